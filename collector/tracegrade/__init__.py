@@ -1,0 +1,1 @@
+"""The tracegrade service and command."""

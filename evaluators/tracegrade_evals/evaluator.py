@@ -1,0 +1,166 @@
+"""The evaluator interface."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import inspect
+import json
+from collections.abc import Awaitable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self, SupportsFloat
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tracegrade_evals._naming import snake_case
+from tracegrade_evals.invocation import Invocation, Need, Reference
+from tracegrade_evals.result import Outcome, Result, Score, Skip, Verdict
+
+_NEED_NAMES = {
+    Need.USER_TEXT: "the user's text",
+    Need.RESPONSE: "the final response",
+    Need.TOOL_CALLS: "the list of tool calls",
+    Need.TOOL_ARGS: "a tool call's arguments",
+    Need.TOOL_RESULTS: "a tool's result",
+    Need.INSTRUCTIONS: "the agent's instructions",
+    Need.TOOL_DEFINITIONS: "the tool definitions",
+    Need.CONTEXT: "the retrieved context",
+    Need.HISTORY: "an earlier turn",
+    Need.USAGE: "the token usage",
+}
+_NEED_ORDER = tuple(Need)
+
+
+def skip_for(need: Need) -> Skip:
+    """Return the standard skip for evidence that is missing or cut short."""
+    if need is Need.REFERENCE:
+        return Skip("no reference matches this invocation", code="missing_reference")
+    return Skip(f"the telemetry lacks {_NEED_NAMES[need]}, or cuts it short", code=f"missing_{need.value}")
+
+
+class Evaluator(BaseModel):
+    """Grades invocations. Subclass it, declare options as fields, and implement `evaluate`.
+
+    Call an instance to get a `Result`. The first paragraph of the docstring is its description.
+    """
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
+    )
+
+    name: ClassVar[str]
+    """The `type` in the config. Defaults to the class name in snake case."""
+    version: ClassVar[str] = "1"
+    """Raise it when the same invocation could get another score."""
+    needs: ClassVar[frozenset[Need]] = frozenset()
+    """Without all of these the result is `skipped`, and `evaluate` is not called."""
+    codes: ClassVar[tuple[str, ...]] = ()
+    """The reason codes that its failures can carry."""
+    slow: ClassVar[bool] = False
+    """Whether it calls a model or the network."""
+    scope: ClassVar[Literal["invocation", "conversation"]] = "invocation"
+    """A conversation evaluator is given the last invocation, whose `turns` are the whole conversation."""
+
+    threshold: float = Field(default=1.0, ge=0, le=1)
+    """The lowest score that passes."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "name" not in vars(cls):
+            cls.name = snake_case(cls.__name__)
+
+    def evaluate(self, invocation: Invocation, reference: Reference | None) -> Verdict | Awaitable[Verdict]:
+        """Return the verdict. An override may be `async`, and may leave out `reference`."""
+        raise NotImplementedError(f"{type(self).__name__} does not implement evaluate()")
+
+    def __call__(self, invocation: Invocation, reference: Reference | None = None) -> Result:
+        verdict = self._start(invocation, reference)
+        if not isinstance(verdict, Score | Skip) and inspect.isawaitable(verdict):
+            # A thread of its own, because a notebook's thread already runs an event loop.
+            with ThreadPoolExecutor(1) as thread:
+                verdict = thread.submit(asyncio.run, _awaited(verdict)).result()
+        return self._result(verdict)
+
+    async def call_async(self, invocation: Invocation, reference: Reference | None = None) -> Result:
+        """Like calling the evaluator, from inside an event loop."""
+        verdict = self._start(invocation, reference)
+        return self._result(await verdict if inspect.isawaitable(verdict) else verdict)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The version and a digest of the options: equal for evaluators whose scores are comparable."""
+        options = json.dumps([self.name, _in_stable_order(self.model_dump())], default=_type_or_text)
+        return f"{self.version}-{hashlib.blake2b(options.encode(), digest_size=4).hexdigest()}"
+
+    def model_copy(self, *, update: Any = None, deep: bool = False) -> Self:
+        # A plain copy would keep the values cached from the old options.
+        copied = super().model_copy(update=update, deep=deep)
+        for cached in vars(copied).keys() - type(self).model_fields.keys():
+            del vars(copied)[cached]
+        return copied
+
+    @cached_property
+    def _ordered_needs(self) -> tuple[Need, ...]:
+        return tuple(sorted(map(Need, self.needs), key=_NEED_ORDER.index))
+
+    @cached_property
+    def _takes_reference(self) -> bool:
+        return len(inspect.signature(self.evaluate).parameters) > 1
+
+    def _start(self, invocation: Invocation, reference: Reference | None) -> Verdict | Awaitable[Verdict]:
+        for need in self._ordered_needs:
+            if reference is None if need is Need.REFERENCE else invocation.lacks(need):
+                return skip_for(need)
+        if self._takes_reference:
+            return self.evaluate(invocation, reference)
+        return self.evaluate(invocation)  # type: ignore[call-arg]
+
+    def _result(self, verdict: object) -> Result:
+        if not isinstance(verdict, Score):
+            if verdict is None:
+                verdict = Skip("the evaluator gave no score")
+            if isinstance(verdict, Skip):
+                return Result(self.name, Outcome.SKIPPED, None, verdict.reason, verdict.code, version=self.fingerprint)
+            if not isinstance(verdict, SupportsFloat):
+                raise TypeError(f"{self.name} returned {type(verdict).__name__}, not a Score, Skip, number or bool")
+            verdict = Score(float(verdict))
+        score, reason = float(verdict.value), verdict.reason
+        if not 0 <= score <= 1:
+            raise ValueError(f"{self.name} returned the score {score}; scores run from 0 to 1")
+        outcome = Outcome.PASS if score >= self.threshold else Outcome.FAIL
+        if outcome is Outcome.FAIL and not reason:
+            reason = f"the score {score:g} is under the threshold {self.threshold:g}"
+        return Result(
+            self.name,
+            outcome,
+            score,
+            reason,
+            verdict.code,
+            tuple(verdict.evidence),
+            self.threshold,
+            self.fingerprint,
+            details=verdict.details,
+        )
+
+
+async def _awaited(verdict: Awaitable[Verdict]) -> Verdict:
+    return await verdict
+
+
+def _in_stable_order(value: object) -> object:
+    """Sort sets and keys, whose order differs between processes and config files."""
+    if isinstance(value, dict):
+        return sorted(
+            ([str(key), _in_stable_order(item)] for key, item in value.items()), key=lambda pair: str(pair[0])
+        )
+    if isinstance(value, set | frozenset):
+        return sorted(map(_in_stable_order, value), key=repr)
+    if isinstance(value, list | tuple):
+        return [_in_stable_order(item) for item in value]
+    return value
+
+
+def _type_or_text(value: object) -> str:
+    text = str(value)
+    return type(value).__qualname__ if " at 0x" in text else text

@@ -1,0 +1,206 @@
+"""What an agent was asked, did and said in one user turn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+
+class Need(StrEnum):
+    """A kind of evidence that telemetry may withhold or cut short."""
+
+    USER_TEXT = "user_text"
+    RESPONSE = "response"
+    TOOL_CALLS = "tool_calls"
+    TOOL_ARGS = "tool_args"
+    TOOL_RESULTS = "tool_results"
+    INSTRUCTIONS = "instructions"
+    TOOL_DEFINITIONS = "tool_definitions"
+    CONTEXT = "context"
+    HISTORY = "history"
+    USAGE = "usage"
+    REFERENCE = "reference"
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """One call to a tool or to another agent. `args` and `result` are any JSON, or None if not recorded."""
+
+    name: str
+    args: Any = None
+    result: Any = None
+    _: KW_ONLY
+    error: bool | None = False
+    """None when the telemetry cannot signal a failure, as for a call that has no span of its own."""
+    returned_null: bool = False
+    """Tells a tool that returned nothing from one whose result was not recorded."""
+    id: str | None = None
+    agent: str | None = None
+    delegation: bool = False
+    """A handoff, or an agent used as a tool."""
+    parent_call_id: str | None = None
+    """The delegation inside which this call was made."""
+    step: int | None = None
+    """The position of the model call that asked for it. Calls made in parallel share a step."""
+    span_id: str | None = None
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+
+    @property
+    def has_result(self) -> bool:
+        return self.result is not None or self.returned_null
+
+
+@dataclass(frozen=True)
+class ToolDefinition:
+    """A tool as it was declared to the model. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str | None = None
+    parameters: Mapping[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Agent:
+    """The set-up of one agent that took part. `tools` is None unless the whole list was recorded."""
+
+    name: str | None = None
+    instructions: str | None = None
+    tools: tuple[ToolDefinition, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Totals over the model calls, sub-agents' included."""
+
+    model_calls: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A part of a message that is not text. Its content is not kept."""
+
+    role: str
+    modality: str
+    mime_type: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """One user message and all that the agent did about it. None means not recorded; "" means empty."""
+
+    id: str | None = None
+    """The invocation's id. None for an earlier turn known only from history that was resent to the model."""
+    user_text: str | None = None
+    final_response: str | None = None
+    interim_responses: tuple[str, ...] = ()
+    """What agents said before the final response, such as text beside a tool call."""
+    tool_calls: tuple[ToolCall, ...] = ()
+    """In the order the model asked for them, sub-agents' calls included."""
+    context: tuple[str, ...] = ()
+    """Other text the model was given: retrieved documents, summaries, further user messages."""
+    attachments: tuple[Attachment, ...] = ()
+    incomplete: frozenset[Need] = frozenset()
+    """Evidence that was cut short, or is known to exist but was not recorded."""
+
+    def lacks(self, need: Need) -> bool:
+        """Say whether that evidence is absent from this turn, or only partly there."""
+        if need in self.incomplete:
+            return True
+        if need is Need.USER_TEXT:
+            return self.user_text is None
+        if need is Need.RESPONSE:
+            return self.final_response is None
+        if need is Need.TOOL_ARGS:
+            return any(call.args is None for call in self.tool_calls)
+        if need is Need.TOOL_RESULTS:
+            # A handoff returns nothing, and a sub-agent's evidence is in its own calls.
+            return any(not (call.has_result or call.delegation) for call in self.tool_calls)
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation(Turn):
+    """One user turn to its final answer, in one service, with the conversation that led to it."""
+
+    trace_id: str | None = None
+    span_id: str | None = None
+    """The outermost span."""
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    service: str | None = None
+    environment: str | None = None
+    version: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    """As the provider reported it, else as requested."""
+    framework: str | None = None
+    session_id: str | None = None
+    partial: bool = False
+    """Some of its spans are missing."""
+    history: tuple[Turn, ...] = ()
+    """Earlier turns, oldest first. If some may be missing, `incomplete` holds `Need.HISTORY`."""
+    agents: tuple[Agent, ...] = ()
+    """The outermost agent first."""
+    usage: Usage = Usage()
+    finish_reason: str | None = None
+    """Why the last model call stopped: `length` for a token limit, `content_filter`, `error`, or `stop`."""
+    error: str | None = None
+    """The failure that ended the turn, if one did."""
+    attributes: Mapping[str, str | int | float | bool] = field(default_factory=dict)
+    """Plain attributes of the resource, the outermost span and the spans above it."""
+
+    @property
+    def instructions(self) -> str | None:
+        """The outermost agent's instructions."""
+        return self.agents[0].instructions if self.agents else None
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        """The conversation so far, ending with this turn."""
+        return (*self.history, self)
+
+    def tools_of(self, agent: str | None) -> tuple[ToolDefinition, ...] | None:
+        """Return the tools declared to that agent, or None if they are not known."""
+        for candidate in self.agents:
+            if candidate.name == agent:
+                return candidate.tools
+        return self.agents[0].tools if agent is None and len(self.agents) == 1 else None
+
+    def lacks(self, need: Need) -> bool:
+        if need in self.incomplete:
+            return True
+        if need is Need.INSTRUCTIONS:
+            return self.instructions is None
+        if need is Need.TOOL_DEFINITIONS:
+            return all(agent.tools is None for agent in self.agents)
+        if need is Need.USAGE:
+            return self.usage.input_tokens is None and self.usage.output_tokens is None
+        if need is Need.TOOL_CALLS:
+            return self.partial
+        return super().lacks(need)
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """A property that a good answer or trajectory has, in words."""
+
+    id: str
+    text: str
+    type: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """What a test case expects of one turn."""
+
+    case_id: str | None = None
+    user_text: str | None = None
+    final_response: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    rubrics: tuple[Rubric, ...] = ()

@@ -1,0 +1,90 @@
+"""What evaluators return, and the result that is recorded."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    SKIPPED = "skipped"
+    ERROR = "error"
+
+
+class Trigger(StrEnum):
+    """Why an invocation was chosen. Only samples are unbiased, so only they feed rates and detectors."""
+
+    SAMPLE = "sample"
+    ESCALATION = "escalation"
+    BACKFILL = "backfill"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Where in the invocation the grounds for a verdict lie."""
+
+    where: Literal[
+        "user_text", "final_response", "interim_response", "tool_call", "tool_args", "tool_result", "context"
+    ]
+    _: KW_ONLY
+    index: int | None = None
+    """Which tool call, interim response or piece of context."""
+    start: int | None = None
+    """With `end`, a slice of that text."""
+    end: int | None = None
+
+
+@dataclass(frozen=True)
+class Score:
+    """A grade from 0 to 1, higher being better."""
+
+    value: float
+    reason: str | None = None
+    _: KW_ONLY
+    code: str | None = None
+    """The kind of fault, from a small fixed set, so that failures can be counted by cause."""
+    evidence: tuple[Evidence, ...] = ()
+    details: Mapping[str, Any] | None = None
+    """Further JSON to store with the result."""
+
+
+@dataclass(frozen=True)
+class Skip:
+    """No grade can be given. A skip counts as neither a pass nor a failure."""
+
+    reason: str
+    _: KW_ONLY
+    code: str = "not_applicable"
+
+
+Verdict = Score | Skip | float | bool | None
+"""What an evaluator may return. A bare number or truth value is a score; None is a skip."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """One evaluator's finding on one invocation. `score` is None unless it passed or failed."""
+
+    evaluator: str
+    outcome: Outcome
+    score: float | None = None
+    reason: str | None = None
+    code: str | None = None
+    evidence: tuple[Evidence, ...] = ()
+    threshold: float | None = None
+    version: str | None = None
+    """Changes when the evaluator's logic or settings do, so that scores are compared only with their like."""
+    trigger: Trigger = Trigger.SAMPLE
+    details: Mapping[str, Any] | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome is Outcome.PASS
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome is Outcome.FAIL
