@@ -1,0 +1,48 @@
+"""Users' regular expressions, run by RE2 so that none can take more than linear time."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+
+def search(pattern: str, text: str) -> tuple[int, int] | None:
+    """Return where the pattern first matches in the text, or None."""
+    match = _compiled(pattern).search(_encodable(text))
+    return (match.start(), match.end()) if match else None
+
+
+def matches_whole(pattern: str, text: str) -> bool:
+    return _compiled(pattern).fullmatch(_encodable(text)) is not None
+
+
+def _encodable(text: str) -> str:
+    # RE2 reads UTF-8, which has no lone surrogates. Each becomes one "?", so offsets hold.
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> Any:
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(_encodable(pattern), options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
+        raise ValueError(
+            f"{pattern!r} is not a valid regular expression: {cause}"
+            " (the syntax is RE2's, which has no lookaround or backreferences)"
+        ) from None
+
+
+def _checked(pattern: str) -> str:
+    _compiled(pattern)
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_checked)]
+"""An option that holds a regular expression. It stays a string, so it can be dumped, pickled and compared."""

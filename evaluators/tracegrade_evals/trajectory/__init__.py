@@ -1,0 +1,1 @@
+"""Evaluators of what an agent did with its tools."""

@@ -1,0 +1,164 @@
+"""Judges whether a tool call worked, from its error flag and from what its result says."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.trajectory.call_names import only_reads
+
+_FAILURE_TEXT = re.compile(
+    r"""[\s\[*❌]{0,8}(?:
+      (?:(?:tool|api|http|internal|server|unexpected|fatal|validation)[ ]){0,2}
+        (?:error|exception|failure|failed)(?:[ ]?[:\]!]|[ ]-[ ]|\.?\s*$|[ ]\(?[45]\d\d\b)
+    | error[ ](?:code:|while|when|during|occurred|executing|calling|invoking|running|fetching|processing)
+    | (?-i:[\w.]{1,80}(?:Error|Exception))[:(]
+    | an?[ ](?:\w{1,20}[ ])?(?:error|exception)[ ](?:has[ ])?occurred
+    | traceback[ ]\(most | (?:failed|unable)[ ]to[ ] | could[ ]not[ ]
+    | (?:\w{1,20}[ ]){1,2}(?:failed|timed[ ]out)(?:[:!]|\.?\s*$|[ ](?:after|with|because|due)\b)
+    | (?:permission|access)[ ]denied | (?:unauthorized|forbidden|service[ ]unavailable)(?:[:.]|\s*$)
+    | (?:http[ ])[45]\d\d\b | [45]\d\d[ ](?:bad[ ]|unauthorized|forbidden|not[ ]found|too[ ]many|internal|service[ ]un)
+    | \{\s*["']error["']:\s*["'](?!none|null)\w
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_DENIAL_TEXT = re.compile(
+    r"\s{0,8}(?:(?:false|no|denied|declined|rejected)\.?\s*$|(?:\w{1,20} ){0,3}"
+    r"(?:(?:not|not be) (?:verified|authori[sz]ed|authenticated|approved|eligible|valid|found)|unverified)\b)",
+    re.IGNORECASE,
+)
+_FAILED_STATES = frozenset({"error", "failed", "failure", "fail", "timeout", "timedout", "unauthorized", "forbidden"})
+_DENIED_STATES = frozenset({"denied", "declined", "rejected", "unverified", "notverified", "invalid", "notfound"})
+_WAITING_STATES = frozenset({"pending", "queued", "running", "inprogress", "processing", "waiting"})
+_STATE_KEYS = frozenset({"status", "state", "result", "outcome"})
+_ERROR_KEYS = frozenset({"error", "errors", "err", "errormessage", "errormsg", "errorcode", "exception", "iserror"})
+_SUCCESS_KEYS = frozenset({"success", "succeeded", "successful", "ok"})
+_HTTP_KEYS = frozenset({"status", "statuscode", "httpstatus"})
+_NO_ERROR = frozenset({"", "none", "null", "false", "0", "ok", "success", "noerror", "n/a"})
+_WRAPPER_KEYS = ("result", "output", "response", "structuredContent", "content", "text")
+# Each answer that a check can give, with the stem that shows it in a tool's name.
+_VERDICT_KEYS = {
+    "verified": "verif",
+    "valid": "valid",
+    "authenticated": "auth",
+    "authorized": "auth",
+    "authorised": "auth",
+    "approved": "approv",
+    "allowed": "allow",
+    "eligible": "eligib",
+    "confirmed": "confirm",
+    "match": "match",
+    "passed": "pass",
+}
+
+
+def failed(call: ToolCall) -> bool:
+    """Say whether the call is flagged as an error, or reports one inside its result."""
+    return bool(call.error) or any(_reports_failure(layer, call.name) for layer in _layers(call.result))
+
+
+def denied(call: ToolCall) -> bool:
+    """Say whether the tool worked and answered no, as with `{"verified": false}`."""
+    return any(_says_no(layer, call.name) for layer in _layers(call.result))
+
+
+def succeeded(call: ToolCall) -> bool | None:
+    """Say whether the call neither failed nor was denied. None if neither its status nor its result is known."""
+    if failed(call) or denied(call):
+        return False
+    return None if call.error is None and not (call.has_result or call.delegation) else True
+
+
+def still_waiting(call: ToolCall) -> bool:
+    """Say whether the result is that of a job that has not finished."""
+    return any(not _WAITING_STATES.isdisjoint(_states(layer)) for layer in _layers(call.result))
+
+
+def _layers(result: Any) -> list[Any]:
+    """Return the result and what it wraps, as in ADK's `{"result": ...}` and MCP's list of content."""
+    layers: list[Any] = []
+    while result is not None and len(layers) < 5:
+        if isinstance(result, str) and result.startswith("{"):
+            result = _parsed(result)
+        elif isinstance(result, list) and len(result) == 1 and isinstance(result[0], dict) and "text" in result[0]:
+            result = result[0]["text"] if result[0].get("type") == "text" else None
+            continue
+        layers.append(result)
+        is_wrapper = isinstance(result, Mapping) and (len(result) == 1 or "isError" in result)
+        result = (
+            next((result[key] for key in _WRAPPER_KEYS if result.get(key) is not None), None) if is_wrapper else None
+        )
+    return layers
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _reports_failure(result: Any, tool: str) -> bool:
+    if isinstance(result, str):
+        return _FAILURE_TEXT.match(result) is not None
+    if not isinstance(result, Mapping):
+        return False
+    fields = _fields(result)
+    flags = [fields[key] for key in _SUCCESS_KEYS if key in fields]
+    if any(map(_is_false, flags)):
+        return True
+    if any(flag is True for flag in flags):
+        return False
+    # A lookup that returns the record of a failed payment has itself worked.
+    if only_reads(tool) and any(key in fields for key in ("id", "name")) and "jsonrpc" not in fields:
+        return "error" in _states(result) or (len(fields) == 2 and _is_error(fields.get("error")))
+    if any(_is_error(fields[key]) for key in _ERROR_KEYS if key in fields):
+        return True
+    if any(type(code := fields.get(key)) is int and 400 <= code < 600 for key in _HTTP_KEYS):
+        return True
+    states = _states(result)
+    is_record = only_reads(tool) and any(str(key).endswith(("_id", "Id")) for key in result)
+    return "error" in states if is_record else not _FAILED_STATES.isdisjoint(states)
+
+
+def _says_no(result: Any, tool: str) -> bool:
+    if isinstance(result, str):
+        return _DENIAL_TEXT.match(result) is not None
+    if not isinstance(result, Mapping):
+        return result is False
+    verdicts = {
+        name: value for key, value in _fields(result).items() if (name := key.removeprefix("is")) in _VERDICT_KEYS
+    }
+    if asked := [value for name, value in verdicts.items() if _VERDICT_KEYS[name] in tool.lower()]:
+        return any(map(_is_false, asked))
+    # The other fields of a lookup describe the record, not the call.
+    if only_reads(tool):
+        return False
+    return (bool(verdicts) and all(map(_is_false, verdicts.values()))) or not _DENIED_STATES.isdisjoint(_states(result))
+
+
+def _fields(result: Mapping[Any, Any]) -> dict[str, Any]:
+    return {_folded(str(key)): value for key, value in result.items()}
+
+
+def _states(result: Any) -> list[str]:
+    values = map(_fields(result).get, _STATE_KEYS) if isinstance(result, Mapping) else (result,)
+    return [_folded(value) for value in values if isinstance(value, str) and len(value) < 20]
+
+
+def _folded(word: str) -> str:
+    return word.lower().replace("_", "").replace("-", "").replace(" ", "")
+
+
+def _is_false(value: Any) -> bool:
+    return value is False or (isinstance(value, str) and value.lower() in ("false", "no"))
+
+
+def _is_error(value: Any) -> bool:
+    if isinstance(value, str):
+        return _folded(value) not in _NO_ERROR
+    # A fraction is a measurement, such as a margin of error.
+    return any(value.values()) if isinstance(value, Mapping) else bool(value) and not isinstance(value, float)

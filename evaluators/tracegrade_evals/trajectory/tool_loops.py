@@ -1,0 +1,171 @@
+"""Finds calls that are repeated, alone or in a cycle, and gain nothing."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from pydantic import Field
+
+from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
+from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.safety.sensitive import quote
+from tracegrade_evals.trajectory.call_names import delegate_of, is_named, only_reads
+from tracegrade_evals.trajectory.call_outcome import failed, still_waiting
+
+_PASS = Score(1.0)
+_EVIDENCE_SHOWN = 10
+# Fields that differ in every reply, whether or not anything has changed.
+_VOLATILE = frozenset(
+    [
+        "request_id",
+        "requestId",
+        "trace_id",
+        "traceId",
+        "timestamp",
+        "elapsed",
+        "elapsed_ms",
+        "latency_ms",
+        "duration_ms",
+        "took",
+    ]
+)
+
+_Exchange = tuple[tuple[str | None, str, str], str]
+"""A request (agent, tool and arguments) with its result."""
+
+
+class ToolLoops(Evaluator):
+    """Fails when the same call keeps getting the same result, on its own or in a cycle with others.
+
+    Retries and polls that end in a new result are fine, and so is reading again after a write.
+    """
+
+    needs = frozenset({Need.TOOL_CALLS})
+    codes = ("repeated_call", "cycle", "endless_retry")
+
+    max_identical: int = Field(default=2, ge=1)
+    """How many times a call may get the same result with nothing new in between."""
+    max_attempts: int = Field(default=4, ge=1)
+    """The limit instead, if it is higher, when that result is an error or says that a job is still running."""
+    ignore: tuple[str, ...] = ()
+    """Tools that may be repeated freely. Names may hold the wildcards `*` and `?`."""
+
+    def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
+        calls = invocation.tool_calls
+        if len(calls) - len({call.name for call in calls}) < self.max_identical:
+            return _PASS
+        # Each run of an agent used as a tool starts afresh, knowing nothing of the others.
+        runs: defaultdict[str | None, list[int]] = defaultdict(list)
+        for index, call in enumerate(calls):
+            runs[call.parent_call_id].append(index)
+        repeats = (repeat for run in runs.values() for repeat in _fruitless_repeats(calls, run))
+        loops = [loop for loop in repeats if self._is_too_often(calls[loop[0]], len(loop))]
+        if not loops:
+            missing = self._could_hide_a_loop(calls)
+            return skip_for(missing) if missing else _PASS
+        # Values that were cut short may differ in the part that was lost.
+        for need in (Need.TOOL_ARGS, Need.TOOL_RESULTS):
+            if need in invocation.incomplete:
+                return skip_for(need)
+        return _failure(calls, loops)
+
+    def _is_too_often(self, call: ToolCall, times: int) -> bool:
+        if times <= self.max_identical or any(is_named(call, name) for name in self.ignore):
+            return False
+        return times > self.max_attempts or not (failed(call) or still_waiting(call))
+
+    def _could_hide_a_loop(self, calls: Sequence[ToolCall]) -> Need | None:
+        """Return the missing evidence, if the calls to some tool are alike in all that was recorded of them."""
+        by_tool: defaultdict[tuple[str | None, str], list[ToolCall]] = defaultdict(list)
+        for call in calls:
+            by_tool[call.parent_call_id, call.name].append(call)
+        for group in by_tool.values():
+            has_args, has_results = all(map(_has_args, group)), all(map(_has_result, group))
+            if has_args and has_results:
+                continue
+            keys = [(has_args and _canonical(call.args), has_results and _result_key(call)) for call in group]
+            times = Counter(keys)
+            if any(self._is_too_often(call, times[key]) for call, key in zip(group, keys, strict=True)):
+                return Need.TOOL_RESULTS if has_args else Need.TOOL_ARGS
+        return None
+
+
+def _fruitless_repeats(calls: Sequence[ToolCall], run: list[int]) -> Iterator[list[int]]:
+    """Yield the positions of each set of identical exchanges between which nothing new could have changed them."""
+    seen: set[_Exchange] = set()
+    asked = set()
+    reads: dict[_Exchange, list[int]] = {}
+    others: dict[_Exchange, list[int]] = {}
+    for index in run:
+        call = calls[index]
+        is_read = only_reads(call.name)
+        request = (call.agent, call.name, _canonical(call.args))
+        exchange = (request, _result_key(call))
+        is_recorded = _has_args(call) and _has_result(call)
+        if exchange not in seen or not is_recorded:
+            if is_recorded and request in asked:
+                # A poll or a retry has paid off, which justifies it and any waiting in between.
+                reads, others = {}, {}
+            else:
+                # Anything new may call for an action again, but only a write makes a read worth repeating.
+                yield from others.values()
+                others = {}
+                if not is_read:
+                    yield from reads.values()
+                    reads, asked = {}, set()
+        if is_recorded:
+            seen.add(exchange)
+            asked.add(request)
+            (reads if is_read else others).setdefault(exchange, []).append(index)
+    yield from reads.values()
+    yield from others.values()
+
+
+def _has_args(call: ToolCall) -> bool:
+    """A handoff such as `transfer_to_billing` says all in its name."""
+    return call.args is not None or (call.delegation and delegate_of(call) not in (None, call.name))
+
+
+def _has_result(call: ToolCall) -> bool:
+    """A handoff returns nothing, unlike an agent used as a tool."""
+    return call.has_result or (call.delegation and delegate_of(call) != call.name)
+
+
+def _result_key(call: ToolCall) -> str:
+    result = call.result
+    if isinstance(result, dict) and not _VOLATILE.isdisjoint(result):
+        result = {key: value for key, value in result.items() if key not in _VOLATILE} or result
+    return f"{bool(call.error)}{_canonical(result)}"
+
+
+def _canonical(value: Any) -> str:
+    try:
+        return json.dumps(value, sort_keys=True, default=repr)
+    except TypeError:
+        return repr(value)
+
+
+def _failure(calls: Sequence[ToolCall], loops: list[list[int]]) -> Score:
+    worst = max(loops, key=lambda loop: (len(loop), -loop[0]))
+    cycle = sorted(loop for loop in loops if loop[0] <= worst[-1] and loop[-1] >= worst[0])
+    call = calls[worst[0]]
+    if len(cycle) > 1:
+        steps = quote(" → ".join(_described(calls[loop[0]], 60) for loop in cycle[:5]), 300)
+        code, reason = "cycle", f"the calls {steps} went round {len(worst)} times with the same results"
+    else:
+        code, outcome = ("endless_retry", "error") if failed(call) else ("repeated_call", "result")
+        reason = f"{_described(call, 120)} was called {len(worst)} times with the same {outcome}"
+        if call.result not in (None, ""):
+            reason += f": {quote(call.result)}"
+    positions = sorted(index for loop in cycle for index in loop)[:_EVIDENCE_SHOWN]
+    wasted = sum(len(loop) - 1 for loop in loops)
+    evidence = tuple(Evidence("tool_call", index=index) for index in positions)
+    return Score(1 - wasted / len(calls), reason, code=code, evidence=evidence)
+
+
+def _described(call: ToolCall, limit: int) -> str:
+    return f"{quote(call.name)}({quote(call.args, limit) if call.args else ''})"
