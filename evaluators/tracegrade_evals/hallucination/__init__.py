@@ -1,0 +1,1 @@
+"""Evaluators that check an answer against its evidence."""

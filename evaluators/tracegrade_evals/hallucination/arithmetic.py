@@ -1,0 +1,121 @@
+"""Decides whether a number follows from known ones by a simple calculation."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from tracegrade_evals.hallucination.claims import Claim
+from tracegrade_evals.hallucination.source import Source
+
+# Among many numbers, nearly any value is the sum or difference of some pair, so the search is kept narrow.
+_MOST_GIVEN = 30
+_MOST_SHOWN = 16
+_FEW = 10
+_LARGEST_COUNT = 12
+
+
+class Calculator:
+    """Follows the arithmetic of a conversation's answers, oldest first."""
+
+    def __init__(self, sources: Sequence[Source], longest_list: int) -> None:
+        self._sources = sources
+        self._longest_list = longest_list
+        self._earlier: list[Claim] = []
+
+    def unexplained(self, numbers: Sequence[Claim], unstated: Sequence[Claim]) -> list[Claim]:
+        """Return those of an answer's `unstated` numbers that nothing gives. The rest become known."""
+        left = {claim.start: claim for claim in unstated}
+        # Twice, because a total may come before the subtotals that it rests on.
+        for _ in range(2):
+            before = len(left)
+            for at, claim in enumerate(numbers):
+                if claim.start in left:
+                    near = numbers[max(0, at - _MOST_SHOWN) : at + _MOST_SHOWN // 2]
+                    shown = [*self._earlier, *(c for c in near if c.start not in left)]
+                    if self._gives(claim, shown):
+                        del left[claim.start]
+            if len(left) in (0, before):
+                break
+        self._earlier = [*self._earlier, *(c for c in numbers if c.start not in left)][-_MOST_SHOWN:]
+        return list(left.values())
+
+    def _gives(self, claim: Claim, shown: Sequence[Claim]) -> bool:
+        value, places = claim.readings[0]
+        if not (claim.money or claim.percent or places) and value <= self._longest_list:
+            return True
+        if claim.label:
+            return False
+        target = _cents(value)
+        alike = [_cents(other.readings[0][0]) for other in shown if _are_alike(claim, other)]
+        return (
+            (claim.money and not target)
+            or target in alike
+            or _is_sum_or_difference(target, set(alike))
+            or (not claim.unit and _is_sum_or_difference(target, self._given))
+            or _is_total(target, alike)
+            or _is_product(claim, shown)
+            or any(value in source.totals for source in self._sources)
+        )
+
+    @cached_property
+    def _given(self) -> set[int]:
+        """The numbers of the latest sources, as far as they are few."""
+        found: set[int] = set()
+        for source in self._sources:
+            if len(found) + len(source.sorted_quantities) <= _MOST_GIVEN:
+                found.update(map(_cents, source.sorted_quantities))
+        # Small whole numbers are mostly counts, and would bring every near miss within reach.
+        return (
+            found if len(found) <= _FEW else {cents for cents in found if cents % 100 or cents > 100 * _LARGEST_COUNT}
+        )
+
+
+def _are_alike(claim: Claim, other: Claim) -> bool:
+    return other.money == claim.money and other.unit == claim.unit and not other.label
+
+
+def _cents(value: float) -> int:
+    return round(value * 100)
+
+
+def _is_sum_or_difference(target: int, known: set[int]) -> bool:
+    for term in known:  # noqa: SIM110
+        if target + term in known or target - term in known:
+            return True
+    return False
+
+
+def _is_total(target: int, terms: Sequence[int]) -> bool:
+    """Say whether some terms in a row add up to the target."""
+    total = 0
+    running = {0}
+    for term in terms:
+        total += term
+        if total - target in running:
+            return True
+        running.add(total)
+    return False
+
+
+def _is_product(claim: Claim, shown: Sequence[Claim]) -> bool:
+    """Say whether it is an amount times or over a count, a percentage of one, or one as a percentage of another."""
+    value, places = claim.readings[0]
+    nearest = shown[-_MOST_SHOWN:]
+    amounts = {other.readings[0][0] for other in nearest if claim.percent or _are_alike(claim, other)} - {0}
+    if claim.percent:
+        margin = 0.5 * 10.0**-places
+        return any(
+            abs(share - value) <= margin
+            for a in amounts
+            for b in amounts
+            for share in (100 * a / b, abs(100 * a / b - 100))
+        )
+    factors: set[float] = set()
+    for other in nearest:
+        factor = other.readings[0][0]
+        if other.percent:
+            factors.update((factor / 100, 1 + factor / 100, 1 - factor / 100))
+        elif factor and not (other.money or other.label or other.unit.strip("x")):
+            factors.update((factor, 1 / factor))
+    return any(abs(amount * factor - value) <= 0.00501 for amount in amounts for factor in factors)

@@ -1,0 +1,32 @@
+"""Finds proper names by their capitals."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Set
+
+_CAPITAL = "A-ZÀ-ÖØ-ÞΑ-ΩА-ЯЁİŞŠŽČŁ"
+_SMALL = "a-zß-öø-ÿā-žά-ώа-яё"
+_WORD = rf"[{_CAPITAL}][{_SMALL}]{{1,30}}+(?![\w])"
+# Only within a sentence: at its start, and in headings and labels, any word has a capital.
+# A name beside its code, as in "Las Vegas (LAS)", only spells the code out.
+_NAME = re.compile(
+    rf" (?<=[{_SMALL},] )(?:\*\*)?(?:(?:Mrs?|Ms|Dr|Prof)\.? ({_WORD}(?: {_WORD}){{0,3}}+)"
+    rf"|({_WORD}(?: {_WORD}){{1,5}}+))(?!\*{{0,2}}:| \([A-Z]{{2,5}}\))"
+)
+_GERMAN = frozenset(("und", "der", "das", "ist", "wurde", "ihre", "ihr", "nicht", "sie", "fur", "ich", "wird", "eine"))
+
+
+def find_names(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each run of capitalised words, and of each name after a title."""
+    every_noun_has_a_capital = len(_GERMAN & vocabulary) >= 2
+    for match in _NAME.finditer(text):
+        if match[1]:
+            yield match.span(1)
+        elif not every_noun_has_a_capital and not _in_heading(text, match.start()):
+            yield match.span(2)
+
+
+def _in_heading(text: str, at: int) -> bool:
+    line = text[max(0, at - 80) : at].rpartition("\n")[2]
+    return line.startswith("#") or line.count("**") % 2 == 1

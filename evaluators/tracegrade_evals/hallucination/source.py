@@ -1,0 +1,176 @@
+"""One body of evidence, indexed by value. Each index is built when a claim first needs it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from itertools import accumulate
+
+from tracegrade_evals.hallucination.claims import URL, bare_url
+from tracegrade_evals.hallucination.dates import Date, find_dates, find_times
+from tracegrade_evals.hallucination.numerals import NUMBER_WORDS, NUMERAL, SCALES, SPACED_NUMERAL, readings
+from tracegrade_evals.hallucination.wording import stems
+from tracegrade_evals.text.flatten import walk
+from tracegrade_evals.text.words import plain_digits, words
+
+_SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
+_NUMBER = re.compile(rf"({NUMERAL})(?:([eE][-+]?[0-9]{{1,2}})\b| ?((?i:{_SCALE}))(?![a-zа-я]))?")
+_SPACED = re.compile(rf"(?<![0-9.,]){SPACED_NUMERAL}")
+_SPACED_HINT = re.compile(r" (?<=[0-9] )[0-9]{3}(?![0-9])")
+_NOT_A_QUANTITY = re.compile(
+    r"[0-9](?:(?<=[A-Za-z_#].)(?<!USD.)(?<!EUR.)[0-9]*+|[0-9]{0,3}+(?::[0-9]{2}|(?:[-/][0-9]{1,4}+){2})(?::[0-9]{2})?)"
+)
+_SHORT_DATE = re.compile(r"(?<![0-9/])([0-9]{1,2})[/.]([0-9]{1,2})(?:(?<=/.)|(?<=/..)|\.)(?![0-9/])")
+_COMPACT_DATE = re.compile(r"((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:t[0-9]{4,6}z?)?")
+_ORDINAL_DAY = re.compile(r"([0-9]{1,2})(?:st|nd|rd|th)")
+_UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}){0,3}")
+_ADDRESS_GOES_ON = re.compile(r"[-_.]?[a-z0-9]")
+_CODE = re.compile(r"\b[A-Z]{2,3}\b")
+_YEAR_FIRST = re.compile(r"\b((?:19|20)[0-9]{2}),? ([A-Z][a-z]{2,8}(?: [0-9]{1,2}\b)?)")
+_DIGITS = bytes(code if 48 <= code <= 57 else 32 for code in range(256))
+_NUMBER_WORDS = frozenset(NUMBER_WORDS)
+_MOST_FALSE_STARTS = 50
+
+
+class Source:
+    """Evidence as text, with the JSON that it came from, if any."""
+
+    def __init__(self, text: str, data: object = None) -> None:
+        self._text = plain_digits(text)
+        self._data = data
+        self.vocabulary = frozenset(words(text))
+
+    def spells(self, letters: str) -> bool:
+        """Say whether whole words in a row have these letters, however they are spaced or punctuated."""
+        if letters in self.vocabulary:
+            return True
+        run, breaks = self._run
+        at = -1
+        for _ in range(_MOST_FALSE_STARTS):
+            if (at := run.find(letters, at + 1)) < 0:
+                break
+            if breaks[at] and breaks[at + len(letters)]:
+                return True
+        return False
+
+    def mentions_address(self, url: str) -> bool:
+        """Say whether the text gives a bare URL whole, as in "see example.com/help"."""
+        at = self._lower_case.find(url)
+        return (
+            at >= 0 and not _ADDRESS_GOES_ON.match(self._lower_case, at + len(url)) and self.spells("".join(words(url)))
+        )
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(stems(self.vocabulary))
+
+    @cached_property
+    def initials(self) -> frozenset[str]:
+        """What short codes may stand for: NY for New York, SFO for San Francisco."""
+        return frozenset(start for code in _CODE.findall(self._text) for start in (code.lower(), code[:2].lower()))
+
+    @cached_property
+    def quantities(self) -> list[float]:
+        """The numbers that stand alone, in order: not those inside dates, times and identifiers."""
+        text = _NOT_A_QUANTITY.sub("\0", self._text)
+        found: list[float] = [NUMBER_WORDS[word] for word in sorted(_NUMBER_WORDS & self.vocabulary)]
+        for numeral, exponent, scale in _NUMBER.findall(text):
+            values = [value for value, _ in readings(numeral)]
+            if exponent:
+                values = [float(f"{value:f}{exponent}") for value in values]
+            elif scale:
+                values += [round(value * SCALES.get(scale.lower(), 1), 6) for value in values]
+            elif not values:
+                values = [value for cell in numeral.split(",") for value, _ in readings(cell)]
+            found += values
+        if _SPACED_HINT.search(text):
+            found += (value for numeral in _SPACED.findall(text) for value, _ in readings(numeral))
+        return found
+
+    @cached_property
+    def sorted_quantities(self) -> list[float]:
+        return sorted(set(self.quantities))
+
+    @cached_property
+    def digit_runs(self) -> frozenset[str]:
+        """Every run of digits, wherever it stands, without leading zeros."""
+        return frozenset(
+            [run.lstrip("0") for run in self._text.encode(errors="replace").translate(_DIGITS).decode().split()]
+        )
+
+    @cached_property
+    def tails(self) -> frozenset[str]:
+        return frozenset(run[-4:].lstrip("0") for run in self.digit_runs)
+
+    @cached_property
+    def totals(self) -> frozenset[float]:
+        """The length of each list in the JSON, and the sum of each of its numeric columns."""
+        found: set[float] = set()
+        for node in walk(self._data):
+            if isinstance(node, list) and node is not self._data:
+                columns: defaultdict[object, float] = defaultdict(float)
+                for row in node:
+                    for key, cell in row.items() if isinstance(row, Mapping) else ((None, row),):
+                        if isinstance(cell, int | float) and abs(cell) < 1e15:
+                            columns[key] += cell
+                found.update((len(node), *(round(abs(total), 2) for total in columns.values())))
+        return frozenset(found)
+
+    @cached_property
+    def dates(self) -> frozenset[Date]:
+        """The dates as they are given, and a day with no month for each ordinal such as "20th"."""
+        text = "\n".join([self._text, *(f"{rest} {year}" for year, rest in _YEAR_FIRST.findall(self._text))])
+        found = {date for _, _, dates in find_dates(text, self.vocabulary) for date in dates}
+        found.update((moment.year, moment.month, moment.day) for moment in self._unix_times)
+        for first, second in _SHORT_DATE.findall(self._text):
+            found.update(((0, int(first), int(second)), (0, int(second), int(first))))
+        for word in self._numeric_words:
+            if match := _COMPACT_DATE.fullmatch(word):
+                found.add((int(match[1]), int(match[2]), int(match[3])))
+            elif match := _ORDINAL_DAY.fullmatch(word):
+                found.add((0, 0, int(match[1])))
+        return frozenset(found)
+
+    @cached_property
+    def date_parts(self) -> frozenset[Date]:
+        """The dates, also with the year or the day left out."""
+        return frozenset(part for y, m, d in self.dates for part in ((y, m, d), (0, m, d), (y, m, 0), (0, m, 0)))
+
+    @cached_property
+    def times(self) -> frozenset[int]:
+        found = {minute for _, _, minutes in find_times(self._text, self.vocabulary) for minute in minutes}
+        found.update(moment.hour * 60 + moment.minute for moment in self._unix_times)
+        found.update(minute for word, minute in (("noon", 720), ("midnight", 0)) if word in self.vocabulary)
+        return frozenset(found)
+
+    @cached_property
+    def urls(self) -> frozenset[str]:
+        """The URLs, also without their query, and their sites."""
+        bare = [bare_url(url) for url in URL.findall(self._text)]
+        return frozenset(form for url in bare for form in (url, url.partition("?")[0].rstrip("/"), url.split("/")[0]))
+
+    @cached_property
+    def _lower_case(self) -> str:
+        return self._text.lower()
+
+    @cached_property
+    def _numeric_words(self) -> list[str]:
+        return [word for word in self.vocabulary if word[0].isdigit()]
+
+    @cached_property
+    def _unix_times(self) -> list[datetime]:
+        matches = filter(None, map(_UNIX_TIME.fullmatch, self._numeric_words))
+        return [datetime.fromtimestamp(int(match[1]), UTC) for match in matches]
+
+    @cached_property
+    def _run(self) -> tuple[str, bytearray]:
+        """All the words run together, and a mark at each place where one starts or ends."""
+        in_order = words(self._text)
+        run = "".join(in_order)
+        breaks = bytearray(len(run) + 1)
+        for at in accumulate(map(len, in_order), initial=0):
+            breaks[at] = 1
+        return run, breaks

@@ -1,0 +1,100 @@
+"""Decides which of an answer's values and words its evidence supports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tracegrade_evals._turn_cache import cached_on_turn
+from tracegrade_evals.hallucination.arithmetic import Calculator
+from tracegrade_evals.hallucination.claims import LIST_NUMBER, Claim, Kind, find_claims
+from tracegrade_evals.hallucination.lookup import is_stated
+from tracegrade_evals.hallucination.source import Source
+from tracegrade_evals.hallucination.wording import content_stems, wording_support
+from tracegrade_evals.invocation import Invocation, Turn
+from tracegrade_evals.text.flatten import flatten
+from tracegrade_evals.text.turn_text import evidence_text, outside_results
+from tracegrade_evals.text.words import words
+
+_MOST_CLAIMS = 500
+_EARLIER_ANSWERS = 4
+_LONGEST_SHARED_SETUP = 50_000
+_COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
+
+
+@dataclass(frozen=True)
+class Support:
+    """What the evidence bears out."""
+
+    claims: Sequence[Claim]
+    unsupported: Sequence[Claim]
+    wording: float
+    """Above 0 and up to 1, which means that every content word is in the evidence."""
+
+
+@cached_on_turn
+def measure_support(invocation: Invocation) -> Support:
+    """Check the final response against all that the agent was given."""
+    turns = invocation.turns[::-1]
+    sources = [*map(_given, turns), *_setups(invocation)]
+    vocabulary, claims = _answer(invocation)
+    unsupported = [claim for claim in claims if not is_stated(claim, sources)]
+    if any(claim.kind in _COMPOSED_BY_AGENTS for claim in unsupported):
+        # "Tomorrow" becomes a date in a call's arguments. Amounts and identifiers must come from outside.
+        wider = [*sources, *map(_accepted_arguments, turns)]
+        unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
+    if any(claim.kind is Kind.NUMBER for claim in unsupported):
+        unsupported = _not_calculated(turns, unsupported, sources)
+
+    novel = content = content_stems(vocabulary)
+    for source in sources:
+        novel = novel - source.stems
+    return Support(claims, unsupported, wording_support(len(content), len(novel)))
+
+
+def _not_calculated(turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source]) -> list[Claim]:
+    calculator = Calculator(sources, max(map(_list_length, turns[:_EARLIER_ANSWERS])))
+    # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
+    for turn in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
+        earlier = _numbers(_answer(turn)[1])
+        calculator.unexplained(earlier, [claim for claim in earlier if not is_stated(claim, sources)])
+    left = calculator.unexplained(_numbers(_answer(turns[0])[1]), _numbers(unstated))
+    return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=lambda claim: claim.start)
+
+
+def _numbers(claims: Sequence[Claim]) -> list[Claim]:
+    return [claim for claim in claims if claim.kind is Kind.NUMBER]
+
+
+def _list_length(turn: Turn) -> int:
+    answer = turn.final_response or ""
+    return max(map(int, LIST_NUMBER.findall(answer)), default=0) if "\n" in answer else 0
+
+
+@cached_on_turn
+def _answer(turn: Turn) -> tuple[frozenset[str], list[Claim]]:
+    answer = turn.final_response or ""
+    vocabulary = frozenset(words(answer))
+    return vocabulary, find_claims(answer, vocabulary)[:_MOST_CLAIMS]
+
+
+@cached_on_turn
+def _given(turn: Turn) -> Source:
+    return Source(evidence_text(turn), outside_results(turn))
+
+
+@cached_on_turn
+def _accepted_arguments(turn: Turn) -> Source:
+    return Source(flatten([call.args for call in turn.tool_calls if not call.error]))
+
+
+def _setups(invocation: Invocation) -> Iterator[Source]:
+    for agent in invocation.agents:
+        tools = (f"{tool.name} {tool.description or ''}" for tool in agent.tools or ())
+        text = "\n".join([agent.name or "", agent.instructions or "", *tools])
+        yield _shared_source(text) if len(text) <= _LONGEST_SHARED_SETUP else Source(text)
+
+
+# Most invocations of a service have the same instructions.
+_shared_source = lru_cache(maxsize=32)(Source)
