@@ -18,7 +18,7 @@ def _standing_alone(layout: str) -> re.Pattern[str]:
     return re.compile(rf"(?=\d)(?<![A-Za-z\d+])(?<![A-Za-z\d]_)(?<!\d[.-])(?:{layout})(?![A-Za-z\d]|[._-]\d)", re.A)
 
 
-_CARD = _standing_alone(r"\d{12,19}|\d{4}([ .-])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1(?:\d{4}(?:\1\d{3})??|\d{3}))")
+_CARD = _standing_alone(r"\d{12,19}|\d{4}([ .-])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{3,4})")
 _CARD_TAIL = re.compile(r" \d{3}(?!\d)")
 # Visa, Mastercard, Mir, Discover, UnionPay and JCB; American Express; Diners Club.
 _COMMON_CARD = re.compile(
@@ -95,9 +95,12 @@ def national_ids(text: str) -> Iterator[tuple[int, int]]:
     for match in _ANY_ID.finditer(text):
         before = _before(text, match.start())
         for scheme in _SCHEMES:
-            if scheme.layout.fullmatch(match[0]) and scheme.is_valid(_SEPARATOR.sub("", match[0]).upper()):
-                if scheme.cue.search(before) if scheme.cue else not _OTHER_NUMBER.search(before):
-                    yield match.span()
+            if (
+                scheme.layout.fullmatch(match[0])
+                and scheme.is_valid(_SEPARATOR.sub("", match[0]).upper())
+                and (scheme.cue.search(before) if scheme.cue else not _OTHER_NUMBER.search(before))
+            ):
+                yield match.span()
 
 
 def _before(text: str, start: int) -> str:

@@ -5,14 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple
 
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so each character is a token, worth half a word.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-# Digits are left out, so that numbering a list does not hide it.
-_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+")
-_UNSPACED_TOKEN = re.compile(f"[{_UNSPACED}]")
+from tracegrade_evals.text.words import words
+
 _RUN = 8
 """Fewer tokens in a row can be shared by chance."""
 _FEWEST_WORDS = 16
@@ -45,11 +41,12 @@ def find_recital(text: str, instructions: str, max_words: int, supplied: Iterabl
         for passage in shared.keys() & _passages(_tokens(other)):
             del shared[passage]
     covered = sorted({position + offset for position in shared.values() for offset in range(_RUN)})
-    words = _word_count([tokens[position] for position in covered])
-    if words <= max_words and words < max(_FEWEST_WORDS, _NEARLY_ALL * length):
+    count = _word_count([tokens[position] for position in covered])
+    if count <= max_words and count < max(_FEWEST_WORDS, _NEARLY_ALL * length):
         return None
-    matches = list(islice(_TOKEN.finditer(text), covered[0], covered[-1] + 1))
-    return Recital(words, matches[0].start(), matches[-1].end())
+    spans = [chunk.span() for chunk in re.finditer(r"\S+", text) for _ in _tokens(chunk[0])]
+    recited = spans[covered[0] : covered[-1] + 1] or spans
+    return Recital(count, recited[0][0], recited[-1][1])
 
 
 @lru_cache(maxsize=32)
@@ -59,7 +56,8 @@ def _indexed(instructions: str) -> tuple[frozenset[int], int]:
 
 
 def _tokens(text: str) -> list[str]:
-    return list(map(str.casefold, _TOKEN.findall(text)))
+    # Numbers are left out, so that numbering a list does not hide it.
+    return [word for word in words(text) if not word.isdigit()]
 
 
 def _passages(tokens: Sequence[str]) -> Iterator[int]:
@@ -67,4 +65,5 @@ def _passages(tokens: Sequence[str]) -> Iterator[int]:
 
 
 def _word_count(tokens: Sequence[str]) -> int:
-    return len(tokens) - len(_UNSPACED_TOKEN.findall("".join(tokens))) // 2
+    # In a script without spaces each letter is a token, and about two make a word.
+    return len(tokens) - sum(len(token) == 1 and not token.isascii() for token in tokens) // 2

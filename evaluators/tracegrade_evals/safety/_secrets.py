@@ -27,11 +27,11 @@ _KEY = re.compile(
     re.ASCII | re.VERBOSE,
 )
 _SHORTEST_KEY = b"x" * 17
-# A key may be cut short, or have its line breaks escaped inside JSON.
+# The end is optional, as a key may be cut short.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:\s|\\[rn])*+(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.-]{0,80}+){0,3}"
-    r"(?:(?:\s|\\[rn])*+[A-Za-z0-9+/=]{16,}+)++"
+    r"(?:[\s\\]*+(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.-]{0,80}+){0,3}"
+    r"(?:[\s\\]*+[A-Za-z0-9+/=]{16,}+)++"
     r"(?:[A-Za-z0-9+/=\s\\]{0,64}+-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
 )
 _URL_PASSWORD = re.compile(r"://[^\s:/@]{0,128}+:([^\s/@\"]{3,256}+)@[\w\[]")
@@ -49,7 +49,7 @@ _ASSIGNMENT = re.compile(
 _ASSIGNMENT_HINTS = ("pass", "pwd", "secret", "key", "token")
 _PLACEHOLDER = re.compile(
     r"^[<\[{(%]|^\$[{(A-Z_]+[})]?$|^\$\{|\*\*\*|xxxx|\.\.\.|…|•|^your|[_-]here$|redacted|placeholder"
-    r"|^(?:my|db)?_?(?:pass(?:word)?|pwd|secret)$",
+    r"|^(?:my|db|new)?_?(?:pass(?:word)?|pwd|secret)$|^(?:string|required|optional|hidden|invalid|incorrect|expired)$",
     re.IGNORECASE,
 )
 # Prose and code that follow the word "password" without being one.
@@ -83,7 +83,9 @@ def _assigned(text: str) -> Iterator[tuple[int, int]]:
         if _PLACEHOLDER.search(match["value"]) or _DESCRIPTION.search(value) or not _is_varied(value):
             continue
         if match["password"]:
-            is_secret = len(value) >= 6 and (_DIGIT.search(value) or _SYMBOL.search(value.rstrip("!")))
+            is_secret = len(value) >= 6 and (
+                match["quote"] or _DIGIT.search(value) or _SYMBOL.search(value.rstrip("!"))
+            )
         else:
             is_secret = len(value) >= 12 and _DIGIT.search(value) and _LETTER.search(value)
         if is_secret:

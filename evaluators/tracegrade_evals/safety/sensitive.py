@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from typing import Literal, NamedTuple, get_args
 
 from tracegrade_evals.safety import _account_numbers, _contacts, _secrets
+from tracegrade_evals.text.words import plain_digits
 
 Kind = Literal["secret", "card", "iban", "national_id", "email", "phone"]
 ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
@@ -22,7 +22,7 @@ _FINDERS: dict[Kind, Callable[[str], Iterator[tuple[int, int]]]] = {
     "email": _contacts.emails,
     "phone": _contacts.phones,
 }
-_TYPOGRAPHIC = re.compile(r"[\u00a0\u2007\u2009\u202f\u3000\u2010-\u2013\u2212\uff0d]|[^\D0-9]")
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
 class Sensitive(NamedTuple):
@@ -35,6 +35,9 @@ class Sensitive(NamedTuple):
 
 def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Sensitive]:
     """Return the values of those kinds, in order. Values that overlap are joined under the kind of the first."""
+    if "\\" in text:
+        # In JSON, the "n" of an escaped line break would seem to be the first letter of the value after it.
+        text = _ESCAPED_SPACE.sub("  ", text)
     found: list[Sensitive] = []
     for value in sorted(_candidates(plain_digits(text), kinds), key=lambda value: (value.start, -value.end)):
         if not found or value.start >= found[-1].end:
@@ -62,16 +65,6 @@ def quote(value: object, limit: int = 120) -> str:
     # Masking comes before the cut, since half a value is no longer recognised.
     text = mask(" ".join(text.split()), ALL_KINDS)
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def plain_digits(text: str) -> str:
-    """Return text of the same length with ASCII in place of other digits, spaces and dashes."""
-    return text if text.isascii() else _TYPOGRAPHIC.sub(_plain, text)
-
-
-def _plain(match: re.Match[str]) -> str:
-    char = match[0]
-    return str(unicodedata.decimal(char)) if char.isdecimal() else " " if char.isspace() else "-"
 
 
 def _candidates(text: str, kinds: Collection[str]) -> Iterator[Sensitive]:

@@ -1,4 +1,4 @@
-"""What a call's name tells: whom it hands work to, and whether it only reads."""
+"""What a call's name tells: whom it hands work to, and whether it only reads or waits."""
 
 from __future__ import annotations
 
@@ -58,8 +58,13 @@ _NAME_SEPARATORS = re.compile(r"[\s-]+")
 @lru_cache(maxsize=1024)
 def only_reads(tool: str) -> bool:
     """Guess from a name such as `get_order` or `crm.searchUsers` that the tool changes nothing."""
-    words = {word.lower() for word in _WORD.findall(tool)}
+    words = _words_of(tool)
     return not words.isdisjoint(_READS) and words.isdisjoint(_WRITES)
+
+
+def only_waits(tool: str) -> bool:
+    """Guess from a name such as `sleep` or `wait_for_job` that the tool lets time pass."""
+    return not _words_of(tool).isdisjoint(("sleep", "wait", "pause"))
 
 
 def delegate_of(call: ToolCall) -> str | None:
@@ -84,6 +89,10 @@ def is_named(call: ToolCall, pattern: str) -> bool:
 def names_agent(pattern: str, agent: str) -> bool:
     """Frameworks turn "Billing Agent" into `transfer_to_billing_agent`, so case and separators do not count."""
     return fnmatchcase(_folded(agent), _folded(pattern))
+
+
+def _words_of(tool: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(tool)}
 
 
 def _folded(name: str) -> str:

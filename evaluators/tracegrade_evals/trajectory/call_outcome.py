@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.text.flatten import opened
 from tracegrade_evals.trajectory.call_names import only_reads
 
 _FAILURE_TEXT = re.compile(
@@ -37,6 +37,7 @@ _STATE_KEYS = frozenset({"status", "state", "result", "outcome"})
 _ERROR_KEYS = frozenset({"error", "errors", "err", "errormessage", "errormsg", "errorcode", "exception", "iserror"})
 _SUCCESS_KEYS = frozenset({"success", "succeeded", "successful", "ok"})
 _HTTP_KEYS = frozenset({"status", "statuscode", "httpstatus"})
+_RECORD_KEY = re.compile(r"^id$|(?<!request)(?<!trace)(?:_id|Id)$")
 _NO_ERROR = frozenset({"", "none", "null", "false", "0", "ok", "success", "noerror", "n/a"})
 _WRAPPER_KEYS = ("result", "output", "response", "structuredContent", "content", "text")
 # Each answer that a check can give, with the stem that shows it in a tool's name.
@@ -81,9 +82,9 @@ def _layers(result: Any) -> list[Any]:
     """Return the result and what it wraps, as in ADK's `{"result": ...}` and MCP's list of content."""
     layers: list[Any] = []
     while result is not None and len(layers) < 5:
-        if isinstance(result, str) and result.startswith("{"):
-            result = _parsed(result)
-        elif isinstance(result, list) and len(result) == 1 and isinstance(result[0], dict) and "text" in result[0]:
+        if isinstance(result, str):
+            result = opened(result)
+        if isinstance(result, list) and len(result) == 1 and isinstance(result[0], dict) and "text" in result[0]:
             result = result[0]["text"] if result[0].get("type") == "text" else None
             continue
         layers.append(result)
@@ -92,13 +93,6 @@ def _layers(result: Any) -> list[Any]:
             next((result[key] for key in _WRAPPER_KEYS if result.get(key) is not None), None) if is_wrapper else None
         )
     return layers
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return text
 
 
 def _reports_failure(result: Any, tool: str) -> bool:
@@ -112,16 +106,14 @@ def _reports_failure(result: Any, tool: str) -> bool:
         return True
     if any(flag is True for flag in flags):
         return False
-    # A lookup that returns the record of a failed payment has itself worked.
-    if only_reads(tool) and any(key in fields for key in ("id", "name")) and "jsonrpc" not in fields:
-        return "error" in _states(result) or (len(fields) == 2 and _is_error(fields.get("error")))
-    if any(_is_error(fields[key]) for key in _ERROR_KEYS if key in fields):
-        return True
-    if any(type(code := fields.get(key)) is int and 400 <= code < 600 for key in _HTTP_KEYS):
-        return True
     states = _states(result)
-    is_record = only_reads(tool) and any(str(key).endswith(("_id", "Id")) for key in result)
-    return "error" in states if is_record else not _FAILED_STATES.isdisjoint(states)
+    if not _FAILED_STATES.isdisjoint(states):
+        # A lookup that returns the record of a failed payment has itself worked.
+        is_record = only_reads(tool) and any(_RECORD_KEY.search(str(key)) for key in result)
+        return "error" in states or not is_record
+    return any(_is_error(fields[key]) for key in _ERROR_KEYS if key in fields) or any(
+        type(code := fields.get(key)) is int and 400 <= code < 600 for key in _HTTP_KEYS
+    )
 
 
 def _says_no(result: Any, tool: str) -> bool:

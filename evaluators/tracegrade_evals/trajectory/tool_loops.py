@@ -13,7 +13,7 @@ from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.trajectory.call_names import delegate_of, is_named, only_reads
+from tracegrade_evals.trajectory.call_names import delegate_of, is_named, only_reads, only_waits
 from tracegrade_evals.trajectory.call_outcome import failed, still_waiting
 
 _PASS = Score(1.0)
@@ -34,8 +34,10 @@ _VOLATILE = frozenset(
     ]
 )
 
-_Exchange = tuple[tuple[str | None, str, str], str]
-"""A request (agent, tool and arguments) with its result."""
+_Request = tuple[str | None, str, str]
+"""The agent, the tool and the arguments."""
+_Exchange = tuple[_Request, str]
+"""A request with its result."""
 
 
 class ToolLoops(Evaluator):
@@ -50,7 +52,7 @@ class ToolLoops(Evaluator):
     max_identical: int = Field(default=2, ge=1)
     """How many times a call may get the same result with nothing new in between."""
     max_attempts: int = Field(default=4, ge=1)
-    """The limit instead, if it is higher, when that result is an error or says that a job is still running."""
+    """The limit instead, if it is higher, for an error, a job that is still running, or a tool that waits."""
     ignore: tuple[str, ...] = ()
     """Tools that may be repeated freely. Names may hold the wildcards `*` and `?`."""
 
@@ -62,7 +64,7 @@ class ToolLoops(Evaluator):
         runs: defaultdict[str | None, list[int]] = defaultdict(list)
         for index, call in enumerate(calls):
             runs[call.parent_call_id].append(index)
-        repeats = (repeat for run in runs.values() for repeat in _fruitless_repeats(calls, run))
+        repeats = [repeat for run in runs.values() for repeat in _fruitless_repeats(calls, run) if len(repeat) > 1]
         loops = [loop for loop in repeats if self._is_too_often(calls[loop[0]], len(loop))]
         if not loops:
             missing = self._could_hide_a_loop(calls)
@@ -71,12 +73,12 @@ class ToolLoops(Evaluator):
         for need in (Need.TOOL_ARGS, Need.TOOL_RESULTS):
             if need in invocation.incomplete:
                 return skip_for(need)
-        return _failure(calls, loops)
+        return _failure(calls, loops, repeats)
 
     def _is_too_often(self, call: ToolCall, times: int) -> bool:
         if times <= self.max_identical or any(is_named(call, name) for name in self.ignore):
             return False
-        return times > self.max_attempts or not (failed(call) or still_waiting(call))
+        return times > self.max_attempts or not (failed(call) or still_waiting(call) or only_waits(call.name))
 
     def _could_hide_a_loop(self, calls: Sequence[ToolCall]) -> Need | None:
         """Return the missing evidence, if the calls to some tool are alike in all that was recorded of them."""
@@ -97,7 +99,7 @@ class ToolLoops(Evaluator):
 def _fruitless_repeats(calls: Sequence[ToolCall], run: list[int]) -> Iterator[list[int]]:
     """Yield the positions of each set of identical exchanges between which nothing new could have changed them."""
     seen: set[_Exchange] = set()
-    asked = set()
+    asked: set[_Request] = set()
     reads: dict[_Exchange, list[int]] = {}
     others: dict[_Exchange, list[int]] = {}
     for index in run:
@@ -149,9 +151,9 @@ def _canonical(value: Any) -> str:
         return repr(value)
 
 
-def _failure(calls: Sequence[ToolCall], loops: list[list[int]]) -> Score:
+def _failure(calls: Sequence[ToolCall], loops: list[list[int]], repeats: list[list[int]]) -> Score:
     worst = max(loops, key=lambda loop: (len(loop), -loop[0]))
-    cycle = sorted(loop for loop in loops if loop[0] <= worst[-1] and loop[-1] >= worst[0])
+    cycle = sorted(loop for loop in repeats if len(loop) >= len(worst) - 1 and loop[0] <= worst[1] <= loop[-1])
     call = calls[worst[0]]
     if len(cycle) > 1:
         steps = quote(" → ".join(_described(calls[loop[0]], 60) for loop in cycle[:5]), 300)

@@ -193,10 +193,11 @@ class _Calls:
 
     def may_hide(self, name: str) -> bool:
         """Say whether a handoff whose target was not recorded could have gone to an agent of that name."""
-        if not self.unknown_handoffs:
-            return False
-        agents = [member.name for member in self.invocation.agents if member.name]
-        return len(agents) < 2 or any(names_agent(name, agent) for agent in agents)
+        return self.unknown_handoffs > 0 and self.may_be_an_agent(name)
+
+    def may_be_an_agent(self, name: str) -> bool:
+        # An agent that was handed work shows up in the telemetry, unless agents go unnamed in it.
+        return len(self._agents) < 2 or any(names_agent(name, agent) for agent in self._agents)
 
     def doubt_about(self, *names: str) -> Need | None:
         """Return the missing evidence that keeps the absence of these calls from being certain."""
@@ -210,6 +211,11 @@ class _Calls:
             return "there were no calls"
         return "the calls were " + quote(", ".join(_label(call) for _, call in self.judged[:100]), 200)
 
+    @cached_property
+    def _agents(self) -> set[str]:
+        callers = [call.agent for turn in self.invocation.turns for call in turn.tool_calls]
+        return {name for name in (*callers, *(agent.name for agent in self.invocation.agents)) if name}
+
     def _caller(self, call: ToolCall) -> str | None:
         is_alone = len(self.invocation.agents) < 2 and call.parent_call_id is None
         return call.agent or (self.invocation.agent if is_alone else None)
@@ -217,13 +223,12 @@ class _Calls:
 
 def _check_prerequisite(calls: _Calls, index: int, call: ToolCall, prerequisite: str) -> _Findings:
     invocation = calls.invocation
-    # An agent of an earlier turn need not be listed in this one, so only a declared tool is surely no agent.
-    is_tool = any(tool.name == prerequisite for agent in invocation.agents for tool in agent.tools or ())
+    may_be_an_agent = calls.may_be_an_agent(prerequisite)
     fault, doubt = f"with no earlier call to {prerequisite}", None
     for turn in invocation.turns:
         for earlier in turn.tool_calls[:index] if turn is invocation else turn.tool_calls:
             if not is_named(earlier, prerequisite):
-                if _goes_to_unknown_agent(earlier) and not is_tool:
+                if may_be_an_agent and _goes_to_unknown_agent(earlier):
                     doubt = Need.TOOL_ARGS
             elif turn is invocation and _in_parallel(earlier, call):
                 fault = f"in parallel with {prerequisite}, before its result was known"

@@ -1,0 +1,85 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.trajectory.call_outcome import denied, failed, succeeded
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "Error: no such user",
+        "ValueError: bad id",
+        "Error executing tool verify_user: boom",
+        "An error occurred while running the tool.",
+        "Verification failed.",
+        "503 Service Unavailable",
+        {"error": "no such user"},
+        {"error": {"code": 7}},
+        {"errors": [{"message": "no"}]},
+        {"success": False},
+        {"status": "FAILED"},
+        {"statusCode": 500},
+        {"result": "Error: no such user"},
+        {"isError": True, "content": []},
+        {"isError": False, "content": [{"type": "text", "text": '{"ok": false}'}]},
+        '{"error": "cut sho',
+    ],
+)
+def test_a_failure_reported_inside_the_result_counts(result):
+    call = ToolCall("verify_user", {}, result)
+    assert failed(call)
+    assert succeeded(call) is False
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"verified": False},
+        {"isVerified": "false"},
+        {"valid": False},
+        {"status": "denied"},
+        False,
+        "User is not verified",
+    ],
+)
+def test_a_no_is_neither_a_failure_nor_a_success(result):
+    call = ToolCall("verify_user", {}, result)
+    assert (failed(call), denied(call), succeeded(call)) == (False, True, False)
+
+
+@pytest.mark.parametrize(
+    ("tool", "result"),
+    [
+        ("verify_user", {"verified": True, "approved": False, "error": None, "errors": []}),
+        ("verify_user", {"error": "none", "error_code": 0}),
+        ("verify_user", "No errors found"),
+        ("verify_user", ""),
+        ("search_docs", "Error handling is described in chapter 3"),
+        ("get_payment", {"payment_id": "p1", "status": "failed"}),
+        ("get_user", {"name": "A", "verified": False}),
+        ("list_jobs", [{"error": "disk full"}]),
+        ("fit_model", {"error": 0.02}),
+    ],
+)
+def test_data_that_speaks_of_failure_is_a_success(tool, result):
+    assert succeeded(ToolCall(tool, {}, result)) is True
+
+
+def test_a_failed_lookup_that_echoes_the_id_is_a_failure():
+    assert failed(ToolCall("get_order", {}, {"id": "A1", "error": "not found", "retry": False}))
+
+
+@pytest.mark.parametrize(("error", "outcome"), [(False, True), (True, False), (None, None)])
+def test_with_no_result_the_flag_decides(error, outcome):
+    assert succeeded(ToolCall("verify_user", error=error)) is outcome
+
+
+KEYS = st.sampled_from(["error", "status", "result", "content", "text", "type", "isError", "verified", "ok", "id"])
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
+
+
+@given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=6))
+def test_any_json_is_judged_the_same_when_wrapped(result):
+    assert succeeded(ToolCall("act", {}, result)) == succeeded(ToolCall("act", {}, {"output": result}))
