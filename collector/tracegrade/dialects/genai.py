@@ -1,0 +1,240 @@
+"""The OpenTelemetry GenAI conventions, with content on the span, in its events or in log records."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any
+
+from tracegrade.dialects.declarations import read_instructions, read_toolset
+from tracegrade.dialects.messages import add_message, read_transcript
+from tracegrade.dialects.reading import (
+    Instructions,
+    Kind,
+    Message,
+    Reading,
+    Toolset,
+    Transcript,
+    UnreadableSpanError,
+)
+from tracegrade.dialects.values import Payload, as_text, label, parse, payload, token_count
+from tracegrade.otlp.spans import Event, Span
+
+MARKERS = (b"gen_ai.",)
+
+_KINDS = {
+    **dict.fromkeys(("invoke_agent", "invoke_workflow"), Kind.AGENT),
+    **dict.fromkeys(("chat", "generate_content", "text_completion"), Kind.MODEL),
+    "execute_tool": Kind.TOOL,
+    "retrieval": Kind.RETRIEVAL,
+}
+_DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+_CHOICE_EVENT = "gen_ai.choice"
+_MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_CONTINUATION_KEYS = (
+    "gen_ai.conversation.compacted",
+    "gen_ai.request.previous_response.id",
+    "gen_ai.request.previous_response_id",
+    "openai.request.previous_response_id",
+)
+# A word in the instrumentation scope's name, and the framework that it gives away.
+_FRAMEWORKS = {
+    "strands": "strands",
+    "langchain": "langchain",
+    "langgraph": "langchain",
+    "openai_agents": "openai-agents",
+    "llamaindex": "llamaindex",
+    "crewai": "crewai",
+    "autogen": "autogen",
+    "semantic_kernel": "semantic-kernel",
+    "agent_framework": "agent-framework",
+}
+
+
+def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+    kind = kind_of(span)
+    return None if kind is None else GenAIReading(span, kind, logs)
+
+
+def kind_of(span: Span) -> Kind | None:
+    attributes = span.attributes
+    operation = attributes.get("gen_ai.operation.name")
+    if type(operation) is str:
+        return _KINDS.get(operation, Kind.OTHER)
+    if "gen_ai." not in "".join(attributes):
+        return None
+    # The operation is set first, so it is the first to be evicted from a full span. Early emitters never set it.
+    named = _KINDS.get(span.name.partition(" ")[0])
+    if named is not None:
+        return named
+    if "gen_ai.tool.name" in attributes:
+        return Kind.TOOL
+    return Kind.MODEL if "gen_ai.request.model" in attributes and "embed" not in span.name.lower() else Kind.OTHER
+
+
+class GenAIReading(Reading):
+    __slots__ = ("_logs", "_sources")
+
+    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+        Reading.__init__(self, span, kind)
+        self._logs = logs
+        attributes = span.attributes
+        self._sources: Sequence[Mapping[str, Any]] = (attributes,)
+        if logs or span.events:
+            details = [_fields(event) for event in (*span.events, *logs) if event.name == _DETAILS_EVENT]
+            self._sources = (attributes, *details)
+            attributes = {key: value for source in reversed(self._sources) for key, value in source.items()}
+        get = attributes.get
+        self.framework = _framework(span.scope)
+        if "gen_ai.agent.name" in attributes:
+            self.agent = label(attributes["gen_ai.agent.name"])
+        if get("error.type"):
+            self.failed = True
+        if kind is Kind.TOOL:
+            self._read_tool(attributes)
+            return
+        self.model = label(get("gen_ai.response.model") or get("gen_ai.request.model"))
+        self.input_tokens = token_count(get("gen_ai.usage.input_tokens", get("gen_ai.usage.prompt_tokens")))
+        self.output_tokens = token_count(get("gen_ai.usage.output_tokens", get("gen_ai.usage.completion_tokens")))
+        if reasons := get("gen_ai.response.finish_reasons"):
+            reasons = parse(reasons)[0]
+            self.finish_reason = label(reasons[0] if reasons and type(reasons) is list else reasons)
+        if kind is Kind.AGENT and self.agent is None and span.name.startswith("invoke_agent "):
+            self.agent = label(span.name.partition(" ")[2])
+
+    def _read_tool(self, attributes: Mapping[str, Any]) -> None:
+        get = attributes.get
+        name = label(get("gen_ai.tool.name")) or label(self.span.name.partition("execute_tool ")[2])
+        if name is None:
+            raise UnreadableSpanError("a tool span names no tool")
+        self.tool = name
+        self.call_id = label(get("gen_ai.tool.call.id"))
+        arguments, result = get("gen_ai.tool.call.arguments"), get("gen_ai.tool.call.result")
+        if arguments == result == "{}":  # what some emitters write with content off
+            return
+        self.arguments, self.result = _without_langchain_wrapper(payload(arguments)), payload(result)
+
+    def input(self) -> Transcript | None:
+        transcript = self._transcript("gen_ai.input.messages", "user") or self._input_events()
+        if transcript and any(map(self.span.attributes.get, _CONTINUATION_KEYS)):
+            transcript.continued = True
+        return transcript
+
+    def output(self) -> Transcript | None:
+        transcript = self._transcript("gen_ai.output.messages", "assistant") or self._choice_event()
+        if transcript and len(transcript.messages) > 1 and self.kind is Kind.MODEL:
+            transcript.messages = self._first_candidate(transcript.messages)
+        return transcript
+
+    def instructions(self) -> Instructions | None:
+        found = None
+        for source in self._sources:
+            found = read_instructions(source.get("gen_ai.system_instructions")) or found
+            if found and not found.cut:
+                break
+        return found
+
+    def toolset(self) -> Toolset | None:
+        # Where content goes to events, the span's own list lacks the parameters.
+        for source in reversed(self._sources):
+            if "gen_ai.tool.definitions" in source:
+                return read_toolset(source["gen_ai.tool.definitions"])
+        return None
+
+    def documents(self) -> Transcript | None:
+        found = payload(self.span.attributes.get("gen_ai.retrieval.documents"))
+        if found is None:
+            return None
+        documents = found.value if type(found.value) is list else [found.value]
+        # The convention requires only an id and a score, which tell nothing of what the model read.
+        bare = any(type(document) is dict and document.keys() <= {"id", "score"} for document in documents)
+        return Transcript([Message("context", _document_text(item)) for item in documents], found.cut or bare)
+
+    def _transcript(self, key: str, role: str) -> Transcript | None:
+        found = None
+        for source in self._sources:
+            found = read_transcript(source.get(key), role) or found
+            if found and not found.cut:
+                break
+        return found
+
+    def _first_candidate(self, messages: list[Message]) -> list[Message]:
+        """Output messages are alternatives by the convention, but emitters also split one reply over several."""
+        if (token_count(self.span.attributes.get("gen_ai.request.choice.count")) or 1) > 1:
+            return messages[:1]
+        for index, message in enumerate(messages):
+            if message.text and message.finish_reason:
+                return messages[: index + 1] + [later for later in messages[index + 1 :] if later.requests]
+        return messages
+
+    def _input_events(self) -> Transcript | None:
+        events = [event for event in self.span.events if event.name in _MESSAGE_EVENTS]
+        cut = self.span.dropped_events > 0
+        if not events:
+            events = [event for event in self._logs if event.name in _MESSAGE_EVENTS]
+            # Only its time gives a log record's place in the conversation.
+            times = [event.time for event in events if event.name != "gen_ai.system.message"]
+            cut = any(earlier == later for earlier, later in pairwise(times))
+        transcript = Transcript([], cut)
+        for event in events:
+            _add_event_message(transcript, _fields(event), _MESSAGE_EVENTS[event.name])
+        return transcript if events else None
+
+    def _choice_event(self) -> Transcript | None:
+        choices = [_fields(event) for event in (*self.span.events, *self._logs) if event.name == _CHOICE_EVENT]
+        if not choices:
+            return None
+        choice = next((choice for choice in reversed(choices) if not choice.get("index")), choices[0])
+        message = choice.get("message", choice)
+        transcript = Transcript([])
+        fields = message if type(message) is dict else {"content": message}
+        _add_event_message(transcript, {"tool_calls": choice.get("tool_calls"), **fields}, "assistant")
+        transcript.messages[-1].finish_reason = label(choice.get("finish_reason"))
+        return transcript
+
+
+def _fields(event: Event) -> Mapping[str, Any]:
+    """Return an event's content, which a log record may hold in its body and a span event in one attribute."""
+    body = parse(event.attributes.get("gen_ai.event.content") if event.body is None else event.body)[0]
+    return {**event.attributes, **body} if type(body) is dict else event.attributes
+
+
+def _add_event_message(transcript: Transcript, fields: Mapping[str, Any], role: str) -> None:
+    content = fields.get("content")
+    if type(content) is str and content.startswith("[{"):
+        # A span event cannot hold structure, so content blocks arrive as JSON text. So may a JSON answer.
+        blocks, cut = parse(content)
+        if type(blocks) is list and all(_is_block(block) for block in blocks):
+            content = blocks
+            transcript.cut |= cut
+    elif type(content) is dict and "role" in content:
+        add_message(transcript, content, role)
+        return
+    add_message(transcript, {**fields, "content": content}, role)
+
+
+def _is_block(block: Any) -> bool:
+    if type(block) is not dict:
+        return False
+    return block.get("type") == "text" or block.keys() <= {"text", "toolUse", "toolResult", "image", "document"}
+
+
+def _document_text(document: Any) -> str:
+    text = document.get("content") or document.get("text") if type(document) is dict else None
+    return as_text(text or document)
+
+
+def _without_langchain_wrapper(arguments: Payload | None) -> Payload | None:
+    """LangChain's callbacks give a tool's arguments beside their Python repr and the run's own settings."""
+    if arguments is None or type(arguments.value) is not dict or "input_str" not in arguments.value:
+        return arguments
+    wrapper = arguments.value
+    if "inputs" not in wrapper or "kwargs" not in wrapper:
+        return arguments
+    return payload(wrapper["input_str"] if wrapper["inputs"] is None else wrapper["inputs"])
+
+
+@lru_cache(maxsize=256)
+def _framework(scope: str) -> str | None:
+    return next((name for word, name in _FRAMEWORKS.items() if word in scope.lower()), None)

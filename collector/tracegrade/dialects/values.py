@@ -1,0 +1,131 @@
+"""Turns attribute values, which may hold anything, into values of a known type that are safe to store."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from typing import Any, NamedTuple
+
+import msgspec
+from pydantic_core import from_json
+
+MAX_DEPTH = 64
+PLACEHOLDERS = frozenset({"<elided>", "__REDACTED__", "[REDACTED]", "<not specified>", "<not serializable>"})
+_MAX_LABEL = 512
+_MAX_TOKENS = 10**10
+_CUT_MARK = re.compile(r"(?:(?:\.\.\.|…)\s*)?[\[(<](?:\.\.\.)?truncated[^\])>]{0,40}[\])>]$", re.IGNORECASE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(?:\.[0-9]{1,30})?")
+_WORDS = {"true": True, "false": False, "null": None}
+_decode = msgspec.json.Decoder().decode
+
+
+class Payload(NamedTuple):
+    """A recorded JSON value, which may be null."""
+
+    value: Any
+    cut: bool = False
+
+
+def label(value: Any) -> str | None:
+    """Return a name or an id as text of a sane length."""
+    if type(value) is str:
+        return value[:_MAX_LABEL] if value and value not in PLACEHOLDERS else None
+    return str(value)[:_MAX_LABEL] if type(value) is int else None
+
+
+def token_count(value: Any) -> int | None:
+    if type(value) is not int:
+        if isinstance(value, str) and len(value) < 12 and value.isdecimal():
+            return token_count(int(value))
+        return token_count(int(value)) if isinstance(value, float) and value.is_integer() else None
+    return value if 0 <= value <= _MAX_TOKENS else None
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(_mended(value, MAX_DEPTH)).decode()
+
+
+def parse(value: Any) -> tuple[Any, bool]:
+    """Return the value that JSON text holds, and whether it was cut off. Anything else comes back as it is."""
+    if type(value) is not str:
+        return value, False
+    if value[:1] not in '[{"' and value.lstrip()[:1] not in "[{":
+        return value, _cut_mark(value) is not None
+    try:
+        return _decode(value), False
+    except (ValueError, RecursionError):
+        return _salvage(value)
+
+
+def payload(recorded: Any) -> Payload | None:
+    """Read a tool's arguments or result. None means that it was not recorded."""
+    if recorded is None:
+        return None
+    if type(recorded) is str:
+        if recorded in PLACEHOLDERS:
+            return None
+        if recorded in _WORDS:
+            return Payload(_WORDS[recorded])
+        if recorded[:1] != "{" and _NUMBER.fullmatch(recorded):
+            number = _decode(recorded)
+            # "1.10" may be a version or a price, and must keep its digits.
+            return Payload(number if str(number) == recorded else recorded)
+    value, cut = parse(recorded)
+    if type(value) is str:
+        return None if value in PLACEHOLDERS else Payload(value, cut)
+    return Payload(_mended(value, MAX_DEPTH), True) if _deeper_than(value, MAX_DEPTH) else Payload(value, cut)
+
+
+def _cut_mark(text: str) -> int | None:
+    found = _CUT_MARK.search(text, max(0, len(text) - 64)) if text[-1:] in "])>" else None
+    return found.start() if found else None
+
+
+def _salvage(text: str) -> tuple[Any, bool]:
+    try:
+        # Python's own encoder writes NaN and lone surrogates, which strict parsers refuse.
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        pass
+    else:
+        return _mended(value, 2 * MAX_DEPTH), False
+    mark = _cut_mark(text)
+    left = text[:mark].removesuffix("...")
+    try:
+        from_json(left)
+    except ValueError as error:
+        # Prose may open with a quotation mark and never close it.
+        if str(error).startswith("EOF") and left.lstrip()[:1] in ("[", "{"):
+            try:
+                return _mended(from_json(left, allow_partial="trailing-strings"), 2 * MAX_DEPTH), True
+            except ValueError:
+                return text, True
+    return text, mark is not None
+
+
+def _deeper_than(value: Any, depth: int) -> bool:
+    if type(value) is dict:
+        value = value.values()
+    elif type(value) is not list:
+        return False
+    if depth == 0:
+        return True
+    for item in value:  # noqa: SIM110 - a generator costs twice as much, and this runs for every tool call
+        if type(item) is not str and _deeper_than(item, depth - 1):
+            return True
+    return False
+
+
+def _mended(value: Any, depth: int) -> Any:
+    """Copy a value without what JSON and UTF-8 cannot hold, and without what lies below `depth`."""
+    if isinstance(value, str):
+        return _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {_mended(key, 0): _mended(item, depth - 1) for key, item in value.items()} if depth else None
+    if isinstance(value, list):
+        return [_mended(item, depth - 1) for item in value] if depth else None
+    return value

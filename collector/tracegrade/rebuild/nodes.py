@@ -1,0 +1,87 @@
+"""One node for each distinct span, with its log records joined and its dialect read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+from typing import TypeVar
+
+from tracegrade.dialects import describe
+from tracegrade.dialects.reading import Kind, Reading
+from tracegrade.otlp.spans import Event, Span
+
+T = TypeVar("T")
+
+
+class Node:
+    __slots__ = (
+        "agent",
+        "children",
+        "enclosing_tool",
+        "kind",
+        "outer",
+        "reading",
+        "span",
+        "unreadable",
+    )
+
+    def __init__(self, span: Span, logs: Sequence[Event]) -> None:
+        self.span = span
+        self.unreadable = False
+        try:
+            reading = describe(span, logs)
+        except Exception:  # whatever one span holds must not lose the rest
+            reading, self.unreadable = None, True
+        self.reading = reading or Reading(span, Kind.OTHER)
+        self.kind = self.reading.kind
+        self.children: list[Node] = []
+        self.agent = self.reading.agent
+        """The agent at work here."""
+        self.outer: Node | None = None
+        """The nearest agent, model call, tool call or retrieval above."""
+        self.enclosing_tool: Node | None = None
+        """The nearest tool call above. What happens inside one is not said to the user."""
+
+    def ask(self, question: Callable[[], T]) -> T | None:
+        """Call one of the reading's parsing methods."""
+        try:
+            return question()
+        except Exception:  # as above
+            self.unreadable = True
+            return None
+
+
+def make_nodes(spans: Iterable[Span], logs: Iterable[Event]) -> list[Node]:
+    """Return nodes in time order."""
+    fullest: dict[str, Span] = {}
+    for span in spans:
+        other = fullest.setdefault(span.span_id, span)
+        if other is not span and other != span and _fullness(span) > _fullness(other):
+            fullest[span.span_id] = span
+    records: dict[str, list[Event]] = {}
+    for record in logs:
+        if record.span_id in fullest:
+            records.setdefault(record.span_id, []).append(record)
+    ordered = sorted(fullest.values(), key=lambda span: (span.start, span.end, span.span_id))
+    return [Node(span, _distinct(records[span.span_id]) if span.span_id in records else ()) for span in ordered]
+
+
+def moment(nanoseconds: int) -> datetime | None:
+    return datetime.fromtimestamp(nanoseconds // 1000 / 1e6, UTC) if 0 < nanoseconds < 2**64 else None
+
+
+def _fullness(span: Span) -> tuple[bool, int, int, int, str]:
+    return span.end > 0, span.size, len(span.attributes) + len(span.events), span.end, repr(span)
+
+
+def _distinct(records: list[Event]) -> list[Event]:
+    records.sort(key=lambda record: record.time)
+    distinct = []
+    for _, group in groupby(records, key=lambda record: record.time):
+        tied = list(group)
+        if len(tied) > 1:
+            by_content = {repr(record): record for record in tied}
+            tied = [by_content[content] for content in sorted(by_content)]
+        distinct += tied
+    return distinct
