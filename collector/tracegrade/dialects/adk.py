@@ -32,9 +32,9 @@ def read(span: Span, logs: Sequence[Event]) -> Reading | None:
         return None
     kind: Kind | None
     if span.name == "invocation" or span.name.startswith(_OLD_AGENT_PREFIX):
-        kind = Kind.AGENT
+        kind = "agent"
     elif span.name == "call_llm":
-        kind = Kind.MODEL
+        kind = "model"
     else:
         kind = genai.kind_of(span)
     return None if kind is None else _ADKReading(span, kind, logs)
@@ -50,12 +50,12 @@ class _ADKReading(genai.GenAIReading):
         self.session = label(span.attributes.get("gcp.vertex.agent.session_id"))
         if span.name.startswith(_OLD_AGENT_PREFIX):
             self.agent = label(span.name.removeprefix(_OLD_AGENT_PREFIX).removesuffix("]"))
-        if kind is Kind.TOOL:
+        if kind == "tool":
             self._read_adk_tool()
 
     def _read_adk_tool(self) -> None:
         if self.tool in _MERGED_CALLS or self.tool == _ANSWER_TOOL:
-            self.kind = Kind.OTHER
+            self.kind = "other"
             return
         get = self.span.attributes.get
         self.handoff = self.tool == _HANDOFF_TOOL or get("gen_ai.tool.type") == "TransferToAgentTool"

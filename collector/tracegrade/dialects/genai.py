@@ -23,11 +23,14 @@ from tracegrade.otlp.spans import Event, Span
 
 MARKERS = (b"gen_ai.",)
 
-_KINDS = {
-    **dict.fromkeys(("invoke_agent", "invoke_workflow"), Kind.AGENT),
-    **dict.fromkeys(("chat", "generate_content", "text_completion"), Kind.MODEL),
-    "execute_tool": Kind.TOOL,
-    "retrieval": Kind.RETRIEVAL,
+_KINDS: dict[str, Kind] = {
+    "invoke_agent": "agent",
+    "invoke_workflow": "agent",
+    "chat": "model",
+    "generate_content": "model",
+    "text_completion": "model",
+    "execute_tool": "tool",
+    "retrieval": "retrieval",
 }
 _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
 _CHOICE_EVENT = "gen_ai.choice"
@@ -61,7 +64,7 @@ def kind_of(span: Span) -> Kind | None:
     attributes = span.attributes
     operation = attributes.get("gen_ai.operation.name")
     if type(operation) is str:
-        return _KINDS.get(operation, Kind.OTHER)
+        return _KINDS.get(operation, "other")
     if "gen_ai." not in "".join(attributes):
         return None
     # The operation is set first, so it is the first to be evicted from a full span. Early emitters never set it.
@@ -69,8 +72,8 @@ def kind_of(span: Span) -> Kind | None:
     if named is not None:
         return named
     if "gen_ai.tool.name" in attributes:
-        return Kind.TOOL
-    return Kind.MODEL if "gen_ai.request.model" in attributes and "embed" not in span.name.lower() else Kind.OTHER
+        return "tool"
+    return "model" if "gen_ai.request.model" in attributes and "embed" not in span.name.lower() else "other"
 
 
 class GenAIReading(Reading):
@@ -91,7 +94,7 @@ class GenAIReading(Reading):
             self.agent = label(attributes["gen_ai.agent.name"])
         if get("error.type"):
             self.failed = True
-        if kind is Kind.TOOL:
+        if kind == "tool":
             self._read_tool(attributes)
             return
         self.model = label(get("gen_ai.response.model") or get("gen_ai.request.model"))
@@ -100,7 +103,7 @@ class GenAIReading(Reading):
         if reasons := get("gen_ai.response.finish_reasons"):
             reasons = parse(reasons)[0]
             self.finish_reason = label(reasons[0] if reasons and type(reasons) is list else reasons)
-        if kind is Kind.AGENT and self.agent is None and span.name.startswith("invoke_agent "):
+        if kind == "agent" and self.agent is None and span.name.startswith("invoke_agent "):
             self.agent = label(span.name.partition(" ")[2])
 
     def _read_tool(self, attributes: Mapping[str, Any]) -> None:
@@ -123,7 +126,7 @@ class GenAIReading(Reading):
 
     def output(self) -> Transcript | None:
         transcript = self._transcript("gen_ai.output.messages", "assistant") or self._choice_event()
-        if transcript and len(transcript.messages) > 1 and self.kind is Kind.MODEL:
+        if transcript and len(transcript.messages) > 1 and self.kind == "model":
             transcript.messages = self._first_candidate(transcript.messages)
         return transcript
 

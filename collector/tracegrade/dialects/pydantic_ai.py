@@ -19,7 +19,7 @@ _ANSWER_TOOL = "final_result"
 def read(span: Span, logs: Sequence[Event]) -> Reading | None:
     if span.scope != _SCOPE:
         return None
-    kind = Kind.AGENT if span.name == "agent run" else genai.kind_of(span)
+    kind: Kind | None = "agent" if span.name == "agent run" else genai.kind_of(span)
     return None if kind is None else _PydanticAIReading(span, kind, logs)
 
 
@@ -31,18 +31,18 @@ class _PydanticAIReading(genai.GenAIReading):
         get = span.attributes.get
         self.framework = "pydantic-ai"
         self.agent = self.agent or label(get("agent_name"))
-        if kind is Kind.TOOL:
+        if kind == "tool":
             # The names it used before the conventions had any.
             self.arguments = self.arguments or payload(get("tool_arguments"))
             self.result = self.result or payload(get("tool_response"))
             if self.tool.startswith(_ANSWER_TOOL):
-                self.kind = Kind.OTHER
+                self.kind = "other"
 
     def output(self) -> Transcript | None:
-        if self.kind is Kind.AGENT:
+        if self.kind == "agent":
             answer = self.span.attributes.get("final_result")
             found = payload(answer)
-            return found and Transcript([Message("assistant", as_text(answer))], found.cut)
+            return Transcript([Message("assistant", as_text(answer))], found.cut) if found else None
         transcript = super().output()
         if transcript:
             transcript.answer_through(lambda name: name.startswith(_ANSWER_TOOL))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Any
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from tracegrade.dialects.values import Payload, as_text, label
 from tracegrade.otlp.spans import Span
@@ -16,16 +16,10 @@ class UnreadableSpanError(ValueError):
     """The span belongs to a convention but lacks what that convention requires."""
 
 
-class Kind(Enum):
-    AGENT = auto()
-    MODEL = auto()
-    TOOL = auto()
-    RETRIEVAL = auto()
-    OTHER = auto()
+Kind = Literal["agent", "model", "tool", "retrieval", "other"]
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Struct):
     """A model's request for a tool call. `arguments` is as recorded: a value, JSON text, or None."""
 
     name: str
@@ -35,8 +29,7 @@ class Request:
     cut: bool = False
 
 
-@dataclass(slots=True)
-class Reply:
+class Reply(Struct):
     """A tool's result as a model was shown it. `result` is as recorded: a value, JSON text, or None."""
 
     name: str | None
@@ -45,8 +38,7 @@ class Reply:
     cut: bool = False
 
 
-@dataclass(slots=True)
-class Message:
+class Message(Struct):
     """`role` is system, user, assistant, tool, or context for what a framework relays or sums up."""
 
     role: str
@@ -59,8 +51,7 @@ class Message:
     finish_reason: str | None = None
 
 
-@dataclass(slots=True)
-class Transcript:
+class Transcript(Struct):
     messages: list[Message]
     cut: bool = False
     """Some of it was lost on the way to us."""
@@ -88,14 +79,12 @@ class Transcript:
                 message.text = None if message.withheld else as_text(answers[0])
 
 
-@dataclass(frozen=True, slots=True)
-class Instructions:
+class Instructions(Struct, frozen=True):
     text: str | None
     cut: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Toolset:
+class Toolset(Struct, frozen=True):
     tools: tuple[ToolDefinition, ...]
     cut: bool = False
 

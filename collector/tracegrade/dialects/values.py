@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import math
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
-import msgspec
+from msgspec import Struct
+from msgspec.json import Decoder, encode
 from pydantic_core import from_json
 
 MAX_DEPTH = 64
@@ -17,11 +18,12 @@ _MAX_TOKENS = 10**10
 _CUT_MARK = re.compile(r"(?:(?:\.\.\.|…)\s*)?[\[(<](?:\.\.\.)?truncated[^\])>]{0,40}[\])>]$", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(?:\.[0-9]{1,30})?")
+_CONTAINERS = frozenset({dict, list})
 _WORDS = {"true": True, "false": False, "null": None}
-_decode = msgspec.json.Decoder().decode
+_decode = Decoder().decode
 
 
-class Payload(NamedTuple):
+class Payload(Struct, frozen=True):
     """A recorded JSON value, which may be null."""
 
     value: Any
@@ -44,7 +46,7 @@ def token_count(value: Any) -> int | None:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else msgspec.json.encode(_mended(value, MAX_DEPTH)).decode()
+    return value if isinstance(value, str) else encode(_mended(value, MAX_DEPTH)).decode()
 
 
 def parse(value: Any) -> tuple[Any, bool]:
@@ -63,12 +65,12 @@ def payload(recorded: Any) -> Payload | None:
     """Read a tool's arguments or result. None means that it was not recorded."""
     if recorded is None:
         return None
-    if type(recorded) is str:
+    if type(recorded) is str and recorded[:1] != "{":
         if recorded in PLACEHOLDERS:
             return None
         if recorded in _WORDS:
             return Payload(_WORDS[recorded])
-        if recorded[:1] != "{" and _NUMBER.fullmatch(recorded):
+        if _NUMBER.fullmatch(recorded):
             number = _decode(recorded)
             # "1.10" may be a version or a price, and must keep its digits.
             return Payload(number if str(number) == recorded else recorded)
@@ -113,7 +115,7 @@ def _deeper_than(value: Any, depth: int) -> bool:
     if depth == 0:
         return True
     for item in value:  # noqa: SIM110 - a generator costs twice as much, and this runs for every tool call
-        if type(item) is not str and _deeper_than(item, depth - 1):
+        if type(item) in _CONTAINERS and _deeper_than(item, depth - 1):
             return True
     return False
 

@@ -52,7 +52,8 @@ def find_agents(
                 set_up.tools_cut |= toolset is None
         set_up.add(instructions, toolset)
     for node in nodes:
-        if (found := set_ups.get(node.agent)) and not (found.instructions and found.tools):
+        # Some emitters declare these on the agent's span alone.
+        if found := set_ups.get(node.agent):
             found.add(
                 None if found.instructions else node.ask(node.reading.instructions),
                 node.ask(node.reading.toolset) if found.tools is None else None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tracegrade.dialects.reading import Kind, session_of
+from tracegrade.dialects.reading import session_of
 from tracegrade.dialects.values import label
 from tracegrade.otlp.spans import service_name
 from tracegrade.rebuild.agents import find_agents
@@ -32,17 +32,16 @@ class RebuiltInvocation:
 
 def assemble(group: Group) -> RebuiltInvocation:
     nodes, head = group.nodes, group.head
-    agent_nodes = [node for node in nodes if node.kind is Kind.AGENT]
-    tools = [node for node in nodes if node.kind is Kind.TOOL]
-    steps = find_steps([node for node in nodes if node.kind is Kind.MODEL])
+    agent_nodes = [node for node in nodes if node.kind == "agent"]
+    tools = [node for node in nodes if node.kind == "tool"]
+    steps = find_steps([node for node in nodes if node.kind == "model"])
     # An agent that is itself run by a tool, as behind an MCP server, still speaks for its own invocation.
     surface = head.enclosing_tool if head else None
     spoken = [step for step in steps if step.node.enclosing_tool is surface]
     first, last = (spoken[0], spoken[-1]) if spoken else (None, None)
-    speaker = head if head and head.kind is Kind.AGENT else None
-    partial = bool(group.lost_parents) or any(
-        not node.span.end and (node.kind is not Kind.OTHER or node is head) for node in nodes
-    )
+    speaker = head if head and head.kind == "agent" else None
+    ends = [node.span.end for node in nodes if node.kind != "other" or node is head]
+    partial = bool(group.lost_parents) or not all(ends)
 
     incomplete: set[Need] = set()
     limit = LengthLimit(nodes)
@@ -63,7 +62,6 @@ def assemble(group: Group) -> RebuiltInvocation:
 
     span = (head or nodes[0]).span
     resource = span.resource
-    ends = [node.span.end for node in nodes]
     invocation = Invocation(
         id=span.trace_id + group.anchor,
         user_text=opening.user_text,
@@ -147,7 +145,7 @@ def _calls_unrecorded(steps: list[Step], tools: list[Node]) -> bool:
 def _retrieved(nodes: list[Node], incomplete: set[Need]) -> list[str]:
     texts: list[str] = []
     for node in nodes:
-        if node.kind is Kind.RETRIEVAL:
+        if node.kind == "retrieval":
             found = node.ask(node.reading.documents)
             if found is None or found.cut:
                 incomplete.add(Need.CONTEXT)

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from tracegrade.dialects.reading import Message, Transcript
 from tracegrade.rebuild.trajectory import Replies, requested_arguments
 from tracegrade_evals.invocation import Attachment, Need, ToolCall, Turn
 
 
-@dataclass(slots=True)
-class Opening:
+class Opening(Struct):
     """How an invocation began."""
 
     user_text: str | None = None
@@ -25,6 +25,10 @@ class Opening:
 def read_opening(transcript: Transcript | None, own_calls: tuple[ToolCall, ...]) -> Opening:
     if transcript is None:
         return Opening()
+    if len(transcript.messages) == 1 and not (transcript.cut or transcript.continued):
+        only = transcript.messages[0]
+        if only.role == "user" and only.text and not (only.replies or only.withheld):  # a first turn, the usual case
+            return Opening(only.text, attachments=only.attachments, history_whole=True)
     preamble, *turns = _split_turns(transcript.messages)
     # A cut input has lost its end, so a user message that was answered is not the current one.
     current = turns.pop() if turns and not (transcript.cut and any(map(_is_answer, turns[-1]))) else []

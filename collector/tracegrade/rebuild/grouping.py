@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
 
-from tracegrade.dialects.reading import Kind
+from msgspec import Struct, field
+
 from tracegrade.rebuild.nodes import Node
 
 _KEPT_ABOVE = 16
 
 
-@dataclass(slots=True)
-class Group:
+class Group(Struct):
     anchor: str
     """The id of the outermost span, which may be missing."""
     head: Node | None
@@ -73,7 +72,7 @@ def _link(nodes: list[Node]) -> list[Node]:
 
 def _rooted_groups(root: Node) -> list[Group]:
     agents, loose = _split([root], rooted=True)
-    if not any(node.kind is Kind.MODEL for node in loose) or any(map(_shows_work, agents)):
+    if not any(node.kind == "model" for node in loose) or any(map(_shows_work, agents)):
         return agents
     group = Group(root.span.span_id, root, (), True, loose)
     for agent in agents:
@@ -83,9 +82,9 @@ def _rooted_groups(root: Node) -> list[Group]:
 
 def _orphaned_groups(parent_id: str, tops: list[Node]) -> list[Group]:
     agents, loose = _split(tops, rooted=False)
-    if not any(node.kind in (Kind.MODEL, Kind.TOOL) for node in loose):
+    if not any(node.kind in ("model", "tool") for node in loose):
         return agents
-    if agents and all(top.kind is Kind.OTHER for top in tops) and len(tops) == 1:
+    if agents and all(top.kind == "other" for top in tops) and len(tops) == 1:
         return agents  # as under a root: the calls beside an agent are not its own
     group = Group(parent_id, None, (), False, loose, [parent_id])
     for agent in agents:
@@ -102,7 +101,7 @@ def _split(tops: list[Node], *, rooted: bool) -> tuple[list[Group], list[Node]]:
     while stack:
         node, above, under_root = stack.pop()
         under_root |= node.span.local_root
-        if node.kind is not Kind.AGENT:
+        if node.kind != "agent":
             loose.append(node)
             _pass_down(node)
             above = (*above[:_KEPT_ABOVE], *above[_KEPT_ABOVE:][-_KEPT_ABOVE:], node)
@@ -129,15 +128,15 @@ def _subtree(head: Node) -> list[Node]:
 
 
 def _pass_down(node: Node) -> None:
-    outer = node.outer if node.kind is Kind.OTHER else node
-    tool = node if node.kind is Kind.TOOL and not node.reading.handoff else node.enclosing_tool
+    outer = node.outer if node.kind == "other" else node
+    tool = node if node.kind == "tool" and not node.reading.handoff else node.enclosing_tool
     for child in node.children:
         child.outer, child.enclosing_tool = outer, tool
         child.agent = child.agent or node.agent
 
 
 def _ends_in_handoff(group: Group) -> bool:
-    last = next((node for node in reversed(group.nodes) if node.kind is not Kind.OTHER), None)
+    last = next((node for node in reversed(group.nodes) if node.kind != "other"), None)
     return last is not None and last.reading.handoff
 
 
@@ -179,8 +178,8 @@ def _belongs_to(group: Group, host: Group) -> bool:
 
 def _shows_work(group: Group) -> bool:
     for node in group.nodes:
-        if node.kind is Kind.MODEL or node.kind is Kind.TOOL:
+        if node.kind == "model" or node.kind == "tool":
             return True
-    agents = [node for node in group.nodes if node.kind is Kind.AGENT]
+    agents = [node for node in group.nodes if node.kind == "agent"]
     found = (node.ask(side) for node in agents for side in (node.reading.input, node.reading.output))
     return any(transcript and transcript.messages for transcript in found)

@@ -25,8 +25,13 @@ class LengthLimit:
         if type(value) is not str or len(value) < _SHORTEST_LIMIT:
             return False
         if self._limit is None:
-            texts = [text for node in self._nodes for text in node.span.attributes.values() if type(text) is str]
-            longest = max(map(len, texts), default=0)
-            shared = len({text for text in texts if len(text) == longest}) > 1
-            self._limit = longest if shared or longest in _USUAL_LIMITS else 0
+            self._limit = self._find()
         return len(value) == self._limit
+
+    def _find(self) -> int:
+        longest, shared = "", False
+        for node in self._nodes:
+            for text in node.span.attributes.values():
+                if type(text) is str and len(text) >= len(longest) and text != longest:
+                    longest, shared = text, len(text) == len(longest)
+        return len(longest) if shared or len(longest) in _USUAL_LIMITS else 0

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import groupby
+from operator import attrgetter
 from typing import TypeVar
 
 from tracegrade.dialects import describe
-from tracegrade.dialects.reading import Kind, Reading
+from tracegrade.dialects.reading import Reading
 from tracegrade.otlp.spans import Event, Span
 
 T = TypeVar("T")
+_TIME_ORDER = attrgetter("start", "end", "span_id")
 
 
 class Node:
@@ -33,7 +35,7 @@ class Node:
             reading = describe(span, logs)
         except Exception:  # whatever one span holds must not lose the rest
             reading, self.unreadable = None, True
-        self.reading = reading or Reading(span, Kind.OTHER)
+        self.reading = reading or Reading(span, "other")
         self.kind = self.reading.kind
         self.children: list[Node] = []
         self.agent = self.reading.agent
@@ -63,7 +65,7 @@ def make_nodes(spans: Iterable[Span], logs: Iterable[Event]) -> list[Node]:
     for record in logs:
         if record.span_id in fullest:
             records.setdefault(record.span_id, []).append(record)
-    ordered = sorted(fullest.values(), key=lambda span: (span.start, span.end, span.span_id))
+    ordered = sorted(fullest.values(), key=_TIME_ORDER)
     return [Node(span, _distinct(records[span.span_id]) if span.span_id in records else ()) for span in ordered]
 
 

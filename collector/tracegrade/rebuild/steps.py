@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tracegrade.dialects.messages import joined
-from tracegrade.dialects.reading import Instructions, Kind, Reply, Request, Toolset, Transcript
+from tracegrade.dialects.reading import Instructions, Reply, Request, Toolset, Transcript
 from tracegrade.rebuild.nodes import Node
 
 
@@ -40,7 +40,8 @@ class Step:
         self.finish_reason: str | None = None
         output = None
         for node in nodes:
-            output = _better(output, node.ask(node.reading.output))
+            found = node.ask(node.reading.output)
+            output = _better(output, found) if output else found
             self.finish_reason = self.finish_reason or node.reading.finish_reason
         self.cut = output is not None and output.cut
         self.recorded = output is not None
@@ -62,7 +63,8 @@ class Step:
         if not self._input_read:
             self._input_read = True
             for node in self.nodes:
-                self._input = _better(self._input, node.ask(node.reading.input))
+                found = node.ask(node.reading.input)
+                self._input = _better(self._input, found) if self._input else found
         return self._input
 
     def declarations(self) -> tuple[Instructions | None, Toolset | None]:
@@ -84,7 +86,7 @@ def find_steps(models: list[Node]) -> list[Step]:
     """Return the calls in time order. In `models`, parents stand before their children."""
     inner: dict[Node, list[Node]] = {}
     for node in models:
-        if node.outer is not None and node.outer.kind is Kind.MODEL:
+        if node.outer is not None and node.outer.kind == "model":
             inner.setdefault(node.outer, []).append(node)
     calls = {node: [node] for node in models}
     for outer, nested in inner.items():
@@ -113,7 +115,7 @@ def _twin(outer: Node, nested: list[Node]) -> Node | None:
     return nested[-1] if not tokens or not all(counts) or tokens == sum(filter(None, counts)) else None
 
 
-def _better(first: Transcript | None, second: Transcript | None) -> Transcript | None:
-    if first is None or second is None:
-        return first or second
+def _better(first: Transcript, second: Transcript | None) -> Transcript:
+    if second is None:
+        return first
     return max(first, second, key=lambda found: (any(not m.withheld for m in found.messages), not found.cut))

@@ -5,10 +5,11 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import islice
 
-from tracegrade.dialects.reading import Kind, Reply, Request, exception_message
+from msgspec import Struct
+
+from tracegrade.dialects.reading import Reply, Request, exception_message
 from tracegrade.dialects.values import Payload, payload
 from tracegrade.rebuild.limits import LengthLimit
 from tracegrade.rebuild.nodes import Node, moment
@@ -19,8 +20,7 @@ _MAX_COMPARED = 64
 _CLIENT_SPAN = 3
 
 
-@dataclass(slots=True)
-class _Call:
+class _Call(Struct):
     step: Step | None
     request: Request | None = None
     node: Node | None = None
@@ -108,7 +108,7 @@ def _fold_twins(tools: list[Node]) -> dict[Node, Node]:
     """Map each tool span that a second instrumentation put inside another to the outer one, which gains its facts."""
     twins: dict[Node, Node] = {}
     for node in tools:
-        if node.outer is None or node.outer.kind is not Kind.TOOL:
+        if node.outer is None or node.outer.kind != "tool":
             continue
         outer = twins.get(node.outer, node.outer)
         first, second = outer.reading, node.reading
@@ -126,9 +126,9 @@ def _remote_agents(agents: list[Node]) -> list[Node]:
     remote = []
     for node in agents[1:]:
         caller, name = node.outer, node.reading.agent
-        if node.span.kind != _CLIENT_SPAN or not name or not caller or caller.kind is not Kind.AGENT:
+        if node.span.kind != _CLIENT_SPAN or not name or not caller or caller.kind != "agent":
             continue
-        if name != caller.agent and all(child.kind is Kind.OTHER and not child.children for child in node.children):
+        if name != caller.agent and all(child.kind == "other" and not child.children for child in node.children):
             reading = node.reading
             asked, said = node.ask(reading.input), node.ask(reading.output)
             reading.tool, reading.delegation, node.agent = name, True, caller.agent
