@@ -1,6 +1,10 @@
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
+
+from tests.support.postgres import Postgres
+from tracegrade.store.migrate import open_store
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -11,3 +15,25 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith(("OTEL_", "TRACEGRADE_")) and "TEST" not in name]:
     del os.environ[name]
 os.environ.update(NO_PROXY="127.0.0.1,localhost", no_proxy="127.0.0.1,localhost", DO_NOT_TRACK="1")
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_url(request, tmp_path):
+    """An empty store of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'store.db'}"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def database(store_url):
+    opened = open_store(store_url)
+    yield opened
+    opened.close()

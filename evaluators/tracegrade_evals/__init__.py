@@ -1,6 +1,7 @@
 """Evaluators for AI agents. Everything public is exported here."""
 
 from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.hallucination.grounding import Grounding
 from tracegrade_evals.invocation import (
     Agent,
     Attachment,
@@ -14,12 +15,17 @@ from tracegrade_evals.invocation import (
     Usage,
 )
 from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
+from tracegrade_evals.safety.data_leak import DataLeak
+from tracegrade_evals.trajectory.tool_loops import ToolLoops
+from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
 __all__ = [
     "Agent",
     "Attachment",
+    "DataLeak",
     "Evaluator",
     "Evidence",
+    "Grounding",
     "Invocation",
     "Need",
     "Outcome",
@@ -30,6 +36,8 @@ __all__ = [
     "Skip",
     "ToolCall",
     "ToolDefinition",
+    "ToolLoops",
+    "ToolPolicy",
     "Trigger",
     "Turn",
     "Usage",

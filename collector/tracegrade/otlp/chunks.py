@@ -65,11 +65,13 @@ class Export:
     chunks: list[Chunk] = field(default_factory=list)
     accepted: int = 0
     rejected: Counter[Rejection] = field(default_factory=Counter)
+    first_fault: str | None = None
 
     @property
     def complaint(self) -> str:
         noun = "span" if self.signal is Signal.TRACES else "log record"
-        return "; ".join(f"{n} {noun}{'s' * (n > 1)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
+        counts = "; ".join(f"{n} {noun}{'s' * (n > 1)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
+        return f"{counts} ({self.first_fault})" if self.first_fault else counts
 
 
 def split_request(body: bytes, signal: Signal) -> Export:

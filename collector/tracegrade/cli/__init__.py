@@ -1,0 +1,26 @@
+"""The `tracegrade` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from tracegrade.cli.score import score
+from tracegrade.cli.serve import serve
+from tracegrade.errors import InputError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, commands=[serve, score], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tracegrade")
+def main() -> None:
+    """Grade AI agents from their OpenTelemetry traces."""

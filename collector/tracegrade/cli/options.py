@@ -1,0 +1,20 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+config_option = click.option(
+    "--config", "config_path", type=click.Path(path_type=Path), metavar="FILE", help="A YAML config file."
+)
+store_option = click.option(
+    "--store",
+    "store_url",
+    default="sqlite:///tracegrade.db",
+    show_default=True,
+    metavar="URL",
+    help="sqlite:///PATH or postgresql://...",
+)
+PORT = click.IntRange(0, 65535)

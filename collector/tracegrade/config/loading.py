@@ -1,0 +1,59 @@
+"""Reads a config file."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from tracegrade.config.checks import checks_of
+from tracegrade.config.model import Config, Section
+from tracegrade.config.problems import describe
+from tracegrade.errors import InputError
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        """Refuse a repeated key, which would silently drop the first."""
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"the key {key.value} is repeated", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def load_config(path: Path | None) -> Config:
+    """Return the config, with every evaluator in it known to load."""
+    if path is None:
+        return Config()
+    try:
+        config = _validated(_read_yaml(path)).located_in(path.absolute().parent)
+        checks_of(config)
+    except InputError as error:
+        raise InputError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from error
+    return config
+
+
+def _validated(document: Any) -> Config:
+    try:
+        return Config.model_validate(document)
+    except ValidationError as error:
+        known = {key for section in Section.__subclasses__() for key in section.model_fields}
+        raise InputError(describe(error, known)) from error
+
+
+def _read_yaml(path: Path) -> Any:
+    try:
+        return yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise InputError(error.strerror) from error
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise InputError(f"{line}{error.problem}") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"not YAML in UTF-8 or UTF-16: {str(error).splitlines()[0]}") from error

@@ -1,0 +1,104 @@
+"""The keys of the config file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+
+from tracegrade_evals import Invocation
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Seconds = Annotated[float, Field(ge=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_defaults(cls, value: Any) -> Any:
+        return {} if value is None else value
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _texts(value: Any) -> Any:
+    for item in _listed(value):
+        if not isinstance(item, str):
+            # YAML reads 1.10 as the number 1.1, so the text that was meant is already lost.
+            raise ValueError(f"{item!r} is not text; put it in quotes")
+    return _listed(value)
+
+
+Choices = Annotated[tuple[str, ...], BeforeValidator(_texts), Field(min_length=1)]
+
+
+class Where(Section):
+    """Chooses invocations. Each key that is set must match one of its values."""
+
+    service: Choices | None = None
+    environment: Choices | None = None
+    version: Choices | None = None
+    agent: Choices | None = None
+    model: Choices | None = None
+    attributes: dict[str, Annotated[tuple[str | bool | int | float, ...], BeforeValidator(_listed)]] = {}
+
+    def matches(self, invocation: Invocation) -> bool:
+        for key in ("service", "environment", "version", "agent", "model"):
+            choices = getattr(self, key)
+            if choices and (getattr(invocation, key) or "unknown") not in choices:
+                return False
+        return all(invocation.attributes.get(key) in choices for key, choices in self.attributes.items())
+
+
+class EvaluatorEntry(Section):
+    """When an evaluator runs. Any other key is one of its own options."""
+
+    model_config = ConfigDict(extra="allow")
+
+    type: str | None = None
+    enabled: bool = True
+    sample_rate: Share = 1.0
+    where: Where | None = None
+    timeout_seconds: Annotated[float, Field(gt=0)] = 5.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _switch(cls, value: Any) -> Any:
+        return {"enabled": value} if isinstance(value, bool) else value
+
+
+class Traces(Section):
+    grace_seconds: Seconds = 10
+    idle_seconds: Seconds = 300
+    late_seconds: Seconds = 3600
+    sample_rate: Share = 1.0
+
+
+class Limits(Section):
+    request_bytes: Annotated[int, Field(ge=1024, lt=2**31)] = 64 << 20
+    backlog_traces: Annotated[int, Field(ge=1)] = 250_000
+    label_sets: Annotated[int, Field(ge=1)] = 200
+
+
+class Config(Section):
+    traces: Traces = Traces()
+    default_evaluators: bool = True
+    evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}
+    workers: Annotated[int, Field(ge=1, le=256)] | None = None
+    limits: Limits = Limits()
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def folder(self) -> Path:
+        """Where the config's relative paths start."""
+        return self._folder
+
+    def located_in(self, folder: Path) -> Self:
+        self._folder = folder
+        return self

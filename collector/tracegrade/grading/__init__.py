@@ -1,0 +1,1 @@
+"""Runs the configured evaluators on an invocation, so that no fault of one harms another."""

@@ -1,0 +1,19 @@
+"""The results that stand in for an evaluator that did not finish."""
+
+from __future__ import annotations
+
+from tracegrade.config.checks import Check
+from tracegrade_evals import Outcome, Result
+
+
+def error_result(check: Check, code: str, reason: str) -> Result:
+    storable = reason[:500].encode(errors="replace").decode()
+    return Result(check.name, Outcome.ERROR, None, storable, code, version=check.evaluator.fingerprint)
+
+
+def raised(check: Check, error: BaseException) -> Result:
+    return error_result(check, "raised", f"{type(error).__name__}: {error}")
+
+
+def timed_out(check: Check) -> Result:
+    return error_result(check, "timed_out", f"it did not finish within {check.timeout_seconds:g} s")

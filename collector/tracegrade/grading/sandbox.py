@@ -1,0 +1,93 @@
+"""Runs users' own evaluators in a process that can be killed."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+import msgspec
+
+from tracegrade.child_process import Child
+from tracegrade.config import Config
+from tracegrade.config.checks import Check, checks_of
+from tracegrade.grading.faults import error_result, raised, timed_out
+from tracegrade_evals import Invocation, Reference, Result
+
+# Users' modules may load a model when they are imported.
+_START_SECONDS = 120
+_RESULT = msgspec.json.Decoder(Result)
+
+
+class Sandbox:
+    def __init__(self, config: Config, keep_alive: Callable[[], None]) -> None:
+        """`keep_alive` is called about once a second while an evaluator is being waited for."""
+        self._config = config
+        self._keep_alive = keep_alive
+        self._child: Child | None = None
+        self._sent: Invocation | None = None
+        self._start_seconds = 0.0
+
+    def run(self, check: Check, invocation: Invocation, reference: Reference | None) -> tuple[Result, float]:
+        """Return the result, and the seconds wasted if the process had to be ended."""
+        started = time.monotonic()
+        try:
+            child = self._child or self._start()
+            started = time.monotonic()
+            child.pipe.send((check.name, None if invocation is self._sent else _bare(invocation), reference))
+            self._sent = invocation
+            return _RESULT.decode(self._receive(child, check.timeout_seconds)), 0.0
+        except TimeoutError:
+            self.close()
+            result = timed_out(check)
+        except (EOFError, OSError):
+            result = error_result(check, "crashed", f"its process ended with {self.close(patience=1)}")
+        return result, time.monotonic() - started + self._start_seconds
+
+    def close(self, patience: float = 0) -> str:
+        child, self._child, self._sent = self._child, None, None
+        return child.end(patience) if child else "no start"
+
+    def _start(self) -> Child:
+        started = time.monotonic()
+        child = self._child = Child(_serve, self._config)
+        self._receive(child, _START_SECONDS)
+        self._start_seconds = time.monotonic() - started
+        return child
+
+    def _receive(self, child: Child, seconds: float) -> bytes:
+        deadline = time.monotonic() + seconds
+        while not child.pipe.poll(min(1.0, max(0.0, deadline - time.monotonic()))):
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+            self._keep_alive()
+        return child.pipe.recv_bytes()
+
+
+def _bare(invocation: Invocation) -> Invocation:
+    """Copy it without what built-in evaluators have cached on its turns."""
+    return dataclasses.replace(invocation, history=tuple(map(dataclasses.replace, invocation.history)))
+
+
+def _serve(pipe: Connection, config: Config) -> None:
+    checks = {check.name: check for check in checks_of(config)}
+    pipe.send_bytes(b"")
+    invocation = Invocation()
+    while True:
+        name, sent, reference = pipe.recv()
+        invocation = sent or invocation
+        check = checks[name]
+        try:
+            encoded = msgspec.json.encode(check.evaluator(invocation, reference), enc_hook=_as_json)
+            _RESULT.decode(encoded)
+        except BaseException as error:
+            encoded = msgspec.json.encode(raised(check, error))
+        pipe.send_bytes(encoded)
+
+
+def _as_json(value: object) -> object:
+    """NumPy's values are common in a result's details."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a result holds a {type(value).__name__}, which is not JSON")

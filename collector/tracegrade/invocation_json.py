@@ -1,0 +1,98 @@
+"""An invocation as `score --json` and the API give it. Keys may be added, but never removed or renamed."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from tracegrade.store.record import Record
+from tracegrade_evals import Invocation, Result, ToolCall, Turn
+
+Json = dict[str, Any]
+
+encode_json = msgspec.json.Encoder(enc_hook=dict).encode
+
+
+def record_json(record: Record) -> Json:
+    invocation = record.invocation
+    resent = sum(turn.id is None for turn in invocation.history)
+    return {
+        "id": invocation.id,
+        "trace_id": invocation.trace_id,
+        "span_id": invocation.span_id,
+        "started_at": timestamp(invocation.started_at),
+        "ended_at": timestamp(invocation.ended_at),
+        "service": invocation.service,
+        "environment": invocation.environment,
+        "version": invocation.version,
+        "agent": invocation.agent,
+        "model": invocation.model,
+        "framework": invocation.framework,
+        "session_id": invocation.session_id,
+        "partial": invocation.partial,
+        **_turn_json(invocation),
+        "earlier_turns": record.stored_turns + resent,
+        "instructions": invocation.instructions,
+        "agents": invocation.agents,
+        "usage": invocation.usage,
+        "finish_reason": invocation.finish_reason,
+        "error": invocation.error,
+        "attributes": invocation.attributes,
+        "results": [result_json(result) for result in record.results],
+        "unscored": record.unscored,
+    }
+
+
+def history_json(invocation: Invocation) -> list[Json]:
+    return [_turn_json(turn) for turn in invocation.history]
+
+
+def result_json(result: Result) -> Json:
+    return {
+        "evaluator": result.evaluator,
+        "outcome": result.outcome,
+        "score": result.score,
+        "reason": result.reason,
+        "code": result.code,
+        "threshold": result.threshold,
+        "evidence": result.evidence,
+        "version": result.version,
+        "trigger": result.trigger,
+        "details": result.details,
+    }
+
+
+def timestamp(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z") if moment else None
+
+
+def _turn_json(turn: Turn) -> Json:
+    return {
+        "id": turn.id,
+        "user_text": turn.user_text,
+        "final_response": turn.final_response,
+        "interim_responses": turn.interim_responses,
+        "tool_calls": [_call_json(call) for call in turn.tool_calls],
+        "context": turn.context,
+        "attachments": turn.attachments,
+        "incomplete": sorted(turn.incomplete),
+    }
+
+
+def _call_json(call: ToolCall) -> Json:
+    return {
+        "id": call.id,
+        "name": call.name,
+        "args": call.args,
+        "result": call.result,
+        "error": call.error,
+        "agent": call.agent,
+        "delegation": call.delegation,
+        "parent_call_id": call.parent_call_id,
+        "step": call.step,
+        "span_id": call.span_id,
+        "started_at": timestamp(call.started_at),
+        "ended_at": timestamp(call.ended_at),
+    }

@@ -1,0 +1,1 @@
+"""Prometheus metrics. Workers keep tallies, and the parent process owns the registry."""

@@ -1,0 +1,113 @@
+"""Accepts export requests. Those that arrive together share a commit, and none is answered before it."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tracegrade.config import Config
+from tracegrade.dialects import MARKERS
+from tracegrade.metrics.registry import Metrics
+from tracegrade.otlp.chunks import Export
+from tracegrade.otlp.errors import OverloadedError, UnavailableError
+from tracegrade.otlp.request import Request
+from tracegrade.store.database import Database, StoreUnavailableError
+from tracegrade.store.inbox import Arrival, Inbox
+
+log = logging.getLogger(__name__)
+
+# Below this, handing a request to a thread costs more than decoding it.
+_INLINE_BYTES = 128 << 10
+_BYTES_IN_FLIGHT = 128 << 20
+
+
+class Ingest:
+    def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
+        self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
+        self._limits, self._metrics = config.limits, metrics
+        # One decoder, so that only one request at a time is inflated.
+        self._decoder = ThreadPoolExecutor(1, "decode")
+        self._writer = ThreadPoolExecutor(1, "commit")
+        self._uncommitted: list[tuple[list[Arrival], asyncio.Future[None]]] = []
+        self._committer: asyncio.Task[None] | None = None
+        self._bytes_in_flight = 0
+        self.requests_in_flight = 0
+        self.backlog = 0
+        """Unfinished parts: as last counted in the store, plus what has been accepted since."""
+        self.store_failing = False
+
+    @property
+    def full(self) -> bool:
+        return self.backlog >= self._limits.backlog_traces
+
+    async def accept(self, request: Request) -> Export:
+        size = len(request.body)
+        if self.full:
+            raise OverloadedError(f"the backlog of {self._limits.backlog_traces} traces is full; retry shortly")
+        if self._bytes_in_flight and self._bytes_in_flight + size > _BYTES_IN_FLIGHT:
+            raise OverloadedError("too many requests are waiting to be stored; retry shortly")
+        self._bytes_in_flight += size
+        self.requests_in_flight += 1
+        try:
+            if size <= _INLINE_BYTES and not request.encoding:
+                export, arrivals = self._prepare(request)
+            else:
+                loop = asyncio.get_running_loop()
+                export, arrivals = await loop.run_in_executor(self._decoder, self._prepare, request)
+            if arrivals:
+                await self._commit(arrivals)
+        finally:
+            self._bytes_in_flight -= size
+            self.requests_in_flight -= 1
+        self._metrics.record_export(export)
+        return export
+
+    async def close(self) -> None:
+        if self._committer:
+            await self._committer
+        self._decoder.shutdown()
+        self._writer.shutdown()
+
+    def _prepare(self, request: Request) -> tuple[Export, list[Arrival]]:
+        export = request.decode(self._limits.request_bytes)
+        now = time.time()
+        arrivals = [Arrival.of(chunk, now, MARKERS) for chunk in export.chunks]
+        export.chunks = []
+        return export, arrivals
+
+    def _commit(self, arrivals: list[Arrival]) -> asyncio.Future[None]:
+        committed = asyncio.get_running_loop().create_future()
+        self._uncommitted.append((arrivals, committed))
+        if self._committer is None or self._committer.done():
+            self._committer = asyncio.create_task(self._commit_all())
+        return committed
+
+    async def _commit_all(self) -> None:
+        while group := self._uncommitted:
+            self._uncommitted = []
+            failure = await self._write([arrival for arrivals, _ in group for arrival in arrivals])
+            for _, committed in group:
+                if committed.cancelled():
+                    continue
+                if failure:
+                    committed.set_exception(UnavailableError("the store is failing; retry shortly"))
+                else:
+                    committed.set_result(None)
+
+    async def _write(self, arrivals: list[Arrival]) -> bool:
+        """Return whether it failed."""
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._writer, self._inbox.add, arrivals)
+        except Exception as error:
+            if not self.store_failing:
+                cause = error if isinstance(error, StoreUnavailableError) else type(error).__name__
+                log.error("spans are being refused because the store is failing: %s", cause)
+            self.store_failing = True
+        else:
+            if self.store_failing:
+                log.info("the store works again")
+            self.store_failing = False
+            self.backlog += sum(arrival.has_agent for arrival in arrivals)
+        return self.store_failing

@@ -1,0 +1,70 @@
+"""Grades exports with no service: the same pipeline, over a scratch store, so that memory stays flat."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracegrade.config import Config
+from tracegrade.dialects import MARKERS
+from tracegrade.grading.grader import Grader
+from tracegrade.otlp.chunks import Chunk, Export, Signal
+from tracegrade.otlp.spans import read_log, read_span
+from tracegrade.pipeline.processor import Processor
+from tracegrade.store.database import Database
+from tracegrade.store.inbox import Arrival, Inbox
+from tracegrade.store.schema import metadata
+
+# Later than any span's time, so that every wait is over.
+_END_OF_TIME = 1e11
+_BYTES_PER_COMMIT = 8 << 20
+
+
+@dataclass
+class Graded:
+    database: Database
+    unreadable: int = 0
+    set_aside: int = 0
+
+
+@contextmanager
+def graded_store(exports: Iterable[Export], config: Config) -> Iterator[Graded]:
+    """Yield a store that holds the invocations of all the exports, taken as one pool."""
+    with tempfile.TemporaryDirectory(prefix="tracegrade-") as folder:
+        graded = Graded(Database(f"sqlite:///{Path(folder, 'scratch.db')}", durable=False))
+        try:
+            with graded.database.writing() as connection:
+                metadata.create_all(connection)
+            _spool(exports, Inbox(graded.database, 0, 0))
+            with Grader(config).running() as grader:
+                processor = Processor(graded.database, config, grader, clock=lambda: _END_OF_TIME)
+                while tally := processor.step():
+                    graded.unreadable += tally.unreadable
+                    graded.set_aside += tally.set_aside
+            yield graded
+        finally:
+            graded.database.close()
+
+
+def _spool(exports: Iterable[Export], inbox: Inbox) -> None:
+    arrivals: list[Arrival] = []
+    size = 0
+    for export in exports:
+        for chunk in export.chunks:
+            arrivals.append(Arrival.of(chunk, _own_time(chunk), MARKERS))
+            size += arrivals[-1].size
+            if size > _BYTES_PER_COMMIT:
+                inbox.add(arrivals)
+                arrivals, size = [], 0
+    inbox.add(arrivals)
+
+
+def _own_time(chunk: Chunk) -> float:
+    """Files come in any order. Taking traces by their own clocks grades a session's turns in theirs."""
+    resource, scope, items = chunk.groups[0]
+    return (
+        read_log(items[0]).time if chunk.signal is Signal.LOGS else read_span(items[0], resource, scope).start
+    ) / 1e9

@@ -1,0 +1,183 @@
+"""Rebuilds, grades and stores one claimed batch of parts."""
+
+from __future__ import annotations
+
+import logging
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tracegrade.config import Config
+from tracegrade.grading.grader import Grader
+from tracegrade.metrics.tally import Tally
+from tracegrade.otlp.chunks import read_logs, read_spans
+from tracegrade.pipeline.counting import News, count_once
+from tracegrade.pipeline.sessions import Sessions
+from tracegrade.pipeline.succession import Heir, find_heirs
+from tracegrade.rebuild import rebuild
+from tracegrade.rebuild.history import as_turn
+from tracegrade.store.database import Database
+from tracegrade.store.inbox import Contents, Inbox, PartKey, State
+from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
+from tracegrade.store.leases import Claim, Leases, Part
+from tracegrade.store.record import Record
+from tracegrade.store.schema import service_key
+from tracegrade_evals import Need
+
+log = logging.getLogger(__name__)
+
+MOST_ATTEMPTS = 4
+_SET_ASIDE_SECONDS = 7 * 86_400
+_EARLIER_CLAIM_SECONDS = 5
+
+
+@dataclass(slots=True)
+class Work:
+    """What is to be written for one part."""
+
+    part: Part
+    state: State = State.SETTLED
+    heirs: list[Heir] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    obsolete: list[str] = field(default_factory=list)
+    dependants: list[str] = field(default_factory=list)
+    news: list[News] = field(default_factory=list)
+    unreadable: int = 0
+    too_late: int = 0
+
+
+class Processor:
+    def __init__(
+        self,
+        database: Database,
+        config: Config,
+        grader: Grader,
+        clock: Callable[[], float] = time.time,
+        keep_alive: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._database, self._traces, self._grader = database, config.traces, grader
+        self._clock, self._keep_alive = clock, keep_alive
+        self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
+        self._leases = Leases(database)
+        self._invocations = Invocations(database)
+        self._sessions = Sessions(self._invocations)
+
+    def step(self) -> Tally | None:
+        """Do one batch. Returns None if nothing is ready."""
+        claim = self._leases.claim(self._clock())
+        return self.commit(claim, self.prepare(claim)) if claim else None
+
+    def prepare(self, claim: Claim) -> list[Work]:
+        """Do all of a claim's work but the writing."""
+        batch = [Work(p, State.SET_ASIDE if p.attempts >= MOST_ATTEMPTS else State.SETTLED) for p in claim.parts]
+        live = [work for work in batch if work.state is State.SETTLED]
+        contents = self._inbox.read([work.part.key for work in live])
+        stored = self._invocations.in_traces([work.part.key[0] for work in live])
+        for work in live:
+            self._attempt(work, self._rebuild, contents.pop(work.part.key), stored.get(work.part.key[0], ()))
+
+        heirs = [(work, heir) for work in live for heir in work.heirs]
+        heirs.sort(
+            key=lambda pair: (microseconds(pair[1].rebuilt.invocation.started_at), pair[1].rebuilt.invocation.id)
+        )
+        invocations = [heir.rebuilt.invocation for _, heir in heirs]
+        if any(invocation.session_id and Need.HISTORY in invocation.incomplete for invocation in invocations):
+            self._wait_for_earlier_claims(claim)
+        self._sessions.load(invocations, (old.invocation.id or "" for _, heir in heirs for old in heir.replaces))
+        for work, heir in heirs:
+            self._attempt(work, self._grade, heir)
+        return batch
+
+    def commit(self, claim: Claim, batch: Sequence[Work]) -> Tally:
+        """Write the work on those parts that the claim still holds, and return what it adds to the metrics."""
+        now = self._clock()
+        with self._database.writing() as connection:
+            held = self._leases.hold(connection, claim)
+            batch = [work for work in batch if work.part.key in held]
+            done = [work for work in batch if work.state is not State.SET_ASIDE]
+            self._invocations.delete(connection, [old for work in done for old in work.obsolete])
+            self._invocations.save(connection, [row for work in done for row in work.rows])
+            releases: dict[tuple[State, float], list[PartKey]] = defaultdict(list)
+            for work in batch:
+                releases[work.state, self._wake_at(work, now)].append(work.part.key)
+            for (state, wake_at), keys in releases.items():
+                self._leases.release(connection, keys, state, wake_at)
+            later = {(split_id(later)[0], work.part.key[1]) for work in done for later in work.dependants}
+            self._leases.reopen(connection, later, now)
+        tally = Tally(set_aside=len(batch) - len(done))
+        for work in done:
+            tally.unreadable += work.unreadable
+            tally.too_late += work.too_late
+            for news in work.news:
+                tally.add(news.invocation, news.first_seen, news.unscored, news.results)
+        return tally
+
+    def _rebuild(self, work: Work, contents: Contents, in_trace: Sequence[Record]) -> None:
+        part = work.part
+        rebuilt = rebuild(read_spans(contents.spans), read_logs(contents.logs))
+        candidates = rebuilt.invocations
+        stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
+        if sealed := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
+            # Their spans have expired, so what came since can only be a fragment of them, or a new turn.
+            candidates = [c for c in candidates if c.rooted and not c.invocation.partial and not sealed & c.span_ids]
+            work.too_late = len(rebuilt.invocations) - len(candidates)
+            stored = [record for record in stored if record.received_at == part.first_at]
+        work.heirs, heirless = find_heirs(candidates, stored)
+        work.obsolete = [record.invocation.id or "" for record in heirless]
+        work.unreadable = 0 if stored else rebuilt.unreadable
+        if self._clock() < part.last_at + self._traces.idle_seconds and not all(h.rebuilt.rooted for h in work.heirs):
+            # One root has come, but another run in the same trace is still going.
+            work.heirs = [heir for heir in work.heirs if heir.rebuilt.rooted]
+            work.state = State.WAITING
+
+    def _grade(self, work: Work, heir: Heir) -> None:
+        invocation, record = self._sessions.join(heir.rebuilt.invocation)
+        replaces = heir.replaces
+        if len(replaces) == 1 and _same_input(replaces[0], record):
+            self._sessions.add(replaces[0])
+            return
+        record.results, record.unscored = self._grader.grade(invocation)
+        record.received_at = work.part.first_at
+        turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)
+        if replaces:
+            record.revision = max(old.revision for old in replaces) + turn_changed
+            ids = {old.invocation.id or "" for old in replaces} - {invocation.id}
+            work.obsolete += ids
+            record.former_ids = tuple(sorted(ids.union(*(old.former_ids for old in replaces)) - {invocation.id}))
+        if turn_changed:
+            work.dependants += self._sessions.dependants(invocation)
+        work.news.append(count_once(record, replaces))
+        work.rows.append(row_of(record))
+        self._sessions.add(record)
+
+    def _attempt(self, work: Work, action: Callable[..., None], *args: object) -> None:
+        """Set a part aside if our own code fails on it, since it would fail the same way again."""
+        self._keep_alive()
+        try:
+            action(work, *args)
+        except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
+            # The error's own message may quote the trace.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{type(error).__name__} at {place.filename}:{place.lineno}"
+            log.error("trace %s is set aside: %s", work.part.key[0].hex(), where)
+            work.state, work.heirs = State.SET_ASIDE, []
+
+    def _wait_for_earlier_claims(self, claim: Claim) -> None:
+        """Another worker may be about to store the turn that one of these depends on."""
+        deadline = time.monotonic() + _EARLIER_CLAIM_SECONDS
+        while self._leases.has_earlier(claim, self._clock()) and time.monotonic() < deadline:
+            self._keep_alive()
+            time.sleep(0.02)
+
+    def _wake_at(self, work: Work, now: float) -> float:
+        if work.state is State.WAITING:
+            return work.part.last_at + self._traces.idle_seconds
+        return now + (_SET_ASIDE_SECONDS if work.state is State.SET_ASIDE else self._traces.late_seconds)
+
+
+def _same_input(old: Record, new: Record) -> bool:
+    same_history = (old.stored_turns, old.stored_revisions) == (new.stored_turns, new.stored_revisions)
+    return same_history and old.invocation == new.invocation

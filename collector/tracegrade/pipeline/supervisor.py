@@ -1,0 +1,82 @@
+"""Keeps worker processes running, and passes their tallies to the metrics."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import os
+import threading
+import time
+
+from tracegrade.child_process import Child
+from tracegrade.config import Config
+from tracegrade.metrics.registry import Metrics
+from tracegrade.pipeline.worker import Report, work
+from tracegrade.store.database import Database, StoreUnavailableError
+from tracegrade.store.leases import Leases
+
+log = logging.getLogger(__name__)
+
+_MOST_DEFAULT_WORKERS = 4
+_SILENCE_SECONDS = 60
+_STOP_SECONDS = 8
+
+
+def default_worker_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_DEFAULT_WORKERS)
+
+
+class Supervisor:
+    def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
+        self._database, self._config, self._metrics = database, config, metrics
+        self._stopping = threading.Event()
+        self._started = [threading.Event() for _ in range(config.workers or default_worker_count())]
+        self._threads = [threading.Thread(target=self._keep_one, args=(each,), daemon=True) for each in self._started]
+
+    @property
+    def started(self) -> bool:
+        return all(each.is_set() for each in self._started)
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """Let each worker finish its batch, if it can do so soon."""
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _keep_one(self, started: threading.Event) -> None:
+        while not self._stopping.is_set():
+            child = Child(work, self._database.url.render_as_string(hide_password=False), self._config)
+            lease = self._follow(child, started)
+            ending = child.end(patience=1)
+            if lease is not None:
+                with contextlib.suppress(StoreUnavailableError):  # It then lapses by itself.
+                    Leases(self._database).lapse(time.time(), lease)
+            if not self._stopping.is_set():
+                log.error("a worker ended with %s, and is being replaced", ending)
+                self._metrics.worker_restarts.inc()
+                self._stopping.wait(0.5)
+
+    def _follow(self, child: Child, started: threading.Event) -> int | None:
+        """Read reports until the worker ends, hangs or overstays a stop. Returns the lease it then held."""
+        lease = None
+        asked_to_stop = False
+        # Counted in polls, so that a suspended machine does not look like a hung worker.
+        polls_left = _SILENCE_SECONDS * 5
+        with contextlib.suppress(EOFError, OSError):
+            while polls_left := polls_left - 1:
+                if self._stopping.is_set() and not asked_to_stop:
+                    child.pipe.send(None)
+                    asked_to_stop, polls_left = True, _STOP_SECONDS * 5
+                if child.pipe.poll(0.2):
+                    report: Report = child.pipe.recv()
+                    lease = report.lease
+                    if report.tally:
+                        self._metrics.record(report.tally)
+                    started.set()
+                    polls_left = polls_left if asked_to_stop else _SILENCE_SECONDS * 5
+        return lease

@@ -1,0 +1,1 @@
+"""The running service: its ports, its workers and its chores."""

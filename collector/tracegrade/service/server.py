@@ -1,0 +1,86 @@
+"""Starts and stops everything that `serve` runs."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import errno
+import os
+import socket
+import time
+from collections.abc import AsyncIterator
+
+from aiohttp import web
+
+from tracegrade.config import Config
+from tracegrade.errors import InputError
+from tracegrade.metrics.registry import Metrics
+from tracegrade.otlp.grpc_receiver import grpc_receiver
+from tracegrade.otlp.http_receiver import http_receiver
+from tracegrade.pipeline.ingest import Ingest
+from tracegrade.pipeline.supervisor import Supervisor
+from tracegrade.service.addresses import Addresses
+from tracegrade.service.upkeep import Upkeep
+from tracegrade.store.database import Database
+from tracegrade.store.exclusive import sole_service
+from tracegrade.store.leases import Leases
+from tracegrade.web.app import web_app
+
+_DRAIN_SECONDS = 5
+
+
+@contextlib.asynccontextmanager
+async def running_service(database: Database, config: Config, wanted: Addresses) -> AsyncIterator[Addresses]:
+    """Yield the addresses that were bound. On the way out, requests and batches under way are finished."""
+    async with contextlib.AsyncExitStack() as stack:
+        if database.path:
+            stack.enter_context(sole_service(database.path))
+            Leases(database).lapse(time.time())
+        metrics = Metrics(config.limits.label_sets)
+        supervisor = Supervisor(database, config, metrics)
+        supervisor.start()
+        stack.push_async_callback(asyncio.to_thread, supervisor.stop)
+        ingest = Ingest(database, config, metrics)
+        stack.push_async_callback(ingest.close)
+        upkeep = Upkeep(database, config, ingest, metrics)
+        stack.callback(asyncio.create_task(upkeep.run()).cancel)
+
+        def why_not_ready() -> str | None:
+            if not supervisor.started:
+                return "starting"
+            if not upkeep.store_answers or ingest.store_failing:
+                return "the store is failing"
+            return "the backlog is full" if ingest.full else None
+
+        receiver = ingest.accept, metrics.record_refusal, config.limits.request_bytes
+        pages = web_app(database, metrics.registry, why_not_ready, upkeep.measure)
+        web_port = await _serve_http(stack, pages, wanted, wanted.web_port, "--web-port")
+        http_port = await _serve_http(stack, http_receiver(*receiver), wanted, wanted.http_port, "--http-port")
+        grpc_server = grpc_receiver(*receiver)
+        # gRPC does not say why a bind failed, so the port is tried by hand first.
+        _listening_socket(wanted, wanted.grpc_port, "--grpc-port").close()
+        grpc_port = grpc_server.add_insecure_port(wanted.authority(wanted.grpc_port))
+        await grpc_server.start()
+        stack.push_async_callback(grpc_server.stop, _DRAIN_SECONDS)
+        yield Addresses(wanted.host, grpc_port, http_port, web_port)
+
+
+async def _serve_http(
+    stack: contextlib.AsyncExitStack, app: web.Application, wanted: Addresses, port: int, flag: str
+) -> int:
+    listener = stack.enter_context(_listening_socket(wanted, port, flag))
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_DRAIN_SECONDS)
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    await web.SockSite(runner, listener, backlog=1024).start()
+    return int(listener.getsockname()[1])
+
+
+def _listening_socket(wanted: Addresses, port: int, flag: str) -> socket.socket:
+    family = socket.AF_INET6 if ":" in wanted.host else socket.AF_INET
+    try:
+        return socket.create_server((wanted.host, port), family=family, dualstack_ipv6=wanted.host == "::")
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the host name is not known"
+        advice = f"; choose another with {flag}" if error.errno == errno.EADDRINUSE else ""
+        raise InputError(f"cannot listen on {wanted.authority(port)}: {cause.lower()}{advice}") from error

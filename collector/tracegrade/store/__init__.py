@@ -1,0 +1,1 @@
+"""The store: one implementation for SQLite and PostgreSQL."""

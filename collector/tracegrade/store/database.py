@@ -1,0 +1,130 @@
+"""Connections and transactions, and all that differs between SQLite and PostgreSQL."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy import exc
+
+from tracegrade.errors import InputError
+
+T = TypeVar("T")
+_BUSY_SECONDS = 8
+_VALUES_PER_QUERY = 5000
+
+
+class StoreUnavailableError(Exception):
+    """The store cannot be used just now. Trying again may succeed."""
+
+
+class Database:
+    def __init__(self, url: str, *, durable: bool = True) -> None:
+        """Work that can be redone need not be `durable`: a power cut may then undo its last commits, whole."""
+        self.url = _parsed(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._durable = durable
+        if self.is_sqlite:
+            self._engine = sa.create_engine(self.url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
+            sa.event.listen(self._engine, "connect", self._prepare_sqlite)
+        else:
+            settings = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "application_name": "tracegrade"}
+            self._engine = sa.create_engine(
+                self.url.set(drivername="postgresql+psycopg"),
+                hide_parameters=True,
+                pool_pre_ping=True,
+                connect_args={key: value for key, value in settings.items() if key not in self.url.query},
+            )
+            sa.event.listen(self._engine, "connect", self._prepare_postgresql)
+
+    @property
+    def name(self) -> str:
+        """The URL without its secrets."""
+        return self.url.set(query={}).render_as_string(hide_password=True)
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.url.database) if self.is_sqlite and self.url.database else None
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with _translated_errors(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction, committed when the block ends."""
+        with _translated_errors(), self._engine.begin() as connection:
+            if self.is_sqlite:
+                # A transaction that reads first and asks for the lock later fails at once if it is taken.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def insert(self, table: sa.Table) -> Any:
+        """Return an INSERT that takes an ON CONFLICT clause."""
+        if self.is_sqlite:
+            from sqlalchemy.dialects import sqlite
+
+            return sqlite.insert(table)
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table)
+
+    def contains(self, text: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
+        """Unlike LIKE, this has no wildcards and treats case alike in both databases."""
+        position = sa.func.instr(text, part) if self.is_sqlite else sa.func.strpos(text, part)
+        return position > 0
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _prepare_sqlite(self, connection: sqlite3.Connection, _: object) -> None:
+        connection.isolation_level = None
+        if connection.execute("PRAGMA page_count").fetchone()[0] == 0:
+            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
+        connection.execute("PRAGMA wal_autocheckpoint = 8000")
+        connection.execute("PRAGMA journal_size_limit = 67108864")
+        connection.execute("PRAGMA cache_size = -16000")
+
+    @staticmethod
+    def _prepare_postgresql(connection: Any, _: object) -> None:
+        # A replica that stalls inside a transaction must not hold its locks against the others.
+        connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+        connection.commit()
+
+
+def in_slices(values: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Split values for an IN clause, as both databases limit a statement's parameters."""
+    for start in range(0, len(values), _VALUES_PER_QUERY):
+        yield values[start : start + _VALUES_PER_QUERY]
+
+
+def _parsed(url: str) -> sa.URL:
+    advice = "the store must be sqlite:///PATH or postgresql://USER@HOST/DATABASE"
+    try:
+        parsed = sa.make_url(url)
+    except (exc.ArgumentError, ValueError):
+        raise InputError(advice) from None
+    backend = parsed.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return parsed.set(drivername="postgresql")
+    if backend != "sqlite" or parsed.host or parsed.database in (None, "", ":memory:"):
+        raise InputError(advice)
+    return parsed.set(drivername="sqlite", database=str(Path(parsed.database or "").expanduser().absolute()))
+
+
+@contextmanager
+def _translated_errors() -> Iterator[None]:
+    try:
+        yield
+    except (exc.IntegrityError, exc.DataError):
+        raise  # The same data would fail again.
+    except (exc.DBAPIError, exc.TimeoutError, sqlite3.Error) as error:
+        cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+        raise StoreUnavailableError(cause) from error

@@ -1,0 +1,179 @@
+"""Received spans and log records, kept by part until no more late data is expected."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from tracegrade.otlp.chunks import Chunk, Group, Signal
+from tracegrade.store.database import Database, in_slices
+from tracegrade.store.packing import pack, unpack
+from tracegrade.store.schema import chunks, key_of, parts, service_key
+
+PartKey = tuple[bytes, int]
+"""A trace id and a service key."""
+
+_GROUPS = msgspec.msgpack.Decoder(list[Group])
+
+
+class State(IntEnum):
+    """What happens to a part at its `wake_at`."""
+
+    SETTLED = 0
+    """It is deleted."""
+    WAITING = 1
+    """It can be claimed."""
+    LEASED = 2
+    """The lease lapses, and it can be claimed again."""
+    SET_ASIDE = 3
+    """It is deleted. It failed every attempt, and was kept for inspection."""
+
+
+@dataclass(frozen=True, slots=True)
+class Arrival:
+    """A chunk ready to be written."""
+
+    key: PartKey
+    at: float
+    body: bytes
+    size: int
+    is_logs: bool
+    has_root: bool
+    has_agent: bool
+
+    @classmethod
+    def of(cls, chunk: Chunk, at: float, agent_markers: Sequence[bytes]) -> Arrival:
+        encoded = msgspec.msgpack.encode(chunk.groups)
+        has_agent = any(marker in encoded for marker in agent_markers)
+        key = (chunk.trace_id, service_key(chunk.service))
+        return cls(key, at, pack(encoded), len(encoded), chunk.signal is Signal.LOGS, chunk.has_root, has_agent)
+
+
+@dataclass(slots=True)
+class Contents:
+    """A part's spans, and its trace's log records."""
+
+    spans: list[Group] = field(default_factory=list)
+    logs: list[Group] = field(default_factory=list)
+
+
+class Inbox:
+    def __init__(self, database: Database, grace_seconds: float, idle_seconds: float) -> None:
+        self._database = database
+        self._grace, self._idle = grace_seconds, idle_seconds
+        self._add_chunk = database.insert(chunks).on_conflict_do_nothing()
+        insert = database.insert(parts)
+        new = insert.excluded
+        has_root, has_agent = parts.c.has_root | new.has_root, parts.c.has_agent | new.has_agent
+        self._add_part = insert.on_conflict_do_update(
+            index_elements=parts.primary_key.columns,
+            set_={
+                **self._woken(new.last_at, has_root, has_agent),
+                "has_root": has_root,
+                "has_agent": has_agent,
+                "size": parts.c.size + new.size,
+            },
+        )
+
+    def add(self, arrivals: Sequence[Arrival]) -> None:
+        """Commit the chunks and restart their parts' clocks."""
+        if not arrivals:
+            return
+        chunk_rows = [
+            {
+                "trace_id": arrival.key[0],
+                "service_key": arrival.key[1],
+                "digest": key_of(arrival.body),
+                "is_logs": arrival.is_logs,
+                "body": arrival.body,
+            }
+            for arrival in arrivals
+        ]
+        # In key order, so that concurrent writers take their row locks alike.
+        part_rows = [self._part_row(arrival) for arrival in sorted(arrivals, key=lambda arrival: arrival.key)]
+        logs = [arrival for arrival in arrivals if arrival.is_logs]
+        with self._database.writing() as connection:
+            connection.execute(self._add_part, part_rows)
+            connection.execute(self._add_chunk, chunk_rows)
+            # A logger is often set up without the tracer's resource, so logs wake every service in their trace.
+            for some in in_slices(logs):
+                at = sa.literal(max(arrival.at for arrival in some), sa.Double)
+                in_traces = parts.c.trace_id.in_([arrival.key[0] for arrival in some])
+                woken = self._woken(at, parts.c.has_root, parts.c.has_agent)
+                connection.execute(parts.update().where(in_traces, parts.c.has_agent).values(woken))
+
+    def read(self, keys: Sequence[PartKey]) -> dict[PartKey, Contents]:
+        found = {key: Contents() for key in keys}
+        by_trace = defaultdict(list)
+        for key, contents in found.items():
+            by_trace[key[0]].append(contents)
+        query = sa.select(chunks.c.trace_id, chunks.c.service_key, chunks.c.is_logs, chunks.c.body).where(
+            chunks.c.trace_id.in_(list(by_trace)),
+            chunks.c.is_logs | chunks.c.service_key.in_({service for _, service in keys}),
+        )
+        with self._database.reading() as connection:
+            rows = connection.execute(query).all()
+        for trace_id, service, is_logs, body in rows:
+            if is_logs:
+                groups = _GROUPS.decode(unpack(body))
+                for contents in by_trace[trace_id]:
+                    contents.logs += groups
+            elif (trace_id, service) in found:
+                found[trace_id, service].spans += _GROUPS.decode(unpack(body))
+        return found
+
+    def expire(self, now: float, limit: int = 2000) -> int:
+        """Delete up to `limit` parts that expect no more data, and return how many."""
+        due = (
+            sa.select(parts.c.trace_id, parts.c.service_key)
+            .where(parts.c.state.in_([State.SETTLED, State.SET_ASIDE]), parts.c.wake_at <= now)
+            .limit(limit)
+        )
+        with self._database.reading() as connection:
+            if connection.execute(due.limit(1)).first() is None:
+                return 0
+        with self._database.writing() as connection:
+            keys = key_parameters(connection.execute(due.with_for_update(skip_locked=True)).tuples().all())
+            for table in (chunks, parts) if keys else ():
+                connection.execute(table.delete().where(by_key(table)), keys)
+        return len(keys)
+
+    def _part_row(self, arrival: Arrival) -> dict[str, Any]:
+        return {
+            "trace_id": arrival.key[0],
+            "service_key": arrival.key[1],
+            "state": (State.WAITING if arrival.has_agent else State.SETTLED).value,
+            "wake_at": arrival.at + (self._grace if arrival.has_root and arrival.has_agent else self._idle),
+            "first_at": arrival.at,
+            "last_at": arrival.at,
+            "has_root": arrival.has_root,
+            "has_agent": arrival.has_agent,
+            "size": arrival.size,
+            "attempts": 0,
+        }
+
+    def _woken(self, at: Any, has_root: Any, has_agent: Any) -> dict[str, Any]:
+        """Dropping the lease voids the work of whoever holds it, which has not seen the new data."""
+        grace, idle = sa.literal(self._grace, sa.Double), sa.literal(self._idle, sa.Double)
+        return {
+            "state": sa.case((has_agent, State.WAITING.value), else_=State.SETTLED.value),
+            "wake_at": at + sa.case((has_root & has_agent, grace), else_=idle),
+            "last_at": at,
+            "lease": None,
+            "attempts": 0,
+        }
+
+
+def by_key(table: sa.Table) -> sa.ColumnElement[bool]:
+    """Match the part that a row of `key_parameters` names."""
+    return (table.c.trace_id == sa.bindparam("trace")) & (table.c.service_key == sa.bindparam("service"))
+
+
+def key_parameters(keys: Sequence[PartKey]) -> list[dict[str, Any]]:
+    return [{"trace": trace_id, "service": service} for trace_id, service in keys]

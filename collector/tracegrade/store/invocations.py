@@ -1,0 +1,147 @@
+"""Reads and writes stored invocations."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from tracegrade.store.database import Database, in_slices
+from tracegrade.store.record import Record, decode, encode
+from tracegrade.store.schema import invocations as table
+from tracegrade.store.schema import service_key, session_key
+from tracegrade_evals import Invocation
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_COLUMN_LENGTH = 256
+_SESSION_ROWS_AT_ONCE = 5000
+
+
+class SessionEntry(NamedTuple):
+    """Sorts in the order of the conversation."""
+
+    started_at: int
+    id: str
+    revision: int
+    needs_earlier: bool
+
+
+def microseconds(moment: datetime | None) -> int:
+    return (moment - _EPOCH) // _MICROSECOND if moment else 0
+
+
+def split_id(invocation_id: str | None) -> tuple[bytes, bytes]:
+    """Return the trace id and span id. Raises ValueError for anything that is not an invocation's id."""
+    raw = bytes.fromhex(invocation_id or "")
+    if len(raw) != 24:
+        raise ValueError("an invocation's id is 48 hex digits")
+    return raw[:16], raw[16:]
+
+
+def session_of(invocation: Invocation) -> int | None:
+    return session_key(invocation.service, invocation.session_id) if invocation.session_id else None
+
+
+def column_text(text: str | None) -> str | None:
+    """PostgreSQL's text cannot hold NUL. The record keeps the value whole."""
+    return text and text[:_COLUMN_LENGTH].replace("\0", "\ufffd")
+
+
+def row_of(record: Record) -> dict[str, Any]:
+    """Encode a record. This is apart from `save` so that it is not done while holding the write lock."""
+    invocation = record.invocation
+    trace_id, span_id = split_id(invocation.id)
+    return {
+        "trace_id": trace_id,
+        "span_id": span_id,
+        "service_key": service_key(invocation.service),
+        "session_key": session_of(invocation),
+        "started_at": microseconds(invocation.started_at),
+        "received_at": record.received_at,
+        "revision": record.revision,
+        "needs_earlier": record.needs_earlier,
+        "failed": any(result.failed for result in record.results),
+        "service": column_text(invocation.service),
+        "environment": column_text(invocation.environment),
+        "agent": column_text(invocation.agent),
+        "version": column_text(invocation.version),
+        "verdicts": "|" + "".join([f"{result.evaluator}={result.outcome}|" for result in record.results]),
+        "record": encode(record),
+    }
+
+
+class Invocations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        insert = database.insert(table)
+        self._save = insert.on_conflict_do_update(
+            index_elements=table.primary_key.columns,
+            set_={column.name: insert.excluded[column.name] for column in table.columns if not column.primary_key},
+        )
+
+    def save(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
+        if rows:
+            connection.execute(self._save, rows)
+
+    def delete(self, connection: sa.Connection, ids: Collection[str]) -> None:
+        for trace_id, span_id in map(split_id, ids):
+            connection.execute(table.delete().where(table.c.trace_id == trace_id, table.c.span_id == span_id))
+
+    def in_traces(self, trace_ids: Sequence[bytes]) -> dict[bytes, list[Record]]:
+        found = defaultdict(list)
+        with self._database.reading() as connection:
+            for some in in_slices(trace_ids):
+                query = sa.select(table.c.trace_id, table.c.record).where(table.c.trace_id.in_(some))
+                for trace_id, record in connection.execute(query).all():
+                    found[trace_id].append(decode(record))
+        return found
+
+    def with_ids(self, ids: Collection[str]) -> dict[str, Record]:
+        found = {}
+        with self._database.reading() as connection:
+            for some in in_slices([split_id(invocation_id) for invocation_id in ids]):
+                trace_ids, span_ids = zip(*some, strict=True)
+                query = sa.select(table.c.trace_id, table.c.span_id, table.c.record)
+                query = query.where(table.c.trace_id.in_(trace_ids), _unindexed(table.c.span_id).in_(span_ids))
+                for trace_id, span_id, record in connection.execute(query).all():
+                    found[(trace_id + span_id).hex()] = decode(record)
+        return {invocation_id: found[invocation_id] for invocation_id in ids if invocation_id in found}
+
+    def get(self, invocation_id: str) -> Record | None:
+        """Find an invocation by its id, or by one that it used to have."""
+        try:
+            trace_id, _ = split_id(invocation_id)
+        except ValueError:
+            return None
+        wanted = invocation_id.lower()
+        candidates = self.in_traces([trace_id])[trace_id]
+        return next((r for r in candidates if wanted == r.invocation.id or wanted in r.former_ids), None)
+
+    def in_sessions(
+        self, sessions: Sequence[int], latest: int, until: int | None = None
+    ) -> dict[int, list[SessionEntry]]:
+        """Return each session's invocations, oldest first: all of them, or at least the `latest`."""
+        columns = table.c.started_at, table.c.trace_id, table.c.span_id, table.c.revision, table.c.needs_earlier
+        query = sa.select(table.c.session_key, *columns)
+        if until is not None:
+            query = query.where(table.c.started_at <= until)
+        found = defaultdict(list)
+        with self._database.reading() as connection:
+            for some in in_slices(sessions):
+                together = query.where(table.c.session_key.in_(some)).limit(_SESSION_ROWS_AT_ONCE)
+                rows = list(connection.execute(together))
+                if len(rows) == _SESSION_ROWS_AT_ONCE:  # Some agents give all their traffic one session id.
+                    newest = query.order_by(table.c.started_at.desc()).limit(latest)
+                    rows = [row for key in some for row in connection.execute(newest.where(table.c.session_key == key))]
+                for key, started_at, trace_id, span_id, revision, needs_earlier in rows:
+                    found[key].append(SessionEntry(started_at, (trace_id + span_id).hex(), revision, needs_earlier))
+        return {key: sorted(entries) for key, entries in found.items()}
+
+
+def _unindexed(column: sa.ColumnElement[bytes]) -> sa.ColumnElement[bytes]:
+    """Stop SQLite from probing the key with every pairing of two IN lists."""
+    return sa.func.coalesce(column, column)

@@ -1,0 +1,22 @@
+"""Compression of stored values."""
+
+from __future__ import annotations
+
+import threading
+
+from tracegrade.compression import zstd
+
+_per_thread = threading.local()
+
+
+def pack(data: bytes) -> bytes:
+    # Setting up a compressor costs more than compressing a trace.
+    try:
+        compressor = _per_thread.compressor
+    except AttributeError:
+        compressor = _per_thread.compressor = zstd.ZstdCompressor(level=1)
+    return bytes(compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME))
+
+
+def unpack(data: bytes) -> bytes:
+    return zstd.ZstdDecompressor().decompress(data)

@@ -1,0 +1,46 @@
+"""An invocation as it is stored: compressed JSON. Fields may be added, with defaults, but never renamed."""
+
+from __future__ import annotations
+
+import msgspec
+
+from tracegrade.store.packing import pack, unpack
+from tracegrade_evals import Invocation, Result
+
+
+class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
+    invocation: Invocation
+    """Its `history` holds only the turns that are not stored as invocations themselves."""
+    results: tuple[Result, ...] = ()
+    unscored: str | None = None
+    """Why no result has a score."""
+    stored_turns: int = 0
+    """How many earlier turns came from the store."""
+    stored_revisions: int = 0
+    """The sum of those turns' revisions, which shows when one of them has changed."""
+    resent_positions: tuple[int, ...] = ()
+    """Where the turns of `invocation.history` stand in the whole history."""
+    counted: dict[str, bool] = {}
+    """The evaluators whose result went into the rates, and whether that result was a score."""
+    counted_whole: bool = False
+    """The invocation itself went into the rates, which it does not while it is partial."""
+    former_ids: tuple[str, ...] = ()
+    """Ids it had before late data changed its outermost span."""
+    received_at: float = 0.0
+    """When its part began to arrive."""
+    revision: int = 0
+    """Rises when what was said or done in this turn changes."""
+    needs_earlier: bool = False
+    """Only the store knows its earlier turns, so it is graded again if one of them comes late."""
+
+
+_ENCODER = msgspec.json.Encoder(enc_hook=dict)
+_DECODER = msgspec.json.Decoder(Record)
+
+
+def encode(record: Record) -> bytes:
+    return pack(_ENCODER.encode(record))
+
+
+def decode(data: bytes) -> Record:
+    return _DECODER.decode(unpack(data))

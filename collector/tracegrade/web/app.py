@@ -1,0 +1,38 @@
+"""Puts the web port's routes together."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry
+from prometheus_client.exposition import choose_encoder
+
+from tracegrade.store.database import Database
+from tracegrade.web.invocations_api import invocation_routes
+from tracegrade.web.replies import errors_as_json
+
+
+def web_app(
+    database: Database,
+    registry: CollectorRegistry,
+    why_not_ready: Callable[[], str | None],
+    before_scrape: Callable[[], Awaitable[None]],
+) -> web.Application:
+    async def alive(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def ready(_: web.Request) -> web.Response:
+        cause = why_not_ready()
+        return web.Response(text=f"{cause or 'ok'}\n", status=503 if cause else 200)
+
+    async def metrics(request: web.Request) -> web.Response:
+        await before_scrape()
+        encode, content_type = choose_encoder(request.headers.get("Accept", ""))
+        return web.Response(body=await asyncio.to_thread(encode, registry), headers={"Content-Type": content_type})
+
+    app = web.Application(middlewares=[errors_as_json])
+    app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
+    app.add_routes(invocation_routes(database))
+    return app

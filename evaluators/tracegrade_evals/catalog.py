@@ -1,0 +1,14 @@
+"""The built-in evaluators, by the name that the config uses."""
+
+from __future__ import annotations
+
+from tracegrade_evals.evaluator import Evaluator
+from tracegrade_evals.hallucination.grounding import Grounding
+from tracegrade_evals.safety.data_leak import DataLeak
+from tracegrade_evals.trajectory.tool_loops import ToolLoops
+from tracegrade_evals.trajectory.tool_policy import ToolPolicy
+
+ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (ToolLoops, Grounding, DataLeak)
+_ON_REQUEST: tuple[type[Evaluator], ...] = (ToolPolicy,)
+
+BUILT_IN: dict[str, type[Evaluator]] = {kind.name: kind for kind in (*ON_BY_DEFAULT, *_ON_REQUEST)}
