@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cached_property
 
-from tracegrade_evals.hallucination.claims import Claim
+from tracegrade_evals.hallucination.claim import Claim
 from tracegrade_evals.hallucination.source import Source
 
 # Among many numbers, nearly any value is the sum or difference of some pair, so the search is kept narrow.
@@ -18,9 +18,10 @@ _LARGEST_COUNT = 12
 class Calculator:
     """Follows the arithmetic of a conversation's answers, oldest first."""
 
-    def __init__(self, sources: Sequence[Source], longest_list: int) -> None:
+    def __init__(self, sources: Sequence[Source], longest_list: int, spelt_counts: Set[float]) -> None:
         self._sources = sources
         self._longest_list = longest_list
+        self._spelt_counts = spelt_counts
         self._earlier: list[Claim] = []
 
     def unexplained(self, numbers: Sequence[Claim], unstated: Sequence[Claim]) -> list[Claim]:
@@ -46,25 +47,33 @@ class Calculator:
             return True
         if claim.label:
             return False
+        if value in self._totals or (claim.money and not value):
+            return True
+        if places > 2:
+            return _is_product(claim, shown, self._spelt_counts)
         target = _cents(value)
+        if not claim.unit and _is_sum_or_difference(target, self._given):
+            return True
+        if not shown:
+            return False
         alike = [_cents(other.readings[0][0]) for other in shown if _are_alike(claim, other)]
         return (
-            (claim.money and not target)
-            or target in alike
+            _is_total(target, alike)
             or _is_sum_or_difference(target, set(alike))
-            or (not claim.unit and _is_sum_or_difference(target, self._given))
-            or _is_total(target, alike)
-            or _is_product(claim, shown)
-            or any(value in source.totals for source in self._sources)
+            or _is_product(claim, shown, self._spelt_counts)
         )
+
+    @cached_property
+    def _totals(self) -> frozenset[float]:
+        return frozenset().union(*[source.totals for source in self._sources])
 
     @cached_property
     def _given(self) -> set[int]:
         """The numbers of the latest sources, as far as they are few."""
         found: set[int] = set()
         for source in self._sources:
-            if len(found) + len(source.sorted_quantities) <= _MOST_GIVEN:
-                found.update(map(_cents, source.sorted_quantities))
+            if len(found) + len(source.quantities) <= _MOST_GIVEN:
+                found.update(map(_cents, source.quantities))
         # Small whole numbers are mostly counts, and would bring every near miss within reach.
         return (
             found if len(found) <= _FEW else {cents for cents in found if cents % 100 or cents > 100 * _LARGEST_COUNT}
@@ -98,7 +107,7 @@ def _is_total(target: int, terms: Sequence[int]) -> bool:
     return False
 
 
-def _is_product(claim: Claim, shown: Sequence[Claim]) -> bool:
+def _is_product(claim: Claim, shown: Sequence[Claim], counts: Set[float]) -> bool:
     """Say whether it is an amount times or over a count, a percentage of one, or one as a percentage of another."""
     value, places = claim.readings[0]
     nearest = shown[-_MOST_SHOWN:]
@@ -111,11 +120,12 @@ def _is_product(claim: Claim, shown: Sequence[Claim]) -> bool:
             for b in amounts
             for share in (100 * a / b, abs(100 * a / b - 100))
         )
-    factors: set[float] = set()
+    factors = set(counts)
     for other in nearest:
         factor = other.readings[0][0]
         if other.percent:
             factors.update((factor / 100, 1 + factor / 100, 1 - factor / 100))
         elif factor and not (other.money or other.label or other.unit.strip("x")):
             factors.update((factor, 1 / factor))
-    return any(abs(amount * factor - value) <= 0.00501 for amount in amounts for factor in factors)
+    margin = min(0.005, 0.5 * 10.0**-places) * 1.001
+    return any(abs(amount * factor - value) <= margin for amount in amounts for factor in factors)

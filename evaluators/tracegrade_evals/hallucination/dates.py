@@ -27,17 +27,17 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in words(names)}
 _MONTH_WORDS = frozenset(_MONTHS)
-_UNSPACED_MONTH = re.compile(r"(?:([0-9]{4}) ?[年년] ?)?([0-9]{1,2}) ?[月월](?: ?([0-9]{1,2}) ?[日号일])?")
+_UNSPACED_MONTH = re.compile(r"(?:([0-9]{4}) ?[年년] ?)?(?<![0-9])([0-9]{1,2}) ?[月월](?: ?([0-9]{1,2}) ?[日号일])?")
 _NUMERIC_DATE = re.compile(r"([0-9](?<![0-9].)(?<![0-9][./].)[0-9]{0,3})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?!\.?[0-9])")
 _DAY = r"(?:3[01]|[12][0-9]|0?[1-9])(?![0-9]|[:.,][0-9]{2}(?![0-9]{2}))"
 _ORDINAL = r"(?:st|nd|rd|th|er|º)?"
 _UNTIL = r"(?: ?[-–] ?| (?:to|and|or|through) (?:the )?)"
 _YEAR = r"(?:(?:, ?|[ -]| de | of )(?P<year>(?:1[0-9]|2[01])[0-9]{2})(?![0-9]))"
 _CLOCK = re.compile(
-    r"(?P<hour>[0-9](?<![0-9].)(?<![0-9][:.].)[0-9]?)"
-    r"(?:(?::|\.(?=[0-9]{2} ?[ap]\.?m\b))(?P<minute>[0-5]?[0-9])(?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?![0-9]))?"
-    r"(?: ?(?P<half>[ap])(?:m\b|\.m\b\.?))?",
-    re.IGNORECASE,
+    r"(?P<hour>[0-9](?<![0-9].)(?<![0-9][:.].)[0-9]?+)(?=[:.]| ?[aApP])"
+    r"(?:(?::|\.(?=[0-9]{2} ?(?:[aApP]\.?[mM]|Uhr)\b))"
+    r"(?P<minute>[0-5]?[0-9])(?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?![0-9]))?"
+    r"(?: ?(?P<half>[aApP])(?:[mM]\b|\.[mM]\b\.?))?"
 )
 
 
@@ -53,10 +53,8 @@ def find_dates(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int, list
         yield from _named_dates(text)
 
 
-def find_times(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int, list[int]]]:
+def find_times(text: str) -> Iterator[tuple[int, int, list[int]]]:
     """Yield each time's start, end and possible minutes since midnight: `3:00` may be in the afternoon."""
-    if ":" not in text and "m" not in vocabulary and not any(half in text for half in ("am", "pm", "AM", "PM")):
-        return
     for match in _CLOCK.finditer(text):
         hour, minute, half = match.groups()
         if not (minute or half) or int(hour) > 24:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from tracegrade_evals.evaluator import Evaluator, skip_for
-from tracegrade_evals.hallucination.claims import Claim, Kind
+from tracegrade_evals.hallucination.claim import Claim, Kind
 from tracegrade_evals.hallucination.support import measure_support
 from tracegrade_evals.invocation import Invocation, Need
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.text.words import plain_digits
 
+_COST_OF_A_VALUE = 0.9
 _MOST_QUOTED = 5
 _MOST_MARKED = 50
 _LONGEST_QUOTE = 60
@@ -39,8 +40,7 @@ class Grounding(Evaluator):
     ignore: frozenset[Kind] = frozenset()
     """Kinds of value to leave unchecked: number, date, time, identifier, url, quotation or name."""
     allow_own_knowledge: bool = True
-    """Skip an unsupported answer from an agent that has no tools and no context. Turn it off if the prompt holds all
-    the facts."""
+    """Skip rather than fail when the agent has no tools and no context. Turn it off if the prompt has all the facts."""
 
     def evaluate(self, invocation: Invocation) -> Score | Skip:  # type: ignore[override]
         answer = invocation.final_response or ""
@@ -48,7 +48,7 @@ class Grounding(Evaluator):
             return Skip("the answer is empty")
         support = measure_support(invocation)
         unsupported = [claim for claim in support.unsupported if claim.kind not in self.ignore]
-        score = support.wording / (2 + len(unsupported)) * 1.47 if unsupported else 0.5 + support.wording / 2
+        score = support.wording * 0.5 * _COST_OF_A_VALUE ** len(unsupported) + (0 if unsupported else 0.5)
         if score < self.threshold:
             if need := _missing_evidence(invocation):
                 return skip_for(need)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 
-from tracegrade_evals.hallucination.claims import Claim, Kind
+from tracegrade_evals.hallucination.claim import Claim, Kind
 from tracegrade_evals.hallucination.dates import Date
-from tracegrade_evals.hallucination.source import Source
-from tracegrade_evals.hallucination.wording import stems
+from tracegrade_evals.hallucination.source import STEM, Source
 
 _ROUGH_MARGIN = 0.1
+_SHORTEST_ROOT = 5
 
 
 def is_stated(claim: Claim, sources: Sequence[Source]) -> bool:
@@ -30,29 +30,46 @@ def _is_stated_whole(claim: Claim, sources: Sequence[Source]) -> bool:
             url = claim.readings[0]
             return any(url in source.urls or source.mentions_address(url) for source in sources)
         case Kind.NAME:
-            initials = "".join([word[0] for word in claim.readings])
-            return all(any(stem in source.stems for source in sources) for stem in stems(claim.readings)) or (
-                len(initials) > 1 and any(initials in source.initials for source in sources)
-            )
+            return _has_name(claim.readings, sources)
         case Kind.IDENTIFIER | Kind.QUOTATION:
             letters = claim.readings[0]
             return any(letters in s.vocabulary for s in sources) or any(s.spells(letters) for s in sources)
 
 
+def _has_name(name: Sequence[str], sources: Sequence[Source]) -> bool:
+    initials = "".join([word[0] for word in name])
+    return all(any(_has_word(word, source) for source in sources) for word in name) or (
+        len(initials) > 1 and any(initials in source.initials for source in sources)
+    )
+
+
+def _has_word(word: str, source: Source) -> bool:
+    if word[STEM] in source.stems or f"{word}s" in source.vocabulary or word.removesuffix("s") in source.vocabulary:
+        return True
+    roots = (word[:-1], word[:-2])
+    if word.isascii():
+        return any(len(root) >= _SHORTEST_ROOT and root in source.vocabulary for root in roots)
+    # Slavic languages decline names.
+    return any(root + ending in source.vocabulary for root in roots for ending in ("", "а", "я"))
+
+
 def _has_number(claim: Claim, sources: Sequence[Source]) -> bool:
-    value, places = claim.readings[0]
-    if places == 0 and not claim.money:
-        digits = f"{value:.0f}".lstrip("0")
-        for source in sources:
-            if digits in source.digit_runs or (claim.tail and digits in source.tails):
-                return True
     ranges = _ranges(claim)
     for source in sources:
-        known = source.sorted_quantities
+        known = source.quantities
         for low, high in ranges:
             at = bisect_left(known, low)
             if at < len(known) and known[at] <= high:
                 return True
+    value, places = claim.readings[0]
+    if places or claim.money or claim.percent:
+        return False
+    digits = str(int(value) or "")
+    for source in sources:
+        if claim.tail and digits in source.tails:
+            return True
+        if digits in source.embedded_numbers and (not claim.prefixed or source.spells(claim.prefixed)):
+            return True
     return False
 
 
@@ -64,7 +81,8 @@ def _ranges(claim: Claim) -> list[tuple[float, float]]:
         zeros = len(whole := f"{value:.0f}") - len(whole.rstrip("0")) if places <= 0 else -places
         margin = max(margin, min(10.0**zeros, value * _ROUGH_MARGIN))
     ranges = [(value - margin, value + margin)]
-    ranges += [(other, other) for other, _ in claim.readings[1:]]
+    for other, _ in claim.readings[1:]:
+        ranges.append((other, other))
     if claim.percent:
         ranges.append(((value - margin) / 100, (value + margin) / 100))
     if claim.money:
@@ -77,7 +95,7 @@ def _has_date(date: Date, sources: Sequence[Source]) -> bool:
     year, month, day = date
     if any(date in source.date_parts for source in sources):
         return True
-    if year and not any(str(year) in source.digit_runs for source in sources):
+    if year and not any(str(year) in source.tails for source in sources):
         return False
     # People leave out the year, or the month too, once it is understood.
     return any((0, month, day) in source.dates for source in sources) or (

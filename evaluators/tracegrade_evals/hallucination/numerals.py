@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 
-NUMERAL = r"[0-9]++(?:[.,][0-9]++|['’][0-9]{3}(?![0-9]))*+"
+# It starts with one plain digit, which lets a search skip quickly over the text between numbers.
+NUMERAL = r"[0-9][0-9]*+(?:[.,][0-9]++|['’][0-9]{3}(?![0-9]))*+"
 SPACED_NUMERAL = r"[0-9]{1,3}(?: [0-9]{3}(?![0-9])){1,4}+(?:[.,][0-9]++)?"
+LONGEST_NUMERAL = 40
 CURRENCY_SIGNS = "$€£¥₹₽₩₺₪฿"
 SCALES = {
     **dict.fromkeys(("k", "thousand", "тыс", "千"), 1e3),
@@ -18,7 +20,6 @@ SCALES = {
     "trillion": 1e12,
 }
 
-_LONGEST = 40
 _GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:([,.'’ ])[0-9]{2,3}(?:\1[0-9]{2,3})*)(?<=[0-9]{3})(?:(?!\1)[.,]([0-9]+))?")
 _FRACTIONAL = re.compile(r"([0-9]+)[.,]([0-9]+)")
 _MARK = re.compile(r"[^0-9]")
@@ -37,10 +38,13 @@ NUMBER_WORDS = {
 
 def readings(numeral: str) -> list[tuple[float, int]]:
     """Return each value it may have, with its decimal places, likeliest first: `1.200` is 1.2, or 1200 in Berlin."""
-    if len(numeral) > _LONGEST:
+    if len(numeral) > LONGEST_NUMERAL:
         return []
     if numeral.isdigit():
         return [(float(numeral), 0)]
+    whole, _, decimals = numeral.partition(".")
+    if len(decimals) != 3 and whole.isdigit() and decimals.isdigit():
+        return [(float(numeral), len(decimals))]
     found = []
     if grouped := _GROUPED.fullmatch(numeral):
         places = len(grouped[2] or "")

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import accumulate
+from operator import itemgetter
 
-from tracegrade_evals.hallucination.claims import URL, bare_url
 from tracegrade_evals.hallucination.dates import Date, find_dates, find_times
-from tracegrade_evals.hallucination.numerals import NUMBER_WORDS, NUMERAL, SCALES, SPACED_NUMERAL, readings
-from tracegrade_evals.hallucination.wording import stems
-from tracegrade_evals.text.flatten import walk
+from tracegrade_evals.hallucination.extraction import URL, bare_url
+from tracegrade_evals.hallucination.numerals import (
+    LONGEST_NUMERAL,
+    NUMBER_WORDS,
+    NUMERAL,
+    SCALES,
+    SPACED_NUMERAL,
+    readings,
+)
 from tracegrade_evals.text.words import plain_digits, words
 
+STEM = slice(6)
+"""Cutting words short joins most inflected forms, in most languages."""
+
 _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
-_NUMBER = re.compile(rf"({NUMERAL})(?:([eE][-+]?[0-9]{{1,2}})\b| ?((?i:{_SCALE}))(?![a-zа-я]))?")
+_NUMBER = re.compile(rf"({NUMERAL})([eE][-+]?[0-9]{{1,2}}\b| ?(?i:{_SCALE})(?:(?<=[\u3000-\ud7ff])|(?![^\W\d_])))?")
+_TABLE_HINT = re.compile(r',(?:[A-Za-z"]|(?<=[A-Za-z"],)[0-9])')
 _SPACED = re.compile(rf"(?<![0-9.,]){SPACED_NUMERAL}")
 _SPACED_HINT = re.compile(r" (?<=[0-9] )[0-9]{3}(?![0-9])")
-_NOT_A_QUANTITY = re.compile(
-    r"[0-9](?:(?<=[A-Za-z_#].)(?<!USD.)(?<!EUR.)[0-9]*+|[0-9]{0,3}+(?::[0-9]{2}|(?:[-/][0-9]{1,4}+){2})(?::[0-9]{2})?)"
+_INSIDE_ANOTHER_VALUE = re.compile(
+    r"([0-9](?:(?:(?<=[A-Za-wyz].)|(?<=[A-Za-z0-9]_.))(?<!USD.)(?<!EUR.)(?<![0-9]e.)[0-9]*+(?![.,][0-9])"
+    r"|(?<![0-9].)[0-9]{0,3}+(?:(?::[0-9]{1,2}+){1,2}|(?:[-/][0-9]{1,4}+){2})(?![0-9]|[.,][0-9]{1,2}\b)))"
 )
 _SHORT_DATE = re.compile(r"(?<![0-9/])([0-9]{1,2})[/.]([0-9]{1,2})(?:(?<=/.)|(?<=/..)|\.)(?![0-9/])")
 _COMPACT_DATE = re.compile(r"((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:t[0-9]{4,6}z?)?")
@@ -30,17 +41,17 @@ _UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}){0,3}")
 _ADDRESS_GOES_ON = re.compile(r"[-_.]?[a-z0-9]")
 _CODE = re.compile(r"\b[A-Z]{2,3}\b")
 _YEAR_FIRST = re.compile(r"\b((?:19|20)[0-9]{2}),? ([A-Z][a-z]{2,8}(?: [0-9]{1,2}\b)?)")
-_DIGITS = bytes(code if 48 <= code <= 57 else 32 for code in range(256))
+_DIGITS = re.compile(r"[0-9]+")
 _NUMBER_WORDS = frozenset(NUMBER_WORDS)
 _MOST_FALSE_STARTS = 50
 
 
 class Source:
-    """Evidence as text, with the JSON that it came from, if any."""
+    """Evidence as text, with the JSON lists that were in it."""
 
-    def __init__(self, text: str, data: object = None) -> None:
+    def __init__(self, text: str, lists: Sequence[Sequence[object]] = ()) -> None:
         self._text = plain_digits(text)
-        self._data = data
+        self._lists = lists
         self.vocabulary = frozenset(words(text))
 
     def spells(self, letters: str) -> bool:
@@ -65,7 +76,7 @@ class Source:
 
     @cached_property
     def stems(self) -> frozenset[str]:
-        return frozenset(stems(self.vocabulary))
+        return frozenset(map(itemgetter(STEM), self.vocabulary))
 
     @cached_property
     def initials(self) -> frozenset[str]:
@@ -74,49 +85,54 @@ class Source:
 
     @cached_property
     def quantities(self) -> list[float]:
-        """The numbers that stand alone, in order: not those inside dates, times and identifiers."""
-        text = _NOT_A_QUANTITY.sub("\0", self._text)
-        found: list[float] = [NUMBER_WORDS[word] for word in sorted(_NUMBER_WORDS & self.vocabulary)]
-        for numeral, exponent, scale in _NUMBER.findall(text):
+        """The numbers that stand alone, sorted: not those inside dates, times and identifiers."""
+        text = "\0".join(self._split[::2])
+        found = {NUMBER_WORDS[word] for word in _NUMBER_WORDS & self.vocabulary}
+        is_table = _TABLE_HINT.search(text)
+        for numeral, suffix in set(_NUMBER.findall(text)):
+            if not suffix and numeral.isdigit() and len(numeral) <= LONGEST_NUMERAL:
+                found.add(float(numeral))
+                continue
             values = [value for value, _ in readings(numeral)]
-            if exponent:
-                values = [float(f"{value:f}{exponent}") for value in values]
-            elif scale:
-                values += [round(value * SCALES.get(scale.lower(), 1), 6) for value in values]
+            if suffix[-1:].isdigit():
+                values = [float(f"{value:f}{suffix}") for value in values]
+            elif suffix:
+                values += [round(value * SCALES.get(suffix.strip().lower(), 1), 6) for value in values]
+            if "," in numeral and (is_table or not values):
+                values += [value for cell in numeral.split(",") for value, _ in readings(cell)]
             elif not values:
-                values = [value for cell in numeral.split(",") for value, _ in readings(cell)]
-            found += values
+                # A version such as 3.11.7, or a date such as 20.05.2024.
+                pieces = (numeral.rpartition(".")[0], *numeral.split("."))
+                values = [value for piece in pieces for value, _ in readings(piece)]
+            found.update(values)
         if _SPACED_HINT.search(text):
-            found += (value for numeral in _SPACED.findall(text) for value, _ in readings(numeral))
-        return found
+            found.update(value for numeral in _SPACED.findall(text) for value, _ in readings(numeral))
+        return sorted(found)
 
     @cached_property
-    def sorted_quantities(self) -> list[float]:
-        return sorted(set(self.quantities))
-
-    @cached_property
-    def digit_runs(self) -> frozenset[str]:
-        """Every run of digits, wherever it stands, without leading zeros."""
-        return frozenset(
-            [run.lstrip("0") for run in self._text.encode(errors="replace").translate(_DIGITS).decode().split()]
-        )
+    def embedded_numbers(self) -> frozenset[str]:
+        """The runs of digits inside dates, times and identifiers, without leading zeros."""
+        return frozenset([run.lstrip("0") for run in _DIGITS.findall(" ".join(self._split[1::2]))])
 
     @cached_property
     def tails(self) -> frozenset[str]:
-        return frozenset(run[-4:].lstrip("0") for run in self.digit_runs)
+        """The last four digits of each number, without leading zeros."""
+        return frozenset(run[-4:].lstrip("0") for run in _DIGITS.findall(self._text))
 
     @cached_property
     def totals(self) -> frozenset[float]:
-        """The length of each list in the JSON, and the sum of each of its numeric columns."""
+        """The length of each list, the sum of each numeric column, and how often each value fills a column."""
         found: set[float] = set()
-        for node in walk(self._data):
-            if isinstance(node, list) and node is not self._data:
-                columns: defaultdict[object, float] = defaultdict(float)
-                for row in node:
-                    for key, cell in row.items() if isinstance(row, Mapping) else ((None, row),):
-                        if isinstance(cell, int | float) and abs(cell) < 1e15:
-                            columns[key] += cell
-                found.update((len(node), *(round(abs(total), 2) for total in columns.values())))
+        for rows in self._lists:
+            sums: defaultdict[object, float] = defaultdict(float)
+            counts: Counter[object] = Counter()
+            for row in rows:
+                for key, cell in row.items() if isinstance(row, Mapping) else ((None, row),):
+                    if isinstance(cell, str | bool):
+                        counts[key, cell] += 1
+                    elif isinstance(cell, int | float) and abs(cell) < 1e15:
+                        sums[key] += cell
+            found.update((len(rows), *counts.values(), *(round(abs(total), 2) for total in sums.values())))
         return frozenset(found)
 
     @cached_property
@@ -141,7 +157,7 @@ class Source:
 
     @cached_property
     def times(self) -> frozenset[int]:
-        found = {minute for _, _, minutes in find_times(self._text, self.vocabulary) for minute in minutes}
+        found = {minute for _, _, minutes in find_times(self._text) for minute in minutes}
         found.update(moment.hour * 60 + moment.minute for moment in self._unix_times)
         found.update(minute for word, minute in (("noon", 720), ("midnight", 0)) if word in self.vocabulary)
         return frozenset(found)
@@ -151,6 +167,11 @@ class Source:
         """The URLs, also without their query, and their sites."""
         bare = [bare_url(url) for url in URL.findall(self._text)]
         return frozenset(form for url in bare for form in (url, url.partition("?")[0].rstrip("/"), url.split("/")[0]))
+
+    @cached_property
+    def _split(self) -> list[str]:
+        """Plain text and embedded numbers, by turns."""
+        return _INSIDE_ANOTHER_VALUE.split(self._text)
 
     @cached_property
     def _lower_case(self) -> str:

@@ -8,16 +8,17 @@ from functools import lru_cache
 
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.hallucination.arithmetic import Calculator
-from tracegrade_evals.hallucination.claims import LIST_NUMBER, Claim, Kind, find_claims
+from tracegrade_evals.hallucination.claim import BY_PLACE, Claim, Kind
+from tracegrade_evals.hallucination.extraction import LIST_NUMBER, find_claims
 from tracegrade_evals.hallucination.lookup import is_stated
+from tracegrade_evals.hallucination.numerals import NUMBER_WORDS
 from tracegrade_evals.hallucination.source import Source
-from tracegrade_evals.hallucination.wording import content_stems, wording_support
+from tracegrade_evals.hallucination.wording import wording_support
 from tracegrade_evals.invocation import Invocation, Turn
 from tracegrade_evals.text.flatten import flatten
-from tracegrade_evals.text.turn_text import evidence_text, outside_results
+from tracegrade_evals.text.turn_text import evidence_lists, evidence_text
 from tracegrade_evals.text.words import words
 
-_MOST_CLAIMS = 500
 _EARLIER_ANSWERS = 4
 _LONGEST_SHARED_SETUP = 50_000
 _COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
@@ -46,21 +47,19 @@ def measure_support(invocation: Invocation) -> Support:
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
     if any(claim.kind is Kind.NUMBER for claim in unsupported):
         unsupported = _not_calculated(turns, unsupported, sources)
-
-    novel = content = content_stems(vocabulary)
-    for source in sources:
-        novel = novel - source.stems
-    return Support(claims, unsupported, wording_support(len(content), len(novel)))
+    return Support(claims, unsupported, wording_support(invocation.final_response or "", vocabulary, sources))
 
 
 def _not_calculated(turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source]) -> list[Claim]:
-    calculator = Calculator(sources, max(map(_list_length, turns[:_EARLIER_ANSWERS])))
+    vocabulary, claims = _answer(turns[0])
+    counts = {NUMBER_WORDS[word] for word in NUMBER_WORDS.keys() & vocabulary}
+    calculator = Calculator(sources, max(map(_list_length, turns[:_EARLIER_ANSWERS])), counts)
     # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
     for turn in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
         earlier = _numbers(_answer(turn)[1])
         calculator.unexplained(earlier, [claim for claim in earlier if not is_stated(claim, sources)])
-    left = calculator.unexplained(_numbers(_answer(turns[0])[1]), _numbers(unstated))
-    return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=lambda claim: claim.start)
+    left = calculator.unexplained(_numbers(claims), _numbers(unstated))
+    return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_PLACE)
 
 
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
@@ -69,19 +68,21 @@ def _numbers(claims: Sequence[Claim]) -> list[Claim]:
 
 def _list_length(turn: Turn) -> int:
     answer = turn.final_response or ""
-    return max(map(int, LIST_NUMBER.findall(answer)), default=0) if "\n" in answer else 0
+    if "\n" not in answer:
+        return 0
+    return max(len(LIST_NUMBER.findall(answer)), answer.count("\n- "), answer.count("\n* "))
 
 
 @cached_on_turn
 def _answer(turn: Turn) -> tuple[frozenset[str], list[Claim]]:
     answer = turn.final_response or ""
     vocabulary = frozenset(words(answer))
-    return vocabulary, find_claims(answer, vocabulary)[:_MOST_CLAIMS]
+    return vocabulary, find_claims(answer, vocabulary)
 
 
 @cached_on_turn
 def _given(turn: Turn) -> Source:
-    return Source(evidence_text(turn), outside_results(turn))
+    return Source(evidence_text(turn), evidence_lists(turn))
 
 
 @cached_on_turn

@@ -3,38 +3,48 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 
 
 def flatten(value: object) -> str:
     """Return the keys and the plain values, one to a line, in their order and free of JSON's escapes."""
-    return "\n".join([str(node) for node in walk(value) if isinstance(node, str) or _is_scalar(node)])
+    return flatten_with_lists(value)[0]
 
 
-def walk(value: object) -> Iterator[object]:
-    """Yield every container, key and plain value, depth first. JSON held in a string is opened."""
-    pending = [value]
+def flatten_with_lists(value: object) -> tuple[str, list[Sequence[object]]]:
+    """Return the flat text, and the lists within the value. JSON held in a string is opened."""
+    lines: list[str] = []
+    lists: list[Sequence[object]] = []
+    # No recursion, because a result may be nested to any depth.
+    pending = [iter((value,))]
     while pending:
-        node = pending.pop()
-        if isinstance(node, str):
-            node = opened(node)
-        yield node
-        if isinstance(node, list | tuple):
-            pending += reversed(node)
-        elif not isinstance(node, str) and isinstance(node, Mapping):
-            for key, item in reversed(list(node.items())):
-                pending += (item, key)
+        for node in pending[-1]:
+            if isinstance(node, str):
+                node = opened(node)
+            if isinstance(node, str):
+                lines.append(node)
+            elif isinstance(node, (int, float)):
+                lines.append(str(node))
+            elif isinstance(node, (list, tuple)):
+                lists.append(node)
+                pending.append(iter(node))
+                break
+            elif isinstance(node, (dict, Mapping)):
+                pending.append(chain.from_iterable(node.items()))
+                break
+            elif node is not None:
+                lines.append(str(node))
+        else:
+            pending.pop()
+    return "\n".join(lines), lists
 
 
 def opened(text: str) -> object:
     """Return the object or array that the text spells, or else the text."""
-    if not text.lstrip().startswith(("{", "[")):
+    if text.lstrip()[:1] not in ("{", "["):
         return text
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
-
-
-def _is_scalar(node: object) -> bool:
-    return node is not None and not isinstance(node, list | tuple | Mapping)

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.invocation import Turn
-from tracegrade_evals.text.flatten import flatten
+from tracegrade_evals.text.flatten import flatten_with_lists
+
+
+def evidence_text(turn: Turn) -> str:
+    """Return the user's words, the context and the tool results: all that the agent did not write itself."""
+    return _evidence(turn)[0]
+
+
+def evidence_lists(turn: Turn) -> list[Sequence[object]]:
+    """Return the JSON lists within that evidence."""
+    return _evidence(turn)[1]
 
 
 @cached_on_turn
-def evidence_text(turn: Turn) -> str:
-    """Return the user's words, the context and the tool results: all that the agent did not write itself."""
-    return flatten([turn.user_text, turn.context, outside_results(turn)])
-
-
-def outside_results(turn: Turn) -> list[object]:
-    """Return the tool results. Where a sub-agent's own calls are recorded, they stand in for its report."""
+def _evidence(turn: Turn) -> tuple[str, list[Sequence[object]]]:
+    # Where a sub-agent's own calls are recorded, they stand in for its report, which may be invented.
     seen_inside = {call.parent_call_id for call in turn.tool_calls if call.parent_call_id}
-    return [call.result for call in turn.tool_calls if call.id not in seen_inside]
+    results = [call.result for call in turn.tool_calls if call.id not in seen_inside]
+    text, (_, *lists) = flatten_with_lists([turn.user_text, *turn.context, *results])
+    return text, lists

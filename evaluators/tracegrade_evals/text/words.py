@@ -9,6 +9,8 @@ import unicodedata
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # Korean joins its particles to foreign words and numbers.
 _WORD = re.compile(rf"[{_UNSPACED}]|[가-힣]+|[^\s가-힣{_UNSPACED}]+")
+# These would otherwise be spelt out, and join the word before them.
+_SIGN = re.compile(r"[²³¹¼-¾ªº\u2070-\u214f⅐-⅟①-⓿]")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _LOOK_ALIKE = re.compile(r"[^\D0-9]|[\uff01-\uff0b\uff0d-\uff5e\u066a-\u066c\u2010-\u2012\u00a0\u2009\u202f]")
 _PLAIN_MARKS = dict(zip("\u066a\u066b\u066c\u2010\u2011\u2012\u00a0\u2009\u202f", "%.,---   ", strict=True))
@@ -21,7 +23,7 @@ def words(text: str) -> list[str]:
     """Return the words without case, accents or punctuation. In a script without spaces, each letter is a word."""
     if text.isascii():
         return _fold_ascii(text).split()
-    text = _NOT_ASCII.sub(_fold_letter, unicodedata.normalize("NFKD", text).casefold())
+    text = _NOT_ASCII.sub(_fold_letter, unicodedata.normalize("NFKD", _SIGN.sub(" ", text)).casefold())
     text = _fold_ascii(unicodedata.normalize("NFC", text))
     return text.split() if text.isascii() else _WORD.findall(text)
 

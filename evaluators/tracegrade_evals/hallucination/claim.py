@@ -1,0 +1,45 @@
+"""A value that an answer asserts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from operator import attrgetter
+from typing import Any
+
+
+class Kind(StrEnum):
+    NUMBER = "number"
+    DATE = "date"
+    TIME = "time"
+    IDENTIFIER = "identifier"
+    URL = "url"
+    QUOTATION = "quotation"
+    NAME = "name"
+
+
+@dataclass(slots=True)
+class Claim:
+    """A value in an answer. It holds if one of its `readings` does, or else all of its `parts`."""
+
+    kind: Kind
+    start: int
+    end: int
+    readings: Sequence[Any]
+    parts: Sequence[Claim] = ()
+    money: bool = False
+    percent: bool = False
+    rough: bool = False
+    """Hedged, as in "about 300"."""
+    label: bool = False
+    """Names something, as a postcode or a year does, so it cannot be calculated."""
+    prefixed: str = ""
+    """The number with the capitals before it, as in "UA 869"."""
+    unit: str = ""
+    """Letters joined to the number, as in "64GB"."""
+    tail: bool = False
+    """The end of a longer number, as in "ending in 4242"."""
+
+
+BY_PLACE = attrgetter("start")
