@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from tracegrade.cli.demo import demo
 from tracegrade.cli.score import score
 from tracegrade.cli.serve import serve
 from tracegrade.errors import InputError
@@ -20,7 +21,7 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=_Commands, commands=[serve, score], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Commands, commands=[serve, score, demo], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tracegrade")
 def main() -> None:
     """Grade AI agents from their OpenTelemetry traces."""

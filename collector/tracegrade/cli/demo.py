@@ -1,0 +1,65 @@
+"""`tracegrade demo`."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from tracegrade.cli.options import PORT
+from tracegrade.service.addresses import Addresses
+
+_MOST_SECONDS = 7200
+
+
+@click.command()
+@click.option(
+    "--seconds",
+    type=click.IntRange(1, _MOST_SECONDS),
+    default=40,
+    show_default=True,
+    help="How long the agent works. The bad release ships halfway.",
+)
+@click.option("--keep-running", is_flag=True, help="Leave the service up afterwards, until Ctrl-C.")
+@click.option("--store", "store_url", metavar="URL", help="sqlite:///PATH or postgresql://...  [default: temporary]")
+@click.option("--grpc-port", type=PORT, help=f"For OTLP over gRPC.  [default: {Addresses.grpc_port} if free]")
+@click.option("--http-port", type=PORT, help=f"For OTLP over HTTP.  [default: {Addresses.http_port} if free]")
+@click.option("--web-port", type=PORT, help=f"For metrics and the API.  [default: {Addresses.web_port} if free]")
+def demo(
+    seconds: int,
+    keep_running: bool,
+    store_url: str | None,
+    grpc_port: int | None,
+    http_port: int | None,
+    web_port: int | None,
+) -> None:
+    """Watch a simulated agent's scores fall after a bad release."""
+    # Before the imports, because OpenTelemetry reads some of its settings as it loads.
+    _ignore_exporter_settings()
+
+    import asyncio
+    import contextlib
+    import tempfile
+
+    from tracegrade.demo.hosting import host_demo, port_or_any
+    from tracegrade.logs import configure_logging
+    from tracegrade.store.migrate import open_store
+
+    configure_logging()
+    wanted = Addresses(
+        grpc_port=port_or_any(Addresses.grpc_port) if grpc_port is None else grpc_port,
+        http_port=port_or_any(Addresses.http_port) if http_port is None else http_port,
+        web_port=port_or_any(Addresses.web_port) if web_port is None else web_port,
+    )
+    with (
+        tempfile.TemporaryDirectory(prefix="tracegrade-demo-") as folder,
+        contextlib.closing(open_store(store_url or f"sqlite:///{folder}/demo.db")) as database,
+    ):
+        asyncio.run(host_demo(database, wanted, seconds, keep_running))
+
+
+def _ignore_exporter_settings() -> None:
+    """The user's settings are for their own agents. They could mute this one, or send it to a real backend."""
+    for name in [name for name in os.environ if name.startswith(("OTEL_", "_OTEL_"))]:
+        del os.environ[name]
+    os.environ["no_proxy"] = "*"

@@ -1,0 +1,108 @@
+import contextlib
+import io
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+from collections import Counter
+
+import pytest
+from rich.console import Console
+from rich.live import Live
+
+from tests.support.programs import wait_for
+from tests.support.service import COMMAND, fetch, run
+from tracegrade.demo.hosting import port_or_any
+from tracegrade.demo.releases import REGRESSED
+from tracegrade.demo.view import LiveView
+from tracegrade.demo.watch import Counts, Failure, Watch
+
+ANY_PORTS = ["--grpc-port=0", "--http-port=0", "--web-port=0"]
+
+
+@contextlib.contextmanager
+def demo_process(folder, *args):
+    """Yield the process and its log. Its temporary files go in `folder / "tmp"`."""
+    (folder / "tmp").mkdir()
+    log = folder / "log"
+    env = {**os.environ, "TMPDIR": str(folder / "tmp")}
+    with log.open("wb") as output:
+        command = [COMMAND, "demo", *ANY_PORTS, *args]
+        process = subprocess.Popen(command, stdout=output, stderr=output, env=env, start_new_session=True)
+    try:
+        yield process, log
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_settings(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as elsewhere:
+        url = f"http://127.0.0.1:{elsewhere.getsockname()[1]}"
+        settings = {
+            "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT": url,
+            "OTEL_SDK_DISABLED": "true",
+            "OTEL_TRACES_SAMPLER": "always_off",
+            "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT": "5",
+            "http_proxy": url,
+            "no_proxy": "",
+            "NO_PROXY": "",
+        }
+        done = run("demo", "--seconds=1", *ANY_PORTS, env={**os.environ, **settings}, cwd=tmp_path)
+        elsewhere.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            elsewhere.accept()
+
+    assert done.returncode == 0, done.stderr
+    rows = re.findall(r"(\w+) +([\d.]+)% of (\d+) +([\d.]+)% of", done.stdout)
+    rates = {name: (float(before), float(after)) for name, before, _, after in rows}
+    for name in ("grounding", "verify_first"):
+        assert 94 <= rates[name][0] < 100
+        assert rates[name][1] < 75
+    for name in ("tool_loops", "data_leak"):
+        assert min(rates[name]) >= 95
+    assert all(int(scored) >= 500 for _, _, scored, _ in rows)
+    assert "issue_refund" in done.stdout
+    assert "\x1b" not in done.stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_service_can_be_kept_running_to_look_around(tmp_path):
+    with demo_process(tmp_path, "--seconds=1", "--keep-running") as (process, log):
+        link = wait_for(lambda: re.search(r"Failures +(\S+)\n", log.read_text()))[1]
+        latest = json.loads(fetch(f"{link}&version=1.5.0").body)["invocations"][0]
+        assert all(latest[key] for key in ("session_id", "model", "instructions", "user_text", "tool_calls"))
+        assert latest["usage"]["input_tokens"] > 0
+        process.terminate()
+        assert process.wait(30) == 0
+
+
+def test_ctrl_c_stops_it_and_leaves_nothing_behind(tmp_path):
+    with demo_process(tmp_path) as (process, log):
+        wait_for(lambda: " graded " in log.read_text())
+        os.killpg(process.pid, signal.SIGINT)
+        assert process.wait(30) == 0
+    assert "Traceback" not in log.read_text()
+    assert not list((tmp_path / "tmp").iterdir())
+
+
+def test_a_busy_default_port_gives_way_to_any_free_one():
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        assert port_or_any(port) == 0
+    assert port_or_any(port) == port
+
+
+def test_the_live_view_draws_the_fall_and_shows_reasons_as_text():
+    watch = Watch(client=None)
+    for passed, failed in [(0, 0), (200, 0), (250, 150)]:
+        outcomes = Counter({("grounding", "pass"): passed, ("grounding", "fail"): failed})
+        watch.history.append(Counts(passed + failed, outcomes))
+    watch.failures = [Failure("grounding", "[red]$95[/red] is invented", "ab" * 16)]
+    console = Console(file=io.StringIO(), width=80)
+    with Live(console=console, auto_refresh=False) as live:
+        LiveView(live, readings_expected=3).show(REGRESSED, watch)
+    assert re.search(r"grounding +25% +█+▃+", console.file.getvalue())
+    assert "[red]$95[/red] is invented" in console.file.getvalue()
