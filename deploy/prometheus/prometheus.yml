@@ -1,0 +1,13 @@
+# Scrapes a tracegrade on this machine. Exemplars, which link a score to its trace, need the flag:
+#   prometheus --config.file=deploy/prometheus/prometheus.yml --enable-feature=exemplar-storage
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - rules.yml
+
+scrape_configs:
+  - job_name: tracegrade
+    static_configs:
+      - targets: ["127.0.0.1:9464"]
