@@ -12,6 +12,7 @@ import urllib.request
 from collections import namedtuple
 from pathlib import Path
 
+import grpc
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.programs import wait_for
@@ -120,3 +121,9 @@ class Service:
 
     def drain(self):
         wait_for(lambda: self.metric("tracegrade_backlog") == 0, what="an empty backlog")
+
+
+def export_over_grpc(service, body, compression=None, metadata=()):
+    with grpc.insecure_channel(f"127.0.0.1:{service.grpc_port}", compression=compression) as channel:
+        export = channel.unary_unary("/opentelemetry.proto.collector.trace.v1.TraceService/Export")
+        return export(body, timeout=30, metadata=metadata)

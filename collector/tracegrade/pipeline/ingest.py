@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 # Below this, handing a request to a thread costs more than decoding it.
 _INLINE_BYTES = 128 << 10
 _BYTES_IN_FLIGHT = 128 << 20
+_FAILURE_SECONDS = 3
 
 
 class Ingest:
@@ -36,7 +37,12 @@ class Ingest:
         self.requests_in_flight = 0
         self.backlog = 0
         """Unfinished parts: as last counted in the store, plus what has been accepted since."""
-        self.store_failing = False
+        self._failed_at: float | None = None
+
+    @property
+    def store_failing(self) -> bool:
+        """A failure is soon forgotten, since a replica that is not ready gets no request that could clear it."""
+        return self._failed_at is not None and time.monotonic() - self._failed_at < _FAILURE_SECONDS
 
     @property
     def full(self) -> bool:
@@ -101,13 +107,13 @@ class Ingest:
         try:
             await asyncio.get_running_loop().run_in_executor(self._writer, self._inbox.add, arrivals)
         except Exception as error:
-            if not self.store_failing:
+            if self._failed_at is None:
                 cause = error if isinstance(error, StoreUnavailableError) else type(error).__name__
                 log.error("spans are being refused because the store is failing: %s", cause)
-            self.store_failing = True
-        else:
-            if self.store_failing:
-                log.info("the store works again")
-            self.store_failing = False
-            self.backlog += sum(arrival.has_agent for arrival in arrivals)
-        return self.store_failing
+            self._failed_at = time.monotonic()
+            return True
+        if self._failed_at is not None:
+            log.info("the store works again")
+        self._failed_at = None
+        self.backlog += sum(arrival.has_agent for arrival in arrivals)
+        return False

@@ -139,7 +139,9 @@ class Inbox:
             if connection.execute(due.limit(1)).first() is None:
                 return 0
         with self._database.writing() as connection:
-            keys = key_parameters(connection.execute(due.with_for_update(skip_locked=True)).tuples().all())
+            keys = key_parameters(
+                [(row[0], row[1]) for row in connection.execute(due.with_for_update(skip_locked=True))]
+            )
             for table in (chunks, parts) if keys else ():
                 connection.execute(table.delete().where(by_key(table)), keys)
         return len(keys)

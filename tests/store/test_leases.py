@@ -1,0 +1,77 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.support.pipeline import GRACE, Pipeline
+from tests.support.turns import quote
+from tracegrade.pipeline.processor import MOST_ATTEMPTS
+from tracegrade.store import leases
+from tracegrade.store.leases import LEASE_SECONDS
+
+
+def ready(database, count=1):
+    pipeline = Pipeline(database)
+    pipeline.send([span for number in range(count) for span in quote(number)])
+    pipeline.now += GRACE
+    return pipeline
+
+
+def test_workers_that_claim_at_once_never_share_a_part(database, monkeypatch):
+    monkeypatch.setattr(leases, "BATCH_PARTS", 5)
+    pipeline = ready(database, 40)
+    with ThreadPoolExecutor(4) as threads:
+        claims = list(threads.map(lambda _: pipeline.leases.claim(pipeline.now), range(12)))
+    keys = [part.key for claim in claims if claim for part in claim.parts]
+    assert len(keys) == len(set(keys)) == 40
+
+
+def test_a_writer_whose_lease_was_taken_over_writes_and_counts_nothing(database):
+    pipeline = ready(database)
+    stalled = pipeline.new_processor()
+    claim = pipeline.leases.claim(pipeline.now)
+    stale = stalled.prepare(claim)
+    assert pipeline.wait(LEASE_SECONDS - 1) == []
+    taken_over = pipeline.wait(1)
+    stale[0].rows[0]["record"] = b"stale"
+    assert stalled.commit(claim, stale).invocations.total() == 0
+    assert pipeline.records() == taken_over
+    assert len(taken_over) == 1
+
+
+def test_data_that_arrives_during_a_claim_voids_the_work_on_that_part_alone(database):
+    pipeline = ready(database, 2)
+    claim = pipeline.leases.claim(pipeline.now)
+    batch = pipeline.processor.prepare(claim)
+    pipeline.send(quote(0)[:1])
+    assert pipeline.processor.commit(claim, batch).invocations.total() == 1
+    assert len(pipeline.wait()) == 2
+
+
+def test_a_renewed_lease_holds(database):
+    pipeline = ready(database)
+    claim = pipeline.leases.claim(pipeline.now)
+    pipeline.leases.renew(claim, pipeline.now + LEASE_SECONDS - 1)
+    assert pipeline.leases.claim(pipeline.now + LEASE_SECONDS + 1) is None
+
+
+def test_a_part_that_kills_every_worker_is_retried_alone_and_then_set_aside(database):
+    pipeline = ready(database, 3)
+    poison = pipeline.leases.claim(pipeline.now).parts[0].key
+    crashes = 1
+    pipeline.leases.lapse(pipeline.now)
+    while claim := pipeline.leases.claim(pipeline.now):
+        [part] = claim.parts
+        if part.key == poison and part.attempts < MOST_ATTEMPTS:
+            crashes += 1
+            pipeline.leases.lapse(pipeline.now, claim.lease)
+        else:
+            pipeline.tallies.append(pipeline.processor.commit(claim, pipeline.processor.prepare(claim)))
+    assert (crashes, len(pipeline.records())) == (MOST_ATTEMPTS, 2)
+    assert sum(tally.set_aside for tally in pipeline.tallies) == 1
+    assert pipeline.leases.backlog(pipeline.now).total == 0
+
+
+def test_the_backlog_tells_waiting_from_ready_and_leased(database, monkeypatch):
+    monkeypatch.setattr(leases, "BATCH_PARTS", 1)
+    pipeline = ready(database, 3)
+    pipeline.send(quote("new"))
+    pipeline.leases.claim(pipeline.now)
+    assert pipeline.leases.backlog(pipeline.now + 4) == leases.Backlog(waiting=1, ready=2, leased=1, lag_seconds=4)
