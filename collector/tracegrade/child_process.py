@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import multiprocessing
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Child:
     """Runs `main(pipe, *args)` in a fresh interpreter. On Linux it also ends with the thread that made it."""
 
-    def __init__(self, main: Callable[..., None], *args: Any) -> None:
+    def __init__(self, main: Callable[..., None], *args: Any, own_group: bool = False) -> None:
+        """With `own_group`, ending it also ends the processes that it started."""
+        self._own_group = own_group and os.name == "posix"
         # Forking is unsafe once gRPC's threads exist.
         context = multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_run, args=(main, theirs, *args))
-        self._process.start()
+        self._process = context.Process(target=_run, args=(main, self._own_group, theirs, *args))
+        with _stop_signals_held():
+            self._process.start()
         theirs.close()
 
     def end(self, patience: float = 0) -> str:
         """Wait that long for it to exit, then kill it. Returns how it ended, in words."""
         self._process.join(patience)
+        if self._own_group and self._process.pid:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()
         self._process.join()
         self.pipe.close()
@@ -36,10 +45,28 @@ class Child:
         return f"signal {-code}" if code < 0 else f"exit code {code}"
 
 
-def _run(main: Callable[..., None], pipe: Connection, *args: Any) -> None:
+@contextlib.contextmanager
+def _stop_signals_held() -> Iterator[None]:
+    """The child inherits the mask, which protects it until it has imported enough to set its handlers."""
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # Its own start would undo the mask.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _run(main: Callable[..., None], own_group: bool, pipe: Connection, *args: Any) -> None:
     # Ctrl-C and service managers signal the whole group. The parent decides when its children stop.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: None)  # SIG_IGN would pass on to the programs that it runs.
+    if os.name == "posix":
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+    if own_group:
+        os.setsid()
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     if sys.platform == "linux":

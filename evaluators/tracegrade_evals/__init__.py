@@ -16,11 +16,13 @@ from tracegrade_evals.invocation import (
 )
 from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
 from tracegrade_evals.safety.data_leak import DataLeak
+from tracegrade_evals.trajectory.argument_rule import ArgumentRule
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
 __all__ = [
     "Agent",
+    "ArgumentRule",
     "Attachment",
     "DataLeak",
     "Evaluator",

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 
 from tracegrade_evals import Evaluator, Score
 
@@ -20,6 +21,9 @@ class Faulty(Evaluator):
                 os._exit(3)
             case "spin":
                 re.match("(a+)+$", "a" * 64 + "b")
+            case "dawdle":
+                time.sleep(3)
+                return False
             case "nan":
                 return float("nan")
             case "object":

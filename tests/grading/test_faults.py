@@ -2,12 +2,15 @@ import json
 import time
 from pathlib import Path
 
+import pytest
+
 from tests.support import otlp
 from tests.support.service import Service, run
 from tests.support.turns import turn
 from tracegrade.config import Config
 from tracegrade.grading.allowance import Allowance
 from tracegrade.grading.grader import Grader
+from tracegrade.store.database import StoreUnavailableError
 from tracegrade_evals import DataLeak, Invocation, ToolLoops
 
 CONFIG = {"evaluators": {"faulty": {"type": f"{Path(__file__).with_name('faulty.py')}:Faulty", "timeout_seconds": 1}}}
@@ -44,6 +47,21 @@ def test_the_same_holds_for_score_whose_output_stays_json(tmp_path):
     done = run("score", "--json", "--config=config.yaml", "traces.pb", cwd=tmp_path)
     assert done.returncode == 0
     assert_only_the_faulty_evaluator_suffered(map(json.loads, done.stdout.splitlines()))
+
+
+def test_a_wait_that_is_interrupted_leaves_no_reply_for_the_next_invocation():
+    def store_is_down():
+        raise StoreUnavailableError
+
+    config = Config.model_validate({"evaluators": {"faulty": {**CONFIG["evaluators"]["faulty"], "timeout_seconds": 9}}})
+    actions = [lambda: None]
+    with Grader(config, lambda: actions[-1]()).running() as grader:
+        assert grader.grade(Invocation(user_text="behave")).results[-1].passed
+        actions.append(store_is_down)
+        with pytest.raises(StoreUnavailableError):
+            grader.grade(Invocation(user_text="dawdle"))
+        actions.pop()
+        assert grader.grade(Invocation(user_text="behave")).results[-1].passed
 
 
 def test_a_built_in_evaluator_that_hangs_or_raises_is_an_error_too(monkeypatch):

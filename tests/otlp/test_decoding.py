@@ -90,6 +90,11 @@ def test_broken_json_says_where(body, cause):
         Request(Signal.TRACES, body, is_json=True).decode(LIMIT)
 
 
+def test_a_request_of_countless_empty_groups_is_refused():
+    with pytest.raises(TooLargeError, match="500,000"):
+        decoded(b"\x0a\x00" * 500_001)
+
+
 def test_logs_that_hold_no_agent_content_are_acknowledged_and_not_kept():
     export = decoded(otlp.logs([log(1, "", "cache warmed"), log(1, "gen_ai.choice", {"index": 0})]), Signal.LOGS)
     assert export.accepted == 2

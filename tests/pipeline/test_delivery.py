@@ -29,8 +29,10 @@ def test_a_trace_is_scored_when_its_grace_period_ends(database):
 def test_a_request_delivered_twice_changes_nothing(database):
     pipeline = Pipeline(database)
     pipeline.send(quote("a"))
+    pipeline.wait(GRACE - 1)
     pipeline.send(quote("a"))
-    first = pipeline.wait()
+    first = pipeline.wait(1)
+    assert len(first) == 1
     pipeline.send(quote("a"))
     assert pipeline.wait() == first
     assert pipeline.counted_invocations() == 1
@@ -174,6 +176,14 @@ def test_a_new_turn_in_a_trace_whose_spans_have_expired_is_an_invocation(databas
     pipeline.wait(LATE)
     pipeline.send([agent(11, until=15), chat(12, 11, [user("Two")], says("2"))])
     assert [record.invocation.user_text for record in pipeline.wait()] == ["One", "Two"]
+
+
+def test_a_batch_that_runs_long_commits_what_it_has_and_puts_the_rest_back(database, monkeypatch):
+    monkeypatch.setattr(processor, "BATCH_SECONDS", 0)
+    pipeline = Pipeline(database)
+    pipeline.send(quote("a") + quote("b", later=1) + quote("c", later=2))
+    assert len(pipeline.wait()) == 3
+    assert [tally.invocations.total() for tally in pipeline.tallies] == [1, 1, 1]
 
 
 def test_a_part_on_which_the_rebuild_fails_is_set_aside_alone(database, monkeypatch, caplog):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support.pipeline import IDLE, Pipeline, result_of
 from tests.support.spans import asks, says, shown, user
 from tests.support.turns import turn
-from tracegrade.pipeline import sessions
+from tracegrade.pipeline import processor, sessions
 from tracegrade.rebuild.history import unstored_turns, whole_history
 from tracegrade.store.invocations import Invocations
 from tracegrade_evals import Need, Turn
@@ -68,6 +68,32 @@ def test_a_turn_that_comes_late_has_the_later_ones_graded_again(database):
     pipeline.send(silent(1, VERIFY))
     assert last_verdict(pipeline.wait()) == "pass"
     assert pipeline.counted_invocations() == 2
+
+
+def test_a_turn_is_not_graded_while_another_worker_holds_an_earlier_one(database, monkeypatch):
+    monkeypatch.setattr(processor, "BATCH_SECONDS", 0)
+    pipeline = Pipeline(database, **POLICY)
+    pipeline.send(silent(1, VERIFY))
+    pipeline.now += 10
+    slow = pipeline.leases.claim(pipeline.now)
+    pipeline.send(silent(2, REFUND))
+    pipeline.now += 10
+    assert pipeline.new_processor().step().invocations.total() == 0
+    pipeline.processor.commit(slow, pipeline.processor.prepare(slow))
+    assert last_verdict(pipeline.wait()) == "pass"
+    assert pipeline.counted_outcomes("verify_first") == {"pass": 1}
+
+
+def test_later_turns_do_not_keep_a_version_of_a_turn_that_was_never_committed(database):
+    pipeline = Pipeline(database, **POLICY)
+    first = silent(1, [("greet", {}, "ok"), *VERIFY])
+    pipeline.send(first[:3] + first[4:] + silent(2, REFUND))
+    pipeline.now += 10
+    claim = pipeline.leases.claim(pipeline.now)
+    batch = pipeline.processor.prepare(claim)
+    pipeline.send(first[3:4])
+    pipeline.processor.commit(claim, batch)
+    assert last_verdict(pipeline.wait()) == "pass"
 
 
 def test_resent_history_serves_when_the_store_never_saw_the_earlier_turn(database):

@@ -43,6 +43,9 @@ class Sandbox:
             result = timed_out(check)
         except (EOFError, OSError):
             result = error_result(check, "crashed", f"its process ended with {self.close(patience=1)}")
+        except BaseException:
+            self.close()  # Or its late reply would be taken for the next invocation's.
+            raise
         return result, time.monotonic() - started + self._start_seconds
 
     def close(self, patience: float = 0) -> str:
@@ -51,7 +54,7 @@ class Sandbox:
 
     def _start(self) -> Child:
         started = time.monotonic()
-        child = self._child = Child(_serve, self._config)
+        child = self._child = Child(_serve, self._config, own_group=True)
         self._receive(child, _START_SECONDS)
         self._start_seconds = time.monotonic() - started
         return child

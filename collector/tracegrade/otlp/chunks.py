@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
@@ -15,11 +15,12 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from tracegrade.otlp.envelope import Envelope, MessageT, mend_text
-from tracegrade.otlp.errors import MalformedError
+from tracegrade.otlp.errors import MalformedError, TooLargeError
 from tracegrade.otlp.spans import Event, Span, is_local_root, read_log, read_resource, read_span, service_name
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 _EVALUATION_EVENT_BYTES = EVALUATION_EVENT.encode()
+MOST_ITEMS = 500_000
 _NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
 
 Group = tuple[bytes, bytes, list[bytes]]
@@ -102,13 +103,23 @@ def read_logs(groups: Iterable[Group]) -> list[Event]:
 
 def _groups(body: bytes, signal: Signal) -> Iterator[tuple[bytes, bytes, Iterable[bytes]]]:
     try:
-        for resourced in Envelope.FromString(body).resources:
+        resources = Envelope.FromString(body).resources
+        room = _room_after(resources, MOST_ITEMS)
+        for resourced in resources:
+            room = _room_after(resourced.scopes, room)
             resource = _checked_origin(Resource, resourced.resource)
             for scoped in resourced.scopes:
+                room = _room_after(scoped.items, room)
                 yield resource, _checked_origin(InstrumentationScope, scoped.scope), scoped.items
     except DecodeError:
         hint = "; it looks like JSON, which needs Content-Type: application/json" if body[:1] == b"{" else ""
         raise MalformedError(f"the body is not an OTLP {signal} request in protobuf{hint}") from None
+
+
+def _room_after(listed: Sized, room: int) -> int:
+    if len(listed) > room:
+        raise TooLargeError(f"the request holds over {MOST_ITEMS:,} resources, scopes and items; send smaller batches")
+    return room - len(listed)
 
 
 @lru_cache(maxsize=256)

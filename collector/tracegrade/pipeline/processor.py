@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import random
 import time
 import traceback
 from collections import defaultdict
@@ -30,8 +31,8 @@ from tracegrade_evals import Need
 log = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 4
+BATCH_SECONDS = 1.5
 _SET_ASIDE_SECONDS = 7 * 86_400
-_EARLIER_CLAIM_SECONDS = 5
 
 
 @dataclass(slots=True)
@@ -40,6 +41,8 @@ class Work:
 
     part: Part
     state: State = State.SETTLED
+    put_back: bool = False
+    """It returns to its place in the queue, with nothing written."""
     heirs: list[Heir] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
@@ -84,11 +87,20 @@ class Processor:
             key=lambda pair: (microseconds(pair[1].rebuilt.invocation.started_at), pair[1].rebuilt.invocation.id)
         )
         invocations = [heir.rebuilt.invocation for _, heir in heirs]
-        if any(invocation.session_id and Need.HISTORY in invocation.incomplete for invocation in invocations):
-            self._wait_for_earlier_claims(claim)
+        if any(each.session_id and Need.HISTORY in each.incomplete for each in invocations) and not self._is_next(
+            claim
+        ):
+            return [Work(part, put_back=True) for part in claim.parts]
         self._sessions.load(invocations, (old.invocation.id or "" for _, heir in heirs for old in heir.replaces))
+        deadline = time.monotonic() + BATCH_SECONDS
+        begun: set[PartKey] = set()
         for work, heir in heirs:
-            self._attempt(work, self._grade, heir)
+            # A slow evaluator must not hold back the scores that are already there.
+            if begun and work.part.key not in begun and time.monotonic() > deadline:
+                work.put_back = True
+            else:
+                begun.add(work.part.key)
+                self._attempt(work, self._grade, heir)
         return batch
 
     def commit(self, claim: Claim, batch: Sequence[Work]) -> Tally:
@@ -97,17 +109,17 @@ class Processor:
         with self._database.writing() as connection:
             held = self._leases.hold(connection, claim)
             batch = [work for work in batch if work.part.key in held]
-            done = [work for work in batch if work.state is not State.SET_ASIDE]
+            done = [work for work in batch if work.state is not State.SET_ASIDE and not work.put_back]
             self._invocations.delete(connection, [old for work in done for old in work.obsolete])
             self._invocations.save(connection, [row for work in done for row in work.rows])
             releases: dict[tuple[State, float], list[PartKey]] = defaultdict(list)
             for work in batch:
-                releases[work.state, self._wake_at(work, now)].append(work.part.key)
+                releases[self._next_step(work, now)].append(work.part.key)
             for (state, wake_at), keys in releases.items():
                 self._leases.release(connection, keys, state, wake_at)
             later = {(split_id(later)[0], work.part.key[1]) for work in done for later in work.dependants}
             self._leases.reopen(connection, later, now)
-        tally = Tally(set_aside=len(batch) - len(done))
+        tally = Tally(set_aside=sum(work.state is State.SET_ASIDE for work in batch))
         for work in done:
             tally.unreadable += work.unreadable
             tally.too_late += work.too_late
@@ -123,7 +135,7 @@ class Processor:
         if sealed := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
             # Their spans have expired, so what came since can only be a fragment of them, or a new turn.
             candidates = [c for c in candidates if c.rooted and not c.invocation.partial and not sealed & c.span_ids]
-            work.too_late = len(rebuilt.invocations) - len(candidates)
+            work.too_late = len(rebuilt.invocations) - len(candidates) if rebuilt.invocations else 1
             stored = [record for record in stored if record.received_at == part.first_at]
         work.heirs, heirless = find_heirs(candidates, stored)
         work.obsolete = [record.invocation.id or "" for record in heirless]
@@ -142,8 +154,9 @@ class Processor:
         record.results, record.unscored = self._grader.grade(invocation)
         record.received_at = work.part.first_at
         turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)
+        # Not a counter: a version that was read by later turns but never committed must not share a number.
+        record.revision = random.getrandbits(31) if turn_changed else replaces[0].revision
         if replaces:
-            record.revision = max(old.revision for old in replaces) + turn_changed
             ids = {old.invocation.id or "" for old in replaces} - {invocation.id}
             work.obsolete += ids
             record.former_ids = tuple(sorted(ids.union(*(old.former_ids for old in replaces)) - {invocation.id}))
@@ -165,17 +178,24 @@ class Processor:
             log.error("trace %s is set aside: %s", work.part.key[0].hex(), where)
             work.state, work.heirs = State.SET_ASIDE, []
 
-    def _wait_for_earlier_claims(self, claim: Claim) -> None:
-        """Another worker may be about to store the turn that one of these depends on."""
-        deadline = time.monotonic() + _EARLIER_CLAIM_SECONDS
-        while self._leases.has_earlier(claim, self._clock()) and time.monotonic() < deadline:
+    def _is_next(self, claim: Claim) -> bool:
+        """Wait for earlier work, which may hold a turn that one of these depends on. Says whether it is all done."""
+        if any(part.attempts for part in claim.parts):
+            return True  # Putting it back would forget its attempts.
+        deadline = time.monotonic() + 2 * BATCH_SECONDS
+        while self._leases.has_earlier(claim, self._clock()):
+            if time.monotonic() > deadline:
+                return False
             self._keep_alive()
             time.sleep(0.02)
+        return not self._leases.was_overtaken(claim)
 
-    def _wake_at(self, work: Work, now: float) -> float:
+    def _next_step(self, work: Work, now: float) -> tuple[State, float]:
+        if work.put_back:
+            return State.WAITING, work.part.due_at
         if work.state is State.WAITING:
-            return work.part.last_at + self._traces.idle_seconds
-        return now + (_SET_ASIDE_SECONDS if work.state is State.SET_ASIDE else self._traces.late_seconds)
+            return work.state, work.part.last_at + self._traces.idle_seconds
+        return work.state, now + (_SET_ASIDE_SECONDS if work.state is State.SET_ASIDE else self._traces.late_seconds)
 
 
 def _same_input(old: Record, new: Record) -> bool:

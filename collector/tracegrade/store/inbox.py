@@ -67,7 +67,7 @@ class Inbox:
     def __init__(self, database: Database, grace_seconds: float, idle_seconds: float) -> None:
         self._database = database
         self._grace, self._idle = grace_seconds, idle_seconds
-        self._add_chunk = database.insert(chunks).on_conflict_do_nothing()
+        self._add_chunk = database.insert(chunks).on_conflict_do_nothing().returning(*chunks.primary_key.columns)
         insert = database.insert(parts)
         new = insert.excluded
         has_root, has_agent = parts.c.has_root | new.has_root, parts.c.has_agent | new.has_agent
@@ -82,25 +82,21 @@ class Inbox:
         )
 
     def add(self, arrivals: Sequence[Arrival]) -> None:
-        """Commit the chunks and restart their parts' clocks."""
-        if not arrivals:
-            return
-        chunk_rows = [
-            {
-                "trace_id": arrival.key[0],
-                "service_key": arrival.key[1],
-                "digest": key_of(arrival.body),
-                "is_logs": arrival.is_logs,
-                "body": arrival.body,
-            }
-            for arrival in arrivals
-        ]
+        """Commit the chunks, and restart the clocks of the parts that gained one."""
         # In key order, so that concurrent writers take their row locks alike.
-        part_rows = [self._part_row(arrival) for arrival in sorted(arrivals, key=lambda arrival: arrival.key)]
-        logs = [arrival for arrival in arrivals if arrival.is_logs]
+        by_identity = {(*each.key, key_of(each.body)): each for each in sorted(arrivals, key=lambda each: each.key)}
+        chunk_rows = [
+            {"trace_id": trace_id, "service_key": service, "digest": digest, "is_logs": each.is_logs, "body": each.body}
+            for (trace_id, service, digest), each in by_identity.items()
+        ]
+        if not chunk_rows:
+            return
         with self._database.writing() as connection:
-            connection.execute(self._add_part, part_rows)
-            connection.execute(self._add_chunk, chunk_rows)
+            inserted = set(map(tuple, connection.execute(self._add_chunk, chunk_rows)))
+            new = [arrival for identity, arrival in by_identity.items() if identity in inserted]
+            if new:
+                connection.execute(self._add_part, [self._part_row(arrival) for arrival in new])
+            logs = [arrival for arrival in new if arrival.is_logs]
             # A logger is often set up without the tracer's resource, so logs wake every service in their trace.
             for some in in_slices(logs):
                 at = sa.literal(max(arrival.at for arrival in some), sa.Double)

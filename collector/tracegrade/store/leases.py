@@ -23,6 +23,7 @@ class Part:
     key: PartKey
     first_at: float
     last_at: float
+    due_at: float
     attempts: int
     """Earlier claims that ended without a result."""
 
@@ -53,8 +54,8 @@ class Leases:
         self._database = database
 
     def claim(self, now: float) -> Claim | None:
-        columns = parts.c.trace_id, parts.c.service_key, parts.c.first_at, parts.c.last_at, parts.c.attempts
-        due = sa.select(*columns, parts.c.size).where(parts.c.wake_at <= now)
+        columns = parts.c.trace_id, parts.c.service_key, parts.c.first_at, parts.c.last_at, parts.c.wake_at
+        due = sa.select(*columns, parts.c.attempts, parts.c.size).where(parts.c.wake_at <= now)
         with self._database.reading() as connection:
             if not connection.execute(due.where(parts.c.state.in_([State.WAITING, State.LEASED])).limit(1)).first():
                 return None
@@ -65,11 +66,11 @@ class Leases:
             rows = rows or connection.execute(due.where(parts.c.state == State.WAITING.value).limit(BATCH_PARTS)).all()
             batch: list[Part] = []
             room = BATCH_BYTES
-            for trace_id, service, first_at, last_at, attempts, size in rows:
+            for trace_id, service, first_at, last_at, due_at, attempts, size in rows:
                 room -= size
                 if batch and room < 0:
                     break
-                batch.append(Part((trace_id, service), first_at, last_at, attempts))
+                batch.append(Part((trace_id, service), first_at, last_at, due_at, attempts))
             if not batch:
                 return None
             lease = time.time_ns() // 1_000_000 << 20 | secrets.randbits(20)
@@ -113,6 +114,16 @@ class Leases:
             parts.c.state == State.LEASED.value,
             parts.c.wake_at > now,
             parts.c.lease < claim.lease,
+            parts.c.service_key.in_({part.key[1] for part in claim.parts}),
+        )
+        with self._database.reading() as connection:
+            return connection.execute(query.limit(1)).first() is not None
+
+    def was_overtaken(self, claim: Claim) -> bool:
+        """Say whether parts that were due before all of the claim's have been put back in the queue."""
+        query = sa.select(parts.c.wake_at).where(
+            parts.c.state == State.WAITING.value,
+            parts.c.wake_at < min(part.due_at for part in claim.parts),
             parts.c.service_key.in_({part.key[1] for part in claim.parts}),
         )
         with self._database.reading() as connection:

@@ -29,7 +29,7 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     received_at: float = 0.0
     """When its part began to arrive."""
     revision: int = 0
-    """Rises when what was said or done in this turn changes."""
+    """A random number, drawn anew when what was said or done in this turn changes."""
     needs_earlier: bool = False
     """Only the store knows its earlier turns, so it is graded again if one of them comes late."""
 
