@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from tracegrade.dialects.declarations import read_instructions, read_toolset
-from tracegrade.dialects.messages import add_message, read_transcript
+from tracegrade.dialects.messages import add_flat_message, read_transcript
 from tracegrade.dialects.reading import (
     Instructions,
     Kind,
@@ -32,7 +32,8 @@ _KINDS: dict[str, Kind] = {
     "execute_tool": "tool",
     "retrieval": "retrieval",
 }
-_DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+# Events that hold what could as well be the span's attributes.
+_DETAILS_EVENTS = ("gen_ai.client.inference.operation.details", "gen_ai.content.prompt", "gen_ai.content.completion")
 _CHOICE_EVENT = "gen_ai.choice"
 _MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
 _CONTINUATION_KEYS = (
@@ -43,15 +44,15 @@ _CONTINUATION_KEYS = (
 )
 # A word in the instrumentation scope's name, and the framework that it gives away.
 _FRAMEWORKS = {
-    "strands": "strands",
     "langchain": "langchain",
-    "langgraph": "langchain",
+    "langgraph": "langgraph",
     "openai_agents": "openai-agents",
     "llamaindex": "llamaindex",
     "crewai": "crewai",
     "autogen": "autogen",
     "semantic_kernel": "semantic-kernel",
     "agent_framework": "agent-framework",
+    "openai": "openai",
 }
 
 
@@ -85,7 +86,7 @@ class GenAIReading(Reading):
         attributes = span.attributes
         self._sources: Sequence[Mapping[str, Any]] = (attributes,)
         if logs or span.events:
-            details = [_fields(event) for event in (*span.events, *logs) if event.name == _DETAILS_EVENT]
+            details = [_fields(event) for event in (*span.events, *logs) if event.name in _DETAILS_EVENTS]
             self._sources = (attributes, *details)
             attributes = {key: value for source in reversed(self._sources) for key, value in source.items()}
         get = attributes.get
@@ -120,12 +121,14 @@ class GenAIReading(Reading):
 
     def input(self) -> Transcript | None:
         transcript = self._transcript("gen_ai.input.messages", "user") or self._input_events()
+        transcript = transcript or self._oldest_form("gen_ai.prompt", "user")
         if transcript and any(map(self.span.attributes.get, _CONTINUATION_KEYS)):
             transcript.continued = True
         return transcript
 
     def output(self) -> Transcript | None:
         transcript = self._transcript("gen_ai.output.messages", "assistant") or self._choice_event()
+        transcript = transcript or self._oldest_form("gen_ai.completion", "assistant")
         if transcript and len(transcript.messages) > 1 and self.kind == "model":
             transcript.messages = self._first_candidate(transcript.messages)
         return transcript
@@ -152,7 +155,7 @@ class GenAIReading(Reading):
         documents = found.value if type(found.value) is list else [found.value]
         # The convention requires only an id and a score, which tell nothing of what the model read.
         bare = any(type(document) is dict and document.keys() <= {"id", "score"} for document in documents)
-        return Transcript([Message("context", _document_text(item)) for item in documents], found.cut or bare)
+        return Transcript([Message("context", document_text(item)) for item in documents], found.cut or bare)
 
     def _transcript(self, key: str, role: str) -> Transcript | None:
         found = None
@@ -161,6 +164,9 @@ class GenAIReading(Reading):
             if found and not found.cut:
                 break
         return found
+
+    def _oldest_form(self, key: str, role: str) -> Transcript | None:
+        return next((_prompt_or_completion(source[key], role) for source in self._sources if key in source), None)
 
     def _first_candidate(self, messages: list[Message]) -> list[Message]:
         """Output messages are alternatives by the convention, but emitters also split one reply over several."""
@@ -181,7 +187,7 @@ class GenAIReading(Reading):
             cut = any(earlier == later for earlier, later in pairwise(times))
         transcript = Transcript([], cut)
         for event in events:
-            _add_event_message(transcript, _fields(event), _MESSAGE_EVENTS[event.name])
+            add_flat_message(transcript, _fields(event), _MESSAGE_EVENTS[event.name])
         return transcript if events else None
 
     def _choice_event(self) -> Transcript | None:
@@ -192,7 +198,7 @@ class GenAIReading(Reading):
         message = choice.get("message", choice)
         transcript = Transcript([])
         fields = message if type(message) is dict else {"content": message}
-        _add_event_message(transcript, {"tool_calls": choice.get("tool_calls"), **fields}, "assistant")
+        add_flat_message(transcript, {"tool_calls": choice.get("tool_calls"), **fields}, "assistant")
         transcript.messages[-1].finish_reason = label(choice.get("finish_reason"))
         return transcript
 
@@ -203,29 +209,22 @@ def _fields(event: Event) -> Mapping[str, Any]:
     return {**event.attributes, **body} if type(body) is dict else event.attributes
 
 
-def _add_event_message(transcript: Transcript, fields: Mapping[str, Any], role: str) -> None:
-    content = fields.get("content")
-    if type(content) is str and content.startswith("[{"):
-        # A span event cannot hold structure, so content blocks arrive as JSON text. So may a JSON answer.
-        blocks, cut = parse(content)
-        if type(blocks) is list and all(_is_block(block) for block in blocks):
-            content = blocks
-            transcript.cut |= cut
-    elif type(content) is dict and "role" in content:
-        add_message(transcript, content, role)
-        return
-    add_message(transcript, {**fields, "content": content}, role)
+def _prompt_or_completion(recorded: Any, role: str) -> Transcript | None:
+    """Read the first conventions' one attribute for each side: OpenAI chat messages, or just the text."""
+    value, cut = parse(recorded)
+    first = value[0] if value and type(value) is list else value
+    if type(first) is dict and "role" in first:
+        return read_transcript(recorded, role)
+    if payload(recorded) is None:
+        return None
+    transcript = Transcript([], cut)
+    add_flat_message(transcript, {"content": as_text(recorded)}, role)
+    return transcript
 
 
-def _is_block(block: Any) -> bool:
-    if type(block) is not dict:
-        return False
-    return block.get("type") == "text" or block.keys() <= {"text", "toolUse", "toolResult", "image", "document"}
-
-
-def _document_text(document: Any) -> str:
-    text = document.get("content") or document.get("text") if type(document) is dict else None
-    return as_text(text or document)
+def document_text(document: Any) -> str:
+    fields = document if type(document) is dict else {}
+    return as_text(fields.get("content") or fields.get("text") or fields.get("page_content") or document)
 
 
 def _without_langchain_wrapper(arguments: Payload | None) -> Payload | None:
@@ -233,6 +232,8 @@ def _without_langchain_wrapper(arguments: Payload | None) -> Payload | None:
     if arguments is None or type(arguments.value) is not dict or "input_str" not in arguments.value:
         return arguments
     wrapper = arguments.value
+    if arguments.cut and "kwargs" not in wrapper:
+        return Payload(wrapper.get("inputs"), cut=True)
     if "inputs" not in wrapper or "kwargs" not in wrapper:
         return arguments
     return payload(wrapper["input_str"] if wrapper["inputs"] is None else wrapper["inputs"])

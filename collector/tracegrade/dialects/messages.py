@@ -5,6 +5,7 @@ The shapes: GenAI parts, OpenAI chat messages, Gemini contents, and Anthropic an
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from tracegrade.dialects.reading import Message, Reply, Request, Transcript
@@ -26,6 +27,20 @@ _MEDIA_WORDS = ("image", "audio", "video", "document", "file", "blob", "uri", "b
 _REQUEST_KEYS = ("function_call", "functionCall", "toolUse")
 _REPLY_KEYS = ("function_response", "functionResponse", "toolResult")
 _MEDIA_KEYS = ("inline_data", "inlineData", "file_data", "fileData", "image", "audio", "video", "document")
+# Bedrock's blocks have no type: their one key says what they are.
+_BLOCK_KEYS = frozenset(
+    {
+        "text",
+        "toolUse",
+        "toolResult",
+        "reasoningContent",
+        "cachePoint",
+        "guardContent",
+        "citationsContent",
+        *_MEDIA_KEYS,
+    }
+)
+_BLOCK_TYPES = _TEXT_TYPES | _REQUEST_TYPES | _REPLY_TYPES | {"image_url", "input_image", "input_audio", "thinking"}
 
 
 def read_transcript(recorded: Any, role: str) -> Transcript | None:
@@ -65,13 +80,55 @@ def add_message(transcript: Transcript, item: Any, role: str) -> None:
         message.finish_reason = label(item["finish_reason"])
 
 
+def add_flat_message(transcript: Transcript, fields: Mapping[str, Any], role: str) -> None:
+    """Add a message from attributes. They cannot hold structure, so content blocks arrive as JSON text."""
+    content = fields.get("content")
+    if type(content) is str and content.startswith("[{"):
+        blocks, cut = parse(content)
+        # An answer or a tool's result may be JSON too.
+        if type(blocks) is list and all(map(_is_block, blocks)):
+            content = blocks
+            transcript.cut |= cut
+    elif type(content) is dict and "role" in content:
+        add_message(transcript, content, role)
+        return
+    add_message(transcript, {**fields, "content": content}, role)
+
+
+def result_in_blocks(content: Any) -> Any:
+    """Return the result that a list of content blocks holds, with media only noted. Anything else is kept."""
+    if type(content) is not list or not content:
+        return content
+    values = []
+    for block in content:
+        if type(block) is not dict:
+            return content
+        kind = block.get("type") or (next(iter(block)) if len(block) == 1 else None)
+        if kind in ("text", "json") and kind in block:
+            values.append("null" if block[kind] is None else block[kind])
+        elif _is_block(block) and kind in ("image_url", *_MEDIA_KEYS):
+            values.append({"type": kind})
+        else:
+            return content
+    return values[0] if len(values) == 1 else [parse(value)[0] for value in values]
+
+
+def _is_block(block: Any) -> bool:
+    if type(block) is not dict:
+        return False
+    kind = block.get("type")
+    if type(kind) is not str:
+        return block.keys() <= _BLOCK_KEYS
+    return kind in _BLOCK_TYPES or (kind in _MEDIA_KEYS and ("source" in block or "data" in block))
+
+
 def _chat_parts(item: dict[str, Any], message: Message) -> list[Any]:
     content = item.get("content")
     if content is None:
         content = item.get("refusal")
     blocks = type(content) is list and all(type(block) is dict for block in content)
     if message.role == "tool" and not (blocks and any("toolResult" in block for block in content or ())):
-        reply = {"id": item.get("tool_call_id") or item.get("id"), "name": item.get("name"), "response": content}
+        reply = {"id": item.get("tool_call_id") or item.get("id"), "name": item.get("name"), "content": content}
         message.replies = (_reply(reply),)
         return []
     if type(content) is dict:
@@ -82,6 +139,8 @@ def _chat_parts(item: dict[str, Any], message: Message) -> list[Any]:
         if type(call) is dict:
             function = call.get("function")
             parts.append({**call, **(function if type(function) is dict else {}), "type": "tool_call"})
+    if type(item.get("function_call")) is dict:
+        parts.append({"function_call": item["function_call"]})
     # With content off, a reply that only calls tools and one whose text is withheld look alike.
     message.withheld = not parts
     return parts
@@ -160,12 +219,14 @@ def _add_request(message: Message, part: dict[str, Any]) -> None:
 
 def _reply(part: dict[str, Any]) -> Reply:
     call_id = label(_first(part, "call_id", "id", "tool_use_id", "toolUseId"))
-    result = _first(part, "response", "result", "content", "output", "server_tool_call_response")
+    result = _first(part, "response", "result", "output", "server_tool_call_response")
+    if result is None:
+        result = result_in_blocks(part.get("content"))
     return Reply(label(part.get("name")), call_id, result)
 
 
 def _add_attachment(message: Message, kind: str, part: dict[str, Any]) -> None:
-    mime_type = label(_first(part, "mime_type", "mimeType", "media_type"))
+    mime_type = label(_first(part, "mime_type", "mimeType", "media_type", "mediaType"))
     hint = f"{kind} {mime_type}"
     guess = next((word for word in ("image", "audio", "video", "document") if word in hint), "file")
     message.attachments += (Attachment(message.role, label(part.get("modality")) or guess, mime_type),)

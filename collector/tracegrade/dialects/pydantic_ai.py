@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tracegrade.dialects import genai
+from tracegrade.dialects.messages import add_message
 from tracegrade.dialects.reading import Kind, Message, Reading, Transcript
-from tracegrade.dialects.values import as_text, label, payload
+from tracegrade.dialects.values import as_text, label, parse, payload
 from tracegrade.otlp.spans import Event, Span
 
 MARKERS = (*genai.MARKERS, b"agent run")
@@ -38,12 +39,28 @@ class _PydanticAIReading(genai.GenAIReading):
             if self.tool.startswith(_ANSWER_TOOL):
                 self.kind = "other"
 
+    def input(self) -> Transcript | None:
+        return super().input() or self._listed_events(choices=False)
+
     def output(self) -> Transcript | None:
         if self.kind == "agent":
             answer = self.span.attributes.get("final_result")
             found = payload(answer)
             return Transcript([Message("assistant", as_text(answer))], found.cut) if found else None
-        transcript = super().output()
+        transcript = super().output() or self._listed_events(choices=True)
         if transcript:
             transcript.answer_through(lambda name: name.startswith(_ANSWER_TOOL))
         return transcript
+
+    def _listed_events(self, *, choices: bool) -> Transcript | None:
+        """Before 1.0 a model span held its message events, the reply last, as one JSON list."""
+        events, cut = parse(self.span.attributes.get("events"))
+        if type(events) is not list:
+            return None
+        replied = [event["message"] for event in events if type(event) is dict and "message" in event]
+        transcript = Transcript([])
+        for item in replied[:1] if choices else [e for e in events if type(e) is dict and "message" not in e]:
+            add_message(transcript, item, "assistant" if choices else "user")
+        if cut and (choices or not replied):
+            transcript.mark_cut()
+        return transcript if transcript.messages or transcript.cut else None

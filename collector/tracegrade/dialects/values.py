@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -20,6 +21,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(?:\.[0-9]{1,30})?")
 _CONTAINERS = frozenset({dict, list})
 _WORDS = {"true": True, "false": False, "null": None}
+_SESSION_NAMES = ("sessionid", "conversationid", "threadid", "chatid")
 _decode = Decoder().decode
 
 
@@ -35,6 +37,17 @@ def label(value: Any) -> str | None:
     if type(value) is str:
         return value[:_MAX_LABEL] if value and value not in PLACEHOLDERS else None
     return str(value)[:_MAX_LABEL] if type(value) is int else None
+
+
+def session_under(attributes: Mapping[str, Any], *prefixes: str) -> str | None:
+    """Return the session from metadata whose keys the application chose, however it spelt the usual names."""
+    named = {
+        re.sub("[_.-]", "", key[len(prefix) :]).lower(): value
+        for prefix in prefixes
+        for key, value in attributes.items()
+        if key.startswith(prefix)
+    }
+    return next((session for name in _SESSION_NAMES if (session := label(named.get(name)))), None)
 
 
 def token_count(value: Any) -> int | None:
