@@ -7,6 +7,7 @@ import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import openinference
 from tests.support.spans import agent, asks, chat, log, lookup_turn, says, span, tool, user
 from tracegrade.rebuild import rebuild
 from tracegrade_evals.invocation import Invocation, Need
@@ -14,8 +15,12 @@ from tracegrade_evals.invocation import Invocation, Need
 WORDS = st.sampled_from(
     "role parts type content text tool_call tool_call_response name id arguments response user assistant tool system "  # noqa: SIM905
     "function function_call function_response tool_calls contents config tools system_instruction parameters message "
-    "properties finish_reason blob compaction usage_metadata".split()
+    "properties finish_reason blob compaction usage_metadata messages data kwargs args lc output choices raw_output "
+    "new_message langgraph_node tool_call_id answer".split()
 )
+MESSAGE_KEYS = ("role", "content", "name", "tool_call_id", "function_call_name", "contents.0.message_content.type")
+MESSAGE_KEYS += ("contents.0.message_content.text", "contents.0.message_content.image.image.url")
+MESSAGE_KEYS += tuple(f"tool_calls.0.tool_call.{key}" for key in ("id", "function.name", "function.arguments"))
 KEYS = st.sampled_from(
     [f"gen_ai.{key}" for key in ("input.messages", "output.messages", "system_instructions", "tool.definitions")]
     + [f"gen_ai.tool.{key}" for key in ("name", "call.id", "call.arguments", "call.result")]
@@ -89,6 +94,34 @@ def test_any_attribute_values_give_a_well_typed_invocation(changes, records, sco
     for index, key, value in changes:
         spans[index].attributes[key] = value
     result = rebuild(spans, [log(*record) for record in records])
+    [one] = result.invocations
+    assert result.unreadable == 0
+    assert_storable(one.invocation)
+
+
+OPENINFERENCE_KEYS = st.sampled_from(
+    [f"llm.{side}_messages.{n}.message.{key}" for side in ("input", "output") for n in "0x" for key in MESSAGE_KEYS]
+    + [f"llm.{key}" for key in ("model_name", "invocation_parameters", "tools.0.tool.json_schema", "prompts")]
+    + [f"llm.{key}" for key in ("token_count.prompt", "finish_reason", "choices.0.completion.text")]
+    + ["tool.name", "tool.id", "tool.parameters", "agent.name", "metadata", "retrieval.documents.0.document.content"]
+    + ["input.value", "output.value"] * 12
+)
+SCOPES = st.sampled_from(["langchain", "llama_index", "openai_agents", "smolagents", "google_adk", "crewai"])
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 4), OPENINFERENCE_KEYS, VALUES | nested(st.integers()).map(repr)), max_size=8),
+    SCOPES,
+    st.integers(0, 1),
+)
+def test_any_openinference_values_give_a_well_typed_invocation(changes, scope, dropped):
+    spans = [
+        replace(one, scope=f"openinference.instrumentation.{scope}", dropped_attributes=dropped)
+        for one in openinference.lookup_turn()
+    ]
+    for index, key, value in changes:
+        spans[index].attributes[key] = value
+    result = rebuild(spans)
     [one] = result.invocations
     assert result.unreadable == 0
     assert_storable(one.invocation)

@@ -15,8 +15,22 @@ from tracegrade_evals.invocation import Need
 pytestmark = needs_shared
 
 RECORDINGS = SHARED / "recordings"
-EMITTERS = ("adk-native", "adk-semconv", "adk-events", "adk-legacy", "adk-1x", "pydantic-ai", "openai-v2-logs")
-WITH_CONTENT = ("adk-semconv", "adk-events", "adk-legacy", "adk-1x", "pydantic-ai")
+OPENINFERENCE = tuple(
+    f"{name}-openinference" for name in ("adk", "langgraph", "llamaindex", "openai-agents", "smolagents")
+)
+EMITTERS = (
+    "adk-native",
+    "adk-semconv",
+    "adk-events",
+    "adk-legacy",
+    "adk-1x",
+    "pydantic-ai",
+    "openai-v2-logs",
+    "openai-agents-responses",
+    *OPENINFERENCE,
+)
+WITH_CONTENT = ("adk-semconv", "adk-events", "adk-legacy", "adk-1x", "pydantic-ai", *OPENINFERENCE)
+REQUESTED_MODEL_ONLY = ("llamaindex-openinference", "smolagents-openinference")
 FOLDERS = [folder for emitter in EMITTERS for folder in sorted(RECORDINGS.glob(f"{emitter}/*/"))]
 every_recording = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
 
@@ -74,7 +88,10 @@ def test_order_and_duplicates_do_not_change_a_recording(folder):
 @every_recording
 def test_losing_any_one_span_still_gives_one_invocation(folder):
     for spans, logs in traces(folder):
+        work = [span for span in spans if (found := describe(span, ())) and found.kind in ("model", "tool")]
         for lost in spans if len(spans) > 3 else ():
+            if work == [lost]:
+                continue  # nothing would be left to grade
             assert len(rebuild([span for span in spans if span is not lost], logs).invocations) == 1, lost.name
 
 
@@ -87,7 +104,8 @@ def test_every_span_that_a_dialect_claims_holds_a_marker(folder):
                 assert describe(span, ()) is None or any(marker in item for marker in MARKERS)
 
 
-@pytest.mark.parametrize("emitter", WITH_CONTENT)
+# The LlamaIndex agent was recorded without a memory.
+@pytest.mark.parametrize("emitter", [name for name in WITH_CONTENT if name != "llamaindex-openinference"])
 def test_resent_history_repeats_the_earlier_invocations(emitter):
     *earlier, last = rebuilt(RECORDINGS / emitter / "multi_turn")
 
@@ -99,13 +117,16 @@ def test_resent_history_repeats_the_earlier_invocations(emitter):
     assert [gist(turn) for turn in last.invocation.history] == [gist(one.invocation) for one in earlier]
 
 
-@pytest.mark.parametrize("emitter", WITH_CONTENT)
+# OpenAI Agents records no tool definitions for chat completions.
+@pytest.mark.parametrize("emitter", [name for name in WITH_CONTENT if name != "openai-agents-openinference"])
 def test_each_agent_has_its_own_instructions_and_tools(emitter):
     [one] = rebuilt(RECORDINGS / emitter / "multi_agent")
     got = one.invocation
     assert [agent.name for agent in got.agents] == ["support_agent", "refund_agent"]
     assert got.agents[0].instructions != got.agents[1].instructions
-    assert (got.agent, got.model) == ("support_agent", "gpt-4o-mini-2024-07-18")
+    assert got.agent == "support_agent"
+    assert got.model == ("gpt-4o-mini" if emitter in REQUESTED_MODEL_ONLY else "gpt-4o-mini-2024-07-18")
+    assert [call.agent for call in got.tool_calls] == ["support_agent"] * 2 + ["refund_agent"] * 2
     for call in got.tool_calls:
         [declared] = [tool for tool in got.tools_of(call.agent) if tool.name == call.name]
-        assert declared.parameters["type"] == "object"
+        assert (call.delegation and declared.parameters is None) or declared.parameters["type"] == "object"

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tracegrade.dialects import adk, genai, openllmetry, pydantic_ai, strands, vercel
+from tracegrade.dialects import adk, genai, openinference, openllmetry, pydantic_ai, strands, vercel
 from tracegrade.dialects.reading import Reading
 from tracegrade.otlp.spans import Event, Span
 
 __all__ = ["MARKERS", "describe"]
 
 # The first to claim a span reads it, so a framework stands before the convention it builds on.
-_DIALECTS = (adk, pydantic_ai, strands, vercel, openllmetry, genai)
+_DIALECTS = (openinference, adk, pydantic_ai, strands, vercel, openllmetry, genai)
 _READERS = tuple(dialect.read for dialect in _DIALECTS)
 
 MARKERS: tuple[bytes, ...] = tuple(dict.fromkeys(m for dialect in reversed(_DIALECTS) for m in dialect.MARKERS))

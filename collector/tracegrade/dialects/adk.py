@@ -40,6 +40,35 @@ def read(span: Span, logs: Sequence[Event]) -> Reading | None:
     return None if kind is None else _ADKReading(span, kind, logs)
 
 
+def agent_in_name(span: Span) -> str | None:
+    named = span.name.startswith(_OLD_AGENT_PREFIX)
+    return label(span.name.removeprefix(_OLD_AGENT_PREFIX).removesuffix("]")) if named else None
+
+
+def classify_tool(reading: Reading) -> None:
+    """Tell delegations, and tool spans that are no calls, from ordinary tools."""
+    if reading.tool in _MERGED_CALLS or reading.tool == _ANSWER_TOOL:
+        reading.kind = "other"
+        return
+    tool_type = reading.span.attributes.get("gen_ai.tool.type")
+    reading.handoff = reading.tool == _HANDOFF_TOOL or tool_type == "TransferToAgentTool"
+    reading.delegation = tool_type == "AgentTool"
+
+
+def mark_relayed(transcript: Transcript) -> None:
+    """What other agents said and did is replayed as if the user had written it."""
+    for message in transcript.messages:
+        if message.role == "user" and message.text and message.text.startswith(_RELAYED_PREFIX):
+            message.role = "context"
+
+
+def mark_built_in_requests(transcript: Transcript) -> None:
+    transcript.answer_through(lambda name: name == _ANSWER_TOOL)
+    for message in transcript.messages:
+        for request in message.requests:
+            request.handoff = request.name == _HANDOFF_TOOL
+
+
 class _ADKReading(genai.GenAIReading):
     __slots__ = ("_request",)
 
@@ -48,18 +77,15 @@ class _ADKReading(genai.GenAIReading):
         self._request: tuple[dict[str, Any], bool] | None = None
         self.framework = "adk"
         self.session = label(span.attributes.get("gcp.vertex.agent.session_id"))
-        if span.name.startswith(_OLD_AGENT_PREFIX):
-            self.agent = label(span.name.removeprefix(_OLD_AGENT_PREFIX).removesuffix("]"))
+        self.agent = agent_in_name(span) or self.agent
         if kind == "tool":
             self._read_adk_tool()
 
     def _read_adk_tool(self) -> None:
-        if self.tool in _MERGED_CALLS or self.tool == _ANSWER_TOOL:
-            self.kind = "other"
+        classify_tool(self)
+        if self.kind != "tool":
             return
         get = self.span.attributes.get
-        self.handoff = self.tool == _HANDOFF_TOOL or get("gen_ai.tool.type") == "TransferToAgentTool"
-        self.delegation = get("gen_ai.tool.type") == "AgentTool"
         arguments, result = get("gcp.vertex.agent.tool_call_args"), get("gcp.vertex.agent.tool_response")
         if self.result is None and result not in _WITHHELD:
             self.result = payload(result)
@@ -81,19 +107,13 @@ class _ADKReading(genai.GenAIReading):
         if cut:
             transcript.mark_cut()
         transcript.continued |= bool(request.get("previous_interaction_id"))
-        for message in transcript.messages:
-            # What other agents said and did is replayed as if the user had written it.
-            if message.role == "user" and message.text and message.text.startswith(_RELAYED_PREFIX):
-                message.role = "context"
+        mark_relayed(transcript)
         return transcript
 
     def output(self) -> Transcript | None:
         transcript = self._llm_response() or super().output()
         if transcript:
-            transcript.answer_through(lambda name: name == _ANSWER_TOOL)
-            for message in transcript.messages:
-                for request in message.requests:
-                    request.handoff = request.name == _HANDOFF_TOOL
+            mark_built_in_requests(transcript)
         return transcript
 
     def instructions(self) -> Instructions | None:

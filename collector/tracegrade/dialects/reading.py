@@ -94,8 +94,10 @@ class Reading:
 
     __slots__ = (
         "agent",
+        "agents_step",
         "arguments",
         "call_id",
+        "chain",
         "delegation",
         "failed",
         "finish_reason",
@@ -129,6 +131,12 @@ class Reading:
         # An agent used as a tool answers its caller; one that is handed the turn answers the user.
         self.delegation = False
         self.handoff = False
+        # A chain is no agent, but may hold a turn's question and answer. It becomes one if an agent's step is in it.
+        self.chain = False
+        self.agents_step = False
+
+    def become_agent(self) -> None:
+        self.kind = "agent"
 
     def input(self) -> Transcript | None:
         return None

@@ -40,7 +40,7 @@ def find_agents(
     set_ups: dict[str | None, _SetUp] = {node.reading.agent: _SetUp() for node in nodes if node.reading.agent}
     for step in steps:
         node = step.node
-        if node.outer is not None and node.outer is node.enclosing_tool:
+        if node.outer is not None and node.outer is node.enclosing_tool and node.outer.kind == "tool":
             continue  # a tool's own use of a model says nothing about the agent that called it
         set_up = set_ups.get(node.agent) or set_ups.setdefault(node.agent, _SetUp())
         instructions, toolset = step.declarations()
@@ -58,6 +58,11 @@ def find_agents(
                 None if found.instructions else node.ask(node.reading.instructions),
                 node.ask(node.reading.toolset) if found.tools is None else None,
             )
+    for node in nodes[1:]:
+        # An agent that is called directly is offered to the model, but left out of the recorded tools.
+        caller = set_ups.get(node.outer.agent) if node.outer and node.called_as_tool else None
+        if caller and caller.tools is not None:
+            caller.tools.setdefault(node.reading.tool, ToolDefinition(node.reading.tool))
     agents, further = [], []
     for name, set_up in set_ups.items():
         first, *later = set_up.instructions or (None,)

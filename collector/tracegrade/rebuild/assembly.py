@@ -9,6 +9,7 @@ from tracegrade.dialects.values import label
 from tracegrade.otlp.spans import service_name
 from tracegrade.rebuild.agents import find_agents
 from tracegrade.rebuild.attributes import plain_attributes
+from tracegrade.rebuild.context import later_prompts, retrieved
 from tracegrade.rebuild.conversation import Opening, read_opening
 from tracegrade.rebuild.ending import failure, final_response, finish_reason
 from tracegrade.rebuild.grouping import Group
@@ -39,7 +40,7 @@ def assemble(group: Group) -> RebuiltInvocation:
     surface = head.enclosing_tool if head else None
     spoken = [step for step in steps if step.node.enclosing_tool is surface]
     first, last = (spoken[0], spoken[-1]) if spoken else (None, None)
-    speaker = head if head and head.kind == "agent" else None
+    speaker = head if head and head.kind == "agent" else _enclosing_chain(nodes, first, last)
     ends = [node.span.end for node in nodes if node.kind != "other" or node is head]
     partial = bool(group.lost_parents) or not all(ends)
 
@@ -57,7 +58,8 @@ def assemble(group: Group) -> RebuiltInvocation:
         incomplete.add(Need.USER_TEXT)
     if _calls_unrecorded(steps, tools) or any(node.unreadable for node in nodes):
         incomplete.add(Need.TOOL_CALLS)
-    context = (*opening.context, *further_instructions, *_retrieved(nodes, incomplete))
+    given = [*further_instructions, *retrieved(nodes, incomplete), *later_prompts(spoken, agents, incomplete)]
+    context = tuple(dict.fromkeys([*opening.context, *given])) if given else opening.context
     usage = _usage(steps, speaker, incomplete)
 
     span = (head or nodes[0]).span
@@ -142,15 +144,12 @@ def _calls_unrecorded(steps: list[Step], tools: list[Node]) -> bool:
     )
 
 
-def _retrieved(nodes: list[Node], incomplete: set[Need]) -> list[str]:
-    texts: list[str] = []
-    for node in nodes:
-        if node.kind == "retrieval":
-            found = node.ask(node.reading.documents)
-            if found is None or found.cut:
-                incomplete.add(Need.CONTEXT)
-            texts += [message.text for message in found.messages if message.text] if found else []
-    return texts
+def _enclosing_chain(nodes: list[Node], first: Step | None, last: Step | None) -> Node | None:
+    """With no agent span, the outermost chain around all the model calls knows what was asked and answered."""
+    if first is None or last is None:
+        return None
+    start, end = first.node.span.start, last.node.span.end
+    return next((n for n in nodes if n.reading.chain and n.span.start <= start and end <= n.span.end), None)
 
 
 def _usage(steps: list[Step], speaker: Node | None, incomplete: set[Need]) -> Usage:

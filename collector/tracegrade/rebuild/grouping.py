@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 
 from msgspec import Struct, field
 
 from tracegrade.rebuild.nodes import Node
+from tracegrade.rebuild.turns import later_turns
 
 _KEPT_ABOVE = 16
 
@@ -41,7 +43,21 @@ def find_groups(nodes: list[Node]) -> list[Group]:
         groups += _orphaned_groups(parent_id, tops)
     if len(groups) > 1:
         groups = _adopt_orphans(groups)
-    return [group for group in groups if _shows_work(group)]
+    return [turn for group in groups if _shows_work(group) for turn in _turns(group)]
+
+
+def _turns(group: Group) -> list[Group]:
+    """Return a group for each user turn. The first keeps the anchor, so that late turns do not change its id."""
+    later = [] if group.head is None or group.head.kind == "agent" else later_turns(group.nodes)
+    if group.head is None or not later:
+        return [group]
+    above = () if group.head.kind == "model" else (group.head,)
+    turns = [Group(group.anchor, None, above, group.rooted, [], group.lost_parents)]
+    turns += [Group(call.span.span_id, None, above, group.rooted, [], group.lost_parents) for _, call in later]
+    starts = [start for start, _ in later]
+    for node in group.nodes:
+        turns[bisect_right(starts, node.span.start)].nodes.append(node)
+    return [turn for turn in turns if turn.nodes]
 
 
 def _link(nodes: list[Node]) -> list[Node]:
@@ -51,6 +67,8 @@ def _link(nodes: list[Node]) -> list[Node]:
     for node in nodes:
         parent = by_id.get(node.span.parent_id)
         (tops if parent is None else parent.children).append(node)
+        if node.reading.agents_step and parent is not None and parent.reading.chain:
+            parent.become_agent()
     reached = list(tops)
     for node in reached:
         reached += node.children
@@ -129,7 +147,8 @@ def _subtree(head: Node) -> list[Node]:
 
 def _pass_down(node: Node) -> None:
     outer = node.outer if node.kind == "other" else node
-    tool = node if node.kind == "tool" and not node.reading.handoff else node.enclosing_tool
+    called = not node.reading.handoff if node.kind == "tool" else node.called_as_tool
+    tool = node if called else node.enclosing_tool
     for child in node.children:
         child.outer, child.enclosing_tool = outer, tool
         child.agent = child.agent or node.agent

@@ -45,6 +45,17 @@ class Node:
         self.enclosing_tool: Node | None = None
         """The nearest tool call above. What happens inside one is not said to the user."""
 
+    @property
+    def called_as_tool(self) -> bool:
+        """It is an agent whose own span is the only record of another agent's call to it."""
+        return (
+            self.reading.delegation and self.kind == "agent" and self.outer is not None and self.outer.kind == "agent"
+        )
+
+    def become_agent(self) -> None:
+        self.reading.become_agent()
+        self.kind, self.agent = self.reading.kind, self.reading.agent
+
     def ask(self, question: Callable[[], T]) -> T | None:
         """Call one of the reading's parsing methods."""
         try:

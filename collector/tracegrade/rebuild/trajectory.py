@@ -62,6 +62,9 @@ def find_tool_calls(
     if twins:
         tools = [node for node in tools if node not in twins]
         delegations = {twins.get(node, node) for node in delegations if node}
+    if called := [node for node in agents[1:] if node.called_as_tool]:
+        tools = tools + called
+        delegations.update(called)
     unasked = _match(calls, sorted(tools, key=lambda node: node.span.start))
     unasked += _remote_agents(agents)
     if unasked:
@@ -82,6 +85,7 @@ def find_tool_calls(
         if result and (result.cut or limit.reached_by(result.value)):
             incomplete.add(Need.TOOL_RESULTS)
         node, request = call.node, call.request
+        caller = origin.outer if origin.outer and origin.called_as_tool else origin
         made.append(
             ToolCall(
                 _name(call),
@@ -90,7 +94,7 @@ def find_tool_calls(
                 error=node.reading.failed if node else None,
                 returned_null=result is not None and result.value is None,
                 id=ids[node] if node else _call_id(call, False),
-                agent=origin.agent or (call.step.node.agent if call.step else None),
+                agent=caller.agent or (call.step.node.agent if call.step else None),
                 delegation=(node in delegations or node.reading.delegation or node.reading.handoff)
                 if node
                 else bool(request and request.handoff),
@@ -153,7 +157,19 @@ def _match(calls: list[_Call], tools: list[Node]) -> list[Node]:
     for call in calls:
         if call.request and call.step and call.node is None:
             by_name.setdefault((call.request.name, call.step.node.enclosing_tool), deque()).append(call)
-    return [n for n in left if not _claim(by_name.get((n.reading.tool, n.enclosing_tool)), n, by_name=True)]
+    left = [n for n in left if not _claim(by_name.get((n.reading.tool, n.enclosing_tool)), n, by_name=True)]
+    return [node for node in left if not (node.reading.handoff and _claim_renamed_handoff(calls, node))]
+
+
+def _claim_renamed_handoff(calls: list[_Call], node: Node) -> bool:
+    """A handoff's span may not know the name it was called by. It ran the one request of its step that is left."""
+    own = [call for call in calls if call.step and call.step.node.outer is node.outer]
+    latest = max((_asked_at(call) for call in own if _asked_at(call) <= node.span.start), default=None)
+    waiting = [call for call in own if call.node is None and _asked_at(call) == latest]
+    if len(waiting) != 1 or waiting[0].request is None or node.reading.call_id:
+        return False
+    waiting[0].node, node.reading.tool = node, waiting[0].request.name
+    return True
 
 
 def _claim(waiting: deque[_Call] | None, node: Node, *, by_name: bool) -> bool:
@@ -211,9 +227,11 @@ def _call_id(call: _Call, has_children: bool) -> str | None:
 
 def _arguments(call: _Call) -> Payload | None:
     ran = call.node.reading.arguments if call.node else None
-    if (ran and not ran.cut) or call.request is None:
+    if (ran and not ran.cut and type(ran.value) is dict) or call.request is None:
         return ran
-    return _whole(ran, requested_arguments(call.request))
+    asked = requested_arguments(call.request)
+    # Some emitters record a lone argument without its name.
+    return ran if ran and not ran.cut and not (asked and type(asked.value) is dict) else _whole(ran, asked)
 
 
 def _result(call: _Call, shown: dict[Step, Replies]) -> Payload | None:
