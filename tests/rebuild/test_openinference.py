@@ -129,3 +129,8 @@ def test_a_managed_agent_is_the_parent_of_its_calls():
         ("clerk", {"task": "Look"}, "boss", None),
         ("lookup", {"id": 7}, "clerk", "c1"),
     ]
+
+
+def test_a_react_agents_answer_leaves_out_its_reasoning():
+    [got] = invocations(llm(1, None, [HELLO], ("assistant", "Thought: I can answer.\nAnswer: Hi."), by="llama_index"))
+    assert got.final_response == "Hi."

@@ -10,6 +10,8 @@ from tracegrade.dialects.reading import Transcript
 from tracegrade.dialects.values import Payload, label
 
 _HANDOFF_TOOL = "handoff"
+# A ReAct agent shows the user only what follows its reasoning.
+_REACT_THOUGHT, _REACT_ANSWER = "Thought:", "\nAnswer:"
 _AGENT_NAME = re.compile(r"current_agent_name='([^'\\]+)'")
 _INJECTED_CONTEXT = re.compile(r"<[\w.]+\.Context object at 0x")
 
@@ -45,6 +47,8 @@ class LlamaIndexReading(OpenInferenceReading):
             return None  # a shortened repr of an event or a response
         transcript = super().output()
         for message in transcript.messages if transcript else ():
+            if message.text and message.text.startswith(_REACT_THOUGHT):
+                message.text = message.text.partition(_REACT_ANSWER)[2].strip() or message.text
             for request in message.requests:
                 request.handoff = request.name == _HANDOFF_TOOL
         return transcript
