@@ -8,6 +8,7 @@ import click
 
 from tracegrade.cli.demo import demo
 from tracegrade.cli.score import score
+from tracegrade.cli.send import send
 from tracegrade.cli.serve import serve
 from tracegrade.errors import InputError
 
@@ -21,7 +22,9 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=_Commands, commands=[serve, score, demo], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands, commands=[serve, score, send, demo], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="tracegrade")
 def main() -> None:
     """Grade AI agents from their OpenTelemetry traces."""

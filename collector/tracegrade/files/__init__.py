@@ -1,33 +1,56 @@
-"""Reads trace files."""
+"""Reads trace files, folders and standard input, and tells each format from its content."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
 from tracegrade.errors import InputError
-from tracegrade.otlp.chunks import Export, Signal, split_request
+from tracegrade.files.census import Census, counted
+from tracegrade.files.notes import Notes, Tell, to_stderr
+from tracegrade.files.payload import Payload
+from tracegrade.files.reading import read_payloads
+from tracegrade.files.sources import Source, find_sources
+from tracegrade.otlp.chunks import Export, Rejection, split_request
 from tracegrade.otlp.errors import MalformedError
-from tracegrade.otlp.json_encoding import RESOURCE_KEYS, parse_json
-from tracegrade.otlp.request import split_json
+
+__all__ = ["read_exports"]
 
 
-def read_exports(paths: Iterable[Path]) -> Iterator[Export]:
-    """Yield what each file holds: one OTLP request, in protobuf or JSON."""
-    for path in paths:
-        try:
-            yield _read(path.read_bytes())
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from error
-        except MalformedError as error:
-            raise InputError(f"{path}: {error}") from error
+def read_exports(paths: Iterable[Path], tell: Tell = to_stderr) -> Iterator[Export]:
+    """Yield what the files hold, a piece at a time. The path `-` is standard input.
+
+    Whatever was passed over goes to `tell`, a line at a time. Unusable input raises `InputError`.
+    """
+    idle: list[Source] = []
+    idle_census = Census()
+    with Notes(tell) as notes:
+        found = read_payloads(find_sources(paths, notes), notes)
+        for source, pairs in groupby(found, key=lambda pair: pair[0]):
+            census = Census()
+            for _, payload in pairs:
+                export = _split(source, payload)
+                if export.rejected:
+                    notes.add("rejections", f"{source.at(payload.place)}: {export.complaint}", export.rejected.total())
+                if not census.has_agent:
+                    census.add(export)
+                yield export
+            if not census.has_agent:
+                idle.append(source)
+                idle_census.absorb(census)
+    if len(idle) == 1:
+        tell(f"{idle[0]} has no agent spans. It holds {idle_census}.")
+    elif idle:
+        tell(f"{counted(len(idle), 'file')}, such as {idle[0]}, have no agent spans. They hold {idle_census}.")
 
 
-def _read(body: bytes) -> Export:
-    if body.startswith(b"{"):
-        request = parse_json(body)
-        is_logs = any(key in request for key in RESOURCE_KEYS[Signal.LOGS])
-        return split_json(request, Signal.LOGS if is_logs else Signal.TRACES)
-    # The two requests nest alike, but no log record has the ids that a span must have.
-    spans = split_request(body, Signal.TRACES)
-    return spans if spans.accepted else split_request(body, Signal.LOGS)
+def _split(source: Source, payload: Payload) -> Export:
+    try:
+        export = split_request(payload.body, payload.signal)
+    except MalformedError as error:
+        raise InputError(f"{source.at(payload.place)}: {error}") from None
+    if payload.faults:
+        export.rejected[Rejection.UNDECODABLE] += len(payload.faults)
+        export.first_fault = payload.faults[0]
+    return export

@@ -1,0 +1,1 @@
+"""Sends requests to a running service over OTLP/HTTP."""
