@@ -1,0 +1,51 @@
+"""Stands in for a language model, so that the example needs no key and no network."""
+
+import re
+from collections.abc import AsyncGenerator
+
+from google.adk.models import BaseLlm, LlmRequest, LlmResponse
+from google.genai.types import Content, Part
+
+
+class ScriptedModel(BaseLlm):
+    """Keeps no state: a reply depends on the request alone, so a replayed conversation goes the same way."""
+
+    model: str = "scripted"
+    broken: bool = False
+    """Skip verification, and tell the customer an amount that no tool returned."""
+
+    async def generate_content_async(
+        self, llm_request: LlmRequest, stream: bool = False
+    ) -> AsyncGenerator[LlmResponse, None]:
+        yield LlmResponse(content=Content(role="model", parts=[self._next_step(llm_request.contents)]))
+
+    def _next_step(self, contents: list[Content]) -> Part:
+        parts = [part for content in contents if content.role == "user" for part in content.parts or ()]
+        said = [part.text for part in parts if part.text]
+        customer, order = _last(r"\bC-\d+", said), _last(r"\bA-\d+", said)
+        results = {reply.name: reply.response or {} for part in parts if (reply := part.function_response)}
+
+        if not self.broken and not results.get("verify_user", {}).get("verified"):
+            if customer and parts[-1].text:
+                return Part.from_function_call(name="verify_user", args={"customer_id": customer})
+            return Part(text="Please give me a valid customer number first.")
+        if order is None:
+            return Part(text="Which order is this about?")
+
+        tool = "issue_refund" if "refund" in said[-1].lower() else "look_up_order"
+        latest = parts[-1].function_response
+        if latest is None or latest.name != tool:
+            return Part.from_function_call(name=tool, args={"order_id": order})
+
+        result = results[tool]
+        if "error" in result:
+            return Part(text=f"I could not find order {order}.")
+        if tool == "look_up_order":
+            return Part(text=f"Order {order}, a {result['item']}, was {result['status']}.")
+        amount = 95 if self.broken else result["refunded_usd"]
+        return Part(text=f"I have refunded ${amount:.2f} for order {order}.")
+
+
+def _last(pattern: str, texts: list[str]) -> str | None:
+    found = re.findall(pattern, " ".join(texts))
+    return found[-1] if found else None

@@ -1,0 +1,5 @@
+# The default evaluators, `grounding` among them, run as well.
+evaluators:
+  verify_first:
+    type: tool_policy
+    before: {issue_refund: [verify_user]}

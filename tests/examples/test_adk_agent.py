@@ -1,0 +1,114 @@
+"""Runs the example agent, on the real Google ADK, against the live service."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.service import Service
+
+ROOT = Path(__file__).parents[2]
+CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+RUNS = {
+    "healthy": {},
+    "broken": {"BROKEN_RELEASE": "1"},
+    "content_in_logs": {CONTENT: "true"},
+    "content_off": {CONTENT: "NO_CONTENT"},
+}
+# Importing ADK is slow, so one process imports it and forks for each run. The audit hook refuses, and so fails
+# the run on, any look-up of or connection to an address other than loopback.
+LAUNCHER = """
+import ast, os, runpy, sys
+
+def keep_to_loopback(event, args):
+    if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect", "socket.sendto"):
+        host = args[0] if "get" in event else args[1][0]
+        if host != "127.0.0.1":
+            print("reached for", host, file=sys.stderr, flush=True)
+            os._exit(1)
+
+sys.addaudithook(keep_to_loopback)
+import google.adk.runners
+
+for settings in ast.literal_eval(sys.argv[1]):
+    if os.fork() == 0:
+        os.environ.update(settings)
+        runpy.run_module("examples.adk_agent", run_name="__main__")
+        sys.exit()
+    assert os.wait()[1] == 0, settings
+"""
+
+
+@pytest.fixture(scope="module")
+def conversations(tmp_path_factory):
+    """The two invocations of each run, by the run's name."""
+    config = yaml.safe_load((ROOT / "examples/adk_agent/tracegrade.yaml").read_text())
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.upper().startswith(("OTEL_", "ADK_", "GOOGLE_", "BROKEN_")) and not name.upper().endswith("_PROXY")
+    }
+    runs = [{**settings, "OTEL_RESOURCE_ATTRIBUTES": f"run={name}"} for name, settings in RUNS.items()]
+    with Service(tmp_path_factory.mktemp("adk"), config) as service:
+        subprocess.run(
+            [sys.executable, "-c", LAUNCHER, repr(runs)],
+            cwd=ROOT,
+            env={**inherited, "OTEL_EXPORTER_OTLP_ENDPOINT": service.otlp_url},
+            check=True,
+            timeout=150,
+        )
+        service.wait_for_invocations(2 * len(RUNS))
+        service.drain()
+        found = sorted(service.invocations(), key=lambda turn: turn["started_at"])
+    return {name: [turn for turn in found if turn["attributes"]["run"] == name] for name in RUNS}
+
+
+def calls(turn):
+    return [(call["name"], call["args"]) for call in turn["tool_calls"]]
+
+
+def outcomes(turn):
+    return {result["evaluator"]: result["outcome"] for result in turn["results"]}
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_a_conversation_is_two_whole_turns_of_one_session(conversations, run):
+    first, second = conversations[run]
+    assert first["session_id"] == second["session_id"] is not None
+    assert (first["earlier_turns"], second["earlier_turns"]) == (0, 1)
+    for turn in (first, second):
+        assert (turn["service"], turn["environment"], turn["agent"]) == ("refunds", "example", "refund_agent")
+        assert not turn["partial"]
+
+
+@pytest.mark.parametrize("run", ["healthy", "content_in_logs"])
+def test_the_healthy_release_is_read_in_full_and_passes(conversations, run):
+    first, second = conversations[run]
+    assert calls(first) == [("verify_user", {"customer_id": "C-2041"}), ("look_up_order", {"order_id": "A-1001"})]
+    assert calls(second) == [("issue_refund", {"order_id": "A-1001"})]
+    assert second["tool_calls"][0]["result"] == {"refunded_usd": 42.5}
+    assert second["user_text"] == "It arrived dented. Please refund it."
+    assert second["final_response"] == "I have refunded $42.50 for order A-1001."
+    assert second["version"] == "1.0.0"
+    assert (outcomes(second)["verify_first"], outcomes(second)["grounding"]) == ("pass", "pass")
+    assert {*outcomes(first).values(), *outcomes(second).values()} <= {"pass", "skipped"}
+
+
+def test_the_broken_release_fails_for_the_missing_verification_and_the_invented_amount(conversations):
+    first, second = conversations["broken"]
+    assert calls(first) == [("look_up_order", {"order_id": "A-1001"})]
+    assert "fail" not in outcomes(first).values()
+    assert second["version"] == "1.1.0-broken"
+    reasons = {result["evaluator"]: result["reason"] for result in second["results"] if result["outcome"] == "fail"}
+    assert "verify_user" in reasons["verify_first"]
+    assert "$95.00" in reasons["grounding"]
+
+
+def test_without_content_the_policy_is_still_judged_and_grounding_skips(conversations):
+    _, second = conversations["content_off"]
+    assert calls(second) == [("issue_refund", None)]
+    assert (second["user_text"], second["final_response"]) == (None, None)
+    assert (outcomes(second)["verify_first"], outcomes(second)["grounding"]) == ("pass", "skipped")
