@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from tracegrade.cli.demo import demo
+from tracegrade.cli.doctor import doctor
 from tracegrade.cli.score import score
 from tracegrade.cli.send import send
 from tracegrade.cli.serve import serve
@@ -22,9 +23,14 @@ class _Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(
-    cls=_Commands, commands=[serve, score, send, demo], context_settings={"help_option_names": ["-h", "--help"]}
-)
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="tracegrade")
 def main() -> None:
     """Grade AI agents from their OpenTelemetry traces."""
+
+
+main.add_command(demo)
+main.add_command(doctor)
+main.add_command(score)
+main.add_command(send)
+main.add_command(serve)

@@ -18,3 +18,6 @@ store_option = click.option(
     help="sqlite:///PATH or postgresql://...",
 )
 PORT = click.IntRange(0, 65535)
+url_option = click.option(
+    "--url", default="http://127.0.0.1:9464", show_default=True, help="The web port of a running service."
+)

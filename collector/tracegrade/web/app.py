@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 
 from tracegrade.store.database import Database
+from tracegrade.web.doctor_api import doctor_routes
 from tracegrade.web.invocations_api import invocation_routes
 from tracegrade.web.replies import errors_as_json
 
@@ -35,4 +36,5 @@ def web_app(
     app = web.Application(middlewares=[errors_as_json])
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
     app.add_routes(invocation_routes(database))
+    app.add_routes(doctor_routes(database, registry))
     return app

@@ -1,0 +1,62 @@
+"""Cheap samples of the store, whatever its size."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from tracegrade.store.database import Database
+from tracegrade.store.inbox import PartKey, State
+from tracegrade.store.record import Record, decode
+from tracegrade.store.schema import chunks, invocations, parts
+
+
+class PartSummary(NamedTuple):
+    key: PartKey
+    state: State
+    has_root: bool
+    has_agent: bool
+
+
+def service_keys(database: Database, most: int) -> list[int]:
+    """Return the services that have invocations. Hops along the index, where DISTINCT would read all of it."""
+    keys: list[int] = []
+    first = sa.select(sa.func.min(invocations.c.service_key))
+    with database.reading() as connection:
+        while len(keys) < most:
+            key = connection.execute(first.where(invocations.c.service_key > keys[-1]) if keys else first).scalar()
+            if key is None:
+                break
+            keys.append(key)
+    return keys
+
+
+def latest_records(database: Database, service_key: int, most: int) -> list[Record]:
+    query = sa.select(invocations.c.record).where(invocations.c.service_key == service_key)
+    with database.reading() as connection:
+        rows = connection.execute(query.order_by(invocations.c.started_at.desc()).limit(most)).scalars().all()
+    return [decode(row) for row in rows]
+
+
+def latest_parts(database: Database, most: int) -> dict[int, list[PartSummary]]:
+    """Return some parts in each state, by service. Ordinary ones expire soonest, so both ends are taken."""
+    query = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.has_root, parts.c.has_agent).limit(most)
+    found: dict[int, dict[bytes, PartSummary]] = defaultdict(dict)
+    with database.reading() as connection:
+        for state in State:
+            for order in (parts.c.wake_at.desc(), parts.c.wake_at.asc()):
+                for trace_id, service, *flags in connection.execute(
+                    query.where(parts.c.state == state).order_by(order)
+                ):
+                    found[service][trace_id] = PartSummary((trace_id, service), state, *flags)
+    return {service: list(by_trace.values()) for service, by_trace in found.items()}
+
+
+def any_spans_in(database: Database, trace_ids: Sequence[bytes]) -> bool:
+    """Say whether any service has sent spans, not just logs, for these traces."""
+    query = sa.select(chunks.c.digest).where(chunks.c.trace_id.in_(trace_ids), ~chunks.c.is_logs)
+    with database.reading() as connection:
+        return connection.execute(query.limit(1)).first() is not None
