@@ -6,9 +6,9 @@ import re
 from typing import Any
 
 from tracegrade.dialects.messages import add_message
-from tracegrade.dialects.openinference_values import listed, without_repr
+from tracegrade.dialects.openinference_values import without_repr
 from tracegrade.dialects.reading import Message, Transcript
-from tracegrade.dialects.values import PLACEHOLDERS, parse
+from tracegrade.dialects.values import PLACEHOLDERS, listed, parse
 from tracegrade.otlp.spans import Span
 
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")

@@ -6,9 +6,9 @@ from typing import Any, ClassVar
 
 from tracegrade.dialects.declarations import read_instructions, read_toolset
 from tracegrade.dialects.openinference_messages import flattened_messages, plain_message, raw_messages
-from tracegrade.dialects.openinference_values import fields_of, listed, recorded_value
+from tracegrade.dialects.openinference_values import fields_of, recorded_value
 from tracegrade.dialects.reading import Instructions, Kind, Message, Reading, Toolset, Transcript, UnreadableSpanError
-from tracegrade.dialects.values import PLACEHOLDERS, as_text, label, parse, token_count
+from tracegrade.dialects.values import PLACEHOLDERS, as_text, label, listed, parse, token_count
 from tracegrade.otlp.spans import Span
 
 _KINDS: dict[str, Kind] = {

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import json
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from tracegrade.dialects.values import Payload, payload
@@ -14,17 +13,6 @@ _MAX_REPR = 200_000
 _STRING = r"""'(?:[^'\\\n]|\\[\\'nrtxuU])*+'|"(?:[^"\\\n]|\\[\\"nrtxuU])*+\""""
 # Only what repr() writes for plain data reaches the compiler, which would warn of anything odd by quoting it.
 _PLAIN_REPR = re.compile(rf"(?:{_STRING}|[\[\]{{}}(),: ]|(?:-?\d[\d.e+-]*+|True|False|None)(?=[\]}}),:]))++")
-
-
-def listed(attributes: Mapping[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
-    """Gather the keys `prefix` + `N.field` into the fields of each item, in the order of N."""
-    items: dict[int, dict[str, Any]] = {}
-    for key, value in attributes.items():
-        if key.startswith(prefix):
-            index, _, field = key[len(prefix) :].partition(".")
-            if index.isdecimal() and len(index) < 10:
-                items.setdefault(int(index), {})[field] = value
-    return dict(sorted(items.items()))
 
 
 def without_repr(recorded: Any) -> Any:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from tracegrade.dialects.declarations import read_toolset
 from tracegrade.dialects.messages import add_flat_message
 from tracegrade.dialects.reading import Toolset, Transcript
+from tracegrade.dialects.values import listed
 from tracegrade.otlp.spans import Span
 
 
 def prompt(span: Span) -> Transcript | None:
-    items = _numbered(span.attributes, "gen_ai.prompt.") or _numbered(span.attributes, "llm.prompts.")
+    items = listed(span.attributes, "gen_ai.prompt.") or listed(span.attributes, "llm.prompts.")
     if not items:
         return None
     # A full span loses its oldest attributes in Python and its newest in other SDKs.
@@ -26,7 +26,7 @@ def prompt(span: Span) -> Transcript | None:
 
 
 def completion(span: Span) -> Transcript | None:
-    items = _numbered(span.attributes, "gen_ai.completion.") or _numbered(span.attributes, "llm.completions.")
+    items = listed(span.attributes, "gen_ai.completion.") or listed(span.attributes, "llm.completions.")
     choice = next((fields for fields in items.values() if fields.get("role") != "thinking"), None)
     if choice is None:
         return None
@@ -37,7 +37,7 @@ def completion(span: Span) -> Transcript | None:
 
 
 def functions(span: Span) -> Toolset | None:
-    items = _numbered(span.attributes, "llm.request.functions.")
+    items = listed(span.attributes, "llm.request.functions.")
     found = read_toolset([{"parameters": fields.get("arguments"), **fields} for fields in items.values()])
     return Toolset(found.tools, found.cut or span.dropped_attributes > 0) if items and found else None
 
@@ -45,7 +45,7 @@ def functions(span: Span) -> Toolset | None:
 def _message(fields: dict[str, Any]) -> dict[str, Any]:
     calls = [
         {key.removeprefix("function."): value for key, value in call.items()}
-        for call in _numbered(fields, "tool_calls.").values()
+        for call in listed(fields, "tool_calls.").values()
     ]
     if "function_call.name" in fields:
         calls.append({"name": fields["function_call.name"], "arguments": fields.get("function_call.arguments")})
@@ -53,14 +53,3 @@ def _message(fields: dict[str, Any]) -> dict[str, Any]:
     if calls and content in ("null", "None"):  # an absent text, as it was serialised
         content = None
     return {**fields, "content": content, "tool_calls": calls or fields.get("tool_calls")}
-
-
-def _numbered(attributes: Mapping[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
-    """Return the fields under `prefix` by their number, in order."""
-    items: dict[int, dict[str, Any]] = {}
-    for key, value in attributes.items():
-        if key.startswith(prefix):
-            number, _, field = key[len(prefix) :].partition(".")
-            if number.isdecimal() and len(number) < 10:
-                items.setdefault(int(number), {})[field] = value
-    return dict(sorted(items.items()))

@@ -144,3 +144,14 @@ def _mended(value: Any, depth: int) -> Any:
     if isinstance(value, list):
         return [_mended(item, depth - 1) for item in value] if depth else None
     return value
+
+
+def listed(attributes: Mapping[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
+    """Gather the keys `prefix` + `N.field` into the fields of each item, in the order of N."""
+    items: dict[int, dict[str, Any]] = {}
+    for key, value in attributes.items():
+        if key.startswith(prefix):
+            index, _, field = key[len(prefix) :].partition(".")
+            if index.isdecimal() and len(index) < 10:
+                items.setdefault(int(index), {})[field] = value
+    return dict(sorted(items.items()))
