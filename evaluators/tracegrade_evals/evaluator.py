@@ -74,6 +74,11 @@ class Evaluator(BaseModel):
         """Return the verdict. An override may be `async`, and may leave out `reference`."""
         raise NotImplementedError(f"{type(self).__name__} does not implement evaluate()")
 
+    @property
+    def needs_reference(self) -> bool:
+        """Whether, with these options, it can score only an invocation that matches a test case."""
+        return Need.REFERENCE in self.needs
+
     def __call__(self, invocation: Invocation, reference: Reference | None = None) -> Result:
         verdict = self._start(invocation, reference)
         if not isinstance(verdict, Score | Skip) and inspect.isawaitable(verdict):

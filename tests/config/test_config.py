@@ -51,13 +51,19 @@ def test_entries_add_to_change_or_remove_the_defaults(load):
         ("evaluators: {mine: {type: 'json:Absent'}}", "json has no 'Absent'"),
         ("evaluators: [grounding]", "evaluators: expected keys and values"),
         ("traces: {}\ntraces: {}", "line 2: the key traces is repeated"),
-        ("traces:\n\tgrace_seconds: 1", "line 2"),
+        ("traces:\n\tgrace_seconds: 1", "YAML takes spaces, not tabs"),
+        ("traces:\n  grace_seconds:\xa01\n  idle_seconds: 2", "no-break space"),
     ],
 )
 def test_a_fault_is_named_with_its_file_and_key(load, text, cause):
     with pytest.raises(InputError, match=r"config\.yaml: ") as error:
         load(text)
     assert cause in str(error.value)
+
+
+def test_a_config_in_a_legacy_encoding_is_named_with_its_line(load):
+    with pytest.raises(InputError, match="line 2: this is not UTF-8"):
+        load("traces: {}\n# caf\xe9", "cp1252")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

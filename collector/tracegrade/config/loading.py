@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from tracegrade.config.checks import checks_of
 from tracegrade.config.model import Config, Section
 from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
+
+_INVISIBLE = {"\t": "YAML takes spaces, not tabs", "\xa0": "replace the no-break space with a plain one"}
 
 
 class _Loader(yaml.SafeLoader):
@@ -47,13 +50,29 @@ def _validated(document: Any) -> Config:
         raise InputError(describe(error, known)) from error
 
 
+def _text_of(data: bytes) -> str:
+    try:
+        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line}: this is not UTF-8; save the file as UTF-8") from error
+
+
+def _fault_at(error: yaml.MarkedYAMLError) -> str:
+    mark = error.problem_mark
+    if mark is None:
+        return str(error.problem)
+    nearby = "".join((mark.buffer or "").splitlines()[max(0, mark.line - 1) : mark.line + 1])
+    hints = [hint for char, hint in _INVISIBLE.items() if char in nearby]
+    return "; ".join([f"line {mark.line + 1}: {error.problem}", *hints])
+
+
 def _read_yaml(path: Path) -> Any:
     try:
-        return yaml.load(path.read_bytes(), _Loader)
+        return yaml.load(_text_of(path.read_bytes()), _Loader)
     except OSError as error:
         raise InputError(error.strerror) from error
     except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise InputError(f"{line}{error.problem}") from error
+        raise InputError(_fault_at(error)) from error
     except (yaml.YAMLError, ValueError) as error:
-        raise InputError(f"not YAML in UTF-8 or UTF-16: {str(error).splitlines()[0]}") from error
+        raise InputError(f"not YAML: {str(error).splitlines()[0]}") from error

@@ -35,27 +35,54 @@ class Settings:
     )
 
 
-_OPENINFERENCE_CONTENT = (
-    "Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables."
-)
-_OPENINFERENCE = Settings(
-    content=_OPENINFERENCE_CONTENT,
-    tool_results=_OPENINFERENCE_CONTENT,
-    session="Run each turn inside `with openinference.instrumentation.using_session(SESSION_ID):`.",
-)
-_THREAD_ID = 'Pass config={"configurable": {"thread_id": SESSION_ID}} to invoke().'
-_TRACELOOP_CONTENT = "Set TRACELOOP_TRACE_CONTENT=true."
+def _one_switch(content: str, session: str = Settings.session) -> Settings:
+    """For an instrumentation in which one setting governs messages and tool results alike."""
+    return Settings(content=content, tool_results=content, session=session)
+
+
+_UNHIDE = "Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables."
+_USING_SESSION = "Run each turn inside `with openinference.instrumentation.using_session(SESSION_ID):`."
+_THREAD_ID = 'Pass {"configurable": {"thread_id": SESSION_ID}} as the config of invoke().'
+_TRACELOOP = "Set TRACELOOP_TRACE_CONTENT=true."
+_SENSITIVE = "Leave trace_include_sensitive_data on in RunConfig, and unset OPENAI_AGENTS_TRACE_INCLUDE_SENSITIVE_DATA."
 
 # An instrumentation's own switches come before those of the framework that it wraps.
 _BY_SCOPE = {
-    "openinference.instrumentation.langchain": Settings(
-        _OPENINFERENCE_CONTENT, _OPENINFERENCE_CONTENT, session=_THREAD_ID
-    ),
-    "openinference.": _OPENINFERENCE,
-    "opentelemetry.instrumentation.langchain": Settings(_TRACELOOP_CONTENT, _TRACELOOP_CONTENT, session=_THREAD_ID),
-    "traceloop.": Settings(_TRACELOOP_CONTENT, _TRACELOOP_CONTENT),
+    "openinference.instrumentation.langchain": _one_switch(_UNHIDE, _THREAD_ID),
+    "openinference.instrumentation.openai_agents": _one_switch(f"{_SENSITIVE} {_UNHIDE}", _USING_SESSION),
+    "openinference.": _one_switch(_UNHIDE, _USING_SESSION),
+    "opentelemetry.instrumentation.langchain": _one_switch(_TRACELOOP, _THREAD_ID),
+    "traceloop.": _one_switch(_TRACELOOP),
 }
-_BY_FRAMEWORK: dict[str, Settings] = {}
+_BY_FRAMEWORK = {
+    "adk": _one_switch(
+        f"Set {_CAPTURE}=SPAN_ONLY. The value `true` works only if logs are exported too. With ADK 1.x or its older "
+        "span format, unset ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS instead.",
+        "Give runner.run_async() the same session_id in every turn.",
+    ),
+    "langgraph": _one_switch(f"{_UNHIDE} With OpenLLMetry: {_TRACELOOP}", _THREAD_ID),
+    "llamaindex": _one_switch(_UNHIDE, _USING_SESSION),
+    "openai": Settings(
+        content=f"Set {_CAPTURE}=true, and give a LoggerProvider an OTLP exporter: the content travels in logs.",
+        tool_results="A result is read from the next model call, so put one span around the whole turn.",
+        session='Put one span around each turn, with attributes={"session.id": SESSION_ID}.',
+    ),
+    "openai-agents": _one_switch(f"{_SENSITIVE} {_UNHIDE}", _USING_SESSION),
+    "pydantic-ai": _one_switch(
+        "Call Agent.instrument_all(InstrumentationSettings(include_content=True)).",
+        "Pass conversation_id=SESSION_ID to agent.run().",
+    ),
+    "smolagents": _one_switch(_UNHIDE, _USING_SESSION),
+    "strands": _one_switch(
+        "Remove gen_ai_unredacted_attributes= from OTEL_SEMCONV_STABILITY_OPT_IN, and let no Collector drop span events.",
+        'Pass trace_attributes={"session.id": SESSION_ID} to Agent().',
+    ),
+    "vercel-ai": _one_switch(
+        "Remove recordInputs: false and recordOutputs: false from the call's telemetry settings.",
+        "Register new OpenTelemetry({ runtimeContext: true }), and give each call runtimeContext: { sessionId } and "
+        "telemetry: { includeRuntimeContext: { sessionId: true } }.",
+    ),
+}
 
 
 def settings_for(frameworks: Sequence[str], scopes: Sequence[str]) -> Settings:
