@@ -1,5 +1,8 @@
 """Evaluators for AI agents. Everything public is exported here."""
 
+from tracegrade_evals.evalset.cases import Case
+from tracegrade_evals.evalset.document import EvalsetError
+from tracegrade_evals.evalset.loading import load_cases
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.hallucination.grounding import Grounding
 from tracegrade_evals.invocation import (
@@ -24,7 +27,9 @@ __all__ = [
     "Agent",
     "ArgumentRule",
     "Attachment",
+    "Case",
     "DataLeak",
+    "EvalsetError",
     "Evaluator",
     "Evidence",
     "Grounding",
@@ -44,5 +49,6 @@ __all__ = [
     "Turn",
     "Usage",
     "Verdict",
+    "load_cases",
     "skip_for",
 ]

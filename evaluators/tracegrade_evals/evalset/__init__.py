@@ -1,0 +1,1 @@
+"""Test cases: reading them from evalset files, and finding the one that an invocation plays."""

@@ -1,0 +1,92 @@
+"""Reads criteria: a suite's from `test_config.json`, and a case's own checks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tracegrade_evals._naming import snake_case
+from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
+from tracegrade_evals.evalset.document import EvalsetError, read_json, validated
+from tracegrade_evals.evalset.schema import EvalConfig
+
+_EVALUATOR_NAME = re.compile(r"[\w-]+")
+# Below any other option, keys may be the user's own names for tools and arguments.
+_ADK_STRUCTURES = frozenset({"judge_model_options", "rubrics", "rubric_content", "args_matcher", "default_matcher"})
+
+
+def load_criteria(path: Path) -> tuple[Criterion, ...]:
+    """Read an ADK eval config, with or without the `criteria` wrapper."""
+    document, prefix = read_json(path), "criteria."
+    if isinstance(document, dict) and "criteria" not in document:
+        settings = {*EvalConfig.model_fields, *EvalConfig.unused}
+        flat = {key: document.pop(key) for key in list(document) if snake_case(key) not in settings}
+        document["criteria"], prefix = flat, ""
+    config = validated(EvalConfig, document, path)
+    criteria = []
+    for name, given in config.criteria.items():
+        origin = f"{path}: {prefix}{name}"
+        options = _options(given, origin)
+        if custom := config.custom_metrics.get(name):
+            function = _function(custom.code_config.name, f"{path}: custom_metrics.{name}.code_config.name")
+            criteria.append(Criterion(name, function, options, origin, adk_function=True))
+        else:
+            criteria.append(_criterion(name, options, origin))
+    return tuple(criteria)
+
+
+def read_checks(checks: Mapping[str, Any], origin: str) -> tuple[Criterion, ...]:
+    return tuple(_check(name, given, f"{origin}.{name}") for name, given in checks.items())
+
+
+def _check(name: str, given: object, origin: str) -> Criterion:
+    options = _options(given, origin)
+    turn = options.pop("turn", None)
+    if turn not in (None, "all") and not (type(turn) is int and turn >= 1):
+        raise EvalsetError(f'{origin}.turn: should be a number counted from 1, or "all"')
+    return replace(_criterion(name, options, origin), turn=turn)
+
+
+def _criterion(name: str, options: dict[str, Any], origin: str) -> Criterion:
+    if snake_case(name) in ADK_METRICS:
+        name = snake_case(name)
+    kind = options.pop("type", name)
+    # Evalsets are passed around as data, so reading one must never import code.
+    if not (isinstance(kind, str) and _EVALUATOR_NAME.fullmatch(kind)):
+        raise EvalsetError(f"{origin}: {kind!r} is not an evaluator's name; a file or module cannot be named here")
+    return Criterion(name, kind, options, origin)
+
+
+def _function(dotted: str, origin: str) -> str:
+    *modules, function = steps = dotted.split(".")
+    if not (modules and all(step.isidentifier() for step in steps)):
+        raise EvalsetError(f"{origin}: should be module.function, not {dotted!r}")
+    return f"{'.'.join(modules)}:{function}"
+
+
+def _options(given: object, origin: str) -> dict[str, Any]:
+    if isinstance(given, dict):
+        options: dict[str, Any] = _in_snake_case(given, origin)
+    else:
+        options = {"threshold": given}
+    if "threshold" in options and type(options["threshold"]) not in (int, float):
+        raise EvalsetError(f"{origin}: the threshold should be a number, not {options['threshold']!r}")
+    return options
+
+
+def _in_snake_case(value: Any, origin: str) -> Any:
+    if isinstance(value, list):
+        return [_in_snake_case(item, origin) for item in value]
+    if not isinstance(value, dict):
+        return value
+    renamed: dict[str, Any] = {}
+    for key, item in value.items():
+        name = snake_case(key)
+        if name in renamed:
+            raise EvalsetError(f"{origin}: {name!r} is given twice, in two spellings")
+        if item is not None:
+            renamed[name] = _in_snake_case(item, origin) if name in _ADK_STRUCTURES else item
+    return renamed

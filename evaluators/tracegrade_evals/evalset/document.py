@@ -1,0 +1,79 @@
+"""JSON files, with errors that name the file and the line or field."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+_T = TypeVar("_T")
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_MOST_FAULTS = 3
+_PLAIN_WORDS = {
+    "missing": "is missing",
+    "model_type": "should be an object",
+    "dict_type": "should be an object",
+    "list_type": "should be a list",
+    "string_type": "should be text",
+    "too_short": "is empty",
+    "string_too_short": "is empty",
+}
+
+
+class EvalsetError(ValueError):
+    """An evalset or its config cannot be used. The message names the file, and the field or line."""
+
+
+def read_json(path: Path) -> Any:
+    try:
+        data = path.read_bytes()
+        text = data.decode(json.detect_encoding(data))
+        if not text.strip():
+            raise ValueError("the file is empty")
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+        if _SURROGATE.search(text):
+            # Half of an emoji, left by cutting a text, could not be stored or printed.
+            whole = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+            value = json.loads(whole.decode("utf-16", "replace"))
+    except OSError as error:
+        raise EvalsetError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise EvalsetError(f"{path}: line {line}: not UTF-8 or UTF-16; save the file as UTF-8") from error
+    except json.JSONDecodeError as error:
+        raise EvalsetError(f"{path}: line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from error
+    except RecursionError as error:
+        raise EvalsetError(f"{path}: nested too deeply") from error
+    except ValueError as error:
+        raise EvalsetError(f"{path}: {error}") from error
+    return value
+
+
+def validated(shape: type[_T], value: object, path: Path) -> _T:
+    try:
+        return TypeAdapter(shape).validate_python(value)
+    except ValidationError as error:
+        faults = [
+            f"{_field_name(fault['loc'])}: "
+            + (_PLAIN_WORDS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").removeprefix("Input "))
+            for fault in error.errors()
+        ]
+        more = f"; and {len(faults) - _MOST_FAULTS} more" if len(faults) > _MOST_FAULTS else ""
+        raise EvalsetError(f"{path}: {'; '.join(faults[:_MOST_FAULTS])}{more}") from None
+
+
+def _field_name(steps: Iterable[str | int]) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".") or "top level"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f"the key {key!r} stands twice in one object")
+        found[key] = value
+    return found

@@ -1,0 +1,108 @@
+"""Turns each form of evalset file into cases."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from tracegrade_evals.evalset import schema
+from tracegrade_evals.evalset.cases import Case
+from tracegrade_evals.evalset.criteria import read_checks
+from tracegrade_evals.evalset.document import EvalsetError, read_json, validated
+from tracegrade_evals.invocation import Reference, Rubric, ToolCall
+
+_HANDOFF_TOOL = "transfer_to_agent"
+
+
+def read_cases(path: Path) -> list[Case]:
+    """Return a file's cases, whichever form its content has."""
+    document = read_json(path)
+    if not isinstance(document, list):
+        return _current(validated(schema.EvalSet, document, path), path)
+    if not document:
+        raise EvalsetError(f"{path}: has no cases")
+    name = path.name.removesuffix(".json").removesuffix(".evalset").removesuffix(".test")
+    if not (isinstance(document[0], dict) and document[0].keys() & {"name", "data"}):
+        turns = validated(list[schema.LegacyTurn], document, path)
+        return [Case(name, tuple(map(_legacy_turn, turns)), set_id=name, path=path)]
+    entries = validated(list[schema.LegacyCase], document, path)
+    _refuse_repeats((entry.name for entry in entries), f"{path}: ", "name")
+    return [
+        _case(entry.name, map(_legacy_turn, entry.data), entry.tracegrade, f"{path}: [{at}]", set_id=name, path=path)
+        for at, entry in enumerate(entries)
+    ]
+
+
+def _current(evalset: schema.EvalSet, path: Path) -> list[Case]:
+    _refuse_repeats((entry.eval_id for entry in evalset.eval_cases), f"{path}: eval_cases", "eval_id")
+    cases = []
+    for at, entry in enumerate(evalset.eval_cases):
+        origin, scenario = f"{path}: eval_cases[{at}]", entry.conversation_scenario
+        turns = [_turn(turn, f"{origin}.conversation[{index}]") for index, turn in enumerate(entry.conversation)]
+        cases.append(
+            _case(
+                entry.eval_id,
+                [Reference(user_text=scenario.starting_prompt)] if scenario else turns,
+                entry.tracegrade,
+                origin,
+                set_id=evalset.eval_set_id,
+                path=path,
+                rubrics=_rubrics(entry.rubrics, origin),
+                scenario=scenario.conversation_plan if scenario else None,
+            )
+        )
+    return cases
+
+
+def _case(case_id: str, turns: Iterable[Reference], own: schema.Extension, origin: str, **fields: Any) -> Case:
+    checks = read_checks(own.checks, f"{origin}.tracegrade.checks")
+    try:
+        return Case(case_id, tuple(turns), checks=checks, draft=own.draft, trace_ids=tuple(own.trace_ids), **fields)
+    except ValueError as error:
+        raise EvalsetError(f"{origin}.tracegrade.checks: {error}") from None
+
+
+def _turn(turn: schema.TurnEntry, origin: str) -> Reference:
+    data = turn.intermediate_data
+    parts = [part for event in data.invocation_events for part in event.content.parts]
+    calls = data.tool_uses or [part.function_call for part in parts if part.function_call]
+    responses = data.tool_responses or [part.function_response for part in parts if part.function_response]
+    return Reference(
+        user_text=_text(turn.user_content),
+        final_response=_text(turn.final_response) if turn.final_response else None,
+        tool_calls=tuple(_call(call.name, call.args, _take_result(call, responses), call.id) for call in calls),
+        rubrics=_rubrics(turn.rubrics, origin),
+    )
+
+
+def _legacy_turn(turn: schema.LegacyTurn) -> Reference:
+    calls = tuple(_call(call.tool_name, call.tool_input) for call in turn.expected_tool_use)
+    return Reference(user_text=turn.query, final_response=turn.reference, tool_calls=calls)
+
+
+def _call(name: str, args: dict[str, Any], result: Any = None, call_id: str | None = None) -> ToolCall:
+    return ToolCall(name, args, result, id=call_id, delegation=name == _HANDOFF_TOOL)
+
+
+def _take_result(call: schema.FunctionCall, unclaimed: list[schema.FunctionResponse]) -> Any:
+    for at, response in enumerate(unclaimed):
+        if response.id == call.id if response.id and call.id else response.name == call.name:
+            return unclaimed.pop(at).response
+    return None
+
+
+def _text(content: schema.Content) -> str:
+    return "\n".join(part.text for part in content.parts if part.text and not part.thought)
+
+
+def _rubrics(entries: Sequence[schema.RubricEntry], origin: str) -> tuple[Rubric, ...]:
+    _refuse_repeats((entry.rubric_id for entry in entries), f"{origin}.rubrics", "rubric_id")
+    return tuple(Rubric(entry.rubric_id, entry.rubric_content.text_property, entry.type) for entry in entries)
+
+
+def _refuse_repeats(ids: Iterable[str], origin: str, key: str) -> None:
+    first: dict[str, int] = {}
+    for at, each in enumerate(ids):
+        if first.setdefault(each, at) != at:
+            raise EvalsetError(f"{origin}[{at}].{key}: {each!r} is already the {key} of entry [{first[each]}]")

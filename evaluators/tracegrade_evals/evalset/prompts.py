@@ -1,0 +1,34 @@
+"""A user's message, in the form in which two are compared."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+# NFKC would turn 5² into 52.
+_RAISED = re.compile("(?=[²³¹\u2070-\u2079])")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufe0f\ufeff]")
+_TYPESET = (("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("\u2010", "-"), ("\u2013", "-"), ("\u2212", "-"))
+_CLOSING = " .,;:!?。、؟।۔"
+_ACKNOWLEDGING = (
+    "y n yes yeah yep yup no nope nah ok okay k sure fine right correct alright good great please thanks thank you "
+    "confirm confirmed continue proceed go ahead on do it done agreed cancel stop "
+    "sí si vale gracias oui non merci d'accord ja nein nee danke sim não sì да нет ок хорошо спасибо tak nie evet "
+    "hayır نعم لا हाँ नहीं はい いいえ 是 是的 好 好的 对 不 不是 谢谢 네 예 아니요 ใช่ ไม่ 👍"
+)
+_ACKNOWLEDGEMENTS = frozenset(_ACKNOWLEDGING.split())
+
+
+def normalised(text: str) -> str:
+    """Fold case, Unicode forms, white space and closing punctuation. Signs and inner punctuation still count."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _RAISED.sub("^", _INVISIBLE.sub("", text)))
+        for typeset, plain in _TYPESET:
+            text = text.replace(typeset, plain)
+    text = " ".join(text.casefold().split())
+    return text.rstrip(_CLOSING).lstrip("¿¡") or text
+
+
+def is_acknowledgement(prompt: str) -> bool:
+    """Say whether a normalised message, such as "yes, please", means nothing without what came before it."""
+    return all(word in _ACKNOWLEDGEMENTS for word in prompt.replace(",", " ").split())

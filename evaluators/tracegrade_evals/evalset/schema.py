@@ -1,0 +1,177 @@
+"""The shapes of ADK's evalset files. Keys may be in snake or camel case, and null means absent."""
+
+from __future__ import annotations
+
+import difflib
+from functools import lru_cache
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from tracegrade_evals._naming import snake_case
+
+_snake_key = lru_cache(maxsize=512)(snake_case)
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
+
+    unused: ClassVar[tuple[str, ...]] = ()
+    """Keys of the format that play no part in scoring."""
+    open_ended: ClassVar[bool] = False
+    """Whether other keys may stand here, unless they look like a slip for one that is read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        fields, known = cls.model_fields, {}
+        for key, value in given.items():
+            name = _snake_key(key)
+            if value is None or name in cls.unused:
+                continue
+            if name in known:
+                raise ValueError(f"{name!r} is given twice, in two spellings")
+            if name in fields:
+                known[name] = value
+            elif (close := difflib.get_close_matches(name, fields, 1, 0.75)) and close[0] not in map(_snake_key, given):
+                raise ValueError(f"unknown key {key!r}; did you mean {close[0]!r}?")
+            elif not cls.open_ended:
+                raise ValueError(f"unknown key {key!r}; the keys are {', '.join((*fields, *cls.unused))}")
+        return known
+
+
+class FunctionCall(Shape):
+    unused = ("partial_args", "will_continue")
+    name: str = Field(min_length=1)
+    args: dict[str, Any] = {}
+    id: str | None = None
+
+
+class FunctionResponse(Shape):
+    unused = ("parts", "scheduling", "will_continue")
+    name: str | None = None
+    response: Any = None
+    id: str | None = None
+
+
+class Part(Shape):
+    open_ended = True
+    text: str | None = None
+    thought: bool = False
+    function_call: FunctionCall | None = None
+    function_response: FunctionResponse | None = None
+
+
+class Content(Shape):
+    unused = ("role",)
+    parts: list[Part] = []
+
+
+class Event(Shape):
+    open_ended = True
+    content: Content = Field(default_factory=Content)
+
+
+class IntermediateData(Shape):
+    unused = ("intermediate_responses",)
+    tool_uses: list[FunctionCall] = []
+    tool_responses: list[FunctionResponse] = []
+    invocation_events: list[Event] = []
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.invocation_events and (self.tool_uses or self.tool_responses):
+            raise ValueError("give invocation_events, or tool_uses and tool_responses, but not both")
+        return self
+
+
+class RubricContent(Shape):
+    text_property: str
+
+
+class RubricEntry(Shape):
+    unused = ("description",)
+    rubric_id: str
+    rubric_content: RubricContent
+    type: str | None = None
+
+
+class TurnEntry(Shape):
+    unused = ("invocation_id", "creation_timestamp", "app_details", "duration", "model_duration", "tool_duration")
+    user_content: Content
+    final_response: Content | None = None
+    intermediate_data: IntermediateData = Field(default_factory=IntermediateData)
+    rubrics: list[RubricEntry] = []
+
+
+class Scenario(Shape):
+    unused = ("user_persona",)
+    starting_prompt: str
+    conversation_plan: str
+
+
+class Extension(Shape):
+    """What a case holds under its `tracegrade` key."""
+
+    checks: dict[str, Any] = {}
+    draft: bool = False
+    trace_ids: list[str] = []
+
+
+class CaseEntry(Shape):
+    open_ended = True
+    eval_id: str = Field(min_length=1)
+    conversation: list[TurnEntry] = []
+    conversation_scenario: Scenario | None = None
+    rubrics: list[RubricEntry] = []
+    tracegrade: Extension = Field(default_factory=Extension)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.conversation) == bool(self.conversation_scenario):
+            raise ValueError("give either a conversation of one turn or more, or a conversation_scenario")
+        return self
+
+
+class EvalSet(Shape):
+    open_ended = True
+    eval_set_id: str
+    eval_cases: list[CaseEntry] = Field(min_length=1)
+
+
+class LegacyCall(Shape):
+    unused = ("mock_tool_output",)
+    tool_name: str = Field(min_length=1)
+    tool_input: dict[str, Any] = {}
+
+
+class LegacyTurn(Shape):
+    unused = ("expected_intermediate_agent_responses",)
+    query: str
+    reference: str | None = None
+    expected_tool_use: list[LegacyCall] = []
+
+
+class LegacyCase(Shape):
+    open_ended = True
+    name: str = Field(min_length=1)
+    data: list[LegacyTurn] = Field(min_length=1)
+    tracegrade: Extension = Field(default_factory=Extension)
+
+
+class CodeConfig(Shape):
+    unused = ("args",)
+    name: str
+
+
+class CustomMetric(Shape):
+    unused = ("description", "metric_info")
+    code_config: CodeConfig
+
+
+class EvalConfig(Shape):
+    unused = ("user_simulator_config", "live_model_config", "multi_run_config", "parallelism", "$schema")
+    criteria: dict[str, Any] = {}
+    custom_metrics: dict[str, CustomMetric] = {}
