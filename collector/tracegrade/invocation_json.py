@@ -40,6 +40,7 @@ def record_json(record: Record) -> Json:
         "finish_reason": invocation.finish_reason,
         "error": invocation.error,
         "attributes": invocation.attributes,
+        "eval_id": record.reference and record.reference.case_id,
         "results": [result_json(result) for result in record.results],
         "unscored": record.unscored,
     }

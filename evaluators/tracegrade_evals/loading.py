@@ -8,32 +8,55 @@ import hashlib
 import importlib
 import importlib.util
 import sys
+from importlib.metadata import entry_points
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 
 from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.evaluator import Evaluator
+from tracegrade_evals.functions import as_evaluator
+
+ENTRY_POINT_GROUP = "tracegrade.evaluators"
 
 
 class LoadError(Exception):
     """The message names the cause."""
 
 
+def installed_names() -> list[str]:
+    return sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+
+
 def find_evaluator(type_name: str, folder: Path) -> type[Evaluator]:
-    """Resolve a built-in's name, `FILE.py:NAME` or `MODULE:NAME`. Files and modules are looked for in `folder`."""
+    """Resolve a built-in or installed name, `FILE.py:NAME` or `MODULE:NAME`, looking for the last two in `folder`."""
     if type_name in BUILT_IN:
         return BUILT_IN[type_name]
     source, colon, attribute = type_name.rpartition(":")
     if not colon:
-        close = difflib.get_close_matches(type_name, BUILT_IN, 1)
-        advice = f"did you mean {close[0]}?" if close else "name your own as FILE.py:NAME or MODULE:NAME"
-        raise LoadError(f"there is no evaluator {type_name!r}; {advice}")
-    found = getattr(_imported(source, folder), attribute, None)
-    if found is None:
-        raise LoadError(f"{source} has no {attribute!r}")
-    if not (isinstance(found, type) and issubclass(found, Evaluator)):
-        raise LoadError(f"{type_name} is not a subclass of tracegrade_evals.Evaluator")
-    return found
+        source, attribute = _installed(type_name)
+    try:
+        found = attrgetter(attribute)(_imported(source, folder))
+    except AttributeError:
+        raise LoadError(f"{source} has no {attribute!r}") from None
+    if isinstance(found, type) and issubclass(found, Evaluator):
+        if found.evaluate is Evaluator.evaluate:
+            raise LoadError(f"{type_name} does not implement evaluate()")
+        return found
+    if not callable(found) or isinstance(found, type | Evaluator):
+        raise LoadError(f"{type_name} is neither a function nor a subclass of tracegrade_evals.Evaluator")
+    try:
+        return as_evaluator(found)
+    except (TypeError, NameError, ValueError) as error:
+        raise LoadError(f"{type_name} cannot be an evaluator: {error}") from error
+
+
+def _installed(name: str) -> tuple[str, str]:
+    for entry_point in entry_points(group=ENTRY_POINT_GROUP, name=name):
+        return entry_point.module, entry_point.attr or name
+    close = difflib.get_close_matches(name, [*BUILT_IN, *installed_names()], 1)
+    advice = f"did you mean {close[0]}?" if close else "name your own as FILE.py:NAME or MODULE:NAME"
+    raise LoadError(f"there is no evaluator {name!r}; {advice}")
 
 
 def _imported(source: str, folder: Path) -> ModuleType:

@@ -8,6 +8,7 @@ import click
 
 from tracegrade.cli.demo import demo
 from tracegrade.cli.doctor import doctor
+from tracegrade.cli.evaluators import evaluators
 from tracegrade.cli.score import score
 from tracegrade.cli.send import send
 from tracegrade.cli.serve import serve
@@ -31,6 +32,7 @@ def main() -> None:
 
 main.add_command(demo)
 main.add_command(doctor)
+main.add_command(evaluators)
 main.add_command(score)
 main.add_command(send)
 main.add_command(serve)

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from tracegrade.config.checks import checks_of
 from tracegrade.config.model import Config, Section
 from tracegrade.config.problems import describe
+from tracegrade.config.references import References
 from tracegrade.errors import InputError
 
 _INVISIBLE = {"\t": "YAML takes spaces, not tabs", "\xa0": "replace the no-break space with a plain one"}
@@ -31,12 +32,12 @@ class _Loader(yaml.SafeLoader):
 
 
 def load_config(path: Path | None) -> Config:
-    """Return the config, with every evaluator in it known to load."""
+    """Return the config, with every evaluator and evalset in it known to load."""
     if path is None:
         return Config()
     try:
         config = _validated(_read_yaml(path)).located_in(path.absolute().parent)
-        checks_of(config)
+        References(config, checks_of(config))
     except InputError as error:
         raise InputError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from error
     return config

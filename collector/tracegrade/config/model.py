@@ -89,6 +89,7 @@ class Config(Section):
     traces: Traces = Traces()
     default_evaluators: bool = True
     evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}
+    evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
 

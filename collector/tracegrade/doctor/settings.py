@@ -63,7 +63,8 @@ _BY_FRAMEWORK = {
     "langgraph": _one_switch(f"{_UNHIDE} With OpenLLMetry: {_TRACELOOP}", _THREAD_ID),
     "llamaindex": _one_switch(_UNHIDE, _USING_SESSION),
     "openai": Settings(
-        content=f"Set {_CAPTURE}=true, and give a LoggerProvider an OTLP exporter: the content travels in logs.",
+        content=f"Set {_CAPTURE}=true, and give a LoggerProvider an OTLP exporter: the content travels in logs. "
+        "With opentelemetry-util-genai 1.x, the value is SPAN_ONLY.",
         tool_results="A result is read from the next model call, so put one span around the whole turn.",
         session='Put one span around each turn, with attributes={"session.id": SESSION_ID}.',
     ),
@@ -74,7 +75,7 @@ _BY_FRAMEWORK = {
     ),
     "smolagents": _one_switch(_UNHIDE, _USING_SESSION),
     "strands": _one_switch(
-        "Remove gen_ai_unredacted_attributes= from OTEL_SEMCONV_STABILITY_OPT_IN, and let no Collector drop span events.",
+        "Remove gen_ai_unredacted_attributes= from OTEL_SEMCONV_STABILITY_OPT_IN, and keep span events.",
         'Pass trace_attributes={"session.id": SESSION_ID} to Agent().',
     ),
     "vercel-ai": _one_switch(

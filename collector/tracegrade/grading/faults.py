@@ -8,7 +8,7 @@ from tracegrade_evals import Outcome, Result
 
 def error_result(check: Check, code: str, reason: str) -> Result:
     storable = reason[:500].encode(errors="replace").decode()
-    return Result(check.name, Outcome.ERROR, None, storable, code, version=check.evaluator.fingerprint)
+    return Result(check.name, Outcome.ERROR, None, storable, code, version=check.version)
 
 
 def raised(check: Check, error: BaseException) -> Result:
@@ -16,4 +16,4 @@ def raised(check: Check, error: BaseException) -> Result:
 
 
 def timed_out(check: Check) -> Result:
-    return error_result(check, "timed_out", f"it did not finish within {check.timeout_seconds:g} s")
+    return error_result(check, "timed_out", f"it did not finish within {check.entry.timeout_seconds:g} s")

@@ -11,7 +11,8 @@ import msgspec
 
 from tracegrade.child_process import Child
 from tracegrade.config import Config
-from tracegrade.config.checks import Check, checks_of
+from tracegrade.config.checks import Check, checks_of, make_check
+from tracegrade.config.model import EvaluatorEntry
 from tracegrade.grading.faults import error_result, raised, timed_out
 from tracegrade_evals import Invocation, Reference, Result
 
@@ -35,9 +36,10 @@ class Sandbox:
         try:
             child = self._child or self._start()
             started = time.monotonic()
-            child.pipe.send((check.name, None if invocation is self._sent else _bare(invocation), reference))
+            settings = (check.name, check.evaluator.fingerprint), check.type, check.options
+            child.pipe.send((settings, None if invocation is self._sent else _bare(invocation), reference))
             self._sent = invocation
-            return _RESULT.decode(self._receive(child, check.timeout_seconds)), 0.0
+            return _RESULT.decode(self._receive(child, check.entry.timeout_seconds)), 0.0
         except TimeoutError:
             self.close()
             result = timed_out(check)
@@ -74,13 +76,15 @@ def _bare(invocation: Invocation) -> Invocation:
 
 
 def _serve(pipe: Connection, config: Config) -> None:
-    checks = {check.name: check for check in checks_of(config)}
+    checks = {(check.name, check.evaluator.fingerprint): check for check in checks_of(config)}
     pipe.send_bytes(b"")
     invocation = Invocation()
     while True:
-        name, sent, reference = pipe.recv()
+        (key, type_name, options), sent, reference = pipe.recv()
         invocation = sent or invocation
-        check = checks[name]
+        if key not in checks:  # A test case has given it other options.
+            checks[key] = make_check(config, key[0], type_name, options, EvaluatorEntry(), "case")
+        check = checks[key]
         try:
             encoded = msgspec.json.encode(check.evaluator(invocation, reference), enc_hook=_as_json)
             _RESULT.decode(encoded)

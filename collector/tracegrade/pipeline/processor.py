@@ -151,7 +151,7 @@ class Processor:
         if len(replaces) == 1 and _same_input(replaces[0], record):
             self._sessions.add(replaces[0])
             return
-        record.results, record.unscored = self._grader.grade(invocation)
+        record.results, record.unscored, record.reference = self._grader.grade(invocation)
         record.received_at = work.part.first_at
         turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)
         # Not a counter: a version that was read by later turns but never committed must not share a number.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import msgspec
 
 from tracegrade.store.packing import pack, unpack
-from tracegrade_evals import Invocation, Result
+from tracegrade_evals import Invocation, Reference, Result
 
 
 class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -14,6 +14,8 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     results: tuple[Result, ...] = ()
     unscored: str | None = None
     """Why no result has a score."""
+    reference: Reference | None = None
+    """What the test case that it matched expects."""
     stored_turns: int = 0
     """How many earlier turns came from the store."""
     stored_revisions: int = 0

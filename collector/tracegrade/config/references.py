@@ -1,0 +1,65 @@
+"""The test cases that a config names, and the checks that each of their turns gets."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Sequence
+
+from tracegrade.config.checks import Check, in_running_order, make_check
+from tracegrade.config.model import Config, EvaluatorEntry
+from tracegrade.errors import InputError
+from tracegrade_evals import Case, EvalsetError, Invocation, Reference, load_cases
+from tracegrade_evals.catalog import BUILT_IN
+from tracegrade_evals.evalset.cases import Criterion
+from tracegrade_evals.evalset.matching import CaseIndex
+from tracegrade_evals.evalset import ADK_METRICS
+
+_ALWAYS = EvaluatorEntry()
+
+
+class References:
+    def __init__(self, config: Config, checks: Sequence[Check]) -> None:
+        """Raises InputError for any fault in the evalsets, so that none is met later."""
+        self._config = config
+        self._checks = {check.name: check for check in checks}
+        self._made: dict[str, Check] = {}
+        try:
+            cases = [case for path in config.evalsets for case in load_cases(config.folder / path)]
+        except EvalsetError as error:
+            raise InputError(f"evalsets: {error}") from error
+        self._index = CaseIndex(cases)
+        self._by_turn = {(id(case), i): self._checks_for(case, i) for case in cases for i in range(len(case.turns))}
+
+    def match(self, invocation: Invocation) -> tuple[Reference, Sequence[Check]] | None:
+        """Return the reference that the invocation matches, and all the checks that it then gets."""
+        match = self._index.match(invocation)
+        return (match.reference, self._by_turn[id(match.case), match.turn_index]) if match else None
+
+    def _checks_for(self, case: Case, turn: int) -> list[Check]:
+        """A case's own settings win over the config's, and those over its folder's."""
+        checks = dict(self._checks)
+        for criteria, overrides in ((case.criteria, False), (case.checks_for(turn), True)):
+            for criterion in filter(self._runs_here, criteria):
+                checks[criterion.name] = self._merged(checks.get(criterion.name), criterion, overrides)
+        return in_running_order(list(checks.values()), f"case {case.id}")
+
+    def _runs_here(self, criterion: Criterion) -> bool:
+        """A `test_config.json` is shared with ADK, and may name what only ADK can run."""
+        if entry := self._config.evaluators.get(criterion.name):
+            return entry.enabled
+        return criterion.type in BUILT_IN or not (criterion.type in ADK_METRICS or ":" in criterion.type)
+
+    def _merged(self, base: Check | None, criterion: Criterion, overrides: bool) -> Check:
+        type_name, options = criterion.type, dict(criterion.options)
+        if base and (criterion.type in (criterion.name, base.type) or not overrides):
+            type_name = base.type
+            options = {**base.options, **options} if overrides else {**options, **base.options}
+        key = json.dumps([criterion.name, type_name, options], default=str)
+        if key not in self._made:
+            entry = base.entry if base else _ALWAYS
+            check = make_check(self._config, criterion.name, type_name, options, entry, criterion.origin)
+            # One version for all cases, or a baseline would start afresh whenever the case changed.
+            configured = self._checks.get(criterion.name)
+            self._made[key] = dataclasses.replace(check, version=configured.version if configured else "case")
+        return self._made[key]

@@ -1,0 +1,54 @@
+"""Runs several evaluators at once, as in a notebook or a unit test."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from tracegrade_evals.aggregate import Aggregate
+from tracegrade_evals.catalog import ON_BY_DEFAULT
+from tracegrade_evals.evaluator import Evaluator
+from tracegrade_evals.functions import as_evaluator
+from tracegrade_evals.invocation import Invocation, Reference
+from tracegrade_evals.result import Result
+
+EvaluatorLike = Evaluator | type[Evaluator] | Callable[..., Any]
+
+
+def evaluate(
+    invocation: Invocation,
+    evaluators: Iterable[EvaluatorLike] | Mapping[str, EvaluatorLike] | None = None,
+    reference: Reference | None = None,
+) -> dict[str, Result]:
+    """Return each evaluator's result by its name. Without `evaluators`, the service's defaults run.
+
+    Each may be an instance, a class or a plain function; a mapping gives them other names. Exceptions propagate.
+    """
+    results: dict[str, Result] = {}
+    named = by_name(ON_BY_DEFAULT if evaluators is None else evaluators)
+    for name, each in sorted(named.items(), key=lambda pair: isinstance(pair[1], Aggregate)):
+        if isinstance(each, Aggregate):
+            if absent := [part for part in each.weights if part not in results]:
+                raise ValueError(f"{name} combines {absent[0]}, which is not among the evaluators before it")
+            result = each.combine(results.values())
+        else:
+            result = each(invocation, reference)
+        results[name] = dataclasses.replace(result, evaluator=name)
+    return results
+
+
+def by_name(evaluators: Iterable[EvaluatorLike] | Mapping[str, EvaluatorLike]) -> dict[str, Evaluator]:
+    if isinstance(evaluators, Mapping):
+        return {name: _instance(each) for name, each in evaluators.items()}
+    named: dict[str, Evaluator] = {}
+    for each in map(_instance, evaluators):
+        if named.setdefault(each.name, each) is not each:
+            raise ValueError(f"two evaluators are called {each.name}; name them with a dict")
+    return named
+
+
+def _instance(each: EvaluatorLike) -> Evaluator:
+    if isinstance(each, Evaluator):
+        return each
+    return each() if isinstance(each, type) and issubclass(each, Evaluator) else as_evaluator(each)()
