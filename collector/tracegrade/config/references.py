@@ -11,9 +11,8 @@ from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.errors import InputError
 from tracegrade_evals import Case, EvalsetError, Invocation, Reference, load_cases
 from tracegrade_evals.catalog import BUILT_IN
-from tracegrade_evals.evalset.cases import Criterion
+from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
 from tracegrade_evals.evalset.matching import CaseIndex
-from tracegrade_evals.evalset import ADK_METRICS
 
 _ALWAYS = EvaluatorEntry()
 
@@ -29,12 +28,21 @@ class References:
         except EvalsetError as error:
             raise InputError(f"evalsets: {error}") from error
         self._index = CaseIndex(cases)
-        self._by_turn = {(id(case), i): self._checks_for(case, i) for case in cases for i in range(len(case.turns))}
+        for case in cases:
+            for turn in range(len(case.turns)):
+                self._checks_for(case, turn)
 
-    def match(self, invocation: Invocation) -> tuple[Reference, Sequence[Check]] | None:
+    def match(self, invocation: Invocation) -> tuple[Reference | None, Sequence[Check]] | None:
         """Return the reference that the invocation matches, and all the checks that it then gets."""
         match = self._index.match(invocation)
-        return (match.reference, self._by_turn[id(match.case), match.turn_index]) if match else None
+        if match is None:
+            return None
+        reference, checks = match.reference, self._checks_for(match.case, match.turn_index)
+        if reference is None:
+            return None, [check for check in checks if not check.evaluator.needs_reference]
+        # ADK compares with an empty text where a case expects no answer. Live, that would be a false alarm.
+        unanswered = reference.final_response is None
+        return reference, [check for check in checks if not (unanswered and check.type == "response_match_score")]
 
     def _checks_for(self, case: Case, turn: int) -> list[Check]:
         """A case's own settings win over the config's, and those over its folder's."""
@@ -48,7 +56,7 @@ class References:
         """A `test_config.json` is shared with ADK, and may name what only ADK can run."""
         if entry := self._config.evaluators.get(criterion.name):
             return entry.enabled
-        return criterion.type in BUILT_IN or not (criterion.type in ADK_METRICS or ":" in criterion.type)
+        return criterion.type in BUILT_IN or not (criterion.type in ADK_METRICS or criterion.adk_function)
 
     def _merged(self, base: Check | None, criterion: Criterion, overrides: bool) -> Check:
         type_name, options = criterion.type, dict(criterion.options)
