@@ -1,9 +1,11 @@
 """Evaluators for AI agents. Everything public is exported here."""
 
+from tracegrade_evals.aggregate import Aggregate
 from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.document import EvalsetError
 from tracegrade_evals.evalset.loading import load_cases
 from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.functions import as_evaluator
 from tracegrade_evals.hallucination.grounding import Grounding
 from tracegrade_evals.invocation import (
     Agent,
@@ -18,6 +20,7 @@ from tracegrade_evals.invocation import (
     Usage,
 )
 from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
+from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
@@ -25,6 +28,7 @@ from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
 __all__ = [
     "Agent",
+    "Aggregate",
     "ArgumentRule",
     "Attachment",
     "Case",
@@ -49,6 +53,8 @@ __all__ = [
     "Turn",
     "Usage",
     "Verdict",
+    "as_evaluator",
+    "evaluate",
     "load_cases",
     "skip_for",
 ]

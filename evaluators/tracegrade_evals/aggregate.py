@@ -37,7 +37,11 @@ class Aggregate(Evaluator):
         if not scores:
             return self._result(Skip("none of its parts has a score"))
         # Rounded, so that parts that all equal the threshold do not fall under it by a floating-point error.
-        mean = round(sum(self.weights[name] * score for name, score in scores.items()) / sum(map(self.weights.__getitem__, scores)), 12)
+        mean = round(
+            sum(self.weights[name] * score for name, score in scores.items())
+            / sum(map(self.weights.__getitem__, scores)),
+            12,
+        )
         reason = "from " + ", ".join(f"{name} {scores[name]:.2f}" for name in sorted(scores, key=scores.__getitem__))
         evidence = tuple(each for part in parts if part.failed for each in part.evidence)
         return self._result(Score(mean, reason, code="low_mean" if mean < self.threshold else None, evidence=evidence))

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from tracegrade_evals.aggregate import Aggregate
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.hallucination.grounding import Grounding
 from tracegrade_evals.safety.data_leak import DataLeak
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
-ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (ToolLoops, Grounding, DataLeak)
-_ON_REQUEST: tuple[type[Evaluator], ...] = (ToolPolicy,)
+ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
+    ToolLoops,
+    Grounding,
+    DataLeak,
+)
+WITH_EVALSETS: tuple[type[Evaluator], ...] = ()
+_ON_REQUEST: tuple[type[Evaluator], ...] = (
+    ToolPolicy,
+    Aggregate,
+)
 
-BUILT_IN: dict[str, type[Evaluator]] = {kind.name: kind for kind in (*ON_BY_DEFAULT, *_ON_REQUEST)}
+BUILT_IN: dict[str, type[Evaluator]] = {kind.name: kind for kind in (*ON_BY_DEFAULT, *WITH_EVALSETS, *_ON_REQUEST)}

@@ -52,7 +52,9 @@ def as_evaluator(
     return make(function) if function else make
 
 
-def _class_of(function: _Function, threshold: float, needs: frozenset[Need], declared: dict[str, Any]) -> type[Evaluator]:
+def _class_of(
+    function: _Function, threshold: float, needs: frozenset[Need], declared: dict[str, Any]
+) -> type[Evaluator]:
     name = getattr(function, "__name__", type(function).__name__)
     parameters = list(inspect.signature(function).parameters.values())
     if not parameters:

@@ -44,7 +44,12 @@ def project(tmp_path):
 def test_own_evaluators_load_by_file_module_and_entry_point_and_can_be_aggregated(project):
     done = project("score", "--json", "traces.pb")
     results = {each["evaluator"]: (each["outcome"], each["score"]) for each in json.loads(done.stdout)["results"]}
-    assert results == {"by_file": ("fail", 0), "by_module": ("pass", 1), "installed": ("pass", 1), "overall": ("pass", 0.75)}
+    assert results == {
+        "by_file": ("fail", 0),
+        "by_module": ("pass", 1),
+        "installed": ("pass", 1),
+        "overall": ("pass", 0.75),
+    }
 
 
 def test_every_evaluator_is_listed_with_a_description_for_itself_and_each_built_in_option(project):

@@ -53,7 +53,10 @@ def test_the_version_of_a_result_follows_the_settings():
 def test_a_reference_is_needed_unless_the_parameter_has_a_default():
     strict = as_evaluator(lambda invocation, reference: invocation.final_response == reference.final_response)()
     lenient = as_evaluator(lambda invocation, reference=None: reference is None)()
-    assert (strict(FEE).code, strict(FEE, Reference(final_response="It is $95.")).outcome) == ("missing_reference", "pass")
+    assert (strict(FEE).code, strict(FEE, Reference(final_response="It is $95.")).outcome) == (
+        "missing_reference",
+        "pass",
+    )
     assert lenient(FEE).passed
 
 
@@ -108,4 +111,7 @@ def test_an_aggregate_leaves_out_skips_and_never_hides_an_error():
     skipped, broken = Result("c", Outcome.SKIPPED), Result("c", Outcome.ERROR)
     assert aggregate.combine(scored).passed
     assert aggregate.combine([*scored[:2], skipped, Result("other", Outcome.FAIL, 0.0)]).score == 0.7
-    assert (aggregate.combine([skipped]).outcome, aggregate.combine([*scored[:2], broken]).outcome) == ("skipped", "error")
+    assert (aggregate.combine([skipped]).outcome, aggregate.combine([*scored[:2], broken]).outcome) == (
+        "skipped",
+        "error",
+    )

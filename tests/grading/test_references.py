@@ -8,7 +8,9 @@ from tracegrade.grading.grader import Grader
 from tracegrade_evals import Invocation, ToolCall
 
 PROBE = Invocation(
-    user_text="what is the fee", tool_calls=(ToolCall("get_fee", {}, {"fee": 80}),), final_response="The fee is 80 euros."
+    user_text="what is the fee",
+    tool_calls=(ToolCall("get_fee", {}, {"fee": 80}),),
+    final_response="The fee is 80 euros.",
 )
 
 
@@ -25,7 +27,9 @@ def case(**extra):
 def grade(tmp_path):
     def grade_with(invocation, one_case=None, criteria=None, **evaluators):
         (tmp_path / "suite").mkdir(exist_ok=True)
-        (tmp_path / "suite/a.evalset.json").write_text(json.dumps({"eval_set_id": "a", "eval_cases": [one_case or case()]}))
+        (tmp_path / "suite/a.evalset.json").write_text(
+            json.dumps({"eval_set_id": "a", "eval_cases": [one_case or case()]})
+        )
         if criteria:
             (tmp_path / "suite/test_config.json").write_text(json.dumps({"criteria": criteria}))
         (tmp_path / "config.yaml").write_text(json.dumps({"evalsets": ["suite"], "evaluators": evaluators}))

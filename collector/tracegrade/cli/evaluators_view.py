@@ -66,7 +66,9 @@ def describe_evaluators(config: Config, names: Sequence[str]) -> Iterator[Descri
 def print_evaluator(console: Console, evaluator: Description) -> None:
     renamed = evaluator.runs_as != [evaluator.type]
     state = ("on" + f" as {', '.join(evaluator.runs_as)}" * renamed) if evaluator.runs_as else "off"
-    console.print(Text.assemble(plain(evaluator.type, style="bold"), "  ", (state, "green" if evaluator.runs_as else "dim")))
+    console.print(
+        Text.assemble(plain(evaluator.type, style="bold"), "  ", (state, "green" if evaluator.runs_as else "dim"))
+    )
     console.print(Padding(plain(evaluator.description or None, 1000), (0, 0, 0, 2), expand=False))
     table = Table.grid(padding=(0, 2))
     table.add_column(style="cyan", no_wrap=True)

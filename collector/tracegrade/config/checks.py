@@ -71,7 +71,9 @@ def in_running_order(checks: Sequence[Check], origin: str) -> list[Check]:
     earlier: set[str] = set()
     for check in ordered:
         if isinstance(check.evaluator, Aggregate) and (absent := sorted(check.evaluator.weights.keys() - earlier)):
-            raise InputError(f"{origin}.{check.name}.weights: {absent[0]} is not an evaluator that runs before this one")
+            raise InputError(
+                f"{origin}.{check.name}.weights: {absent[0]} is not an evaluator that runs before this one"
+            )
         earlier.add(check.name)
     return ordered
 

@@ -70,7 +70,9 @@ class Grader:
                 results.append(self.run(check, invocation, reference, results))
         return Grades(tuple(results), why_unscored(results), reference)
 
-    def run(self, check: Check, invocation: Invocation, reference: Reference | None, earlier: Sequence[Result]) -> Result:
+    def run(
+        self, check: Check, invocation: Invocation, reference: Reference | None, earlier: Sequence[Result]
+    ) -> Result:
         """Run one check, whatever the sample. `earlier` are the results that an aggregate may combine."""
         if check.name in self._allowances and self._allowances[check.name].spent:
             return error_result(check, "suspended", "it is paused for a while, having hung or crashed too often")
