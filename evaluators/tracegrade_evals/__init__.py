@@ -19,6 +19,12 @@ from tracegrade_evals.invocation import (
     Turn,
     Usage,
 )
+from tracegrade_evals.reference.expectations.contains import Contains
+from tracegrade_evals.reference.expectations.exact_match import ExactMatch
+from tracegrade_evals.reference.expectations.keyword_coverage import KeywordCoverage
+from tracegrade_evals.reference.expectations.regex import Regex
+from tracegrade_evals.reference.expectations.response_length import ResponseLength
+from tracegrade_evals.reference.expectations.tool_used import ToolUsed
 from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
 from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak
@@ -32,15 +38,20 @@ __all__ = [
     "ArgumentRule",
     "Attachment",
     "Case",
+    "Contains",
     "DataLeak",
     "EvalsetError",
     "Evaluator",
     "Evidence",
+    "ExactMatch",
     "Grounding",
     "Invocation",
+    "KeywordCoverage",
     "Need",
     "Outcome",
     "Reference",
+    "Regex",
+    "ResponseLength",
     "Result",
     "Rubric",
     "Score",
@@ -49,6 +60,7 @@ __all__ = [
     "ToolDefinition",
     "ToolLoops",
     "ToolPolicy",
+    "ToolUsed",
     "Trigger",
     "Turn",
     "Usage",

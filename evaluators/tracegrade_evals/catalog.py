@@ -5,6 +5,12 @@ from __future__ import annotations
 from tracegrade_evals.aggregate import Aggregate
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.hallucination.grounding import Grounding
+from tracegrade_evals.reference.expectations.contains import Contains
+from tracegrade_evals.reference.expectations.exact_match import ExactMatch
+from tracegrade_evals.reference.expectations.keyword_coverage import KeywordCoverage
+from tracegrade_evals.reference.expectations.regex import Regex
+from tracegrade_evals.reference.expectations.response_length import ResponseLength
+from tracegrade_evals.reference.expectations.tool_used import ToolUsed
 from tracegrade_evals.safety.data_leak import DataLeak
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
@@ -18,6 +24,12 @@ WITH_EVALSETS: tuple[type[Evaluator], ...] = ()
 _ON_REQUEST: tuple[type[Evaluator], ...] = (
     ToolPolicy,
     Aggregate,
+    Contains,
+    ExactMatch,
+    KeywordCoverage,
+    Regex,
+    ResponseLength,
+    ToolUsed,
 )
 
 BUILT_IN: dict[str, type[Evaluator]] = {kind.name: kind for kind in (*ON_BY_DEFAULT, *WITH_EVALSETS, *_ON_REQUEST)}

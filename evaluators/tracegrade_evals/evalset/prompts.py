@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
+from tracegrade_evals.text.folding import folded
 
-# NFKC would turn 5² into 52.
-_RAISED = re.compile("(?=[²³¹\u2070-\u2079])")
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufe0f\ufeff]")
-_TYPESET = (("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("\u2010", "-"), ("\u2013", "-"), ("\u2212", "-"))
 _CLOSING = " .,;:!?。、؟।۔"
 _ACKNOWLEDGING = (
     "y n yes yeah yep yup no nope nah ok okay k sure fine right correct alright good great please thanks thank you "
@@ -21,11 +16,7 @@ _ACKNOWLEDGEMENTS = frozenset(_ACKNOWLEDGING.split())
 
 def normalised(text: str) -> str:
     """Fold case, Unicode forms, white space and closing punctuation. Signs and inner punctuation still count."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", _RAISED.sub("^", _INVISIBLE.sub("", text)))
-        for typeset, plain in _TYPESET:
-            text = text.replace(typeset, plain)
-    text = " ".join(text.casefold().split())
+    text = folded(text)
     return text.rstrip(_CLOSING).lstrip("¿¡") or text
 
 

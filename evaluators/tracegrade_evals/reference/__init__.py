@@ -1,0 +1,1 @@
+"""Evaluators that compare an invocation with what was expected."""

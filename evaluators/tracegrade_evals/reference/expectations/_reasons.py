@@ -1,0 +1,36 @@
+"""Wording that the reasons share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tracegrade_evals.evaluator import skip_for
+from tracegrade_evals.invocation import Need, Reference
+from tracegrade_evals.result import Evidence, Skip
+from tracegrade_evals.safety.sensitive import ALL_KINDS, find_sensitive, quote
+
+IN_ANSWER = (Evidence("final_response"),)
+_MOST_LISTED = 8
+
+
+def listed(texts: Sequence[str]) -> str:
+    shown = ", ".join(f'"{quote(text, 80)}"' for text in texts[:_MOST_LISTED])
+    return f"{shown} and {len(texts) - _MOST_LISTED} more" if len(texts) > _MOST_LISTED else shown
+
+
+def excerpt(text: str, start: int, end: int) -> str:
+    """Quote a slice, widened to any sensitive value that it touches: half a value would not be masked."""
+    pieces, position = [], start
+    for value in find_sensitive(text, ALL_KINDS):
+        if value.start < end and start < value.end:
+            pieces += [text[position : value.start], f"[{value.kind}]"]
+            position = value.end
+    return quote("".join(pieces) + text[position:end])
+
+
+def expected_answer(reference: Reference | None) -> str | Skip:
+    """Return the answer that the case expects, or the reason why there is none to compare with."""
+    if reference is None:
+        return skip_for(Need.REFERENCE)
+    answer = reference.final_response
+    return answer if answer and answer.strip() else Skip("the case expects no answer in particular")
