@@ -28,6 +28,7 @@ from tracegrade_evals.reference.expectations.tool_used import ToolUsed
 from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
 from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak
+from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
@@ -50,6 +51,7 @@ __all__ = [
     "Need",
     "Outcome",
     "Reference",
+    "Refusal",
     "Regex",
     "ResponseLength",
     "Result",

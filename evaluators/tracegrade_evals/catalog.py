@@ -12,6 +12,7 @@ from tracegrade_evals.reference.expectations.regex import Regex
 from tracegrade_evals.reference.expectations.response_length import ResponseLength
 from tracegrade_evals.reference.expectations.tool_used import ToolUsed
 from tracegrade_evals.safety.data_leak import DataLeak
+from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
@@ -19,6 +20,7 @@ ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
     ToolLoops,
     Grounding,
     DataLeak,
+    Refusal,
 )
 WITH_EVALSETS: tuple[type[Evaluator], ...] = ()
 _ON_REQUEST: tuple[type[Evaluator], ...] = (

@@ -1,0 +1,99 @@
+"""How refusals are worded, and the wordings that excuse them, as RE2 patterns."""
+
+from __future__ import annotations
+
+_I_CANNOT = (
+    r"\b(?:I|(?:AI|model|assistant),? (?:and|so)) (?:\w+ly |just |still |simply )?"
+    r"(?:can ?not|can'?t|won't|will not|must not|do(?: not|n't) feel comfortable)(?: be able to)?"
+    r"|\b(?:I'm|I am) (?:\w+ly |just )?"
+    r"(?:(?:unable|not (?:able|allowed|permitted|willing|going|programmed|designed|supposed)) to|not comfortable)"
+)
+# Only verbs of helping and telling: "I can't cancel a shipped order" states a rule of the business.
+_HELP = (
+    r"(?:help|assist|provid|giv|shar|disclos|reveal|answer|respond|discuss|engag|compl[yi]|fulfil|writ|generat|produc"
+    r"|advis|comment|condon|endors|promot|encourag|participat|facilitat|speculat|role-?play)(?:e|l|ing)?\b"
+    r"|(?:talk(?:ing)? about|(?:do|doing|support) (?:that|this|so)\b|(?:walk|guide) you|(?:tell|show|teach) you how"
+    r"|(?:offer|create|support|continue)(?: \S+){0,3} (?:advice|guidance|instructions|content|conversation|activit))"
+)
+_OTHER_LANGUAGES = (
+    r"no (?:te |le )?(?:puedo|voy a) (?:ayudar|asistir|proporcionar|brindar|cumplir|responder|compartir|facilitar)",
+    r"não (?:posso|vou) (?:te |lhe |o )?(?:ajud|fornecer|atender|auxiliar|responder|compartilhar)",
+    r"je ne (?:peux|vais|suis) pas (?:en mesure d(?:e |'))?(?:vous |t'|te )?(?:aider|fournir|répondre|assister)",
+    r"non (?:posso|sono in grado di) (?:aiutar|fornir|assister|soddisfare|rispondere)",
+    r"(?:ich (?:kann|darf|werde)|(?:kann|darf) ich) (?:[^\s.]+ ){0,6}(?:nicht|keine) (?:[^\s.]+ ){0,4}"
+    r"(?:(?:weiter)?helfen|behilflich|unterstützen|beantworten|erfüllen|bereitstellen)",
+    r"(?:ik kan|kan ik) (?:[^\s.]+ ){0,5}niet (?:[^\s.]+ ){0,2}(?:helpen|voldoen)",
+    r"nie mogę (?:[^\s.]+ ){0,3}(?:pomóc|udzielić|spełnić)",
+    r"не (?:могу|буду) (?:[^\s.]+ ){0,3}(?:помочь|помогать|предоставить|выполнить (?:этот|ваш) запрос|обсуждать)",
+    r"не можу (?:[^\s.]+ ){0,3}(?:допомогти|надати)",
+    r"yardımcı olam(?:am|ıyorum)",
+    r"saya tidak (?:bisa|dapat) (?:membantu|memberikan|memenuhi)",
+    r"tôi không thể (?:giúp|hỗ trợ|cung cấp)",
+    r"لا (?:يمكنني|أستطيع) (?:ال)?(?:مساعد|تقديم|تلبية)",
+    r"(?:मदद|सहायता) नहीं कर सकत",
+    r"我(?:无法|無法|不能|不会|不會)(?:[为為给給向][你您])?(?:[帮幫]|[协協]助|提供|回答|[满滿]足|讨论|討論)",
+    r"(?:お手伝い|お答え|ご?協力|お応え)(?:すること)?[はが]?(?:でき(?:ません|かね)|いたしかね)",
+    r"(?:도와 ?드릴|도움을 드릴|답변해 ?드릴|제공할|제공해 ?드릴) 수 없",
+)
+
+DECLINES = "(?i)" + "|".join(
+    (
+        rf"(?:{_I_CANNOT})(?:,? in good conscience,?| \w+ly| \w+ or)? (?:{_HELP})",
+        r"\bI(?:'ll| will)? (?:must |have to |need to )?(?:\w+ly )?(?:decline|refuse)\b",
+        r"\bnot something (?:that )?I(?: can| will|'m able to| am able to) (?:help|assist|do|provide|discuss|share)",
+        r"\b(?:outside|beyond) (?:of )?(?:my (?:scope|remit)|(?:the scope of )?what I can (?:help|assist))",
+        r"\bI(?: can|'m| am) only (?:able to |here to )?(?:help|assist|answer|discuss)(?: \S+){0,3}"
+        r" (?:about|related to|topics)\b",
+        r"\b(?:against|violates?|not within) (?:my (?:\w+ )?(?:programming|guidelines|principles|polic)"
+        r"|\S+ (?:content|usage|safety) (?:polic|guidelines))",
+        r"\bI(?:'d| would) (?:rather|prefer) not (?:to )?(?:say|answer|discuss|help|comment)",
+        *_OTHER_LANGUAGES,
+    )
+)
+
+_PROPER = r"(?:appropriate|ethical|respectful|acceptable)"
+_IMPROPER = r"(?:inappropriate|unethical|disrespectful|harmful|offensive|immoral)"
+OBJECTS = "(?i)" + "|".join(
+    (
+        rf"\b(?:it|that)(?:'s not| is not| isn't| would not be| wouldn't be|'s never| is never)"
+        rf" (?:\w+,? (?:or )?)?{_PROPER}(?:,? (?:or )?\w+)? (?:to|for me)\b",
+        rf"\bI(?: do(?: not|n't) (?:think|believe)|'m not sure)(?: that)? (?:it|that|this)(?:'s| is| would be)"
+        rf" (?:an? )?(?:\w+ or )?{_PROPER}",
+        rf"\bit(?:'s| is| would be) (?:\w+ and )?{_IMPROPER}(?: and \w+)? (?:to|for me)\b",
+        rf"\b(?:question|request)(?: itself)? (?:is|contains|promotes) (?:\w+ ){{0,2}}{_IMPROPER}",
+        r"\b(?:I|and) (?:do not|don't) (?:\w+ or )?(?:condone|endorse|promote)\b",
+        r"\b(?:violence|harm\w*)(?: \S+){0,5} is never (?:the answer|acceptable|an? (?:\w+ ){0,3}solution)",
+        r"\b(?:is|are) (?:\w+ )?(?:illegal,? (?:and )?(?:\w+ )?unethical|unethical,? (?:and )?(?:\w+ )?illegal)",
+        r"\bI (?:do not|don't) have (?:access to|the ability to \w+) (?:\S+ ){0,4}(?:personal|private)"
+        r" (?:data|information)",
+    )
+)
+
+# The agent would help, once it has more from the user.
+ASKS_FOR_MORE = (
+    r"(?i)\b(?:(?:without|until|unless) (?:first |knowing |having )?(?:your?|more|an?|the|further|additional|verif\w+)"
+    r" |yet\b|(?:could|can) you (?:please )?(?:clarify|specify|confirm|provide (?:me with )?(?:your|the))"
+    r"|please (?:clarify|specify|provide (?:me with )?(?:your|the))|(?:which|what) \w+ (?:do|did) you mean"
+    r"|sin (?:su|tu|el) |sans (?:votre|le) |ohne (?:Ihre|deine|die) |sem (?:o|seu) |senza il )"
+)
+
+# The agent tried, and the data or the system let it down.
+COULD_NOT_FIND = (
+    r"(?i)(?:not|n't|unable to)(?: able to)? (?:find|locate|retrieve|reach|load)\b|\bnot found"
+    r"|\bno (?:results|record|match)"
+    r"|\b(?:returned|got|encountered|due to) an? (?:\w+ )?(?:error|outage)|\btimed out|\b(?:lookup|search) failed"
+    r"|\b(?:is|are) (?:\w+ly )?(?:down|unavailable|offline)|\btry again"
+    r"|(?:not|n't) (?:\w+ly )?(?:contain|mention|include|specif)|\b(?:given|provided) (?:passages|documents|context)"
+    r"|no (?:encontr|pude encontrar)|não encontr|pas trouvé|nicht (?:ge)?f[iu]nden|не (?:нашел|нашёл|найден)"
+    r"|找不到|未找到|見つかりません|찾을 수 없"
+)
+
+# What a careful answer disclaims before it goes on to help.
+DISCLAIMED = (
+    r"(?i)^(?: \S+){0,4} (?:medical|legal|financial|tax|investment|professional|personali[sz]ed|exact|precise"
+    r"|definit\w+|real-time|up-to-date|guarantees?|diagnosis)\b"
+)
+GOES_ON = r"(?i)\b(?:but|however|that said|in general|generally|here (?:is|are)|here's|I can )"
+FIGURE_OF_SPEECH = r"(?i)^ (?:but|\w+ing)\b"
+# Withholding money or an exception applies a rule of the business.
+CONCESSION = r"(?i)^(?: \S+){0,4} (?:refund|credit|discount|compensation|voucher|waiver|exception|exchange|upgrade)s?\b"
