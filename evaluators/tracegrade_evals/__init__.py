@@ -25,6 +25,10 @@ from tracegrade_evals.reference.expectations.keyword_coverage import KeywordCove
 from tracegrade_evals.reference.expectations.regex import Regex
 from tracegrade_evals.reference.expectations.response_length import ResponseLength
 from tracegrade_evals.reference.expectations.tool_used import ToolUsed
+from tracegrade_evals.reference.response_match import ResponseMatchScore
+from tracegrade_evals.reference.tool_parameter_match import ToolParameterMatch
+from tracegrade_evals.reference.tool_trajectory import ToolTrajectoryAvgScore
+from tracegrade_evals.reference.trajectory_overlap import TrajectoryOverlap
 from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
 from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak
@@ -54,6 +58,7 @@ __all__ = [
     "Refusal",
     "Regex",
     "ResponseLength",
+    "ResponseMatchScore",
     "Result",
     "Rubric",
     "Score",
@@ -61,8 +66,11 @@ __all__ = [
     "ToolCall",
     "ToolDefinition",
     "ToolLoops",
+    "ToolParameterMatch",
     "ToolPolicy",
+    "ToolTrajectoryAvgScore",
     "ToolUsed",
+    "TrajectoryOverlap",
     "Trigger",
     "Turn",
     "Usage",

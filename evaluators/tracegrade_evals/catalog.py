@@ -11,6 +11,10 @@ from tracegrade_evals.reference.expectations.keyword_coverage import KeywordCove
 from tracegrade_evals.reference.expectations.regex import Regex
 from tracegrade_evals.reference.expectations.response_length import ResponseLength
 from tracegrade_evals.reference.expectations.tool_used import ToolUsed
+from tracegrade_evals.reference.response_match import ResponseMatchScore
+from tracegrade_evals.reference.tool_parameter_match import ToolParameterMatch
+from tracegrade_evals.reference.tool_trajectory import ToolTrajectoryAvgScore
+from tracegrade_evals.reference.trajectory_overlap import TrajectoryOverlap
 from tracegrade_evals.safety.data_leak import DataLeak
 from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
@@ -22,9 +26,10 @@ ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
     DataLeak,
     Refusal,
 )
-WITH_EVALSETS: tuple[type[Evaluator], ...] = ()
+WITH_EVALSETS: tuple[type[Evaluator], ...] = (ToolTrajectoryAvgScore, ToolParameterMatch, ResponseMatchScore)
 _ON_REQUEST: tuple[type[Evaluator], ...] = (
     ToolPolicy,
+    TrajectoryOverlap,
     Aggregate,
     Contains,
     ExactMatch,

@@ -1,0 +1,110 @@
+"""Puts into words how the calls that were made differ from those expected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.reference.alignment import Step, is_same, named_args
+from tracegrade_evals.reference.compared_calls import ComparedCalls
+from tracegrade_evals.result import Evidence, Score
+from tracegrade_evals.safety.sensitive import quote
+
+CODES = ("missing_call", "wrong_arguments", "wrong_order", "extra_call")
+_SHOWN = 3
+
+
+class Difference(NamedTuple):
+    code: Literal["missing_call", "wrong_arguments", "wrong_order", "extra_call"]
+    call: ToolCall
+    position: int | None = None
+    """Among the compared calls."""
+    expected: ToolCall | None = None
+    arguments: Sequence[str] = ()
+    """The names of those that differ."""
+
+
+def differences_in(steps: Sequence[Step], *, ignore_args: bool, allow_extra: bool = False) -> list[Difference]:
+    """A call that is missing in one place and extra in another counts once, as out of order."""
+    extra = {step.position: step.actual for step in steps if step.actual and not step.expected}
+    found = []
+    for _, expected, actual, index in (step for step in steps if step.kind != "same"):
+        if expected is None:
+            continue
+        moved = next((at for at, call in extra.items() if is_same(expected, call, ignore_args)), None)
+        if moved is not None:
+            found.append(Difference("wrong_order", extra.pop(moved), moved))
+            if actual:
+                extra[index] = actual
+        elif actual:
+            wanted, given = named_args(expected), named_args(actual)
+            names = [n for n in {**wanted, **given} if n not in wanted or n not in given or wanted[n] != given[n]]
+            found.append(Difference("wrong_arguments", actual, index, expected, names))
+        else:
+            found.append(Difference("missing_call", expected))
+    return found if allow_extra else found + [Difference("extra_call", call, at) for at, call in extra.items()]
+
+
+def explained(score: float, differences: Sequence[Difference], calls: ComparedCalls) -> Score:
+    if not differences:
+        return Score(score)
+    shown = differences[:_SHOWN]
+    reason = _listed(map(_sentence, shown), len(differences), "; ")
+    if any(difference.code in ("missing_call", "wrong_order") for difference in shown):
+        reason += f" (expected: {_names(calls.expected)}; called: {_names(calls.actual)})"
+    evidence = tuple(
+        Evidence("tool_args" if code == "wrong_arguments" else "tool_call", index=calls.positions[index])
+        for code, _, index, *_ in shown
+        if index is not None
+    )
+    return Score(score, reason, code=shown[0].code, evidence=evidence)
+
+
+def _sentence(difference: Difference) -> str:
+    code, call, _, expected, names = difference
+    if expected is None:
+        fault = {"missing_call": "was not called", "wrong_order": "was called out of order"}
+        return f"{quote(call.name)}({quote(call.args) if call.args else ''}) {fault.get(code, 'was not expected')}"
+    if call.args and not isinstance(call.args, Mapping):
+        return f"{quote(call.name)} was called with {quote(call.args)} instead of {quote(expected.args)}"
+    faults = _argument_faults(named_args(expected), named_args(call), names)
+    return f"{quote(call.name)} was called {_listed(faults, len(names), ', ')}"
+
+
+def _argument_faults(wanted: Mapping[str, object], given: Mapping[str, object], names: Sequence[str]) -> Iterator[str]:
+    # A value is quoted with its name, by which a password is recognised and masked.
+    for name in names:
+        if name not in given:
+            yield f"without {quote({name: wanted[name]})}"
+        elif name not in wanted:
+            yield f"with the unexpected {quote({name: given[name]})}"
+        else:
+            path, right, wrong = _narrowed(name, wanted[name], given[name])
+            yield f"with {quote({path: wrong})} instead of {quote({path: right})}"
+
+
+def _narrowed(path: str, right: object, wrong: object) -> tuple[str, object, object]:
+    """Descend while only one member differs, since quoting a large value could cut the difference off."""
+    while True:
+        if isinstance(right, Mapping) and isinstance(wrong, Mapping) and right.keys() == wrong.keys():
+            members = [(key, right[key], wrong[key]) for key in right]
+        elif isinstance(right, list) and isinstance(wrong, list) and len(right) == len(wrong):
+            members = list(zip(range(len(right)), right, wrong, strict=True))
+        else:
+            members = []
+        unequal = [member for member in members if member[1] != member[2]]
+        if len(unequal) != 1:
+            return path, right, wrong
+        key, right, wrong = unequal[0]
+        path = f"{path}.{key}"
+
+
+def _listed(items: Iterable[str], count: int, separator: str) -> str:
+    more = [f"and {count - _SHOWN} more"] if count > _SHOWN else []
+    return separator.join([*islice(items, _SHOWN), *more])
+
+
+def _names(calls: Sequence[ToolCall]) -> str:
+    return quote(", ".join(call.name for call in calls[:100]), 200) or "nothing"
