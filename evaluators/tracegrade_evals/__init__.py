@@ -34,6 +34,9 @@ from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak
 from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule
+from tracegrade_evals.trajectory.budget import Budget
+from tracegrade_evals.trajectory.completed import Completed
+from tracegrade_evals.trajectory.tool_arguments import ToolArguments
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
@@ -42,7 +45,9 @@ __all__ = [
     "Aggregate",
     "ArgumentRule",
     "Attachment",
+    "Budget",
     "Case",
+    "Completed",
     "Contains",
     "DataLeak",
     "EvalsetError",
@@ -63,6 +68,7 @@ __all__ = [
     "Rubric",
     "Score",
     "Skip",
+    "ToolArguments",
     "ToolCall",
     "ToolDefinition",
     "ToolLoops",

@@ -17,10 +17,15 @@ from tracegrade_evals.reference.tool_trajectory import ToolTrajectoryAvgScore
 from tracegrade_evals.reference.trajectory_overlap import TrajectoryOverlap
 from tracegrade_evals.safety.data_leak import DataLeak
 from tracegrade_evals.safety.refusal import Refusal
+from tracegrade_evals.trajectory.budget import Budget
+from tracegrade_evals.trajectory.completed import Completed
+from tracegrade_evals.trajectory.tool_arguments import ToolArguments
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
 ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
+    Completed,
+    ToolArguments,
     ToolLoops,
     Grounding,
     DataLeak,
@@ -29,6 +34,7 @@ ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
 WITH_EVALSETS: tuple[type[Evaluator], ...] = (ToolTrajectoryAvgScore, ToolParameterMatch, ResponseMatchScore)
 _ON_REQUEST: tuple[type[Evaluator], ...] = (
     ToolPolicy,
+    Budget,
     TrajectoryOverlap,
     Aggregate,
     Contains,

@@ -97,3 +97,9 @@ def _words_of(tool: str) -> set[str]:
 
 def _folded(name: str) -> str:
     return _NAME_SEPARATORS.sub("_", name.strip().lower())
+
+
+@lru_cache(maxsize=1024)
+def name_words(name: str) -> tuple[str, ...]:
+    """Return the words of a name such as `orderId` or `get_order`, in order and in lower case."""
+    return tuple(word.lower() for word in _WORD.findall(name))

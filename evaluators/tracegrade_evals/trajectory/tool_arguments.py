@@ -1,0 +1,154 @@
+"""Finds calls to unknown tools, arguments that break a schema, and identifiers that the agent made up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import Literal, NamedTuple
+
+from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall, ToolDefinition
+from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.safety.sensitive import quote
+from tracegrade_evals.text.flatten import opened
+from tracegrade_evals.trajectory.argument_schema import UncheckableError, schema_breach
+from tracegrade_evals.trajectory.call_names import is_named
+from tracegrade_evals.trajectory.call_outcome import failed
+from tracegrade_evals.trajectory.identifiers import identifiers, may_be_coined
+from tracegrade_evals.trajectory.provenance import Provenance
+
+_PASS = Score(1.0)
+_BAD_SCHEMA = Skip("a tool's schema is broken, or too costly to check", code="unusable_schema")
+_EVIDENCE_SHOWN = 10
+# Each search reads the whole conversation, so a limit on them keeps the time linear.
+_MAX_SEARCHES = 200
+_TOO_MANY = Skip(f"the calls hold more than {_MAX_SEARCHES} different identifiers", code="too_many_identifiers")
+# Providers and frameworks run these without declaring them as functions.
+_BUILT_IN_TOOLS = frozenset(
+    {"web_search", "web_search_preview", "web_fetch", "file_search", "google_search", "url_context", "tool_search"}
+    | {"code_interpreter", "code_execution", "python_interpreter", "image_generation", "computer", "final_answer"}
+    | {"adk_request_confirmation", "adk_request_credential", "adk_request_input", "final_result"}
+)
+
+
+class _Fault(NamedTuple):
+    position: int
+    code: Literal["unknown_tool", "invalid_arguments", "invented_id"]
+    detail: str = ""
+    """How the schema was broken, or the argument with the invented value."""
+
+
+class ToolArguments(Evaluator):
+    """Fails on a call to an unknown tool, arguments that break the tool's schema, or an identifier that was made up.
+
+    An identifier is made up if nothing that the agent had been given before the call holds it.
+    """
+
+    codes = ("unknown_tool", "invalid_arguments", "invented_id")
+
+    check_ids: bool = True
+    """Whether to look for made-up identifiers."""
+    free_arguments: tuple[str, ...] = ()
+    """Arguments whose values the agent may invent, as `name` or `tool.name`. Both may hold `*` and `?`."""
+    ignore: tuple[str, ...] = ()
+    """Tools that are not checked. Names may hold the wildcards `*` and `?`."""
+
+    def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
+        faults: list[_Fault] = []
+        gap = skip_for(Need.TOOL_CALLS) if invocation.lacks(Need.TOOL_CALLS) else None
+        for finding in self._findings(invocation) if invocation.tool_calls else ():
+            if isinstance(finding, Skip):
+                gap = gap or finding
+            else:
+                faults.append(finding)
+        return _failure(invocation, faults) if faults else gap or _PASS
+
+    def _findings(self, invocation: Invocation) -> Iterator[_Fault | Skip]:
+        """Yield, for each call that is not in order, its fault or the reason why it cannot be judged."""
+        calls = invocation.tool_calls
+        declared = {agent: _by_name(invocation.tools_of(agent)) for agent in {call.agent for call in calls}}
+        has_steps = any(call.step is not None for call in calls)
+        provenance = Provenance(invocation)
+        searched: set[str] = set()
+        for index, call in enumerate(calls):
+            if self.ignore and any(is_named(call, name) for name in self.ignore):
+                continue
+            tools = declared[call.agent]
+            definition = tools.get(call.name) if tools else None
+            # What the application calls by itself need not be declared, and its arguments are not the model's.
+            if has_steps and call.step is None and call.span_id and definition is None:
+                continue
+            if tools is not None and definition is None and not (call.delegation or call.name in _BUILT_IN_TOOLS):
+                yield _Fault(index, "unknown_tool")
+            elif Need.TOOL_ARGS in invocation.incomplete or (call.args is None and not call.delegation):
+                yield skip_for(Need.TOOL_ARGS)
+            else:
+                args = opened(call.args) if isinstance(call.args, str) else call.args
+                finding = _against_schema(index, call, args, definition)
+                if self.check_ids and not isinstance(finding, _Fault):
+                    finding = self._invention(index, call, args, definition, provenance, searched) or finding
+                if finding:
+                    yield finding
+
+    def _invention(
+        self,
+        index: int,
+        call: ToolCall,
+        args: object,
+        definition: ToolDefinition | None,
+        provenance: Provenance,
+        searched: set[str],
+    ) -> _Fault | Skip | None:
+        for name, value in identifiers(args):
+            if value in searched:
+                continue
+            if len(searched) >= _MAX_SEARCHES:
+                return _TOO_MANY
+            searched.add(value)
+            if self._is_free(name, call.name) or may_be_coined(name, call.name, definition):
+                continue
+            if not provenance.knows(value, index):
+                need = provenance.gap(index)
+                return skip_for(need) if need else _Fault(index, "invented_id", f"{name}={value}")
+        return None
+
+    def _is_free(self, name: str, tool: str) -> bool:
+        return any(fnmatchcase(name, free) or fnmatchcase(f"{tool}.{name}", free) for free in self.free_arguments)
+
+
+def _by_name(tools: tuple[ToolDefinition, ...] | None) -> dict[str, ToolDefinition] | None:
+    return None if tools is None else {tool.name: tool for tool in tools}
+
+
+def _against_schema(
+    index: int, call: ToolCall, args: object, definition: ToolDefinition | None
+) -> _Fault | Skip | None:
+    if isinstance(args, str) and args.lstrip().startswith("{") and failed(call):
+        return _Fault(index, "invalid_arguments", f"{quote(args)} is not JSON")
+    # Some frameworks record a tool's only argument bare, or its arguments by position.
+    if not (definition and definition.parameters and isinstance(args, dict)):
+        return None
+    try:
+        breach = schema_breach(args, definition.parameters)
+    except UncheckableError:
+        return _BAD_SCHEMA
+    return _Fault(index, "invalid_arguments", breach) if breach else None
+
+
+def _failure(invocation: Invocation, faults: list[_Fault]) -> Score:
+    position, code, detail = faults[0]
+    call = invocation.tool_calls[position]
+    if code == "unknown_tool":
+        names = ", ".join(tool.name for tool in invocation.tools_of(call.agent) or ())
+        reason = f"{quote(call.name)} is not among the agent's tools ({quote(names) or 'it has none'})"
+    elif code == "invalid_arguments":
+        reason = f"{quote(call.name)} was given invalid arguments: {detail}"
+    else:
+        reason = f"{quote(f'{call.name}({detail})', 200)} uses an identifier that the agent was never given"
+    if len(faults) > 1:
+        reason += f"; {len(faults)} calls are at fault in all"
+    evidence = tuple(
+        Evidence("tool_call" if fault.code == "unknown_tool" else "tool_args", index=fault.position)
+        for fault in faults[:_EVIDENCE_SHOWN]
+    )
+    return Score(1 - len(faults) / len(invocation.tool_calls), reason, code=code, evidence=evidence)
