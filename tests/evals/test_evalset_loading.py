@@ -57,6 +57,10 @@ CAMEL = {
         evalset(case(conversation_id="kept", session_input={"app_name": "a", "user_id": "u"})),
         {"evalSetId": "s", "evalCases": [{"evalId": "c", "conversation": [CAMEL]}]},
         [LEGACY],
+        [{**LEGACY, "name": "first", "_comment": "From a probe."}],
+        [{"query": "weather?", "reference": "Snow.", "expectedToolUse": [CALL]}],
+        evalset(case(conversation_summary="kept")),
+        evalset(case(turns=[turn(intermediate_data={"tool_uses": [{"name": "adk_request_confirmation"}, CALL]})])),
         [{"name": "c", "data": [LEGACY], "initial_session": {}}],
     ],
 )
@@ -106,6 +110,16 @@ def checking(**checks):
         (checking(**{"mine:own": 1}), "is not an evaluator's name"),
         (checking(contains={"turn": 2}), "is for turn 2"),
         (checking(contains={"turn": 0}), "contains.turn: should be a number"),
+        (
+            {"evalSetId": "s", "evalCases": [case(turns=[{"userContent": 1}])]},
+            "evalCases[0].conversation[0].userContent",
+        ),
+        ({"evalSetId": "s", "evalCases": [case(), case()]}, "evalCases[1]"),
+        ({**evalset(case()), "tracegrade": {"checks": {}}}, "it belongs on each case"),
+        (evalset(case(checks={"grounding": 1})), "eval_cases[0]: 'checks' has no effect here"),
+        (checking(exact_match=1, exactMatch=0), "checks.exactMatch: 'exact_match' is given twice"),
+        (checking(grounding=float("nan")), "should be a number, not nan"),
+        (checking(contains="refund"), "options go in an object"),
         (checking(grounding=True), "the threshold should be a number"),
     ],
 )
@@ -124,8 +138,12 @@ def test_an_error_names_the_file_and_the_field(tmp_path, document, message):
         (b"", "empty"),
         (b'{"a": 1, "a": 2}', "'a' stands twice"),
         (b"[" * 100_000, "nested too deeply"),
+        (b"// cases\n[]", "line 1, column 1: not JSON: comments"),
+        (b"```json\n[]\n```", "Markdown fence"),
+        (b"[1,\n]", "comma"),
+        (b"{'a': 1}", "double quotes"),
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_a_file_that_is_not_json_is_refused(tmp_path, data, message):
     (tmp_path / "x").write_bytes(data)
@@ -195,6 +213,44 @@ def test_fixed_checks_are_for_the_last_turn_and_thresholds_for_all(tmp_path):
         ["grounding", "tool_trajectory_avg_score", "last", "each"],
     ]
     assert loaded.checks[3].options == {"pattern": "b"}
+
+
+def test_a_check_that_only_says_how_to_compare_is_for_every_turn(tmp_path):
+    checks = {"exactMatch": {"caseSensitive": False}, "myOwn": {"type": "toolUsed", "tools": ["a"]}}
+    [loaded] = load_cases(write(tmp_path / "x", evalset(case(turns=[turn(), turn()], tracegrade={"checks": checks}))))
+    assert [[(check.name, check.type) for check in loaded.checks_for(index)] for index in (0, 1)] == [
+        [("exact_match", "exact_match")],
+        [("exact_match", "exact_match"), ("myOwn", "tool_used")],
+    ]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"criteria": {"response_match_score": "0.5"}, "description": "Nightly.", "parallelism": 2},
+        {"Criteria": {"response_match_score": {"threshold": 0.5}}},
+        {"$schema": "x", "_comment": "Loose.", "responseMatchScore": 0.5, "userSimulatorConfig": {}},
+    ],
+)
+def test_every_form_of_config_gives_the_same_criteria(tmp_path, config):
+    expected = Criterion("response_match_score", "response_match_score", {"threshold": 0.5})
+    assert load_criteria(write(tmp_path / "x", config)) == (expected,)
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [({"critera": {"a": 1}}, "did you mean 'criteria'"), ({"criteria": {}, "safety_v1": 1}, "unknown key 'safety_v1'")],
+)
+def test_a_metric_outside_the_wrapper_is_not_passed_over(tmp_path, config, message):
+    with pytest.raises(EvalsetError, match=message):
+        load_criteria(write(tmp_path / "x", config))
+
+
+@pytest.mark.parametrize(
+    "document", [[{"query": "hi", "reference": ""}], evalset(case(turns=[turn(final_response={"parts": []})]))]
+)
+def test_an_empty_answer_expects_none_in_particular(tmp_path, document):
+    assert load_cases(write(tmp_path / "x", document))[0].turns[0].final_response is None
 
 
 def test_a_case_built_in_code_names_its_turns():

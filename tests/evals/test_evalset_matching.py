@@ -65,6 +65,11 @@ def test_an_invocation_finds_its_turn_or_none(invocation, expected):
     assert (match and (match.case.id, match.turn_index)) == expected
 
 
+@pytest.mark.parametrize("prompt", ["No. Thanks!", "OK - go ahead", "是的。谢谢", "?"])
+def test_an_acknowledgement_matches_nothing_however_it_is_punctuated(prompt):
+    assert CaseIndex([case("c", prompt)]).match(said(prompt)) is None
+
+
 def test_a_scenario_has_no_reference_to_fail_against():
     assert INDEX.match(said("Plan a trip")).reference is None
 

@@ -33,6 +33,7 @@ ADK_METRICS = frozenset(
 )
 # Their options say how to compare, not what to expect, so they hold for any turn.
 _COMPARISONS = ADK_METRICS | {"trajectory_overlap"}
+_HOW_TO_COMPARE = frozenset({"threshold", "case_sensitive", "mode", "unit", "max_ratio", "must_succeed"})
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Criterion:
 
     @property
     def has_fixed_settings(self) -> bool:
-        return self.type not in _COMPARISONS and any(option != "threshold" for option in self.options)
+        return self.type not in _COMPARISONS and not _HOW_TO_COMPARE.issuperset(self.options)
 
 
 @dataclass(frozen=True)

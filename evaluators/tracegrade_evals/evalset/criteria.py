@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import difflib
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tracegrade_evals._naming import snake_case
+from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
 from tracegrade_evals.evalset.document import EvalsetError, read_json, validated
-from tracegrade_evals.evalset.schema import EvalConfig
+from tracegrade_evals.evalset.schema import EvalConfig, is_note
 
 _EVALUATOR_NAME = re.compile(r"[\w-]+")
 # Below any other option, keys may be the user's own names for tools and arguments.
@@ -21,13 +25,17 @@ _ADK_STRUCTURES = frozenset({"judge_model_options", "rubrics", "rubric_content",
 def load_criteria(path: Path) -> tuple[Criterion, ...]:
     """Read an ADK eval config, with or without the `criteria` wrapper."""
     document, prefix = read_json(path), "criteria."
-    if isinstance(document, dict) and "criteria" not in document:
+    if isinstance(document, dict) and "criteria" not in map(snake_case, document):
+        if slips := difflib.get_close_matches("criteria", document, 1, 0.85):
+            raise EvalsetError(f"{path}: unknown key {slips[0]!r}; did you mean 'criteria'?")
         settings = {*EvalConfig.model_fields, *EvalConfig.unused}
         flat = {key: document.pop(key) for key in list(document) if snake_case(key) not in settings}
         document["criteria"], prefix = flat, ""
     config = validated(EvalConfig, document, path)
     criteria = []
     for name, given in config.criteria.items():
+        if is_note(name, given):
+            continue
         origin = f"{path}: {prefix}{name}"
         options = _options(given, origin)
         if custom := config.custom_metrics.get(name):
@@ -35,11 +43,21 @@ def load_criteria(path: Path) -> tuple[Criterion, ...]:
             criteria.append(Criterion(name, function, options, origin, adk_function=True))
         else:
             criteria.append(_criterion(name, options, origin))
-    return tuple(criteria)
+    return _each_once(criteria)
 
 
 def read_checks(checks: Mapping[str, Any], origin: str) -> tuple[Criterion, ...]:
-    return tuple(_check(name, given, f"{origin}.{name}") for name, given in checks.items())
+    return _each_once(
+        _check(name, given, f"{origin}.{name}") for name, given in checks.items() if not is_note(name, given)
+    )
+
+
+def _each_once(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:
+    by_name: dict[str, Criterion] = {}
+    for criterion in criteria:
+        if by_name.setdefault(criterion.name, criterion) is not criterion:
+            raise EvalsetError(f"{criterion.origin}: {criterion.name!r} is given twice, in two spellings")
+    return tuple(by_name.values())
 
 
 def _check(name: str, given: object, origin: str) -> Criterion:
@@ -51,13 +69,18 @@ def _check(name: str, given: object, origin: str) -> Criterion:
 
 
 def _criterion(name: str, options: dict[str, Any], origin: str) -> Criterion:
-    if snake_case(name) in ADK_METRICS:
-        name = snake_case(name)
+    name = _usual_spelling(name)
     kind = options.pop("type", name)
     # Evalsets are passed around as data, so reading one must never import code.
     if not (isinstance(kind, str) and _EVALUATOR_NAME.fullmatch(kind)):
         raise EvalsetError(f"{origin}: {kind!r} is not an evaluator's name; a file or module cannot be named here")
-    return Criterion(name, kind, options, origin)
+    return Criterion(name, _usual_spelling(kind), options, origin)
+
+
+def _usual_spelling(name: str) -> str:
+    """Users' own names stay as they are, as they must equal those in the config."""
+    snake = snake_case(name)
+    return snake if snake in ADK_METRICS or snake in BUILT_IN else name
 
 
 def _function(dotted: str, origin: str) -> str:
@@ -72,9 +95,18 @@ def _options(given: object, origin: str) -> dict[str, Any]:
         options: dict[str, Any] = _in_snake_case(given, origin)
     else:
         options = {"threshold": given}
-    if "threshold" in options and type(options["threshold"]) not in (int, float):
-        raise EvalsetError(f"{origin}: the threshold should be a number, not {options['threshold']!r}")
+    if "threshold" in options:
+        options["threshold"] = _threshold(options["threshold"], origin)
     return options
+
+
+def _threshold(given: object, origin: str) -> float:
+    # ADK takes a number in quotes too.
+    if isinstance(given, int | float | str) and not isinstance(given, bool):
+        with suppress(ValueError, OverflowError):
+            if math.isfinite(number := float(given)):
+                return number
+    raise EvalsetError(f"{origin}: the threshold should be a number, not {given!r}; options go in an object")
 
 
 def _in_snake_case(value: Any, origin: str) -> Any:

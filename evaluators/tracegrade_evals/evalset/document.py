@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
+from tracegrade_evals._naming import snake_case
+
 _T = TypeVar("_T")
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _MOST_FAULTS = 3
@@ -45,7 +47,7 @@ def read_json(path: Path) -> Any:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise EvalsetError(f"{path}: line {line}: not UTF-8 or UTF-16; save the file as UTF-8") from error
     except json.JSONDecodeError as error:
-        raise EvalsetError(f"{path}: line {error.lineno}, column {error.colno}: not JSON: {error.msg}") from error
+        raise EvalsetError(f"{path}: line {error.lineno}, column {error.colno}: not JSON: {_cause(error)}") from error
     except RecursionError as error:
         raise EvalsetError(f"{path}: nested too deeply") from error
     except ValueError as error:
@@ -58,7 +60,7 @@ def validated(shape: type[_T], value: object, path: Path) -> _T:
         return TypeAdapter(shape).validate_python(value)
     except ValidationError as error:
         faults = [
-            f"{_field_name(fault['loc'])}: "
+            f"{field_name(value, fault['loc'])}: "
             + (_PLAIN_WORDS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").removeprefix("Input "))
             for fault in error.errors()
         ]
@@ -66,8 +68,32 @@ def validated(shape: type[_T], value: object, path: Path) -> _T:
         raise EvalsetError(f"{path}: {'; '.join(faults[:_MOST_FAULTS])}{more}") from None
 
 
-def _field_name(steps: Iterable[str | int]) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).lstrip(".") or "top level"
+def field_name(document: Any, steps: Iterable[str | int]) -> str:
+    """Return the path to a field, with each key spelt as the file spells it."""
+    name = ""
+    for step in steps:
+        if isinstance(step, int):
+            name += f"[{step}]"
+            document = document[step] if isinstance(document, list) else None
+        else:
+            keys = document if isinstance(document, dict) else {}
+            key = step if step in keys else next((key for key in keys if snake_case(key) == step), step)
+            name += f".{key}"
+            document = keys.get(key)
+    return name.lstrip(".") or "top level"
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        return "comments are not allowed"
+    if rest.startswith("```"):
+        return "take out the Markdown fence"
+    if rest.startswith(("'", "“", "”")):
+        return 'text needs straight double quotes (")'
+    if before.endswith(",") and rest.startswith(("}", "]")):
+        return "take out the comma before this bracket"
+    return error.msg
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

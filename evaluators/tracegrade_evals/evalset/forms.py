@@ -9,21 +9,23 @@ from typing import Any
 from tracegrade_evals.evalset import schema
 from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.criteria import read_checks
-from tracegrade_evals.evalset.document import EvalsetError, read_json, validated
+from tracegrade_evals.evalset.document import EvalsetError, field_name, read_json, validated
 from tracegrade_evals.invocation import Reference, Rubric, ToolCall
 
 _HANDOFF_TOOL = "transfer_to_agent"
+# ADK makes these calls itself, so no agent is expected to.
+_FRAMEWORK_CALLS = frozenset({"adk_request_confirmation", "adk_request_credential"})
 
 
 def read_cases(path: Path) -> list[Case]:
     """Return a file's cases, whichever form its content has."""
     document = read_json(path)
     if not isinstance(document, list):
-        return _current(validated(schema.EvalSet, document, path), path)
+        return _current(validated(schema.EvalSet, document, path), path, field_name(document, ["eval_cases"]))
     if not document:
         raise EvalsetError(f"{path}: has no cases")
     name = path.name.removesuffix(".json").removesuffix(".evalset").removesuffix(".test")
-    if not (isinstance(document[0], dict) and document[0].keys() & {"name", "data"}):
+    if not (isinstance(first := document[0], dict) and first.keys() & {"name", "data"} and "query" not in first):
         turns = validated(list[schema.LegacyTurn], document, path)
         return [Case(name, tuple(map(_legacy_turn, turns)), set_id=name, path=path)]
     entries = validated(list[schema.LegacyCase], document, path)
@@ -34,11 +36,11 @@ def read_cases(path: Path) -> list[Case]:
     ]
 
 
-def _current(evalset: schema.EvalSet, path: Path) -> list[Case]:
-    _refuse_repeats((entry.eval_id for entry in evalset.eval_cases), f"{path}: eval_cases", "eval_id")
+def _current(evalset: schema.EvalSet, path: Path, cases_key: str) -> list[Case]:
+    _refuse_repeats((entry.eval_id for entry in evalset.eval_cases), f"{path}: {cases_key}", "eval_id")
     cases = []
     for at, entry in enumerate(evalset.eval_cases):
-        origin, scenario = f"{path}: eval_cases[{at}]", entry.conversation_scenario
+        origin, scenario = f"{path}: {cases_key}[{at}]", entry.conversation_scenario
         turns = [_turn(turn, f"{origin}.conversation[{index}]") for index, turn in enumerate(entry.conversation)]
         cases.append(
             _case(
@@ -70,15 +72,24 @@ def _turn(turn: schema.TurnEntry, origin: str) -> Reference:
     responses = data.tool_responses or [part.function_response for part in parts if part.function_response]
     return Reference(
         user_text=_text(turn.user_content),
-        final_response=_text(turn.final_response) if turn.final_response else None,
-        tool_calls=tuple(_call(call.name, call.args, _take_result(call, responses), call.id) for call in calls),
+        final_response=_answer(_text(turn.final_response)) if turn.final_response else None,
+        tool_calls=tuple(
+            _call(call.name, call.args, _take_result(call, responses), call.id)
+            for call in calls
+            if call.name not in _FRAMEWORK_CALLS
+        ),
         rubrics=_rubrics(turn.rubrics, origin),
     )
 
 
 def _legacy_turn(turn: schema.LegacyTurn) -> Reference:
     calls = tuple(_call(call.tool_name, call.tool_input) for call in turn.expected_tool_use)
-    return Reference(user_text=turn.query, final_response=turn.reference, tool_calls=calls)
+    return Reference(user_text=turn.query, final_response=_answer(turn.reference), tool_calls=calls)
+
+
+def _answer(text: str | None) -> str | None:
+    """An empty answer stands for none in particular. Compared with it, every real answer would fail."""
+    return text if text and text.strip() else None
 
 
 def _call(name: str, args: dict[str, Any], result: Any = None, call_id: str | None = None) -> ToolCall:

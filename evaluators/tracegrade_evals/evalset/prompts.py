@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
+
 from tracegrade_evals.text.folding import folded
 
 _CLOSING = " .,;:!?。、؟।۔"
+_BETWEEN_WORDS = re.compile(f"[{_CLOSING}¿¡،-]+")
 _ACKNOWLEDGING = (
     "y n yes yeah yep yup no nope nah ok okay k sure fine right correct alright good great please thanks thank you "
     "confirm confirmed continue proceed go ahead on do it done agreed cancel stop "
@@ -22,4 +25,4 @@ def normalised(text: str) -> str:
 
 def is_acknowledgement(prompt: str) -> bool:
     """Say whether a normalised message, such as "yes, please", means nothing without what came before it."""
-    return all(word in _ACKNOWLEDGEMENTS for word in prompt.replace(",", " ").split())
+    return all(word in _ACKNOWLEDGEMENTS for word in _BETWEEN_WORDS.split(prompt) if word)

@@ -11,6 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from tracegrade_evals._naming import snake_case
 
 _snake_key = lru_cache(maxsize=512)(snake_case)
+_NOTES = frozenset({"comment", "description", "note", "notes"})
+
+
+def is_note(key: str, value: object) -> bool:
+    """Say whether a key is one of those that people add because JSON has no comments."""
+    return isinstance(value, str) and (key.startswith(("_comment", "_note", "//", "$")) or key in _NOTES)
 
 
 class Shape(BaseModel):
@@ -20,6 +26,10 @@ class Shape(BaseModel):
     """Keys of the format that play no part in scoring."""
     open_ended: ClassVar[bool] = False
     """Whether other keys may stand here, unless they look like a slip for one that is read."""
+    other_names: ClassVar[dict[str, str]] = {}
+    """The names that TypeScript ports give to keys."""
+    misplaced: ClassVar[dict[str, str]] = {}
+    """Keys that would have no effect here, and where they belong."""
 
     @model_validator(mode="before")
     @classmethod
@@ -29,13 +39,18 @@ class Shape(BaseModel):
         fields, known = cls.model_fields, {}
         for key, value in given.items():
             name = _snake_key(key)
-            if value is None or name in cls.unused:
+            name = cls.other_names.get(name, name)
+            if value is None or name in cls.unused or is_note(key, value):
                 continue
+            if name in cls.misplaced:
+                raise ValueError(f"{key!r} has no effect here; it belongs {cls.misplaced[name]}")
             if name in known:
                 raise ValueError(f"{name!r} is given twice, in two spellings")
             if name in fields:
                 known[name] = value
-            elif (close := difflib.get_close_matches(name, fields, 1, 0.75)) and close[0] not in map(_snake_key, given):
+            elif (close := difflib.get_close_matches(name, fields, 3, 0.75)) and set(close).isdisjoint(
+                map(_snake_key, given)
+            ):
                 raise ValueError(f"unknown key {key!r}; did you mean {close[0]!r}?")
             elif not cls.open_ended:
                 raise ValueError(f"unknown key {key!r}; the keys are {', '.join((*fields, *cls.unused))}")
@@ -120,8 +135,12 @@ class Extension(Shape):
     trace_ids: list[str] = []
 
 
+_OUTSIDE_EXTENSION = {"checks": "under the case's `tracegrade` key"}
+
+
 class CaseEntry(Shape):
     open_ended = True
+    misplaced = _OUTSIDE_EXTENSION
     eval_id: str = Field(min_length=1)
     conversation: list[TurnEntry] = []
     conversation_scenario: Scenario | None = None
@@ -137,18 +156,20 @@ class CaseEntry(Shape):
 
 class EvalSet(Shape):
     open_ended = True
+    misplaced: ClassVar = {"tracegrade": "on each case, or its checks in test_config.json"}
     eval_set_id: str
     eval_cases: list[CaseEntry] = Field(min_length=1)
 
 
 class LegacyCall(Shape):
-    unused = ("mock_tool_output",)
+    unused = ("mock_tool_output", "id")
+    other_names: ClassVar = {"name": "tool_name", "args": "tool_input"}
     tool_name: str = Field(min_length=1)
     tool_input: dict[str, Any] = {}
 
 
 class LegacyTurn(Shape):
-    unused = ("expected_intermediate_agent_responses",)
+    unused = ("expected_intermediate_agent_responses", "name", "id")
     query: str
     reference: str | None = None
     expected_tool_use: list[LegacyCall] = []
@@ -156,6 +177,7 @@ class LegacyTurn(Shape):
 
 class LegacyCase(Shape):
     open_ended = True
+    misplaced = _OUTSIDE_EXTENSION
     name: str = Field(min_length=1)
     data: list[LegacyTurn] = Field(min_length=1)
     tracegrade: Extension = Field(default_factory=Extension)
@@ -172,6 +194,6 @@ class CustomMetric(Shape):
 
 
 class EvalConfig(Shape):
-    unused = ("user_simulator_config", "live_model_config", "multi_run_config", "parallelism", "$schema")
+    unused = ("user_simulator_config", "live_model_config", "multi_run_config", "parallelism", "name", "version")
     criteria: dict[str, Any] = {}
     custom_metrics: dict[str, CustomMetric] = {}
