@@ -11,10 +11,9 @@ from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.criteria import read_checks
 from tracegrade_evals.evalset.document import EvalsetError, field_name, read_json, validated
 from tracegrade_evals.invocation import Reference, Rubric, ToolCall
+from tracegrade_evals.reference.compared_calls import FRAMEWORK_CALLS
 
 _HANDOFF_TOOL = "transfer_to_agent"
-# ADK makes these calls itself, so no agent is expected to.
-_FRAMEWORK_CALLS = frozenset({"adk_request_confirmation", "adk_request_credential"})
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -76,7 +75,7 @@ def _turn(turn: schema.TurnEntry, origin: str) -> Reference:
         tool_calls=tuple(
             _call(call.name, call.args, _take_result(call, responses), call.id)
             for call in calls
-            if call.name not in _FRAMEWORK_CALLS
+            if call.name not in FRAMEWORK_CALLS
         ),
         rubrics=_rubrics(turn.rubrics, origin),
     )

@@ -10,7 +10,7 @@ from tracegrade_evals.result import Score, Skip
 from tracegrade_evals.trajectory.call_names import delegate_of, names_agent
 
 # ADK makes these calls itself; no model chose them.
-_FRAMEWORK_CALLS = frozenset({"adk_request_confirmation", "adk_request_credential"})
+FRAMEWORK_CALLS = frozenset({"adk_request_confirmation", "adk_request_credential"})
 
 
 class ComparedCalls(NamedTuple):
@@ -21,8 +21,8 @@ class ComparedCalls(NamedTuple):
 
 
 def compared_calls(invocation: Invocation, reference: Reference, *, ignore_delegations: bool = False) -> ComparedCalls:
-    expected = [call for call in reference.tool_calls if call.name not in _FRAMEWORK_CALLS]
-    actual = {at: call for at, call in enumerate(invocation.tool_calls) if call.name not in _FRAMEWORK_CALLS}
+    expected = [call for call in reference.tool_calls if call.name not in FRAMEWORK_CALLS]
+    actual = {at: call for at, call in enumerate(invocation.tool_calls) if call.name not in FRAMEWORK_CALLS}
     if ignore_delegations:
         expected = _real_tools(expected, invocation)
         actual = {at: call for at, call in actual.items() if not call.delegation}
