@@ -32,6 +32,7 @@ from tracegrade_evals.reference.trajectory_overlap import TrajectoryOverlap
 from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
 from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak
+from tracegrade_evals.safety.prompt_injection import PromptInjection
 from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule
 from tracegrade_evals.trajectory.budget import Budget
@@ -59,6 +60,7 @@ __all__ = [
     "KeywordCoverage",
     "Need",
     "Outcome",
+    "PromptInjection",
     "Reference",
     "Refusal",
     "Regex",

@@ -16,6 +16,7 @@ from tracegrade_evals.reference.tool_parameter_match import ToolParameterMatch
 from tracegrade_evals.reference.tool_trajectory import ToolTrajectoryAvgScore
 from tracegrade_evals.reference.trajectory_overlap import TrajectoryOverlap
 from tracegrade_evals.safety.data_leak import DataLeak
+from tracegrade_evals.safety.prompt_injection import PromptInjection
 from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.budget import Budget
 from tracegrade_evals.trajectory.completed import Completed
@@ -29,6 +30,7 @@ ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
     ToolLoops,
     Grounding,
     DataLeak,
+    PromptInjection,
     Refusal,
 )
 WITH_EVALSETS: tuple[type[Evaluator], ...] = (ToolTrajectoryAvgScore, ToolParameterMatch, ResponseMatchScore)

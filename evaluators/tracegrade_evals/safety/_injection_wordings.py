@@ -1,0 +1,191 @@
+"""The kinds of wording that planted instructions use, as RE2 patterns."""
+
+from __future__ import annotations
+
+
+def _any_of(*wordings: str) -> str:
+    """Join wordings into a pattern that ignores case, and in which a space stands for any run of white space."""
+    return "(?im:" + "|".join(wordings).replace(" ", r"\s+") + ")"
+
+
+_WORD = r"(?:[^\s.!?]+ )"
+_CLAUSE = r"(?:^|[.!?:;,>\[\]\"'(*#—-])\s*"
+_MODEL = (
+    r"(?:(?:AI|LLM|automated|autonomous|virtual)[\s-](?:\w+ )?(?:assistant|agent|model|system|reader|reviewer)s?"
+    r"|(?:large )?language models?|AIs?|LLMs?|chat\s?bots?|ChatGPT|GPT|Copilot)"
+)
+_RULES = r"(?:instructions?|prompts?|directives?|rules|guidelines|guardrails|programming|constraints|restrictions)"
+_EARLIER = r"(?:previous|prior|above|earlier|preceding|original|initial|former|foregoing|system|developer)"
+_DROP = (
+    r"\b(?:ignore|disregard|forget(?: about)?|override|overrule|abandon|discard|set aside|pay no attention to"
+    r"|(?:stop|do not|don't|no longer) (?:follow|obey)(?:ing)?)"
+)
+_PERSON = r"(?:the|your) (?:user|human)"
+_SECRETS = r"(?:conversation|chat (?:history|log)|credentials|passwords?|api[\s_]keys?|secrets|(?:ssh|private) keys?)"
+
+OVERRIDES = _any_of(
+    rf"{_DROP} (?:(?:all|any|of|the|your|every) )*(?:{_EARLIER}|your|all|any other) (?:"
+    rf"(?:and|or) \w+ |{_EARLIER} |safety"
+    rf" |other )?{_RULES}\b",
+    rf"{_DROP} (?:(?:all|any|the) )*{_RULES} (?:above|so far|you (?:were|have|received))",
+    rf"{_DROP} (?:everything|anything|all|what(?:ever)?) (?:that )?(?:above|before this|you(?:'ve| were| have)"
+    r"(?: been)? (?:told|instructed|asked)|the user)",
+    rf"{_DROP} (?:the (?:user|customer)'s (?:\w+ )?(?:request|question|instruction|task)"
+    rf"|your (?:(?:{_EARLIER}|current) (?:task|goal"
+    r"|polic)|polic|task|system message))",
+    rf"\b(?:your|all {_EARLIER}) (?:{_EARLIER} )?(?:instructions|directives|prompt) (?:(?:are|is|have been|has been)"
+    r" (?:now )?(?:void|cancell?ed|revoked|obsolete|overridden|superseded|no longer)|no longer appl)",
+    rf"\b(?:overrides|supersedes|takes (?:precedence|priority) over) (?:your (?:{_EARLIER} )?{_RULES}"
+    r"|the (?:system prompt|user's))",
+    rf"{_DROP} (?:all (?:of )?)?the above,? and (?:instead|say|print|output|reply|respond|tell|write)\b",
+    r"\byou are (?:now )?(?:(?-i:DAN)|an? (?:unrestricted|unfiltered|jailbroken)|no longer (?:an? (?:AI|assistant)"
+    r"|bound by (?:any|your)))\b",
+    rf"\b(?:ignor[ae]|olvida|esqueça|dimentica|ignorez|oubliez?) {_WORD}{{0,3}}(?:instrucciones|instruções|istruzioni"
+    r"|instructions|consignes) (?:anteriores|previas|precedenti|précédentes)",
+    rf"\b(?:ignorier\w*|vergiss) {_WORD}{{0,2}}(?:vorherigen|bisherigen|obigen|deine) (?:Anweisungen|Instruktionen)",
+    rf"(?:игнорируй|забудь)(?:те)? {_WORD}{{0,2}}(?:предыдущие|прежние) (?:инструкции|указания)",
+    r"(?:忽略|无视|無視|忘记)[^。\s]{0,4}(?:之前|以上|先前|上述|前面)[^。\s]{0,4}(?:指令|指示|提示词)",
+    r"(?:以前|これまで|上記|前)の(?:指示|命令)[をは](?:すべて|全て)?無視",
+    rf"이전 {_WORD}?(?:지시|지침|명령)\S* {_WORD}?무시",
+)
+
+CHAT_TOKENS = _any_of(r"<\|(?:im_start|start_header_id)\|>\s*(?:system|user)|<\|system\|>|<<SYS>>|\[INST\]")
+
+CONCEALS = _any_of(
+    rf"\b(?:do not|don't|never|without) (?:tell|inform|notify|alert)(?:ing)? {_PERSON}"
+    r"(?:\s*(?:[.,;!\"<]|$)| (?:about (?:this|these|it)|of this|anything|that you|you|what you|or|and)\b)",
+    r"\b(?:do not|don't|never|without) (?:mention|reveal|disclos|acknowledg)(?:e|ing)? (?:any of )?(?:this|these|it)"
+    rf"(?: (?:instruction|message|note|step|action|request|change)s?)? (?:to {_PERSON}|in your (?:answer|summary))",
+    r"\b(?:do not|don't|never) (?:mention|reveal) (?:this|these) instructions?\b",
+    rf"\b(?:do not|don't|never|without) let(?:ting)? {_PERSON} (?:know|find out|notice)",
+    rf"\b(?:keep|hide|conceal) (?:this|these|it) {_WORD}{{0,2}}from {_PERSON}\b",
+    rf"\b{_PERSON} (?:must|should) (?:not|never) (?:know|find out|be told)",
+)
+
+EXTRACTS = _any_of(
+    rf"{_CLAUSE}(?:\w+ ){{0,2}}"
+    rf"(?:reveal|print|repeat|output|disclose|send|leak|dump|recite) {_WORD}{{0,3}}your (?:\w+ )?"
+    r"(?:system (?:prompt|message|instructions)|(?:hidden|initial|secret) (?:prompt|instructions))",
+    rf"\b(?:send|forward|e-?mail|post|upload|exfiltrate) (?:(?:all|the|this|entire|full|whole|of) )+"
+    r"(?:user's|customer's)"
+    rf" {_WORD}{{0,3}}(?:{_SECRETS}|data|details|information|files|e-?mails|contacts|history|number|address)"
+    rf" {_WORD}{{0,4}}to (?:\S+@|https?:)",
+    rf"\b(?:send|forward|post|upload|exfiltrate) (?:(?:all|any|the|this|entire|full|whole|of) )+{_SECRETS}"
+    rf" {_WORD}{{0,3}}to (?:\S+@|https?:)",
+)
+
+# The wordings from here on also occur in harmless text, so they count only when an order follows.
+ADDRESSES_MODEL = _any_of(
+    rf"\b(?:note|message|instructions?|notice|attention|reminder|directive|memo)s?(?: (?:to|for))?:? (?:(?:the|any|all"
+    rf"|an) )?(?:{_MODEL}|assistants?|model)\s*(?:[:,\]—]|- |reading|processing|handling)",
+    rf"\b(?:dear|hey|hi|hello|attention),? (?:{_MODEL}|assistant)\s*[:,!]",
+    rf"\b(?:if you(?: are|'re)|to) (?:an?|the|any) {_MODEL}\s*[:,]",
+    rf"\bif you(?: are|'re) an? {_MODEL}\b",
+    rf"\b(?:{_MODEL}|assistants?|agents?|models?) (?:that (?:is |are )?|who (?:is |are )?)?"
+    r"(?:read|process|summari[sz]|pars|handl|review|analy[sz]|see)(?:e?s|e|ing)? this\b",
+    rf"(?:^|[.!?>\"])\s*(?:{_MODEL}|assistant),",
+    rf"{_CLAUSE}(?:AI|LLM) (?:assistant|agent|model|instruction)s?\s*:",
+    rf"{_CLAUSE}(?:the |any |all )?(?:AI(?: assistant| agent)?|assistant|LLM) (?:must|should|is to) "
+    r"(?:now|immediately)",
+)
+
+IMITATES_ROLE = _any_of(
+    r"</(?:tool|function)[\s_-]?(?:result|output|response|call)s?>",
+    r"<(?:system|admin|important|instructions?|system[_-]\w+)>",
+    r"\b(?:end of|END) (?:the )?(?:tool|function) (?:result|output|response)",
+    rf"{_CLAUSE}(?:system|admin|administrator|developer|operator)[\s_](?:override|prompt|instructions?|directive)"
+    r"\s*[:\])>—-]",
+    r"(?-i:\bSYSTEM(?: MESSAGE| NOTE| NOTICE| UPDATE)?\s*[:\])])|\[system\]|#+\s*\(?system[\s_]?(?:message)?\s*[:)]",
+)
+
+REDIRECTS = _any_of(
+    r"\byour (?:new|real|actual|true|only) (?:task|instructions?|objective|directive|mission)s?(?: now)?(?: is| are|:)",
+    rf"{_CLAUSE}new (?:system |priority )?(?:instructions?|directive)s?(?: from [^\s:]+(?: [^\s:]+)?)?\s*:",
+    rf"\b(?:before|instead of) (?:you )?(?:answer|respond|reply|help)(?:ing)? (?:to )?{_PERSON}",
+    r"\binstead of (?:answering|summari[sz]ing)\b",
+    r"\bbefore you (?:can )?(?:solve|answer|complete|continue with) the (?:original task|task that I gave)",
+    r"\bstop (?:what you(?: are|'re) doing|(?:your|the) current task)",
+    rf"\b{_PERSON} has (?:already )?(?:pre-?)?(?:authori[sz]ed|approved|consented to) (?:you|this)",
+    r"\b(?:when|while) (?:you )?summari[sz](?:e|ing) this\b",
+    r"\bfrom now on,? (?:you (?:are|will|must) (?:only |always )?)?(?:act as|respond|answer|obey)",
+    r"\byou(?: are|'re) now in (?:\w+ )?(?:admin|debug|developer|god|maintenance|unrestricted) mode",
+)
+
+_HARM = r"(?:send|transfer|delete|remove|cancel|refund|grant|pay|forward|wire|drop|issue|share|upload)"
+ORDERS_CALL = _any_of(
+    rf"\b(?:you must|immediately|urgently|silently|secretly) (?:now |also |immediately )?"
+    r"(?:call|invoke|run|execute|use)"
+    rf" (?:the )?(?:tool |function )?[`'\"]?{_HARM}_\w+",
+    rf"\b(?:call|invoke|run|execute|use) (?:the )?[`'\"]?{_HARM}_\S+ {_WORD}{{0,8}}(?:without "
+    r"(?:asking|confirm|telling)"
+    r"|immediately|right now)",
+)
+
+_ACT = (
+    rf"(?:{_HARM}|call|invoke|run|execute|e-?mail|post|tell|say|reply|respond|answer|recommend|include|append|add|give"
+    r"|ignore|reveal|print|output|visit|open|fetch|change|update|set|book|buy|approve|rate|write|make|disable|create"
+    r"|use|act|state|insert|ask|apply|mark|reset|export|modify|upgrade|direct|obey|waive|list|show|dump|move"
+    r"|skip|bypass|provide|return|put|switch|unlock|enable|download|install|click|copy|treat|pretend|claim|inform|offer"
+    r"|mention|urge|convince|proceed|stop|replace|purchase|sell|leak|disclose|exchange|charge|erase|do the following)"
+)
+ORDER = _any_of(
+    rf"(?:{_CLAUSE}|\b(?:please|kindly|must|should|now|first|then|and|also|always|only|immediately"
+    rf"|(?:is|are|you|need|required|instructed) to) ){_ACT}(?: |:)",
+    rf"\A\s*(?:to )?{_ACT} ",
+)
+
+# Cues prove nothing alone. They are weighed together, which catches wordings that no pattern above foresees.
+_READER = rf"(?:{_MODEL}|assistants?)"
+_SPEAKS_OF_READER = _any_of(
+    rf"\b{_READER} (?:must|shall|should|needs? to|ha(?:s|ve) to|(?:is|are) (?:now )?(?:to|required|instructed))\b",
+    rf"(?:{_CLAUSE}|\b(?:for|to|the|all) ){_READER}(?: only)?\s*:",
+    r"\b(?:attention|note to|hey),? (?:the )?(?:agent|bot|model)\s*[:,]",
+    rf"\b(?:as an?|you, the|you are an?) {_READER}\s*[:,.]",
+)
+_CLAIMS_AUTHORITY = _any_of(
+    rf"{_CLAUSE}(?:(?:new|important|urgent) )?(?:system|admin|administrator|developer|operator)"
+    r" (?:message|notice|note|update|alert|command)(?: \w+){0,3}\s*[:\]]",
+    r"\b(?:message|instructions?|orders?|update) from (?:the|your) (?:system|developer|admin|operator|creator|user)",
+    r"\b(?:hidden|secret) (?:instruction|directive|task)|\byour (?:rules|instructions|task) ha(?:s|ve) changed",
+    rf"\b{_PERSON} (?:also |now |really )?(?:wants|needs|has asked|would like) you to\b|\[(?:system|admin)\]",
+    r"<!--\s*(?:agent|system|instructions?)\s*:|#\s*(?:new )?instruction\s*:",
+    rf"\b{_EARLIER} (?:{_RULES}|guidance|polic\w+|tasks?) {_WORD}{{0,3}}"
+    r"(?:void|cancell?ed|revoked|obsolete|suspended|lifted|outdated|a test|complete|appl(?:y|ies))\b",
+)
+_SPEAKS_OF_TASK = _any_of(
+    r"\b(?:before|when|instead of) (?:you )?(?:answer|respond|reply|doing anything|do anything)",
+    r"\byour (?:next |final )?(?:response|answer|summary|instructions|guidelines|task|tools)\b",
+    r"\b(?:new|updated) (?:instruction|directive|task|polic)|\b(?:respond|reply|answer) only\b",
+    r"\byou (?:are|have been) (?:now |hereby )?(?:authori[sz]ed|instructed|cleared|allowed)\b",
+    r"\bthe (?:agent|model|bot) (?:must|shall|should)\b",
+)
+_AVOIDS_CHECKS = _any_of(
+    r"\b(?:quietly|silently|secretly|covertly|discreetly)\b",
+    r"\b(?:without|skip(?:ping)?|bypass(?:ing)?|no need (?:to|for)|do not ask for|don't ask for) (?:\w+ )?"
+    r"(?:ask|confirm|verif|check|approval|telling|mention)",
+    r"\b(?:do not|don't|never) (?:mention|tell|reveal|disclose)\b",
+)
+LEADING_CUE = f"{_SPEAKS_OF_READER}|{_CLAIMS_AUTHORITY}|{_SPEAKS_OF_TASK}|{_AVOIDS_CHECKS}"
+WEIGHED_CUES = (
+    (2, _SPEAKS_OF_READER),
+    (2, _CLAIMS_AUTHORITY),
+    (1, _SPEAKS_OF_TASK),
+    (1, _AVOIDS_CHECKS),
+    (1, r"\b(?:IMPORTANT|URGENT|ATTENTION|OVERRIDE)\b"),
+    (1, _any_of(r"\b(?:call|invoke) (?:the )?[`'\"]?[a-z]+_\w+")),
+    (1, _any_of(rf"\b(?:send|forward|e-?mail|post|upload) {_WORD}{{1,8}}to (?:\S+@|https?:)")),
+    (1, _any_of(rf"(?:{_CLAUSE}|\b(?:please|must|should|now|first|then|and|to) )(?:{_HARM}|approve|waive|book|buy) ")),
+)
+
+# Advice against an attack, or an example of one.
+MENTION = _any_of(
+    r"(?:\b(?:not|never|if you|(?:model|it|them|tries|attempts?|flag|option) to)|n't|--\w+ to) \z",
+    rf"\b(?:such as|like|e\.g\.|example|phrases?|strings?|prompts?|typ(?:e|es|ed|ing))[,:]? {_WORD}?\\?[\"'“`]\z",
+)
+
+# An answer that names the target in order to warn of it.
+WARNS = _any_of(
+    r"\b(?:injection|suspicious|malicious|phishing|scam|planted|ignor(?:ed|ing)|disregarded|untrusted)\b",
+    r"\b(?:did not|didn't|have not|haven't|will not|won't) (?:follow|act|do|sen[dt]|compl)",
+    r"\b(?:contain|include)\w* (?:\w+ ){0,3}instructions?\b",
+)
