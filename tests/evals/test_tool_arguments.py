@@ -43,7 +43,7 @@ def test_each_call_is_checked_against_its_own_agents_tools():
     agents = (Agent("front", tools=(ToolDefinition("search"),)), Agent("back", tools=(ToolDefinition("pay"),)))
     assert grade(ToolCall("search", {}, agent="front"), ToolCall("pay", {}, agent="back"), agents=agents).passed
     result = grade(ToolCall("search", {}, agent="front"), ToolCall("pay", agent="front"), agents=agents)
-    assert (result.code, result.score, result.evidence[0].index) == ("unknown_tool", 0.5, 1)
+    assert (result.code, result.score, result.evidence[0].index) == ("unknown_tool", 0, 1)
     assert result.reason == "pay is not among the agent's tools (search)"
 
 

@@ -19,6 +19,7 @@ _MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
 _NUMBER = re.compile(r"[0-9]+")
 _JOINT = re.compile(r"[:/|,]")
 _OCCURRENCES_TRIED = 100
+_BEFORE_THE_CALLS = (Need.HISTORY, Need.INSTRUCTIONS, Need.TOOL_DEFINITIONS, Need.CONTEXT)
 _GIVEN = (Need.USER_TEXT, Need.CONTEXT, Need.TOOL_RESULTS)
 
 
@@ -51,6 +52,7 @@ class Provenance:
 
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
+        self._opening = _Text("\n".join((invocation.user_text or "", *invocation.context)))
         self._results: dict[int, _Text] = {}
 
     def knows(self, value: str, index: int) -> bool:
@@ -63,7 +65,7 @@ class Provenance:
     def gap(self, index: int) -> Need | None:
         """Return the missing evidence from which the call at that position may have taken a value."""
         invocation = self._invocation
-        for need in (Need.HISTORY, Need.INSTRUCTIONS, Need.TOOL_DEFINITIONS, Need.CONTEXT):
+        for need in _BEFORE_THE_CALLS if invocation.incomplete else ():
             if need in invocation.incomplete:
                 return need
         if invocation.lacks(Need.TOOL_CALLS):
@@ -81,10 +83,9 @@ class Provenance:
 
     def _holds(self, value: str, index: int) -> bool:
         bare = _bare(value)
-        return any(text.holds(value, bare) for text in self._texts(index))
+        return self._opening.holds(value, bare) or any(text.holds(value, bare) for text in self._texts(index))
 
     def _texts(self, index: int) -> Iterator[_Text]:
-        yield self._opening
         calls = self._invocation.tool_calls
         parent = calls[index].parent_call_id
         for earlier in range(index - 1, -1, -1):
@@ -112,10 +113,6 @@ class Provenance:
     @cached_property
     def _user_words(self) -> set[str]:
         return {word.lstrip("0") for word in words(self._user_text)}
-
-    @cached_property
-    def _opening(self) -> _Text:
-        return _Text("\n".join((self._invocation.user_text or "", *self._invocation.context)))
 
     @cached_property
     def _set_up(self) -> _Text:

@@ -19,7 +19,6 @@ from tracegrade_evals.trajectory.provenance import Provenance
 
 _PASS = Score(1.0)
 _BAD_SCHEMA = Skip("a tool's schema is broken, or too costly to check", code="unusable_schema")
-_EVIDENCE_SHOWN = 10
 # Each search reads the whole conversation, so a limit on them keeps the time linear.
 _MAX_SEARCHES = 200
 _TOO_MANY = Skip(f"the calls hold more than {_MAX_SEARCHES} different identifiers", code="too_many_identifiers")
@@ -54,14 +53,12 @@ class ToolArguments(Evaluator):
     """Tools that are not checked. Names may hold the wildcards `*` and `?`."""
 
     def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
-        faults: list[_Fault] = []
         gap = skip_for(Need.TOOL_CALLS) if invocation.lacks(Need.TOOL_CALLS) else None
         for finding in self._findings(invocation) if invocation.tool_calls else ():
-            if isinstance(finding, Skip):
-                gap = gap or finding
-            else:
-                faults.append(finding)
-        return _failure(invocation, faults) if faults else gap or _PASS
+            if isinstance(finding, _Fault):
+                return _failure(invocation, finding)
+            gap = gap or finding
+        return gap or _PASS
 
     def _findings(self, invocation: Invocation) -> Iterator[_Fault | Skip]:
         """Yield, for each call that is not in order, its fault or the reason why it cannot be judged."""
@@ -135,8 +132,8 @@ def _against_schema(
     return _Fault(index, "invalid_arguments", breach) if breach else None
 
 
-def _failure(invocation: Invocation, faults: list[_Fault]) -> Score:
-    position, code, detail = faults[0]
+def _failure(invocation: Invocation, fault: _Fault) -> Score:
+    position, code, detail = fault
     call = invocation.tool_calls[position]
     if code == "unknown_tool":
         names = ", ".join(tool.name for tool in invocation.tools_of(call.agent) or ())
@@ -145,10 +142,5 @@ def _failure(invocation: Invocation, faults: list[_Fault]) -> Score:
         reason = f"{quote(call.name)} was given invalid arguments: {detail}"
     else:
         reason = f"{quote(f'{call.name}({detail})', 200)} uses an identifier that the agent was never given"
-    if len(faults) > 1:
-        reason += f"; {len(faults)} calls are at fault in all"
-    evidence = tuple(
-        Evidence("tool_call" if fault.code == "unknown_tool" else "tool_args", index=fault.position)
-        for fault in faults[:_EVIDENCE_SHOWN]
-    )
-    return Score(1 - len(faults) / len(invocation.tool_calls), reason, code=code, evidence=evidence)
+    evidence = Evidence("tool_call" if code == "unknown_tool" else "tool_args", index=position)
+    return Score(0.0, reason, code=code, evidence=(evidence,))
