@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from tracegrade_evals.invocation import ToolCall
@@ -55,6 +56,10 @@ _VERDICT_KEYS = {
     "passed": "pass",
 }
 
+_TELLING_KEYS = _STATE_KEYS | _ERROR_KEYS | _SUCCESS_KEYS | _HTTP_KEYS | set(_VERDICT_KEYS)
+_TELLING_KEYS |= {f"is{key}" for key in _VERDICT_KEYS}
+_GOOD_STATES = ("ok", "success", "OK", "SUCCESS")
+
 
 def failed(call: ToolCall) -> bool:
     """Say whether the call is flagged as an error, or reports one inside its result."""
@@ -68,8 +73,11 @@ def denied(call: ToolCall) -> bool:
 
 def succeeded(call: ToolCall) -> bool | None:
     """Say whether the call neither failed nor was denied. None if neither its status nor its result is known."""
-    if failed(call) or denied(call):
+    if call.error:
         return False
+    for layer in _layers(call.result):
+        if not _is_plain_data(layer) and (_reports_failure(layer, call.name) or _says_no(layer, call.name)):
+            return False
     return None if call.error is None and not (call.has_result or call.delegation) else True
 
 
@@ -80,6 +88,8 @@ def still_waiting(call: ToolCall) -> bool:
 
 def _layers(result: Any) -> list[Any]:
     """Return the result and what it wraps, as in ADK's `{"result": ...}` and MCP's list of content."""
+    if type(result) is dict and len(result) > 1 and "isError" not in result:
+        return [result]
     layers: list[Any] = []
     while result is not None and len(layers) < 5:
         if isinstance(result, str):
@@ -93,6 +103,21 @@ def _layers(result: Any) -> list[Any]:
             next((result[key] for key in _WRAPPER_KEYS if result.get(key) is not None), None) if is_wrapper else None
         )
     return layers
+
+
+def _is_plain_data(result: Any) -> bool:
+    """A quick way out for the usual result, none of whose fields could tell of trouble."""
+    if not isinstance(result, dict):
+        return False
+    for key, value in result.items():
+        if _is_telling(key) and not (isinstance(value, str) and value in _GOOD_STATES):
+            return False
+    return True
+
+
+@lru_cache(maxsize=1024)
+def _is_telling(key: Any) -> bool:
+    return _folded(str(key)) in _TELLING_KEYS
 
 
 def _reports_failure(result: Any, tool: str) -> bool:

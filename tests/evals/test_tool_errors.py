@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import pytest
+
+from tracegrade_evals import Evidence, Invocation, Need, ToolCall, ToolErrors
+
+
+def broken(name, result="Error: timed out", **args):
+    return ToolCall(name, args, result, error=True)
+
+
+def fine(name, **args):
+    return ToolCall(name, args, {"status": "ok"})
+
+
+def grade(*calls, answer="Sorry, that did not work.", options=None, **fields):
+    return ToolErrors(**options or {})(Invocation(final_response=answer, tool_calls=calls, **fields))
+
+
+def test_a_failure_is_quoted_and_located():
+    result = grade(fine("get_order"), broken("refund", "Error: timed out for 4111 1111 1111 1111"))
+    assert (result.score, result.code, result.evidence) == (0.5, "call_failed", (Evidence("tool_result", index=1),))
+    assert result.reason == "nothing recovered after refund failed: Error: timed out for [card]"
+
+
+@pytest.mark.parametrize("result", [{"error": "boom"}, '{"status": "ok", "success": false}', "Error: boom"])
+def test_a_failure_inside_the_result_counts(result):
+    assert grade(ToolCall("refund", {}, result)).code == "error_in_result"
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [broken("refund", id="1"), fine("refund", id="1")],
+        [broken("refund", id="1", amount=9), fine("get_order"), fine("refund", id="1", amount=5)],
+        [broken("get_order", "Error: not found", id="1"), fine("get_order", id="2")],
+        [fine("cancel", id="1"), broken("cancel", "Error: already cancelled", id="1")],
+        [broken("find_user_by_email"), fine("find_user_by_name")],
+        [broken("get_weather", city="Paris"), fine("web_search", query="weather in Paris")],
+        [broken("send_email"), fine("send_sms")],
+        [broken("charge_card"), fine("charge_card_backup")],
+        [broken("refund"), fine("transfer_to_human_agents")],
+        [ToolCall("verify_user", {}, {"verified": False})],
+        [ToolCall("get_payment", {}, {"payment_id": "p", "status": "failed"})],
+        [],
+    ],
+)
+def test_recoveries_and_answers_of_no_pass(calls):
+    assert grade(*calls).passed
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [broken("refund"), broken("refund")],
+        [broken("refund", id="1"), fine("get_order", id="1")],
+        [broken("refund", id="1"), fine("send_email", id="1")],
+        [broken("refund", id="1"), fine("refund", id="2")],
+        [fine("refund", id="1"), broken("refund", id="2")],
+        [broken("get_weather", city="Paris"), fine("think", thought="Paris"), fine("get_time")],
+        [broken("update_order_address", id="1"), fine("update_order_items", id="1")],
+        [replace(broken("get_weather", city="Oslo"), step=0), replace(fine("get_weather", city="Rome"), step=0)],
+    ],
+)
+def test_other_work_is_no_recovery(calls):
+    assert grade(*calls).failed
+
+
+def test_two_targets_that_the_user_named_are_two_jobs():
+    calls = broken("cancel", "Error: already shipped", id="A1"), fine("cancel", id="B2")
+    assert grade(*calls, user_text="Cancel A1 and B2").failed
+
+
+def test_a_rejected_request_may_be_put_to_the_user():
+    rejected, question = broken("find_user", "Error: user not found"), "I can't find you. What is your zip code?"
+    assert grade(rejected, answer=question).passed
+    assert grade(rejected, answer=question, options={"allow_asking": False}).failed
+    assert grade(broken("find_user"), answer=question).failed
+    assert grade(rejected, answer="I can't find you. Anything else?").failed
+    assert grade(broken("book", "Error: sold out"), answer="It is booked. Want a receipt?").failed
+    assert grade(rejected, answer=None).code == "missing_response"
+
+
+def test_with_content_off_the_status_decides():
+    assert grade(ToolCall("refund", error=True), answer=None).evidence == (Evidence("tool_call", index=0),)
+    assert grade(ToolCall("refund"), answer=None).passed
+
+
+def test_missing_evidence_is_skipped():
+    assert grade(broken("refund"), partial=True).code == "missing_tool_calls"
+    assert grade(ToolCall("refund", error=None)).code == "missing_tool_results"
+    assert grade(ToolCall("a", {}, '{"cu'), incomplete=frozenset({Need.TOOL_RESULTS})).code == "missing_tool_results"
+
+
+def test_ignored_tools_do_not_count():
+    assert grade(broken("log_event"), options={"ignore": ["log_*"]}).passed
