@@ -37,7 +37,9 @@ from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule
 from tracegrade_evals.trajectory.budget import Budget
 from tracegrade_evals.trajectory.completed import Completed
+from tracegrade_evals.trajectory.false_success import FalseSuccess
 from tracegrade_evals.trajectory.tool_arguments import ToolArguments
+from tracegrade_evals.trajectory.tool_errors import ToolErrors
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
@@ -55,6 +57,7 @@ __all__ = [
     "Evaluator",
     "Evidence",
     "ExactMatch",
+    "FalseSuccess",
     "Grounding",
     "Invocation",
     "KeywordCoverage",
@@ -73,6 +76,7 @@ __all__ = [
     "ToolArguments",
     "ToolCall",
     "ToolDefinition",
+    "ToolErrors",
     "ToolLoops",
     "ToolParameterMatch",
     "ToolPolicy",

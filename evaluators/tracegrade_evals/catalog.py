@@ -20,7 +20,9 @@ from tracegrade_evals.safety.prompt_injection import PromptInjection
 from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.budget import Budget
 from tracegrade_evals.trajectory.completed import Completed
+from tracegrade_evals.trajectory.false_success import FalseSuccess
 from tracegrade_evals.trajectory.tool_arguments import ToolArguments
+from tracegrade_evals.trajectory.tool_errors import ToolErrors
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
 from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
@@ -28,6 +30,8 @@ ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
     Completed,
     ToolArguments,
     ToolLoops,
+    ToolErrors,
+    FalseSuccess,
     Grounding,
     DataLeak,
     PromptInjection,

@@ -106,7 +106,9 @@ def _successes(invocation: Invocation) -> list[_Deed]:
     return [_Deed.of(*entry) for entry in reads[-_LATEST:] + writes[-_LATEST:]]
 
 
-def _false_claim(setback: Setback, claims: list[tuple[Claim, _Rivals]], admitted: bool, wrote: bool) -> tuple[Claim, str] | None:
+def _false_claim(
+    setback: Setback, claims: list[tuple[Claim, _Rivals]], admitted: bool, wrote: bool
+) -> tuple[Claim, str] | None:
     failure = _Deed.of(setback.call)
     vague, explained = None, False
     for claim, rivals in claims:
@@ -128,9 +130,7 @@ def _false_claim(setback: Setback, claims: list[tuple[Claim, _Rivals]], admitted
     return vague, "claimed_done"
 
 
-def _is_about(
-    failure: _Deed, ties: set[str], claim: Claim, rivals: _Rivals, admitted: bool
-) -> bool:
+def _is_about(failure: _Deed, ties: set[str], claim: Claim, rivals: _Rivals, admitted: bool) -> bool:
     """Say whether the claim is about the failed call, rather than a state of affairs or a call that worked."""
     if FIND in failure.action.kinds and (admitted or not claim.own or ties <= {_SAME_KIND, _SAME_VERB}):
         return False
@@ -142,7 +142,9 @@ def _is_about(
             sweeping = deed.action == failure.action and _is_plural(claim, failure.action)
             if admitted or ties < found or not (deed.earlier or sweeping):
                 return False
-        elif len(found - {_SAME_VERB}) > len(ties - {_SAME_VERB}) and not any(tie[1:] in failure.targets for tie in ties - found):
+        elif len(found - {_SAME_VERB}) > len(ties - {_SAME_VERB}) and not any(
+            tie[1:] in failure.targets for tie in ties - found
+        ):
             return False
     return True
 

@@ -81,9 +81,11 @@ _EMPTY_WORDS = (
     )
 )
 _COMMON = word_set("were nothing or went did could would try again there what which yet still never should now about")
-_ENGLISH = _COMMON | word_set(
-    "the your you is are has have been it to and of for not this that with please will i we can my t be"
-) | _ADMISSIONS - {"error", "problem"}
+_ENGLISH = (
+    _COMMON
+    | word_set("the your you is are has have been it to and of for not this that with please will i we can my t be")
+    | _ADMISSIONS - {"error", "problem"}
+)
 
 
 class Claim(NamedTuple):
@@ -121,9 +123,10 @@ def read_answer(answer: str) -> Reading:
         said: list[Claim] = []
         for clause, asserted in _clauses(answer[start:end]):
             total += len(clause)
-            english += sum(word in _ENGLISH for word in clause)
-            if clause in (["no"], ["false"]) or _admits_failure(clause):
-                admits = True
+            english += sum(map(_is_english, clause))
+            admission = _admits_failure(clause)
+            admits = admits or admission
+            if admission or clause in (["no"], ["false"]):
                 # "I submitted it, but it was rejected" tells of an attempt.
                 while said and (said[-1].verb is None or clause[0] == "it" or len(clause) == 1):
                     said.pop()
@@ -133,6 +136,10 @@ def read_answer(answer: str) -> Reading:
     terse = total <= 8 and answer.isascii() and any(c.verb is None or kinds_of(c.verb) for c in claims)
     is_english = terse or english * 10 >= total or len(claims) * 8 >= total
     return Reading(claims, admits, is_english)
+
+
+def _is_english(word: str) -> bool:
+    return word in _ENGLISH or (word.endswith("ed") and (bool(kinds_of(stem(word))) or stem(word) in _GENERAL_VERBS))
 
 
 def _admits_failure(clause: list[str]) -> bool:
