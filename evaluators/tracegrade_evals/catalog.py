@@ -37,11 +37,15 @@ ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
     PromptInjection,
     Refusal,
 )
-WITH_EVALSETS: tuple[type[Evaluator], ...] = (ToolTrajectoryAvgScore, ToolParameterMatch, ResponseMatchScore)
+WITH_EVALSETS: tuple[type[Evaluator], ...] = (
+    ToolTrajectoryAvgScore,
+    ToolParameterMatch,
+    TrajectoryOverlap,
+    ResponseMatchScore,
+)
 _ON_REQUEST: tuple[type[Evaluator], ...] = (
     ToolPolicy,
     Budget,
-    TrajectoryOverlap,
     Aggregate,
     Contains,
     ExactMatch,

@@ -148,3 +148,12 @@ def test_attributes_are_plain_bounded_and_free_of_content():
     assert not got.attributes.keys() & {"input.value", "long", "final_result", "list", "inner"}
     many = invocation(agent(2, attributes={f"k{n}": n for n in range(500)}), inner).attributes
     assert (len(many), many["tracegrade.case_id"]) == (64, "k")
+
+
+def test_an_empty_user_message_is_recorded_as_empty_unless_it_is_filler_after_a_tool():
+    assert invocation(chat(1, None, [user("")], [says("Hi.")])).user_text == ""
+    later = invocation(chat(1, None, [*EARLIER, user("")], [says("Yes?")]))
+    assert (later.user_text, [turn.user_text for turn in later.history]) == ("", ["I am Ann."])
+    padded = [*EARLIER[:3], user(""), EARLIER[3], user("Thanks"), user("")]
+    got = invocation(chat(1, None, padded, [says("Bye.")]))
+    assert (got.user_text, [turn.user_text for turn in got.history]) == ("Thanks", ["I am Ann."])

@@ -70,6 +70,11 @@ def _is_question(message: Message) -> bool:
     )
 
 
+def _is_empty_question(message: Message, before: list[Message]) -> bool:
+    """After tool results, an empty user message is a framework's filler. Anywhere else, the user said nothing."""
+    return message.role == "user" and message.text == "" and not (message.replies or (before and before[-1].replies))
+
+
 def _is_answer(message: Message) -> bool:
     return message.role == "assistant" or bool(message.replies)
 
@@ -79,7 +84,7 @@ def _split_turns(messages: list[Message]) -> list[list[Message]]:
     turns: list[list[Message]] = [[]]
     answered = True
     for message in messages:
-        if _is_question(message):
+        if _is_question(message) or _is_empty_question(message, turns[-1]):
             if answered:
                 turns.append([])
             answered = False
@@ -100,7 +105,7 @@ def _user_side(messages: list[Message]) -> tuple[str | None, tuple[str, ...], tu
     attachments: tuple[Attachment, ...] = ()
     for message in messages:
         attachments += message.attachments
-        if message.role == "user" and (message.text or message.withheld):
+        if message.role == "user" and (message.text or message.withheld or (message.text == "" and not question)):
             question = message
     context = [m.text for m in messages if m.text and m is not question and m.role != "assistant"]
     return question.text if question else None, tuple(context), attachments
