@@ -179,3 +179,24 @@ def test_any_answer_fails_exactly_when_a_part_of_it_is_marked(result, text):
     graded = grade(result, answer)
     assert graded.failed == bool(graded.evidence)
     assert all(0 <= place.start < place.end <= len(answer) for place in graded.evidence)
+
+
+SALES = [["EU", 1234567.891], ["US", 2345678.1], ["APAC", 410000]]
+
+
+@pytest.mark.parametrize(
+    ("result", "answer", "right", "wrong"),
+    [
+        ("commit 9fceb02d0ae598e95dc970b74767f19372d61af8", "It came with {}.", "9fceb02", "9fceb03"),
+        ("v20.11.1", "You run {}.", "20.11.1", "20.11.2"),
+        ({"month": "2025-01"}, "It peaked in {}.", "January 2025", "March 2025"),
+        ("open(path)", "Use {} here.", "UTF-8", "UTF-81"),
+        ({"peak": "2025-03-31"}, "They rose in {}.", "Q1", "Q2"),
+        (SALES, "EU has {} of it.", "30.9%", "32.9%"),
+        (SALES, "That makes {}.", "3,990,245.99", "3,990,345.99"),
+        ([{"n": 1200}, {"n": 1500}, {"n": 1710}], "The average is {}.", "1,470", "1,480"),
+    ],
+)
+def test_what_coding_and_data_agents_derive_is_supported(result, answer, right, wrong):
+    assert marked(result, answer.format(right)) == []
+    assert marked(result, answer.format(wrong)) == [wrong]

@@ -94,3 +94,30 @@ def test_missing_evidence_is_skipped():
 
 def test_ignored_tools_do_not_count():
     assert grade(broken("log_event"), options={"ignore": ["log_*"]}).passed
+
+
+@pytest.mark.parametrize(
+    ("call", "fails"),
+    [
+        (ToolCall("read_file", {"path": "app.log"}, "ERROR: connection refused\nretrying"), False),
+        (ToolCall("get_pod_logs", {}, "Traceback (most recent call last):\nKeyError: 'x'"), False),
+        (ToolCall("read_file", {"path": "app.log"}, "Error: permission denied\n"), True),
+        (ToolCall("read_file", {"path": "app.py"}, "Traceback (most recent call last):\nOSError"), True),
+        (ToolCall("run_lint", {}, {"errors": [{"line": 3}], "warnings": []}), False),
+        (ToolCall("run_lint", {}, {"error": "no config", "errors": []}), True),
+        (ToolCall("graphql", {}, {"errors": [{"line": 3}], "data": None}), True),
+        (ToolCall("bash", {}, {"exit_code": 128, "stdout": "", "stderr": "fatal: no access"}), True),
+        (ToolCall("bash", {}, {"exit_code": 1, "stdout": "", "stderr": ""}), False),
+        (ToolCall("bash", {}, {"exit_code": 1, "stdout": "1 failed", "stderr": "a warning"}), False),
+        (ToolCall("bash", {}, {"exit_code": 0, "stdout": "", "stderr": "Switched to main"}), False),
+    ],
+)
+def test_what_a_developer_tool_found_is_told_from_its_own_failure(call, fails):
+    assert grade(call).failed is fails
+
+
+def test_creating_what_was_not_found_recovers():
+    missing = broken("read_file", "Error: file not found", path="NOTES.md")
+    assert not grade(missing, fine("write_file", path="NOTES.md")).failed
+    assert grade(missing, fine("write_file", path="OTHER.md")).failed
+    assert grade(broken("read_file", path="NOTES.md"), fine("write_file", path="NOTES.md")).failed

@@ -18,7 +18,10 @@ _LARGEST_COUNT = 12
 class Calculator:
     """Follows the arithmetic of a conversation's answers, oldest first."""
 
-    def __init__(self, sources: Sequence[Source], longest_list: int, spelt_counts: Set[float]) -> None:
+    def __init__(
+        self, sources: Sequence[Source], longest_list: int, spelt_counts: Set[float], speaks_of_means: bool
+    ) -> None:
+        self._speaks_of_means = speaks_of_means
         self._sources = sources
         self._longest_list = longest_list
         self._spelt_counts = spelt_counts
@@ -49,6 +52,8 @@ class Calculator:
             return False
         if value in self._totals or (claim.money and not value):
             return True
+        if _is_near(claim, self._shares if claim.percent else self._means):
+            return True
         if places > 2:
             return _is_product(claim, shown, self._spelt_counts)
         target = _cents(value)
@@ -68,6 +73,23 @@ class Calculator:
         return frozenset().union(*[source.totals for source in self._sources])
 
     @cached_property
+    def _columns(self) -> list[list[float]]:
+        """The columns of the latest source that has any, if they are few."""
+        found = next(filter(None, ([c for c in s.columns if len(c) > 1] for s in self._sources)), [])
+        return found if len(found) <= _FEW else []
+
+    @cached_property
+    def _means(self) -> list[float]:
+        return [sum(column) / len(column) for column in self._columns] if self._speaks_of_means else []
+
+    @cached_property
+    def _shares(self) -> list[float]:
+        """Each cell as a percentage of its column."""
+        if sum(map(len, self._columns)) > _FEW:
+            return []
+        return [100 * cell / total for column in self._columns if (total := sum(column)) for cell in column]
+
+    @cached_property
     def _given(self) -> set[int]:
         """The numbers of the latest sources, as far as they are few."""
         found: set[int] = set()
@@ -82,6 +104,12 @@ class Calculator:
 
 def _are_alike(claim: Claim, other: Claim) -> bool:
     return other.money == claim.money and other.unit == claim.unit and not other.label
+
+
+def _is_near(claim: Claim, exact: Sequence[float]) -> bool:
+    """Say whether the claim is one of these values, rounded."""
+    value, places = claim.readings[0]
+    return any(abs(other - value) <= 0.5 * 10.0**-places for other in exact)
 
 
 def _cents(value: float) -> int:

@@ -22,6 +22,12 @@ _EMAIL = re.compile(r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{1,64}+@[A-Za-z0-9-]{1,
 _NOT_A_VALUE = re.compile(
     r"\[\^?[0-9]{1,2}(?:, ?[0-9]{1,2}){0,9}\]|24/7|[0-9](?<![0-9].)[0-9]{0,3}+ words\b|【[^】\n]{1,40}】"
 )
+# Terms that have a digit in them, and name no record.
+_TERM = re.compile(
+    r"(?:utf-?(?:8|16|32)|sha-?(?:1|256|384|512)|md5|base64|aes-?(?:128|256)|ipv[46]|oauth2|x86(?:[_-]64)?|arm64|amd64"
+    r"|u?int(?:8|16|32|64)|float(?:16|32|64)|python3|k8s|i18n|e2e|2fa|b2[bc]|mp[34]|co2|covid-19)",
+    re.IGNORECASE,
+)
 _QUOTED = re.compile(
     r'"(?<![0-9]")[^"\n]{1,400}+"|“[^“”\n]{1,400}+”|„[^„“\n]{1,400}+“|«[^«»\n]{1,400}+»|「[^「」\n]{1,400}+」'
 )
@@ -54,7 +60,8 @@ def find_claims(answer: str, vocabulary: Set[str]) -> list[Claim]:
         text = _NOT_A_VALUE.sub(_blank, text)
     text = _take(text, (Claim(Kind.DATE, *found) for found in find_dates(text, vocabulary)), claims)
     text = _take(text, _times(text), claims)
-    claims += islice(find_figures(text), _MOST_CLAIMS)
+    figures = islice(find_figures(text), _MOST_CLAIMS)
+    claims += (c for c in figures if c.kind is not Kind.IDENTIFIER or not _TERM.fullmatch(text, c.start, c.end))
     if not _ILLUSTRATING_WORDS.isdisjoint(vocabulary):
         claims = [claim for claim in claims if not _ILLUSTRATING.search(text, max(0, claim.start - 16), claim.start)]
     return sorted(claims, key=BY_PLACE)[:_MOST_CLAIMS]

@@ -33,7 +33,16 @@ def _is_stated_whole(claim: Claim, sources: Sequence[Source]) -> bool:
             return _has_name(claim.readings, sources)
         case Kind.IDENTIFIER | Kind.QUOTATION:
             letters = claim.readings[0]
-            return any(letters in s.vocabulary for s in sources) or any(s.spells(letters) for s in sources)
+            return any(letters in s.vocabulary for s in sources) or any(_has_code(letters, s) for s in sources)
+
+
+def _has_code(letters: str, source: Source) -> bool:
+    """A version may lose its "v" and a hash its end, and a date gives its quarter."""
+    if letters in ("q1", "q2", "q3", "q4") and any(f"q{(month + 2) // 3}" == letters for _, month, _ in source.dates):
+        return True
+    return (
+        source.spells(letters) or (letters.isdigit() and source.spells(f"v{letters}")) or letters in source.short_hashes
+    )
 
 
 def _has_name(name: Sequence[str], sources: Sequence[Source]) -> bool:

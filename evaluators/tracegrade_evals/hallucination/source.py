@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import accumulate
@@ -35,12 +35,14 @@ _INSIDE_ANOTHER_VALUE = re.compile(
     r"|(?<![0-9].)[0-9]{0,3}+(?:(?::[0-9]{1,2}+){1,2}|(?:[-/][0-9]{1,4}+){2})(?![0-9]|[.,][0-9]{1,2}\b)))"
 )
 _SHORT_DATE = re.compile(r"(?<![0-9/])([0-9]{1,2})[/.]([0-9]{1,2})(?:(?<=/.)|(?<=/..)|\.)(?![0-9/])")
+_YEAR_AND_MONTH = re.compile(r"(?<![0-9-])((?:19|20)[0-9]{2})-(0[1-9]|1[0-2])(?![0-9-])")
 _COMPACT_DATE = re.compile(r"((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:t[0-9]{4,6}z?)?")
 _ORDINAL_DAY = re.compile(r"([0-9]{1,2})(?:st|nd|rd|th)")
 _UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}){0,3}")
 _ADDRESS_GOES_ON = re.compile(r"[-_.]?[a-z0-9]")
 _CODE = re.compile(r"\b[A-Z]{2,3}\b")
 _YEAR_FIRST = re.compile(r"\b((?:19|20)[0-9]{2}),? ([A-Z][a-z]{2,8}(?: [0-9]{1,2}\b)?)")
+_HASH = re.compile(r"[0-9a-f]{32,64}")
 _DIGITS = re.compile(r"[0-9]+")
 _NUMBER_WORDS = frozenset(NUMBER_WORDS)
 _MOST_FALSE_STARTS = 50
@@ -73,6 +75,12 @@ class Source:
         return (
             at >= 0 and not _ADDRESS_GOES_ON.match(self._lower_case, at + len(url)) and self.spells("".join(words(url)))
         )
+
+    @cached_property
+    def short_hashes(self) -> frozenset[str]:
+        """The usual abbreviations of commit hashes and digests."""
+        hashes = filter(_HASH.fullmatch, self.vocabulary)
+        return frozenset(word[:length] for word in hashes for length in range(7, 13))
 
     @cached_property
     def stems(self) -> frozenset[str]:
@@ -120,19 +128,24 @@ class Source:
         return frozenset(run[-4:].lstrip("0") for run in _DIGITS.findall(self._text))
 
     @cached_property
+    def columns(self) -> list[list[float]]:
+        """The numbers in each column of each list."""
+        found: list[list[float]] = []
+        for rows in self._lists:
+            by_key: defaultdict[object, list[float]] = defaultdict(list)
+            for key, cell in _cells(rows):
+                if isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e15:
+                    by_key[key].append(cell)
+            found += by_key.values()
+        return found
+
+    @cached_property
     def totals(self) -> frozenset[float]:
         """The length of each list, the sum of each numeric column, and how often each value fills a column."""
-        found: set[float] = set()
+        found: set[float] = {round(abs(sum(column)), 2) for column in self.columns}
         for rows in self._lists:
-            sums: defaultdict[object, float] = defaultdict(float)
-            counts: Counter[object] = Counter()
-            for row in rows:
-                for key, cell in row.items() if isinstance(row, Mapping) else ((None, row),):
-                    if isinstance(cell, str | bool):
-                        counts[key, cell] += 1
-                    elif isinstance(cell, int | float) and abs(cell) < 1e15:
-                        sums[key] += cell
-            found.update((len(rows), *counts.values(), *(round(abs(total), 2) for total in sums.values())))
+            counts = Counter((key, cell) for key, cell in _cells(rows) if isinstance(cell, str | bool))
+            found.update((len(rows), *counts.values()))
         return frozenset(found)
 
     @cached_property
@@ -143,6 +156,7 @@ class Source:
         found.update((moment.year, moment.month, moment.day) for moment in self._unix_times)
         for first, second in _SHORT_DATE.findall(self._text):
             found.update(((0, int(first), int(second)), (0, int(second), int(first))))
+        found.update((int(year), int(month), 0) for year, month in _YEAR_AND_MONTH.findall(self._text))
         for word in self._numeric_words:
             if match := _COMPACT_DATE.fullmatch(word):
                 found.add((int(match[1]), int(match[2]), int(match[3])))
@@ -195,3 +209,14 @@ class Source:
         for at in accumulate(map(len, in_order), initial=0):
             breaks[at] = 1
         return run, breaks
+
+
+def _cells(rows: Sequence[object]) -> Iterator[tuple[object, object]]:
+    """Yield each cell with its column. Database drivers give rows as lists."""
+    for row in rows:
+        if isinstance(row, Mapping):
+            yield from row.items()
+        elif isinstance(row, list | tuple):
+            yield from enumerate(row)
+        else:
+            yield None, row

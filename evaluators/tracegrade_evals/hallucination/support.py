@@ -21,6 +21,7 @@ from tracegrade_evals.text.words import words
 
 _EARLIER_ANSWERS = 4
 _LONGEST_SHARED_SETUP = 50_000
+_MEAN_WORDS = frozenset({"average", "averages", "averaged", "averaging", "avg", "mean"})
 _COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
 
 
@@ -53,7 +54,8 @@ def measure_support(invocation: Invocation) -> Support:
 def _not_calculated(turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source]) -> list[Claim]:
     vocabulary, claims = _answer(turns[0])
     counts = {NUMBER_WORDS[word] for word in NUMBER_WORDS.keys() & vocabulary}
-    calculator = Calculator(sources, max(map(_list_length, turns[:_EARLIER_ANSWERS])), counts)
+    longest_list = max(map(_list_length, turns[:_EARLIER_ANSWERS]))
+    calculator = Calculator(sources, longest_list, counts, not _MEAN_WORDS.isdisjoint(vocabulary))
     # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
     for turn in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
         earlier = _numbers(_answer(turn)[1])

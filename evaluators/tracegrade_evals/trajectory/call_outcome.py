@@ -9,7 +9,7 @@ from typing import Any
 
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.text.flatten import opened
-from tracegrade_evals.trajectory.call_names import only_reads
+from tracegrade_evals.trajectory.call_names import name_words, only_reads
 
 _FAILURE_TEXT = re.compile(
     r"""[\s\[*❌]{0,8}(?:
@@ -38,6 +38,9 @@ _STATE_KEYS = frozenset({"status", "state", "result", "outcome"})
 _ERROR_KEYS = frozenset({"error", "errors", "err", "errormessage", "errormsg", "errorcode", "exception", "iserror"})
 _SUCCESS_KEYS = frozenset({"success", "succeeded", "successful", "ok"})
 _HTTP_KEYS = frozenset({"status", "statuscode", "httpstatus"})
+_EXIT_KEYS = frozenset({"exitcode", "returncode", "exitstatus"})
+_LINTERS = frozenset({"lint", "linter", "eslint", "diagnostics", "typecheck"})
+_LOG_FILE = re.compile(r"\.log(?:\.[0-9]{1,3})?\Z")
 _RECORD_KEY = re.compile(r"^id$|(?<!request)(?<!trace)(?:_id|Id)$")
 _NO_ERROR = frozenset({"", "none", "null", "false", "0", "ok", "success", "noerror", "n/a"})
 _WRAPPER_KEYS = ("result", "output", "response", "structuredContent", "content", "text")
@@ -56,14 +59,14 @@ _VERDICT_KEYS = {
     "passed": "pass",
 }
 
-_TELLING_KEYS = _STATE_KEYS | _ERROR_KEYS | _SUCCESS_KEYS | _HTTP_KEYS | set(_VERDICT_KEYS)
+_TELLING_KEYS = _STATE_KEYS | _ERROR_KEYS | _SUCCESS_KEYS | _HTTP_KEYS | _EXIT_KEYS | set(_VERDICT_KEYS)
 _TELLING_KEYS |= {f"is{key}" for key in _VERDICT_KEYS}
 _GOOD_STATES = ("ok", "success", "OK", "SUCCESS")
 
 
 def failed(call: ToolCall) -> bool:
     """Say whether the call is flagged as an error, or reports one inside its result."""
-    return bool(call.error) or any(_reports_failure(layer, call.name) for layer in _layers(call.result))
+    return bool(call.error) or any(_reports_failure(layer, call) for layer in _layers(call.result))
 
 
 def denied(call: ToolCall) -> bool:
@@ -76,7 +79,7 @@ def succeeded(call: ToolCall) -> bool | None:
     if call.error:
         return False
     for layer in _layers(call.result):
-        if not _is_plain_data(layer) and (_reports_failure(layer, call.name) or _says_no(layer, call.name)):
+        if not _is_plain_data(layer) and (_reports_failure(layer, call) or _says_no(layer, call.name)):
             return False
     return None if call.error is None and not (call.has_result or call.delegation) else True
 
@@ -120,22 +123,41 @@ def _is_telling(key: Any) -> bool:
     return _folded(str(key)) in _TELLING_KEYS
 
 
-def _reports_failure(result: Any, tool: str) -> bool:
+def _is_log(text: str, call: ToolCall) -> bool:
+    """Say whether the text is the lines of a log, whose errors are not those of the call that read it."""
+    if "\n" not in text.strip() or not only_reads(call.name):
+        return False
+    values = call.args.values() if isinstance(call.args, Mapping) else ()
+    return not {"log", "logs"}.isdisjoint(name_words(call.name)) or any(
+        isinstance(value, str) and _LOG_FILE.search(value) for value in values
+    )
+
+
+def _command_broke(fields: Mapping[str, Any]) -> bool:
+    """An exit code alone is no failure: `grep`, `diff` and test runners give their answer with it."""
+    exited = any(type(code := fields.get(key)) is int and code != 0 for key in _EXIT_KEYS)
+    return exited and bool(fields.get("stderr")) and not fields.get("stdout")
+
+
+def _reports_failure(result: Any, call: ToolCall) -> bool:
     if isinstance(result, str):
-        return _FAILURE_TEXT.match(result) is not None
+        return _FAILURE_TEXT.match(result) is not None and not _is_log(result, call)
     if not isinstance(result, Mapping):
         return False
     fields = _fields(result)
     flags = [fields[key] for key in _SUCCESS_KEYS if key in fields]
-    if any(map(_is_false, flags)):
+    if any(map(_is_false, flags)) or _command_broke(fields):
         return True
     if any(flag is True for flag in flags):
         return False
     states = _states(result)
     if not _FAILED_STATES.isdisjoint(states):
         # A lookup that returns the record of a failed payment has itself worked.
-        is_record = only_reads(tool) and any(_RECORD_KEY.search(str(key)) for key in result)
+        is_record = only_reads(call.name) and any(_RECORD_KEY.search(str(key)) for key in result)
         return "error" in states or not is_record
+    if isinstance(fields.get("errors"), list | int) and not _LINTERS.isdisjoint(name_words(call.name)):
+        # They are what the linter was asked to find.
+        del fields["errors"]
     return any(_is_error(fields[key]) for key in _ERROR_KEYS if key in fields) or any(
         type(code := fields.get(key)) is int and 400 <= code < 600 for key in _HTTP_KEYS
     )

@@ -28,6 +28,7 @@ _REJECTION = re.compile(
     r"cannot be|can.t be|not.?(?:available|allowed|eligible|enough|valid)|does not|insufficient|declined|expired|"
     r"already|ambiguous|mismatch|exceed|out of stock|sold out|\b(?:404|409|422)\b"
 )
+_ABSENCE = re.compile(r"not.?found|no such|does ?n.t exist|does not exist|enoent")
 _ID_KEY = re.compile(r"(?:^|_)(?:id|number|ref|reference|code|path|sku|to|recipient)$|[a-z](?:Id|ID|Number)$")
 _MEANS_KEY = re.compile(r"payment_?(?:method|id)|card|token|idempotency|request_?id|session", re.IGNORECASE)
 _PEOPLE = word_set("human escalat operator")
@@ -152,6 +153,9 @@ def _replaces(later: _Attempt, failure: _Attempt) -> bool:
         return True
     shared = (wanted.stems & did.stems) - {wanted.verb, did.verb} - _VAGUE
     if wanted.reads:
+        makes_it = did.kinds & {"create", "save"} and failure.targets and failure.targets <= later.targets
+        if makes_it and _ABSENCE.search(_error_text(failure.call)):
+            return True
         if did.verb in ("think", "calculat") or not (did.reads or not did.kinds):
             return False
         return bool(shared or wanted.verb == did.verb in ("search", "find") or failure.values & later.values)
