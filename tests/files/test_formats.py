@@ -139,7 +139,7 @@ def test_a_partial_tempo_trace_is_read_with_a_warning(read):
         (TEXTS["jaeger"].replace('"spanID"', '"id"'), "input, line 1: .*Jaeger.*spanID"),
         (PROTOBUF[:-9], "input, byte 0: the protobuf is cut short"),
         (FILES["framed"][:-9], "input, message 5: the file is cut short"),
-        (gzip.compress(PROTOBUF)[:-9], "input: the compressed data is damaged or cut short"),
+        (gzip.compress(PROTOBUF, mtime=0)[:-9], "input: the compressed data is damaged or cut short"),
         (zstd.compress(PROTOBUF)[:-9], "input: the compressed data is damaged or cut short"),
         ("", "input is empty"),
         (" \r\n[]", "input is empty"),
