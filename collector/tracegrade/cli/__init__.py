@@ -9,6 +9,7 @@ import click
 from tracegrade.cli.demo import demo
 from tracegrade.cli.doctor import doctor
 from tracegrade.cli.evaluators import evaluators
+from tracegrade.cli.regressions import regressions
 from tracegrade.cli.score import score
 from tracegrade.cli.send import send
 from tracegrade.cli.serve import serve
@@ -33,6 +34,7 @@ def main() -> None:
 main.add_command(demo)
 main.add_command(doctor)
 main.add_command(evaluators)
+main.add_command(regressions)
 main.add_command(score)
 main.add_command(send)
 main.add_command(serve)

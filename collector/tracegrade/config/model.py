@@ -35,6 +35,7 @@ def _texts(value: Any) -> Any:
 
 
 Choices = Annotated[tuple[str, ...], BeforeValidator(_texts), Field(min_length=1)]
+Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: () if value is None else _texts(value))]
 
 
 class Where(Section):
@@ -85,11 +86,18 @@ class Limits(Section):
     label_sets: Annotated[int, Field(ge=1)] = 200
 
 
+class Regressions(Section):
+    min_drop: Annotated[float, Field(ge=0.001, le=0.5)] = 0.02
+    attributes: Names = ()
+    ignore: Names = ()
+
+
 class Config(Section):
     traces: Traces = Traces()
     default_evaluators: bool = True
     evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}
     evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
+    regressions: Regressions = Regressions()
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
 

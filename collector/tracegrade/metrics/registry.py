@@ -9,6 +9,7 @@ import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from tracegrade.metrics.labels import OVERFLOW, Cap, SubjectLabels, label_value
+from tracegrade.metrics.regressions import RegressionGauges
 from tracegrade.metrics.tally import Tally
 from tracegrade.otlp.chunks import Export, Rejection, Signal
 from tracegrade.otlp.errors import RefusalError
@@ -25,6 +26,8 @@ class Metrics:
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         prometheus_client.ProcessCollector(registry=self.registry)
+        self.regressions = RegressionGauges()
+        self.registry.register(self.regressions)
         self._lock = threading.Lock()
         self._subject = SubjectLabels(most_label_sets)
         self._codes: dict[str, Cap] = {}
@@ -63,7 +66,7 @@ class Metrics:
         for refusal in RefusalError.__subclasses__():
             self._refused.labels(refusal.reason)
         self.record(Tally())
-        self.record_backlog(Backlog(), 0)
+        self.record_backlog(Backlog(), 0, 0)
 
     def record_export(self, export: Export) -> None:
         self._received[export.signal].inc(export.accepted)
@@ -73,9 +76,9 @@ class Metrics:
     def record_refusal(self, refusal: RefusalError) -> None:
         self._refused.labels(refusal.reason).inc()
 
-    def record_backlog(self, backlog: Backlog, requests: int) -> None:
+    def record_backlog(self, backlog: Backlog, requests: int, undetected: int) -> None:
         stages = {"commit": requests, "assemble": backlog.waiting, "evaluate": backlog.ready + backlog.leased}
-        for stage, count in stages.items():
+        for stage, count in (*stages.items(), ("detect", undetected)):
             self._backlog.labels(stage).set(count)
         self._lag.set(backlog.lag_seconds)
 

@@ -22,6 +22,7 @@ from tracegrade.pipeline.supervisor import Supervisor
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.upkeep import Upkeep
 from tracegrade.store.database import Database
+from tracegrade.store.duty import lapse_duties
 from tracegrade.store.exclusive import sole_service
 from tracegrade.store.leases import Leases
 from tracegrade.web.app import web_app
@@ -36,6 +37,7 @@ async def running_service(database: Database, config: Config, wanted: Addresses)
         if database.path:
             stack.enter_context(sole_service(database.path))
             Leases(database).lapse(time.time())
+            lapse_duties(database)
         metrics = Metrics(config.limits.label_sets)
         supervisor = Supervisor(database, config, metrics)
         supervisor.start()
@@ -53,7 +55,7 @@ async def running_service(database: Database, config: Config, wanted: Addresses)
             return "the backlog is full" if ingest.full else None
 
         receiver = ingest.accept, metrics.record_refusal, config.limits.request_bytes
-        pages = web_app(database, metrics.registry, why_not_ready, upkeep.measure)
+        pages = web_app(database, metrics.registry, why_not_ready, upkeep.before_scrape)
         web_port = await _serve_http(stack, pages, wanted, wanted.web_port, "--web-port")
         http_port = await _serve_http(stack, http_receiver(*receiver), wanted, wanted.http_port, "--http-port")
         grpc_server = grpc_receiver(*receiver)

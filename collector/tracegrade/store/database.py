@@ -74,6 +74,14 @@ class Database:
 
         return postgresql.insert(table)
 
+    def upsert(self, table: sa.Table) -> Any:
+        """Return an INSERT that replaces the row with the same key."""
+        insert = self.insert(table)
+        return insert.on_conflict_do_update(
+            index_elements=table.primary_key.columns,
+            set_={column.name: insert.excluded[column.name] for column in table.columns if not column.primary_key},
+        )
+
     def contains(self, text: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
         """Unlike LIKE, this has no wildcards and treats case alike in both databases."""
         position = sa.func.instr(text, part) if self.is_sqlite else sa.func.strpos(text, part)

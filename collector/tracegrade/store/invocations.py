@@ -77,11 +77,7 @@ def row_of(record: Record) -> dict[str, Any]:
 class Invocations:
     def __init__(self, database: Database) -> None:
         self._database = database
-        insert = database.insert(table)
-        self._save = insert.on_conflict_do_update(
-            index_elements=table.primary_key.columns,
-            set_={column.name: insert.excluded[column.name] for column in table.columns if not column.primary_key},
-        )
+        self._save = database.upsert(table)
 
     def save(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
         if rows:

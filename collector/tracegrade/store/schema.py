@@ -62,6 +62,62 @@ invocations = sa.Table(
     sa.Index("invocations_by_service", "service_key", "started_at"),
     sa.Index("invocations_by_failure", "failed", "started_at"),
     sa.Index("invocations_by_session", "session_key", "started_at"),
+    sa.Index("invocations_by_arrival", "service_key", "received_at"),
+)
+
+# A job that one process at a time does for all replicas.
+duties = sa.Table(
+    "duties",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("holder", sa.BigInteger, nullable=False),
+    sa.Column("until", sa.Double, nullable=False),
+)
+
+# Messages that the detectors have yet to read. `size` counts the observations in one.
+feed = sa.Table(
+    "feed",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("size", sa.Integer, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
+# One agent's detectors. `standing` is what others may know of them.
+monitors = sa.Table(
+    "monitors",
+    metadata,
+    sa.Column("subject_key", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("standing", sa.LargeBinary, nullable=False),
+    sa.Column("state", sa.LargeBinary, nullable=False),
+)
+
+regressions = sa.Table(
+    "regressions",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("service_key", sa.BigInteger, nullable=False),
+    sa.Column("active", sa.Boolean, nullable=False),
+    sa.Column("detected_at", sa.Double, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Index("regressions_by_state", "active", "detected_at"),
+)
+
+# Sums over an hour or a day, for one release of an agent and one evaluator or kind of behaviour.
+figures = sa.Table(
+    "figures",
+    metadata,
+    sa.Column("seconds", sa.Integer, primary_key=True),
+    sa.Column("start", sa.BigInteger, primary_key=True),
+    sa.Column("series_key", sa.BigInteger, primary_key=True),
+    sa.Column("service", sa.Text),
+    sa.Column("environment", sa.Text),
+    sa.Column("agent", sa.Text),
+    sa.Column("release", sa.Text),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("count", sa.BigInteger, nullable=False),
+    sa.Column("passed", sa.BigInteger, nullable=False),
+    sa.Column("total", sa.Double, nullable=False),
 )
 
 

@@ -73,18 +73,31 @@ def scan(database: Database, wanted: Filter, *, oldest_first: bool = True) -> It
             return
 
 
+def service_keys_for(service: str) -> list[int]:
+    return [service_key(each) for each in _spellings(service)]
+
+
+def label_matches(column: sa.ColumnElement[str], value: str) -> sa.ColumnElement[bool]:
+    matches = column == column_text(value)
+    return matches | column.is_(None) if value == UNKNOWN else matches
+
+
+def _spellings(service: str) -> list[str | None]:
+    return [service, None] if service == UNKNOWN else [service]
+
+
 def _conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
-    services = [wanted.service, None] if wanted.service == UNKNOWN else [wanted.service]
     if wanted.service:
-        yield table.c.service_key.in_([service_key(service) for service in services])
+        yield table.c.service_key.in_(service_keys_for(wanted.service))
     if wanted.session_id:
         if not wanted.service:
             raise InputError("session_id needs a service too")
-        yield table.c.session_key.in_([session_key(service, wanted.session_id) for service in services])
+        yield table.c.session_key.in_(
+            [session_key(service, wanted.session_id) for service in _spellings(wanted.service)]
+        )
     for name in ("environment", "agent", "version"):
         if value := getattr(wanted, name):
-            matches = table.c[name] == column_text(value)
-            yield matches | table.c[name].is_(None) if value == UNKNOWN else matches
+            yield label_matches(table.c[name], value)
     if wanted.trace_id:
         yield table.c.trace_id == bytes.fromhex(wanted.trace_id)
     if wanted.outcome is Outcome.FAIL:

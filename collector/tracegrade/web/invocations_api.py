@@ -12,7 +12,7 @@ from tracegrade.pipeline.sessions import Sessions
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.search import Filter, search
-from tracegrade.web.replies import json_reply
+from tracegrade.web.replies import json_reply, query_of
 
 
 class _ListQuery(Filter):
@@ -34,7 +34,7 @@ def invocation_routes(database: Database) -> list[web.RouteDef]:
         return json_reply({**record_json(record), "history": history_json(Sessions(invocations).restore(record))})
 
     async def list_invocations(request: web.Request) -> web.Response:
-        query = _ListQuery.model_validate({key: value for key, value in request.query.items() if value})
+        query = query_of(request, _ListQuery)
         return await asyncio.to_thread(page, query)
 
     async def show_invocation(request: web.Request) -> web.Response:

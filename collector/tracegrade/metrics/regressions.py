@@ -1,0 +1,64 @@
+"""Gauges for regressions and baselines. They mirror the shared store, so every replica reports the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from prometheus_client.metrics_core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from tracegrade.metrics.labels import label_value
+from tracegrade.regression.model import Finding, Regression, Standing
+from tracegrade.regression.observation import Subject
+
+_GAUGES = {
+    "regression": ("1 while a regression is active", ()),
+    "regression_info": ("An active regression and its top suspect", ("id", "measure", "suspect")),
+    "regression_level": ("The measure before and after an active regression began", ("period",)),
+    "regression_started_timestamp_seconds": ("When an active regression began", ()),
+    "baseline": ("The level that has been learnt as normal", ("measure",)),
+    "baseline_warmup_ratio": ("How much of the history that detection needs has been seen", ()),
+}
+
+
+class RegressionGauges(Collector):
+    def __init__(self) -> None:
+        self._values: dict[str, dict[tuple[str, ...], float]] = {}
+
+    def show(self, standings: Iterable[Standing], active: Iterable[Regression]) -> None:
+        values: dict[str, dict[tuple[str, ...], float]] = {name: {} for name in _GAUGES}
+        for standing in standings:
+            for watch in standing.watches:
+                labels = _labels(standing.subject, watch.name)
+                values["regression"][labels] = 0
+                values["baseline_warmup_ratio"][labels] = watch.warmup
+                for measure, level in watch.baselines.items():
+                    values["baseline"][*labels, measure] = level
+        for regression in active:
+            labels, drop = _labels(regression.subject, regression.evaluator), regression.drop
+            values["regression"][labels] = 1
+            values["regression_info"][*labels, regression.id, drop.measure, _top_suspect(regression)] = 1
+            values["regression_level"][*labels, "before"] = drop.before.value
+            values["regression_level"][*labels, "after"] = drop.after.value
+            values["regression_started_timestamp_seconds"][labels] = drop.began_at
+        self._values = values
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        values = self._values
+        for name, (meaning, further) in _GAUGES.items():
+            labels = ("service", "environment", "agent", "evaluator", *further)
+            family = GaugeMetricFamily(f"tracegrade_{name}", meaning, labels=labels)
+            for label_values, value in values.get(name, {}).items():
+                family.add_metric(label_values, value)
+            yield family
+
+
+def _labels(subject: Subject, name: str) -> tuple[str, ...]:
+    return tuple(map(label_value, (subject.service, subject.environment, subject.agent, name)))
+
+
+def _top_suspect(regression: Regression) -> str:
+    explanation = regression.explanation
+    if explanation.finding is Finding.SUSPECT and explanation.suspects:
+        return label_value(f"{explanation.suspects[0].attribute}={explanation.suspects[0].value}")
+    return "traffic_mix" if explanation.finding is Finding.TRAFFIC_MIX else "none"

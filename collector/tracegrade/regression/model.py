@@ -1,0 +1,135 @@
+"""Regressions, and what is watched for them. These are stored: fields may be added, with defaults, but not renamed."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+import msgspec
+
+from tracegrade.regression.observation import Subject
+
+# Behaviour is watched under these names, where an evaluator's would be. No evaluator's name holds a colon.
+BEHAVIOUR = "behaviour:"
+STEPS = "behaviour:steps"
+TOKENS = "behaviour:tokens"
+TOOL = "behaviour:tool:"
+
+
+class Measure(StrEnum):
+    PASS_RATE = "pass_rate"
+    MEAN_SCORE = "mean_score"
+    CALL_RATE = "call_rate"
+    """The share of invocations that call a tool."""
+    STEPS = "steps"
+    TOKENS = "tokens"
+    """Like `STEPS`, a typical count for an invocation, for which a rise is the regression."""
+
+
+class Ending(StrEnum):
+    RECOVERED = "recovered"
+    ACCEPTED = "accepted"
+    WITHDRAWN = "withdrawn"
+    """The release at fault no longer serves traffic."""
+    SUPERSEDED = "superseded"
+    """The evaluator was changed, removed or seeded anew, so its baseline no longer holds."""
+
+
+class Level(msgspec.Struct, frozen=True):
+    """A measure's value, its 95% interval, and how many invocations it rests on."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+
+
+class Drop(msgspec.Struct, frozen=True, kw_only=True):
+    """A change for the worse, as the detectors see it."""
+
+    measure: Measure
+    began_at: float
+    detected_at: float
+    before: Level
+    after: Level
+    release: str | None = None
+    """Set when it was found in this release alone, by comparison with the others."""
+
+
+class Watch(msgspec.Struct, frozen=True, kw_only=True):
+    """How one evaluator's scores, or one kind of behaviour, stand for one agent."""
+
+    name: str
+    version: str | None = None
+    """The evaluator's."""
+    warmup: float
+    """From 0 to 1. Nothing is detected before it reaches 1."""
+    baselines: dict[Measure, float] = {}
+    drop: Drop | None = None
+    ending: Ending | None = None
+    """How the last drop ended."""
+
+
+class Standing(msgspec.Struct, frozen=True):
+    """All that is watched of one agent."""
+
+    subject: Subject
+    seen_at: float
+    watches: tuple[Watch, ...]
+
+
+class Finding(StrEnum):
+    SUSPECT = "suspect"
+    TRAFFIC_MIX = "traffic_mix"
+    """The mix of traffic shifted while each part of it held steady."""
+    NOTHING_STANDS_OUT = "nothing_stands_out"
+
+
+class Suspect(msgspec.Struct, frozen=True, kw_only=True):
+    attribute: str
+    """`version`, `model`, `instructions`, `tool`, or one that the config lists."""
+    value: str
+    explains: float
+    """The share of the change that goes with it, from 0 to 1."""
+    share_before: float
+    """Of the traffic."""
+    share_after: float
+    level_with: Level | None = None
+    """The measure since the onset, on invocations that have it."""
+    level_without: Level | None = None
+
+
+class Reason(msgspec.Struct, frozen=True):
+    code: str | None
+    share: float
+    """Of the failures since the onset."""
+    example: str | None
+
+
+class Explanation(msgspec.Struct, frozen=True, kw_only=True):
+    finding: Finding = Finding.NOTHING_STANDS_OUT
+    summary: str = ""
+    """The finding, in a sentence."""
+    suspects: tuple[Suspect, ...] = ()
+    """The likeliest first."""
+    reasons: tuple[Reason, ...] = ()
+    """The commonest first."""
+    examples: tuple[str, ...] = ()
+    """Invocation ids."""
+
+
+class Regression(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    subject: Subject
+    evaluator: str
+    evaluator_version: str | None = None
+    drop: Drop
+    explanation: Explanation = Explanation()
+    explained_count: int = 0
+    """`drop.after.count` when it was last explained."""
+    explained_at: float = 0.0
+    ended_at: float | None = None
+    ending: Ending | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.ended_at is None

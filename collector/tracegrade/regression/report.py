@@ -1,0 +1,85 @@
+"""Regressions and baselines as the API gives them. Keys may be added, but never removed or renamed."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+import msgspec
+
+from tracegrade.regression.model import Ending, Finding, Level, Measure, Reason, Regression, Standing, Suspect
+
+
+class RegressionReport(msgspec.Struct, kw_only=True):
+    id: str
+    service: str | None
+    environment: str | None
+    agent: str | None
+    evaluator: str
+    active: bool
+    measure: Measure
+    release: str | None
+    began_at: datetime
+    detected_at: datetime
+    ended_at: datetime | None
+    ending: Ending | None
+    before: Level
+    after: Level
+    finding: Finding
+    summary: str
+    suspects: tuple[Suspect, ...]
+    reasons: tuple[Reason, ...]
+    examples: list[str]
+    example_invocations: tuple[str, ...]
+
+
+class BaselineReport(msgspec.Struct, kw_only=True):
+    service: str | None
+    environment: str | None
+    agent: str | None
+    evaluator: str
+    warmup: float
+    levels: dict[Measure, float]
+
+
+class RegressionList(msgspec.Struct):
+    regressions: list[RegressionReport]
+
+
+class BaselineList(msgspec.Struct):
+    baselines: list[BaselineReport]
+
+
+def regression_report(regression: Regression) -> RegressionReport:
+    drop, explanation = regression.drop, regression.explanation
+    return RegressionReport(
+        id=regression.id,
+        **msgspec.structs.asdict(regression.subject),
+        evaluator=regression.evaluator,
+        active=regression.active,
+        measure=drop.measure,
+        release=drop.release,
+        began_at=moment(drop.began_at),
+        detected_at=moment(drop.detected_at),
+        ended_at=None if regression.ended_at is None else moment(regression.ended_at),
+        ending=regression.ending,
+        before=drop.before,
+        after=drop.after,
+        finding=explanation.finding,
+        summary=explanation.summary,
+        suspects=explanation.suspects,
+        reasons=explanation.reasons,
+        examples=list(dict.fromkeys(invocation_id[:32] for invocation_id in explanation.examples)),
+        example_invocations=explanation.examples,
+    )
+
+
+def baseline_reports(standing: Standing) -> list[BaselineReport]:
+    subject = msgspec.structs.asdict(standing.subject)
+    return [
+        BaselineReport(**subject, evaluator=watch.name, warmup=watch.warmup, levels=watch.baselines)
+        for watch in standing.watches
+    ]
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)

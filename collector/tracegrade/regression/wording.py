@@ -1,0 +1,29 @@
+"""Regressions in words, for the terminal and the page."""
+
+from __future__ import annotations
+
+from tracegrade.regression.model import TOOL, Level, Measure
+
+_MEASURES = {
+    Measure.PASS_RATE: "{name} pass rate fell",
+    Measure.MEAN_SCORE: "{name} mean score fell",
+    Measure.CALL_RATE: "Calls to {name} fell",
+    Measure.STEPS: "Steps per invocation rose",
+    Measure.TOKENS: "Tokens per invocation rose",
+}
+
+
+def amount(measure: Measure, value: float) -> str:
+    if measure in (Measure.PASS_RATE, Measure.CALL_RATE):
+        return f"{value:.1%}"
+    return f"{value:.2f}" if measure is Measure.MEAN_SCORE else f"{value:,.{1 if value < 100 else 0}f}"
+
+
+def with_interval(measure: Measure, level: Level) -> str:
+    interval = f"{amount(measure, level.low)} to {amount(measure, level.high)}"
+    return f"{amount(measure, level.value)} ({interval}, over {level.count:,})"
+
+
+def headline(evaluator: str, measure: Measure, before: Level, after: Level) -> str:
+    change = _MEASURES[measure].format(name=evaluator.removeprefix(TOOL))
+    return f"{change} from {amount(measure, before.value)} to {amount(measure, after.value)}"
