@@ -77,7 +77,8 @@ def print_evaluator(console: Console, evaluator: Description) -> None:
         default = f" = {json.dumps(option['default'])}" if option.get("default") not in (None, [], {}) else ""
         required = " (required)" * (name in evaluator.options.get("required", ()))
         kind = _type_of(option, evaluator.options.get("$defs", {}))
-        table.add_row(name, plain(kind + default + required), plain(option.get("description", ""), 1000))
+        meaning = option.get("description", "The lowest score that passes." if name == "threshold" else "")
+        table.add_row(name, plain(kind + default + required), plain(meaning, 1000))
     console.print(Padding(table, (0, 0, 1, 4), expand=False))
 
 
