@@ -6,7 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tracegrade.metrics.labels import MOST_CHARACTERS, OVERFLOW, SubjectLabels, label_value
 from tracegrade.metrics.registry import Metrics
 from tracegrade.metrics.tally import Tally
-from tracegrade_evals import Invocation, Outcome, Result
+from tracegrade_evals import Invocation, Outcome, Result, ToolCall
 
 
 def test_endless_names_end_in_the_overflow_value_and_earlier_ones_keep_theirs():
@@ -30,7 +30,8 @@ def test_long_values_are_cut_and_stay_distinct():
 @given(st.text(st.characters() | st.sampled_from('"\\\n\0\ud800{}'), max_size=150))
 def test_any_name_gives_an_exposition_that_parses_back(name):
     metrics, tally = Metrics(10), Tally()
-    tally.add(Invocation(service=name, trace_id="ab"), True, None, [Result("e", Outcome.FAIL, 0.0, code=name)])
+    invocation = Invocation(service=name, version=name, tool_calls=(ToolCall(name),), trace_id="ab")
+    tally.add(invocation, True, True, None, [Result("e", Outcome.FAIL, 0.0, code=name)])
     metrics.record(tally)
     families = {
         family.name: family for family in text_string_to_metric_families(generate_latest(metrics.registry).decode())

@@ -54,7 +54,7 @@ class Pipeline:
     def counted_outcomes(self, evaluator):
         counts = Counter()
         for tally in self.tallies:
-            for (_, name, outcome, _), count in tally.outcomes.items():
+            for (_, _, name, outcome, _), count in tally.outcomes.items():
                 counts[outcome.value] += count * (name == evaluator)
         return +counts
 

@@ -2,36 +2,89 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
+from tracegrade.release import release_of
 from tracegrade_evals import Invocation, Outcome, Result
 
 Subject = tuple[str | None, str | None, str | None]
 """A service, an environment and an agent."""
+
+# Senders choose these numbers, and one absurd value would stay in a sum for good.
+_MOST_TOKENS = 10**10
+_MOST_SECONDS = 30 * 86_400
+
+
+class Conduct:
+    """What one subject's whole invocations did."""
+
+    def __init__(self) -> None:
+        self.releases: dict[str | None, int] = defaultdict(int)
+        self.tool_calls: dict[tuple[str, bool | None], int] = defaultdict(int)
+        """By tool and error flag."""
+        self.without_content = self.input_tokens = self.output_tokens = 0
+        self.steps = Distribution(STEP_BOUNDS)
+        self.tokens = Distribution(TOKEN_BOUNDS)
+        self.seconds = Distribution(SECOND_BOUNDS)
+
+    def add(self, invocation: Invocation, release: str | None) -> None:
+        usage, trace_id = invocation.usage, invocation.trace_id
+        self.releases[release] += 1
+        if invocation.user_text is None and invocation.final_response is None:
+            self.without_content += 1
+        for call in invocation.tool_calls:
+            self.tool_calls[call.name, call.error] += 1
+        self.steps.add((usage.model_calls or 0) + len(invocation.tool_calls), trace_id)
+        if usage.input_tokens is not None or usage.output_tokens is not None:
+            sent, received = usage.input_tokens or 0, usage.output_tokens or 0
+            if 0 <= sent <= _MOST_TOKENS and 0 <= received <= _MOST_TOKENS:
+                self.input_tokens += sent
+                self.output_tokens += received
+                self.tokens.add(sent + received, trace_id)
+        if invocation.started_at and invocation.ended_at:
+            seconds = (invocation.ended_at - invocation.started_at).total_seconds()
+            if 0 <= seconds <= _MOST_SECONDS:
+                self.seconds.add(seconds, trace_id)
+
+
+def _scores() -> Distribution:
+    return Distribution(SCORE_BOUNDS)
 
 
 @dataclass(slots=True)
 class Tally:
     invocations: Counter[Subject] = field(default_factory=Counter)
     unscored: Counter[tuple[Subject, str]] = field(default_factory=Counter)
-    outcomes: Counter[tuple[Subject, str, Outcome, str | None]] = field(default_factory=Counter)
-    """By evaluator, outcome and reason code."""
-    scores: dict[tuple[Subject, str], list[tuple[float, str]]] = field(default_factory=dict)
-    """By evaluator: each score with its trace id."""
+    outcomes: dict[tuple[Subject, str | None, str, Outcome, str | None], int] = field(
+        default_factory=lambda: defaultdict(int)
+    )
+    """By release, evaluator, outcome and reason code."""
+    scores: dict[tuple[Subject, str], Distribution] = field(default_factory=lambda: defaultdict(_scores))
+    """By evaluator."""
+    conduct: dict[Subject, Conduct] = field(default_factory=lambda: defaultdict(Conduct))
     unreadable: int = 0
     too_late: int = 0
     set_aside: int = 0
 
-    def add(self, invocation: Invocation, first_seen: bool, unscored: str | None, results: Iterable[Result]) -> None:
-        subject = (invocation.service, invocation.environment, invocation.agent)
+    def add(
+        self,
+        invocation: Invocation,
+        first_seen: bool,
+        first_whole: bool,
+        unscored: str | None,
+        results: Iterable[Result],
+    ) -> None:
+        subject, release = (invocation.service, invocation.environment, invocation.agent), release_of(invocation)
         self.invocations[subject] += first_seen
+        if first_whole:
+            self.conduct[subject].add(invocation, release)
         if unscored:
             self.unscored[subject, unscored] += 1
+        trace_id, fail = invocation.trace_id, Outcome.FAIL
         for result in results:
-            self.outcomes[subject, result.evaluator, result.outcome, result.code] += 1
+            self.outcomes[subject, release, result.evaluator, result.outcome, result.code] += 1
             if result.score is not None:
-                self.scores.setdefault((subject, result.evaluator), []).append(
-                    (result.score, invocation.trace_id or "")
-                )
+                self.scores[subject, result.evaluator].add(result.score, trace_id, result.outcome is fail)

@@ -49,7 +49,7 @@ class Ingest:
         return self.backlog >= self._limits.backlog_traces
 
     async def accept(self, request: Request) -> Export:
-        size = len(request.body)
+        size, began = len(request.body), time.monotonic()
         if self.full:
             raise OverloadedError(f"the backlog of {self._limits.backlog_traces} traces is full; retry shortly")
         if self._bytes_in_flight and self._bytes_in_flight + size > _BYTES_IN_FLIGHT:
@@ -67,7 +67,7 @@ class Ingest:
         finally:
             self._bytes_in_flight -= size
             self.requests_in_flight -= 1
-        self._metrics.record_export(export)
+        self._metrics.record_export(export, time.monotonic() - began)
         return export
 
     async def close(self) -> None:

@@ -124,7 +124,7 @@ class Processor:
             tally.unreadable += work.unreadable
             tally.too_late += work.too_late
             for news in work.news:
-                tally.add(news.invocation, news.first_seen, news.unscored, news.results)
+                tally.add(news.invocation, news.first_seen, news.first_whole, news.unscored, news.results)
         return tally
 
     def _rebuild(self, work: Work, contents: Contents, in_trace: Sequence[Record]) -> None:

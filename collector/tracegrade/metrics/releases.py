@@ -1,0 +1,83 @@
+"""Counters for each subject's recent releases. Versions churn, so their series are few and are removed."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from prometheus_client.metrics_core import CounterMetricFamily
+from prometheus_client.registry import Collector
+
+from tracegrade.metrics.instruments import SUBJECT
+from tracegrade.metrics.labels import OVERFLOW, SubjectLabels, label_value
+from tracegrade.metrics.tally import Tally
+from tracegrade_evals import Outcome
+
+MOST_RELEASES = 6
+# A place changes hands no faster than this, so a version for every request cannot flood Prometheus with series.
+DISPLACED_AFTER_SECONDS = 1800
+REMOVED_AFTER_SECONDS = 7 * 86_400
+
+
+@dataclass(slots=True)
+class _Release:
+    seen_at: float = 0.0
+    invocations: int = 0
+    outcomes: Counter[tuple[str, Outcome]] = field(default_factory=Counter)
+
+
+class ReleaseCounters(Collector):
+    def __init__(self, subject: SubjectLabels, clock: Callable[[], float] = time.monotonic) -> None:
+        self._subject, self._clock = subject, clock
+        self._releases: dict[tuple[str, ...], dict[str, _Release]] = {}
+        self._lock = threading.Lock()
+
+    def record(self, tally: Tally) -> None:
+        with self._lock:
+            for subject, conduct in tally.conduct.items():
+                labels = self._subject(subject)
+                # The busiest first, as it has the best claim to a free place.
+                for version, count in Counter(conduct.releases).most_common():
+                    self._release(labels, version).invocations += count
+            for (subject, version, evaluator, outcome, _), count in tally.outcomes.items():
+                if outcome in (Outcome.PASS, Outcome.FAIL):
+                    outcomes = self._release(self._subject(subject), version).outcomes
+                    for each in (Outcome.PASS, Outcome.FAIL):
+                        outcomes[evaluator, each] += count if each is outcome else 0
+
+    def collect(self) -> Iterator[CounterMetricFamily]:
+        names = (*SUBJECT, "version")
+        invocations = CounterMetricFamily(
+            "tracegrade_release_invocations", "Whole invocations of recent releases", labels=names
+        )
+        evaluations = CounterMetricFamily(
+            "tracegrade_release_evaluations", "Scores of recent releases", labels=(*names, "evaluator", "outcome")
+        )
+        with self._lock:
+            oldest = self._clock() - REMOVED_AFTER_SECONDS
+            for labels, releases in self._releases.items():
+                for version in [version for version, release in releases.items() if release.seen_at < oldest]:
+                    del releases[version]
+                for version, release in releases.items():
+                    invocations.add_metric((*labels, version), release.invocations)
+                    for (evaluator, outcome), count in release.outcomes.items():
+                        evaluations.add_metric((*labels, version, evaluator, outcome.value), count)
+        yield invocations
+        yield evaluations
+
+    def _release(self, labels: tuple[str, ...], name: str | None) -> _Release:
+        releases, version, now = self._releases.setdefault(labels, {}), label_value(name), self._clock()
+        if version not in releases:
+            named = [(release.seen_at, other) for other, release in releases.items() if other != OVERFLOW]
+            if len(named) >= MOST_RELEASES:
+                seen_at, quietest = min(named)
+                if now - seen_at >= DISPLACED_AFTER_SECONDS:
+                    del releases[quietest]
+                else:
+                    version = OVERFLOW
+        release = releases.get(version) or releases.setdefault(version, _Release())
+        release.seen_at = now
+        return release
