@@ -1,0 +1,79 @@
+"""The readable output of `rescore`."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+
+import click
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from tracegrade.cli.terminal import plain
+from tracegrade.files.census import counted
+from tracegrade.rescore.comparison import Change, EvaluatorReport, Report, Totals
+from tracegrade.store.record import Record
+from tracegrade_evals import Outcome
+
+
+def with_progress(records: Iterable[Record]) -> Iterator[Record]:
+    """A terminal's line is rewritten. A log gets a new one now and then."""
+    live = sys.stderr.isatty()
+    count, shown_at = 0, time.monotonic()
+    for count, record in enumerate(records, 1):
+        yield record
+        if time.monotonic() - shown_at >= (0.2 if live else 10):
+            click.echo(f"Read {counted(count, 'invocation')}" + "\r" * live, err=True, nl=not live)
+            shown_at = time.monotonic()
+    click.echo(f"Read {counted(count, 'invocation')}.", err=True)
+
+
+def overview(report: Report) -> RenderableType:
+    table = Table("Evaluator", "Pass rate before", "Pass rate after", "Changes", box=box.SIMPLE_HEAD)
+    for each in report.evaluators:
+        changes = "\n".join(f"{change.count:,} {_move(change)}" for change in each.changes)
+        table.add_row(plain(each.evaluator), _rate(each.before), _rate(each.after), changes or "none")
+    examples = [line for each in report.evaluators for line in _examples(each)]
+    return Group(*([table] if report.evaluators else []), *examples, *map(Text, _conclusion(report)))
+
+
+def _rate(totals: Totals) -> str:
+    return "-" if totals.pass_rate is None else f"{totals.pass_rate:.1%} of {totals.passed + totals.failed:,}"
+
+
+def _move(change: Change) -> str:
+    return f"{change.before or 'not run'} -> {change.after or 'not run'}"
+
+
+def _examples(report: EvaluatorReport) -> Iterator[Text]:
+    for change in report.changes:
+        # A new evaluator's passes, or all that a removed one said, would bury the changes that matter.
+        if change.after is None or (change.before is None and change.after in (Outcome.PASS, Outcome.SKIPPED)):
+            continue
+        yield plain(f"{report.evaluator}: {_move(change)}", style="bold")
+        for example in change.examples:
+            passes_now = change.after is Outcome.PASS and example.reason_before
+            reason = f"was: {example.reason_before}" if passes_now else example.reason_after
+            yield Text(f"  {example.trace_id}  ") + plain(reason, 160)
+        yield Text()
+
+
+def _conclusion(report: Report) -> Iterator[str]:
+    if report.partial:
+        yield f"Passed over {counted(report.partial, 'partial invocation')}."
+    if not report.invocations:
+        yield "No stored invocation matches."
+        return
+    yield f"Verdicts differ on {report.changed:,} of {counted(report.invocations, 'invocation')}."
+    if report.saved is not None:
+        yield f"Saved new results on {counted(report.saved, 'invocation')}."
+    if report.not_saved:
+        yield f"Left {counted(report.not_saved, 'invocation')} that the service was changing or had removed."
+    if report.seeded_agents is not None:
+        history = counted(report.seeded_invocations or 0, "invocation")
+        yield f"Queued {history} as the baselines of {counted(report.seeded_agents, 'agent')}, for the service to use."
+    if report.saved is None and report.seeded_agents is None:
+        yield "Nothing was written. --save stores the new results, and --seed-baselines learns from them."

@@ -1,0 +1,1 @@
+"""Tries a config on stored traffic."""

@@ -1,0 +1,42 @@
+"""Grades stored invocations again."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from datetime import datetime
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from tracegrade.grading.grader import Grader
+from tracegrade.pipeline.sessions import Sessions
+from tracegrade.store.database import Database
+from tracegrade.store.invocations import Invocations, microseconds
+from tracegrade.store.record import Record
+from tracegrade.store.search import Filter, scan
+from tracegrade_evals import Reference, Result, Trigger
+
+
+class Regraded(NamedTuple):
+    stored: Record
+    results: tuple[Result, ...]
+    reference: Reference | None
+
+
+def select(database: Database, wanted: Filter, since: datetime | None, limit: int | None) -> Iterator[Record]:
+    """Newest first, so that a limit keeps the latest and traffic that keeps arriving cannot prolong the run."""
+    records = scan(database, wanted, oldest_first=False)
+    if since:
+        earliest = microseconds(since)
+        records = takewhile(lambda record: microseconds(record.invocation.started_at) >= earliest, records)
+    return islice(records, limit)
+
+
+class Regrader:
+    def __init__(self, database: Database, grader: Grader) -> None:
+        self._sessions, self._grader = Sessions(Invocations(database)), grader
+
+    def regrade(self, record: Record) -> Regraded:
+        grades = self._grader.grade(self._sessions.restore(record))
+        results = tuple(dataclasses.replace(result, trigger=Trigger.BACKFILL) for result in grades.results)
+        return Regraded(record, results, grades.reference)
