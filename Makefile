@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run demo test lint format
+.PHONY: install run demo test lint format dashboards
 
 install: .venv/installed
 
@@ -29,3 +29,6 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+dashboards: install
+	$(BIN)/python -m dashboards

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tracegrade.grading.grader import Unscored
 from tracegrade.metrics.distribution import SCORE_BOUNDS
 from tracegrade.metrics.instruments import SUBJECT, Instruments
 from tracegrade.metrics.labels import OVERFLOW, Cap, SubjectLabels, label_value
@@ -31,10 +32,10 @@ class QualityMetrics:
             self._record_outcome(self._subject(subject), evaluator, outcome, code, count)
         for (subject, evaluator), scores in tally.scores.items():
             self._score.add((*self._subject(subject), evaluator), scores)
-        for (subject, reason), count in tally.unscored.items():
-            self._unscored.labels(*self._subject(subject), reason).inc(count)
         for subject, count in tally.invocations.items():
             labels, conduct = self._subject(subject), tally.conduct.get(subject)
+            for reason in Unscored:
+                self._unscored.labels(*labels, reason).inc(tally.unscored[subject, reason])
             self._without_content.labels(*labels).inc(conduct.without_content if conduct else 0)
             self._invocations.labels(*labels).inc(count)
 
