@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import logging
+import os
+
+LEVEL_VARIABLE = "TRACEGRADE_LOG_LEVEL"
 
 
 def configure_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
-    logging.getLogger("tracegrade").setLevel(logging.INFO)
+    level = logging.getLevelNamesMapping().get(os.environ.get(LEVEL_VARIABLE, "").upper(), logging.INFO)
+    logging.getLogger("tracegrade").setLevel(level)

@@ -42,9 +42,10 @@ def demo(
     import tempfile
 
     from tracegrade.demo.hosting import host_demo, port_or_any
-    from tracegrade.logs import configure_logging
+    from tracegrade.logs import LEVEL_VARIABLE, configure_logging
     from tracegrade.store.migrate import open_store
 
+    os.environ.setdefault(LEVEL_VARIABLE, "warning")  # Log lines would break up the live view.
     configure_logging()
     wanted = Addresses(
         grpc_port=port_or_any(Addresses.grpc_port) if grpc_port is None else grpc_port,

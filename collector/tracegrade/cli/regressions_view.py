@@ -55,7 +55,7 @@ def card(report: RegressionReport) -> RenderableType:
         table.add_row("Traces", plain(" ".join(report.examples[:2])))
     title = plain(headline(report.evaluator, measure, report.before, report.after), 300)
     title.stylize("bold red" if report.active else "bold")
-    return Group(title + plain(f"  {report.id}", style="dim"), table, "")
+    return Group(Text("  ").join([title, plain(report.id, style="dim")]), table, "")
 
 
 def acceptance(report: RegressionReport) -> str:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
-from tracegrade_evals import Invocation
+from tracegrade_evals import Invocation, Outcome
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0)]
@@ -34,6 +35,14 @@ def _texts(value: Any) -> Any:
     return _listed(value)
 
 
+def _web_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must be an http:// or https:// URL")
+    return url
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
 Choices = Annotated[tuple[str, ...], BeforeValidator(_texts), Field(min_length=1)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: () if value is None else _texts(value))]
 
@@ -92,12 +101,20 @@ class Regressions(Section):
     ignore: Names = ()
 
 
+class Emit(Section):
+    endpoint: WebAddress
+    protocol: Literal["http/protobuf", "grpc"] = "http/protobuf"
+    outcomes: Annotated[frozenset[Outcome], BeforeValidator(_listed), Field(min_length=1)] = frozenset(Outcome)
+    reasons: bool = True
+
+
 class Config(Section):
     traces: Traces = Traces()
     default_evaluators: bool = True
     evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}
     evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
     regressions: Regressions = Regressions()
+    emit: Emit | None = None
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
 

@@ -1,4 +1,4 @@
-"""The demo's course: a healthy release, a bad one, and the comparison. It needs only a service's addresses."""
+"""The demo's course: a healthy release, a bad one, and what was found. It needs only a service's addresses."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from rich.live import Live
 
 from tracegrade.demo.agent import SupportAgent
 from tracegrade.demo.releases import HEALTHY, REGRESSED, Release
-from tracegrade.demo.view import LiveView, ProgressLines, summary
+from tracegrade.demo.view import LiveView, ProgressLines, summary, verdict
 from tracegrade.demo.watch import Counts, Watch
 
 _SEED = 1
@@ -38,7 +38,9 @@ async def play(console: Console, otlp_url: str, web_url: str, seconds: float) ->
             before = await _run_release(HEALTHY, otlp_url, seconds / 2, ticks, watch, view)
             after = await _run_release(REGRESSED, otlp_url, seconds / 2, ticks, watch, view)
         examples = [await watch.example(REGRESSED.version, name) for name in after.evaluators]
+        regressions = await watch.regressions()
     console.print(summary(before, after, [example for example in examples if example]))
+    console.print(verdict(regressions))
 
 
 async def _run_release(
@@ -62,7 +64,7 @@ async def _run_release(
     finally:
         await asyncio.to_thread(agent.close)
     deadline = time.monotonic() + _PATIENCE_SECONDS
-    while (added := watch.history[-1] - start).invocations < agent.invocations:
+    while (added := watch.history[-1] - start).invocations < agent.invocations or watch.history[-1].backlog:
         if time.monotonic() > deadline:
             raise click.ClickException(f"the service graded {added.invocations} of {agent.invocations} invocations")
         await look(after=_TICK_SECONDS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from collections import Counter
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -12,9 +13,12 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
+from tracegrade.cli.regressions_view import card
 from tracegrade.cli.terminal import plain
 from tracegrade.demo.releases import HEALTHY, REGRESSED, Release
 from tracegrade.demo.watch import Counts, Failure, Watch
+from tracegrade.regression.model import Finding
+from tracegrade.regression.report import RegressionReport
 
 _BARS = "▁▂▃▄▅▆▇█"
 _WIDTH_BESIDE_SPARKLINE = 34
@@ -90,8 +94,25 @@ def summary(before: Counts, after: Counts, examples: list[Failure]) -> Renderabl
         table.add_row(plain(name), *cells, change)
     if not fallen:
         return Group(table, "No pass rate fell clearly.")
-    verdict = f"The agent kept answering fluently, but {' and '.join(fallen)} fell. For example:\n"
-    return Group(table, Text(verdict, "bold"), _failures([each for each in examples if each.evaluator in fallen]))
+    fall = f"The agent kept answering fluently, but {' and '.join(fallen)} fell. For example:\n"
+    return Group(table, Text(fall, "bold"), _failures([each for each in examples if each.evaluator in fallen]))
+
+
+def verdict(regressions: list[RegressionReport]) -> RenderableType:
+    """Say what the service found by itself, knowing nothing of the demo."""
+    if not regressions:
+        return Text("\nThe service found no regression.", "bold")
+    suspects = Counter(
+        (each.suspects[0].attribute, each.suspects[0].value) for each in regressions if each.finding is Finding.SUSPECT
+    )
+    cause = (
+        "The likeliest cause is {} {}.".format(*suspects.most_common(1)[0][0]) if suspects else "No cause stands out."
+    )
+    return Group(
+        Text("\nWith no threshold set, the service raised these:\n", "bold"),
+        *(card(each) for each in sorted(regressions, key=lambda each: each.detected_at)),
+        plain(cause, style="bold red"),
+    )
 
 
 def _failures(failures: list[Failure]) -> RenderableType:

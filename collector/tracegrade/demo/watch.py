@@ -6,9 +6,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 import aiohttp
+import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
 from tracegrade.demo.agent import SERVICE
+from tracegrade.regression.report import RegressionList, RegressionReport
 
 _FAILURES_READ = 4
 _SCORES_PER_RATE = 120
@@ -21,6 +23,7 @@ class Counts:
     invocations: int = 0
     outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By evaluator and outcome."""
+    backlog: int = 0
 
     def __sub__(self, earlier: Counts) -> Counts:
         return Counts(self.invocations - earlier.invocations, self.outcomes - earlier.outcomes)
@@ -64,6 +67,10 @@ class Watch:
         found = await self._failures(version=version, evaluator=evaluator, limit="1")
         return next((failure for failure in found if failure.evaluator == evaluator), None)
 
+    async def regressions(self) -> list[RegressionReport]:
+        async with self._client.get("/api/v1/regressions", params={"service": SERVICE, "active": "true"}) as reply:
+            return msgspec.json.decode(await reply.read(), type=RegressionList).regressions
+
     async def _failures(self, **filters: str) -> list[Failure]:
         query = {"service": SERVICE, "outcome": "fail", **filters}
         async with self._client.get("/api/v1/invocations", params=query) as reply:
@@ -84,14 +91,16 @@ class Watch:
 
 
 def _counts(exposition: str) -> Counts:
-    invocations = 0
+    invocations = backlog = 0
     outcomes: Counter[tuple[str, str]] = Counter()
     for family in text_string_to_metric_families(exposition):
         for sample in family.samples:
+            if sample.name == "tracegrade_backlog":
+                backlog += int(sample.value)
             if sample.labels.get("service") != SERVICE:
                 continue
             if sample.name == "tracegrade_invocations_total":
                 invocations += int(sample.value)
             elif sample.name == "tracegrade_evaluations_total":
                 outcomes[sample.labels["evaluator"], sample.labels["outcome"]] += int(sample.value)
-    return Counts(invocations, outcomes)
+    return Counts(invocations, outcomes, backlog)

@@ -5,21 +5,24 @@ from __future__ import annotations
 import logging
 import random
 import time
-import traceback
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tracegrade.config import Config
+from tracegrade.faults import OWN_FAULTS, place_of
 from tracegrade.grading.grader import Grader
 from tracegrade.metrics.tally import Tally
 from tracegrade.otlp.chunks import read_logs, read_spans
+from tracegrade.pipeline.announcing import Announce
 from tracegrade.pipeline.counting import News, count_once
 from tracegrade.pipeline.sessions import Sessions
 from tracegrade.pipeline.succession import Heir, find_heirs
 from tracegrade.rebuild import rebuild
 from tracegrade.rebuild.history import as_turn
+from tracegrade.regression import feed
+from tracegrade.regression.observation import Observation, observation_of
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
@@ -48,6 +51,7 @@ class Work:
     obsolete: list[str] = field(default_factory=list)
     dependants: list[str] = field(default_factory=list)
     news: list[News] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
     unreadable: int = 0
     too_late: int = 0
 
@@ -60,7 +64,10 @@ class Processor:
         grader: Grader,
         clock: Callable[[], float] = time.time,
         keep_alive: Callable[[], None] = lambda: None,
+        announce: Announce | None = None,
     ) -> None:
+        """`announce` is told of each result once, after its commit."""
+        self._announce = announce
         self._database, self._traces, self._grader = database, config.traces, grader
         self._clock, self._keep_alive = clock, keep_alive
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
@@ -112,6 +119,8 @@ class Processor:
             done = [work for work in batch if work.state is not State.SET_ASIDE and not work.put_back]
             self._invocations.delete(connection, [old for work in done for old in work.obsolete])
             self._invocations.save(connection, [row for work in done for row in work.rows])
+            if observations := [each for work in done for each in work.observations]:
+                feed.post(connection, feed.Observed(observations))
             releases: dict[tuple[State, float], list[PartKey]] = defaultdict(list)
             for work in batch:
                 releases[self._next_step(work, now)].append(work.part.key)
@@ -125,6 +134,8 @@ class Processor:
             tally.too_late += work.too_late
             for news in work.news:
                 tally.add(news.invocation, news.first_seen, news.first_whole, news.unscored, news.results)
+                if self._announce:
+                    self._announce(news.invocation, news.results)
         return tally
 
     def _rebuild(self, work: Work, contents: Contents, in_trace: Sequence[Record]) -> None:
@@ -162,7 +173,12 @@ class Processor:
             record.former_ids = tuple(sorted(ids.union(*(old.former_ids for old in replaces)) - {invocation.id}))
         if turn_changed:
             work.dependants += self._sessions.dependants(invocation)
-        work.news.append(count_once(record, replaces))
+        news = count_once(record, replaces)
+        work.news.append(news)
+        if news.first_whole or news.results:
+            work.observations.append(
+                observation_of(invocation, record.received_at, news.results, first=news.first_whole)
+            )
         work.rows.append(row_of(record))
         self._sessions.add(record)
 
@@ -171,11 +187,8 @@ class Processor:
         self._keep_alive()
         try:
             action(work, *args)
-        except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError) as error:
-            # The error's own message may quote the trace.
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            where = f"{type(error).__name__} at {place.filename}:{place.lineno}"
-            log.error("trace %s is set aside: %s", work.part.key[0].hex(), where)
+        except OWN_FAULTS as error:
+            log.error("trace %s is set aside: %s", work.part.key[0].hex(), place_of(error))
             work.state, work.heirs = State.SET_ASIDE, []
 
     def _is_next(self, claim: Claim) -> bool:

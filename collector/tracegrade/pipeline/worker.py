@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import logging
 import time
@@ -14,7 +15,9 @@ from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.logs import configure_logging
 from tracegrade.metrics.tally import Tally
+from tracegrade.pipeline.announcing import Announce, announcing
 from tracegrade.pipeline.processor import Processor
+from tracegrade.regression.reader import FeedReader
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.leases import LEASE_SECONDS, Claim, Leases
 
@@ -23,6 +26,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 _POLL_SECONDS = 0.25
 _REPORT_SECONDS = 5
+_READ_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -36,17 +40,19 @@ class Report:
 def work(pipe: Connection, store_url: str, config: Config) -> None:
     """Process batches until the parent sends anything."""
     configure_logging()
-    _Worker(pipe, Database(store_url, durable=False), config).run()
+    with announcing(config) as announce:
+        _Worker(pipe, Database(store_url, durable=False), config, announce).run()
 
 
 class _Worker:
-    def __init__(self, pipe: Connection, database: Database, config: Config) -> None:
+    def __init__(self, pipe: Connection, database: Database, config: Config, announce: Announce | None) -> None:
         self._pipe = pipe
         self._leases = Leases(database)
         self._grader = Grader(config, self._keep_alive)
-        self._processor = Processor(database, config, self._grader, keep_alive=self._keep_alive)
+        self._processor = Processor(database, config, self._grader, keep_alive=self._keep_alive, announce=announce)
+        self._reader = FeedReader(database, config, keep_alive=self._keep_alive)
         self._claim: Claim | None = None
-        self._reported_at = self._renewed_at = 0.0
+        self._reported_at = self._renewed_at = self._read_at = 0.0
 
     def run(self) -> None:
         # A batch makes many short-lived objects and few cycles, so frequent collections only cost time.
@@ -58,6 +64,11 @@ class _Worker:
             while not self._pipe.poll(pause):
                 self._keep_alive()
                 pause = 0 if self._do_batch() else _POLL_SECONDS
+                if time.monotonic() - self._read_at >= _READ_SECONDS:
+                    self._patiently(self._reader.step)
+                    self._read_at = time.monotonic()
+        with contextlib.suppress(StoreUnavailableError):  # The duty then lapses by itself.
+            self._reader.resign()
 
     def _do_batch(self) -> bool:
         claim = self._claim = self._patiently(lambda: self._leases.claim(time.time()))

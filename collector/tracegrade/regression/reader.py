@@ -1,0 +1,92 @@
+"""Feeds the detectors. One process does so at a time, and commits their state with the messages that it has read."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterable
+
+from tracegrade.config import Config
+from tracegrade.regression import feed
+from tracegrade.regression.figures import Figures
+from tracegrade.regression.ledger import Ledger
+from tracegrade.regression.observation import Observation
+from tracegrade.regression.watchlist import Watchlist
+from tracegrade.store.database import Database
+from tracegrade.store.duty import Duty, Tenure
+
+log = logging.getLogger(__name__)
+
+_SWEEP_SECONDS = 60
+
+
+class FeedReader:
+    def __init__(
+        self,
+        database: Database,
+        config: Config,
+        clock: Callable[[], float] = time.time,
+        keep_alive: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._database, self._config, self._clock, self._keep_alive = database, config, clock, keep_alive
+        self._duty = Duty(database, "detect")
+        self._ledger, self._figures = Ledger(database), Figures(database)
+        self._watchlist: Watchlist | None = None
+        self._swept_at = -math.inf
+
+    def step(self) -> bool:
+        """Read the waiting messages, unless another process has the duty. Says whether there were any."""
+        now = self._clock()
+        sweep = now - self._swept_at >= _SWEEP_SECONDS
+        if not sweep and not feed.waiting(self._database):
+            return False
+        tenure = self._duty.take(now)
+        if tenure is Tenure.NONE:
+            self._watchlist, self._swept_at = None, now
+            return False
+        # Until the commit, memory is ahead of the store, so any failure must leave nothing of it behind.
+        watchlist, self._watchlist = self._watchlist, None
+        if watchlist is None or tenure is Tenure.NEW:
+            watchlist = Watchlist(self._database, self._config)
+        messages = feed.unread(self._database)
+        figures = self._figures.rows(_apply(messages.values(), watchlist))
+        if sweep:
+            watchlist.sweep(now)
+        changes = watchlist.settle(now, self._keep_alive)
+        with self._database.writing() as connection:
+            if not self._duty.hold(connection, self._clock()):
+                return False
+            feed.discard(connection, list(messages))
+            self._ledger.save_monitors(connection, changes.monitors)
+            self._ledger.forget_monitors(connection, changes.forgotten)
+            self._ledger.save_regressions(connection, changes.regressions)
+            self._figures.add(connection, figures)
+            if sweep:
+                self._figures.expire(connection, now)
+        self._watchlist = watchlist
+        self._swept_at = now if sweep else self._swept_at
+        for event in changes.events:
+            log.info("%s", event)
+        return bool(messages)
+
+    def resign(self) -> None:
+        if self._watchlist:
+            self._duty.resign()
+
+
+def _apply(messages: Iterable[feed.Message], watchlist: Watchlist) -> list[Observation]:
+    """Return the live observations that were taken in. Those between two commands go to the monitors together."""
+    taken: list[Observation] = []
+    pending: list[Observation] = []
+    for message in messages:
+        if isinstance(message, feed.Observed):
+            pending += message.observations
+            continue
+        taken += watchlist.observe(pending)
+        pending = []
+        if isinstance(message, feed.Seed):
+            watchlist.seed(message.observations)
+        else:
+            watchlist.accept(message.regression_id)
+    return taken + watchlist.observe(pending)

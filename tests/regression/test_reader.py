@@ -1,0 +1,144 @@
+"""From stored results to stored regressions, on both databases."""
+
+import pytest
+
+from tests.support.pipeline import Pipeline
+from tests.support.traffic import priced_turn, priced_turns
+from tracegrade.regression import feed
+from tracegrade.regression.figures import DAY, HOUR, Figures
+from tracegrade.regression.ledger import Ledger
+from tracegrade.regression.model import Ending
+from tracegrade.regression.reader import FeedReader
+from tracegrade.store.database import StoreUnavailableError
+from tracegrade.store.duty import DUTY_SECONDS, Duty, Tenure
+
+GROUNDING_ONLY = {"default_evaluators": False, "evaluators": {"grounding": {}}}
+
+
+class Watched(Pipeline):
+    def __init__(self, database, **config):
+        super().__init__(database, **GROUNDING_ONLY, **config)
+        self.ledger = Ledger(database)
+        self.reader = self.new_reader()
+
+    def new_reader(self, **options):
+        return FeedReader(self.database, self.config, clock=lambda: self.now, **options)
+
+    def grade(self, spans):
+        self.send(spans)
+        self.now += 600
+        while self.processor.step():
+            pass
+
+    def traffic(self, count, wrong_every, version):
+        for _ in range(count // 50):
+            self.grade(priced_turns(self.now, 50, wrong_every=wrong_every, version=version))
+            self.reader.step()
+
+    def daily(self):
+        sums = {}
+        for figure in Figures(self.database).read(DAY, 0, {"name": "grounding"}):
+            count, passed = sums.get(figure.release, (0, 0))
+            sums[figure.release] = count + figure.count, passed + figure.passed
+        return sums
+
+
+@pytest.fixture
+def watched(database):
+    return Watched(database)
+
+
+def test_a_bad_release_is_named_across_a_restart_and_clears_on_recovery(watched):
+    watched.traffic(300, 25, "1.0")
+    assert watched.ledger.regressions() == []
+    watched.reader = watched.new_reader()
+    watched.traffic(100, 2, "1.1")
+    [regression] = watched.ledger.regressions()
+    assert (regression.active, regression.evaluator) == (True, "grounding")
+    assert regression.drop.after.high < regression.drop.before.low
+    suspect = regression.explanation.suspects[0]
+    assert (suspect.attribute, suspect.value) == ("version", "1.1")
+
+    watched.reader = watched.new_reader()
+    watched.traffic(500, 25, "1.2")
+    [ended] = watched.ledger.regressions()
+    assert (ended.id, ended.active) == (regression.id, False)
+    assert watched.daily() == {"1.0": (300, 288), "1.1": (100, 50), "1.2": (500, 480)}
+    assert feed.waiting(watched.database) == 0
+
+
+def test_an_accepted_level_stays_quiet(watched):
+    watched.traffic(300, 25, "1.0")
+    watched.traffic(150, 2, "1.1")
+    [regression] = watched.ledger.regressions()
+    with watched.database.writing() as connection:
+        feed.post(connection, feed.Accept(regression.id))
+    watched.traffic(200, 2, "1.1")
+    assert [each.ending for each in watched.ledger.regressions()] == [Ending.ACCEPTED]
+
+
+def test_a_repeated_or_partial_trace_and_a_skip_are_no_scores(watched):
+    whole = priced_turn("a", wrong=True)
+    watched.grade(whole[1:])
+    watched.grade(whole)
+    watched.grade(whole)
+    watched.grade([span for span in priced_turn("no content") if span.name.startswith("invoke")])
+    watched.reader.step()
+    assert watched.daily() == {"1.0": (1, 0)}
+
+
+def test_a_failed_commit_reads_the_same_scores_again_and_counts_them_once(watched, monkeypatch):
+    watched.grade(priced_turns("first", 10, wrong_every=5))
+    watched.reader.step()
+    [before] = watched.ledger.standings()
+    watched.grade(priced_turns("more", 10, wrong_every=5))
+
+    def fail(*_):
+        raise StoreUnavailableError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Figures, "add", fail)
+        with pytest.raises(StoreUnavailableError):
+            watched.reader.step()
+    assert watched.ledger.standings() == [before]
+    watched.reader.step()
+    [after] = watched.ledger.standings()
+    warmup = [next(w.warmup for w in each.watches if w.name == "grounding") for each in (before, after)]
+    assert warmup[1] == pytest.approx(warmup[0] * 2)
+    assert watched.daily() == {"1.0": (20, 16)}
+
+
+def test_one_process_has_the_duty_and_one_that_stalled_cannot_commit(database):
+    first, second = Duty(database, "job"), Duty(database, "job")
+    assert (first.take(0), second.take(1), first.take(2)) == (Tenure.NEW, Tenure.NONE, Tenure.UNBROKEN)
+    assert second.take(DUTY_SECONDS + 1) is Tenure.NEW
+    with database.writing() as connection:
+        assert (first.hold(connection, 20), second.hold(connection, 20)) == (False, True)
+    second.resign()
+    assert first.take(21) is Tenure.NEW
+
+
+def test_readers_that_take_turns_share_one_view(watched):
+    readers = [watched.new_reader(), watched.new_reader()]
+    for turn in range(8):
+        watched.reader = readers[turn % 2]
+        watched.traffic(50, 25 if turn < 6 else 2, "1.0")
+    assert len(watched.ledger.regressions(active=True)) == 1
+
+
+def test_a_service_with_endless_agent_names_leaves_room_for_others(database):
+    watched = Watched(database, limits={"label_sets": 8})
+    spans = [priced_turn(n, deployment_environment=f"pr-{n}") for n in range(20)]
+    watched.grade([span for turn in spans for span in turn] + priced_turn("other", service_name="other"))
+    watched.reader.step()
+    services = [standing.subject.service for standing in watched.ledger.standings()]
+    assert (len(services), services.count("other")) == (3, 1)
+
+
+def test_daily_figures_reach_back_a_year_and_hourly_ones_two_weeks(watched):
+    watched.traffic(50, 25, "1.0")
+    figures = Figures(watched.database)
+    for days, kept in ((13, [True, True]), (353, [False, True]), (40, [False, False])):
+        watched.now += days * DAY
+        watched.reader.step()
+        assert [bool(figures.read(seconds, 0, {})) for seconds in (HOUR, DAY)] == kept
