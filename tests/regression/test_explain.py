@@ -3,6 +3,7 @@
 import dataclasses
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.incidents import CAUSES, incident, verdict
 from tracegrade.config.model import Regressions
@@ -46,7 +47,7 @@ def test_reasons_are_ranked_and_examples_are_varied_failures_of_the_suspect():
 
 def test_one_session_id_on_all_traffic_hides_nothing():
     cases, drop = incident("rollout", 0)
-    assert explain_cases([dataclasses.replace(case, session=7) for case in cases], drop).suspects[0].value == "2"
+    assert explain_cases([replace(case, session=7) for case in cases], drop).suspects[0].value == "2"
 
 
 def record(number, at, bad, *, result=None, **fields):

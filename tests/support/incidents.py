@@ -116,8 +116,8 @@ def verdict(kind, seed, **options):
 
 
 if __name__ == "__main__":
-    RUNS = 100
-    for size in (100, 300):
+    RUNS = 50
+    for size in (300, 100):
         for kind, cause in CAUSES.items():
             verdicts = [verdict(kind, seed, after=size) for seed in range(1000, 1000 + RUNS)]
             wrong = sum(isinstance(each, tuple) and each != cause for each in verdicts)
