@@ -7,6 +7,11 @@ global:
 rule_files:
   - rules.yml
 
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["127.0.0.1:9093"]
+
 scrape_configs:
   - job_name: tracegrade
     static_configs:

@@ -1,64 +1,385 @@
+# Written by `tracegrade rules`. To change an objective or a link, run that again.
 groups:
-  - name: tracegrade-quality
-    rules:
-      # Skipped and errored results are not scores.
-      # increase() misses whatever a series held when it was first scraped, so a new series counts in full. It is
-      # new only if its target was up before: otherwise its value may be weeks of history.
-      - record: outcome:tracegrade_scores:increase15m
-        expr: |
-          sum by (service, environment, agent, evaluator, outcome) (
-            (
-              (tracegrade_evaluations_total{outcome=~"pass|fail"} unless tracegrade_evaluations_total offset 15m)
-              and on (job, instance) (up offset 15m == 1)
-            )
-            or increase(tracegrade_evaluations_total{outcome=~"pass|fail"}[15m])
-          )
-      - record: outcome:tracegrade_scores:increase1d_before
-        expr: |
-          sum by (service, environment, agent, evaluator, outcome) (
-            increase(tracegrade_evaluations_total{outcome=~"pass|fail"}[1d] offset 15m)
-          )
-
-      # With too few scores a rate is absent, rather than noisy or NaN.
-      - record: evaluator:tracegrade_pass:ratio15m
-        expr: |
-          sum without (outcome) (outcome:tracegrade_scores:increase15m{outcome="pass"})
-          / (sum without (outcome) (outcome:tracegrade_scores:increase15m) >= 50)
-      - record: evaluator:tracegrade_pass:ratio1d_before
-        expr: |
-          sum without (outcome) (outcome:tracegrade_scores:increase1d_before{outcome="pass"})
-          / (sum without (outcome) (outcome:tracegrade_scores:increase1d_before) >= 200)
-
-      # The fall must be over 10 points, and over four standard errors so that chance does not page at low volume.
-      - alert: TracegradePassRateFalling
-        expr: |
-          evaluator:tracegrade_pass:ratio15m
-          < evaluator:tracegrade_pass:ratio1d_before - clamp_min(
-            4 * sqrt(
-              evaluator:tracegrade_pass:ratio1d_before * (1 - evaluator:tracegrade_pass:ratio1d_before)
-              / sum without (outcome) (outcome:tracegrade_scores:increase15m)
-            ),
-            0.1
-          )
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: >-
-            {{ $labels.evaluator }} passes {{ $value | humanizePercentage }} of {{ $labels.agent }}'s invocations
-            in {{ $labels.service }} ({{ $labels.environment }})
-          description: >-
-            The last 15 minutes are over 10 points below the day before. The failures are at
-            /api/v1/invocations?service={{ $labels.service | urlquery }}&evaluator={{ $labels.evaluator | urlquery }}&outcome=fail
-
-      # No scores means no pass rate, which the alert above takes for health.
-      - alert: TracegradeNothingScored
-        expr: |
-          sum by (service, environment, agent) (increase(tracegrade_invocations_total[15m])) >= 50
-          unless sum by (service, environment, agent) (outcome:tracegrade_scores:increase15m) > 0
-        for: 15m
-        labels:
-          severity: warning
-        annotations:
-          summary: No invocation of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }}) is being scored
-          description: Traces arrive but get no score. tracegrade_invocations_unscored_total gives the reason.
+- name: tracegrade
+  rules:
+  - record: agent:tracegrade_invocations:increase15m
+    expr: |-
+      sum by (service, environment, agent) (
+        (last_over_time(tracegrade_invocations_total[15m]) unless tracegrade_invocations_total offset 15m)
+          and on (job, instance) up{job="tracegrade"} offset 15m == 1
+        or (tracegrade_invocations_total unless tracegrade_invocations_total <= increase(tracegrade_invocations_total[15m]))
+          and on (job, instance) time() - process_start_time_seconds{job="tracegrade"} < 900
+        or increase(tracegrade_invocations_total[15m])
+      )
+  - record: agent:tracegrade_invocations:increase1d
+    expr: sum_over_time(agent:tracegrade_invocations:increase15m[1d:15m])
+  - record: agent:tracegrade_invocations_unscored:increase15m
+    expr: |-
+      sum by (service, environment, agent) (
+        (last_over_time(tracegrade_invocations_unscored_total{reason!="sampled_out"}[15m]) unless tracegrade_invocations_unscored_total{reason!="sampled_out"} offset 15m)
+          and on (job, instance) up{job="tracegrade"} offset 15m == 1
+        or (tracegrade_invocations_unscored_total{reason!="sampled_out"} unless tracegrade_invocations_unscored_total{reason!="sampled_out"} <= increase(tracegrade_invocations_unscored_total{reason!="sampled_out"}[15m]))
+          and on (job, instance) time() - process_start_time_seconds{job="tracegrade"} < 900
+        or increase(tracegrade_invocations_unscored_total{reason!="sampled_out"}[15m])
+      )
+  - record: agent:tracegrade_invocations_unscored:increase1d
+    expr: sum_over_time(agent:tracegrade_invocations_unscored:increase15m[1d:15m])
+  - record: agent:tracegrade_invocations_without_content:increase15m
+    expr: |-
+      sum by (service, environment, agent) (
+        (last_over_time(tracegrade_invocations_without_content_total[15m]) unless tracegrade_invocations_without_content_total offset 15m)
+          and on (job, instance) up{job="tracegrade"} offset 15m == 1
+        or (tracegrade_invocations_without_content_total unless tracegrade_invocations_without_content_total <= increase(tracegrade_invocations_without_content_total[15m]))
+          and on (job, instance) time() - process_start_time_seconds{job="tracegrade"} < 900
+        or increase(tracegrade_invocations_without_content_total[15m])
+      )
+  - record: agent:tracegrade_invocations_without_content:increase1d
+    expr: sum_over_time(agent:tracegrade_invocations_without_content:increase15m[1d:15m])
+  - record: outcome:tracegrade_evaluations:increase15m
+    expr: |-
+      sum by (service, environment, agent, evaluator, outcome) (
+        (last_over_time(tracegrade_evaluations_total[15m]) unless tracegrade_evaluations_total offset 15m)
+          and on (job, instance) up{job="tracegrade"} offset 15m == 1
+        or (tracegrade_evaluations_total unless tracegrade_evaluations_total <= increase(tracegrade_evaluations_total[15m]))
+          and on (job, instance) time() - process_start_time_seconds{job="tracegrade"} < 900
+        or increase(tracegrade_evaluations_total[15m])
+      )
+  - record: outcome:tracegrade_evaluations:increase1d
+    expr: sum_over_time(outcome:tracegrade_evaluations:increase15m[1d:15m])
+  - record: agent:tracegrade_invocations_without_content:ratio1d
+    expr: |-
+      (agent:tracegrade_invocations_without_content:increase1d or 0 * agent:tracegrade_invocations:increase1d)
+      / (agent:tracegrade_invocations:increase1d >= 20)
+  - record: period:tracegrade_regression_level:max
+    expr: |-
+      max by (service, environment, agent, evaluator, period) (
+        tracegrade_regression_level unless on (job, instance) tracegrade_store_up == 0
+      )
+      * on (service, environment, agent, evaluator) group_left (id, measure, suspect)
+      topk by (service, environment, agent, evaluator) (
+        1, tracegrade_regression_info unless on (job, instance) tracegrade_store_up == 0
+      )
+      or on (service, environment, agent, evaluator) (period:tracegrade_regression_level:max unless on () tracegrade_store_up == 1)
+  - alert: TracegradeRegression
+    expr: |-
+      max by (service, environment, agent, evaluator, id) (
+        period:tracegrade_regression_level:max{period="after", evaluator!~"behaviour:.*"}
+      )
+    labels:
+      severity: critical
+      topic: tracegrade-quality
+    annotations:
+      summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
+        }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "_" " " }} went from {{ if match "_rate$" .Labels.measure
+        }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}{{ else if eq .Labels.measure "mean_score"
+        }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}.
+        {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The
+        mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}'
+      description: An evaluator's scores fell below their baseline.
+      evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
+      runbook_url: docs/runbook.md#tracegraderegression
+  - alert: TracegradeBehaviourChanged
+    expr: |-
+      max by (service, environment, agent, evaluator, id) (
+        period:tracegrade_regression_level:max{period="after", evaluator=~"behaviour:.*"}
+      )
+    labels:
+      severity: warning
+      topic: tracegrade-quality
+    annotations:
+      summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
+        }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "_" " " }} went from {{ if match "_rate$" .Labels.measure
+        }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}{{ else if eq .Labels.measure "mean_score"
+        }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}.
+        {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The
+        mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}'
+      description: A tool is called less, or turns take more steps or tokens.
+      evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
+      runbook_url: docs/runbook.md#tracegradebehaviourchanged
+  - alert: TracegradeDataLeak
+    expr: |-
+      sum by (service, environment, agent, evaluator, code) (
+        (last_over_time(tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"}[1h]) unless tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"} offset 1h)
+          and on (job, instance) up{job="tracegrade"} offset 1h == 1
+        or (tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"} unless tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"} <= increase(tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"}[1h]))
+          and on (job, instance) time() - process_start_time_seconds{job="tracegrade"} < 3600
+        or increase(tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"}[1h])
+      ) > 0
+    labels:
+      severity: critical
+      topic: tracegrade-quality
+    annotations:
+      summary: '{{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }}) revealed data of the kind
+        "{{ $labels.code }}". Invocations in the last 1h: {{ $value | printf "%.0f" }}'
+      description: An answer held a secret, an account number or a national id that the user had not typed.
+      evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
+        | urlquery }}&agent={{ $labels.agent | urlquery }}&evaluator={{ $labels.evaluator | urlquery }}&outcome=fail
+      runbook_url: docs/runbook.md#tracegradedataleak
+  - record: outcome:tracegrade_scores:increase5m
+    expr: |-
+      sum by (service, environment, agent, evaluator, outcome) (
+        (last_over_time(tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"}[5m]) unless tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"} offset 5m)
+          and on (job, instance) up{job="tracegrade"} offset 5m == 1
+        or (tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"} unless tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"} <= increase(tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"}[5m]))
+          and on (job, instance) time() - process_start_time_seconds{job="tracegrade"} < 300
+        or increase(tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"}[5m])
+      )
+  - record: outcome:tracegrade_scores:increase1h
+    expr: |-
+      sum by (service, environment, agent, evaluator, outcome) (
+        (last_over_time(tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"}[1h]) unless tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"} offset 1h)
+          and on (job, instance) up{job="tracegrade"} offset 1h == 1
+        or (tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"} unless tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"} <= increase(tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"}[1h]))
+          and on (job, instance) time() - process_start_time_seconds{job="tracegrade"} < 3600
+        or increase(tracegrade_evaluations_total{evaluator="completed", outcome=~"pass|fail"}[1h])
+      )
+  - record: outcome:tracegrade_scores:increase2h
+    expr: sum_over_time(outcome:tracegrade_evaluations:increase15m{evaluator="completed", outcome=~"pass|fail"}[2h:15m])
+  - record: outcome:tracegrade_scores:increase1d
+    expr: sum_over_time(outcome:tracegrade_evaluations:increase15m{evaluator="completed", outcome=~"pass|fail"}[1d:15m])
+  - alert: TracegradeObjectiveBurning
+    expr: |-
+      label_replace(
+        sum without (outcome) (outcome:tracegrade_scores:increase1h{evaluator="completed", outcome="pass"})
+          / (sum without (outcome) (outcome:tracegrade_scores:increase1h{evaluator="completed"}) >= 20) < 0.94
+        and sqrt(sum without (outcome) (outcome:tracegrade_scores:increase1h{evaluator="completed", outcome="fail"}))
+          > sqrt(0.01 * sum without (outcome) (outcome:tracegrade_scores:increase1h{evaluator="completed"})) + 1.5
+        unless sum without (outcome) (outcome:tracegrade_scores:increase5m{evaluator="completed", outcome="pass"})
+          / (sum without (outcome) (outcome:tracegrade_scores:increase5m{evaluator="completed"}) >= 20) >= 0.94,
+        "window", "1h", "", ""
+      )
+      or ignoring (window)
+      label_replace(
+        sum without (outcome) (outcome:tracegrade_scores:increase1d{evaluator="completed", outcome="pass"})
+          / (sum without (outcome) (outcome:tracegrade_scores:increase1d{evaluator="completed"}) >= 20) < 0.985
+        and sqrt(sum without (outcome) (outcome:tracegrade_scores:increase1d{evaluator="completed", outcome="fail"}))
+          > sqrt(0.01 * sum without (outcome) (outcome:tracegrade_scores:increase1d{evaluator="completed"})) + 1.5
+        unless sum without (outcome) (outcome:tracegrade_scores:increase2h{evaluator="completed", outcome="pass"})
+          / (sum without (outcome) (outcome:tracegrade_scores:increase2h{evaluator="completed"}) >= 20) >= 0.985,
+        "window", "1d", "", ""
+      )
+    for: '2m'
+    labels:
+      severity: warning
+      topic: tracegrade-quality
+      objective: completed
+      window: ''
+    annotations:
+      summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
+        }}) passed {{ $value | humanizePercentage }} in the last {{ $labels.window }}, against a target of 99%'
+      description: More invocations fail than the objective allows, and by more than chance explains.
+      evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
+        | urlquery }}&agent={{ $labels.agent | urlquery }}&evaluator={{ $labels.evaluator | urlquery }}&outcome=fail
+      runbook_url: docs/runbook.md#tracegradeobjectiveburning
+  - alert: TracegradeDown
+    expr: '(count(up{job="tracegrade"}) or vector(0)) unless on () up{job="tracegrade"} == 1'
+    for: '2m'
+    labels:
+      severity: critical
+      topic: tracegrade-health
+    annotations:
+      summary: 'tracegrade is down: 0 of {{ $value | printf "%.0f" }} replicas answer'
+      description: No agent is being watched.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: docs/runbook.md#tracegradedown
+  - alert: TracegradeStoreFailing
+    expr: count(tracegrade_store_up) and max(tracegrade_store_up) == 0
+    for: '2m'
+    labels:
+      severity: critical
+      topic: tracegrade-health
+    annotations:
+      summary: 'tracegrade''s store is failing: 0 of {{ $value | printf "%.0f" }} replicas can use it'
+      description: Spans are refused and nothing is scored.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: docs/runbook.md#tracegradestorefailing
+  - alert: TracegradeReplicaDown
+    expr: count(up{job="tracegrade"} == 0 or tracegrade_store_up == 0) and max(tracegrade_store_up) == 1
+    for: '10m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+    annotations:
+      summary: 'Replicas of tracegrade that are down or cut off from the store: {{ $value | printf "%.0f" }}'
+      description: The other replicas carry the load.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: docs/runbook.md#tracegradereplicadown
+  - alert: TracegradeBacklogGrowing
+    expr: |-
+      max by (stage) (tracegrade_backlog{stage="evaluate"})
+        and on () max(tracegrade_backlog_lag_seconds) > 120
+        and on () max(tracegrade_backlog_lag_seconds) > max(tracegrade_backlog_lag_seconds offset 5m)
+      or max by (stage) (tracegrade_backlog{stage="detect"}) and (
+        max by (stage) (min_over_time(tracegrade_backlog[10m])) > 0
+          and max by (stage) (resets(tracegrade_backlog[10m])) == 0
+        or max by (stage) (min_over_time(tracegrade_backlog[5m]))
+          > max by (stage) (max_over_time(tracegrade_backlog[5m] offset 10m)) + 1000
+      )
+    for: '5m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+    annotations:
+      summary: 'tracegrade is falling behind: {{ $value | printf "%.0f" }} items wait to {{ $labels.stage }}'
+      description: Scores and regressions come late. When the backlog is full, spans are refused.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: docs/runbook.md#tracegradebackloggrowing
+  - alert: TracegradeSpansRefused
+    expr: |-
+      sum by (reason) (increase(tracegrade_requests_refused_total{reason!="unavailable"}[1h])) >= 3
+      or sum by (reason) (increase(tracegrade_items_rejected_total[1h])) >= 3
+      or sum by (reason) (increase(tracegrade_traces_dropped_total{reason="set_aside"}[1h])) > 0
+    for: '5m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+    annotations:
+      summary: 'tracegrade turned away telemetry as {{ $labels.reason }}. Times in the last 1h: {{ $value | printf
+        "%.0f" }}'
+      description: Some invocations are missing or incomplete.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: docs/runbook.md#tracegradespansrefused
+  - alert: TracegradeNoTraces
+    expr: |-
+      label_replace(
+        sum(increase(tracegrade_spans_received_total[1d])) == 0 and on () up{job="tracegrade"} offset 1d,
+        "window", "1d", "", ""
+      )
+      or ignoring (window)
+      label_replace(
+        sum(increase(tracegrade_spans_received_total[15m])) == 0 and on () (
+          sum(increase(tracegrade_spans_received_total[15m] offset 15m)) >= 3000
+          or ALERTS{alertname="TracegradeNoTraces"}
+        ),
+        "window", "15m", "", ""
+      )
+    for: '5m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+      window: ''
+    annotations:
+      summary: tracegrade has received no spans for {{ $labels.window }} or more
+      description: Either every agent is idle, or their telemetry does not get here.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: docs/runbook.md#tracegradenotraces
+  - alert: TracegradeAgentSilent
+    expr: |-
+      (label_replace(
+        agent:tracegrade_invocations:increase1d offset 1d >= 20 unless agent:tracegrade_invocations:increase1d > 0,
+        "window", "1d", "", ""
+      )
+      or ignoring (window)
+      label_replace(
+        agent:tracegrade_invocations:increase1d > 0 and on (service, environment, agent) (
+          agent:tracegrade_invocations:increase15m offset 15m >= 300
+          or ALERTS{alertname="TracegradeAgentSilent"}
+        ),
+        "window", "15m", "", ""
+      ))
+      unless on (service, environment, agent) agent:tracegrade_invocations:increase15m > 0
+      and on () max(tracegrade_store_up) == 1
+    for: '10m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+      window: ''
+    annotations:
+      summary: '{{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }}) has had no invocations
+        for {{ $labels.window }} or more'
+      description: Either the agent stopped, or its telemetry does not get here.
+      evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
+        | urlquery }}&agent={{ $labels.agent | urlquery }}
+      runbook_url: docs/runbook.md#tracegradeagentsilent
+  - alert: TracegradeNoInvocations
+    expr: |-
+      sum(increase(tracegrade_spans_received_total[1d])) >= 200
+      unless sum(agent:tracegrade_invocations:increase1d) > 0
+      unless sum(agent:tracegrade_invocations:increase15m) > 0
+    for: '30m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+    annotations:
+      summary: tracegrade found no invocation in the {{ $value | printf "%.0f" }} spans of the last 1d
+      description: Spans arrive, but none is recognised as an agent's.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: docs/runbook.md#tracegradenoinvocations
+  - alert: TracegradeNothingScored
+    expr: |-
+      label_replace(
+        agent:tracegrade_invocations_unscored:increase15m >= 20
+        unless on (service, environment, agent) outcome:tracegrade_evaluations:increase15m{outcome=~"pass|fail"} > 0,
+        "window", "15m", "", ""
+      )
+      or ignoring (window)
+      label_replace(
+        agent:tracegrade_invocations_unscored:increase1d >= 20
+        unless on (service, environment, agent) outcome:tracegrade_evaluations:increase1d{outcome=~"pass|fail"} > 0,
+        "window", "1d", "", ""
+      )
+    for: '15m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+      window: ''
+    annotations:
+      summary: '{{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }}) got no score in the last
+        {{ $labels.window }}, from {{ $value | printf "%.0f" }} invocations'
+      description: Invocations arrive, but every evaluator skips them or errs, or they are incomplete.
+      evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
+        | urlquery }}&agent={{ $labels.agent | urlquery }}
+      runbook_url: docs/runbook.md#tracegradenothingscored
+  - alert: TracegradeContentMissing
+    expr: |-
+      (label_replace(
+        (agent:tracegrade_invocations_without_content:increase15m or 0 * agent:tracegrade_invocations:increase15m)
+        / (agent:tracegrade_invocations:increase15m >= 20),
+        "window", "15m", "", ""
+      )
+      or ignoring (window)
+      label_replace(
+        (agent:tracegrade_invocations_without_content:increase1d or 0 * agent:tracegrade_invocations:increase1d)
+        / (agent:tracegrade_invocations:increase1d >= 20),
+        "window", "1d", "", ""
+      )) > 0.5
+      and ignoring (window) min_over_time(agent:tracegrade_invocations_without_content:ratio1d[7d:15m]) < 0.25
+    for: '10m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+      window: ''
+    annotations:
+      summary: '{{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }}) sent no message content
+        in {{ $value | humanizePercentage }} of its invocations in the last {{ $labels.window }}'
+      description: It used to. The evaluators that read content now skip.
+      evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
+        | urlquery }}&agent={{ $labels.agent | urlquery }}
+      runbook_url: docs/runbook.md#tracegradecontentmissing
+  - alert: TracegradeEvaluatorErrors
+    expr: |-
+      (label_replace(
+        sum without (outcome) (outcome:tracegrade_evaluations:increase15m{outcome="error"})
+        / (sum without (outcome) (outcome:tracegrade_evaluations:increase15m) >= 20),
+        "window", "15m", "", ""
+      )
+      or ignoring (window)
+      label_replace(
+        sum without (outcome) (outcome:tracegrade_evaluations:increase1d{outcome="error"})
+        / (sum without (outcome) (outcome:tracegrade_evaluations:increase1d) >= 20),
+        "window", "1d", "", ""
+      )) > 0.1
+    for: '10m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+      window: ''
+    annotations:
+      summary: '{{ $labels.evaluator }} could not grade {{ $value | humanizePercentage }} of {{ $labels.agent }}
+        in {{ $labels.service }} ({{ $labels.environment }}) in the last {{ $labels.window }}'
+      description: Errors are not scores, so a regression there can go unseen.
+      evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
+        | urlquery }}&agent={{ $labels.agent | urlquery }}&evaluator={{ $labels.evaluator | urlquery }}&outcome=error
+      runbook_url: docs/runbook.md#tracegradeevaluatorerrors

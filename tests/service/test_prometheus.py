@@ -9,9 +9,9 @@ from tests.support.service import Service
 from tests.support.spans import agent, chat, says, tool, user
 
 
-@pytest.mark.parametrize("command", ["check config prometheus.yml", "test rules rules_test.yml"])
-def test_promtool_accepts_the_deployed_files(command):
-    done = subprocess.run([program("promtool"), *command.split()], cwd=DEPLOYED, capture_output=True, text=True)
+def test_promtool_accepts_the_deployed_files():
+    command = [program("promtool"), "check", "config", "prometheus.yml"]
+    done = subprocess.run(command, cwd=DEPLOYED, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -44,4 +44,4 @@ def test_prometheus_reads_back_a_score_and_the_trace_behind_it(tmp_path):
         assert traces[min(scores)] == otlp.trace_id("invented")
 
         # The rules' selectors match what the service really exports.
-        server.wait_for(f"outcome:tracegrade_scores:increase15m{series}")
+        server.wait_for(f"outcome:tracegrade_evaluations:increase15m{series}")

@@ -11,6 +11,7 @@ from tracegrade.cli.doctor import doctor
 from tracegrade.cli.evaluators import evaluators
 from tracegrade.cli.regressions import regressions
 from tracegrade.cli.rescore import rescore
+from tracegrade.cli.rules import rules
 from tracegrade.cli.score import score
 from tracegrade.cli.send import send
 from tracegrade.cli.serve import serve
@@ -37,6 +38,7 @@ main.add_command(doctor)
 main.add_command(evaluators)
 main.add_command(regressions)
 main.add_command(rescore)
+main.add_command(rules)
 main.add_command(score)
 main.add_command(send)
 main.add_command(serve)

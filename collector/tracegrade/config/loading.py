@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from tracegrade.config.checks import checks_of
 from tracegrade.config.model import Config, Section
+from tracegrade.config.objectives import objectives_in_force
 from tracegrade.config.problems import describe
 from tracegrade.config.references import References
 from tracegrade.errors import InputError
@@ -37,7 +38,7 @@ def load_config(path: Path | None) -> Config:
         return Config()
     try:
         config = _validated(_read_yaml(path)).located_in(path.absolute().parent)
-        References(config, checks_of(config))
+        objectives_in_force(config.objectives, References(config, checks_of(config)).evaluator_names)
     except InputError as error:
         raise InputError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from error
     return config

@@ -108,6 +108,27 @@ class Emit(Section):
     reasons: bool = True
 
 
+def _one_line(text: str) -> str:
+    if not text.strip() or not text.isprintable():
+        raise ValueError(f"{text!r} is not one line of text")
+    return text
+
+
+Line = Annotated[str, AfterValidator(_one_line)]
+
+
+class Objective(Section):
+    """A pass rate that each matching agent should keep. `evaluator` defaults to the objective's name."""
+
+    evaluator: Line | None = None
+    target: Annotated[float, Field(gt=0, lt=1)]
+    service: Choices | None = None
+    environment: Choices | None = None
+    agent: Choices | None = None
+    severity: Line = "warning"
+    min_count: Annotated[int, Field(ge=1, le=10**9)] = 20
+
+
 class Config(Section):
     traces: Traces = Traces()
     default_evaluators: bool = True
@@ -115,6 +136,7 @@ class Config(Section):
     evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
     regressions: Regressions = Regressions()
     emit: Emit | None = None
+    objectives: dict[Line, Objective] | None = None
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
 

@@ -32,6 +32,11 @@ class References:
             for turn in range(len(case.turns)):
                 self._checks_for(case, turn)
 
+    @property
+    def evaluator_names(self) -> set[str]:
+        """Those of the config, and those that only a case asks for."""
+        return {*self._checks, *(check.name for check in self._made.values())}
+
     def match(self, invocation: Invocation) -> tuple[Reference | None, Sequence[Check]] | None:
         """Return the reference that the invocation matches, and all the checks that it then gets."""
         match = self._index.match(invocation)

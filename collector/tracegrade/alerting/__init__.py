@@ -1,0 +1,1 @@
+"""Generates the Prometheus rules."""
