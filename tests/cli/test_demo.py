@@ -65,6 +65,7 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
         assert min(rates[name]) >= 95
     assert all(int(scored) >= 500 for _, _, scored, _ in rows)
     assert "issue_refund" in done.stdout
+    assert done.stdout.count(f"goes with version {REGRESSED.version}") >= 2
     assert done.stdout.rstrip().endswith(f"The likeliest cause is version {REGRESSED.version}.")
     assert "\x1b" not in done.stdout
     assert not list(tmp_path.iterdir())

@@ -65,12 +65,17 @@ def _distinct(leads: list[Lead], cases: Sequence[Case], onset: float, drop: Drop
         best = max(leads, key=lambda lead: (lead.evidence, lead.trait)).trait
         having = {lead.trait: {c.id for c in cases if c.at >= onset and lead.trait in c.traits} for lead in leads}
         own = having[best]
-        twins = [lead for lead in leads if len(having[lead.trait] & own) >= 0.9 * len(having[lead.trait] | own)]
+        twins = [lead for lead in leads if _goes_with(lead.trait, having[lead.trait], own)]
         ordered += sorted(twins, key=_precedence)
         cases = [case for case in cases if best not in case.traits]
         still = {lead.trait for lead in Contrasts(cases, onset, drop).leads()}
         leads = [lead for lead in leads if lead.trait in still and lead not in twins]
     return ordered
+
+
+def _goes_with(trait: Trait, having: set[str], best: set[str]) -> bool:
+    """A bad release often breaks just one tool or tenant, so it need only cover the best lead."""
+    return len(having & best) >= 0.9 * len(best if trait.attribute in RELEASE_ATTRIBUTES else having | best)
 
 
 def _precedence(lead: Lead) -> tuple[int, float, Trait]:
