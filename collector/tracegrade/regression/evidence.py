@@ -14,7 +14,8 @@ import msgspec
 from tracegrade.regression.tally import Batch, Tally
 
 # For passes and failures, each is the likelihood ratio test for losing that share of the passes.
-_STAKES = (0.02, 0.05, 0.11, 0.22, 0.45, 0.8)
+# Bets are stored in this order.
+_STAKES = (0.003, 0.007, 0.016, 0.036, 0.08, 0.18, 0.4, 0.8)
 _MOST_WEALTH = 1e6
 _MOST_GAIN = 200.0
 
@@ -30,6 +31,10 @@ class Bet(msgspec.Struct, omit_defaults=True, gc=False):
 
 class Evidence(msgspec.Struct, omit_defaults=True):
     bets: list[Bet] = []
+
+    def longest_streak(self) -> tuple[Tally, ...]:
+        """The marks of the smallest stake, whose streak is the last to end."""
+        return self.bets[0].marks if self.bets else ()
 
     def weigh(self, batch: Batch, line: float, limit: float, allowance: float, marks: tuple[Tally, ...]) -> Bet | None:
         """Bet on values across the line from `limit`, the value that loses the whole stake.

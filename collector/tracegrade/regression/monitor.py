@@ -10,10 +10,10 @@ from fnmatch import fnmatchcase
 import msgspec
 
 from tracegrade.config.model import Regressions
-from tracegrade.regression.conversations import Conversations
+from tracegrade.regression.conversations import Conversations, Weighed
 from tracegrade.regression.model import TOOL, Ending, Watch
 from tracegrade.regression.observation import Observation
-from tracegrade.regression.readings import Key, Weighed, read, runs
+from tracegrade.regression.readings import Key, read, runs
 from tracegrade.regression.series import Terms
 from tracegrade.regression.track import Track, Version
 
@@ -46,7 +46,7 @@ class AgentMonitor:
     def observe(self, observations: list[Observation]) -> None:
         conversations = self._state.conversations
         for run in runs(observations, conversations.invocations):
-            self._observe_run([(each, conversations.weigh(each)) for each in run])
+            self._observe_run([conversations.weigh(each) for each in run])
 
     def seed(self, observations: list[Observation]) -> None:
         """Learn anew, from history given oldest first, the baselines of what it holds."""
@@ -54,7 +54,8 @@ class AgentMonitor:
         learned: dict[Key, Version] = {}
         tools: list[str] = []
         for run in runs(observations, 0):
-            for key, batches in read([(each, conversations.weigh(each)) for each in run], tools).items():
+            weighed = [conversations.weigh(each) for each in run]
+            for key, batches in read(weighed, tools, conversations.worth).items():
                 name, version = key
                 if key not in learned:
                     if self._ignores(name) or (name.startswith(TOOL) and len(tools) >= 4 * _MOST_TOOLS):
@@ -96,9 +97,10 @@ class AgentMonitor:
         terms = Terms(self._settings.min_drop, _FALSE_ALARMS_PER_SECOND / tests, _OPENING_CHANCE / tests, compared)
 
         tools = [name for name in self._tracks if name.startswith(TOOL)]
-        readings = read(run, tools)
+        worth = self._state.conversations.worth
+        readings = read(run, tools, worth)
         parts = {
-            release: readings if len(own) == len(run) else read(own, tools)
+            release: readings if len(own) == len(run) else read(own, tools, worth)
             for release, own in by_release.items()
             if release in compared or release in blamed
         }

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from tracegrade.regression.conversations import Weighed
 from tracegrade.regression.model import STEPS, TOKENS, TOOL, Measure
 from tracegrade.regression.observation import Observation
 from tracegrade.regression.scale import from_count
 from tracegrade.regression.tally import Batch
 
-Weighed = tuple[Observation, float]
 Key = tuple[str, str | None]
 """A watch's name, and the evaluator's version."""
 Readings = dict[Key, dict[Measure, Batch]]
@@ -30,29 +30,32 @@ def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observa
         start += len(run)
 
 
-def read(run: list[Weighed], tools: Iterable[str]) -> Readings:
-    """`tools` are the watches to report on even if their tool was not called."""
+def read(run: list[Weighed], tools: Iterable[str], worth: Callable[[str], float]) -> Readings:
+    """`tools` are the watches to report on even if their tool was not called. `worth` scales an evaluator's weights."""
     at = run[0][0].at
-    return _scores(run, at) | _behaviour(run, tools, at)
+    return _scores(run, worth, at) | _behaviour(run, tools, at)
 
 
-def _scores(run: list[Weighed], at: float) -> Readings:
+def _scores(run: list[Weighed], worth: Callable[[str], float], at: float) -> Readings:
     # Most invocations score alike, so the usual case costs one append for each score.
     perfect: defaultdict[Key, list[float]] = defaultdict(list)
     rest: defaultdict[Key, list[tuple[float, bool, float]]] = defaultdict(list)
-    for observation, weight in run:
+    for observation, share, failed_before in run:
         for each in observation.scores:
+            # A conversation that keeps failing gets no credit for how independent the others' turns are.
+            weight = share / worth(each.evaluator) if each.evaluator in failed_before else share
             if each.score == 1.0 and each.passed:
                 perfect[each.evaluator, each.version].append(weight)
             elif 0 <= each.score <= 1:
                 rest[each.evaluator, each.version].append((each.score, each.passed, weight))
     readings: Readings = {}
     for key in {**perfect, **rest}:
-        count, weight = len(perfect[key]) + len(rest[key]), sum(perfect[key])
+        factor = worth(key[0])
+        count, weight = len(perfect[key]) + len(rest[key]), factor * sum(perfect[key])
         passes, scores = {1.0: weight}, {1.0: weight}
         for score, passed, weight in rest[key]:
-            passes[float(passed)] = passes.get(passed, 0.0) + weight
-            scores[score] = scores.get(score, 0.0) + weight
+            passes[float(passed)] = passes.get(passed, 0.0) + factor * weight
+            scores[score] = scores.get(score, 0.0) + factor * weight
         rate = Batch(passes, count, at)
         mean = rate if scores == passes else Batch(scores, count, at)
         readings[key] = {Measure.PASS_RATE: rate, Measure.MEAN_SCORE: mean}
@@ -64,7 +67,7 @@ def _behaviour(run: list[Weighed], tools: Iterable[str], at: float) -> Readings:
     tokens: defaultdict[int, float] = defaultdict(float)
     calls: defaultdict[str, float] = defaultdict(float)
     count = with_tokens = 0
-    for observation, weight in run:
+    for observation, weight, _ in run:
         if (behaviour := observation.behaviour) is None:
             continue
         count += 1

@@ -14,7 +14,8 @@ from tracegrade.regression.slump import Slump
 from tracegrade.regression.tally import Batch, Tally
 
 _WARM_COUNT, _WARM_WEIGHT = 50, 15
-_WEEK = 7 * 86_400
+_DAY = 86_400
+_WEEK = 7 * _DAY
 _LEAST_WEIGHT_OF_A_WEEK = 200
 _OPENING_SPAN = 1000
 # Silence earns no more allowance than this, or the first failure after it would count for too much.
@@ -66,6 +67,10 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             self.week_began_at = batch.at
         self.seen += batch.tally
         self.at = max(self.at, batch.at)
+        if self.anchor is None and self.at - self.week_began_at >= _DAY:  # Not before it has seen every hour.
+            tolerance = scale.tolerance(self.measure, self.seen.mean, min_drop)
+            if self._is_precise(self.seen, tolerance):
+                self.anchor = self.seen
         if self.at - self.week_began_at >= _WEEK:
             self._close_week(min_drop)
 
@@ -83,7 +88,7 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def accept(self) -> None:
         if self.slump:
-            self._restart(self.slump.trough)
+            self._restart(self.slump.present)
 
     def end_slump(self) -> None:
         """Go back to the baseline. Nothing seen during the slump enters it."""
@@ -104,9 +109,10 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         tolerance = scale.tolerance(self.measure, self.baseline.mean, min_drop)
         if week.clearly_above(self.anchor or self.before_week, tolerance):
             self._restart(week)
-        if self.anchor is None and self.seen.error + 1 / self.seen.weight < tolerance / 4:
-            self.anchor = self.seen
         self.before_week, self.week_began_at = self.seen, self.at
+
+    def _is_precise(self, baseline: Tally, tolerance: float) -> bool:
+        return baseline.error + scale.reach(self.measure, baseline) / baseline.weight < tolerance / 4
 
     def _expected(self, batch: Tally) -> float:
         """While it is learned, the baseline takes in the values under test, which allows for its own error."""
@@ -120,6 +126,9 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
     def _test(self, batch: Batch, by_release: Mapping[str, Batch], terms: Terms) -> Slump | None:
         expected = self._expected(batch.tally)
         tolerance = scale.tolerance(self.measure, expected, terms.min_drop)
+        if self.anchor is None and (marks := self.evidence.longest_streak()) and self._is_precise(marks[0], tolerance):
+            # What was known before the suspect stretch is enough, and a small drop must not drag it down.
+            expected = max(expected, marks[0].mean - 2 * marks[0].error)
         line = expected - tolerance
         if line <= 0:
             return None

@@ -12,6 +12,7 @@ from tracegrade.regression.tally import Batch, Tally
 _TOLERANCE_TO_CLEAR = 0.75
 _CHANCE_OF_EARLY_CLEARING, _EARLY_SPAN = 0.01, 200
 _LEAST_WEIGHT_TO_CLEAR = 20
+_LATEST_WEIGHT = 300
 # A release is gone when this many of its invocations were due and none came, for longer than an exporter waits.
 _MISSED_TO_BE_GONE, _SECONDS_TO_BE_GONE = 12, 120
 
@@ -22,12 +23,22 @@ class Slump(msgspec.Struct, kw_only=True, omit_defaults=True):
     after: Tally = Tally()
     trough: Tally = Tally()
     """The part of `after` since the last partial recovery."""
+    latest: Tally = Tally()
+    before_latest: Tally = Tally()
+    """With `latest`, the last few hundred values."""
     upturn: Evidence = msgspec.field(default_factory=Evidence)
     release: str | None = None
     release_seen_at: float = 0.0
     others: Tally = Tally()
     """The other releases, from the onset until this one was last seen."""
     others_since: Tally = Tally()
+
+    @property
+    def present(self) -> Tally:
+        """Where the measure stands now, which may be far from where it fell at first."""
+        recent = self.before_latest + self.latest
+        moved = recent.clearly_above(self.trough, 0) or self.trough.clearly_above(recent, 0)
+        return recent if moved else self.trough
 
     def follow(self, batch: Batch, tolerance: float, reach: float, allowance: float) -> Ending | None:
         """Recovery takes both proof of a rise and a level that is back at the baseline."""
@@ -37,6 +48,9 @@ class Slump(msgspec.Struct, kw_only=True, omit_defaults=True):
         bet = self.upturn.weigh(batch, line, max(0.0, line - reach), allowance, (self.after,))
         self.after += batch.tally
         self.trough += batch.tally
+        if self.latest.weight >= _LATEST_WEIGHT:
+            self.before_latest, self.latest = self.latest, Tally()
+        self.latest += batch.tally
         self.others += self.others_since
         self.others_since, self.release_seen_at = Tally(), batch.at
         if bet is None or (lately := self.after - bet.marks[0]).weight < _LEAST_WEIGHT_TO_CLEAR:
