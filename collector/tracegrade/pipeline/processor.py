@@ -28,6 +28,7 @@ from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
 from tracegrade.store.leases import Claim, Leases, Part
 from tracegrade.store.record import Record
+from tracegrade.store.reviews import Reviews
 from tracegrade.store.schema import service_key
 from tracegrade_evals import Need
 
@@ -50,6 +51,7 @@ class Work:
     rows: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
     dependants: list[str] = field(default_factory=list)
+    new_ids: dict[str, str] = field(default_factory=dict)
     news: list[News] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     unreadable: int = 0
@@ -73,6 +75,7 @@ class Processor:
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
         self._leases = Leases(database)
         self._invocations = Invocations(database)
+        self._reviews = Reviews(database)
         self._sessions = Sessions(self._invocations)
 
     def step(self) -> Tally | None:
@@ -117,6 +120,7 @@ class Processor:
             held = self._leases.hold(connection, claim)
             batch = [work for work in batch if work.part.key in held]
             done = [work for work in batch if work.state is not State.SET_ASIDE and not work.put_back]
+            self._reviews.follow(connection, {old: new for work in done for old, new in work.new_ids.items()})
             self._invocations.delete(connection, [old for work in done for old in work.obsolete])
             self._invocations.save(connection, [row for work in done for row in work.rows])
             if observations := [each for work in done for each in work.observations]:
@@ -170,6 +174,7 @@ class Processor:
         if replaces:
             ids = {old.invocation.id or "" for old in replaces} - {invocation.id}
             work.obsolete += ids
+            work.new_ids |= {old or "": invocation.id or "" for old in ids}
             record.former_ids = tuple(sorted(ids.union(*(old.former_ids for old in replaces)) - {invocation.id}))
         if turn_changed:
             work.dependants += self._sessions.dependants(invocation)

@@ -65,6 +65,15 @@ invocations = sa.Table(
     sa.Index("invocations_by_arrival", "service_key", "received_at"),
 )
 
+reviews = sa.Table(
+    "reviews",
+    metadata,
+    sa.Column("trace_id", sa.LargeBinary, primary_key=True),
+    sa.Column("span_id", sa.LargeBinary, primary_key=True),
+    sa.Column("label", sa.Text),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
 # A job that one process at a time does for all replicas.
 duties = sa.Table(
     "duties",
