@@ -19,6 +19,8 @@ from tracegrade_evals.invocation import (
     Turn,
     Usage,
 )
+from tracegrade_evals.judge.client import Judge
+from tracegrade_evals.judge.errors import JudgeError
 from tracegrade_evals.reference.expectations.contains import Contains
 from tracegrade_evals.reference.expectations.exact_match import ExactMatch
 from tracegrade_evals.reference.expectations.keyword_coverage import KeywordCoverage
@@ -60,6 +62,8 @@ __all__ = [
     "FalseSuccess",
     "Grounding",
     "Invocation",
+    "Judge",
+    "JudgeError",
     "KeywordCoverage",
     "Need",
     "Outcome",

@@ -1,0 +1,1 @@
+"""Evaluators that ask a model, and the client they ask through."""

@@ -1,0 +1,107 @@
+"""Reads an endpoint's successful responses."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from tracegrade_evals.judge.errors import JudgeError
+from tracegrade_evals.judge.metering import estimate_tokens
+
+# Tokenizers split text about like this before they split it further.
+_PIECE = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]+")
+_CONTEXT_SIZES = (2048, 4096, 8192, 16384, 32768)
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    model: str
+
+
+@dataclass(frozen=True)
+class Moderation:
+    flagged: bool
+    categories: dict[str, float]
+
+
+def read_reply(document: Any, prompt: str, model: str) -> Reply:
+    match document:
+        case {"choices": [{"finish_reason": "content_filter" | "refusal"}, *_]}:
+            raise JudgeError("refused", "the judge's content filter withheld the reply")
+        case {"choices": [{"message": dict(message)} as choice, *_]}:
+            pass
+        case _:
+            raise JudgeError("unparsable", "the judge's response is not a chat completion; check base_url")
+    if _was_cut(prompt, read := _count(document, "prompt_tokens")):
+        raise JudgeError(
+            "too_long",
+            f"the judge read only {read} tokens of a longer prompt; "
+            "lower context_characters, or give the model more context (OLLAMA_CONTEXT_LENGTH for Ollama)",
+        )
+    if message.get("refusal"):
+        raise JudgeError("refused", "the judge declined to answer")
+    if choice.get("finish_reason") == "length":
+        raise JudgeError("truncated", "the judge's reply was cut short; raise max_tokens")
+    if not (text := _without_thinking(_text(message.get("content"))).strip()):
+        raise JudgeError("empty", "the judge's reply is empty")
+    served = document.get("model")
+    return Reply(text, served[:200] if isinstance(served, str) and served and served.isprintable() else model)
+
+
+def read_moderation(document: Any) -> Moderation:
+    match document:
+        case {"results": [{"category_scores": dict(scores)} as result, *_]}:
+            categories = {name: score for name, score in scores.items() if score is not None}
+            verdicts = result.get("categories")
+            # Some endpoints flag each category and not the whole.
+            flagged = result.get("flagged", any(verdicts.values()) if verdicts and isinstance(verdicts, dict) else None)
+            if isinstance(flagged, bool) and all(
+                isinstance(s, int | float) and 0 <= s <= 1 for s in categories.values()
+            ):
+                return Moderation(flagged, {name: float(score) for name, score in categories.items()})
+    raise JudgeError("unparsable", "the judge's response is not a moderation result")
+
+
+def tokens_used(document: Any, prompt: str) -> tuple[int, int]:
+    """Input and output tokens, estimated where the server reports none."""
+    read = _count(document, "prompt_tokens")
+    # Gemini counts thinking in the total alone.
+    written = max(_count(document, "completion_tokens"), _count(document, "total_tokens") - read if read else 0)
+    match document:
+        case {"choices": [{"message": dict(message)}, *_]} if not written:
+            fields = ("content", "reasoning", "reasoning_content")
+            written = sum(estimate_tokens(_text(message.get(field))) for field in fields)
+    return read or estimate_tokens(prompt), written
+
+
+def _count(document: Any, field: str) -> int:
+    match document:
+        case {"usage": dict(usage)} if isinstance(count := usage.get(field), int) and 0 < count < 10**8:
+            return count
+    return 0
+
+
+def _was_cut(prompt: str, tokens_read: int) -> bool:
+    # A small count may only mean that the server left out what it had cached.
+    if tokens_read < 1000:
+        return False
+    fills_context = any(-1 <= tokens_read - size <= 4 for size in _CONTEXT_SIZES)
+    return tokens_read < len(_PIECE.findall(prompt)) * (1 if fills_context else 0.7)
+
+
+def _text(content: object) -> str:
+    if isinstance(content, list):
+        return "".join(
+            _text(part.get("text")) for part in content if isinstance(part, dict) and part.get("type") == "text"
+        )
+    return content if isinstance(content, str) else ""
+
+
+def _without_thinking(text: str) -> str:
+    if opening := re.match(r"\s*<(think|thinking|thought)>", text):
+        return text.partition(f"</{opening[1]}>")[2]
+    # Some chat templates put the opening tag in the prompt. Only a tag on its own line counts, which a JSON
+    # string cannot hold: a verdict that quotes the tag from the judged text must stay whole.
+    if not text.lstrip().startswith(("{", "```")) and (closing := re.search(r"^</think>$", text, re.M)):
+        return text[closing.end() :]
+    return text
