@@ -35,7 +35,7 @@ def read_failure(status: int, headers: Mapping[str, str], document: object, body
     failure = StatusError(code, f"the judge answered HTTP {status}: {cause}", transient)
     # Some servers report an option that they cannot handle as their own failure.
     if code == "rejected" or status == 500:
-        failure.complaint = str(error.get("param") or complaint)
+        failure.complaint = f"{error.get('param') or ''} {complaint}"
     failure.delay = _delay(headers, error)
     return failure
 
