@@ -134,3 +134,31 @@ def test_it_says_when_retention_has_taken_the_evidence(database):
     assert explanation.finding is Finding.NOTHING_STANDS_OUT
     assert "too little from before" in explanation.summary
     assert explanation.reasons[0].example == "No source."
+
+
+@pytest.mark.parametrize("expired", [100, 200])
+def test_a_cause_outlives_the_traces_that_showed_it(database, expired):
+    records = [record(n, 900 + n, n >= 100 and n % 2 == 0) for n in range(200)]
+    store(database, records)
+    found = explain(database, regression(), Regressions())
+    with database.writing() as connection:
+        Invocations(database).delete(connection, [each.invocation.id for each in records[:expired]])
+    later = explain(database, replace(regression(), explanation=found), Regressions())
+    assert (later.suspects[0].value, later.summary) == ("2", found.summary)
+    assert later.examples
+
+
+def test_a_cause_is_dropped_when_more_evidence_tells_against_it(database):
+    store(database, [record(n, 900 + n, n >= 100 and n % 2 == 0) for n in range(200)])
+    found = explain(database, regression(), Regressions())
+    store(database, [record(n, 900 + n, n % 2 == 0, version="1") for n in range(200, 400)])
+    assert found.suspects
+    assert not explain(database, replace(regression(), explanation=found), Regressions()).suspects
+
+
+@pytest.mark.parametrize(("since_release", "named"), [("..x..x..xxxxx", ["2"]), ("." * 150 + "xxxxx", [])])
+def test_a_recent_release_is_named_although_a_run_of_failures_dates_the_onset_late(database, since_release, named):
+    verdicts = ("." * 29 + "x") * 5 + since_release
+    start = ONSET + 5 - len(verdicts)
+    store(database, [record(n, start + n, v == "x", version="12"[n >= 150]) for n, v in enumerate(verdicts)])
+    assert [each.value for each in explain(database, regression(), Regressions()).suspects] == named

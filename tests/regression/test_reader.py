@@ -49,7 +49,7 @@ def watched(database):
 
 
 def test_a_bad_release_is_named_across_a_restart_and_clears_on_recovery(watched):
-    watched.traffic(300, 25, "1.0")
+    watched.traffic(150, 25, "1.0")
     assert watched.ledger.regressions() == []
     watched.reader = watched.new_reader()
     watched.traffic(100, 2, "1.1")
@@ -60,20 +60,20 @@ def test_a_bad_release_is_named_across_a_restart_and_clears_on_recovery(watched)
     assert (suspect.attribute, suspect.value) == ("version", "1.1")
 
     watched.reader = watched.new_reader()
-    watched.traffic(500, 25, "1.2")
+    watched.traffic(200, 25, "1.2")
     [ended] = watched.ledger.regressions()
     assert (ended.id, ended.active) == (regression.id, False)
-    assert watched.daily() == {"1.0": (300, 288), "1.1": (100, 50), "1.2": (500, 480)}
+    assert watched.daily() == {"1.0": (150, 144), "1.1": (100, 50), "1.2": (200, 192)}
     assert feed.waiting(watched.database) == 0
 
 
 def test_an_accepted_level_stays_quiet(watched):
-    watched.traffic(300, 25, "1.0")
-    watched.traffic(150, 2, "1.1")
+    watched.traffic(150, 25, "1.0")
+    watched.traffic(100, 2, "1.1")
     [regression] = watched.ledger.regressions()
     with watched.database.writing() as connection:
         feed.post(connection, feed.Accept(regression.id))
-    watched.traffic(200, 2, "1.1")
+    watched.traffic(100, 2, "1.1")
     assert [each.ending for each in watched.ledger.regressions()] == [Ending.ACCEPTED]
 
 
@@ -120,9 +120,9 @@ def test_one_process_has_the_duty_and_one_that_stalled_cannot_commit(database):
 
 def test_readers_that_take_turns_share_one_view(watched):
     readers = [watched.new_reader(), watched.new_reader()]
-    for turn in range(8):
+    for turn in range(5):
         watched.reader = readers[turn % 2]
-        watched.traffic(50, 25 if turn < 6 else 2, "1.0")
+        watched.traffic(50, 25 if turn < 3 else 2, "1.0")
     assert len(watched.ledger.regressions(active=True)) == 1
 
 
@@ -133,6 +133,16 @@ def test_a_service_with_endless_agent_names_leaves_room_for_others(database):
     watched.reader.step()
     services = [standing.subject.service for standing in watched.ledger.standings()]
     assert (len(services), services.count("other")) == (3, 1)
+
+
+def test_an_agent_that_loses_its_place_and_takes_another_at_once_is_still_stored(database):
+    watched = Watched(database, limits={"label_sets": 8})
+    for environments in ("ab", "ca"):
+        for name in environments:
+            watched.grade(priced_turn(watched.now, deployment_environment=name))
+        watched.reader.step()
+        watched.now += 2 * DAY
+    assert sorted(standing.subject.environment for standing in watched.ledger.standings()) == ["a", "c"]
 
 
 def test_daily_figures_reach_back_a_year_and_hourly_ones_two_weeks(watched):

@@ -26,6 +26,9 @@ ENOUGH = 4.0
 _LEAST_EXPLAINED = 0.25
 _CLEAR = 2.5
 """Standard errors."""
+_FEW = 25.0
+_PLAUSIBLE_ONSET = 7.35
+"""The deviance that bounds a 95% confidence set for a change point (Siegmund, 1988)."""
 
 
 @dataclass
@@ -133,7 +136,11 @@ class Contrasts:
         if own.after.share_of(self._all.after) < 0.7 or self._rise(own) < 0.3:
             return None
         evidence = own.both.excess_over(rest.both)
-        if evidence < max(1.0, 0.9 * self._all.after.excess_over(self._all.before) - 0.3):
+        fits = evidence >= 0.9 * self._all.after.excess_over(self._all.before) - 0.3
+        if not fits and self._measure in (Measure.PASS_RATE, Measure.CALL_RATE) and self._all.after.weight < _FEW:
+            # Standard errors flatter an onset that was picked to fit a short run of failures. Likelihoods do not.
+            fits = _deviance(own.both, rest.both) - _deviance(self._all.before, self._all.after) < _PLAUSIBLE_ONSET
+        if evidence < 1 or not fits:
             return None
         explains = own.after.share_of(self._all.after) * (own.after.mean - rest.both.mean) / self._change
         return Lead(trait, evidence, explains)
@@ -212,3 +219,9 @@ def _fell_in_proportion(own: _Periods, rest: _Periods) -> bool:
 
 def _log_odds(group: Group) -> float:
     return math.log((group.total + 0.5) / (group.weight - group.total + 0.5))
+
+
+def _deviance(*groups: Group) -> float:
+    """How badly one rate for each group fits its passes and failures."""
+    parts = [(part, group.weight) for group in groups for part in (group.total, group.weight - group.total)]
+    return -2 * sum(part * math.log(part / whole) for part, whole in parts if part > 1e-9)

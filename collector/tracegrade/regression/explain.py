@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from tracegrade.config.model import Regressions
 from tracegrade.regression.cases import Case, Trait, harm_of, weighed
 from tracegrade.regression.model import Drop, Explanation, Finding, Reason, Regression
@@ -16,10 +18,18 @@ from tracegrade.store.database import Database
 _MOST_REASONS = 5
 _MOST_EXAMPLES = 5
 _REASON_LENGTH = 300
+_SHARE_TO_OVERTURN = 0.75
 
 
 def explain(database: Database, regression: Regression, settings: Regressions) -> Explanation:
-    return explain_cases(read_cases(database, regression, settings.attributes), regression.drop)
+    """A cause that was found outlives the traces that showed it, as a regression may."""
+    earlier = regression.explanation
+    fresh = explain_cases(read_cases(database, regression, settings.attributes), regression.drop)
+    if earlier.finding is Finding.NOTHING_STANDS_OUT or fresh.finding is not Finding.NOTHING_STANDS_OUT:
+        return fresh
+    if fresh.read_before >= _SHARE_TO_OVERTURN * earlier.read_before:
+        return fresh
+    return replace(earlier, reasons=fresh.reasons or earlier.reasons, examples=fresh.examples or earlier.examples)
 
 
 def explain_cases(cases: Sequence[Case], drop: Drop) -> Explanation:
@@ -37,6 +47,7 @@ def explain_cases(cases: Sequence[Case], drop: Drop) -> Explanation:
         # A mean score can fall with nothing failing.
         reasons=_reasons([case for case in bad if case.failed] or bad),
         examples=_examples([case for case in bad if top in case.traits] or bad),
+        read_before=sum(case.at < drop.began_at for case in cases),
     )
 
 

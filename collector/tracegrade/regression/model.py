@@ -115,6 +115,8 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     """The commonest first."""
     examples: tuple[str, ...] = ()
     """Invocation ids."""
+    read_before: int = 0
+    """How many invocations from before the onset the finding rests on."""
 
 
 class Regression(msgspec.Struct, frozen=True, kw_only=True):

@@ -58,8 +58,9 @@ class FeedReader:
             if not self._duty.hold(connection, self._clock()):
                 return False
             feed.discard(connection, list(messages))
-            self._ledger.save_monitors(connection, changes.monitors)
+            # In this order, as an agent may give up its place and take another within one step.
             self._ledger.forget_monitors(connection, changes.forgotten)
+            self._ledger.save_monitors(connection, changes.monitors)
             self._ledger.save_regressions(connection, changes.regressions)
             self._figures.add(connection, figures)
             if sweep:
