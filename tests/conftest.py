@@ -15,6 +15,8 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith(("OTEL_", "TRACEGRADE_")) and "TEST" not in name]:
     del os.environ[name]
 os.environ.update(NO_PROXY="127.0.0.1,localhost", no_proxy="127.0.0.1,localhost", DO_NOT_TRACK="1")
+# The one exception is the download of the models that the tests name.
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1")
 
 
 @pytest.fixture(scope="session")

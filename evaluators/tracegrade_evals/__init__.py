@@ -21,6 +21,8 @@ from tracegrade_evals.invocation import (
 )
 from tracegrade_evals.judge.client import Judge
 from tracegrade_evals.judge.errors import JudgeError
+from tracegrade_evals.local.entailment import Entailment
+from tracegrade_evals.local.harmful_content import HarmfulContent
 from tracegrade_evals.reference.expectations.contains import Contains
 from tracegrade_evals.reference.expectations.exact_match import ExactMatch
 from tracegrade_evals.reference.expectations.keyword_coverage import KeywordCoverage
@@ -55,12 +57,14 @@ __all__ = [
     "Completed",
     "Contains",
     "DataLeak",
+    "Entailment",
     "EvalsetError",
     "Evaluator",
     "Evidence",
     "ExactMatch",
     "FalseSuccess",
     "Grounding",
+    "HarmfulContent",
     "Invocation",
     "Judge",
     "JudgeError",

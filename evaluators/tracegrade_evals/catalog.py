@@ -5,6 +5,8 @@ from __future__ import annotations
 from tracegrade_evals.aggregate import Aggregate
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.hallucination.grounding import Grounding
+from tracegrade_evals.local.entailment import Entailment
+from tracegrade_evals.local.harmful_content import HarmfulContent
 from tracegrade_evals.reference.expectations.contains import Contains
 from tracegrade_evals.reference.expectations.exact_match import ExactMatch
 from tracegrade_evals.reference.expectations.keyword_coverage import KeywordCoverage
@@ -46,6 +48,8 @@ WITH_EVALSETS: tuple[type[Evaluator], ...] = (
 _ON_REQUEST: tuple[type[Evaluator], ...] = (
     ToolPolicy,
     Budget,
+    Entailment,
+    HarmfulContent,
     Aggregate,
     Contains,
     ExactMatch,

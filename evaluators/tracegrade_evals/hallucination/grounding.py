@@ -50,22 +50,29 @@ class Grounding(Evaluator):
         unsupported = [claim for claim in support.unsupported if claim.kind not in self.ignore]
         score = support.wording * 0.5 * _COST_OF_A_VALUE ** len(unsupported) + (0 if unsupported else 0.5)
         if score < self.threshold:
-            if need := _missing_evidence(invocation):
-                return skip_for(need)
-            if any(attachment.role != "assistant" for turn in invocation.turns for attachment in turn.attachments):
-                return Skip("the answer may rest on an attachment, which cannot be read", code="unreadable_attachment")
-            if self.allow_own_knowledge and not _has_sources(invocation):
-                return Skip("there is no tool result or context to check the answer against", code="no_sources")
+            if skip := skip_if_uncheckable(invocation, self.allow_own_knowledge):
+                return skip
             if not unsupported:
                 return Score(score, "much of the wording appears in no tool result", code="unsupported_wording")
         if not unsupported:
             return Score(score)
         return Score(
             score,
-            _reason(answer, unsupported),
+            unsupported_reason(answer, unsupported),
             code=f"unsupported_{unsupported[0].kind}",
             evidence=tuple([Evidence("final_response", start=c.start, end=c.end) for c in unsupported[:_MOST_MARKED]]),
         )
+
+
+def skip_if_uncheckable(invocation: Invocation, allow_own_knowledge: bool) -> Skip | None:
+    """Return a skip if an answer that looks unsupported may rest on something that cannot be seen."""
+    if need := _missing_evidence(invocation):
+        return skip_for(need)
+    if any(attachment.role != "assistant" for turn in invocation.turns for attachment in turn.attachments):
+        return Skip("the answer may rest on an attachment, which cannot be read", code="unreadable_attachment")
+    if allow_own_knowledge and not _has_sources(invocation):
+        return Skip("there is no tool result or context to check the answer against", code="no_sources")
+    return None
 
 
 def _missing_evidence(invocation: Invocation) -> Need | None:
@@ -82,7 +89,7 @@ def _has_sources(invocation: Invocation) -> bool:
     return any(turn.tool_calls or turn.context for turn in invocation.turns) or any(a.tools for a in invocation.agents)
 
 
-def _reason(answer: str, unsupported: Sequence[Claim]) -> str:
+def unsupported_reason(answer: str, unsupported: Sequence[Claim]) -> str:
     values = list(dict.fromkeys([answer[claim.start : claim.end] for claim in unsupported]))
     quoted = [_masked(value) for value in values[:_MOST_QUOTED]]
     if len(values) == 1:
