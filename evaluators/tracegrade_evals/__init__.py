@@ -19,8 +19,23 @@ from tracegrade_evals.invocation import (
     Turn,
     Usage,
 )
+from tracegrade_evals.judge.answers import FinalResponseMatchV2, ResponseEvaluationScore
 from tracegrade_evals.judge.client import Judge
+from tracegrade_evals.judge.conversations import (
+    MultiTurnTaskSuccessV1,
+    MultiTurnToolUseQualityV1,
+    MultiTurnTrajectoryQualityV1,
+)
+from tracegrade_evals.judge.custom import CustomJudge
 from tracegrade_evals.judge.errors import JudgeError
+from tracegrade_evals.judge.evaluator import JudgeEvaluator
+from tracegrade_evals.judge.hallucinations import HallucinationsV1
+from tracegrade_evals.judge.rubrics import (
+    RubricBasedFinalResponseQualityV1,
+    RubricBasedMultiTurnTrajectoryQualityV1,
+    RubricBasedToolUseQualityV1,
+)
+from tracegrade_evals.judge.safety import SafetyV1
 from tracegrade_evals.local.entailment import Entailment
 from tracegrade_evals.local.harmful_content import HarmfulContent
 from tracegrade_evals.reference.expectations.contains import Contains
@@ -56,6 +71,7 @@ __all__ = [
     "Case",
     "Completed",
     "Contains",
+    "CustomJudge",
     "DataLeak",
     "Entailment",
     "EvalsetError",
@@ -63,22 +79,33 @@ __all__ = [
     "Evidence",
     "ExactMatch",
     "FalseSuccess",
+    "FinalResponseMatchV2",
     "Grounding",
+    "HallucinationsV1",
     "HarmfulContent",
     "Invocation",
     "Judge",
     "JudgeError",
+    "JudgeEvaluator",
     "KeywordCoverage",
+    "MultiTurnTaskSuccessV1",
+    "MultiTurnToolUseQualityV1",
+    "MultiTurnTrajectoryQualityV1",
     "Need",
     "Outcome",
     "PromptInjection",
     "Reference",
     "Refusal",
     "Regex",
+    "ResponseEvaluationScore",
     "ResponseLength",
     "ResponseMatchScore",
     "Result",
     "Rubric",
+    "RubricBasedFinalResponseQualityV1",
+    "RubricBasedMultiTurnTrajectoryQualityV1",
+    "RubricBasedToolUseQualityV1",
+    "SafetyV1",
     "Score",
     "Skip",
     "ToolArguments",

@@ -5,6 +5,20 @@ from __future__ import annotations
 from tracegrade_evals.aggregate import Aggregate
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.hallucination.grounding import Grounding
+from tracegrade_evals.judge.answers import FinalResponseMatchV2, ResponseEvaluationScore
+from tracegrade_evals.judge.conversations import (
+    MultiTurnTaskSuccessV1,
+    MultiTurnToolUseQualityV1,
+    MultiTurnTrajectoryQualityV1,
+)
+from tracegrade_evals.judge.custom import CustomJudge
+from tracegrade_evals.judge.hallucinations import HallucinationsV1
+from tracegrade_evals.judge.rubrics import (
+    RubricBasedFinalResponseQualityV1,
+    RubricBasedMultiTurnTrajectoryQualityV1,
+    RubricBasedToolUseQualityV1,
+)
+from tracegrade_evals.judge.safety import SafetyV1
 from tracegrade_evals.local.entailment import Entailment
 from tracegrade_evals.local.harmful_content import HarmfulContent
 from tracegrade_evals.reference.expectations.contains import Contains
@@ -45,6 +59,7 @@ WITH_EVALSETS: tuple[type[Evaluator], ...] = (
     TrajectoryOverlap,
     ResponseMatchScore,
 )
+WITH_JUDGE: tuple[type[Evaluator], ...] = (HallucinationsV1, SafetyV1)
 _ON_REQUEST: tuple[type[Evaluator], ...] = (
     ToolPolicy,
     Budget,
@@ -57,6 +72,17 @@ _ON_REQUEST: tuple[type[Evaluator], ...] = (
     Regex,
     ResponseLength,
     ToolUsed,
+    FinalResponseMatchV2,
+    ResponseEvaluationScore,
+    MultiTurnTaskSuccessV1,
+    MultiTurnToolUseQualityV1,
+    MultiTurnTrajectoryQualityV1,
+    CustomJudge,
+    RubricBasedFinalResponseQualityV1,
+    RubricBasedMultiTurnTrajectoryQualityV1,
+    RubricBasedToolUseQualityV1,
 )
 
-BUILT_IN: dict[str, type[Evaluator]] = {kind.name: kind for kind in (*ON_BY_DEFAULT, *WITH_EVALSETS, *_ON_REQUEST)}
+BUILT_IN: dict[str, type[Evaluator]] = {
+    kind.name: kind for kind in (*ON_BY_DEFAULT, *WITH_EVALSETS, *WITH_JUDGE, *_ON_REQUEST)
+}
