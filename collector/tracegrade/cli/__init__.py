@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from tracegrade.cli.calibrate import calibrate
 from tracegrade.cli.demo import demo
 from tracegrade.cli.doctor import doctor
 from tracegrade.cli.evaluators import evaluators
@@ -33,6 +34,7 @@ def main() -> None:
     """Grade AI agents from their OpenTelemetry traces."""
 
 
+main.add_command(calibrate)
 main.add_command(demo)
 main.add_command(doctor)
 main.add_command(evaluators)

@@ -1,0 +1,1 @@
+"""Measures an evaluator against labelled invocations."""

@@ -1,0 +1,65 @@
+"""Measures of agreement with labels. "Bad" is the positive class, and counts may be weights."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class Point(NamedTuple):
+    conversation: int
+    bad: bool
+    score: float
+    failed: bool
+
+    @property
+    def cell(self) -> int:
+        """Its place in a `Confusion`."""
+        return 2 * (not self.bad) + (not self.failed)
+
+
+class Confusion(NamedTuple):
+    bad_failed: float
+    bad_passed: float
+    good_failed: float
+    good_passed: float
+
+    @classmethod
+    def of(cls, points: Iterable[Point]) -> Confusion:
+        cells = [point.cell for point in points]
+        return cls(*map(cells.count, range(4)))
+
+
+def precision(table: Confusion) -> float | None:
+    return _ratio(table.bad_failed, table.bad_failed + table.good_failed)
+
+
+def recall(table: Confusion) -> float | None:
+    return _ratio(table.bad_failed, table.bad_failed + table.bad_passed)
+
+
+def kappa(table: Confusion) -> float | None:
+    caught, missed, blamed, cleared = table
+    chance = (caught + blamed) * (blamed + cleared) + (caught + missed) * (missed + cleared)
+    return _ratio(2 * (caught * cleared - missed * blamed), chance)
+
+
+def auroc(bad: Sequence[float], good: Sequence[float]) -> float | None:
+    """The chance that a bad one scores under a good one, from how many of each have each score, lowest first."""
+    below = ordered = 0.0
+    for bad_here, good_here in zip(bad, good, strict=True):
+        ordered += good_here * (below + bad_here / 2)
+        below += bad_here
+    return _ratio(ordered, below * sum(good))
+
+
+def fleiss_kappa(verdicts: Sequence[Sequence[bool]]) -> float | None:
+    """Agreement beyond chance among the two or more verdicts on each item."""
+    failing = sum(sum(each) / len(each) for each in verdicts) / len(verdicts)
+    split = sum(sum(each) * (len(each) - sum(each)) / (len(each) * (len(each) - 1)) for each in verdicts)
+    disagreement = _ratio(split / len(verdicts), failing * (1 - failing))
+    return None if disagreement is None else 1 - disagreement
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

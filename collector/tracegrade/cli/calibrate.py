@@ -1,0 +1,80 @@
+"""`tracegrade calibrate`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+
+from tracegrade.cli.options import config_option, store_option
+from tracegrade.errors import InputError
+
+
+def _warn(message: str) -> None:
+    click.echo(message, err=True)
+
+
+@click.command()
+@click.argument("evaluator")
+@click.argument("file", required=False, type=click.Path(path_type=Path, allow_dash=True))
+@config_option
+@store_option
+@click.option(
+    "--repeats",
+    type=click.IntRange(1, 100),
+    default=1,
+    metavar="N",
+    help="Run N times, to see if it agrees with itself.",
+)
+@click.option("--limit", type=click.IntRange(1), metavar="N", help="Only N invocations, drawn at random.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+def calibrate(
+    *,
+    evaluator: str,
+    file: Path | None,
+    config_path: Path | None,
+    store_url: str,
+    repeats: int,
+    limit: int | None,
+    as_json: bool,
+) -> None:
+    """Measure an evaluator against labelled invocations.
+
+    EVALUATOR is a name from the config, or a built-in one. FILE holds an invocation per line, as JSON with a "label"
+    of "good" or "bad"; - is standard input. With no FILE, the labels are those in the store.
+    """
+    from contextlib import closing
+
+    from tracegrade.calibration.examples import at_most, stored_examples
+    from tracegrade.calibration.labelled_file import read_examples
+    from tracegrade.calibration.report import report_on, require_both_labels
+    from tracegrade.calibration.running import checks_for, run
+    from tracegrade.cli.calibrate_view import overview, with_progress
+    from tracegrade.cli.terminal import console
+    from tracegrade.config import load_config
+    from tracegrade.invocation_json import encode_json
+    from tracegrade.store.database import StoreUnavailableError
+    from tracegrade.store.migrate import open_store
+
+    if file and click.get_current_context().get_parameter_source("store_url") is ParameterSource.COMMANDLINE:
+        raise InputError("give a FILE or --store, not both")
+    config = load_config(config_path)
+    checks = checks_for(config, evaluator)
+    if file:
+        labelled = read_examples(file, _warn)
+    else:
+        with closing(open_store(store_url, create=False)) as database:
+            try:
+                labelled = stored_examples(database, _warn)
+            except StoreUnavailableError as error:
+                raise InputError(f"the store {database.name} failed: {error}") from error
+    require_both_labels(labelled, f"the {'file' if file else 'store'} has labels for")
+    examples = at_most(limit, labelled)
+    require_both_labels(examples, "--limit leaves")
+    with closing(run(config, checks, examples, repeats=repeats)) as results:
+        report = report_on(checks[-1], examples, list(with_progress(results, len(examples) * repeats)))
+    if as_json:
+        click.echo(encode_json(report))
+    else:
+        console().print(overview(report))
