@@ -17,13 +17,14 @@ from tracegrade.cli.options import config_option, url_option
 def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: bool) -> None:
     """Say what arrives from each service, what is missing, and which setting mends it.
 
-    Examines the trace files given, or with none, a running service.
+    Examines the trace files given, or with none, a running service. A configured judge is tried once.
     """
     from tracegrade.cli.client import call_api
     from tracegrade.cli.doctor_view import print_report
     from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
     from tracegrade.doctor.examination import examine
+    from tracegrade.doctor.judge import try_judges
     from tracegrade.doctor.report import Report
     from tracegrade.files import read_exports
     from tracegrade.invocation_json import encode_json
@@ -32,12 +33,14 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
     if len(files) == 1 and files[0].startswith(("http://", "https://")):
         url, files = files[0], ()
     if files:
-        with graded_store(read_exports(map(Path, files)), load_config(config_path)) as graded:
+        config = load_config(config_path)
+        with graded_store(read_exports(map(Path, files)), config, slow=False) as graded:
             report = examine(graded.database)
+        try_judges(config, report)
     elif config_path:
         raise click.UsageError("--config applies to files; a running service is examined under its own config")
     else:
-        report = call_api(url, "/api/v1/doctor", Report)
+        report = call_api(url, "/api/v1/doctor", Report, {})
     if as_json:
         click.echo(encode_json(report))
     else:

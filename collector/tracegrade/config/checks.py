@@ -6,17 +6,21 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic import ValidationError
+from tracegrade_evals.judge.evaluator import JudgeEvaluator
 
 from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
-from tracegrade_evals import Aggregate, Evaluator
-from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS
+from tracegrade_evals import Aggregate, Evaluator, Judge
+from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
 from tracegrade_evals.loading import LoadError, find_evaluator
 
 _NAME = re.compile(r"\w[\w.\-]{0,63}")
+_JUDGE_SAMPLE_RATE = 0.1
+_SLOW_TIMEOUT_SECONDS = 120.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +39,22 @@ class Check:
     def built_in(self) -> bool:
         return self.type in BUILT_IN
 
+    @property
+    def judge(self) -> Judge | None:
+        return self.evaluator.judge if isinstance(self.evaluator, JudgeEvaluator) else None
+
+    @property
+    def lane(self) -> str:
+        """What its slow jobs wait on."""
+        return (
+            f"{self.judge.model}@{urlsplit(self.judge.base_url).netloc.rpartition('@')[2]}" if self.judge else self.name
+        )
+
 
 def checks_of(config: Config) -> list[Check]:
     """Return the checks in the order in which they must run."""
-    defaults = (*(ON_BY_DEFAULT if config.default_evaluators else ()), *(WITH_EVALSETS if config.evalsets else ()))
+    defaults = [*ON_BY_DEFAULT, *(WITH_JUDGE if config.judge else ())] if config.default_evaluators else []
+    defaults += WITH_EVALSETS if config.evalsets else ()
     checks = []
     for name, entry in ({kind.name: EvaluatorEntry() for kind in defaults} | config.evaluators).items():
         origin = f"evaluators.{name}"
@@ -58,16 +74,41 @@ def make_check(
     kind = _find(config, type_name, origin)
     if taken := sorted(kind.model_fields.keys() & EvaluatorEntry.model_fields.keys()):
         raise InputError(f"{origin}: {type_name} has an option called {taken[0]}, which the config keeps for itself")
+    settings = dict(options)
+    if issubclass(kind, JudgeEvaluator):
+        settings["judge"] = _judge_for(config, options.get("judge"), origin)
     try:
-        evaluator = kind.model_validate(dict(options))
+        evaluator = kind.model_validate(settings)
     except ValidationError as error:
         raise InputError(describe(error, [*kind.model_fields, *EvaluatorEntry.model_fields], origin)) from error
-    return Check(name, type_name, options, evaluator, entry, evaluator.fingerprint)
+    return Check(name, type_name, options, evaluator, _completed(entry, evaluator, origin), evaluator.fingerprint)
+
+
+def _judge_for(config: Config, own: object, origin: str) -> object:
+    """Lay an evaluator's own judge settings over the shared ones."""
+    if config.judge is None and own is None:
+        raise InputError(f"{origin}: it needs a model; set `judge:` with a base_url and a model")
+    if config.judge is None or not isinstance(own, Mapping | None):
+        return own
+    if own and own.get("base_url", config.judge.base_url) != config.judge.base_url:
+        return own  # Another endpoint must not be sent this one's key.
+    return {**config.judge.model_dump(exclude={"daily_tokens"}, exclude_unset=True), **(own or {})}
+
+
+def _completed(entry: EvaluatorEntry, evaluator: Evaluator, origin: str) -> EvaluatorEntry:
+    """Give it the defaults that depend on the kind of evaluator."""
+    if not evaluator.slow:
+        if entry.escalate or entry.concurrency > 1:
+            raise InputError(f"{origin}: `escalate` and `concurrency` are for slow evaluators, such as a judge")
+        return entry
+    paid = isinstance(evaluator, JudgeEvaluator) and not evaluator.needs_reference
+    defaults = {"timeout_seconds": _SLOW_TIMEOUT_SECONDS, "sample_rate": _JUDGE_SAMPLE_RATE if paid else 1.0}
+    return entry.model_copy(update={key: value for key, value in defaults.items() if key not in entry.model_fields_set})
 
 
 def in_running_order(checks: Sequence[Check], origin: str) -> list[Check]:
-    """Put aggregates last, and make sure that each one's parts come before it."""
-    ordered = sorted(checks, key=lambda check: isinstance(check.evaluator, Aggregate))
+    """Put slow ones after the rest and aggregates last, and make sure that what each refers to comes before it."""
+    ordered = sorted(checks, key=lambda check: (isinstance(check.evaluator, Aggregate), check.evaluator.slow))
     earlier: set[str] = set()
     for check in ordered:
         if isinstance(check.evaluator, Aggregate) and (absent := sorted(check.evaluator.weights.keys() - earlier)):
@@ -75,6 +116,9 @@ def in_running_order(checks: Sequence[Check], origin: str) -> list[Check]:
                 f"{origin}.{check.name}.weights: {absent[0]} is not an evaluator that runs before this one"
             )
         earlier.add(check.name)
+        triggers = () if isinstance(check.entry.escalate, bool) else check.entry.escalate
+        if absent := sorted(set(triggers) - {each.name for each in checks if not each.evaluator.slow}):
+            raise InputError(f"{origin}.{check.name}.escalate: {absent[0]} is not a code evaluator that is on")
     return ordered
 
 

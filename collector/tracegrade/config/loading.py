@@ -11,7 +11,7 @@ import yaml
 from pydantic import ValidationError
 
 from tracegrade.config.checks import checks_of
-from tracegrade.config.model import Config, Section
+from tracegrade.config.model import Config, JudgeSection, Section
 from tracegrade.config.objectives import objectives_in_force
 from tracegrade.config.problems import describe
 from tracegrade.config.references import References
@@ -48,7 +48,7 @@ def _validated(document: Any) -> Config:
     try:
         return Config.model_validate(document)
     except ValidationError as error:
-        known = {key for section in Section.__subclasses__() for key in section.model_fields}
+        known = {key for section in (*Section.__subclasses__(), JudgeSection) for key in section.model_fields}
         raise InputError(describe(error, known)) from error
 
 

@@ -8,7 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
-from tracegrade_evals import Invocation, Outcome
+from tracegrade_evals import Invocation, Judge, Outcome
+
+_DAILY_TOKENS = 2_000_000
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0)]
@@ -75,6 +77,8 @@ class EvaluatorEntry(Section):
     sample_rate: Share = 1.0
     where: Where | None = None
     timeout_seconds: Annotated[float, Field(gt=0)] = 5.0
+    escalate: bool | Choices = False
+    concurrency: Annotated[int, Field(ge=1, le=64)] = 1
 
     @model_validator(mode="before")
     @classmethod
@@ -86,6 +90,7 @@ class Traces(Section):
     grace_seconds: Seconds = 10
     idle_seconds: Seconds = 300
     late_seconds: Seconds = 3600
+    conversation_seconds: Seconds = 600
     sample_rate: Share = 1.0
 
 
@@ -93,12 +98,17 @@ class Limits(Section):
     request_bytes: Annotated[int, Field(ge=1024, lt=2**31)] = 64 << 20
     backlog_traces: Annotated[int, Field(ge=1)] = 250_000
     label_sets: Annotated[int, Field(ge=1)] = 200
+    slow_wait_seconds: Annotated[float, Field(gt=0)] = 3600
 
 
 class Regressions(Section):
     min_drop: Annotated[float, Field(ge=0.001, le=0.5)] = 0.02
     attributes: Names = ()
     ignore: Names = ()
+
+
+class JudgeSection(Judge):
+    daily_tokens: Annotated[int, Field(ge=0, lt=2**60)] = _DAILY_TOKENS
 
 
 class Emit(Section):
@@ -134,6 +144,7 @@ class Config(Section):
     default_evaluators: bool = True
     evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}
     evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
+    judge: JudgeSection | None = None
     regressions: Regressions = Regressions()
     emit: Emit | None = None
     objectives: dict[Line, Objective] | None = None
@@ -146,6 +157,10 @@ class Config(Section):
     def folder(self) -> Path:
         """Where the config's relative paths start."""
         return self._folder
+
+    @property
+    def judge_budget(self) -> int:
+        return self.judge.daily_tokens if self.judge else _DAILY_TOKENS
 
     def located_in(self, folder: Path) -> Self:
         self._folder = folder

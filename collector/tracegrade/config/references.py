@@ -6,6 +6,8 @@ import dataclasses
 import json
 from collections.abc import Sequence
 
+from tracegrade_evals.judge.evaluator import JudgeEvaluator
+
 from tracegrade.config.checks import Check, in_running_order, make_check
 from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.errors import InputError
@@ -14,7 +16,7 @@ from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
 from tracegrade_evals.evalset.matching import CaseIndex
 
-_ALWAYS = EvaluatorEntry()
+_ALWAYS = EvaluatorEntry(sample_rate=1)
 
 
 class References:
@@ -36,6 +38,11 @@ class References:
     def evaluator_names(self) -> set[str]:
         """Those of the config, and those that only a case asks for."""
         return {*self._checks, *(check.name for check in self._made.values())}
+
+    @property
+    def checks(self) -> Sequence[Check]:
+        """Those that cases and their folders add or change."""
+        return list(self._made.values())
 
     def match(self, invocation: Invocation) -> tuple[Reference | None, Sequence[Check]] | None:
         """Return the reference that the invocation matches, and all the checks that it then gets."""
@@ -61,6 +68,8 @@ class References:
         """A `test_config.json` is shared with ADK, and may name what only ADK can run."""
         if entry := self._config.evaluators.get(criterion.name):
             return entry.enabled
+        if self._config.judge is None and issubclass(BUILT_IN.get(criterion.type, object), JudgeEvaluator):
+            return False
         return criterion.type in BUILT_IN or not (criterion.type in ADK_METRICS or criterion.adk_function)
 
     def _merged(self, base: Check | None, criterion: Criterion, overrides: bool) -> Check:

@@ -49,7 +49,16 @@ class ServiceReport:
 
 
 @dataclass
+class JudgeTrial:
+    model: str
+    evaluator: str
+    works: bool
+    seconds: float
+
+
+@dataclass
 class Report:
     services: list[ServiceReport]
     findings: list[Finding] = field(default_factory=list)
     """Those that belong to no one service."""
+    judges: list[JudgeTrial] = field(default_factory=list)

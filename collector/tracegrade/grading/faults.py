@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tracegrade.config.checks import Check
-from tracegrade_evals import Outcome, Result
+from tracegrade_evals import JudgeError, Outcome, Result
 
 
 def error_result(check: Check, code: str, reason: str) -> Result:
@@ -12,6 +12,8 @@ def error_result(check: Check, code: str, reason: str) -> Result:
 
 
 def raised(check: Check, error: BaseException) -> Result:
+    if isinstance(error, JudgeError):
+        return error_result(check, error.code, str(error))
     return error_result(check, "raised", f"{type(error).__name__}: {error}")
 
 

@@ -17,7 +17,7 @@ from tracegrade.grading.allowance import Allowance
 from tracegrade.grading.faults import error_result, raised, timed_out
 from tracegrade.grading.sampling import draw
 from tracegrade.grading.sandbox import Sandbox
-from tracegrade_evals import Aggregate, Invocation, Outcome, Reference, Result
+from tracegrade_evals import Aggregate, Invocation, Need, Outcome, Reference, Result, Trigger
 
 
 class Unscored(StrEnum):
@@ -30,10 +30,18 @@ class Unscored(StrEnum):
     PARTIAL = "partial"
 
 
+class Deferred(NamedTuple):
+    check: Check
+    trigger: Trigger
+
+
 class Grades(NamedTuple):
     results: tuple[Result, ...]
     unscored: Unscored | None
     reference: Reference | None
+    deferred: tuple[Deferred, ...] = ()
+    pending: tuple[str, ...] = ()
+    """The names of the results that are yet to come, leaving out those on the whole conversation."""
 
 
 class Grader:
@@ -42,8 +50,11 @@ class Grader:
         self._references = References(config, checks) if config.evalsets else None
         # With evalsets, most traffic matches no case, and a skip on all of it would be noise.
         self._checks = [check for check in checks if not (config.evalsets and check.evaluator.needs_reference)]
+        every = [*checks, *(self._references.checks if self._references else ())]
+        self.slow_checks = [check for check in every if check.evaluator.slow]
+        self._aggregates = {check.name: check for check in reversed(every) if isinstance(check.evaluator, Aggregate)}
         self._sample_rate = config.traces.sample_rate
-        self._samples = self._sample_rate < 1 or any(check.entry.sample_rate < 1 for check in checks)
+        self._samples = self._sample_rate < 1 or any(check.entry.sample_rate < 1 for check in every)
         self._keep_alive = keep_alive
         self._sandbox = Sandbox(config, keep_alive)
         self._alarm = Alarm()
@@ -58,17 +69,58 @@ class Grader:
         finally:
             self._sandbox.close()
 
-    def grade(self, invocation: Invocation) -> Grades:
-        reference, checks = (self._references and self._references.match(invocation)) or (None, self._checks)
+    def checks_for(self, invocation: Invocation) -> tuple[Reference | None, Sequence[Check]]:
+        return (self._references and self._references.match(invocation)) or (None, self._checks)
+
+    def grade(self, invocation: Invocation, standing: Sequence[Result] = ()) -> Grades:
+        """Run the fast checks, and name the slow ones that are due. `standing` are results on the same input."""
+        reference, checks = self.checks_for(invocation)
         wanted = [check for check in checks if check.entry.where is None or check.entry.where.matches(invocation)]
         if not wanted:
             return Grades((), Unscored.NO_EVALUATOR, reference)
         drawn = draw(invocation) if self._samples else 0.0
         results: list[Result] = []
+        deferred: list[Deferred] = []
+        pending: list[str] = []
         for check in wanted:
-            if drawn < self._sample_rate * check.entry.sample_rate:
+            sampled = drawn < self._sample_rate * check.entry.sample_rate
+            if check.evaluator.slow:
+                if not (sampled or _escalates(check, results)):
+                    continue
+                trigger = Trigger.SAMPLE if sampled else Trigger.ESCALATION
+                if known := _known_result(check, invocation, reference, standing):
+                    results.append(dataclasses.replace(known, trigger=trigger))
+                else:
+                    deferred.append(Deferred(check, trigger))
+                    pending += [check.name] * (check.evaluator.scope == "invocation")
+            elif sampled and pending and _awaits(check, pending):
+                pending.append(check.name)
+            elif sampled:
                 results.append(self.run(check, invocation, reference, results))
-        return Grades(tuple(results), why_unscored(results), reference)
+        unscored = None if deferred and not results else why_unscored(results)
+        return Grades(tuple(results), None if pending else unscored, reference, tuple(deferred), tuple(pending))
+
+    def grade_wholly(self, invocation: Invocation, standing: Sequence[Result] = ()) -> Grades:
+        """Like `grade`, but wait for the slow checks here."""
+        grades = self.grade(invocation, standing)
+        results = list(grades.results)
+        for check, trigger in grades.deferred:
+            results.append(dataclasses.replace(self.run(check, invocation, grades.reference, ()), trigger=trigger))
+        done = {check.name for check, _ in grades.deferred}
+        results += self.combine_ready([name for name in grades.pending if name not in done], results)[0]
+        return Grades(tuple(results), why_unscored(results), grades.reference)
+
+    def combine_ready(self, pending: Sequence[str], results: Sequence[Result]) -> tuple[list[Result], tuple[str, ...]]:
+        """Return the results of the pending aggregates that wait for nothing more, and what is still pending."""
+        combined: list[Result] = []
+        waiting: list[str] = []
+        for name in pending:
+            check = self._aggregates.get(name)
+            if check and not _awaits(check, waiting):
+                combined.append(self.run(check, Invocation(), None, [*results, *combined]))
+            else:
+                waiting.append(name)
+        return combined, tuple(waiting)
 
     def run(
         self, check: Check, invocation: Invocation, reference: Reference | None, earlier: Sequence[Result]
@@ -77,15 +129,13 @@ class Grader:
         if check.name in self._allowances and self._allowances[check.name].spent:
             return error_result(check, "suspended", "it is paused for a while, having hung or crashed too often")
         if isinstance(check.evaluator, Aggregate):
-            result = check.evaluator.combine(earlier)
-        else:
-            result, wasted = (self._run_here if check.built_in else self._sandbox.run)(check, invocation, reference)
-            if wasted:
-                self._allowances.setdefault(check.name, Allowance(check.entry.timeout_seconds)).waste(wasted)
-                self._keep_alive()
-        if result.evaluator == check.name and result.version == check.version:
-            return result
-        return dataclasses.replace(result, evaluator=check.name, version=check.version)
+            # An escalated part would bias the aggregate's rate, as it would its own.
+            return labelled(check, check.evaluator.combine(r for r in earlier if r.trigger is not Trigger.ESCALATION))
+        result, wasted = (self._run_here if check.built_in else self._sandbox.run)(check, invocation, reference)
+        if wasted:
+            self._allowances.setdefault(check.name, Allowance(check.entry.timeout_seconds)).waste(wasted)
+            self._keep_alive()
+        return labelled(check, result)
 
     def _run_here(self, check: Check, invocation: Invocation, reference: Reference | None) -> tuple[Result, float]:
         try:
@@ -98,6 +148,35 @@ class Grader:
             return timed_out(check), check.entry.timeout_seconds
         except Exception as error:
             return raised(check, error), 0.0
+
+
+def labelled(check: Check, result: Result) -> Result:
+    if result.evaluator == check.name and result.version == check.version:
+        return result
+    return dataclasses.replace(result, evaluator=check.name, version=check.version)
+
+
+def _escalates(check: Check, results: Sequence[Result]) -> bool:
+    causes = check.entry.escalate
+    return bool(causes) and any(r.failed and (isinstance(causes, bool) or r.evaluator in causes) for r in results)
+
+
+def _awaits(check: Check, pending: Sequence[str]) -> bool:
+    return isinstance(check.evaluator, Aggregate) and any(name in check.evaluator.weights for name in pending)
+
+
+def _known_result(
+    check: Check, invocation: Invocation, reference: Reference | None, standing: Sequence[Result]
+) -> Result | None:
+    """Return a slow check's result, if that can be had without running it."""
+    for result in standing:
+        if (result.evaluator, result.version) == (check.name, check.version) and result.score is not None:
+            return result
+    if invocation.partial:
+        return Result(check.name, Outcome.SKIPPED, None, "some spans are missing", "partial", version=check.version)
+    if any(reference is None if need is Need.REFERENCE else invocation.lacks(need) for need in check.evaluator.needs):
+        return labelled(check, check.evaluator(invocation, reference))  # It skips before it would evaluate.
+    return None
 
 
 def why_unscored(results: Sequence[Result]) -> Unscored | None:

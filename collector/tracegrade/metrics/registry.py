@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry, Histogram
 
 from tracegrade.metrics.behaviour import BehaviourMetrics
 from tracegrade.metrics.instruments import Instruments
+from tracegrade.metrics.judge import JudgeMetrics
 from tracegrade.metrics.labels import SubjectLabels
 from tracegrade.metrics.quality import QualityMetrics
 from tracegrade.metrics.regressions import RegressionGauges
@@ -33,7 +34,8 @@ class Metrics:
         make, subject = Instruments(self.registry), SubjectLabels(most_label_sets)
         releases = ReleaseCounters(subject)
         self.registry.register(releases)
-        self._of_agents = (releases, BehaviourMetrics(make, subject), QualityMetrics(make, subject))
+        self.judge = JudgeMetrics(self.registry)
+        self._tallied = (self.judge, releases, BehaviourMetrics(make, subject), QualityMetrics(make, subject))
 
         make.gauge("build_info", "The running version", "version").labels(version("tracegrade")).set(1)
         self._received = {
@@ -62,7 +64,7 @@ class Metrics:
         for refusal in RefusalError.__subclasses__():
             self._refused.labels(refusal.reason)
         self.record(Tally())
-        self.record_backlog(Backlog(), 0, 0)
+        self.record_backlog(Backlog())
 
     def record_export(self, export: Export, seconds: float) -> None:
         self._acknowledgement.observe(seconds)
@@ -73,9 +75,9 @@ class Metrics:
     def record_refusal(self, refusal: RefusalError) -> None:
         self._refused.labels(refusal.reason).inc()
 
-    def record_backlog(self, backlog: Backlog, requests: int, undetected: int) -> None:
-        stages = {"commit": requests, "assemble": backlog.waiting, "evaluate": backlog.ready + backlog.leased}
-        for stage, count in (*stages.items(), ("detect", undetected)):
+    def record_backlog(self, backlog: Backlog, commit: int = 0, slow: int = 0, detect: int = 0) -> None:
+        stages = {"commit": commit, "assemble": backlog.waiting, "evaluate": backlog.ready + backlog.leased}
+        for stage, count in {**stages, "slow": slow, "detect": detect}.items():
             self._backlog.labels(stage).set(count)
         self._lag.set(backlog.lag_seconds)
 
@@ -84,5 +86,5 @@ class Metrics:
             self._unreadable.inc(tally.unreadable)
             self._dropped.labels("too_late").inc(tally.too_late)
             self._dropped.labels("set_aside").inc(tally.set_aside)
-            for part in self._of_agents:
+            for part in self._tallied:
                 part.record(tally)

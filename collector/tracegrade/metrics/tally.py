@@ -6,6 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from tracegrade_evals.judge.metering import Request
+
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
 from tracegrade.release import release_of
 from tracegrade_evals import Invocation, Outcome, Result
@@ -65,6 +67,8 @@ class Tally:
     scores: dict[tuple[Subject, str], Distribution] = field(default_factory=lambda: defaultdict(_scores))
     """By evaluator."""
     conduct: dict[Subject, Conduct] = field(default_factory=lambda: defaultdict(Conduct))
+    judge_requests: list[tuple[str, Request]] = field(default_factory=list)
+    """Each with its evaluator."""
     unreadable: int = 0
     too_late: int = 0
     set_aside: int = 0

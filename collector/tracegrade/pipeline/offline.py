@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from tracegrade.grading.grader import Grader
 from tracegrade.otlp.chunks import Chunk, Export, Signal
 from tracegrade.otlp.spans import read_log, read_span
 from tracegrade.pipeline.processor import Processor
+from tracegrade.slow.runner import SlowRunner
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Arrival, Inbox
 from tracegrade.store.schema import metadata
@@ -31,8 +32,8 @@ class Graded:
 
 
 @contextmanager
-def graded_store(exports: Iterable[Export], config: Config) -> Iterator[Graded]:
-    """Yield a store that holds the invocations of all the exports, taken as one pool."""
+def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True) -> Iterator[Graded]:
+    """Yield a store that holds the invocations of all the exports, taken as one pool. `slow` evaluators are optional."""
     with tempfile.TemporaryDirectory(prefix="tracegrade-") as folder:
         graded = Graded(Database(f"sqlite:///{Path(folder, 'scratch.db')}", durable=False))
         try:
@@ -44,9 +45,18 @@ def graded_store(exports: Iterable[Export], config: Config) -> Iterator[Graded]:
                 while tally := processor.step():
                     graded.unreadable += tally.unreadable
                     graded.set_aside += tally.set_aside
+                if slow and grader.slow_checks:
+                    _run_slow(graded.database, config, grader)
             yield graded
         finally:
             graded.database.close()
+
+
+def _run_slow(database: Database, config: Config, grader: Grader) -> None:
+    all_quiet = _END_OF_TIME + config.traces.conversation_seconds
+    with closing(SlowRunner(database, config, grader, clock=lambda: all_quiet, live=False)) as runner:
+        while runner.step(patience=0.1) or runner.busy:
+            pass
 
 
 def _spool(exports: Iterable[Export], inbox: Inbox) -> None:

@@ -23,6 +23,7 @@ from tracegrade.rebuild import rebuild
 from tracegrade.rebuild.history import as_turn
 from tracegrade.regression import feed
 from tracegrade.regression.observation import Observation, observation_of
+from tracegrade.slow.jobs import Job, Jobs, job_row
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
@@ -49,6 +50,7 @@ class Work:
     """It returns to its place in the queue, with nothing written."""
     heirs: list[Heir] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
+    jobs: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
     dependants: list[str] = field(default_factory=list)
     new_ids: dict[str, str] = field(default_factory=dict)
@@ -73,7 +75,7 @@ class Processor:
         self._database, self._traces, self._grader = database, config.traces, grader
         self._clock, self._keep_alive = clock, keep_alive
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
-        self._leases = Leases(database)
+        self._leases, self._jobs = Leases(database), Jobs(database)
         self._invocations = Invocations(database)
         self._reviews = Reviews(database)
         self._sessions = Sessions(self._invocations)
@@ -123,6 +125,7 @@ class Processor:
             self._reviews.follow(connection, {old: new for work in done for old, new in work.new_ids.items()})
             self._invocations.delete(connection, [old for work in done for old in work.obsolete])
             self._invocations.save(connection, [row for work in done for row in work.rows])
+            self._jobs.add(connection, [row for work in done for row in work.jobs])
             if observations := [each for work in done for each in work.observations]:
                 feed.post(connection, feed.Observed(observations))
             releases: dict[tuple[State, float], list[PartKey]] = defaultdict(list)
@@ -166,9 +169,18 @@ class Processor:
         if len(replaces) == 1 and _same_input(replaces[0], record):
             self._sessions.add(replaces[0])
             return
-        record.results, record.unscored, record.reference = self._grader.grade(invocation)
         record.received_at = work.part.first_at
         turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)
+        standing = replaces[0].results if not turn_changed and _same_setting(replaces[0], record) else ()
+        grades = self._grader.grade(invocation, standing)
+        record.results, record.unscored, record.reference = grades.results, grades.unscored, grades.reference
+        record.pending = grades.pending
+        for check, trigger in grades.deferred:
+            whole = check.evaluator.scope == "conversation"
+            wait = self._traces.conversation_seconds if whole and invocation.session_id else 0
+            work.jobs.append(
+                job_row(Job(invocation.id or "", check.name, trigger, whole), check.lane, self._clock() + wait)
+            )
         # Not a counter: a version that was read by later turns but never committed must not share a number.
         record.revision = random.getrandbits(31) if turn_changed else replaces[0].revision
         if replaces:
@@ -217,5 +229,13 @@ class Processor:
 
 
 def _same_input(old: Record, new: Record) -> bool:
-    same_history = (old.stored_turns, old.stored_revisions) == (new.stored_turns, new.stored_revisions)
-    return same_history and old.invocation == new.invocation
+    return old.invocation == new.invocation and _same_setting(old, new)
+
+
+def _same_setting(old: Record, new: Record) -> bool:
+    """Say whether the earlier turns and the agents' set-up are as they were."""
+    same_turns = (old.stored_turns, old.stored_revisions) == (new.stored_turns, new.stored_revisions)
+    return same_turns and (old.invocation.history, old.invocation.agents) == (
+        new.invocation.history,
+        new.invocation.agents,
+    )

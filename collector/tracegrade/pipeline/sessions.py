@@ -100,6 +100,11 @@ class Sessions:
             incomplete=invocation.incomplete | _HISTORY if len(turns) < record.stored_turns else invocation.incomplete,
         )
 
+    def has_later_turn(self, invocation: Invocation) -> bool:
+        key = session_of(invocation)
+        entries = [] if key is None else self._invocations.in_sessions([key], 1).get(key, [])
+        return bool(entries) and entries[-1][:2] > (microseconds(invocation.started_at), invocation.id or "")
+
     def _fetch(self, entries: Sequence[SessionEntry]) -> list[_StoredTurn]:
         absent = [e.id for e in entries if (e.id, e.revision) not in self._cache and e.id not in self._uncommitted]
         records = self._invocations.with_ids(absent) if absent else {}

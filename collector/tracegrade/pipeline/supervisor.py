@@ -7,11 +7,15 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
 
 from tracegrade.child_process import Child
 from tracegrade.config import Config
+from tracegrade.grading.grader import Grader
 from tracegrade.metrics.registry import Metrics
-from tracegrade.pipeline.worker import Report, work
+from tracegrade.pipeline.parent import Report
+from tracegrade.pipeline.worker import work
+from tracegrade.slow.process import work_slowly
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.leases import Leases
 
@@ -31,8 +35,14 @@ class Supervisor:
     def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
         self._database, self._config, self._metrics = database, config, metrics
         self._stopping = threading.Event()
-        self._started = [threading.Event() for _ in range(config.workers or default_worker_count())]
-        self._threads = [threading.Thread(target=self._keep_one, args=(each,), daemon=True) for each in self._started]
+        mains: list[Callable[..., None]] = [work] * (config.workers or default_worker_count())
+        if Grader(config).slow_checks:
+            mains.append(work_slowly)
+        self._started = [threading.Event() for _ in mains]
+        self._threads = [
+            threading.Thread(target=self._keep_one, args=each, daemon=True)
+            for each in zip(mains, self._started, strict=True)
+        ]
 
     @property
     def started(self) -> bool:
@@ -48,9 +58,9 @@ class Supervisor:
         for thread in self._threads:
             thread.join()
 
-    def _keep_one(self, started: threading.Event) -> None:
+    def _keep_one(self, main: Callable[..., None], started: threading.Event) -> None:
         while not self._stopping.is_set():
-            child = Child(work, self._database.url.render_as_string(hide_password=False), self._config)
+            child = Child(main, self._database.url.render_as_string(hide_password=False), self._config)
             lease = self._follow(child, started)
             ending = child.end(patience=1)
             if lease is not None:

@@ -9,7 +9,7 @@ import msgspec
 from tracegrade.release import release_of
 from tracegrade.store.invocations import column_text, session_of
 from tracegrade.store.search import UNKNOWN
-from tracegrade_evals import Invocation, Need, Result
+from tracegrade_evals import Invocation, Need, Result, Trigger
 
 
 class Subject(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -58,8 +58,12 @@ def behaviour_of(invocation: Invocation) -> Behaviour:
 
 
 def observation_of(invocation: Invocation, at: float, results: Iterable[Result], *, first: bool) -> Observation:
-    """Skips and errors are left out: they are not scores."""
-    scores = [Scored(r.evaluator, r.version or "", r.score, r.passed) for r in results if r.score is not None]
+    """Skips and errors are left out, as they are not scores, and so are escalations, which are biased."""
+    scores = [
+        Scored(r.evaluator, r.version or "", r.score, r.passed)
+        for r in results
+        if r.score is not None and r.trigger is not Trigger.ESCALATION
+    ]
     return Observation(
         at,
         subject_of(invocation),

@@ -33,10 +33,18 @@ def select(database: Database, wanted: Filter, since: datetime | None, limit: in
 
 
 class Regrader:
-    def __init__(self, database: Database, grader: Grader) -> None:
+    def __init__(self, database: Database, grader: Grader, slow: bool = False) -> None:
+        self._slow = slow
         self._sessions, self._grader = Sessions(Invocations(database)), grader
 
     def regrade(self, record: Record) -> Regraded:
-        grades = self._grader.grade(self._sessions.restore(record))
-        results = tuple(dataclasses.replace(result, trigger=Trigger.BACKFILL) for result in grades.results)
-        return Regraded(record, results, grades.reference)
+        invocation = self._sessions.restore(record)
+        grades = (self._grader.grade_wholly if self._slow else self._grader.grade)(invocation, record.results)
+        results = [
+            result if result.trigger is Trigger.ESCALATION else dataclasses.replace(result, trigger=Trigger.BACKFILL)
+            for result in grades.results
+        ]
+        # What was not run keeps its verdict.
+        left = {*grades.pending, *(check.name for check, _ in grades.deferred)}
+        results += [result for result in record.results if result.evaluator in left]
+        return Regraded(record, tuple(results), grades.reference)

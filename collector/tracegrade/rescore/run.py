@@ -14,11 +14,13 @@ from tracegrade.store.database import Database
 from tracegrade.store.record import Record
 
 
-def rescore(database: Database, config: Config, records: Iterable[Record], *, save: bool, seed: bool) -> Report:
+def rescore(
+    database: Database, config: Config, records: Iterable[Record], *, save: bool, seed: bool, slow: bool = False
+) -> Report:
     """`records` come newest first."""
     comparison, seeds = Comparison(), Seeds(config.limits.label_sets)
     with Grader(config).running() as grader:
-        regrader = Regrader(database, grader)
+        regrader = Regrader(database, grader, slow)
         backfill = Backfill(database, regrader)
         for record in records:
             if record.invocation.partial:

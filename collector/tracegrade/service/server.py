@@ -55,7 +55,7 @@ async def running_service(database: Database, config: Config, wanted: Addresses)
             return "the backlog is full" if ingest.full else None
 
         receiver = ingest.accept, metrics.record_refusal, config.limits.request_bytes
-        pages = web_app(database, metrics.registry, why_not_ready, upkeep.before_scrape)
+        pages = web_app(database, config, metrics.registry, why_not_ready, upkeep.before_scrape)
         web_port = await _serve_http(stack, pages, wanted, wanted.web_port, "--web-port")
         http_port = await _serve_http(stack, http_receiver(*receiver), wanted, wanted.http_port, "--http-port")
         grpc_server = grpc_receiver(*receiver)

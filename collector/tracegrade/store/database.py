@@ -74,12 +74,12 @@ class Database:
 
         return postgresql.insert(table)
 
-    def upsert(self, table: sa.Table) -> Any:
-        """Return an INSERT that replaces the row with the same key."""
+    def upsert(self, table: sa.Table, keep: Sequence[str] = ()) -> Any:
+        """Return an INSERT that replaces the row with the same key, all but the columns to `keep`."""
         insert = self.insert(table)
         return insert.on_conflict_do_update(
             index_elements=table.primary_key.columns,
-            set_={column.name: insert.excluded[column.name] for column in table.columns if not column.primary_key},
+            set_={c.name: insert.excluded[c.name] for c in table.columns if not (c.primary_key or c.name in keep)},
         )
 
     def contains(self, text: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:

@@ -19,6 +19,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _COLUMN_LENGTH = 256
 _SESSION_ROWS_AT_ONCE = 5000
+_RECORDS = sa.select(table.c.trace_id, table.c.span_id, table.c.record)
 
 
 class SessionEntry(NamedTuple):
@@ -97,15 +98,12 @@ class Invocations:
         return found
 
     def with_ids(self, ids: Collection[str]) -> dict[str, Record]:
-        found = {}
         with self._database.reading() as connection:
-            for some in in_slices([split_id(invocation_id) for invocation_id in ids]):
-                trace_ids, span_ids = zip(*some, strict=True)
-                query = sa.select(table.c.trace_id, table.c.span_id, table.c.record)
-                query = query.where(table.c.trace_id.in_(trace_ids), _unindexed(table.c.span_id).in_(span_ids))
-                for trace_id, span_id, record in connection.execute(query).all():
-                    found[(trace_id + span_id).hex()] = decode(record)
-        return {invocation_id: found[invocation_id] for invocation_id in ids if invocation_id in found}
+            return _read(connection, _RECORDS, ids)
+
+    def lock(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, Record]:
+        """Read records in order to change them in this transaction."""
+        return _read(connection, _RECORDS.order_by(*table.primary_key.columns).with_for_update(), ids)
 
     def get(self, invocation_id: str) -> Record | None:
         """Find an invocation by its id, or by one that it used to have."""
@@ -136,6 +134,16 @@ class Invocations:
                 for key, started_at, trace_id, span_id, revision, needs_earlier in rows:
                     found[key].append(SessionEntry(started_at, (trace_id + span_id).hex(), revision, needs_earlier))
         return {key: sorted(entries) for key, entries in found.items()}
+
+
+def _read(connection: sa.Connection, query: sa.Select[Any], ids: Collection[str]) -> dict[str, Record]:
+    found = {}
+    for some in in_slices([split_id(invocation_id) for invocation_id in ids]):
+        trace_ids, span_ids = zip(*some, strict=True)
+        chosen = query.where(table.c.trace_id.in_(trace_ids), _unindexed(table.c.span_id).in_(span_ids))
+        for trace_id, span_id, record in connection.execute(chosen).all():
+            found[(trace_id + span_id).hex()] = decode(record)
+    return {invocation_id: found[invocation_id] for invocation_id in ids if invocation_id in found}
 
 
 def _unindexed(column: sa.ColumnElement[bytes]) -> sa.ColumnElement[bytes]:

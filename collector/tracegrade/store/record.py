@@ -14,6 +14,8 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     results: tuple[Result, ...] = ()
     unscored: str | None = None
     """Why no result has a score."""
+    pending: tuple[str, ...] = ()
+    """Slow evaluators, and aggregates of them, whose results are yet to come."""
     reference: Reference | None = None
     """What the test case that it matched expects."""
     stored_turns: int = 0

@@ -129,6 +129,34 @@ figures = sa.Table(
     sa.Column("total", sa.Double, nullable=False),
 )
 
+# One slow evaluator's work on one invocation. Nobody may claim it before `free_at`.
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("trace_id", sa.LargeBinary, primary_key=True),
+    sa.Column("span_id", sa.LargeBinary, primary_key=True),
+    sa.Column("evaluator", sa.Text, primary_key=True),
+    sa.Column("lane", sa.Text, nullable=False),
+    sa.Column("trigger", sa.Text, nullable=False),
+    sa.Column("for_conversation", sa.Boolean, nullable=False),
+    sa.Column("done", sa.Boolean, nullable=False),
+    sa.Column("counted", sa.Boolean, nullable=False),
+    sa.Column("due_at", sa.Double, nullable=False),
+    sa.Column("free_at", sa.Double, nullable=False),
+    sa.Column("lease", sa.BigInteger),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Index("jobs_by_due", "done", "due_at"),
+)
+
+# The judge's tokens, by days since 1970.
+spending = sa.Table(
+    "spending",
+    metadata,
+    sa.Column("day", sa.Integer, primary_key=True),
+    sa.Column("account", sa.BigInteger, primary_key=True),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+)
+
 
 def key_of(data: bytes) -> int:
     """Return a digest that fits a BIGINT."""

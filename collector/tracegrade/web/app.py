@@ -9,6 +9,7 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 
+from tracegrade.config import Config
 from tracegrade.store.database import Database
 from tracegrade.web.doctor_api import doctor_routes
 from tracegrade.web.invocations_api import invocation_routes
@@ -20,6 +21,7 @@ from tracegrade.web.trends_api import trend_routes
 
 def web_app(
     database: Database,
+    config: Config,
     registry: CollectorRegistry,
     why_not_ready: Callable[[], str | None],
     before_scrape: Callable[[], Awaitable[None]],
@@ -39,7 +41,7 @@ def web_app(
     app = web.Application(middlewares=[same_origin_only, errors_as_json])
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
     app.add_routes(invocation_routes(database))
-    app.add_routes(doctor_routes(database, registry))
+    app.add_routes(doctor_routes(database, config, registry))
     app.add_routes(regression_routes(database))
     app.add_routes(trend_routes(database))
     return app

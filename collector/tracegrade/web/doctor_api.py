@@ -7,19 +7,24 @@ import asyncio
 from aiohttp import web
 from prometheus_client import CollectorRegistry
 
+from tracegrade.config import Config
 from tracegrade.doctor.examination import examine
+from tracegrade.doctor.judge import try_judges
 from tracegrade.doctor.receiver import receiver_findings
 from tracegrade.store.database import Database
 from tracegrade.web.replies import json_reply
 
 
-def doctor_routes(database: Database, registry: CollectorRegistry) -> list[web.RouteDef]:
-    def report() -> web.Response:
+def doctor_routes(database: Database, config: Config, registry: CollectorRegistry) -> list[web.RouteDef]:
+    def report(with_judges: bool) -> web.Response:
         found = examine(database)
         found.findings += receiver_findings(registry)
+        if with_judges:
+            try_judges(config, found)
         return json_reply(found)
 
-    async def doctor(_: web.Request) -> web.Response:
-        return await asyncio.to_thread(report)
+    async def doctor(request: web.Request) -> web.Response:
+        # Trying the judge costs tokens, which a GET should not.
+        return await asyncio.to_thread(report, request.method == "POST")
 
-    return [web.get("/api/v1/doctor", doctor)]
+    return [web.get("/api/v1/doctor", doctor), web.post("/api/v1/doctor", doctor)]

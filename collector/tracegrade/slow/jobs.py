@@ -1,0 +1,127 @@
+"""The queue. A job is one slow evaluator's work on one invocation."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from tracegrade.store.database import Database
+from tracegrade.store.invocations import split_id
+from tracegrade.store.leases import LEASE_SECONDS
+from tracegrade.store.schema import jobs
+from tracegrade_evals import Trigger
+
+_KEY = jobs.c.trace_id, jobs.c.span_id, jobs.c.evaluator
+_THIS_JOB = sa.and_(*(column == sa.bindparam(f"key_{column.name}") for column in _KEY))
+_OPEN = jobs.c.done == sa.false()
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    invocation_id: str
+    evaluator: str
+    trigger: Trigger
+    for_conversation: bool
+    counted: bool = False
+    """A score from an earlier run of it is in the rates."""
+    attempts: int = 0
+    """Earlier claims that ended without a result."""
+    lease: int = 0
+
+
+def job_row(job: Job, lane: str, due_at: float) -> dict[str, Any]:
+    trace_id, span_id = split_id(job.invocation_id)
+    return {
+        "trace_id": trace_id,
+        "span_id": span_id,
+        "evaluator": job.evaluator,
+        "lane": lane,
+        "trigger": job.trigger.value,
+        "for_conversation": job.for_conversation,
+        "done": False,
+        "counted": False,
+        "due_at": due_at,
+        "free_at": due_at,
+        "lease": None,
+        "attempts": 0,
+    }
+
+
+class Jobs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._add = database.upsert(jobs, keep=["counted"])
+
+    def add(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
+        """A job that exists starts again, and its lease is void."""
+        if rows:
+            connection.execute(self._add, rows)
+
+    def claim(self, lane: str, most: int, now: float) -> list[Job]:
+        """The newest come first, so that scores stay timely when there are too many."""
+        return self._claim(sa.and_(jobs.c.lane == lane, jobs.c.due_at <= now), most, now)
+
+    def claim_stale(self, due_before: float, most: int, now: float) -> list[Job]:
+        return self._claim(jobs.c.due_at < due_before, most, now)
+
+    def renew(self, held: Collection[Job], now: float) -> None:
+        with self._database.writing() as connection:
+            self._update(connection, held, free_at=now + LEASE_SECONDS)
+
+    def put_back(self, connection: sa.Connection, held: Collection[Job], until: float, *, tried: bool) -> None:
+        self._update(connection, held, free_at=until, lease=None, attempts=jobs.c.attempts - int(not tried))
+
+    def hold(self, connection: sa.Connection, claimed: Collection[Job]) -> list[Job]:
+        """Lock and return those whose lease still stands."""
+        traces = {split_id(job.invocation_id)[0] for job in claimed}
+        query = sa.select(*_KEY, jobs.c.lease).where(jobs.c.trace_id.in_(traces)).order_by(*_KEY).with_for_update()
+        standing = {((trace + span).hex(), name, lease) for trace, span, name, lease in connection.execute(query)}
+        return [job for job in claimed if (job.invocation_id, job.evaluator, job.lease) in standing]
+
+    def finish(self, connection: sa.Connection, held: Iterable[Job], now: float, *, counted: bool) -> None:
+        """The row stays while late data could start the job again, to say whether it was counted."""
+        self._update(connection, held, done=True, due_at=now, lease=None, counted=jobs.c.counted | counted)
+
+    def forget_done(self, before: float) -> None:
+        old = jobs.c.done == sa.true(), jobs.c.due_at < before
+        with self._database.reading() as connection:
+            if not connection.execute(sa.select(jobs.c.due_at).where(*old).limit(1)).first():
+                return
+        with self._database.writing() as connection:
+            connection.execute(jobs.delete().where(*old))
+
+    def backlog(self) -> int:
+        with self._database.reading() as connection:
+            return connection.execute(sa.select(sa.func.count()).select_from(jobs).where(_OPEN)).scalar_one()
+
+    def _claim(self, wanted: sa.ColumnElement[bool], most: int, now: float) -> list[Job]:
+        query = sa.select(*_KEY, jobs.c.trigger, jobs.c.for_conversation, jobs.c.counted, jobs.c.attempts)
+        query = query.where(_OPEN, wanted, jobs.c.free_at <= now).order_by(jobs.c.due_at.desc())
+        with self._database.reading() as connection:
+            if not connection.execute(query.limit(1)).first():
+                return []
+        lease = secrets.randbits(62)
+        with self._database.writing() as connection:
+            rows = connection.execute(query.limit(most).with_for_update(skip_locked=True)).all()
+            claimed = [
+                Job((trace + span).hex(), name, Trigger(trigger), for_conversation, counted, attempts, lease)
+                for trace, span, name, trigger, for_conversation, counted, attempts in rows
+            ]
+            if claimed:
+                leased = {"lease": lease, "free_at": now + LEASE_SECONDS, "attempts": jobs.c.attempts + 1}
+                connection.execute(jobs.update().where(_THIS_JOB).values(leased), list(map(_key_of, claimed)))
+        return claimed
+
+    def _update(self, connection: sa.Connection, held: Iterable[Job], **values: object) -> None:
+        if keys := [{**_key_of(job), "key_lease": job.lease} for job in held]:
+            still_ours = jobs.c.lease == sa.bindparam("key_lease")
+            connection.execute(jobs.update().where(_THIS_JOB, still_ours).values(values), keys)
+
+
+def _key_of(job: Job) -> dict[str, object]:
+    trace_id, span_id = split_id(job.invocation_id)
+    return {"key_trace_id": trace_id, "key_span_id": span_id, "key_evaluator": job.evaluator}
