@@ -18,6 +18,8 @@ def print_report(console: Console, report: Report) -> None:
         console.print(plain(service.service or "(no service name)", style="bold underline"))
         console.print(Padding(_facts(service), (0, 0, 1, 2), expand=False))
         _print_findings(console, service.findings)
+    for trial in (each for each in report.judges if each.works):
+        console.print(plain(f"The judge {trial.model} graded a test turn in {trial.seconds:g} s."), "\n")
     _print_findings(console, report.findings)
     findings = [*report.findings, *(finding for service in report.services for finding in service.findings)]
     problems = sum(finding.severity == "problem" for finding in findings)

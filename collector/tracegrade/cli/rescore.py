@@ -51,6 +51,7 @@ def _trace_id(_context: click.Context, _option: click.Parameter, text: str | Non
 @click.option("--limit", type=click.IntRange(1, 2**31), metavar="N", help="Only the latest N.")
 @click.option("--save", is_flag=True, help="Store the new results. They reach no rate, detector or alert.")
 @click.option("--seed-baselines", is_flag=True, help="Have the detectors learn their baselines from the new results.")
+@click.option("--slow", is_flag=True, help="Also run judges and local models, outside the daily budget.")
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
 def rescore(
     *,
@@ -60,6 +61,7 @@ def rescore(
     limit: int | None,
     save: bool,
     seed_baselines: bool,
+    slow: bool,
     as_json: bool,
     **filters: str | None,
 ) -> None:
@@ -88,7 +90,7 @@ def rescore(
     with closing(open_store(store_url, create=False)) as database:
         records = with_progress(select(database, wanted, since, limit))
         try:
-            report = run.rescore(database, config, records, save=save, seed=seed_baselines)
+            report = run.rescore(database, config, records, save=save, seed=seed_baselines, slow=slow)
         except StoreUnavailableError as error:
             raise InputError(f"the store {database.name} failed: {error}. It is safe to run this again") from error
     if as_json:

@@ -33,7 +33,7 @@ class Graded:
 
 @contextmanager
 def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True) -> Iterator[Graded]:
-    """Yield a store that holds the invocations of all the exports, taken as one pool. `slow` evaluators are optional."""
+    """Yield a store that holds the invocations of all the exports, taken as one pool."""
     with tempfile.TemporaryDirectory(prefix="tracegrade-") as folder:
         graded = Graded(Database(f"sqlite:///{Path(folder, 'scratch.db')}", durable=False))
         try:
