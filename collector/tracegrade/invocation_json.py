@@ -89,6 +89,7 @@ def _call_json(call: ToolCall) -> Json:
         "name": call.name,
         "args": call.args,
         "result": call.result,
+        "returned_null": call.returned_null,
         "error": call.error,
         "agent": call.agent,
         "delegation": call.delegation,

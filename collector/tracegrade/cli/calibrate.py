@@ -72,7 +72,8 @@ def calibrate(
     require_both_labels(labelled, f"the {'file' if file else 'store'} has labels for")
     examples = at_most(limit, labelled)
     require_both_labels(examples, "--limit leaves")
-    with closing(run(config, checks, examples, repeats=repeats)) as results:
+    at_once = max((check.judge.max_concurrency for check in checks if check.judge), default=1)
+    with closing(run(config, checks, examples, repeats=repeats, concurrency=at_once)) as results:
         report = report_on(checks[-1], examples, list(with_progress(results, len(examples) * repeats)))
     if as_json:
         click.echo(encode_json(report))

@@ -9,13 +9,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
-from tracegrade_evals.judge.evaluator import JudgeEvaluator
 
 from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
 from tracegrade_evals import Aggregate, Evaluator, Judge
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
+from tracegrade_evals.judge.evaluator import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
 
 _NAME = re.compile(r"\w[\w.\-]{0,63}")

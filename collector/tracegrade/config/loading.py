@@ -48,7 +48,8 @@ def _validated(document: Any) -> Config:
     try:
         return Config.model_validate(document)
     except ValidationError as error:
-        known = {key for section in (*Section.__subclasses__(), JudgeSection) for key in section.model_fields}
+        known = {key for section in Section.__subclasses__() for key in section.model_fields}
+        known.update(JudgeSection.model_fields)
         raise InputError(describe(error, known)) from error
 
 

@@ -6,8 +6,6 @@ import dataclasses
 import json
 from collections.abc import Sequence
 
-from tracegrade_evals.judge.evaluator import JudgeEvaluator
-
 from tracegrade.config.checks import Check, in_running_order, make_check
 from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.errors import InputError
@@ -15,6 +13,7 @@ from tracegrade_evals import Case, EvalsetError, Invocation, Reference, load_cas
 from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
 from tracegrade_evals.evalset.matching import CaseIndex
+from tracegrade_evals.judge.evaluator import JudgeEvaluator
 
 _ALWAYS = EvaluatorEntry(sample_rate=1)
 

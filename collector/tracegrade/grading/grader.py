@@ -19,6 +19,8 @@ from tracegrade.grading.sampling import draw
 from tracegrade.grading.sandbox import Sandbox
 from tracegrade_evals import Aggregate, Invocation, Need, Outcome, Reference, Result, Trigger
 
+_FIRST_RUN_SECONDS = 10
+
 
 class Unscored(StrEnum):
     """Why an invocation added no score to the rates."""
@@ -58,6 +60,7 @@ class Grader:
         self._keep_alive = keep_alive
         self._sandbox = Sandbox(config, keep_alive)
         self._alarm = Alarm()
+        self._have_run: set[str] = set()
         self._allowances: dict[str, Allowance] = {}
 
     @contextmanager
@@ -138,9 +141,12 @@ class Grader:
         return labelled(check, result)
 
     def _run_here(self, check: Check, invocation: Invocation, reference: Reference | None) -> tuple[Result, float]:
+        # A first run may import a library or load a model, and must not be cut off halfway through that.
+        seconds = check.entry.timeout_seconds + _FIRST_RUN_SECONDS * (check.name not in self._have_run)
+        self._have_run.add(check.name)
         try:
             try:
-                self._alarm.deadline = time.monotonic() + check.entry.timeout_seconds
+                self._alarm.deadline = None if check.judge else time.monotonic() + seconds
                 return check.evaluator(invocation, reference), 0.0
             finally:
                 self._alarm.deadline = None

@@ -6,11 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tracegrade_evals.judge.metering import Request
-
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
 from tracegrade.release import release_of
 from tracegrade_evals import Invocation, Outcome, Result
+from tracegrade_evals.judge.metering import Request
 
 Subject = tuple[str | None, str | None, str | None]
 """A service, an environment and an agent."""

@@ -62,8 +62,8 @@ class Delivery:
         for each in news:
             tally.add(each.invocation, False, False, each.unscored, each.results)
         if self._announce:
-            for invocation, result in delivered:
-                self._announce(invocation, result)
+            for invocation, announced in delivered:
+                self._announce(invocation, announced)
         return tally
 
     def expire(self, now: float) -> Tally | None:

@@ -7,8 +7,6 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tracegrade_evals.judge.metering import Request, metering
-
 from tracegrade.config import Config
 from tracegrade.config.checks import Check
 from tracegrade.grading.faults import raised
@@ -16,6 +14,7 @@ from tracegrade.grading.sandbox import Sandbox
 from tracegrade.slow.budget import Charge
 from tracegrade.slow.jobs import Job
 from tracegrade_evals import Invocation, JudgeError, Reference, Result
+from tracegrade_evals.judge.metering import Request, metering
 
 
 @dataclass(slots=True)

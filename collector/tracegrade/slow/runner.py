@@ -29,6 +29,7 @@ MOST_ATTEMPTS = 3
 _RETRY_SECONDS = 5
 _FIRST_ESTIMATE = 3000
 _SKIPS_AT_ONCE = 100
+_CRASHED = "every attempt ended without a result"
 _OVER_BUDGET = "the judge's token budget is spent for now"
 
 
@@ -119,10 +120,10 @@ class SlowRunner:
             if check and job.attempts < MOST_ATTEMPTS:
                 yield Task(job, check, invocation, reference)
             else:
-                self._results[job] = check and error_result(check, "crashed", "every attempt ended without a result")
+                self._results[job] = error_result(check, "crashed", _CRASHED) if check else None
 
     def _collect(self, patience: float) -> list[Task]:
-        tasks = []
+        tasks: list[Task] = []
         try:
             while True:
                 tasks.append(self._finished.get(timeout=0 if tasks else patience))

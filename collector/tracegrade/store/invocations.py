@@ -136,7 +136,7 @@ class Invocations:
         return {key: sorted(entries) for key, entries in found.items()}
 
 
-def _read(connection: sa.Connection, query: sa.Select[Any], ids: Collection[str]) -> dict[str, Record]:
+def _read(connection: sa.Connection, query: sa.Select[Any, Any, Any], ids: Collection[str]) -> dict[str, Record]:
     found = {}
     for some in in_slices([split_id(invocation_id) for invocation_id in ids]):
         trace_ids, span_ids = zip(*some, strict=True)

@@ -41,7 +41,7 @@ class Reviews:
         self._database = database
 
     def of(self, ids: Collection[str]) -> dict[str, Review]:
-        found = {}
+        found: dict[str, Review] = {}
         with self._database.reading() as connection:
             for some in in_slices([split_id(each)[0] for each in ids]):
                 found |= _decoded(connection, sa.select(reviews).where(reviews.c.trace_id.in_(some)))
