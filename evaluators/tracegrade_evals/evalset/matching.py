@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.prompts import is_acknowledgement, normalised
@@ -18,6 +18,8 @@ class Match:
     turn_index: int
     reference: Reference | None
     """None for a scenario, which expects no answer or calls in particular."""
+    invocation: Invocation = field(default_factory=Invocation, compare=False, repr=False)
+    """What is to be scored: the invocation as given, or masked as the case was."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,9 @@ class CaseIndex:
 
     def match_all(self, invocation: Invocation) -> list[Match]:
         """Return each case that the invocation is a turn of, in the order in which they were given."""
+        return [replace(match, invocation=invocation) for match in self._literal(invocation)]
+
+    def _literal(self, invocation: Invocation) -> list[Match]:
         named = invocation.attributes.get(EVAL_ID)
         if named is not None and (scripts := self._by_id.get(str(named).strip())):
             return self._among(scripts, invocation)
@@ -119,7 +124,7 @@ def _agreed(matches: Sequence[Match]) -> Match | None:
     case = first.case
     if shared != own:
         case = replace(case, checks=tuple(check for check in case.checks if replace(check, turn="all") in shared))
-    return Match(case, first.turn_index, replace(reference, rubrics=rubrics))
+    return replace(first, case=case, reference=replace(reference, rubrics=rubrics))
 
 
 def _calls(reference: Reference) -> list[tuple[str, object]]:
