@@ -4,6 +4,7 @@ from tests.support.otlp import trace_id
 from tests.support.pipeline import Pipeline
 from tests.support.turns import quote, turn
 from tracegrade.errors import InputError
+from tracegrade.store.reviews import Review, Reviews
 from tracegrade.store.search import Filter, search
 
 AWKWARD = "100%_'; DROP TABLE parts; --\0é"
@@ -54,3 +55,31 @@ def test_content_comes_back_as_it_was_sent(database):
     pipeline.send(turn("a", "\0नमस्ते", [("t", args, [])]))
     [record] = pipeline.wait()
     assert (record.invocation.user_text, record.invocation.tool_calls[0].args) == ("\0नमस्ते", args)
+
+
+def test_tools_times_text_and_reviews_can_be_searched(database):
+    pipeline = Pipeline(database)
+    pipeline.send(turn("a", 'Die "Straße"', [("find|it", {"city": "OSLO"}, [])]))
+    pipeline.send(quote("b", "$95", later=100))
+    first, second = (record.invocation for record in pipeline.wait())
+    Reviews(database).save(second.id, Review(label="bad"))
+
+    def found(**wanted):
+        return [record.invocation for record in pipeline.records(**wanted)]
+
+    assert found(tool="find|it") == found(text="oslo") == found(text='"STRASSE"') == found(review="none") == [first]
+    assert found(until=second.started_at.isoformat()) == [first]
+    assert found(since=second.started_at) == found(review="bad") == found(review="any") == [second]
+    assert found(text="appears in no tool result") == [second]
+    assert found(tool="find") == found(text="final_response") == found(review="good") == found(until="5000w") == []
+
+
+def test_a_search_for_text_that_runs_out_of_time_can_be_continued(database, monkeypatch):
+    monkeypatch.setattr("tracegrade.store.search._SEARCH_SECONDS", 0)
+    monkeypatch.setattr("tracegrade.store.search._ROWS_PER_READ", 2)
+    pipeline = Pipeline(database, default_evaluators=False)
+    pipeline.send(quote("old", "$95") + quote("b", later=1) + quote("c", later=2))
+    oldest, middle, _ = pipeline.wait()
+    page = search(database, Filter(text="$95"), 5)
+    assert (page.records, page.searched_to) == ([], middle.invocation.started_at)
+    assert search(database, Filter(text="$95"), 5, page.next_cursor).records == [oldest]

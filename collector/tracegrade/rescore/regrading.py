@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator
-from datetime import datetime
-from itertools import islice, takewhile
+from itertools import islice
 from typing import NamedTuple
 
 from tracegrade.grading.grader import Grader
 from tracegrade.pipeline.sessions import Sessions
 from tracegrade.store.database import Database
-from tracegrade.store.invocations import Invocations, microseconds
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
 from tracegrade.store.search import Filter, scan
 from tracegrade_evals import Reference, Result, Trigger
@@ -23,13 +22,9 @@ class Regraded(NamedTuple):
     reference: Reference | None
 
 
-def select(database: Database, wanted: Filter, since: datetime | None, limit: int | None) -> Iterator[Record]:
+def select(database: Database, wanted: Filter, limit: int | None) -> Iterator[Record]:
     """Newest first, so that a limit keeps the latest and traffic that keeps arriving cannot prolong the run."""
-    records = scan(database, wanted, oldest_first=False)
-    if since:
-        earliest = microseconds(since)
-        records = takewhile(lambda record: microseconds(record.invocation.started_at) >= earliest, records)
-    return islice(records, limit)
+    return islice(scan(database, wanted, oldest_first=False), limit)
 
 
 class Regrader:

@@ -35,6 +35,10 @@ def microseconds(moment: datetime | None) -> int:
     return (moment - _EPOCH) // _MICROSECOND if moment else 0
 
 
+def moment_at(count: int) -> datetime:
+    return _EPOCH + count * _MICROSECOND
+
+
 def split_id(invocation_id: str | None) -> tuple[bytes, bytes]:
     """Return the trace id and span id. Raises ValueError for anything that is not an invocation's id."""
     raw = bytes.fromhex(invocation_id or "")
@@ -50,6 +54,10 @@ def session_of(invocation: Invocation) -> int | None:
 def column_text(text: str | None) -> str | None:
     """PostgreSQL's text cannot hold NUL. The record keeps the value whole."""
     return text and text[:_COLUMN_LENGTH].replace("\0", "\ufffd")
+
+
+def tool_mark(name: str) -> str:
+    return (column_text(name) or "").replace("|", "\ufffd")
 
 
 def row_of(record: Record) -> dict[str, Any]:
@@ -71,6 +79,7 @@ def row_of(record: Record) -> dict[str, Any]:
         "agent": column_text(invocation.agent),
         "version": column_text(invocation.version),
         "verdicts": "|" + "".join([f"{result.evaluator}={result.outcome}|" for result in record.results]),
+        "tools": "|" + "".join({f"{tool_mark(call.name)}|": None for call in invocation.tool_calls}),
         "record": encode(record),
     }
 

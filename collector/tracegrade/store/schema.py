@@ -57,6 +57,7 @@ invocations = sa.Table(
     sa.Column("agent", sa.Text),
     sa.Column("version", sa.Text),
     sa.Column("verdicts", sa.Text, nullable=False),
+    sa.Column("tools", sa.Text, nullable=False),
     sa.Column("record", sa.LargeBinary, nullable=False),
     sa.Index("invocations_by_start", "started_at"),
     sa.Index("invocations_by_service", "service_key", "started_at"),

@@ -2,50 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel, ConfigDict, Field
 
 from tracegrade.errors import InputError
 from tracegrade.store.database import Database
-from tracegrade.store.invocations import column_text, split_id
+from tracegrade.store.filter import Filter as Filter
+from tracegrade.store.invocations import column_text, microseconds, moment_at, split_id, tool_mark
 from tracegrade.store.record import Record, decode
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.schema import service_key, session_key
+from tracegrade.store.schema import reviews, service_key, session_key
+from tracegrade.store.text_search import TextSearch
 from tracegrade_evals import Outcome
 
 UNKNOWN = "unknown"
 """How metrics spell an absent value. Links built from their labels must find those invocations."""
-
-
-class Filter(BaseModel):
-    """Every field that is set must match. `evaluator` and `outcome` together mean that evaluator's outcome."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    service: str | None = None
-    environment: str | None = None
-    agent: str | None = None
-    version: str | None = None
-    session_id: str | None = None
-    trace_id: str | None = Field(default=None, pattern="^[0-9a-fA-F]{32}$")
-    evaluator: str | None = None
-    outcome: Outcome | None = None
+_ROWS_PER_READ = 500
+_SEARCH_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Page:
     records: list[Record]
     next_cursor: str | None
+    searched_to: datetime | None = None
+    """Set when a search for text ran out of time before the page was full."""
 
 
 def search(
     database: Database, wanted: Filter, limit: int, cursor: str | None = None, *, oldest_first: bool = False
 ) -> Page:
+    read = TextSearch(wanted.text).match if wanted.text else decode
+    at_once = _ROWS_PER_READ if wanted.text else limit + 1
+    deadline = time.monotonic() + _SEARCH_SECONDS
+    records: list[Record] = []
+    while True:
+        rows = _rows(database, wanted, at_once, cursor, oldest_first)
+        for started_at, trace_id, span_id, stored in rows:
+            if len(records) == limit:
+                return Page(records, cursor)
+            records += filter(None, [read(stored)])
+            cursor = f"{started_at}_{(trace_id + span_id).hex()}"
+        if len(rows) < at_once:
+            return Page(records, None)
+        if time.monotonic() > deadline:
+            return Page(records, cursor, moment_at(rows[-1][0]))
+
+
+def _rows(database: Database, wanted: Filter, most: int, cursor: str | None, oldest_first: bool) -> Sequence[Any]:
     order = table.c.started_at, table.c.trace_id, table.c.span_id
-    query = sa.select(*order, table.c.record).where(*_conditions(database, wanted)).limit(limit + 1)
+    query = sa.select(*order, table.c.record).where(*_conditions(database, wanted)).limit(most)
     query = query.order_by(*(column if oldest_first else column.desc() for column in order))
     if cursor:
         position, after = sa.tuple_(*order), _read_cursor(cursor)
@@ -55,12 +66,7 @@ def search(
         else:
             query = query.where(table.c.started_at <= after[0], position < after)
     with database.reading() as connection:
-        rows = connection.execute(query).all()
-    next_cursor = None
-    if len(rows) > limit:
-        started_at, trace_id, span_id, _ = rows[limit - 1]
-        next_cursor = f"{started_at}_{(trace_id + span_id).hex()}"
-    return Page([decode(row.record) for row in rows[:limit]], next_cursor)
+        return connection.execute(query).all()
 
 
 def scan(database: Database, wanted: Filter, *, oldest_first: bool = True) -> Iterator[Record]:
@@ -105,6 +111,22 @@ def _conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement
     if wanted.evaluator or wanted.outcome:
         evaluator = f"|{column_text(wanted.evaluator)}" if wanted.evaluator else ""
         yield database.contains(table.c.verdicts, f"{evaluator}={f'{wanted.outcome}|' if wanted.outcome else ''}")
+    if wanted.tool:
+        yield database.contains(table.c.tools, f"|{tool_mark(wanted.tool)}|")
+    if wanted.since:
+        yield table.c.started_at >= microseconds(wanted.since)
+    if wanted.until:
+        yield table.c.started_at < microseconds(wanted.until)
+    if wanted.review:
+        yield _reviewed(wanted.review)
+
+
+def _reviewed(how: str) -> sa.ColumnElement[bool]:
+    reviewed = sa.select(reviews.c.trace_id, reviews.c.span_id)
+    if how == "none":
+        return ~reviewed.where(reviews.c.trace_id == table.c.trace_id, reviews.c.span_id == table.c.span_id).exists()
+    chosen = reviewed if how == "any" else reviewed.where(reviews.c.label == how)
+    return sa.tuple_(table.c.trace_id, table.c.span_id).in_(chosen)
 
 
 def _read_cursor(cursor: str) -> tuple[int, bytes, bytes]:

@@ -48,6 +48,7 @@ def upgrade() -> None:
         sa.Column("agent", sa.Text),
         sa.Column("version", sa.Text),
         sa.Column("verdicts", sa.Text, nullable=False),
+        sa.Column("tools", sa.Text, nullable=False),
         sa.Column("record", sa.LargeBinary, nullable=False),
     )
     op.create_index("invocations_by_start", "invocations", ["started_at"])

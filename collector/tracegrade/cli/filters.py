@@ -1,0 +1,58 @@
+"""The flags that choose stored invocations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from tracegrade.errors import InputError
+
+if TYPE_CHECKING:
+    from tracegrade.store.filter import Filter
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = (
+    click.option("--service", metavar="NAME", help="Only this service."),
+    click.option("--environment", metavar="NAME", help="Only this environment."),
+    click.option("--agent", metavar="NAME", help="Only this agent."),
+    click.option("--version", metavar="VERSION", help="Only this service version."),
+    click.option("--session-id", metavar="ID", help="Only this conversation. Needs --service."),
+    click.option("--trace-id", metavar="ID", help="Only this trace."),
+    click.option("--evaluator", metavar="NAME", help="Only those with a stored result from this evaluator."),
+    click.option(
+        "--outcome",
+        type=click.Choice(["pass", "fail", "skipped", "error"]),
+        help="Only those with this stored outcome, from --evaluator if that is given.",
+    ),
+    click.option("--tool", metavar="NAME", help="Only those that called this tool."),
+    click.option("--since", metavar="WHEN", help="Only those begun since: 24h, 7d, or an ISO 8601 time."),
+    click.option("--until", metavar="WHEN", help="Only those begun before."),
+    click.option("--text", help="Only those that hold this text, in any case."),
+    click.option("--review", type=click.Choice(["good", "bad", "any", "none"]), help="Only those reviewed so."),
+)
+
+
+def filter_options(command: F) -> F:
+    """The command takes them as `**filters`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def filter_from(filters: Mapping[str, str | None]) -> Filter:
+    from pydantic import ValidationError
+
+    from tracegrade.store.filter import Filter
+
+    try:
+        wanted = Filter.model_validate(filters)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        flag = str(fault["loc"][0]).replace("_", "-")
+        raise InputError(f"--{flag}: {fault['msg'].removeprefix('Value error, ')}") from error
+    if wanted.session_id and not wanted.service:
+        raise InputError("--session-id needs --service too")
+    return wanted

@@ -1,0 +1,53 @@
+"""Which stored invocations are wanted. The API, the page and the commands share it."""
+
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from tracegrade_evals import Outcome
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+
+
+def _moment(value: object) -> object:
+    try:
+        if isinstance(value, str):
+            if age := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", value.strip()):
+                return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: float(age[1])})
+            value = datetime.fromisoformat(value.strip())
+    except (ValueError, OverflowError):
+        raise ValueError("give an age such as 30m, 24h or 7d, or a time such as 2026-03-01T09:00Z") from None
+    return value.replace(tzinfo=UTC) if isinstance(value, datetime) and not value.tzinfo else value
+
+
+def _trace_id(value: object) -> object:
+    if isinstance(value, str) and not re.fullmatch("[0-9a-fA-F]{32}", value := value.strip()):
+        raise ValueError("a trace id is 32 hex digits")
+    return value
+
+
+Moment = Annotated[datetime, BeforeValidator(_moment)]
+
+
+class Filter(BaseModel):
+    """Every field that is set must match. `evaluator` and `outcome` together mean that evaluator's outcome."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    service: str | None = None
+    environment: str | None = None
+    agent: str | None = None
+    version: str | None = None
+    session_id: str | None = None
+    trace_id: Annotated[str, BeforeValidator(_trace_id)] | None = None
+    evaluator: str | None = None
+    outcome: Outcome | None = None
+    tool: str | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+    text: Annotated[str, Field(max_length=1000)] | None = None
+    review: Literal["good", "bad", "any", "none"] | None = None
