@@ -14,6 +14,7 @@ from tracegrade.store.database import Database
 from tracegrade.web.doctor_api import doctor_routes
 from tracegrade.web.invocations_api import invocation_routes
 from tracegrade.web.origin import same_origin_only
+from tracegrade.web.pages.rendering import errors_as_pages, static_routes
 from tracegrade.web.regressions_api import regression_routes
 from tracegrade.web.replies import errors_as_json
 from tracegrade.web.trends_api import trend_routes
@@ -38,10 +39,11 @@ def web_app(
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=await asyncio.to_thread(encode, registry), headers={"Content-Type": content_type})
 
-    app = web.Application(middlewares=[same_origin_only, errors_as_json])
+    app = web.Application(middlewares=[same_origin_only, errors_as_json, errors_as_pages])
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
     app.add_routes(invocation_routes(database))
     app.add_routes(doctor_routes(database, config, registry))
     app.add_routes(regression_routes(database))
     app.add_routes(trend_routes(database))
+    app.add_routes(static_routes())
     return app
