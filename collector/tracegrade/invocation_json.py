@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from tracegrade.store.record import Record
-from tracegrade_evals import Invocation, Result, ToolCall, Turn
+from tracegrade.store.reviews import Review
+from tracegrade_evals import Invocation, Reference, Result, ToolCall, Turn
 
 Json = dict[str, Any]
 
@@ -63,6 +64,28 @@ def result_json(result: Result) -> Json:
         "version": result.version,
         "trigger": result.trigger,
         "details": result.details,
+    }
+
+
+def review_json(review: Review | None) -> Json | None:
+    if review is None:
+        return None
+    return {
+        "label": review.label,
+        "note": review.note,
+        "expected_response": review.expected_response,
+        "expected_tool_calls": review.expected_tool_calls,
+        "reviewed_at": timestamp(review.reviewed_at),
+    }
+
+
+def reference_json(reference: Reference) -> Json:
+    return {
+        "eval_id": reference.case_id,
+        "user_text": reference.user_text,
+        "final_response": reference.final_response,
+        "tool_calls": [{"name": call.name, "args": call.args or {}} for call in reference.tool_calls],
+        "rubrics": reference.rubrics,
     }
 
 

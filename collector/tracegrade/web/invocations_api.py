@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable, Sequence
 
 from aiohttp import web
 from pydantic import Field
 
-from tracegrade.invocation_json import history_json, record_json
+from tracegrade.invocation_json import Json, history_json, record_json, reference_json, review_json
 from tracegrade.pipeline.sessions import Sessions
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
+from tracegrade.store.record import Record
+from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import Filter, search
+from tracegrade.web.bodies import json_body
+from tracegrade.web.reference_difference import difference_from
 from tracegrade.web.replies import json_reply, query_of
+from tracegrade.web.review_input import ReviewInput
 
 
 class _ListQuery(Filter):
@@ -21,23 +27,60 @@ class _ListQuery(Filter):
 
 
 def invocation_routes(database: Database) -> list[web.RouteDef]:
-    invocations = Invocations(database)
+    invocations, reviews = Invocations(database), Reviews(database)
+
+    def with_reviews(records: Sequence[Record]) -> list[Json]:
+        listed = list(map(record_json, records))
+        found = reviews.of([each["id"] for each in listed])
+        return [{**each, "review": review_json(found.get(each["id"]))} for each in listed]
 
     def page(query: _ListQuery) -> web.Response:
         found = search(database, query, query.limit, query.cursor)
-        return json_reply({"invocations": list(map(record_json, found.records)), "next_cursor": found.next_cursor})
+        return json_reply({"invocations": with_reviews(found.records), "next_cursor": found.next_cursor})
 
-    def one(invocation_id: str) -> web.Response:
-        record = invocations.get(invocation_id)
+    def one(record: Record) -> web.Response:
+        reference = record.reference
+        return json_reply(
+            {
+                **with_reviews([record])[0],
+                "history": history_json(Sessions(invocations).restore(record)),
+                "reference": reference and reference_json(reference),
+                "difference": reference and difference_from(reference, record.invocation),
+            }
+        )
+
+    async def about(request: web.Request, answer: Callable[[Record], web.Response]) -> web.Response:
+        record = await asyncio.to_thread(invocations.get, request.match_info["id"])
         if record is None:
             return json_reply({"error": "there is no such invocation"}, 404)
-        return json_reply({**record_json(record), "history": history_json(Sessions(invocations).restore(record))})
+        return await asyncio.to_thread(answer, record)
 
     async def list_invocations(request: web.Request) -> web.Response:
         query = query_of(request, _ListQuery)
         return await asyncio.to_thread(page, query)
 
     async def show_invocation(request: web.Request) -> web.Response:
-        return await asyncio.to_thread(one, request.match_info["id"])
+        return await about(request, one)
 
-    return [web.get("/api/v1/invocations", list_invocations), web.get("/api/v1/invocations/{id}", show_invocation)]
+    async def put_review(request: web.Request) -> web.Response:
+        review = ReviewInput.model_validate(await json_body(request)).review()
+
+        def save(record: Record) -> web.Response:
+            reviews.save(record.invocation.id or "", review)
+            return json_reply(review_json(review))
+
+        return await about(request, save)
+
+    async def delete_review(request: web.Request) -> web.Response:
+        def delete(record: Record) -> web.Response:
+            reviews.delete(record.invocation.id or "")
+            return web.Response(status=204)
+
+        return await about(request, delete)
+
+    return [
+        web.get("/api/v1/invocations", list_invocations),
+        web.get("/api/v1/invocations/{id}", show_invocation),
+        web.put("/api/v1/invocations/{id}/review", put_review),
+        web.delete("/api/v1/invocations/{id}/review", delete_review),
+    ]
