@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Sequence
 from functools import cache
@@ -72,6 +73,8 @@ def _read(transformers: Any, name: str) -> tuple[Any, Any]:
         if not Path(source).is_dir():
             raise ModelError(f"cannot load the model {name}: there is no such folder")
     transformers.logging.disable_progress_bar()
+    # Given a model without safetensors, transformers would ask the hub to open a pull request, and load from that.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
     try:
         # Pickled weights and a repository's own code could each run anything.
         model, report = transformers.AutoModelForSequenceClassification.from_pretrained(

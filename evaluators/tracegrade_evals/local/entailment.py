@@ -19,6 +19,7 @@ from tracegrade_evals.local.premises import Premises
 from tracegrade_evals.local.statements import evidence_statements
 from tracegrade_evals.result import Evidence, Score, Skip
 
+_PASS_MARK = 0.3
 _LIKELY = 0.5
 _MOST_MARKED = 50
 _COST_OF_A_VALUE = 0.9
@@ -41,8 +42,8 @@ class Entailment(ModelEvaluator):
     needs = frozenset({Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS})
     codes = ("unsupported_value", "unsupported_sentence", "unsupported_wording")
 
-    threshold: float = Field(default=0.5, ge=0, le=1)
-    """The lowest score that passes."""
+    threshold: float = Field(default=_PASS_MARK, ge=0, le=1)
+    """The lowest score that passes. An answer with an unsupported value always scores under 0.3."""
     model: str = Field(default=DEFAULT_MODEL, min_length=1)
     """An NLI model: its name on the Hugging Face hub, or a folder."""
     max_sentences: int = Field(default=24, ge=1)
@@ -98,7 +99,7 @@ def _spread(sentences: Sequence[Assertion], most: int) -> Sequence[Assertion]:
 def _combined(entailed: Sequence[float], support: Support) -> float:
     by_model = fmean(entailed) if entailed else 1.0
     blend = math.pow(by_model, _WEIGHT_OF_THE_MODEL) * support.wording
-    return blend * 0.5 * math.pow(_COST_OF_A_VALUE, len(support.unsupported)) if support.unsupported else blend
+    return blend * _PASS_MARK * math.pow(_COST_OF_A_VALUE, len(support.unsupported)) if support.unsupported else blend
 
 
 def _fault(answer: str, support: Support, doubted: Sequence[_Reading], read: int) -> tuple[str, str]:
