@@ -55,7 +55,8 @@ async def running_service(database: Database, config: Config, wanted: Addresses)
             return "the backlog is full" if ingest.full else None
 
         receiver = ingest.accept, metrics.record_refusal, config.limits.request_bytes
-        pages = web_app(database, config, metrics.registry, why_not_ready, upkeep.before_scrape)
+        bound = wanted
+        pages = web_app(database, config, metrics.registry, why_not_ready, upkeep.before_scrape, lambda: bound)
         web_port = await _serve_http(stack, pages, wanted, wanted.web_port, "--web-port")
         http_port = await _serve_http(stack, http_receiver(*receiver), wanted, wanted.http_port, "--http-port")
         grpc_server = grpc_receiver(*receiver)
@@ -64,7 +65,8 @@ async def running_service(database: Database, config: Config, wanted: Addresses)
         grpc_port = grpc_server.add_insecure_port(wanted.authority(wanted.grpc_port))
         await grpc_server.start()
         stack.push_async_callback(grpc_server.stop, _DRAIN_SECONDS)
-        yield Addresses(wanted.host, grpc_port, http_port, web_port)
+        bound = Addresses(wanted.host, grpc_port, http_port, web_port)
+        yield bound
 
 
 async def _serve_http(

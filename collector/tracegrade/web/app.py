@@ -10,10 +10,16 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 
 from tracegrade.config import Config
+from tracegrade.service.addresses import Addresses
 from tracegrade.store.database import Database
 from tracegrade.web.doctor_api import doctor_routes
 from tracegrade.web.invocations_api import invocation_routes
 from tracegrade.web.origin import same_origin_only
+from tracegrade.web.overview import Overviews
+from tracegrade.web.overview_api import overview_routes
+from tracegrade.web.pages.list_page import list_page_routes
+from tracegrade.web.pages.overview_page import overview_page_routes
+from tracegrade.web.pages.regression_pages import regression_page_routes
 from tracegrade.web.pages.rendering import errors_as_pages, static_routes
 from tracegrade.web.regressions_api import regression_routes
 from tracegrade.web.replies import errors_as_json
@@ -26,6 +32,7 @@ def web_app(
     registry: CollectorRegistry,
     why_not_ready: Callable[[], str | None],
     before_scrape: Callable[[], Awaitable[None]],
+    bound: Callable[[], Addresses],
 ) -> web.Application:
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -45,5 +52,10 @@ def web_app(
     app.add_routes(doctor_routes(database, config, registry))
     app.add_routes(regression_routes(database))
     app.add_routes(trend_routes(database))
+    overviews = Overviews(database, registry)
+    app.add_routes(overview_routes(overviews))
+    app.add_routes(overview_page_routes(database, overviews, bound))
+    app.add_routes(regression_page_routes(database))
+    app.add_routes(list_page_routes(database))
     app.add_routes(static_routes())
     return app

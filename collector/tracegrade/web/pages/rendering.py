@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
+from tracegrade.regression import wording
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.web.pages import formats
 
@@ -84,5 +85,5 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(moment=formats.moment, ago=formats.ago, number="{:,}".format, percent=formats.percent)
-    environment.globals.update(link=formats.link)
+    environment.globals.update(link=formats.link, amount=wording.amount, headline=wording.headline)
     return environment
