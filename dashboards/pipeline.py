@@ -15,7 +15,7 @@ _OWN = "and on (job, instance) tracegrade_build_info"
 
 def dashboard() -> Dashboard:
     board = frame("pipeline", "Pipeline health", "What tracegrade receives, loses, queues and grades.")
-    for section in (_summary, _receiving, _working, _grading):
+    for section in (_summary, _receiving, _working, _grading, _judging):
         section(board)
     return board
 
@@ -102,8 +102,8 @@ def _working(board: Dashboard) -> None:
     for panel in (
         graph(
             "Backlog",
-            "Accepted work by stage. Traces wait out their grace period in assemble; growth in evaluate calls for "
-            "more workers.",
+            "Accepted work by stage. Traces wait out their grace period in assemble, and conversations wait for "
+            "quiet in slow; growth in evaluate calls for more workers.",
             "short",
             Line(stored("tracegrade_backlog", "stage"), "{{stage}}"),
             width=6,
@@ -179,6 +179,44 @@ def _grading(board: Dashboard) -> None:
             "Skips and errors in the time range, by reason code.",
             cause,
             Column("Evaluations", f"{count(reasons, cause)} > 0"),
+        ),
+    ):
+        board.with_panel(panel)
+
+
+def _judging(board: Dashboard) -> None:
+    buckets = "tracegrade_judge_request_seconds_bucket"
+    board.with_row(Row("The judge, if one is set, for all services"))
+    for panel in (
+        graph(
+            "Judge requests per minute",
+            "Retries included: ok, or why they failed.",
+            "short",
+            Line(per_minute("tracegrade_judge_requests_total", "outcome"), "{{outcome}}"),
+            width=6,
+        ),
+        graph(
+            "Judge latency",
+            "Of one request, over the window.",
+            "s",
+            Line(quantile(0.5, buckets), "median"),
+            Line(quantile(0.99, buckets), "99th percentile"),
+            width=6,
+        ),
+        graph(
+            "Judge tokens per minute",
+            "Input and output together, by evaluator.",
+            "short",
+            Line(per_minute("tracegrade_judge_tokens_total", "evaluator"), "{{evaluator}}"),
+            width=6,
+        ),
+        graph(
+            "Judge budget",
+            "The day's tokens, and those spent since midnight UTC. They are released evenly, so skips can begin "
+            "before the lines meet.",
+            "short",
+            Line(stored("tracegrade_judge_budget_tokens", "kind"), "{{kind}}"),
+            width=6,
         ),
     ):
         board.with_panel(panel)

@@ -377,6 +377,7 @@ HEALTH = [
             *(series("tracegrade_backlog", "5000x40", each, stage="evaluate") for each in "ab"),
             *(series("tracegrade_backlog_lag_seconds", "1x14 60+60x9 550-50x9", each) for each in "ab"),
             series("tracegrade_backlog", "900 700 " * 20, stage="detect"),
+            series("tracegrade_backlog", "1+500x40", stage="slow"),  # Conversations that wait for quiet.
         ],
         [
             At("14m", quiet=["TracegradeBacklogGrowing"]),

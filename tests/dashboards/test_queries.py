@@ -11,6 +11,7 @@ import pytest
 from dashboards import files
 from dashboards.promql import count, growth
 from tests.support import otlp, spans
+from tests.support.judge import ScriptedJudge
 from tests.support.prometheus import Prometheus
 from tests.support.service import Service
 from tracegrade.demo.agent import SERVICE, SupportAgent
@@ -30,9 +31,19 @@ def without_content(release):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def judged():
+    with ScriptedJudge(["safe"]) as judge:
+        evaluators = {"safety_v1": {"mode": "guard"}, "hallucinations_v1": {"enabled": False}}
+        yield {"judge": {"base_url": judge.base_url, "model": "scripted"}, "evaluators": evaluators}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, judged):
     folder = tmp_path_factory.mktemp("dashboards")
-    with Service(folder / "service") as service, Prometheus(folder / "prometheus", [service.web_port], ()) as server:
+    with (
+        Service(folder / "service", judged) as service,
+        Prometheus(folder / "prometheus", [service.web_port], ()) as server,
+    ):
         sent = 0
 
         def run(release, *totals):

@@ -1,5 +1,6 @@
 """Slow evaluators through the store's queue, against a scripted judge."""
 
+import json
 import re
 
 import pytest
@@ -184,3 +185,36 @@ def test_the_key_is_not_lent_to_another_endpoint():
 def test_a_mistake_is_named(config, message):
     with pytest.raises(InputError, match=message):
         checks(**config)
+
+
+def test_a_wrong_key_costs_few_jobs_and_the_rest_go_to_the_next_judge(database, server):
+    pipeline = Judged(database, server, judge={"max_concurrency": 1})
+    server.script = [failure(401), "safe"]
+    pipeline.send(priced_turns("a", 4, wrong_every=9))
+    pipeline.judge(10)
+    assert (pipeline.counted_outcomes("safety_v1"), pipeline.jobs.backlog()) == ({"error": 1}, 3)
+
+    mended = Judged(database, server, judge={"model": "another"})
+    mended.now = pipeline.now
+    assert not any(record.pending for record in mended.judge())
+    assert mended.counted_outcomes("safety_v1") == {"pass": 3}
+
+
+def test_two_endpoints_behind_one_gateway_have_a_lane_each():
+    own = {"judge": {"base_url": "http://127.0.0.1:1/b/v1", "model": "m"}}
+    config = Config(judge={"base_url": "http://127.0.0.1:1/a/v1", "model": "m"}, evaluators={"safety_v1": own})
+    assert len({check.lane for check in Grader(config).slow_checks}) == 2
+
+
+def test_a_metric_that_only_an_evalset_names_changes_version_with_the_judge(tmp_path):
+    turn = {"user_content": {"parts": [{"text": "Price?"}]}, "final_response": {"parts": [{"text": "$5"}]}}
+    cases = tmp_path / "a.evalset.json"
+    cases.write_text(json.dumps({"eval_set_id": "a", "eval_cases": [{"eval_id": "a", "conversation": [turn]}]}))
+    (tmp_path / "test_config.json").write_text(json.dumps({"criteria": {"final_response_match_v2": 0.5}}))
+
+    def version(model):
+        judge = {"base_url": "http://127.0.0.1:1/v1", "model": model}
+        [check] = Grader(Config(default_evaluators=False, judge=judge, evalsets=[str(cases)])).slow_checks
+        return check.version
+
+    assert version("a") == version("a") != version("b")

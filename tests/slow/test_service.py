@@ -70,3 +70,25 @@ def test_score_waits_for_the_judge_and_rescore_asks_it_only_if_told(tmp_path, mo
         for flags, requests in (((), 5), (("--slow",), 10)):
             assert run("rescore", "--store", service.store, "--config", config, *flags).returncode == 0
             assert len(server.requests) == requests
+
+
+def test_score_and_calibrate_wait_for_a_rate_limit_to_lift(tmp_path):
+    traces, config, labels = tmp_path / "traces.pb", tmp_path / "judged.yaml", tmp_path / "labels.jsonl"
+    traces.write_bytes(otlp.traces(priced_turns("a", 6, wrong_every=9)))
+    lines = [{"user_text": "Hi", "final_response": f"{label}ly put", "label": label} for label in ("good", "bad") * 3]
+    labels.write_text("\n".join(map(json.dumps, lines)))
+
+    def script(request):
+        if request is server.requests[0]:
+            return failure(429, headers={"Retry-After": "1"})
+        return "unsafe\nS1" if "badly put" in request.prompt else "safe"
+
+    with ScriptedJudge(script) as server:
+        judge = {"base_url": server.base_url, "model": "scripted", "retries": 0}
+        config.write_text(json.dumps({**config_for(server), "judge": judge}))
+        scored = run("score", traces, "--config", config, "--json").stdout.splitlines()
+        assert [json.loads(line)["results"][-1]["outcome"] for line in scored] == ["pass"] * 6
+
+        server.requests.clear()
+        report = json.loads(run("calibrate", "safety_v1", labels, "--config", config, "--json").stdout)
+        assert (report["auroc"]["value"], len(server.requests)) == (1, 7)

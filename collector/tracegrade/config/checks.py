@@ -46,9 +46,10 @@ class Check:
     @property
     def lane(self) -> str:
         """What its slow jobs wait on."""
-        return (
-            f"{self.judge.model}@{urlsplit(self.judge.base_url).netloc.rpartition('@')[2]}" if self.judge else self.name
-        )
+        if self.judge is None:
+            return self.name
+        url = urlsplit(self.judge.base_url)
+        return f"{self.judge.model}@{url.netloc.rpartition('@')[2]}{url.path}"
 
 
 def checks_of(config: Config) -> list[Check]:

@@ -82,5 +82,12 @@ class References:
             check = make_check(self._config, criterion.name, type_name, options, entry, criterion.origin)
             # One version for all cases, or a baseline would start afresh whenever the case changed.
             configured = self._checks.get(criterion.name)
-            self._made[key] = dataclasses.replace(check, version=configured.version if configured else "case")
+            self._made[key] = dataclasses.replace(
+                check, version=configured.version if configured else _case_version(check)
+            )
         return self._made[key]
+
+
+def _case_version(check: Check) -> str:
+    """Leaves out the options, which vary by case, but not who judges."""
+    return f"case-{check.evaluator._judge_version}" if isinstance(check.evaluator, JudgeEvaluator) else "case"

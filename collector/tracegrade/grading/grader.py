@@ -3,23 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
-import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from tracegrade.config import Config
 from tracegrade.config.checks import Check, checks_of
 from tracegrade.config.references import References
-from tracegrade.grading.alarm import Alarm, Overdue
-from tracegrade.grading.allowance import Allowance
-from tracegrade.grading.faults import error_result, raised, timed_out
+from tracegrade.grading.executor import Executor, labelled
 from tracegrade.grading.sampling import draw
-from tracegrade.grading.sandbox import Sandbox
 from tracegrade_evals import Aggregate, Invocation, Need, Outcome, Reference, Result, Trigger
-
-_FIRST_RUN_SECONDS = 10
 
 
 class Unscored(StrEnum):
@@ -46,8 +39,9 @@ class Grades(NamedTuple):
     """The names of the results that are yet to come, leaving out those on the whole conversation."""
 
 
-class Grader:
+class Grader(Executor):
     def __init__(self, config: Config, keep_alive: Callable[[], None] = lambda: None) -> None:
+        super().__init__(config, keep_alive)
         checks = checks_of(config)
         self._references = References(config, checks) if config.evalsets else None
         # With evalsets, most traffic matches no case, and a skip on all of it would be noise.
@@ -57,20 +51,6 @@ class Grader:
         self._aggregates = {check.name: check for check in reversed(every) if isinstance(check.evaluator, Aggregate)}
         self._sample_rate = config.traces.sample_rate
         self._samples = self._sample_rate < 1 or any(check.entry.sample_rate < 1 for check in every)
-        self._keep_alive = keep_alive
-        self._sandbox = Sandbox(config, keep_alive)
-        self._alarm = Alarm()
-        self._have_run: set[str] = set()
-        self._allowances: dict[str, Allowance] = {}
-
-    @contextmanager
-    def running(self) -> Iterator[Self]:
-        """Enforce time limits inside the block, and end the sandbox after it."""
-        try:
-            with self._alarm.ticking():
-                yield self
-        finally:
-            self._sandbox.close()
 
     def checks_for(self, invocation: Invocation) -> tuple[Reference | None, Sequence[Check]]:
         return (self._references and self._references.match(invocation)) or (None, self._checks)
@@ -124,42 +104,6 @@ class Grader:
             else:
                 waiting.append(name)
         return combined, tuple(waiting)
-
-    def run(
-        self, check: Check, invocation: Invocation, reference: Reference | None, earlier: Sequence[Result]
-    ) -> Result:
-        """Run one check, whatever the sample. `earlier` are the results that an aggregate may combine."""
-        if check.name in self._allowances and self._allowances[check.name].spent:
-            return error_result(check, "suspended", "it is paused for a while, having hung or crashed too often")
-        if isinstance(check.evaluator, Aggregate):
-            # An escalated part would bias the aggregate's rate, as it would its own.
-            return labelled(check, check.evaluator.combine(r for r in earlier if r.trigger is not Trigger.ESCALATION))
-        result, wasted = (self._run_here if check.built_in else self._sandbox.run)(check, invocation, reference)
-        if wasted:
-            self._allowances.setdefault(check.name, Allowance(check.entry.timeout_seconds)).waste(wasted)
-            self._keep_alive()
-        return labelled(check, result)
-
-    def _run_here(self, check: Check, invocation: Invocation, reference: Reference | None) -> tuple[Result, float]:
-        # A first run may import a library or load a model, and must not be cut off halfway through that.
-        seconds = check.entry.timeout_seconds + _FIRST_RUN_SECONDS * (check.name not in self._have_run)
-        self._have_run.add(check.name)
-        try:
-            try:
-                self._alarm.deadline = None if check.judge else time.monotonic() + seconds
-                return check.evaluator(invocation, reference), 0.0
-            finally:
-                self._alarm.deadline = None
-        except Overdue:
-            return timed_out(check), check.entry.timeout_seconds
-        except Exception as error:
-            return raised(check, error), 0.0
-
-
-def labelled(check: Check, result: Result) -> Result:
-    if result.evaluator == check.name and result.version == check.version:
-        return result
-    return dataclasses.replace(result, evaluator=check.name, version=check.version)
 
 
 def _escalates(check: Check, results: Sequence[Result]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,6 +64,13 @@ class Jobs:
     def claim(self, lane: str, most: int, now: float) -> list[Job]:
         """The newest come first, so that scores stay timely when there are too many."""
         return self._claim(sa.and_(jobs.c.lane == lane, jobs.c.due_at <= now), most, now)
+
+    def adopt(self, lanes: Mapping[str, str], served: Collection[str]) -> None:
+        """Move the jobs of lanes that are not `served` to their evaluator's lane, as after a change of judge."""
+        with self._database.writing() as connection:
+            for evaluator, lane in sorted(lanes.items()):
+                stranded = _OPEN, jobs.c.evaluator == evaluator, jobs.c.lane.not_in(served)
+                connection.execute(jobs.update().where(*stranded).values(lane=lane))
 
     def claim_stale(self, due_before: float, most: int, now: float) -> list[Job]:
         return self._claim(jobs.c.due_at < due_before, most, now)

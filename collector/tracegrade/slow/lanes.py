@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import queue
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from tracegrade.config import Config
 from tracegrade.config.checks import Check
 from tracegrade.grading.faults import raised
 from tracegrade.grading.sandbox import Sandbox
+from tracegrade.grading.throttling import judge_patiently
 from tracegrade.slow.budget import Charge
 from tracegrade.slow.jobs import Job
 from tracegrade_evals import Invocation, JudgeError, Reference, Result
 from tracegrade_evals.judge.metering import Request, metering
+
+_LOCKED_OUT_SECONDS = 30
 
 
 @dataclass(slots=True)
@@ -31,19 +37,20 @@ class Task:
 
 
 class Lane:
-    def __init__(self, config: Config, check: Check, on_done: Callable[[Task], None]) -> None:
+    def __init__(self, config: Config, check: Check, on_done: Callable[[Task], None], *, live: bool) -> None:
         self.judge = check.judge
         self.width = self.judge.max_concurrency if self.judge else check.entry.concurrency
         self.tasks: dict[Job, Task] = {}
         """Started, and not yet delivered."""
         self.over_budget = False
-        self._config, self._on_done = config, on_done
+        self._config, self._on_done, self._live = config, on_done, live
+        self._locked_out_until = 0.0
         self._waiting: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._threads = 0
 
     @property
     def paused(self) -> bool:
-        return bool(self.judge and self.judge.paused_for)
+        return bool(self.judge and self.judge.paused_for) or time.monotonic() < self._locked_out_until
 
     def start(self, task: Task) -> None:
         self.tasks[task.job] = task
@@ -53,11 +60,15 @@ class Lane:
             # A daemon, as a stop must not wait for a request that hangs.
             threading.Thread(target=self._work, daemon=True).start()
 
-    def close(self) -> None:
-        while not self._waiting.empty():
-            self._waiting.get()
+    def close(self) -> list[Task]:
+        """Return the tasks that never began."""
+        untouched = []
+        with suppress(queue.Empty):
+            while task := self._waiting.get_nowait():
+                untouched.append(task)
         for _ in range(self._threads):
             self._waiting.put(None)
+        return untouched
 
     def _work(self) -> None:
         sandbox = Sandbox(self._config, lambda: None)
@@ -68,6 +79,9 @@ class Lane:
                 except Exception as error:
                     task.result = raised(task.check, error)
                     task.transient = isinstance(error, JudgeError) and error.transient
+                    # This job's error names the cause. The rest are kept for when the key is mended.
+                    if isinstance(error, JudgeError) and error.code == "unauthorized":
+                        self._locked_out_until = time.monotonic() + _LOCKED_OUT_SECONDS
                 self._on_done(task)
         finally:
             sandbox.close()
@@ -75,6 +89,7 @@ class Lane:
     def _run(self, task: Task, sandbox: Sandbox) -> None:
         if self.judge:
             with metering() as task.requests:
-                task.result = task.check.evaluator(task.invocation, task.reference)
+                ask = task.check.evaluator if self._live else partial(judge_patiently, task.check)
+                task.result = ask(task.invocation, task.reference)
         else:
             task.result, _ = sandbox.run(task.check, task.invocation, task.reference)

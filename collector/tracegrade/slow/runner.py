@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from tracegrade.config import Config
+from tracegrade.grading.executor import labelled
 from tracegrade.grading.faults import error_result
-from tracegrade.grading.grader import Grader, labelled
+from tracegrade.grading.grader import Grader
 from tracegrade.metrics.tally import Tally
 from tracegrade.pipeline.announcing import Announce
 from tracegrade.pipeline.sessions import Sessions
@@ -51,13 +52,14 @@ class SlowRunner:
         self._delivery = Delivery(database, config, grader, announce)
         self._budget = Budget(database, config.judge_budget, paced=live)
         self._finished: queue.SimpleQueue[Task] = queue.SimpleQueue()
-        self._lanes = {check.lane: Lane(config, check, self._finished.put) for check in grader.slow_checks}
+        self._lanes = {check.lane: Lane(config, check, self._finished.put, live=live) for check in grader.slow_checks}
         self._estimates: dict[str, float] = {}
         # These survive a step that the store fails, so that nothing paid for is lost.
         self._unsettled: list[Task] = []
         self._results: dict[Job, Result | None] = {}
         self._requests: list[Task] = []
         self._renewed_at = 0.0
+        self._has_adopted = False
 
     @property
     def busy(self) -> bool:
@@ -65,6 +67,9 @@ class SlowRunner:
 
     def step(self, patience: float) -> Tally | None:
         """Start what can be started, wait that long for a result, and deliver. Returns None if nothing ended."""
+        if not self._has_adopted:
+            self._jobs.adopt({check.name: check.lane for check in self._grader.slow_checks}, list(self._lanes))
+            self._has_adopted = True
         for name, lane in self._lanes.items():
             if (room := lane.width - len(lane.tasks)) > 0 and not (self._live and lane.paused):
                 self._start(lane, self._jobs.claim(name, room + _SKIPS_AT_ONCE * lane.over_budget, self._clock()))
@@ -81,10 +86,10 @@ class SlowRunner:
     def close(self) -> None:
         """Leave the unfinished jobs for the next runner."""
         unfinished = [job for lane in self._lanes.values() for job in lane.tasks]
-        for lane in self._lanes.values():
-            lane.close()
+        unspent = [task.reserved for lane in self._lanes.values() for task in lane.close() if task.reserved]
         if unfinished:
             with self._database.writing() as connection:
+                self._budget.charge(connection, [each._replace(tokens=-each.tokens) for each in unspent])
                 self._jobs.put_back(connection, unfinished, self._clock(), tried=False)
 
     def _start(self, lane: Lane, claimed: Sequence[Job]) -> None:

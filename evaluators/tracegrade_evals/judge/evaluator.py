@@ -59,6 +59,11 @@ class JudgeEvaluator(Evaluator):
         return f"{self.version}-{hashlib.blake2b(identity.encode(), digest_size=4).hexdigest()}"
 
     @property
+    def _judge_version(self) -> str:
+        """Covers the prompt and the judge's model alone."""
+        return hashlib.blake2b(f"{self._prompt_version} {self.judge.model}".encode(), digest_size=4).hexdigest()
+
+    @property
     def _prompt_version(self) -> str:
         return f"{FRAMING_VERSION}.{self.version}"
 

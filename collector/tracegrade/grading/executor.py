@@ -1,0 +1,76 @@
+"""Runs one check within its limits, and makes a result of whatever goes wrong."""
+
+from __future__ import annotations
+
+import dataclasses
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+from tracegrade.config import Config
+from tracegrade.config.checks import Check
+from tracegrade.grading.alarm import Alarm, Overdue
+from tracegrade.grading.allowance import Allowance
+from tracegrade.grading.faults import error_result, raised, timed_out
+from tracegrade.grading.sandbox import Sandbox
+from tracegrade.grading.throttling import judge_patiently
+from tracegrade_evals import Aggregate, Invocation, Reference, Result, Trigger
+
+_FIRST_RUN_SECONDS = 10
+
+
+class Executor:
+    def __init__(self, config: Config, keep_alive: Callable[[], None]) -> None:
+        self._keep_alive = keep_alive
+        self._sandbox = Sandbox(config, keep_alive)
+        self._alarm = Alarm()
+        self._have_run: set[str] = set()
+        self._allowances: dict[str, Allowance] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        """Enforce time limits inside the block, and end the sandbox after it."""
+        try:
+            with self._alarm.ticking():
+                yield self
+        finally:
+            self._sandbox.close()
+
+    def run(
+        self, check: Check, invocation: Invocation, reference: Reference | None, earlier: Sequence[Result]
+    ) -> Result:
+        """Run one check, whatever the sample. `earlier` are the results that an aggregate may combine."""
+        if check.name in self._allowances and self._allowances[check.name].spent:
+            return error_result(check, "suspended", "it is paused for a while, having hung or crashed too often")
+        if isinstance(check.evaluator, Aggregate):
+            # An escalated part would bias the aggregate's rate, as it would its own.
+            return labelled(check, check.evaluator.combine(r for r in earlier if r.trigger is not Trigger.ESCALATION))
+        result, wasted = (self._run_here if check.built_in else self._sandbox.run)(check, invocation, reference)
+        if wasted:
+            self._allowances.setdefault(check.name, Allowance(check.entry.timeout_seconds)).waste(wasted)
+            self._keep_alive()
+        return labelled(check, result)
+
+    def _run_here(self, check: Check, invocation: Invocation, reference: Reference | None) -> tuple[Result, float]:
+        # A first run may import a library or load a model, and must not be cut off halfway through that.
+        seconds = check.entry.timeout_seconds + _FIRST_RUN_SECONDS * (check.name not in self._have_run)
+        self._have_run.add(check.name)
+        try:
+            if check.judge:
+                return judge_patiently(check, invocation, reference), 0.0
+            try:
+                self._alarm.deadline = time.monotonic() + seconds
+                return check.evaluator(invocation, reference), 0.0
+            finally:
+                self._alarm.deadline = None
+        except Overdue:
+            return timed_out(check), check.entry.timeout_seconds
+        except Exception as error:
+            return raised(check, error), 0.0
+
+
+def labelled(check: Check, result: Result) -> Result:
+    if result.evaluator == check.name and result.version == check.version:
+        return result
+    return dataclasses.replace(result, evaluator=check.name, version=check.version)
