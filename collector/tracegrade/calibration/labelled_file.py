@@ -40,7 +40,7 @@ class _Extras(msgspec.Struct):
 
 _CALL_KEYS = {field.name for field in dataclasses.fields(ToolCall)}
 _KEYS = {field.name for field in dataclasses.fields(Invocation)} | set(_Extras.__struct_fields__)
-_KEYS |= {"label", "eval_id", "results", "unscored", "review"}
+_KEYS |= {"label", "eval_id", "results", "unscored", "pending", "review"}
 
 
 class _Row(NamedTuple):
