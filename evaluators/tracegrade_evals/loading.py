@@ -36,7 +36,7 @@ def find_evaluator(type_name: str, folder: Path) -> type[Evaluator]:
     if not colon:
         source, attribute = _installed(type_name)
     try:
-        found = attrgetter(attribute)(_imported(source, folder))
+        found = attrgetter(attribute)(import_source(source, folder))
     except AttributeError:
         raise LoadError(f"{source} has no {attribute!r}") from None
     if isinstance(found, type) and issubclass(found, Evaluator):
@@ -59,7 +59,7 @@ def _installed(name: str) -> tuple[str, str]:
     raise LoadError(f"there is no evaluator {name!r}; {advice}")
 
 
-def _imported(source: str, folder: Path) -> ModuleType:
+def import_source(source: str, folder: Path) -> ModuleType:
     file = (folder / source).resolve() if source.endswith(".py") else None
     if file and not file.is_file():
         raise LoadError(f"there is no file {file}")

@@ -10,6 +10,7 @@ from tracegrade.cli.calibrate import calibrate
 from tracegrade.cli.demo import demo
 from tracegrade.cli.doctor import doctor
 from tracegrade.cli.evaluators import evaluators
+from tracegrade.cli.gate import gate
 from tracegrade.cli.regressions import regressions
 from tracegrade.cli.rescore import rescore
 from tracegrade.cli.rules import rules
@@ -38,6 +39,7 @@ main.add_command(calibrate)
 main.add_command(demo)
 main.add_command(doctor)
 main.add_command(evaluators)
+main.add_command(gate)
 main.add_command(regressions)
 main.add_command(rescore)
 main.add_command(rules)

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_AGENT = click.option("--agent", metavar="NAME", help="Only this agent.")
+_AGENT_NAME = click.option("--agent-name", metavar="NAME", help="Only this agent.")
 _OPTIONS = (
     click.option("--service", metavar="NAME", help="Only this service."),
     click.option("--environment", metavar="NAME", help="Only this environment."),
-    click.option("--agent", metavar="NAME", help="Only this agent."),
+    _AGENT,
     click.option("--version", metavar="VERSION", help="Only this service version."),
     click.option("--session-id", metavar="ID", help="Only this conversation. Needs --service."),
     click.option("--trace-id", metavar="ID", help="Only this trace."),
@@ -39,6 +41,13 @@ def filter_options(command: F) -> F:
     """The command takes them as `**filters`."""
     for option in reversed(_OPTIONS):
         command = option(command)
+    return command
+
+
+def filter_options_with_agent_name(command: F) -> F:
+    """For a command whose `--agent` means something else."""
+    for option in reversed(_OPTIONS):
+        command = (_AGENT_NAME if option is _AGENT else option)(command)
     return command
 
 

@@ -60,7 +60,7 @@ class References:
         checks = dict(self._checks)
         for criteria, overrides in ((case.criteria, False), (case.checks_for(turn), True)):
             for criterion in filter(self._runs_here, criteria):
-                checks[criterion.name] = self._merged(checks.get(criterion.name), criterion, overrides)
+                checks[criterion.name] = self.merged(checks.get(criterion.name), criterion, overrides)
         return in_running_order(list(checks.values()), f"case {case.id}")
 
     def _runs_here(self, criterion: Criterion) -> bool:
@@ -71,7 +71,7 @@ class References:
             return False
         return criterion.type in BUILT_IN or not (criterion.type in ADK_METRICS or criterion.adk_function)
 
-    def _merged(self, base: Check | None, criterion: Criterion, overrides: bool) -> Check:
+    def merged(self, base: Check | None, criterion: Criterion, overrides: bool) -> Check:
         type_name, options = criterion.type, dict(criterion.options)
         if base and (criterion.type in (criterion.name, base.type) or not overrides):
             type_name = base.type

@@ -1,0 +1,104 @@
+"""`tracegrade gate`."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tracegrade.cli.filters import filter_from, filter_options_with_agent_name
+from tracegrade.cli.options import config_option
+from tracegrade.errors import InputError
+
+_SHARE = click.FloatRange(0, 1)
+_REPORT = click.Path(path_type=Path, dir_okay=False, allow_dash=True)
+
+
+class _ManyTraces(click.Command):
+    """Lets one `--traces` take all the files that follow it, as a shell's `*` gives them."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        among_files = False
+        for arg in args:
+            if arg.startswith("-") and arg != "-":
+                among_files = arg.partition("=")[0] == "--traces"
+            elif among_files and spread[-1] != "--traces":
+                spread.append("--traces")
+            spread.append(arg)
+        return super().parse_args(ctx, spread)
+
+
+@click.command(
+    cls=_ManyTraces, options_metavar="", short_help="Say whether a release may ship, by a suite of test cases."
+)
+@click.argument("suite", type=click.Path(path_type=Path), metavar="SUITE [OPTIONS]")
+@click.option("--traces", multiple=True, metavar="FILE...", help="Take the runs from trace files or folders.")
+@click.option("--store", metavar="URL", help="Take the runs from a store: sqlite:///PATH or postgresql://...")
+@click.option("--agent", metavar="MODULE:FUNCTION", help="Make the runs by calling this with each prompt.")
+@config_option
+@click.option("--runs", type=click.IntRange(1), default=1, metavar="N", help="Average N runs of each case, or more.")
+@click.option("--timeout", type=float, default=120, metavar="SECONDS", help="The most for one turn of --agent: 120.")
+@click.option("--case-threshold", type=_SHARE, default=0, metavar="SCORE", help="The lowest mean score for a case.")
+@click.option("--suite-threshold", type=_SHARE, default=0, metavar="SCORE", help="The lowest mean of the cases.")
+@click.option("--baseline", metavar="FILE", help="Show what got worse since this JSON report.")
+@click.option("--max-drop", type=_SHARE, metavar="SCORE", help="Fail if a score fell by more since the baseline.")
+@click.option("--drafts", is_flag=True, help="Include the draft cases.")
+@click.option("--json", "json_path", type=_REPORT, metavar="FILE", help="Write the report as JSON; - prints it.")
+@click.option("--junit", "junit_path", type=_REPORT, metavar="FILE", help="Write it as JUnit XML.")
+@click.option("--markdown", "markdown_path", type=_REPORT, metavar="FILE", help="Write a summary in Markdown.")
+@filter_options_with_agent_name
+def gate(
+    *,
+    suite: Path,
+    traces: tuple[str, ...],
+    config_path: Path | None,
+    json_path: Path | None,
+    junit_path: Path | None,
+    markdown_path: Path | None,
+    **options: Any,
+) -> None:
+    """Say whether a release may ship: exit 0 if so, 1 if not, and 2 for unusable input.
+
+    SUITE is an evalset, or a folder tree of them. The runs come from one of --traces, --store and --agent.
+    """
+    from tracegrade.gate import _formats, gate
+    from tracegrade.gate._caller import left_hanging
+    from tracegrade.gate._text import as_text
+    from tracegrade.store.filter import Filter
+
+    filters = {name: options.pop("agent_name" if name == "agent" else name, None) for name in Filter.model_fields}
+    filters = {name: value for name, value in filters.items() if value is not None}
+    filter_from(filters)  # Its errors name the flag.
+    forms = ((json_path, _formats.as_json), (junit_path, _formats.as_junit), (markdown_path, _formats.as_markdown))
+    files = {path: form for path, form in forms if path}
+    if len(files) < sum(path is not None for path, _ in forms):
+        raise InputError("each report needs a file of its own")
+    # What the agent prints is no result.
+    with redirect_stdout(sys.stderr):
+        report = gate(suite, traces=traces or None, filters=filters, config=config_path, **options)
+    printed = files.pop(Path("-"), None)
+    click.echo(as_text(report, shutil.get_terminal_size((120, 0)).columns), err=printed is not None)
+    if printed:
+        click.echo(printed(report).encode(errors="replace"), nl=False)
+    for path, form in files.items():
+        _write(path, form(report))
+    if left_hanging.is_set() and options["agent"]:
+        # Python would wait at exit for any thread pool that the hung call was using.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(int(not report.passed))
+    sys.exit(int(not report.passed))
+
+
+def _write(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error

@@ -1,0 +1,88 @@
+"""Reads what an agent function returns."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import to_json
+
+from tracegrade_evals import Invocation, ToolCall
+
+_ANSWER = ("answer", "final_response", "response", "output", "content", "text")
+_CALLS = ("tool_calls", "tool_uses", "calls", "tools")
+_NAME = ("name", "tool_name", "tool")
+_ARGS = ("args", "arguments", "tool_input", "input")
+_RESULT = ("result", "response", "output")
+_ABSENT = object()
+
+
+def read_reply(reply: object) -> Invocation:
+    """Raises ValueError with words that follow "the agent"."""
+    if isinstance(reply, Invocation):
+        return reply
+    if isinstance(reply, str):
+        answer, calls = reply, None
+    elif isinstance(reply, tuple | list) and len(reply) == 2:
+        answer, calls = reply
+    else:
+        answer, calls = _field(reply, _ANSWER, _ABSENT), _field(reply, _CALLS)
+    if answer is _ABSENT:
+        raise ValueError(
+            f"returned {type(reply).__name__}; return the answer, (answer, tool_calls), or a dict with those two keys"
+        )
+    if not isinstance(calls, list | tuple | None):
+        raise ValueError(f"returned its tool calls as {type(calls).__name__}, not as a list")
+    if not isinstance(answer, str | None):
+        answer = json.dumps(_as_json(answer), ensure_ascii=False)
+    return Invocation(final_response=_storable(answer or ""), tool_calls=tuple(map(_call, calls or ())))
+
+
+def _call(given: Any) -> ToolCall:
+    if isinstance(given, ToolCall):
+        return dataclasses.replace(given, args=_arguments(given.args), result=_as_json(given.result))
+    if isinstance(given, str):
+        given = {"name": given}
+    elif isinstance(given, tuple | list):
+        given = dict(zip(("name", "args", "result"), given, strict=False))
+    request = _field(given, ("function",)) or given
+    name = _field(request, _NAME)
+    if not (name and isinstance(name, str)):
+        raise ValueError("returned a tool call with no `name`")
+    return ToolCall(
+        _storable(name),
+        _arguments(_field(request, _ARGS)),
+        _as_json(_field(given, _RESULT)),
+        error=bool(_field(given, ("error",))),
+        delegation=name == "transfer_to_agent",
+    )
+
+
+def _arguments(given: object) -> Any:
+    if isinstance(given, str):
+        with contextlib.suppress(ValueError):
+            given = json.loads(given or "{}")
+    return {} if given is None else _as_json(given)
+
+
+def _field(holder: object, names: tuple[str, ...], default: Any = None) -> Any:
+    for name in names:
+        value = holder.get(name, _ABSENT) if isinstance(holder, Mapping) else getattr(holder, name, _ABSENT)
+        if value is not _ABSENT:
+            return value
+    return default
+
+
+def _as_json(value: object) -> Any:
+    """Copy it as a trace would carry it, so that a tuple equals the case's list and a date its text."""
+    try:
+        return json.loads(to_json(value, fallback=lambda v: dict(v) if isinstance(v, Mapping) else str(v)))
+    except ValueError as error:
+        raise ValueError(f"returned a value that is not JSON: {error}") from error
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,31 @@
+"""Sets what a run said and did beside what its case expects."""
+
+from __future__ import annotations
+
+from tracegrade.gate._plan import is_blank_draft, reference_of
+from tracegrade.gate._report import Call, Step, TurnReport
+from tracegrade.gate._runs import Run
+from tracegrade_evals import Case, Invocation, Reference, ToolCall
+from tracegrade_evals.reference.alignment import align_calls
+from tracegrade_evals.reference.compared_calls import compared_calls
+
+
+def turns_of(case: Case, run: Run) -> list[TurnReport]:
+    return [_turn(case, index, run.turns.get(index)) for index in sorted({*range(len(case.turns)), *run.turns})]
+
+
+def _turn(case: Case, index: int, invocation: Invocation | None) -> TurnReport:
+    reference = reference_of(case, index)
+    prompt = (invocation if invocation and index >= len(case.turns) else case.turns[index]).user_text
+    turn = TurnReport(turn=index + 1, prompt=prompt, expected=reference.final_response if reference else None)
+    if invocation:
+        turn.ran, turn.actual, turn.trace_id = True, invocation.final_response, invocation.trace_id
+        if reference is None or is_blank_draft(case, reference):
+            reference = Reference(tool_calls=invocation.tool_calls)  # With nothing expected, nothing differs.
+        expected, actual, _ = compared_calls(invocation, reference)
+        turn.trajectory = [Step(s.kind, _call(s.expected), _call(s.actual)) for s in align_calls(expected, actual)]
+    return turn
+
+
+def _call(call: ToolCall | None) -> Call | None:
+    return Call(call.name, call.args) if call else None
