@@ -44,6 +44,12 @@ def _web_address(url: str) -> str:
     return url
 
 
+def _names_the_trace(url: str) -> str:
+    if "{trace_id}" not in url:
+        raise ValueError("it must hold {trace_id}")
+    return url
+
+
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Choices = Annotated[tuple[str, ...], BeforeValidator(_texts), Field(min_length=1)]
 Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: () if value is None else _texts(value))]
@@ -147,6 +153,7 @@ class Config(Section):
     judge: JudgeSection | None = None
     regressions: Regressions = Regressions()
     emit: Emit | None = None
+    trace_url: Annotated[WebAddress, AfterValidator(_names_the_trace)] | None = None
     objectives: dict[Line, Objective] | None = None
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()

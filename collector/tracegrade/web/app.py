@@ -17,6 +17,7 @@ from tracegrade.web.invocations_api import invocation_routes
 from tracegrade.web.origin import same_origin_only
 from tracegrade.web.overview import Overviews
 from tracegrade.web.overview_api import overview_routes
+from tracegrade.web.pages.invocation import invocation_page_routes
 from tracegrade.web.pages.list_page import list_page_routes
 from tracegrade.web.pages.overview_page import overview_page_routes
 from tracegrade.web.pages.regression_pages import regression_page_routes
@@ -57,5 +58,6 @@ def web_app(
     app.add_routes(overview_page_routes(database, overviews, bound))
     app.add_routes(regression_page_routes(database))
     app.add_routes(list_page_routes(database))
+    app.add_routes(invocation_page_routes(database, config))
     app.add_routes(static_routes())
     return app

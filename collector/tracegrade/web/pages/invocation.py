@@ -1,0 +1,100 @@
+"""`/invocations/ID`: one invocation, and its review."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+
+from aiohttp import web
+
+from tracegrade.config import Config
+from tracegrade.pipeline.sessions import Sessions
+from tracegrade.store.database import Database, StoreUnavailableError
+from tracegrade.store.invocations import Invocations, session_of
+from tracegrade.store.record import Record
+from tracegrade.store.reviews import Reviews
+from tracegrade.web.bodies import form_body
+from tracegrade.web.pages.excerpts import Excerpts, anchor
+from tracegrade.web.pages.rendering import error_page, render
+from tracegrade.web.pages.review_form import CallRow, ReviewForm
+from tracegrade.web.pages.timeline import duration, timeline
+from tracegrade.web.reference_difference import difference_from
+from tracegrade_evals import Invocation, Outcome
+
+_WORST_FIRST = (Outcome.FAIL, Outcome.ERROR, Outcome.PASS, Outcome.SKIPPED)
+_SESSION_TURNS = 1000
+_ABSENT = "There is no such invocation. If its trace has only just arrived, try again in a few seconds."
+
+
+def invocation_page_routes(database: Database, config: Config) -> list[web.RouteDef]:
+    invocations, reviews = Invocations(database), Reviews(database)
+
+    def page(request: web.Request, record: Record, form: ReviewForm | None = None, status: int = 200) -> web.Response:
+        invocation = Sessions(invocations).restore(record)
+        review = reviews.of([invocation.id or ""]).get(invocation.id or "")
+        form = form or ReviewForm.prefilled(invocation, review)
+        previous, following = neighbours(invocation)
+        return render(
+            request,
+            "invocation.html",
+            status=status,
+            record=record,
+            invocation=invocation,
+            results=sorted(record.results, key=lambda result: _WORST_FIRST.index(result.outcome)),
+            excerpts=Excerpts(record.results, request.query.get("whole")),
+            anchor=anchor,
+            timeline=timeline(invocation),
+            duration=duration(invocation.started_at, invocation.ended_at),
+            difference=record.reference and difference_from(record.reference, invocation),
+            previous=previous,
+            following=following,
+            trace_url=config.trace_url and _trace_link(config.trace_url, invocation),
+            review=review,
+            form=form,
+            call_rows=[*form.calls, CallRow()],
+            adding=request.method == "POST" and not form.problems,
+        )
+
+    def neighbours(invocation: Invocation) -> tuple[str | None, str | None]:
+        key = session_of(invocation)
+        ids = [] if key is None else [turn.id for turn in invocations.in_sessions([key], _SESSION_TURNS).get(key, [])]
+        if invocation.id not in ids:
+            return None, None
+        at = ids.index(invocation.id)
+        return ids[at - 1] if at else None, ids[at + 1] if at + 1 < len(ids) else None
+
+    def show(request: web.Request) -> web.Response:
+        record = invocations.get(request.match_info["id"])
+        return page(request, record) if record else error_page(request, 404, _ABSENT)
+
+    def submit(request: web.Request, fields: Mapping[str, str]) -> web.Response:
+        record = invocations.get(request.match_info["id"])
+        if record is None:
+            return error_page(request, 404, _ABSENT)
+        invocation_id, form = record.invocation.id or "", ReviewForm.submitted(fields)
+        if fields.get("action") == "add":
+            return page(request, record, form)
+        if fields.get("action") == "delete":
+            reviews.delete(invocation_id)
+        elif review := form.review(record.invocation, reviews.of([invocation_id]).get(invocation_id)):
+            try:
+                reviews.save(invocation_id, review)
+            except StoreUnavailableError:
+                form.problems["label"] = "The store could not save this. Try again in a moment."
+                return page(request, record, form, 503)
+        else:
+            return page(request, record, form, 400)
+        return web.Response(status=303, headers={"Location": f"/invocations/{invocation_id}#review"})
+
+    async def get(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(show, request)
+
+    async def post(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(submit, request, await form_body(request))
+
+    return [web.get("/invocations/{id}", get), web.post("/invocations/{id}", post)]
+
+
+def _trace_link(template: str, invocation: Invocation) -> str:
+    # Not `format`: Grafana's addresses hold JSON, with braces of its own.
+    return template.replace("{trace_id}", invocation.trace_id or "").replace("{span_id}", invocation.span_id or "")

@@ -1,0 +1,159 @@
+import json
+import urllib.parse
+
+import pytest
+
+from tests.support import otlp
+from tests.support.browser import browser_page
+from tests.support.service import Service, fetch
+from tests.support.turns import quote, turn
+from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.migrate import open_store
+from tracegrade.store.record import Record
+from tracegrade_evals import Agent, Evidence, Invocation, Outcome, Reference, Result, Rubric, ToolCall, Trigger, Turn
+from tracegrade_evals.invocation import Attachment, ToolDefinition
+
+HOSTILE = "\n</textarea></title>\"'><img id=injected src=x><script>throw 1</script>{{7*7}}\r\n\0\u202e"
+HOSTILE_ID, FORMER_ID = "ab" * 24, "ab" * 16 + "cd" * 8
+
+
+def hostile_record():
+    text = HOSTILE
+    call = ToolCall(text, {text: text}, text, id=text, agent=text + "b", error=True, delegation=True)
+    names = ("user_text", "final_response", "service", "environment", "version", "agent", "model", "framework")
+    invocation = Invocation(
+        id=HOSTILE_ID,
+        trace_id=HOSTILE_ID[:32],
+        span_id=HOSTILE_ID[32:],
+        **dict.fromkeys((*names, "session_id", "error", "finish_reason"), text),
+        tool_calls=(call, ToolCall("inner", text, "x" * 50_000 + "END", parent_call_id=text), ToolCall("raw", text)),
+        interim_responses=(text,),
+        context=(text,),
+        attachments=(Attachment(text, text, text),),
+        history=(Turn(user_text=text, final_response=text, tool_calls=(call,)),),
+        agents=(Agent(text, text, (ToolDefinition(text),)),),
+        attributes={text: text},
+    )
+    evidence = (Evidence("final_response", start=3, end=40), Evidence("tool_call"), Evidence("tool_args", index=0))
+    return Record(
+        invocation=invocation,
+        results=(
+            Result("fine", Outcome.PASS, 1),
+            Result(text.replace("\0", ""), Outcome.FAIL, 0, text, text, evidence, 1, trigger=Trigger.ESCALATION),
+        ),
+        pending=(text,),
+        reference=Reference(case_id=text, final_response=text + "b", tool_calls=(call,), rubrics=(Rubric(text, text),)),
+        resent_positions=(0,),
+        former_ids=(FORMER_ID,),
+    )
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    config = {"trace_url": 'http://127.0.0.1:1/t/{trace_id}?s={span_id}&q={"a":1}'}
+    with Service(tmp_path_factory.mktemp("service"), config) as running:
+        running.post(otlp.traces(turn("first", session="s") + quote("bad", "$95", session="s", later=9)))
+        running.bad, running.first = (each["id"] for each in running.wait_for_invocations(2))
+        database = open_store(running.store)
+        with database.writing() as connection:
+            Invocations(database).save(connection, [row_of(hostile_record())])
+        database.close()
+        yield running
+
+
+@pytest.fixture(scope="module")
+def page():
+    with browser_page(java_script_enabled=False) as opened:
+        yield opened
+
+
+def visit(page, service, invocation_id):
+    fetch(f"{service.web_url}/api/v1/invocations/{invocation_id}/review", method="DELETE")
+    page.goto(f"{service.web_url}/invocations/{invocation_id}")
+
+
+def press(page, name):
+    with page.expect_response(lambda reply: reply.request.is_navigation_request() and reply.status != 303):
+        page.get_by_role("button", name=name).press("Enter")
+    page.wait_for_load_state()
+
+
+def review_of(service, invocation_id):
+    return json.loads(service.get(f"/api/v1/invocations/{invocation_id}").body)["review"]
+
+
+def test_the_page_shows_what_failed_and_leads_to_the_rest(service, page):
+    visit(page, service, service.bad)
+    assert page.locator("#final_response mark").all_inner_texts() == ["$95"]
+    assert "grounding" in page.locator("#verdicts li").first.inner_text()
+    assert page.inner_text("#tool_result-0") == '{"fee": 80}'
+    assert page.inner_text("#turn-1-user") == "Where is order 7?"
+    link = page.get_by_role("link", name="Open the trace").get_attribute("href")
+    assert link == f'http://127.0.0.1:1/t/{service.bad[:32]}?s={service.bad[32:]}&q={{"a":1}}'
+    assert page.locator("[rel=prev]").get_attribute("href") == f"/invocations/{service.first}"
+    assert service.get("/invocations/nothing").status == 404
+
+
+def test_hostile_text_stays_text_and_untouched_fields_correct_nothing(service, page):
+    visit(page, service, FORMER_ID)
+    assert page.locator("#injected, main script, [style]").count() == 0
+    assert "<script>throw 1</script>{{7*7}}" in page.inner_text("#final_response")
+    assert all(word in page.inner_text("#verdicts") for word in ("escalated", "pending"))
+    page.get_by_label("Bad", exact=True).check()
+    page.fill("#note", "</textarea><img id=injected>")
+    press(page, "Save review")
+    saved = review_of(service, HOSTILE_ID)
+    assert (saved["label"], saved["expected_response"], saved["expected_tool_calls"]) == ("bad", None, None)
+    assert (page.input_value("#note"), page.locator("#injected").count()) == ("</textarea><img id=injected>", 0)
+
+
+def test_a_huge_value_is_cut_until_it_is_asked_for(service, page):
+    visit(page, service, HOSTILE_ID)
+    assert len(page.inner_text(".depth-1 #tool_result-1")) == 3000
+    page.get_by_role("link", name="Show the other 47,003").click()
+    page.wait_for_url("**whole=*")
+    assert page.inner_text("#tool_result-1").endswith("xEND")
+
+
+def test_a_correction_survives_a_mistake_and_is_saved(service, page):
+    visit(page, service, service.bad)
+    page.get_by_label("Bad", exact=True).check()
+    page.fill("#answer", "The fee is $80.\nAnything else?")
+    page.fill("#name-1", "verify")
+    page.fill("#args-1", "{user: 7}")
+    page.fill("#position-1", "1")
+    press(page, "Add another call")
+    page.fill("#name-2", "log")
+    press(page, "Save review")
+    assert "Call 2, arguments: not valid JSON" in page.get_by_role("alert").inner_text()
+    assert (page.input_value("#args-1"), review_of(service, service.bad)) == ("{user: 7}", None)
+    page.fill("#args-1", '{"user": 7}')
+    page.get_by_label("Remove call 3").check()
+    for _ in range(2):
+        press(page, "Save review")
+        saved = review_of(service, service.bad)
+        assert (saved["label"], saved["expected_response"]) == ("bad", "The fee is $80.\nAnything else?")
+        calls = [
+        assert saved["expected_tool_calls"] == calls
+            {"name": "verify", "args": {"user": 7}},
+            {"name": "get_fee", "args": {}},
+        ]
+    press(page, "Delete review")
+    assert review_of(service, service.bad) is None
+
+
+def test_a_form_on_another_origin_cannot_review(service, page):
+    visit(page, service, service.bad)
+    page.goto(f"{service.otlp_url}/elsewhere")
+    action = f"{service.web_url}/invocations/{service.bad}"
+    page.set_content(f'<form method=post action="{action}"><button name=label value=good>Go</button></form>')
+    with page.expect_response(action) as refused:
+        page.click("button")
+    assert refused.value.request.header_value("origin") == service.otlp_url
+    assert (refused.value.status, review_of(service, service.bad)) == (403, None)
+
+
+def test_a_note_that_is_too_long_comes_back(service):
+    note = "é" * 200_000
+    reply = fetch(f"{service.web_url}/invocations/{service.first}", urllib.parse.urlencode({"note": note}).encode())
+    assert (reply.status, note in reply.body.decode(), b"the most is 10,000" in reply.body) == (400, True, True)
