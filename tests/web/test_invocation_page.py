@@ -133,8 +133,7 @@ def test_a_correction_survives_a_mistake_and_is_saved(service, page):
         press(page, "Save review")
         saved = review_of(service, service.bad)
         assert (saved["label"], saved["expected_response"]) == ("bad", "The fee is $80.\nAnything else?")
-        calls = [
-        assert saved["expected_tool_calls"] == calls
+        assert saved["expected_tool_calls"] == [
             {"name": "verify", "args": {"user": 7}},
             {"name": "get_fee", "args": {}},
         ]
