@@ -74,7 +74,9 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
 def test_the_service_can_be_kept_running_to_look_around(tmp_path):
     with demo_process(tmp_path, "--seconds=1", "--keep-running") as (process, log):
         link = wait_for(lambda: re.search(r"Failures +(\S+)\n", log.read_text()))[1]
-        latest = json.loads(fetch(f"{link}&version=1.5.0").body)["invocations"][0]
+        assert b"appears in no tool result" in fetch(link).body
+        in_api = link.replace("/invocations", "/api/v1/invocations")
+        latest = json.loads(fetch(f"{in_api}&version=1.5.0").body)["invocations"][0]
         assert all(latest[key] for key in ("session_id", "model", "instructions", "user_text", "tool_calls"))
         assert latest["usage"]["input_tokens"] > 0
         process.terminate()

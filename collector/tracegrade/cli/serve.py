@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from pathlib import Path
 
 import click
@@ -58,9 +59,5 @@ def _greeting(bound: Addresses, store: str) -> str:
 
 Give your agent this environment:
 
-  export OTEL_SERVICE_NAME=my-agent
-  export OTEL_EXPORTER_OTLP_ENDPOINT={bound.url(bound.http_port)}
-  export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf
-  export OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental
-  export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY
+{textwrap.indent(bound.agent_environment(), "  ")}
 """

@@ -66,7 +66,8 @@ def _invitation(bound: Addresses, store: str) -> str:
     return f"""
 The service is still running. Ctrl-C stops it.
 
-  Failures   {web_url}/api/v1/invocations?service={SERVICE}&outcome=fail
+  Overview   {web_url}/
+  Failures   {web_url}/invocations?service={SERVICE}&outcome=fail
   Metrics    {web_url}/metrics
   OTLP/gRPC  {bound.url(bound.grpc_port)}
   OTLP/HTTP  {bound.url(bound.http_port)}

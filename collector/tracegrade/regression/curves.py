@@ -73,9 +73,12 @@ def arrivals(
 
 def _reading(observation: Observation, name: str, measure: Measure) -> float | None:
     if measure in (Measure.PASS_RATE, Measure.MEAN_SCORE):
-        scored = next((each for each in observation.scores if each.evaluator == name), None)
-        return scored and (scored.passed if measure is Measure.PASS_RATE else scored.score)
-    behaviour = observation.behaviour
+        for scored in observation.scores:
+            if scored.evaluator == name:
+                return scored.passed if measure is Measure.PASS_RATE else scored.score
+        return None
+    if (behaviour := observation.behaviour) is None:
+        return None
     if measure is Measure.CALL_RATE:
-        return behaviour and name.removeprefix(TOOL) in behaviour.tools
-    return behaviour and (behaviour.steps if measure is Measure.STEPS else behaviour.tokens)
+        return name.removeprefix(TOOL) in behaviour.tools
+    return behaviour.steps if measure is Measure.STEPS else behaviour.tokens

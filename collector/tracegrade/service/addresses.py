@@ -20,3 +20,13 @@ class Addresses:
     def url(self, port: int) -> str:
         """An address that a client on this machine can use."""
         return f"http://127.0.0.1:{port}" if self.host in ("0.0.0.0", "::") else f"http://{self.authority(port)}"
+
+    def agent_environment(self) -> str:
+        """The shell lines that make an agent send its traces here, with their content."""
+        return (
+            "export OTEL_SERVICE_NAME=my-agent\n"
+            f"export OTEL_EXPORTER_OTLP_ENDPOINT={self.url(self.http_port)}\n"
+            "export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n"
+            "export OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental\n"
+            "export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
+        )

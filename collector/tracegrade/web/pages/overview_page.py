@@ -20,7 +20,7 @@ from tracegrade.web.pages.rendering import render
 from tracegrade.web.replies import query_of
 
 _LEAST_PERIODS = 3
-_CLOSE_UP_INVOCATIONS, _CLOSE_UP_POINTS, _MOST_CLOSE_UPS = 600, 20, 4
+_CLOSE_UP_INVOCATIONS, _CLOSE_UP_POINTS, _MOST_CLOSE_UPS = 1200, 20, 3
 
 _Plots = dict[str, Plot | None]
 
