@@ -48,6 +48,9 @@ class References:
         match = self._index.match(invocation)
         if match is None:
             return None
+        if match.invocation is not invocation:
+            # The case holds stand-ins where live traffic has the real values, so a comparison would fail falsely.
+            return None
         reference, checks = match.reference, self._checks_for(match.case, match.turn_index)
         if reference is None:
             return None, [check for check in checks if not check.evaluator.needs_reference]

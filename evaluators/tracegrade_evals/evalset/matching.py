@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from tracegrade_evals.evalset.cases import Case
+from tracegrade_evals.evalset.masked_cases import LONGEST_ORIGINAL, MaskedCase, Template
 from tracegrade_evals.evalset.prompts import is_acknowledgement, normalised
 from tracegrade_evals.invocation import Invocation, Need, Reference, Turn
 
@@ -38,7 +39,10 @@ class CaseIndex:
         self._by_id: dict[str, list[_Script]] = {}
         self._by_prompts: dict[tuple[str, ...], list[Match]] = {}
         self._latest_turn: dict[str, int] = {}
+        self._masked: dict[int, MaskedCase] = {}
         for case in cases:
+            if (masked := MaskedCase(case)).has_stand_ins:
+                self._masked[id(case)] = masked
             script = _Script(case, tuple(normalised(turn.user_text or "") for turn in case.turns))
             for name in {case.id, case.full_id}:
                 self._by_id.setdefault(name, []).append(script)
@@ -49,6 +53,9 @@ class CaseIndex:
         self._most_turns = max(map(len, self._by_prompts), default=0)
         # Leaves room for the white space and accents that normalising takes out.
         self._longest_text = 4 * max(map(len, self._latest_turn), default=0) + 256
+        self._templates = [each for each in map(Template, self._latest_turn) if each.holes] if self._masked else []
+        if self._templates:
+            self._longest_text += LONGEST_ORIGINAL
 
     def match(self, invocation: Invocation) -> Match | None:
         """Return the match. Of several it is the first, cut down to what they all expect.
@@ -60,9 +67,13 @@ class CaseIndex:
 
     def match_all(self, invocation: Invocation) -> list[Match]:
         """Return each case that the invocation is a turn of, in the order in which they were given."""
-        return [replace(match, invocation=invocation) for match in self._literal(invocation)]
+        return [replace(match, invocation=self._as_in(match.case, invocation)) for match in self._find(invocation)]
 
-    def _literal(self, invocation: Invocation) -> list[Match]:
+    def _as_in(self, case: Case, invocation: Invocation) -> Invocation:
+        masked = self._masked.get(id(case))
+        return masked.masked_alike(invocation) if masked else invocation
+
+    def _find(self, invocation: Invocation) -> list[Match]:
         named = invocation.attributes.get(EVAL_ID)
         if named is not None and (scripts := self._by_id.get(str(named).strip())):
             return self._among(scripts, invocation)
@@ -89,7 +100,10 @@ class CaseIndex:
         text = turn.user_text
         if text is None or len(text) > self._longest_text or Need.USER_TEXT in turn.incomplete:
             return None
-        return normalised(text)
+        prompt = normalised(text)
+        if prompt in self._latest_turn:
+            return prompt
+        return next((each.text for each in self._templates if each.originals_in(prompt)), prompt)
 
     def _among(self, scripts: Sequence[_Script], invocation: Invocation) -> list[Match]:
         prompt, earlier = self._prompt(invocation), len(invocation.history)

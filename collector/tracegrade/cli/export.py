@@ -1,0 +1,75 @@
+"""`tracegrade export`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from tracegrade.cli.filters import filter_from, filter_options
+from tracegrade.cli.options import store_option
+from tracegrade.errors import InputError
+
+
+@click.command()
+@store_option
+@click.option("--eval-set-id", required=True, metavar="ID", help="Cases go to ID.evalset.json.")
+@click.option(
+    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR", help="The suite's folder."
+)
+@filter_options
+@click.option("--regression", metavar="ID", help="Only those behind this regression.")
+@click.option("--reviewed-only", is_flag=True, help="Only cases of which a person reviewed every turn.")
+@click.option("--sample", type=click.IntRange(1), metavar="N", help="At most N cases, spread over trajectories.")
+@click.option("--seed", type=int, default=0, show_default=True, help="The same seed draws the same sample.")
+@click.option("--mask/--no-mask", default=True, show_default=True, help="Replace personal data and secrets.")
+def export(
+    *,
+    store_url: str,
+    eval_set_id: str,
+    out: Path,
+    regression: str | None,
+    reviewed_only: bool,
+    sample: int | None,
+    seed: int,
+    mask: bool,
+    **filters: str | None,
+) -> None:
+    """Turn stored invocations into an evalset for `gate` and `adk eval`.
+
+    Those that failed and were not corrected go to ID_drafts.evalset.json, without the bad answer. Files that exist
+    are added to, and your edits are kept.
+    """
+    from contextlib import closing
+
+    from tracegrade.exporting.build import build_export, check_set_id
+    from tracegrade.exporting.selection import select
+    from tracegrade.exporting.writing import locked, write
+    from tracegrade.store.database import StoreUnavailableError
+    from tracegrade.store.migrate import open_store
+
+    check_set_id(eval_set_id)
+    wanted = filter_from(filters)
+    with closing(open_store(store_url, create=False)) as database:
+        try:
+            records = list(select(database, wanted, regression))
+            if not records:
+                click.echo("No stored invocation matches, so nothing was written.")
+                return
+            with locked(out):
+                built = build_export(
+                    database,
+                    records,
+                    eval_set_id,
+                    mask=mask,
+                    reviewed_only=reviewed_only,
+                    sample=sample,
+                    seed=seed,
+                    folder=out,
+                )
+                write(built, out)
+        except StoreUnavailableError as error:
+            raise InputError(f"the store {database.name} failed: {error}. Nothing was written") from error
+    for line in built.summary:
+        # The names of tools and arguments come from traces, and could hold a terminal's control codes.
+        click.echo("".join(char if char.isprintable() else "\ufffd" for char in line))

@@ -1,0 +1,1 @@
+"""Turns stored invocations into evalsets."""
