@@ -1,5 +1,7 @@
+import io
 import json
 import urllib.parse
+import zipfile
 
 import pytest
 
@@ -156,3 +158,48 @@ def test_a_note_that_is_too_long_comes_back(service):
     note = "é" * 200_000
     reply = fetch(f"{service.web_url}/invocations/{service.first}", urllib.parse.urlencode({"note": note}).encode())
     assert (reply.status, note in reply.body.decode(), b"the most is 10,000" in reply.body) == (400, True, True)
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name).decode() for name in archive.namelist()}
+
+
+def test_the_download_is_a_draft_until_the_answer_is_corrected(service, page):
+    def downloaded():
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download evalset").click()
+        assert download.value.suggested_filename == "triage.zip"
+        return unzipped(download.value.path().read_bytes())
+
+    visit(page, service, service.bad)
+    assert "triage_drafts.evalset.json" in downloaded()
+    page.fill("#answer", "The fee is $80.")
+    press(page, "Save review")
+    files = downloaded()
+    assert sorted(files) == ["summary.txt", "test_config.json", "triage.evalset.json"]
+    assert ("The fee is $80." in files["triage.evalset.json"], "$95" in files["triage.evalset.json"]) == (True, False)
+
+
+def test_a_filter_exports_from_the_form_and_the_api_alike(service):
+    chosen = {"eval_set_id": "a", "trace_id": service.first[:32]}
+    form = fetch(f"{service.web_url}/export", urllib.parse.urlencode({**chosen, "tool": ""}).encode())
+    api = fetch(f"{service.web_url}/api/v1/export", json.dumps(chosen).encode())
+    for reply in (form, api):
+        [case] = json.loads(unzipped(reply.body)["a.evalset.json"])["eval_cases"]
+        assert len(case["conversation"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"eval_set_id": '../a"\r\n'}, "an eval set id"),
+        ({"ids": []}, "ids"),
+        ({"ids": ["7"]}, "no invocation '7'"),
+        ({"service": "other"}, "no invocation matches"),
+        ({"text": "order 7", "review": "none", "reviewed_only": True}, "not reviewed"),
+    ],
+)
+def test_an_export_that_cannot_be_made_says_why(service, given, cause):
+    reply = fetch(f"{service.web_url}/api/v1/export", json.dumps({"eval_set_id": "a", **given}).encode())
+    assert (reply.status, cause in json.loads(reply.body)["error"]) == (400, True)

@@ -13,6 +13,7 @@ from tracegrade.config import Config
 from tracegrade.service.addresses import Addresses
 from tracegrade.store.database import Database
 from tracegrade.web.doctor_api import doctor_routes
+from tracegrade.web.export_download import export_routes
 from tracegrade.web.invocations_api import invocation_routes
 from tracegrade.web.origin import same_origin_only
 from tracegrade.web.overview import Overviews
@@ -59,5 +60,6 @@ def web_app(
     app.add_routes(regression_page_routes(database))
     app.add_routes(list_page_routes(database))
     app.add_routes(invocation_page_routes(database, config))
+    app.add_routes(export_routes(database))
     app.add_routes(static_routes())
     return app
