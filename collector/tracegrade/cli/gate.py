@@ -79,6 +79,7 @@ def gate(
     files = {path: form for path, form in forms if path}
     if len(files) < sum(path is not None for path, _ in forms):
         raise InputError("each report needs a file of its own")
+    left_hanging.clear()
     # What the agent prints is no result.
     with redirect_stdout(sys.stderr):
         report = gate(suite, traces=traces or None, filters=filters, config=config_path, **options)
@@ -88,7 +89,7 @@ def gate(
         click.echo(printed(report).encode(errors="replace"), nl=False)
     for path, form in files.items():
         _write(path, form(report))
-    if left_hanging.is_set() and options["agent"]:
+    if left_hanging.is_set():
         # Python would wait at exit for any thread pool that the hung call was using.
         sys.stdout.flush()
         sys.stderr.flush()

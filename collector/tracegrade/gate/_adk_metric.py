@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.util
-import math
+import importlib
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -44,11 +43,12 @@ class AdkMetric:
             return Result(self.name, Outcome.ERROR, None, "it did not return an EvaluationResult")
         if status not in ("PASSED", "FAILED"):
             return Result(self.name, Outcome.SKIPPED, None, f"its status is {status}", "not_applicable")
-        if score is None or not math.isfinite(score):
-            score = float(status == "PASSED")
+        reason = f"its status is FAILED, with the score {score}"
+        if score is None or not 0 <= score <= 1:
+            score = float(status == "PASSED")  # Another scale would distort the suite's mean.
         if status == "PASSED":
             return Result(self.name, Outcome.PASS, score)
-        return Result(self.name, Outcome.FAIL, score, "its status is FAILED")
+        return Result(self.name, Outcome.FAIL, score, reason)
 
     def _call(self, turns: Sequence[Invocation]) -> Any:
         case, criterion = self._case, self._metrics.BaseCriterion(**self._criterion.options)
