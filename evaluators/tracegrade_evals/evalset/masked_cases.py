@@ -86,4 +86,7 @@ def _became(kind: Kind, original: str, shown: str) -> bool:
         return True
     if kind == "name" and " " in original:
         return False
+    # Punctuation does not count towards a stand-in, so that of the sentence could pass for a part of the value.
+    if kind not in ("secret", "address") and original[-1] in ".,;:!? ":
+        return False
     return shown.lower() in map(str.lower, choices(kind, original))

@@ -51,7 +51,7 @@ _CHOICES_CHECKED = 2
 def identity(kind: Kind, value: str) -> str:
     """Return what stays the same however the value is written."""
     plain = "".join(filter(str.isalnum, plain_digits(folded(value)))) or value
-    return plain[-9:] if kind == "phone" else plain
+    return plain[-9:] if kind == "phone" and plain.isdecimal() and len(plain) <= 15 else plain
 
 
 def stand_in(kind: Kind, original: str, choice: int = 0) -> str:
