@@ -24,7 +24,7 @@ def test_a_passing_turn_becomes_a_case_that_names_its_trace(desk):
     said = desk.export()
     (case,) = load_cases(desk.out)
     assert (case.turns[0].final_response, case.turns[0].tool_calls[0].result) == (RIGHT, {"fee": 80})
-    assert case.id.startswith(desk.record("a").invocation.trace_id)
+    assert case.trace_ids == (case.id[:32],) == (desk.record("a").invocation.trace_id,)
     assert {criterion.name for criterion in case.criteria} == {"tool_trajectory_avg_score", "response_match_score"}
     assert "Nobody reviewed 1 case" in said
     assert "really runs the tools" in said

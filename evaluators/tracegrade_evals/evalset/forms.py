@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from tracegrade_evals.invocation import Reference, Rubric, ToolCall
 from tracegrade_evals.reference.compared_calls import FRAMEWORK_CALLS
 
 _HANDOFF_TOOL = "transfer_to_agent"
+_EXPORTED_ID = re.compile("([0-9a-f]{32})[0-9a-f]{16}")
 
 
 def read_cases(path: Path) -> list[Case]:
@@ -45,7 +47,7 @@ def _current(evalset: schema.EvalSet, path: Path, cases_key: str) -> list[Case]:
             _case(
                 entry.eval_id,
                 [Reference(user_text=scenario.starting_prompt)] if scenario else turns,
-                entry.tracegrade,
+                entry.tracegrade.model_copy(update={"trace_ids": _trace_ids(entry)}),
                 origin,
                 set_id=evalset.eval_set_id,
                 path=path,
@@ -54,6 +56,12 @@ def _current(evalset: schema.EvalSet, path: Path, cases_key: str) -> list[Case]:
             )
         )
     return cases
+
+
+def _trace_ids(entry: schema.CaseEntry) -> list[str]:
+    """An export names its traces in each `invocation_id`, since older releases of ADK refuse a key of ours."""
+    exported = (_EXPORTED_ID.fullmatch(str(turn.invocation_id)) for turn in entry.conversation)
+    return entry.tracegrade.trace_ids or list(dict.fromkeys(match[1] for match in exported if match))
 
 
 def _case(case_id: str, turns: Iterable[Reference], own: schema.Extension, origin: str, **fields: Any) -> Case:

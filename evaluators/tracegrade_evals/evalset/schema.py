@@ -114,7 +114,8 @@ class RubricEntry(Shape):
 
 
 class TurnEntry(Shape):
-    unused = ("invocation_id", "creation_timestamp", "app_details", "duration", "model_duration", "tool_duration")
+    unused = ("creation_timestamp", "app_details", "duration", "model_duration", "tool_duration")
+    invocation_id: Any = None
     user_content: Content
     final_response: Content | None = None
     intermediate_data: IntermediateData = Field(default_factory=IntermediateData)
