@@ -1,13 +1,11 @@
 """Runs the example agent, on the real Google ADK, against the live service."""
 
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.support.adk import run_with_adk
 from tests.support.service import Service
 
 ROOT = Path(__file__).parents[2]
@@ -18,48 +16,17 @@ RUNS = {
     "content_in_logs": {CONTENT: "true"},
     "content_off": {CONTENT: "NO_CONTENT"},
 }
-# Importing ADK is slow, so one process imports it and forks for each run. The audit hook refuses, and so fails
-# the run on, any look-up of or connection to an address other than loopback.
-LAUNCHER = """
-import ast, os, runpy, sys
-
-def keep_to_loopback(event, args):
-    if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect", "socket.sendto"):
-        host = args[0] if "get" in event else args[1][0]
-        if host != "127.0.0.1":
-            print("reached for", host, file=sys.stderr, flush=True)
-            os._exit(1)
-
-sys.addaudithook(keep_to_loopback)
-import google.adk.runners
-
-for settings in ast.literal_eval(sys.argv[1]):
-    if os.fork() == 0:
-        os.environ.update(settings)
-        runpy.run_module("examples.adk_agent", run_name="__main__")
-        sys.exit()
-    assert os.wait()[1] == 0, settings
-"""
 
 
 @pytest.fixture(scope="module")
 def conversations(tmp_path_factory):
     """The two invocations of each run, by the run's name."""
     config = yaml.safe_load((ROOT / "examples/adk_agent/tracegrade.yaml").read_text())
-    inherited = {
-        name: value
-        for name, value in os.environ.items()
-        if not name.upper().startswith(("OTEL_", "ADK_", "GOOGLE_", "BROKEN_")) and not name.upper().endswith("_PROXY")
-    }
     runs = [{**settings, "OTEL_RESOURCE_ATTRIBUTES": f"run={name}"} for name, settings in RUNS.items()]
     with Service(tmp_path_factory.mktemp("adk"), config) as service:
-        subprocess.run(
-            [sys.executable, "-c", LAUNCHER, repr(runs)],
-            cwd=ROOT,
-            env={**inherited, "OTEL_EXPORTER_OTLP_ENDPOINT": service.otlp_url},
-            check=True,
-            timeout=150,
-        )
+        endpoint = {"OTEL_EXPORTER_OTLP_ENDPOINT": service.otlp_url}
+        ran = run_with_adk("examples.adk_agent", [each | endpoint for each in runs], cwd=ROOT)
+        assert not any(code for code, _ in ran), ran
         service.wait_for_invocations(2 * len(RUNS))
         service.drain()
         found = sorted(service.invocations(), key=lambda turn: turn["started_at"])
