@@ -92,11 +92,14 @@ def _as_recorded(known: KnownTurn) -> Expectation:
 
 
 def _mended(known: KnownTurn) -> Expectation:
-    """A part that a reviewer repeats unchanged counts only if the other was changed, and no failure points at it."""
+    """A part that a reviewer repeats unchanged counts only if the other was changed; a failed answer never does.
+
+    Confirmed calls may have failed a policy, when the fault lay in an earlier turn.
+    """
     faults = {part_at_fault(failure) for failure in known.failures}
     new_answer, new_calls = _answer_changed(known), _calls_changed(known)
     answer = _stated_answer(known) if new_answer or (new_calls and "answer" not in faults) else None
-    calls = _stated_calls(known) if new_calls or (new_answer and "calls" not in faults) else None
+    calls = _stated_calls(known) if new_calls or new_answer else None
     if calls is None and new_answer and faults <= {"answer"} and _calls_look_sound(known):
         calls = _recorded_calls(known)
     if answer is not None and calls is not None:
