@@ -75,6 +75,9 @@ class Service:
         ports = re.findall(r"(?:gRPC|HTTP|Web) +\S+:(\d+)\n", self.log)
         if len(ports) == 3:
             self.grpc_port, self.http_port, self.web_port = map(int, ports)
+        elif "is evaluating" in self.log and ports:
+            self.web_port = int(ports[0])
+            return True
         return len(ports) == 3
 
     def kill(self):

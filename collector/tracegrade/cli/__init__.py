@@ -11,6 +11,7 @@ from tracegrade.cli.demo import demo
 from tracegrade.cli.doctor import doctor
 from tracegrade.cli.evaluators import evaluators
 from tracegrade.cli.export import export
+from tracegrade.cli.forget import forget
 from tracegrade.cli.gate import gate
 from tracegrade.cli.regressions import regressions
 from tracegrade.cli.rescore import rescore
@@ -41,6 +42,7 @@ main.add_command(demo)
 main.add_command(doctor)
 main.add_command(evaluators)
 main.add_command(export)
+main.add_command(forget)
 main.add_command(gate)
 main.add_command(regressions)
 main.add_command(rescore)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from tracegrade.cli.options import config_option, url_option
 
@@ -37,7 +38,7 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
         with graded_store(read_exports(map(Path, files)), config, slow=False) as graded:
             report = examine(graded.database)
         try_judges(config, report)
-    elif config_path:
+    elif click.get_current_context().get_parameter_source("config_path") is ParameterSource.COMMANDLINE:
         raise click.UsageError("--config applies to files; a running service is examined under its own config")
     else:
         report = call_api(url, "/api/v1/doctor", Report, {})

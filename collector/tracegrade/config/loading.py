@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import yaml
 from pydantic import ValidationError
 
 from tracegrade.config.checks import checks_of
+from tracegrade.config.environment import PREFIX, with_environment
 from tracegrade.config.model import Config, JudgeSection, Section
 from tracegrade.config.objectives import objectives_in_force
 from tracegrade.config.problems import describe
@@ -34,13 +36,16 @@ class _Loader(yaml.SafeLoader):
 
 def load_config(path: Path | None) -> Config:
     """Return the config, with every evaluator and evalset in it known to load."""
-    if path is None:
+    variables = sorted(name for name in os.environ if name.startswith(PREFIX))
+    if path is None and not variables:
         return Config()
+    source = " with ".join(filter(None, [str(path or ""), ", ".join(variables)]))
     try:
-        config = _validated(_read_yaml(path)).located_in(path.absolute().parent)
+        config = _validated(with_environment(_read_yaml(path) if path else None, os.environ))
+        config = config.located_in(path.absolute().parent) if path else config
         objectives_in_force(config.objectives, References(config, checks_of(config)).evaluator_names)
     except InputError as error:
-        raise InputError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from error
+        raise InputError("\n".join(f"{source}: {line}" for line in str(error).splitlines())) from error
     return config
 
 

@@ -6,7 +6,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    model_validator,
+)
 
 from tracegrade_evals import Invocation, Judge, Outcome
 
@@ -14,6 +23,7 @@ _DAILY_TOKENS = 2_000_000
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(ge=0)]
+Days = Annotated[float, Field(ge=0, le=36_500)]
 
 
 class Section(BaseModel):
@@ -107,6 +117,17 @@ class Limits(Section):
     slow_wait_seconds: Annotated[float, Field(gt=0)] = 3600
 
 
+class Retention(Section):
+    days: Days = 7
+    passed_days: Days | None = None
+    failed_days: Days | None = None
+    max_size: Annotated[ByteSize, Field(ge=1 << 20)] | None = ByteSize(10 << 30)
+
+    def days_for(self, *, failed: bool) -> float:
+        own = self.failed_days if failed else self.passed_days
+        return self.days if own is None else own
+
+
 class Regressions(Section):
     min_drop: Annotated[float, Field(ge=0.001, le=0.5)] = 0.02
     attributes: Names = ()
@@ -155,6 +176,7 @@ class Config(Section):
     emit: Emit | None = None
     trace_url: Annotated[WebAddress, AfterValidator(_names_the_trace)] | None = None
     objectives: dict[Line, Objective] | None = None
+    retention: Retention = Retention()
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
 

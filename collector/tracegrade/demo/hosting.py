@@ -14,6 +14,7 @@ from tracegrade.config import Config
 from tracegrade.demo.agent import SERVICE
 from tracegrade.demo.story import play
 from tracegrade.service.addresses import Addresses
+from tracegrade.service.reloading import Reloader
 from tracegrade.service.server import running_service
 from tracegrade.store.database import Database
 
@@ -39,7 +40,7 @@ async def host_demo(database: Database, wanted: Addresses, seconds: float, keep_
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    async with running_service(database, Config.model_validate(_CONFIG), wanted) as bound:
+    async with running_service(database, Reloader(None, Config.model_validate(_CONFIG)), wanted) as bound:
         web_url = bound.url(bound.web_port)
         click.echo(
             f"tracegrade is grading a simulated support agent, at {web_url}\n"

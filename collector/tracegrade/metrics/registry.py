@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Mapping
 from importlib.metadata import version
 
 import prometheus_client
@@ -54,6 +55,11 @@ class Metrics:
         self._dropped = make.counter("traces_dropped", "Acknowledged traces that were not rebuilt", "reason")
         self._backlog = make.gauge("backlog", "Accepted work not yet finished", "stage")
         self._lag = make.gauge("backlog_lag_seconds", "How long the oldest ready trace has waited for a worker")
+        self._deleted = make.counter("invocations_deleted", "Invocations that retention has deleted", "reason")
+        self._reloads = make.counter("config_reloads", "Attempts to reload the config", "outcome")
+        self._config_ok = make.gauge("config_last_reload_successful", "0 while a changed config has been refused")
+        self._config_ok.set(1)
+        self.store_bytes = make.gauge("store_bytes", "The size of what the store holds")
         self.store_up = make.gauge("store_up", "Whether the store answers")
         self.worker_restarts = make.counter("worker_restarts", "Worker processes that died or hung")
 
@@ -63,6 +69,9 @@ class Metrics:
                 self._rejected.labels(signal, rejection)
         for refusal in RefusalError.__subclasses__():
             self._refused.labels(refusal.reason)
+        for outcome in ("applied", "refused"):
+            self._reloads.labels(outcome)
+        self.record_deletions({"age": 0, "size": 0})
         self.record(Tally())
         self.record_backlog(Backlog())
 
@@ -80,6 +89,14 @@ class Metrics:
         for stage, count in {**stages, "slow": slow, "detect": detect}.items():
             self._backlog.labels(stage).set(count)
         self._lag.set(backlog.lag_seconds)
+
+    def record_deletions(self, by_reason: Mapping[str, int]) -> None:
+        for reason, count in by_reason.items():
+            self._deleted.labels(reason).inc(count)
+
+    def record_reload(self, applied: bool) -> None:
+        self._reloads.labels("applied" if applied else "refused").inc()
+        self._config_ok.set(applied)
 
     def record(self, tally: Tally) -> None:
         with self._lock:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Literal
+
+Role = Literal["all", "receive", "evaluate"]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import dataclasses
 import errno
 import os
 import socket
@@ -12,14 +13,15 @@ from collections.abc import AsyncIterator
 
 from aiohttp import web
 
-from tracegrade.config import Config
 from tracegrade.errors import InputError
 from tracegrade.metrics.registry import Metrics
 from tracegrade.otlp.grpc_receiver import grpc_receiver
 from tracegrade.otlp.http_receiver import http_receiver
 from tracegrade.pipeline.ingest import Ingest
-from tracegrade.pipeline.supervisor import Supervisor
-from tracegrade.service.addresses import Addresses
+from tracegrade.pipeline.workforce import Workforce
+from tracegrade.service.addresses import Addresses, Role
+from tracegrade.service.cleaning import keep_clean
+from tracegrade.service.reloading import Reloader
 from tracegrade.service.upkeep import Upkeep
 from tracegrade.store.database import Database
 from tracegrade.store.duty import lapse_duties
@@ -31,33 +33,48 @@ _DRAIN_SECONDS = 5
 
 
 @contextlib.asynccontextmanager
-async def running_service(database: Database, config: Config, wanted: Addresses) -> AsyncIterator[Addresses]:
+async def running_service(
+    database: Database, reloader: Reloader, wanted: Addresses, role: Role = "all"
+) -> AsyncIterator[Addresses]:
     """Yield the addresses that were bound. On the way out, requests and batches under way are finished."""
+    config = reloader.config
     async with contextlib.AsyncExitStack() as stack:
         if database.path:
             stack.enter_context(sole_service(database.path))
             Leases(database).lapse(time.time())
             lapse_duties(database)
         metrics = Metrics(config.limits.label_sets)
-        supervisor = Supervisor(database, config, metrics)
-        supervisor.start()
-        stack.push_async_callback(asyncio.to_thread, supervisor.stop)
+        workforce = None if role == "receive" else Workforce(database, config, metrics)
+        if workforce:
+            stack.push_async_callback(asyncio.to_thread, workforce.stop)
         ingest = Ingest(database, config, metrics)
         stack.push_async_callback(ingest.close)
-        upkeep = Upkeep(database, config, ingest, metrics)
-        stack.callback(asyncio.create_task(upkeep.run()).cancel)
+        upkeep = Upkeep(database, lambda: reloader.config, ingest, metrics)
+        chores = (
+            upkeep.run(),
+            keep_clean(database, lambda: reloader.config, metrics),
+            reloader.run(workforce.replace if workforce else lambda _: None, metrics),
+        )
+        for chore in chores:
+            stack.callback(asyncio.create_task(chore).cancel)
 
         def why_not_ready() -> str | None:
-            if not supervisor.started:
+            if workforce and not workforce.started:
                 return "starting"
             if not upkeep.store_answers or ingest.store_failing:
                 return "the store is failing"
-            return "the backlog is full" if ingest.full else None
+            return "the backlog is full" if ingest.full and role != "evaluate" else None
 
         receiver = ingest.accept, metrics.record_refusal, config.limits.request_bytes
         bound = wanted
-        pages = web_app(database, config, metrics.registry, why_not_ready, upkeep.before_scrape, lambda: bound)
+        pages = web_app(
+            database, lambda: reloader.config, metrics.registry, why_not_ready, upkeep.before_scrape, lambda: bound
+        )
         web_port = await _serve_http(stack, pages, wanted, wanted.web_port, "--web-port")
+        if role == "evaluate":
+            bound = dataclasses.replace(wanted, web_port=web_port)
+            yield bound
+            return
         http_port = await _serve_http(stack, http_receiver(*receiver), wanted, wanted.http_port, "--http-port")
         grpc_server = grpc_receiver(*receiver)
         # gRPC does not say why a bind failed, so the port is tried by hand first.

@@ -1,28 +1,28 @@
-"""The parent process's chores: measuring the backlog, and deleting spans that are no longer needed."""
+"""Keeps the gauges that are read from the store up to date."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import time
+from collections.abc import Callable
 
 from tracegrade.config import Config
 from tracegrade.metrics.registry import Metrics
 from tracegrade.pipeline.ingest import Ingest
 from tracegrade.regression import feed
 from tracegrade.regression.ledger import Ledger
+from tracegrade.retention.space import used_bytes
 from tracegrade.slow.budget import spent_today
 from tracegrade.slow.jobs import Jobs
 from tracegrade.store.database import Database, StoreUnavailableError
-from tracegrade.store.inbox import Inbox
 from tracegrade.store.leases import Leases
 
 
 class Upkeep:
-    def __init__(self, database: Database, config: Config, ingest: Ingest, metrics: Metrics) -> None:
+    def __init__(self, database: Database, config: Callable[[], Config], ingest: Ingest, metrics: Metrics) -> None:
         self._database, self._config, self._jobs = database, config, Jobs(database)
         self._leases, self._ledger = Leases(database), Ledger(database)
-        self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
         self._ingest, self._metrics = ingest, metrics
         self._measuring: asyncio.Task[None] | None = None
         self._reading: asyncio.Task[None] | None = None
@@ -31,10 +31,7 @@ class Upkeep:
     async def run(self) -> None:
         while True:
             await self.measure()
-            expired = 0
-            with contextlib.suppress(StoreUnavailableError):
-                expired = await asyncio.to_thread(self._inbox.expire, time.time())
-            await asyncio.sleep(0.2 if expired >= 1000 else 1)
+            await asyncio.sleep(1)
 
     async def before_scrape(self) -> None:
         """Refresh the gauges. A scrape must be answered even when the store hangs, so this waits only briefly."""
@@ -46,8 +43,9 @@ class Upkeep:
     def _read_ledger(self) -> None:
         with contextlib.suppress(StoreUnavailableError):  # The last reading stands, so that alerts do not flap.
             self._metrics.regressions.show(self._ledger.standings(), self._ledger.regressions(active=True))
-            if self._config.judge:
-                self._metrics.judge.record_budget(spent_today(self._database, time.time()), self._config.judge_budget)
+            self._metrics.store_bytes.set(used_bytes(self._database))
+            if judge := self._config().judge:
+                self._metrics.judge.record_budget(spent_today(self._database, time.time()), judge.daily_tokens)
 
     async def measure(self) -> None:
         if self._measuring is None or self._measuring.done():

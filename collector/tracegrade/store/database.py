@@ -87,6 +87,12 @@ class Database:
         position = sa.func.instr(text, part) if self.is_sqlite else sa.func.strpos(text, part)
         return position > 0
 
+    def run_sqlite_script(self, connection: sa.Connection, script: str) -> None:
+        """For pragmas that work in steps, of which a plain execute() takes only the first."""
+        driver = connection.connection.driver_connection
+        assert isinstance(driver, sqlite3.Connection)
+        driver.executescript(script)
+
     def close(self) -> None:
         self._engine.dispose()
 

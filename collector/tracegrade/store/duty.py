@@ -56,6 +56,11 @@ class Duty:
             connection.execute(duties.update().where(self._row, duties.c.holder == self._holder).values(until=0))
 
 
+def unseat(connection: sa.Connection, name: str) -> None:
+    """Void the holder's work in hand, so that whoever goes on starts from the store."""
+    connection.execute(duties.update().where(duties.c.name == name).values(holder=0, until=0))
+
+
 def lapse_duties(database: Database) -> None:
     """For when every holder is known to be dead."""
     with database.writing() as connection:

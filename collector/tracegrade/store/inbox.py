@@ -19,6 +19,7 @@ from tracegrade.store.schema import chunks, key_of, parts, service_key
 PartKey = tuple[bytes, int]
 """A trace id and a service key."""
 
+_ROW_BYTES = 400
 _GROUPS = msgspec.msgpack.Decoder(list[Group])
 
 
@@ -141,6 +142,19 @@ class Inbox:
             for table in (chunks, parts) if keys else ():
                 connection.execute(table.delete().where(by_key(table)), keys)
         return len(keys)
+
+    def expire_early(self, limit: int, most_bytes: int) -> int:
+        """Delete the settled parts that have least time left, to make room. Returns roughly the bytes freed."""
+        query = sa.select(parts.c.trace_id, parts.c.service_key).where(parts.c.state == State.SETTLED.value)
+        query = query.order_by(parts.c.wake_at).limit(limit).with_for_update(skip_locked=True)
+        deletion = chunks.delete().where(by_key(chunks)).returning(sa.func.length(chunks.c.body))
+        freed = 0
+        with self._database.writing() as connection:
+            for key in key_parameters([(row[0], row[1]) for row in connection.execute(query)]):
+                if freed < most_bytes:
+                    freed += _ROW_BYTES + sum(connection.execute(deletion, key).scalars())
+                    connection.execute(parts.delete().where(by_key(parts)), key)
+        return freed
 
     def _part_row(self, arrival: Arrival) -> dict[str, Any]:
         return {

@@ -170,4 +170,8 @@ def service_key(service: str | None) -> int:
 
 
 def session_key(service: str | None, session_id: str) -> int:
-    return key_of(f"{service_key(service)}:{session_id}".encode(errors="replace"))
+    return session_key_in(service_key(service), session_id)
+
+
+def session_key_in(service: int, session_id: str) -> int:
+    return key_of(f"{service}:{session_id}".encode(errors="replace"))

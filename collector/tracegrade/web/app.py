@@ -30,7 +30,7 @@ from tracegrade.web.trends_api import trend_routes
 
 def web_app(
     database: Database,
-    config: Config,
+    config: Callable[[], Config],
     registry: CollectorRegistry,
     why_not_ready: Callable[[], str | None],
     before_scrape: Callable[[], Awaitable[None]],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 
 from aiohttp import web
 from prometheus_client import CollectorRegistry
@@ -15,12 +16,12 @@ from tracegrade.store.database import Database
 from tracegrade.web.replies import json_reply
 
 
-def doctor_routes(database: Database, config: Config, registry: CollectorRegistry) -> list[web.RouteDef]:
+def doctor_routes(database: Database, config: Callable[[], Config], registry: CollectorRegistry) -> list[web.RouteDef]:
     def report(with_judges: bool) -> web.Response:
         found = examine(database)
         found.findings += receiver_findings(registry)
         if with_judges:
-            try_judges(config, found)
+            try_judges(config(), found)
         return json_reply(found)
 
     async def doctor(request: web.Request) -> web.Response:

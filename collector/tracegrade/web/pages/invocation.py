@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from aiohttp import web
 
@@ -26,7 +26,7 @@ _SESSION_TURNS = 1000
 _ABSENT = "There is no such invocation. If its trace has only just arrived, try again in a few seconds."
 
 
-def invocation_page_routes(database: Database, config: Config) -> list[web.RouteDef]:
+def invocation_page_routes(database: Database, config: Callable[[], Config]) -> list[web.RouteDef]:
     invocations, reviews = Invocations(database), Reviews(database)
 
     def page(request: web.Request, record: Record, form: ReviewForm | None = None, status: int = 200) -> web.Response:
@@ -48,7 +48,7 @@ def invocation_page_routes(database: Database, config: Config) -> list[web.Route
             difference=record.reference and difference_from(record.reference, invocation),
             previous=previous,
             following=following,
-            trace_url=config.trace_url and _trace_link(config.trace_url, invocation),
+            trace_url=(template := config().trace_url) and _trace_link(template, invocation),
             review=review,
             form=form,
             call_rows=[*form.calls, CallRow()],

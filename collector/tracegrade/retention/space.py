@@ -1,0 +1,50 @@
+"""How much room the store takes, and giving back what it no longer needs."""
+
+from __future__ import annotations
+
+import sqlalchemy as sa
+
+from tracegrade.store.database import Database
+from tracegrade.store.schema import chunks, invocations
+
+_PAGES_AT_ONCE = 2000
+_SPARE_PAGES = 2000
+_SAMPLED_ROWS = 200
+# A row's other columns and its index entries.
+_ROW_OVERHEAD = {invocations.c.record: 600, chunks.c.body: 400}
+
+
+def used_bytes(database: Database) -> int:
+    with database.reading() as connection:
+        if database.is_sqlite:
+            pages, free, size = (_pragma(connection, name) for name in ("page_count", "freelist_count", "page_size"))
+            return (pages - free) * size
+        # PostgreSQL's files keep their size when rows go, so the live rows are estimated instead.
+        return sum(_live_bytes(connection, column, overhead) for column, overhead in _ROW_OVERHEAD.items())
+
+
+def release_space(database: Database, *, wholly: bool = False) -> bool:
+    """Shrink a SQLite file by a step, and say whether there is more to do. PostgreSQL's autovacuum needs no help."""
+    if not database.is_sqlite:
+        return False
+    with database.reading() as connection:
+        excess = _pragma(connection, "freelist_count") - (0 if wholly else _SPARE_PAGES)
+        if excess <= 0:
+            return False
+        script = f"PRAGMA incremental_vacuum({min(excess, _PAGES_AT_ONCE)}); PRAGMA wal_checkpoint(PASSIVE);"
+        database.run_sqlite_script(connection, script)
+    return excess > _PAGES_AT_ONCE
+
+
+def _pragma(connection: sa.Connection, name: str) -> int:
+    return int(connection.exec_driver_sql(f"PRAGMA {name}").scalar_one())
+
+
+def _live_bytes(connection: sa.Connection, column: sa.Column[bytes], overhead: int) -> int:
+    rows = connection.execute(
+        sa.text("SELECT pg_stat_get_live_tuples(CAST(:name AS regclass))"), {"name": column.table.name}
+    ).scalar_one()
+    # Trace ids are random, so the first few in key order are a fair sample.
+    sample = sa.select(sa.func.pg_column_size(column).label("size")).order_by(column.table.c.trace_id)
+    mean = connection.execute(sa.select(sa.func.avg(sample.limit(_SAMPLED_ROWS).subquery().c.size))).scalar()
+    return int(rows * (float(mean) + overhead)) if mean else 0
