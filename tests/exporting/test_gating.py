@@ -22,3 +22,12 @@ def test_a_draft_fails_the_fault_that_made_it_and_passes_the_mended_agent(desk):
         gate(desk.out, store=desk.url)
     assert not gate(desk.out, store=desk.url, drafts=True)
     gate(desk.out, agent=lambda prompt: ("The fee is $80.", [("get_fee", {}, 80)]), drafts=True).assert_passed()
+
+
+def test_a_draft_does_not_pass_when_nothing_looks_for_its_fault(desk):
+    desk.send(turn("a"))
+    desk.review("a", "bad", note="It is in Bergen.")
+    desk.export()
+    [case] = gate(desk.out, store=desk.url, drafts=True).cases
+    assert case.status == "not_scored"
+    assert "nothing checks the rubric review" in case.problems[0]

@@ -52,6 +52,15 @@ class Plan:
     def checks(self, turn: int) -> list[Planned]:
         return self.planner.checks(self.case, turn)
 
+    def unchecked_rubrics(self) -> Iterator[str]:
+        """Yield the faults of a draft that nothing would look for, so that the very run it came from would pass."""
+        for turn, reference in enumerate(self.case.turns):
+            if is_blank_draft(self.case, reference):
+                checks = [check for check, _ in self.checks(turn)]
+                if not any(check.type in _RUBRIC_JUDGES.values() for check in checks):
+                    names = {check.name for check in checks}
+                    yield from (rubric.id for rubric in reference.rubrics if rubric.id not in names)
+
 
 class Planner:
     def __init__(self, config: Config) -> None:

@@ -108,6 +108,8 @@ class Scorer:
         if whole and not failures:
             if all(metric.outcome == "skipped" for metric in gating):
                 yield "not_scored", "none of its criteria applies to it, so nothing was checked"
+            elif rubrics := ", ".join(dict.fromkeys(plan.unchecked_rubrics())):
+                yield "not_scored", f"nothing checks the rubric {rubrics}; give a config with that check or a judge"
             elif score < self.case_threshold:
                 yield "failed", f"its score is {score:.4g}, under {self.case_threshold:g}"
 
