@@ -1,9 +1,11 @@
 import json
 import os
+import sys
 
 import pytest
 
 from tests.support.turns import quote, turn
+from tracegrade.exporting.writing import locked
 from tracegrade_evals import load_cases
 
 
@@ -100,3 +102,21 @@ def test_a_full_disk_changes_nothing(desk, monkeypatch):
     monkeypatch.setattr(os, "fsync", full)
     assert "No space left" in desk.export(exit_code=2)
     assert desk.everything() == before
+
+
+def test_an_export_needs_no_file_locks(desk, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fcntl", None)
+    desk.send(turn("a"))
+    desk.export()
+    assert desk.answers() == [["In Oslo."]]
+
+
+def test_the_folder_is_locked_during_an_export_and_no_longer(tmp_path):
+    fcntl = pytest.importorskip("fcntl")
+    other = os.open(tmp_path, os.O_RDONLY)
+    try:
+        with locked(tmp_path), pytest.raises(BlockingIOError):
+            fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    finally:
+        os.close(other)

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tracegrade.errors import InputError
@@ -19,15 +18,16 @@ def locked(folder: Path) -> Iterator[None]:
     """Make other exports wait, as each would otherwise drop the cases that the other adds."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(folder, os.O_RDONLY)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
-    try:
-        with suppress(OSError):  # Some network file systems have no locks.
+    with ExitStack() as held:
+        with suppress(ImportError, OSError):  # Windows and some network file systems cannot lock a folder.
+            import fcntl
+
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
-    finally:
-        os.close(descriptor)
 
 
 def write(export: Export, folder: Path) -> None:
