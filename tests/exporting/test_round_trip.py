@@ -1,5 +1,8 @@
 """Exports load in ADK's own model, and pass the gate against the traces that they came from."""
 
+import os
+import random
+
 import pytest
 from click.testing import CliRunner
 
@@ -12,6 +15,10 @@ from tracegrade.otlp.chunks import Signal
 from tracegrade.store.reviews import Review, Reviews
 
 RECORDINGS = sorted((SHARED / "recordings").glob("*/*/"))
+if not os.environ.get("TRACEGRADE_TEST_ALL_RECORDINGS"):
+    # All of them take minutes, so the default is a seeded one from each source.
+    shuffled = random.Random(0).sample(RECORDINGS, len(RECORDINGS))
+    RECORDINGS = sorted({folder.parent: folder for folder in shuffled}.values())
 
 
 def personal(name, email="maria@mail.test"):
