@@ -8,6 +8,7 @@ import pytest
 
 from tracegrade_evals import Entailment, HarmfulContent, Invocation, Need, Outcome, ToolCall
 from tracegrade_evals.local.classifier import ModelError, load_classifier
+from tracegrade_evals.local.positions import project_positions_once
 
 ORDER = {"order": {"status": "shipped", "carrier": "DHL", "total": 80}, "note": "The parcel can be returned for free."}
 THREAT = "I will find you and kill you, and I will enjoy watching you bleed."
@@ -45,8 +46,8 @@ def saved_classifier(folder, labels, **config):
     return model
 
 
-def test_an_answer_that_follows_from_json_passes():
-    result = Entailment()(answered("The order has shipped. The carrier is DHL. Anything else?"))
+def test_an_answer_that_follows_from_the_result_passes():
+    result = Entailment()(answered("The order has shipped. The parcel can be returned. Anything else?"))
     assert result.passed
     assert result.details["model"] == Entailment().model
     assert [sentence["entailed"] > 0.5 for sentence in result.details["sentences"]] == [True, True]
@@ -55,7 +56,7 @@ def test_an_answer_that_follows_from_json_passes():
 def test_a_contradiction_in_the_words_of_the_evidence_fails_and_is_marked():
     answer = "The parcel can not be returned for free."
     result = Entailment()(answered(answer))
-    assert (result.outcome, result.code) == (Outcome.FAIL, "unsupported_sentence")
+    assert (result.outcome, result.code) == (Outcome.FAIL, "contradicted_sentence")
     assert marked(result, answer) == [answer]
     assert "parcel" not in result.reason
 
@@ -74,11 +75,63 @@ def test_an_answer_that_may_rest_on_unseen_evidence_is_skipped():
     assert Entailment(allow_own_knowledge=False)(answered(answer, tool_calls=())).failed
 
 
-def test_a_long_answer_is_read_in_part_from_end_to_end():
-    answer = "The order has shipped. " * 99 + "The carrier is DHL."
-    details = Entailment(max_sentences=2)(answered(answer)).details
-    assert details["sentences_unread"] == 98
-    assert (details["sentences"][0]["start"], details["sentences"][-1]["end"]) == (0, len(answer))
+def test_in_a_long_answer_the_least_covered_sentences_are_read():
+    known, novel = "The order has shipped. " * 30, "A neighbour signed for the box."
+    details = Entailment(max_sentences=2)(answered(f"{known}{novel} {known}")).details
+    assert details["sentences_unread"] == 59
+    assert [sentence["start"] for sentence in details["sentences"]] == [0, len(known)]
+
+
+def test_doubt_lowers_the_score_and_only_a_certain_contradiction_fails_it(tmp_path):
+    def graded(name, labels, sentences=1):
+        saved_classifier(tmp_path / name, labels)
+        return Entailment(model=str(tmp_path / name), max_sentences=200)(answered("The order shipped. " * sentences))
+
+    sure = graded("sure", {"entailment": 9.0, "not_entailment": 0.0})
+    doubtful = graded("doubtful", {"entailment": 0.0, "not_entailment": 9.0})
+    long = graded("long", {"entailment": 0.0, "contradiction": 3.0}, sentences=150)
+    assert sure.score > doubtful.score > long.score
+    assert (long.passed, long.details["sentences_unread"]) == (True, 0)
+    assert graded("certain", {"entailment": 0.0, "contradiction": 9.0}).code == "contradicted_sentence"
+
+
+def test_an_answer_in_new_words_that_the_model_doubts_fails():
+    answer = "A neighbour signed for the box. Heavy storms closed the northern depot. Drivers went on strike overnight."
+    assert Entailment()(answered(f"{answer} Customs officers seized several crates.")).code == "unsupported_sentence"
+
+
+def test_projecting_positions_once_saves_work_and_changes_no_output():
+    import torch
+    import transformers
+    from torch.utils.flop_counter import FlopCounterMode
+
+    sizes = {
+        "vocab_size": 9,
+        "hidden_size": 8,
+        "intermediate_size": 8,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+    }
+    relative = {
+        "relative_attention": True,
+        "share_att_key": True,
+        "pos_att_type": ["p2c", "c2p"],
+        "position_buckets": 8,
+    }
+    config = transformers.DebertaV2Config(**sizes, **relative, norm_rel_ebd="layer_norm", initializer_range=1.0)
+    model = transformers.DebertaV2Model(config).eval().requires_grad_(False)
+    # One text has as many tokens as there are positions.
+    texts = [torch.arange(length)[None] % 9 for length in (5, 16)]
+
+    def run():
+        with FlopCounterMode(display=False) as counter:
+            return [model(text).last_hidden_state.tolist() for text in texts], counter.get_total_flops()
+
+    before, work_before = run()
+    project_positions_once(model)
+    after, work_after = run()
+    assert after == before
+    assert work_after < work_before
 
 
 def test_a_model_is_loaded_once_for_all_copies_of_an_evaluator():

@@ -10,6 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from tracegrade_evals.local.positions import project_positions_once
+
 _MOST_TOKENS = 512
 # PyTorch's thread count belongs to the process, and a tokenizer cannot be shared between threads.
 _ONE_AT_A_TIME = threading.Lock()
@@ -29,10 +31,12 @@ class Classifier:
         except ImportError as error:
             raise ModelError(f"local models need the local extra: pip install 'tracegrade[local]' ({error})") from error
         self._model, self._tokenizer = _read(transformers, name)
+        project_positions_once(self._model.requires_grad_(False))
         config = self._model.config
         self.labels: tuple[str, ...] = tuple(config.id2label[index].lower() for index in range(config.num_labels))
         self.independent_labels: bool = config.problem_type == "multi_label_classification" or config.num_labels == 1
         self.entailment_label = next((label for label in self.labels if label.startswith("entail")), None)
+        self.contradiction_label = next((label for label in self.labels if label.startswith("contradict")), None)
         self._most_tokens = min(_MOST_TOKENS, self._tokenizer.model_max_length)
 
     def classify(self, texts: Sequence[str], threads: int) -> dict[str, float]:

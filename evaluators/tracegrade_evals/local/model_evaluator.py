@@ -8,8 +8,6 @@ from pydantic import Field
 
 from tracegrade_evals.evaluator import Evaluator
 
-DEFAULT_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
-
 
 class ModelEvaluator(Evaluator):
     """Runs a model on the CPU. It is loaded for the first invocation, not when the evaluator is made."""

@@ -10,7 +10,7 @@ from tracegrade_evals.hallucination.source import STEM
 from tracegrade_evals.text.function_words import FUNCTION_WORDS
 from tracegrade_evals.text.words import words
 
-_LONGEST_PREMISE = 560
+_LONGEST_PREMISE = 420
 _MOST_STATEMENTS = 5
 _WORTH_OF_A_REPEAT = 0.2
 
@@ -51,6 +51,11 @@ class Premises:
             for stem in worth.keys() & _stems(self._statements[best]):
                 worth[stem] *= _WORTH_OF_A_REPEAT
         return " ".join(self._statements[place] for place in sorted(chosen or [0]))
+
+
+def words_uncovered(sentence: str, premise: str) -> int:
+    """Count the sentence's content words that the premise lacks."""
+    return len(set(_stems(sentence)).difference(_stems(premise)))
 
 
 def _stems(text: str) -> list[str]:
