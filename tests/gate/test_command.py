@@ -1,5 +1,6 @@
 import json
 import re
+from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
@@ -7,9 +8,11 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 
 from tests.support import otlp
-from tests.support.service import Service, run
+from tests.support.pipeline import Pipeline
+from tests.support.service import run
 from tests.support.spans import agent, chat, lookup_turn, says, user
 from tracegrade.cli import main
+from tracegrade.store.migrate import open_store
 
 CASE = {
     "query": "Where is order 7?",
@@ -133,10 +136,12 @@ def test_users_text_stays_text_in_every_form(folder):
 
 
 def test_a_staging_version_is_gated_from_the_store(folder):
-    with Service(folder, {"traces": {"grace_seconds": 0}}) as service:
-        assert run("send", "good.pb", "bad.pb", "--endpoint", service.otlp_url).returncode == 0
-        service.drain()
-        codes = [gate("--store", service.store, "--version", version).exit_code for version in "123"]
+    url = f"sqlite:///{folder}/store.db"
+    with closing(open_store(url)) as database:
+        pipeline = Pipeline(database)
+        pipeline.send(otlp.in_trace("good", lookup_turn(), service_version="1") + answered("bad", "No idea."))
+        pipeline.wait()
+        codes = [gate("--store", url, "--version", version).exit_code for version in "123"]
     assert codes == [0, 1, 1]
 
 
