@@ -1,5 +1,6 @@
 import io
 import json
+import time
 import urllib.parse
 import zipfile
 
@@ -47,6 +48,7 @@ def hostile_record():
         reference=Reference(case_id=text, final_response=text + "b", tool_calls=(call,), rubrics=(Rubric(text, text),)),
         resent_positions=(0,),
         former_ids=(FORMER_ID,),
+        received_at=time.time(),  # Or retention would remove it.
     )
 
 
