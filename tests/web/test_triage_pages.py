@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import zipfile
 from urllib.parse import parse_qs, urlencode
 
 import pytest
@@ -52,9 +53,22 @@ def address(page, text):
 def service(tmp_path_factory):
     with Service(tmp_path_factory.mktemp("pages")) as running:
         running.regression = regress(running)
-        send(running, turn("markup", MARKUP, [(MARKUP, {}, "ok")], MARKUP, service_name=MARKUP, later=86_400))
+        prompt = f"{MARKUP} maria@mail.test"
+        send(running, turn("markup", prompt, [(MARKUP, {}, "ok")], MARKUP, service_name=MARKUP, later=86_400))
         send(running, turn("silent", content=False, service_name="quiet"))
         yield running
+
+
+@pytest.fixture(scope="module")
+def page():
+    with browser_page(viewport={"width": 360, "height": 700}, color_scheme="dark") as opened:
+        yield opened
+
+
+@pytest.fixture
+def scriptless(page):
+    with page.context.browser.new_context(java_script_enabled=False) as context:
+        yield context.new_page()
 
 
 def test_an_empty_service_shows_its_real_ports_until_an_agent_connects(tmp_path, store_url):
@@ -115,11 +129,11 @@ def test_filters(service, query, count):
     assert len(listed(read(service, f"/invocations?{urlencode(query)}"))) == count
 
 
-def test_a_trace_id_opens_its_invocation(service):
+def test_a_trace_id_opens_its_invocation(service, scriptless):
     [wanted] = service.invocations(service="quiet")
-    with browser_page(java_script_enabled=False) as page:
-        page.goto(f"{service.web_url}/invocations?trace_id={wanted['trace_id']}")
-        assert page.url == f"{service.web_url}/invocations/{wanted['id']}"
+    page = scriptless
+    page.goto(f"{service.web_url}/invocations?trace_id={wanted['trace_id']}")
+    assert page.url == f"{service.web_url}/invocations/{wanted['id']}"
 
 
 @pytest.mark.parametrize(
@@ -144,41 +158,51 @@ def test_a_regression_leads_to_its_evidence(service):
     found = api(service, service.regression[1:])
     assert f"{found['after']['low']:.1%} to {found['after']['high']:.1%}" in page
     assert 'class="onset"' in page
+    assert f"tracegrade export --regression {found['id']} " in page
     assert all(f"/invocations/{each}" in page for each in found["example_invocations"])
     query = parse_qs(address(page, "See the failures").partition("?")[2])
     assert (query["service"], query["evaluator"], query["outcome"]) == ([found["service"]], ["grounding"], ["fail"])
     assert "Invocations" in read(service, address(page, "See the failures"))
 
 
-def test_trace_text_stays_text_and_every_page_fits_a_phone(service):
+def test_trace_text_stays_text_and_every_page_fits_a_phone(service, page):
     policy = service.get("/").headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy
     assert "frame-ancestors 'none'" in policy
-    with browser_page(viewport={"width": 360, "height": 700}, color_scheme="dark") as page:
-        for path in ("/", "/regressions", service.regression, f"/invocations?{urlencode({'text': MARKUP})}"):
-            page.goto(service.web_url + path)
-            assert MARKUP in page.inner_text("main")
-            assert page.locator("main img").count() == 0
-            assert page.evaluate("document.documentElement.scrollWidth") == 360
+    for path in ("/", "/regressions", service.regression, f"/invocations?{urlencode({'text': MARKUP})}"):
+        page.goto(service.web_url + path)
+        assert MARKUP in page.inner_text("main")
+        assert page.locator("main img").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_searching_selecting_and_exporting_by_keyboard(service):
+def test_searching_selecting_and_exporting_by_keyboard(service, page):
     [wanted] = service.invocations(service=MARKUP)
-    with browser_page() as page:
-        page.goto(f"{service.web_url}/invocations")
-        with page.expect_navigation():
-            page.keyboard.type("/onerror\n")
-        assert page.input_value("[name=text]") == "onerror"
-        page.keyboard.type("jx")
-        for _ in range(2):
-            page.keyboard.press("Tab")
-        with page.expect_request("**/export") as sent:
-            page.keyboard.press("Enter")
-        assert parse_qs(sent.value.post_data) == {"id": [wanted["id"]], "text": ["onerror"], "eval_set_id": ["triage"]}
+    page.goto(f"{service.web_url}/invocations")
+    with page.expect_navigation():
+        page.keyboard.type("/onerror\n")
+    assert page.input_value("[name=text]") == "onerror"
+    page.keyboard.type("jx")
+    for key in ("Tab", "Tab", "Space", "Tab"):
+        page.keyboard.press(key)
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    with zipfile.ZipFile(download.value.path()) as archive:
+        [name] = [name for name in archive.namelist() if name.endswith(".evalset.json")]
+        [case] = json.loads(archive.read(name))["eval_cases"]
+        assert [each["invocation_id"] for each in case["conversation"]] == [wanted["id"]]
+        assert b"maria@mail.test" in archive.read(name)
+
+    page.uncheck("[name=id]")
+    page.check("text=Reviewed only")
+    assert page.is_visible(".if-none")
+    page.click("text=Download evalset")
+    assert "was not reviewed" in page.inner_text("main")
 
 
-def test_a_regression_is_accepted_without_javascript_and_not_by_another_site(tmp_path):
-    with Service(tmp_path) as service, browser_page(java_script_enabled=False) as page:
+def test_a_regression_is_accepted_without_javascript_and_not_by_another_site(tmp_path, scriptless):
+    page = scriptless
+    with Service(tmp_path) as service:
         path = regress(service)
         assert fetch(f"{service.web_url}{path}/accept", b"", {"Sec-Fetch-Site": "cross-site"}).status == 403
         page.goto(service.web_url)
