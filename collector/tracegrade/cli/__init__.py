@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from tracegrade.access.tokens import take_token_variables
 from tracegrade.cli.calibrate import calibrate
 from tracegrade.cli.demo import demo
 from tracegrade.cli.doctor import doctor
@@ -35,6 +36,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="tracegrade")
 def main() -> None:
     """Grade AI agents from their OpenTelemetry traces."""
+    click.get_current_context().obj = take_token_variables()
 
 
 main.add_command(calibrate)

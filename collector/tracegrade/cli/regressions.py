@@ -24,7 +24,9 @@ def regressions(url: str, service: str | None, include_ended: bool, accepted: st
     from tracegrade.regression.report import BaselineList, RegressionList, RegressionReport
 
     if accepted is not None:
-        report = call_api(url, f"/api/v1/regressions/{quote(accepted, safe='') or '-'}/accept", RegressionReport, {})
+        report = call_api(
+            url, f"/api/v1/regressions/{quote(accepted, safe='') or '-'}/accept", RegressionReport, {}, reviewing=True
+        )
         click.echo(encode_json(report) if as_json else acceptance(report))
         return
     chosen = urlencode({"service": service or ""})

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import click
 
+from tracegrade.access.tokens import SEND
+from tracegrade.cli.tokens import authorization
 from tracegrade.service.addresses import Addresses
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)=([ -~]*)", re.ASCII)
@@ -36,6 +38,7 @@ def send(files: tuple[Path, ...], url: str, headers: dict[str, str]) -> None:
     """Send trace files to a running service.
 
     FILE is a trace file, a folder of them, or - for standard input. Exits 1 if anything was not accepted.
+    The token, if the service needs one, comes from TRACEGRADE_SEND_TOKEN.
     """
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
@@ -50,6 +53,8 @@ def send(files: tuple[Path, ...], url: str, headers: dict[str, str]) -> None:
     from tracegrade.sending.endpoint import Endpoint
     from tracegrade.sending.sender import Sender, UndeliveredError
 
+    if "authorization" not in map(str.lower, headers):
+        headers |= authorization(SEND)
     endpoint = Endpoint(url, headers)
     terminal = Console(stderr=True)
     columns = ("Sending", BarColumn(), DownloadColumn(), TimeRemainingColumn())

@@ -4,11 +4,22 @@ from __future__ import annotations
 
 import textwrap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from tracegrade.access.hosts import host_names, is_loopback
+from tracegrade.access.tokens import READ, REVIEW, SEND
 from tracegrade.cli.options import PORT, config_option, store_option
+from tracegrade.cli.tokens import given_tokens
+from tracegrade.errors import InputError
 from tracegrade.service.addresses import Addresses, Role
+
+if TYPE_CHECKING:
+    from tracegrade.access.policy import Policy
+
+_FILE = click.Path(path_type=Path, readable=False)
+_SHORT_TOKEN = 16
 
 
 @click.command(context_settings={"auto_envvar_prefix": "TRACEGRADE"})
@@ -25,22 +36,57 @@ from tracegrade.service.addresses import Addresses, Role
     show_default=True,
     help="What this replica does besides serving the web port.",
 )
+@click.option("--tls-cert", type=_FILE, metavar="FILE", help="A PEM certificate chain. Turns on TLS for every port.")
+@click.option("--tls-key", type=_FILE, metavar="FILE", help="Its PEM private key.")
+@click.option(
+    "--allow-anonymous", is_flag=True, help="Listen beyond loopback though sending or reading needs no token."
+)
+@click.option(
+    "--allowed-host",
+    multiple=True,
+    metavar="NAME",
+    help="A name to answer to when there is no read token. Repeatable.",
+)
 def serve(
-    config_path: Path | None, store_url: str, role: Role, host: str, grpc_port: int, http_port: int, web_port: int
+    config_path: Path | None,
+    store_url: str,
+    role: Role,
+    host: str,
+    grpc_port: int,
+    http_port: int,
+    web_port: int,
+    tls_cert: Path | None,
+    tls_key: Path | None,
+    allow_anonymous: bool,
+    allowed_host: tuple[str, ...],
 ) -> None:
     """Receive traces, grade them, and export the scores.
 
     Each flag can also come from the environment, as TRACEGRADE_STORE or TRACEGRADE_WEB_PORT.
+    Tokens come only from there: TRACEGRADE_SEND_TOKEN, TRACEGRADE_READ_TOKEN and TRACEGRADE_REVIEW_TOKEN, or the
+    same names with _FILE.
     """
     import asyncio
     import signal
 
+    from tracegrade.access.certificate import Certificate
+    from tracegrade.access.policy import Policy
     from tracegrade.logs import configure_logging
     from tracegrade.service.reloading import Reloader
     from tracegrade.service.server import running_service
     from tracegrade.store.migrate import open_store
 
     configure_logging()
+    policy = Policy(given_tokens(SEND), given_tokens(READ), given_tokens(REVIEW), host_names(allowed_host))
+    missing = " and ".join(policy.missing_tokens(receiving=role != "evaluate"))
+    if missing and not is_loopback(host) and not allow_anonymous:
+        raise InputError(
+            f"--host {host} listens beyond loopback, where anyone could get in. Set {missing}, "
+            "or pass --allow-anonymous if the network is protection enough."
+        )
+    if bool(tls_cert) != bool(tls_key):
+        raise InputError("give both --tls-cert and --tls-key, or neither")
+    certificate = Certificate(tls_cert, tls_key) if tls_cert and tls_key else None
     reloader = Reloader(config_path)
     database = open_store(store_url)
 
@@ -52,7 +98,8 @@ def serve(
         if hasattr(signal, "SIGHUP"):
             signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(reloader.ask))
         wanted = Addresses(host, grpc_port, http_port, web_port)
-        async with running_service(database, reloader, wanted, role) as bound:
+        async with running_service(database, reloader, wanted, policy, role, certificate) as bound:
+            _warn_of_weak_protection(policy, bound)
             click.echo(_greeting(bound, database.name, role), err=True)
             await stop.wait()
 
@@ -61,6 +108,14 @@ def serve(
     finally:
         database.close()
     click.echo("tracegrade has stopped.", err=True)
+
+
+def _warn_of_weak_protection(policy: Policy, bound: Addresses) -> None:
+    tokens = policy.send + policy.web_tokens
+    if any(len(token) < _SHORT_TOKEN for token in tokens):
+        click.echo(f"Warning: a token is under {_SHORT_TOKEN} characters long, and could be guessed.", err=True)
+    if tokens and not bound.tls and not is_loopback(bound.host):
+        click.echo("Warning: tokens cross the network unencrypted, unless a proxy or mesh adds TLS.", err=True)
 
 
 def _greeting(bound: Addresses, store: str, role: Role) -> str:

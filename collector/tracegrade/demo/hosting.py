@@ -9,6 +9,7 @@ import socket
 
 import click
 
+from tracegrade.access.policy import Policy
 from tracegrade.cli.terminal import console
 from tracegrade.config import Config
 from tracegrade.demo.agent import SERVICE
@@ -40,7 +41,7 @@ async def host_demo(database: Database, wanted: Addresses, seconds: float, keep_
     loop = asyncio.get_running_loop()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-    async with running_service(database, Reloader(None, Config.model_validate(_CONFIG)), wanted) as bound:
+    async with running_service(database, Reloader(None, Config.model_validate(_CONFIG)), wanted, Policy()) as bound:
         web_url = bound.url(bound.web_port)
         click.echo(
             f"tracegrade is grading a simulated support agent, at {web_url}\n"

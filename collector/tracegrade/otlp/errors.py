@@ -11,6 +11,10 @@ class RefusalError(Exception):
     reason: ClassVar[str]
 
 
+class UnauthorizedError(RefusalError):
+    reason = "unauthorized"
+
+
 class MalformedError(RefusalError):
     reason = "malformed"
 

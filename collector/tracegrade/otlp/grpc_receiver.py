@@ -9,7 +9,8 @@ import grpc
 
 from tracegrade.otlp.chunks import Signal
 from tracegrade.otlp.errors import RefusalError
-from tracegrade.otlp.request import Accept, Request, response_to, status_of
+from tracegrade.otlp.grpc_admission import Admission
+from tracegrade.otlp.request import Accept, Admit, Request, response_to, status_of
 
 _SERVICES = {
     Signal.TRACES: "opentelemetry.proto.collector.trace.v1.TraceService",
@@ -18,7 +19,9 @@ _SERVICES = {
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
-def grpc_receiver(accept: Accept, on_refusal: Callable[[RefusalError], None], limit: int) -> grpc.aio.Server:
+def grpc_receiver(
+    accept: Accept, on_refusal: Callable[[RefusalError], None], limit: int, admit: Admit
+) -> grpc.aio.Server:
     def handler(signal: Signal) -> grpc.GenericRpcHandler:
         async def export(body: bytes, context: grpc.aio.ServicerContext[Any, Any]) -> bytes:
             try:
@@ -42,4 +45,6 @@ def grpc_receiver(accept: Accept, on_refusal: Callable[[RefusalError], None], li
 
     # With port reuse left on, a second service would silently take half of the spans.
     options = [("grpc.max_receive_message_length", limit), ("grpc.so_reuseport", 0)]
-    return grpc.aio.server(handlers=[handler(signal) for signal in Signal], options=options)
+    return grpc.aio.server(
+        handlers=[handler(signal) for signal in Signal], interceptors=[Admission(admit, on_refusal)], options=options
+    )

@@ -13,16 +13,19 @@ from google.rpc import code_pb2, status_pb2
 from tracegrade.otlp.chunks import Signal
 from tracegrade.otlp.errors import MalformedError, RefusalError, UnavailableError, UnsupportedError
 from tracegrade.otlp.inflate import too_large
-from tracegrade.otlp.request import RETRY_SECONDS, Accept, Request, response_to, status_of
+from tracegrade.otlp.request import RETRY_SECONDS, Accept, Admit, Request, response_to, status_of
 
 _JSON = "application/json"
 _PROTOBUF = "application/x-protobuf"
 _BODY_SECONDS = 60
 
 
-def http_receiver(accept: Accept, on_refusal: Callable[[RefusalError], None], limit: int) -> web.Application:
+def http_receiver(
+    accept: Accept, on_refusal: Callable[[RefusalError], None], limit: int, admit: Admit
+) -> web.Application:
     async def export(request: web.Request) -> web.Response:
         try:
+            admit(request.headers)
             if request.content_type not in (_JSON, _PROTOBUF, "application/protobuf"):
                 raise UnsupportedError(f"Content-Type must be {_PROTOBUF} or {_JSON}")
             signal = Signal(request.match_info["signal"])
@@ -66,6 +69,8 @@ async def _read_body(request: web.Request, limit: int) -> bytes:
 
 def _reply(request: web.Request, status: int, message: Message) -> web.Response:
     headers = {"Retry-After": str(RETRY_SECONDS)} if status == 503 else {}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
     if request.content_type == _JSON or request.method == "GET":
         body = json_format.MessageToJson(message, indent=None).encode()
         return web.Response(status=status, body=body, content_type=_JSON, headers=headers)

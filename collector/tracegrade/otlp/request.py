@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from google.protobuf.duration_pb2 import Duration
@@ -20,6 +20,7 @@ from tracegrade.otlp.json_encoding import parse_json, to_protobuf
 RETRY_SECONDS = 1
 
 _STATUSES: dict[type[errors.RefusalError], tuple[int, int]] = {
+    errors.UnauthorizedError: (401, code_pb2.UNAUTHENTICATED),
     errors.MalformedError: (400, code_pb2.INVALID_ARGUMENT),
     errors.TooLargeError: (413, code_pb2.RESOURCE_EXHAUSTED),
     errors.UnsupportedError: (415, code_pb2.INVALID_ARGUMENT),
@@ -42,6 +43,8 @@ class Request:
         return split_json(parse_json(body) if body else {}, self.signal)
 
 
+Admit = Callable[[Mapping[str, str]], None]
+"""Given a request's headers, raises `UnauthorizedError` or lets it pass."""
 Accept = Callable[[Request], Awaitable[Export]]
 """Returns once the request is committed, or raises a `RefusalError`."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import ssl
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -14,11 +15,13 @@ from google.protobuf.message import DecodeError
 from google.rpc import status_pb2
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
+from tracegrade.access.tokens import SEND
 from tracegrade.errors import InputError
 from tracegrade.files.notes import Notes, printable
 from tracegrade.otlp.chunks import Signal
 from tracegrade.sending.batches import Batch
 from tracegrade.sending.endpoint import Endpoint, Reply
+from tracegrade.sending.tls_trouble import tls_trouble
 
 _RETRYABLE = (429, 502, 503, 504)
 _PATIENCE_SECONDS = 120
@@ -44,13 +47,16 @@ class Sender:
         except ConnectionRefusedError:
             raise InputError(f"nothing is listening at {url}. Start `tracegrade serve`, or set --endpoint.") from None
         except (BadStatusLine, ConnectionError):
-            raise InputError(f"{url} does not speak HTTP/1.1; it may be the gRPC port. {_USE_HTTP_PORT}") from None
+            guess = "it may be the gRPC port" + (", or need https://" if url.startswith("http:") else "")
+            raise InputError(f"{url} does not speak HTTP/1.1; {guess}. {_USE_HTTP_PORT}") from None
+        except ssl.SSLError as error:
+            raise InputError(f"cannot reach {url}: {tls_trouble(error)}") from None
         except (OSError, HTTPException) as error:
             raise InputError(f"cannot reach {url}: {error}") from None
         if reply.status in (401, 403, 404, 405) and self._is_web_port():
             raise InputError(f"{url} looks like the web port, which takes no traces. {_USE_HTTP_PORT}")
         if reply.status in (401, 403):
-            raise InputError(f"{url} answered {_described(reply)}. Pass its credentials with --header.")
+            raise InputError(f"{url} answered {_described(reply)}. Set {SEND}, or pass credentials with --header.")
         if reply.status in (404, 405) or 300 <= reply.status < 400:
             raise InputError(f"{url}/v1/traces answered {_described(reply)}. {_USE_HTTP_PORT}")
 
@@ -98,7 +104,8 @@ class Sender:
 
     def _is_web_port(self) -> bool:
         with suppress(OSError, HTTPException):
-            return b"tracegrade_" in self._endpoint.get("/metrics").body
+            # A refusal names the variable for the read token, so it is recognised too.
+            return b"tracegrade_" in self._endpoint.get("/metrics").body.lower()
         return False
 
 

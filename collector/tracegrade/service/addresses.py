@@ -16,20 +16,25 @@ class Addresses:
     grpc_port: int = 4317
     http_port: int = 4318
     web_port: int = 9464
+    tls: bool = False
+    send_token_needed: bool = False
 
     def authority(self, port: int) -> str:
         return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
 
     def url(self, port: int) -> str:
         """An address that a client on this machine can use."""
-        return f"http://127.0.0.1:{port}" if self.host in ("0.0.0.0", "::") else f"http://{self.authority(port)}"
+        authority = f"127.0.0.1:{port}" if self.host in ("0.0.0.0", "::") else self.authority(port)
+        return f"{'https' if self.tls else 'http'}://{authority}"
 
     def agent_environment(self) -> str:
         """The shell lines that make an agent send its traces here, with their content."""
+        token = 'export OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20$TRACEGRADE_SEND_TOKEN"\n'
         return (
             "export OTEL_SERVICE_NAME=my-agent\n"
             f"export OTEL_EXPORTER_OTLP_ENDPOINT={self.url(self.http_port)}\n"
             "export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n"
+            f"{token if self.send_token_needed else ''}"
             "export OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental\n"
             "export OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"
         )

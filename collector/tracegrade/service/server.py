@@ -8,11 +8,14 @@ import dataclasses
 import errno
 import os
 import socket
+import ssl
 import time
 from collections.abc import AsyncIterator
 
 from aiohttp import web
 
+from tracegrade.access.certificate import Certificate
+from tracegrade.access.policy import Policy
 from tracegrade.errors import InputError
 from tracegrade.metrics.registry import Metrics
 from tracegrade.otlp.grpc_receiver import grpc_receiver
@@ -21,6 +24,7 @@ from tracegrade.pipeline.ingest import Ingest
 from tracegrade.pipeline.workforce import Workforce
 from tracegrade.service.addresses import Addresses, Role
 from tracegrade.service.cleaning import keep_clean
+from tracegrade.service.http_log import http_log
 from tracegrade.service.reloading import Reloader
 from tracegrade.service.upkeep import Upkeep
 from tracegrade.store.database import Database
@@ -34,10 +38,17 @@ _DRAIN_SECONDS = 5
 
 @contextlib.asynccontextmanager
 async def running_service(
-    database: Database, reloader: Reloader, wanted: Addresses, role: Role = "all"
+    database: Database,
+    reloader: Reloader,
+    wanted: Addresses,
+    policy: Policy,
+    role: Role = "all",
+    certificate: Certificate | None = None,
 ) -> AsyncIterator[Addresses]:
     """Yield the addresses that were bound. On the way out, requests and batches under way are finished."""
     config = reloader.config
+    wanted = dataclasses.replace(wanted, tls=bool(certificate), send_token_needed=bool(policy.send))
+    tls = certificate.http_context() if certificate else None
     async with contextlib.AsyncExitStack() as stack:
         if database.path:
             stack.enter_context(sole_service(database.path))
@@ -65,35 +76,50 @@ async def running_service(
                 return "the store is failing"
             return "the backlog is full" if ingest.full and role != "evaluate" else None
 
-        receiver = ingest.accept, metrics.record_refusal, config.limits.request_bytes
+        receiver = ingest.accept, metrics.record_refusal, config.limits.request_bytes, policy.admit_sender
         bound = wanted
         pages = web_app(
-            database, lambda: reloader.config, metrics.registry, why_not_ready, upkeep.before_scrape, lambda: bound
+            database,
+            lambda: reloader.config,
+            metrics.registry,
+            why_not_ready,
+            upkeep.before_scrape,
+            lambda: bound,
+            policy,
         )
-        web_port = await _serve_http(stack, pages, wanted, wanted.web_port, "--web-port")
+        web_port = await _serve_http(stack, pages, wanted, wanted.web_port, "--web-port", tls)
         if role == "evaluate":
             bound = dataclasses.replace(wanted, web_port=web_port)
             yield bound
             return
-        http_port = await _serve_http(stack, http_receiver(*receiver), wanted, wanted.http_port, "--http-port")
+        http_port = await _serve_http(stack, http_receiver(*receiver), wanted, wanted.http_port, "--http-port", tls)
         grpc_server = grpc_receiver(*receiver)
         # gRPC does not say why a bind failed, so the port is tried by hand first.
         _listening_socket(wanted, wanted.grpc_port, "--grpc-port").close()
-        grpc_port = grpc_server.add_insecure_port(wanted.authority(wanted.grpc_port))
+        authority = wanted.authority(wanted.grpc_port)
+        if certificate:
+            grpc_port = grpc_server.add_secure_port(authority, certificate.grpc_credentials())
+        else:
+            grpc_port = grpc_server.add_insecure_port(authority)
         await grpc_server.start()
         stack.push_async_callback(grpc_server.stop, _DRAIN_SECONDS)
-        bound = Addresses(wanted.host, grpc_port, http_port, web_port)
+        bound = dataclasses.replace(wanted, grpc_port=grpc_port, http_port=http_port, web_port=web_port)
         yield bound
 
 
 async def _serve_http(
-    stack: contextlib.AsyncExitStack, app: web.Application, wanted: Addresses, port: int, flag: str
+    stack: contextlib.AsyncExitStack,
+    app: web.Application,
+    wanted: Addresses,
+    port: int,
+    flag: str,
+    tls: ssl.SSLContext | None,
 ) -> int:
     listener = stack.enter_context(_listening_socket(wanted, port, flag))
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=_DRAIN_SECONDS)
+    runner = web.AppRunner(app, access_log=None, logger=http_log, shutdown_timeout=_DRAIN_SECONDS)
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
-    await web.SockSite(runner, listener, backlog=1024).start()
+    await web.SockSite(runner, listener, backlog=1024, ssl_context=tls).start()
     return int(listener.getsockname()[1])
 
 

@@ -9,11 +9,13 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 
+from tracegrade.access.policy import Policy
 from tracegrade.config import Config
 from tracegrade.service.addresses import Addresses
 from tracegrade.store.database import Database
 from tracegrade.web.doctor_api import doctor_routes
 from tracegrade.web.export_download import export_routes
+from tracegrade.web.guard import guard
 from tracegrade.web.invocations_api import invocation_routes
 from tracegrade.web.origin import same_origin_only
 from tracegrade.web.overview import Overviews
@@ -23,6 +25,7 @@ from tracegrade.web.pages.list_page import list_page_routes
 from tracegrade.web.pages.overview_page import overview_page_routes
 from tracegrade.web.pages.regression_pages import regression_page_routes
 from tracegrade.web.pages.rendering import errors_as_pages, static_routes
+from tracegrade.web.pages.sign_in import sign_in_routes
 from tracegrade.web.regressions_api import regression_routes
 from tracegrade.web.replies import errors_as_json
 from tracegrade.web.trends_api import trend_routes
@@ -35,6 +38,7 @@ def web_app(
     why_not_ready: Callable[[], str | None],
     before_scrape: Callable[[], Awaitable[None]],
     bound: Callable[[], Addresses],
+    policy: Policy,
 ) -> web.Application:
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -48,7 +52,7 @@ def web_app(
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=await asyncio.to_thread(encode, registry), headers={"Content-Type": content_type})
 
-    app = web.Application(middlewares=[same_origin_only, errors_as_json, errors_as_pages])
+    app = web.Application(middlewares=[same_origin_only, guard(policy), errors_as_json, errors_as_pages])
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
     app.add_routes(invocation_routes(database))
     app.add_routes(doctor_routes(database, config, registry))
@@ -61,5 +65,6 @@ def web_app(
     app.add_routes(list_page_routes(database))
     app.add_routes(invocation_page_routes(database, config))
     app.add_routes(export_routes(database))
+    app.add_routes(sign_in_routes(policy))
     app.add_routes(static_routes())
     return app

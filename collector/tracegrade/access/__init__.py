@@ -1,0 +1,1 @@
+"""Who may send, read and review, and under which certificate."""
