@@ -110,3 +110,19 @@ def test_the_live_view_draws_the_fall_and_shows_reasons_as_text():
         LiveView(live, readings_expected=3).show(REGRESSED, watch)
     assert re.search(r"grounding +25% +█+▃+", console.file.getvalue())
     assert "[red]$95[/red] is invented" in console.file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["--endpoint={url}"], "go together"),
+        (["--endpoint={url}", "--url={url}", "--web-port=0"], "the demo's own service"),
+        (["--endpoint={url}", "--url={url}"], "nothing is listening"),
+    ],
+)
+def test_a_running_service_must_be_named_in_full_and_be_there(args, cause):
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        done = run("demo", *(arg.format(url=f"http://127.0.0.1:{silent.getsockname()[1]}") for arg in args))
+    assert done.returncode == 2
+    assert cause in done.stderr

@@ -25,6 +25,8 @@ _MOST_SECONDS = 7200
 @click.option("--grpc-port", type=PORT, help=f"For OTLP over gRPC.  [default: {Addresses.grpc_port} if free]")
 @click.option("--http-port", type=PORT, help=f"For OTLP over HTTP.  [default: {Addresses.http_port} if free]")
 @click.option("--web-port", type=PORT, help=f"For metrics and the API.  [default: {Addresses.web_port} if free]")
+@click.option("--endpoint", metavar="URL", help="Use a running service: its OTLP/HTTP address. Needs --url.")
+@click.option("--url", metavar="URL", help="That service's web port.")
 def demo(
     seconds: int,
     keep_running: bool,
@@ -32,10 +34,25 @@ def demo(
     grpc_port: int | None,
     http_port: int | None,
     web_port: int | None,
+    endpoint: str | None,
+    url: str | None,
 ) -> None:
-    """Watch a simulated agent's scores fall after a bad release."""
+    """Watch a simulated agent's scores fall after a bad release.
+
+    It starts a service of its own, unless --endpoint and --url name one. That one's tokens come from
+    TRACEGRADE_SEND_TOKEN and TRACEGRADE_READ_TOKEN, and the simulated traffic stays in its store.
+    """
+    if (endpoint is None) != (url is None):
+        raise click.UsageError("--endpoint and --url go together")
     # Before the imports, because OpenTelemetry reads some of its settings as it loads.
     _ignore_exporter_settings()
+    if endpoint is not None and url is not None:
+        if keep_running or any(given is not None for given in (store_url, grpc_port, http_port, web_port)):
+            raise click.UsageError("--keep-running, --store and the ports are for the demo's own service")
+        from tracegrade.demo.visiting import visit
+
+        visit(endpoint, url, seconds)
+        return
 
     import asyncio
     import contextlib

@@ -6,6 +6,7 @@ It knows the service only as an OTLP/HTTP address.
 from __future__ import annotations
 
 import json
+import os
 import time
 import uuid
 from random import Random
@@ -21,6 +22,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode, set_span_in_context
 from tracegrade.demo.conversations import Call, Exchange, conversation
 from tracegrade.demo.releases import Release
 from tracegrade.demo.shop import TOOL_DEFINITIONS
+from tracegrade.demo.target import Target
 
 SERVICE = "demo-shop"
 _AGENT = "support_agent"
@@ -35,13 +37,17 @@ _Message = dict[str, Any]
 class SupportAgent:
     """One running release. The same seed gives the same conversations, under new trace and session ids."""
 
-    def __init__(self, release: Release, otlp_url: str, seed: int) -> None:
+    def __init__(self, release: Release, target: Target, seed: int) -> None:
         self.invocations = 0
         self._release = release
         self._random = Random(f"{seed} {release.version}")
         resource = {"service.name": SERVICE, "service.version": release.version, "deployment.environment.name": "demo"}
         self._provider = TracerProvider(resource=Resource(resource), shutdown_on_exit=False)
-        exporter = OTLPSpanExporter(f"{otlp_url}/v1/traces")
+        exporter = OTLPSpanExporter(
+            f"{target.otlp_url}/v1/traces",
+            certificate_file=os.environ.get("SSL_CERT_FILE"),
+            headers=target.send_headers,
+        )
         self._provider.add_span_processor(BatchSpanProcessor(exporter, 16_384, schedule_delay_millis=200))
         self._tracer = self._provider.get_tracer("tracegrade.demo")
         self._now = 0

@@ -14,6 +14,7 @@ from tracegrade.cli.terminal import console
 from tracegrade.config import Config
 from tracegrade.demo.agent import SERVICE
 from tracegrade.demo.story import play
+from tracegrade.demo.target import Target
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.reloading import Reloader
 from tracegrade.service.server import running_service
@@ -48,7 +49,7 @@ async def host_demo(database: Database, wanted: Addresses, seconds: float, keep_
             f"A bad release ships halfway through the {seconds:g} s. Ctrl-C stops the demo.\n",
             err=True,
         )
-        story = asyncio.create_task(play(console(), bound.url(bound.http_port), web_url, seconds))
+        story = asyncio.create_task(play(console(), Target(bound.url(bound.http_port), web_url), seconds))
         stopped = asyncio.create_task(stop.wait())
         await asyncio.wait([story, stopped], return_when=asyncio.FIRST_COMPLETED)
         story.cancel()

@@ -14,6 +14,7 @@ from rich.live import Live
 
 from tracegrade.demo.agent import SupportAgent
 from tracegrade.demo.releases import HEALTHY, REGRESSED, Release
+from tracegrade.demo.target import Target
 from tracegrade.demo.view import LiveView, ProgressLines, summary, verdict
 from tracegrade.demo.watch import Counts, Watch
 
@@ -26,17 +27,18 @@ _MOST_TICKS_PER_RELEASE = 600
 _PATIENCE_SECONDS = 60
 
 
-async def play(console: Console, otlp_url: str, web_url: str, seconds: float) -> None:
+async def play(console: Console, target: Target, seconds: float) -> None:
     """Run each release for half the time, and print the summary."""
     ticks = min(math.ceil(seconds / 2 / _TICK_SECONDS), _MOST_TICKS_PER_RELEASE)
-    async with aiohttp.ClientSession(web_url, raise_for_status=True) as client:
+    base_url = target.web_url.rstrip("/") + "/"
+    async with aiohttp.ClientSession(base_url, headers=target.read_headers, raise_for_status=True) as client:
         watch = Watch(client)
         with contextlib.ExitStack() as stack:
             view: LiveView | ProgressLines = ProgressLines(console)
             if console.is_interactive:
                 view = LiveView(stack.enter_context(Live(console=console, auto_refresh=False)), 2 * ticks)
-            before = await _run_release(HEALTHY, otlp_url, seconds / 2, ticks, watch, view)
-            after = await _run_release(REGRESSED, otlp_url, seconds / 2, ticks, watch, view)
+            before = await _run_release(HEALTHY, target, seconds / 2, ticks, watch, view)
+            after = await _run_release(REGRESSED, target, seconds / 2, ticks, watch, view)
         examples = [await watch.example(REGRESSED.version, name) for name in after.evaluators]
         regressions = await watch.regressions()
     console.print(summary(before, after, [example for example in examples if example]))
@@ -44,7 +46,7 @@ async def play(console: Console, otlp_url: str, web_url: str, seconds: float) ->
 
 
 async def _run_release(
-    release: Release, otlp_url: str, seconds: float, ticks: int, watch: Watch, view: LiveView | ProgressLines
+    release: Release, target: Target, seconds: float, ticks: int, watch: Watch, view: LiveView | ProgressLines
 ) -> Counts:
     """Return what the release added to the counters. All of it is graded first, so that releases do not mix."""
 
@@ -56,7 +58,7 @@ async def _run_release(
     await look(after=0)
     start, started_at = watch.history[-1], time.monotonic()
     total = max(_FEWEST_PER_RELEASE, round(seconds * _INVOCATIONS_PER_SECOND))
-    agent = SupportAgent(release, otlp_url, _SEED)
+    agent = SupportAgent(release, target, _SEED)
     try:
         for tick in range(1, ticks + 1):
             await asyncio.to_thread(agent.work_until, total * tick // ticks)
@@ -66,6 +68,11 @@ async def _run_release(
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while (added := watch.history[-1] - start).invocations < agent.invocations or watch.history[-1].backlog:
         if time.monotonic() > deadline:
-            raise click.ClickException(f"the service graded {added.invocations} of {agent.invocations} invocations")
+            if added.invocations >= agent.invocations:
+                break  # The backlog is other agents' traffic.
+            raise click.ClickException(
+                f"the service counted {added.invocations} of {agent.invocations} invocations; "
+                "if it has several replicas, each counts only its own share"
+            )
         await look(after=_TICK_SECONDS)
     return added

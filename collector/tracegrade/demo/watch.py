@@ -59,7 +59,7 @@ class Watch:
 
     async def refresh(self, version: str) -> None:
         """Read the counters, and that version's latest failures."""
-        async with self._client.get("/metrics") as reply:
+        async with self._client.get("metrics") as reply:
             self.history.append(_counts(await reply.text()))
         self.failures = await self._failures(version=version, limit=str(_FAILURES_READ))
 
@@ -68,12 +68,12 @@ class Watch:
         return next((failure for failure in found if failure.evaluator == evaluator), None)
 
     async def regressions(self) -> list[RegressionReport]:
-        async with self._client.get("/api/v1/regressions", params={"service": SERVICE, "active": "true"}) as reply:
+        async with self._client.get("api/v1/regressions", params={"service": SERVICE, "active": "true"}) as reply:
             return msgspec.json.decode(await reply.read(), type=RegressionList).regressions
 
     async def _failures(self, **filters: str) -> list[Failure]:
         query = {"service": SERVICE, "outcome": "fail", **filters}
-        async with self._client.get("/api/v1/invocations", params=query) as reply:
+        async with self._client.get("api/v1/invocations", params=query) as reply:
             return [
                 Failure(result["evaluator"], result["reason"], invocation["trace_id"])
                 for invocation in (await reply.json())["invocations"]
