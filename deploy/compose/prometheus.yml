@@ -1,0 +1,18 @@
+global:
+  scrape_interval: 15s
+  evaluation_interval: 15s
+
+rule_files:
+  - rules.yml
+
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["alertmanager:9093"]
+
+scrape_configs:
+  - job_name: tracegrade
+    authorization:
+      credentials_file: /run/secrets/read_token
+    static_configs:
+      - targets: ["tracegrade:9464"]
