@@ -206,6 +206,17 @@ groups:
       description: The other replicas carry the load.
       evidence_url: http://127.0.0.1:9464/
       runbook_url: docs/runbook.md#tracegradereplicadown
+  - alert: TracegradeConfigRefused
+    expr: count(tracegrade_config_last_reload_successful == 0)
+    for: '5m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+    annotations:
+      summary: 'Replicas of tracegrade that refused a changed config: {{ $value | printf "%.0f" }}'
+      description: They go on with the old one, and would not start again with the new one.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: docs/runbook.md#tracegradeconfigrefused
   - alert: TracegradeBacklogGrowing
     expr: |-
       max by (stage) (tracegrade_backlog{stage="evaluate"})

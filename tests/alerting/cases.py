@@ -351,6 +351,19 @@ HEALTH = [
             At("22m", [down(2)], quiet=["TracegradeReplicaDown"]),
         ],
     ),
+    Case(
+        "a refused config warns until it is mended, unless that is soon",
+        [
+            *running(),
+            series("tracegrade_config_last_reload_successful", "1 0 0 1 0x7 1x3", "a"),
+            series("tracegrade_config_last_reload_successful", "1x15", "b"),
+        ],
+        [
+            At("2m", quiet=["TracegradeConfigRefused"]),
+            At("10m", [Fires("TracegradeConfigRefused", "Replicas of tracegrade that refused a changed config: 1")]),
+            At("13m", quiet=["TracegradeConfigRefused"]),
+        ],
+    ),
     Case("a job with no target is an outage", [series("up", "1x5", job="other")], [At("3m", [down(0)])]),
     Case(
         "a failing store fires once, and its refusals do not outlast it",

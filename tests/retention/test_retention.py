@@ -1,4 +1,6 @@
+import asyncio
 import random
+from contextlib import closing
 
 from tests.support.otlp import trace_id
 from tests.support.pipeline import LATE, Pipeline
@@ -6,11 +8,15 @@ from tests.support.programs import wait_for
 from tests.support.service import run
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
+from tracegrade.metrics.registry import Metrics
 from tracegrade.regression.ledger import Ledger
 from tracegrade.regression.model import Drop, Explanation, Level, Measure, Reason, Regression
 from tracegrade.regression.observation import Subject
 from tracegrade.retention.space import used_bytes
 from tracegrade.retention.sweeper import Sweeper
+from tracegrade.service.cleaning import keep_clean
+from tracegrade.store.duty import DUTY_SECONDS
+from tracegrade.store.migrate import open_store
 from tracegrade.store.reviews import Review, Reviews
 
 DAY = 86_400
@@ -101,3 +107,38 @@ def test_forget_erases_a_session_and_its_quotes_and_nothing_else(database, store
     pipeline.send(quote("waiting"))
     assert "1 trace and 0" in run("forget", "--store", store_url, "--trace-id", trace_id("waiting")).stdout
     assert pipeline.wait() == [other]
+
+
+def test_another_replica_takes_over_retention_and_the_stalled_one_deletes_nothing(database, monkeypatch):
+    pipeline, stalled, other = Pipeline(database), Sweeper(database), Sweeper(database)
+    pipeline.send(quote("a"))
+    pipeline.wait()
+    pipeline.wait(8 * DAY)
+    oldest, deleted = stalled._oldest, []
+
+    def stall(*args):
+        if rows := list(oldest(*args)):
+            deleted.append(sweep(pipeline, other))
+            pipeline.now += DUTY_SECONDS
+            deleted.append(sweep(pipeline, other))
+        return rows
+
+    monkeypatch.setattr(stalled, "_oldest", stall)
+    assert (sweep(pipeline, stalled), deleted) == (0, [0, 1])
+
+
+def test_retention_goes_on_after_a_fault_of_its_own(tmp_path, caplog):
+    calls = []
+
+    def config():
+        calls.append(None)
+        raise KeyError("a user's words")
+
+    async def run():
+        cleaning = asyncio.create_task(keep_clean(database, config, Metrics(10)))
+        await asyncio.to_thread(wait_for, lambda: len(calls) > 1, 10)
+        cleaning.cancel()
+
+    with closing(open_store(f"sqlite:///{tmp_path / 'store.db'}")) as database:
+        asyncio.run(run())
+    assert (caplog.text.count("retention failed"), "words" in caplog.text) == (1, False)

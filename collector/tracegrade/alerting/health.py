@@ -52,6 +52,14 @@ def health_rules(job: str) -> list[Rule]:
             wait="10m",
         ),
         Alert(
+            "TracegradeConfigRefused",
+            "count(tracegrade_config_last_reload_successful == 0)",
+            "warning",
+            f"Replicas of tracegrade that refused a changed config: {COUNT}",
+            "They go on with the old one, and would not start again with the new one.",
+            wait="5m",
+        ),
+        Alert(
             "TracegradeBacklogGrowing",
             _BACKLOG,
             "warning",

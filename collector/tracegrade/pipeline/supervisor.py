@@ -8,10 +8,14 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from multiprocessing.connection import Connection
 
 from tracegrade.child_process import Child
 from tracegrade.config import Config
+from tracegrade.errors import InputError
+from tracegrade.faults import place_of
 from tracegrade.grading.grader import Grader
+from tracegrade.logs import configure_logging
 from tracegrade.metrics.registry import Metrics
 from tracegrade.pipeline.parent import Report
 from tracegrade.pipeline.worker import work
@@ -24,6 +28,8 @@ log = logging.getLogger(__name__)
 _MOST_DEFAULT_WORKERS = 4
 _SILENCE_SECONDS = 60
 _STOP_SECONDS = 8
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 10
 
 
 def default_worker_count() -> int:
@@ -59,21 +65,34 @@ class Supervisor:
             thread.join()
 
     def _keep_one(self, main: Callable[..., None], started: threading.Event) -> None:
+        pause = _FIRST_PAUSE_SECONDS
         while not self._stopping.is_set():
-            child = Child(main, self._database.url.render_as_string(hide_password=False), self._config)
-            lease = self._follow(child, started)
-            ending = child.end(patience=1)
-            if lease is not None:
-                with contextlib.suppress(StoreUnavailableError):  # It then lapses by itself.
-                    Leases(self._database).lapse(time.time(), lease)
+            try:
+                ending, reported = self._run_one(main, started)
+            except Exception as error:  # Such as no memory for a new process.
+                ending, reported = str(error) if isinstance(error, OSError) else place_of(error), False
+            # One that cannot even start must not take a core by trying.
+            pause = _FIRST_PAUSE_SECONDS if reported else min(2 * pause, _LONGEST_PAUSE_SECONDS)
             if not self._stopping.is_set():
                 log.error("a worker ended with %s, and is being replaced", ending)
                 self._metrics.worker_restarts.inc()
-                self._stopping.wait(0.5)
+                self._stopping.wait(pause)
 
-    def _follow(self, child: Child, started: threading.Event) -> int | None:
-        """Read reports until the worker ends, hangs or overstays a stop. Returns the lease it then held."""
-        lease = None
+    def _run_one(self, main: Callable[..., None], started: threading.Event) -> tuple[str, bool]:
+        """Return how the worker ended, and whether it ever reported."""
+        child = Child(_start, main, self._database.url.render_as_string(hide_password=False), self._config)
+        try:
+            last = self._follow(child, started)
+        finally:
+            ending = child.end(patience=1)
+        if last and last.lease is not None:
+            with contextlib.suppress(StoreUnavailableError):  # It then lapses by itself.
+                Leases(self._database).lapse(time.time(), last.lease)
+        return ending, last is not None
+
+    def _follow(self, child: Child, started: threading.Event) -> Report | None:
+        """Read reports until the worker ends, hangs or overstays a stop. Returns the last."""
+        last = None
         asked_to_stop = False
         # Counted in polls, so that a suspended machine does not look like a hung worker.
         polls_left = _SILENCE_SECONDS * 5
@@ -84,9 +103,18 @@ class Supervisor:
                     asked_to_stop, polls_left = True, _STOP_SECONDS * 5
                 if child.pipe.poll(0.2):
                     report: Report = child.pipe.recv()
-                    lease = report.lease
+                    last = report
                     if report.tally:
                         self._metrics.record(report.tally)
                     started.set()
                     polls_left = polls_left if asked_to_stop else _SILENCE_SECONDS * 5
-        return lease
+        return last
+
+
+def _start(pipe: Connection, main: Callable[..., None], store_url: str, config: Config) -> None:
+    configure_logging()
+    try:
+        main(pipe, store_url, config)
+    except InputError as error:
+        log.error("a worker cannot start until a file that the config names is mended: %s", error)
+        raise SystemExit(2) from None

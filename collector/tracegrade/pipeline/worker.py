@@ -9,7 +9,6 @@ from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
-from tracegrade.logs import configure_logging
 from tracegrade.pipeline.announcing import Announce, announcing
 from tracegrade.pipeline.parent import Parent
 from tracegrade.pipeline.processor import Processor
@@ -24,7 +23,6 @@ _CHORE_SECONDS = 0.5
 
 def work(pipe: Connection, store_url: str, config: Config) -> None:
     """Process batches until the parent sends anything."""
-    configure_logging()
     with announcing(config) as announce:
         _Worker(pipe, Database(store_url, durable=False), config, announce).run()
 

@@ -28,12 +28,14 @@ def release_space(database: Database, *, wholly: bool = False) -> bool:
     if not database.is_sqlite:
         return False
     with database.reading() as connection:
-        excess = _pragma(connection, "freelist_count") - (0 if wholly else _SPARE_PAGES)
+        free = _pragma(connection, "freelist_count")
+        excess = free - (0 if wholly else _SPARE_PAGES)
         if excess <= 0:
             return False
         script = f"PRAGMA incremental_vacuum({min(excess, _PAGES_AT_ONCE)}); PRAGMA wal_checkpoint(PASSIVE);"
         database.run_sqlite_script(connection, script)
-    return excess > _PAGES_AT_ONCE
+        # A file that was rebuilt from a SQL dump cannot shrink.
+        return excess > _PAGES_AT_ONCE and _pragma(connection, "freelist_count") < free
 
 
 def _pragma(connection: sa.Connection, name: str) -> int:

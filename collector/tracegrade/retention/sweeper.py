@@ -47,11 +47,15 @@ class Sweeper:
         self._marks: dict[tuple[int, bool], float] = {}
         self._rescanned_at = self._shrunk_at = -math.inf
         self._excess = 0
+        self._now = 0.0
 
     def step(self, config: Config, now: float) -> Swept:
         deleted: Counter[str] = Counter()
-        if self._duty.take(now) is Tenure.NONE:
+        self._now, tenure = now, self._duty.take(now)
+        if tenure is Tenure.NONE:
             return Swept(deleted, False)
+        if tenure is Tenure.NEW:
+            self._excess = 0  # Another replica may have made the room since.
         if now - self._rescanned_at > _RESCAN_SECONDS:
             self._marks, self._rescanned_at = {}, now
         settings, services = config.retention, service_keys(self._database, _MOST_SERVICES)
@@ -71,7 +75,7 @@ class Sweeper:
     def _shrink(self, services: list[int], settled: float) -> tuple[bool, int]:
         """Give up the least valuable first: old passes, spans kept for late data, recent passes, and then failures."""
         rows = self._delete(services, False, settled, self._excess)
-        if not rows and (freed := self._inbox.expire_early(_ROWS_AT_ONCE, self._excess)):
+        if not rows and self._excess > 0 and (freed := self._inbox.expire_early(_ROWS_AT_ONCE, self._excess)):
             self._excess -= freed
             return True, 0
         for failed in (False, True):
@@ -90,7 +94,12 @@ class Sweeper:
             this_row = table.c.trace_id == sa.bindparam("trace"), table.c.span_id == sa.bindparam("span")
             keys = [{"trace": row.trace_id, "span": row.span_id} for row in sorted(rows, key=lambda row: row[1:3])]
             with self._database.writing() as connection:
-                connection.execute(table.delete().where(*this_row, _UNREVIEWED), keys)
+                if not self._duty.hold(connection, self._now):
+                    self._excess = 0
+                    return []
+                # A slow evaluator may have failed it since it was chosen.
+                unchanged = sa.cast(table.c.failed, sa.Integer) == int(failed), _UNREVIEWED
+                connection.execute(table.delete().where(*this_row, *unchanged), keys)
         return rows
 
     def _oldest(self, services: list[int], failed: bool, before: float) -> Iterator[_Row]:

@@ -1,17 +1,21 @@
-"""Keeps the store within its retention, in the background."""
+"""Keeps the store within its retention and free of stalled locks, in the background."""
 
 from __future__ import annotations
 
 import asyncio
-import contextlib
+import logging
 import time
 from collections.abc import Callable
 
 from tracegrade.config import Config
+from tracegrade.faults import place_of
 from tracegrade.metrics.registry import Metrics
 from tracegrade.retention.sweeper import Sweeper
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Inbox
+from tracegrade.store.stalls import end_stalled_transactions
+
+log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 1
 # Long enough for a writer that is waiting for SQLite's lock to get it.
@@ -27,8 +31,24 @@ async def keep_clean(database: Database, config: Callable[[], Config], metrics: 
         metrics.record_deletions(swept.deleted)
         return swept.unfinished or expired >= 1000
 
+    def free_locks() -> bool:
+        if ended := end_stalled_transactions(database):
+            log.warning("transactions of a stalled replica were rolled back: %d", ended)
+        return False
+
+    # Apart, since retention may itself be waiting for such a lock.
+    await asyncio.gather(_repeat("retention", step), _repeat("the check for stalled replicas", free_locks))
+
+
+async def _repeat(name: str, step: Callable[[], bool]) -> None:
+    """`step` says whether it has more to do. No failure ends this, and one that lasts is logged once."""
+    failing = False
     while True:
-        unfinished = False
-        with contextlib.suppress(StoreUnavailableError):
-            unfinished = await asyncio.to_thread(step)
+        try:
+            unfinished, failing = await asyncio.to_thread(step), False
+        except Exception as error:
+            if not failing:
+                cause = error if isinstance(error, StoreUnavailableError) else place_of(error)
+                log.error("%s failed, and will be tried again: %s", name, cause)
+            unfinished, failing = False, True
         await asyncio.sleep(_SHORT_PAUSE_SECONDS if unfinished else _PAUSE_SECONDS)

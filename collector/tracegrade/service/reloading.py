@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tracegrade.config import Config, load_config
 from tracegrade.errors import InputError
+from tracegrade.faults import place_of
 from tracegrade.metrics.registry import Metrics
 
 log = logging.getLogger(__name__)
@@ -51,8 +52,9 @@ class Reloader:
         try:
             config = load_config(self._path)
             apply(config)
-        except InputError as error:
-            log.error("the config was not reloaded, and the old one stays: %s", error)
+        except (Exception, SystemExit) as error:  # Loading runs users' code.
+            cause = error if isinstance(error, InputError) else place_of(error)
+            log.error("the config was not reloaded, and the old one stays: %s", cause)
             return False
         if fixed := [key for key in _NEED_A_RESTART if attrgetter(key)(config) != attrgetter(key)(self.config)]:
             log.warning("a change to %s takes full effect only after a restart", ", ".join(fixed))

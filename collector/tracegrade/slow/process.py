@@ -7,7 +7,6 @@ from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
-from tracegrade.logs import configure_logging
 from tracegrade.pipeline.announcing import announcing
 from tracegrade.pipeline.parent import Parent
 from tracegrade.slow.runner import SlowRunner
@@ -18,7 +17,6 @@ _POLL_SECONDS = 0.25
 
 def work_slowly(pipe: Connection, store_url: str, config: Config) -> None:
     """Run jobs until the parent sends anything."""
-    configure_logging()
     parent = Parent(pipe)
     with announcing(config) as announce:
         runner = SlowRunner(Database(store_url, durable=False), config, Grader(config), announce=announce)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import queue
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from tracegrade.config import Config
+from tracegrade.faults import OWN_FAULTS, place_of
 from tracegrade.grading.executor import labelled
 from tracegrade.grading.faults import error_result
 from tracegrade.grading.grader import Grader
@@ -25,6 +27,8 @@ from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LEASE_SECONDS
 from tracegrade.store.schema import key_of
 from tracegrade_evals import Outcome, Result
+
+log = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 3
 _RETRY_SECONDS = 5
@@ -119,8 +123,13 @@ class SlowRunner:
             if record is None or (job.for_conversation and self._sessions.has_later_turn(record.invocation)):
                 self._results[job] = None
                 continue
-            invocation = self._sessions.restore(record)
-            reference, checks = self._grader.checks_for(invocation)
+            try:
+                invocation = self._sessions.restore(record)
+                reference, checks = self._grader.checks_for(invocation)
+            except OWN_FAULTS as error:  # It would end this process, and the other jobs in it, at every attempt.
+                log.error("invocation %s cannot be given to %s: %s", job.invocation_id, job.evaluator, place_of(error))
+                self._results[job] = Result(job.evaluator, Outcome.ERROR, None, _CRASHED, "crashed")
+                continue
             check = next((each for each in checks if each.name == job.evaluator and each.evaluator.slow), None)
             if check and job.attempts < MOST_ATTEMPTS:
                 yield Task(job, check, invocation, reference)

@@ -14,6 +14,7 @@ from sqlalchemy import exc
 from tracegrade.errors import InputError
 
 T = TypeVar("T")
+STALL_SECONDS = 10
 _BUSY_SECONDS = 8
 _VALUES_PER_QUERY = 5000
 
@@ -109,7 +110,7 @@ class Database:
     @staticmethod
     def _prepare_postgresql(connection: Any, _: object) -> None:
         # A replica that stalls inside a transaction must not hold its locks against the others.
-        connection.execute("SET idle_in_transaction_session_timeout = '10s'")
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{STALL_SECONDS}s'")
         connection.commit()
 
 

@@ -1,0 +1,27 @@
+import psycopg
+
+from tests.support.programs import wait_for
+from tracegrade.store.duty import Duty, Tenure
+from tracegrade.store.migrate import open_store
+from tracegrade.store.stalls import end_stalled_transactions
+
+TAKE = "INSERT INTO duties (name, holder, until) VALUES (%s, 1, 0)"
+
+
+def test_a_replica_that_stops_within_a_batch_of_statements_loses_its_locks(postgres):
+    url = postgres.new_database()
+    database = open_store(url)
+    stalled = psycopg.connect(url, application_name="tracegrade")
+    with psycopg.connect(url, application_name="psql") as stranger:
+        stranger.execute(TAKE, ["theirs"])
+        stalled.execute("SET idle_in_transaction_session_timeout = '200ms'")
+        # What executemany() has sent before its last message.
+        stalled.pgconn.enter_pipeline_mode()
+        stalled.pgconn.send_query_params((TAKE % "'detect'").encode(), None)
+        stalled.pgconn.send_flush_request()
+        stalled.pgconn.flush()
+        assert end_stalled_transactions(database) == 0
+        assert wait_for(lambda: end_stalled_transactions(database, 0.5), seconds=10) == 1
+        assert Duty(database, "detect").take(1) is Tenure.NEW
+    stalled.close()
+    database.close()
