@@ -9,6 +9,7 @@ from tracegrade.access.policy import Policy, Right
 from tracegrade.access.sessions import SESSION_SECONDS, new_session, token_behind
 from tracegrade.access.tokens import READ, SEND, tokens_in
 from tracegrade.errors import InputError
+from tracegrade.store.database import Database
 
 
 def test_tokens_come_from_a_variable_or_a_file(tmp_path):
@@ -72,6 +73,12 @@ def test_host_names():
     assert not any(map(is_loopback, ["", "0.0.0.0", "::", "grade.example"]))
     with pytest.raises(InputError, match="no scheme"):
         host_names(["https://grade.example"])
+
+
+@pytest.mark.parametrize("password", ["a@canary", "a@canary/b"])
+def test_a_store_password_is_not_taken_for_a_host(password):
+    with pytest.raises(InputError, match=r"^write an @ in the store's password as %40$"):
+        Database(f"postgresql://me:{password}@127.0.0.1/db")
 
 
 def test_a_faulty_certificate_is_explained(tmp_path):

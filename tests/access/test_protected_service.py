@@ -103,6 +103,7 @@ def service(tmp_path_factory):
             headers = {"Content-Type": PROTOBUF, **bearer(SEND)}
             assert started.ask("POST", "/v1/traces", headers, TURN, started.http_port).status == 200
             started.page = f"/invocations/{started.wait_for_invocations()[0]['id']}"
+            started.judge = judge
             yield started
 
 
@@ -207,6 +208,7 @@ def test_commands_take_tokens_and_trust_from_the_environment(service, tmp_path):
     assert "SSL_CERT_FILE" in command("regressions", "--url", web).output
     report = command("doctor", "--json", "--url", web, TRACEGRADE_READ_TOKEN=READ, **trust)
     assert report.exit_code == 0
+    assert "canary-judge" in str(service.judge.requests[-1].headers)
     assert "canary-judge" not in report.output
 
 

@@ -128,6 +128,8 @@ def _parsed(url: str) -> sa.URL:
         raise InputError(advice) from None
     backend = parsed.get_backend_name()
     if backend in ("postgres", "postgresql"):
+        if "@" in f"{parsed.host}{parsed.database}":  # The rest of the password would be shown as their names.
+            raise InputError("write an @ in the store's password as %40")
         return parsed.set(drivername="postgresql")
     if backend != "sqlite" or parsed.host or parsed.database in (None, "", ":memory:"):
         raise InputError(advice)
