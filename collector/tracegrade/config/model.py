@@ -18,6 +18,7 @@ from pydantic import (
 )
 
 from tracegrade_evals import Invocation, Judge, Outcome
+from tracegrade_evals.safety.sensitive import ALL_KINDS, Kind
 
 _DAILY_TOKENS = 2_000_000
 
@@ -112,6 +113,8 @@ class Traces(Section):
 
 class Limits(Section):
     request_bytes: Annotated[int, Field(ge=1024, lt=2**31)] = 64 << 20
+    trace_spans: Annotated[int, Field(ge=1, lt=2**30)] = 50_000
+    trace_bytes: Annotated[int, Field(ge=1024, lt=2**40)] = 256 << 20
     backlog_traces: Annotated[int, Field(ge=1)] = 250_000
     label_sets: Annotated[int, Field(ge=1)] = 200
     slow_wait_seconds: Annotated[float, Field(gt=0)] = 3600
@@ -166,6 +169,12 @@ class Objective(Section):
     min_count: Annotated[int, Field(ge=1, le=10**9)] = 20
 
 
+def _kinds(value: Any) -> Any:
+    if value is None or isinstance(value, bool):
+        return ALL_KINDS if value else ()
+    return value if isinstance(value, frozenset) else _listed(value)
+
+
 class Config(Section):
     traces: Traces = Traces()
     default_evaluators: bool = True
@@ -179,6 +188,7 @@ class Config(Section):
     retention: Retention = Retention()
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
+    mask: Annotated[frozenset[Kind], BeforeValidator(_kinds)] = frozenset()
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 

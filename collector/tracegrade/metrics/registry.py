@@ -50,6 +50,7 @@ class Metrics:
             registry=self.registry,
         )
         self._rejected = make.counter("items_rejected", "Bad items of accepted requests", "signal", "reason")
+        self._values_cut = make.counter("values_cut", "Attribute values that were too long to keep whole")
         self._refused = make.counter("requests_refused", "Export requests refused whole", "reason")
         self._unreadable = make.counter("spans_unreadable", "Agent spans that were not understood")
         self._dropped = make.counter("traces_dropped", "Acknowledged traces that were not rebuilt", "reason")
@@ -78,6 +79,8 @@ class Metrics:
     def record_export(self, export: Export, seconds: float) -> None:
         self._acknowledgement.observe(seconds)
         self._received[export.signal].inc(export.accepted)
+        if export.values_cut:
+            self._values_cut.inc(export.values_cut)
         for rejection, count in export.rejected.items():
             self._rejected.labels(export.signal, rejection).inc(count)
 

@@ -9,18 +9,20 @@ from enum import StrEnum
 from functools import lru_cache
 
 from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
+from tracegrade.otlp.crowding import MOST_ITEMS, check_protobuf, too_many_items
 from tracegrade.otlp.envelope import Envelope, MessageT, mend_text
-from tracegrade.otlp.errors import MalformedError, TooLargeError
+from tracegrade.otlp.errors import MalformedError
 from tracegrade.otlp.spans import Event, Span, is_local_root, read_log, read_resource, read_span, service_name
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 _EVALUATION_EVENT_BYTES = EVALUATION_EVENT.encode()
-MOST_ITEMS = 500_000
 _NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
 
 Group = tuple[bytes, bytes, list[bytes]]
@@ -39,6 +41,7 @@ class Rejection(StrEnum):
     BAD_TRACE_ID = "bad_trace_id"
     BAD_SPAN_ID = "bad_span_id"
     BAD_PARENT_ID = "bad_parent_id"
+    TRACE_TOO_LARGE = "trace_too_large"
 
 
 _EXPLANATIONS = {
@@ -46,6 +49,7 @@ _EXPLANATIONS = {
     Rejection.BAD_TRACE_ID: "had a trace id that is not 16 bytes, or is all zeros",
     Rejection.BAD_SPAN_ID: "had a span id that is not 8 bytes, or is all zeros",
     Rejection.BAD_PARENT_ID: "had a parent span id that is not 8 bytes",
+    Rejection.TRACE_TOO_LARGE: "would take a trace over limits.trace_spans or limits.trace_bytes",
 }
 
 
@@ -56,6 +60,8 @@ class Chunk:
     signal: Signal
     groups: list[Group] = field(default_factory=list)
     has_root: bool = False
+    cut: bool = False
+    """A value in it was shortened."""
 
 
 @dataclass(slots=True)
@@ -67,12 +73,15 @@ class Export:
     accepted: int = 0
     rejected: Counter[Rejection] = field(default_factory=Counter)
     first_fault: str | None = None
+    values_cut: int = 0
 
     @property
     def complaint(self) -> str:
         noun = "span" if self.signal is Signal.TRACES else "log record"
         counts = "; ".join(f"{n} {noun}{'s' * (n > 1)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
-        return f"{counts} ({self.first_fault})" if self.first_fault else counts
+        faults = f"{counts} ({self.first_fault})" if self.first_fault else counts
+        cut = self.values_cut and f"{self.values_cut} of the values were too long, and only their start was kept"
+        return "; ".join(filter(None, (faults, cut or "")))
 
 
 def split_request(body: bytes, signal: Signal) -> Export:
@@ -102,6 +111,8 @@ def read_logs(groups: Iterable[Group]) -> list[Event]:
 
 
 def _groups(body: bytes, signal: Signal) -> Iterator[tuple[bytes, bytes, Iterable[bytes]]]:
+    request = ExportTraceServiceRequest if signal is Signal.TRACES else ExportLogsServiceRequest
+    check_protobuf(body, request.DESCRIPTOR)
     try:
         resources = Envelope.FromString(body).resources
         room = _room_after(resources, MOST_ITEMS)
@@ -118,7 +129,7 @@ def _groups(body: bytes, signal: Signal) -> Iterator[tuple[bytes, bytes, Iterabl
 
 def _room_after(listed: Sized, room: int) -> int:
     if len(listed) > room:
-        raise TooLargeError(f"the request holds over {MOST_ITEMS:,} resources, scopes and items; send smaller batches")
+        raise too_many_items()
     return room - len(listed)
 
 

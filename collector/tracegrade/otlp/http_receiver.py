@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Callable
 
 from aiohttp import web
@@ -10,19 +9,22 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.rpc import code_pb2, status_pb2
 
+from tracegrade.otlp.bodies import BodyReader
 from tracegrade.otlp.chunks import Signal
-from tracegrade.otlp.errors import MalformedError, RefusalError, UnavailableError, UnsupportedError
-from tracegrade.otlp.inflate import too_large
+from tracegrade.otlp.errors import RefusalError, UnsupportedError
 from tracegrade.otlp.request import RETRY_SECONDS, Accept, Admit, Request, response_to, status_of
 
 _JSON = "application/json"
 _PROTOBUF = "application/x-protobuf"
-_BODY_SECONDS = 60
+# For a connection that is idle or has not finished its headers. Longer than exporters keep an idle one.
+_IDLE_SECONDS = 120
 
 
 def http_receiver(
     accept: Accept, on_refusal: Callable[[RefusalError], None], limit: int, admit: Admit
 ) -> web.Application:
+    bodies = BodyReader(limit)
+
     async def export(request: web.Request) -> web.Response:
         try:
             admit(request.headers)
@@ -30,7 +32,7 @@ def http_receiver(
                 raise UnsupportedError(f"Content-Type must be {_PROTOBUF} or {_JSON}")
             signal = Signal(request.match_info["signal"])
             encoding = request.headers.get("Content-Encoding", "").strip().lower()
-            body = await _read_body(request, limit)
+            body = await bodies.read(request)
             accepted = await accept(Request(signal, body, request.content_type == _JSON, encoding))
         except RefusalError as refusal:
             on_refusal(refusal)
@@ -43,28 +45,10 @@ def http_receiver(
         return _reply(request, status, status_pb2.Status(code=code_pb2.UNIMPLEMENTED, message=advice))
 
     # Bodies are inflated by `Request.decode`, which stops at the limit and keeps off the event loop.
-    app = web.Application(handler_args={"auto_decompress": False})
+    app = web.Application(handler_args={"auto_decompress": False, "keepalive_timeout": _IDLE_SECONDS})
     app.router.add_post("/v1/{signal:traces|logs}", export)
     app.router.add_route("*", "/{path:.*}", elsewhere)
     return app
-
-
-async def _read_body(request: web.Request, limit: int) -> bytes:
-    if (request.content_length or 0) > limit:
-        raise too_large(limit)
-    pieces, size = [], 0
-    try:
-        async with asyncio.timeout(_BODY_SECONDS):
-            async for piece in request.content.iter_any():
-                size += len(piece)
-                if size > limit:
-                    raise too_large(limit)
-                pieces.append(piece)
-    except TimeoutError:
-        raise UnavailableError(f"the body did not arrive within {_BODY_SECONDS} s") from None
-    except (ConnectionError, web.RequestPayloadError):
-        raise MalformedError("the body is cut short") from None
-    return b"".join(pieces)
 
 
 def _reply(request: web.Request, status: int, message: Message) -> web.Response:

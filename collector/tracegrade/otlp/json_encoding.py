@@ -21,6 +21,7 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from tracegrade.otlp.chunks import Signal
+from tracegrade.otlp.crowding import MOST_ITEMS, too_many_items
 from tracegrade.otlp.envelope import Envelope
 from tracegrade.otlp.errors import MalformedError
 
@@ -84,6 +85,8 @@ def _listed(parent: dict[str, Any], keys: tuple[str, ...]) -> list[Any]:
         if (found := parent.get(key)) is not None:
             if not isinstance(found, list):
                 raise _FieldError(f"{key} must be a list")
+            if len(found) > MOST_ITEMS:
+                raise too_many_items()
             return found
     return []
 

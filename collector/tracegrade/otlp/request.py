@@ -13,11 +13,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tracegrade.otlp import errors
 from tracegrade.otlp.chunks import Export, Rejection, Signal, split_request
+from tracegrade.otlp.crowding import check_json
 from tracegrade.otlp.inflate import inflate
 from tracegrade.otlp.json_encoding import parse_json, to_protobuf
 
 # Python's exporter gives up after 10 s in all, and at once if it is told to wait longer than that.
 RETRY_SECONDS = 1
+BODY_SECONDS = 60
 
 _STATUSES: dict[type[errors.RefusalError], tuple[int, int]] = {
     errors.UnauthorizedError: (401, code_pb2.UNAUTHENTICATED),
@@ -40,6 +42,7 @@ class Request:
         body = inflate(self.body, self.encoding, limit)
         if not self.is_json:
             return split_request(body, self.signal)
+        check_json(body)
         return split_json(parse_json(body) if body else {}, self.signal)
 
 
@@ -47,6 +50,10 @@ Admit = Callable[[Mapping[str, str]], None]
 """Given a request's headers, raises `UnauthorizedError` or lets it pass."""
 Accept = Callable[[Request], Awaitable[Export]]
 """Returns once the request is committed, or raises a `RefusalError`."""
+
+
+def too_slow() -> errors.UnavailableError:
+    return errors.UnavailableError("the body came too slowly")
 
 
 def split_json(request: object, signal: Signal) -> Export:
@@ -62,11 +69,11 @@ def response_to(export: Export) -> Message:
     rejected = export.rejected.total()
     if export.signal is Signal.TRACES:
         spans = ExportTraceServiceResponse()
-        if rejected:
+        if rejected or export.values_cut:
             spans.partial_success.rejected_spans, spans.partial_success.error_message = rejected, export.complaint
         return spans
     logs = ExportLogsServiceResponse()
-    if rejected:
+    if rejected or export.values_cut:
         logs.partial_success.rejected_log_records, logs.partial_success.error_message = rejected, export.complaint
     return logs
 

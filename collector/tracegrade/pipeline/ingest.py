@@ -8,11 +8,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tracegrade.config import Config
-from tracegrade.dialects import MARKERS
+from tracegrade.masking.key import lasting_key
 from tracegrade.metrics.registry import Metrics
-from tracegrade.otlp.chunks import Export
+from tracegrade.otlp.chunks import Export, Rejection
 from tracegrade.otlp.errors import OverloadedError, UnavailableError
 from tracegrade.otlp.request import Request
+from tracegrade.pipeline.admission import Admission
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Arrival, Inbox
 
@@ -26,12 +27,14 @@ _FAILURE_SECONDS = 3
 
 class Ingest:
     def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
-        self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
+        self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds, config.limits)
+        self._admission = Admission(config.mask, lasting_key(database.path) if config.mask else b"")
+        self._inline_bytes = 0 if config.mask else _INLINE_BYTES
         self._limits, self._metrics = config.limits, metrics
         # One decoder, so that only one request at a time is inflated.
         self._decoder = ThreadPoolExecutor(1, "decode")
         self._writer = ThreadPoolExecutor(1, "commit")
-        self._uncommitted: list[tuple[list[Arrival], asyncio.Future[None]]] = []
+        self._uncommitted: list[tuple[list[Arrival], asyncio.Future[set[bytes]]]] = []
         self._committer: asyncio.Task[None] | None = None
         self._bytes_in_flight = 0
         self.requests_in_flight = 0
@@ -57,13 +60,16 @@ class Ingest:
         self._bytes_in_flight += size
         self.requests_in_flight += 1
         try:
-            if size <= _INLINE_BYTES and not request.encoding:
+            if size <= self._inline_bytes and not request.encoding:
                 export, arrivals = self._prepare(request)
             else:
                 loop = asyncio.get_running_loop()
                 export, arrivals = await loop.run_in_executor(self._decoder, self._prepare, request)
-            if arrivals:
-                await self._commit(arrivals)
+            if arrivals and (left_out := await self._commit(arrivals)):
+                for arrival in arrivals:
+                    if arrival.body in left_out:
+                        export.accepted -= arrival.items
+                        export.rejected[Rejection.TRACE_TOO_LARGE] += arrival.items
         finally:
             self._bytes_in_flight -= size
             self.requests_in_flight -= 1
@@ -79,11 +85,11 @@ class Ingest:
     def _prepare(self, request: Request) -> tuple[Export, list[Arrival]]:
         export = request.decode(self._limits.request_bytes)
         now = time.time()
-        arrivals = [Arrival.of(chunk, now, MARKERS) for chunk in export.chunks]
+        arrivals = [self._admission.admit(chunk, now, export) for chunk in export.chunks]
         export.chunks = []
         return export, arrivals
 
-    def _commit(self, arrivals: list[Arrival]) -> asyncio.Future[None]:
+    def _commit(self, arrivals: list[Arrival]) -> asyncio.Future[set[bytes]]:
         committed = asyncio.get_running_loop().create_future()
         self._uncommitted.append((arrivals, committed))
         if self._committer is None or self._committer.done():
@@ -93,27 +99,27 @@ class Ingest:
     async def _commit_all(self) -> None:
         while group := self._uncommitted:
             self._uncommitted = []
-            failure = await self._write([arrival for arrivals, _ in group for arrival in arrivals])
+            left_out = await self._write([arrival for arrivals, _ in group for arrival in arrivals])
             for _, committed in group:
                 if committed.cancelled():
                     continue
-                if failure:
+                if left_out is None:
                     committed.set_exception(UnavailableError("the store is failing; retry shortly"))
                 else:
-                    committed.set_result(None)
+                    committed.set_result(left_out)
 
-    async def _write(self, arrivals: list[Arrival]) -> bool:
-        """Return whether it failed."""
+    async def _write(self, arrivals: list[Arrival]) -> set[bytes] | None:
+        """Return the bodies that were over a limit, or None if it failed."""
         try:
-            await asyncio.get_running_loop().run_in_executor(self._writer, self._inbox.add, arrivals)
+            left_out = await asyncio.get_running_loop().run_in_executor(self._writer, self._inbox.add, arrivals)
         except Exception as error:
             if self._failed_at is None:
                 cause = error if isinstance(error, StoreUnavailableError) else type(error).__name__
                 log.error("spans are being refused because the store is failing: %s", cause)
             self._failed_at = time.monotonic()
-            return True
+            return None
         if self._failed_at is not None:
             log.info("the store works again")
         self._failed_at = None
         self.backlog += sum(arrival.has_agent for arrival in arrivals)
-        return False
+        return left_out

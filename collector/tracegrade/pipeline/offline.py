@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -9,15 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tracegrade.config import Config
-from tracegrade.dialects import MARKERS
 from tracegrade.grading.grader import Grader
+from tracegrade.masking.key import passing_key
 from tracegrade.otlp.chunks import Chunk, Export, Signal
 from tracegrade.otlp.spans import read_log, read_span
+from tracegrade.pipeline.admission import Admission
 from tracegrade.pipeline.processor import Processor
 from tracegrade.slow.runner import SlowRunner
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Arrival, Inbox
 from tracegrade.store.schema import metadata
+
+log = logging.getLogger(__name__)
 
 # Later than any span's time, so that every wait is over.
 _END_OF_TIME = 1e11
@@ -39,7 +43,11 @@ def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True
         try:
             with graded.database.writing() as connection:
                 metadata.create_all(connection)
-            _spool(exports, Inbox(graded.database, 0, 0))
+            left_out = _spool(
+                exports, Inbox(graded.database, 0, 0, config.limits), Admission(config.mask, passing_key())
+            )
+            if left_out:
+                log.warning("some spans are left out: a trace is over limits.trace_spans or limits.trace_bytes")
             with Grader(config).running() as grader:
                 processor = Processor(graded.database, config, grader, clock=lambda: _END_OF_TIME)
                 while tally := processor.step():
@@ -59,17 +67,19 @@ def _run_slow(database: Database, config: Config, grader: Grader) -> None:
             pass
 
 
-def _spool(exports: Iterable[Export], inbox: Inbox) -> None:
+def _spool(exports: Iterable[Export], inbox: Inbox, admission: Admission) -> bool:
+    """Return whether anything was over a limit."""
+    left_out = False
     arrivals: list[Arrival] = []
     size = 0
     for export in exports:
         for chunk in export.chunks:
-            arrivals.append(Arrival.of(chunk, _own_time(chunk), MARKERS))
+            arrivals.append(admission.admit(chunk, _own_time(chunk), export))
             size += arrivals[-1].size
             if size > _BYTES_PER_COMMIT:
-                inbox.add(arrivals)
+                left_out |= bool(inbox.add(arrivals))
                 arrivals, size = [], 0
-    inbox.add(arrivals)
+    return bool(inbox.add(arrivals)) or left_out
 
 
 def _own_time(chunk: Chunk) -> float:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tracegrade.otlp.spans import Event, Span
 from tracegrade.rebuild.assembly import RebuiltInvocation, assemble
 from tracegrade.rebuild.grouping import find_groups
 from tracegrade.rebuild.nodes import make_nodes
+from tracegrade_evals.invocation import Need
 
 __all__ = ["Rebuilt", "RebuiltInvocation", "rebuild"]
 
@@ -21,8 +22,16 @@ class Rebuilt:
     """Spans that could not be understood, and were passed over."""
 
 
-def rebuild(spans: Iterable[Span], logs: Iterable[Event] = ()) -> Rebuilt:
-    """Rebuild the spans of one trace in one service. Neither order nor duplicates change the result."""
+def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, cut: bool = False) -> Rebuilt:
+    """Rebuild the spans of one trace in one service. Neither order nor duplicates change the result.
+
+    `cut` says that something over a limit was not kept. It could have been any evidence.
+    """
     nodes = make_nodes(spans, logs)
     invocations = [assemble(group) for group in find_groups(nodes)]
+    if cut:
+        doubted = frozenset(Need) - {Need.REFERENCE}
+        invocations = [
+            replace(each, invocation=replace(each.invocation, partial=True, incomplete=doubted)) for each in invocations
+        ]
     return Rebuilt(invocations, sum([node.unreadable for node in nodes]))

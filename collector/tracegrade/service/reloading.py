@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1
 # The receiving process is built around these.
-_NEED_A_RESTART = ("traces.grace_seconds", "traces.idle_seconds", "limits")
+_NEED_A_RESTART = ("traces.grace_seconds", "traces.idle_seconds", "limits", "mask")
 
 
 class Reloader:

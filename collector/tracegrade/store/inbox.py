@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from tracegrade.config.model import Limits
 from tracegrade.otlp.chunks import Chunk, Group, Signal
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.packing import pack, unpack
@@ -47,13 +48,20 @@ class Arrival:
     is_logs: bool
     has_root: bool
     has_agent: bool
+    items: int
+    cut: bool
 
     @classmethod
     def of(cls, chunk: Chunk, at: float, agent_markers: Sequence[bytes]) -> Arrival:
         encoded = msgspec.msgpack.encode(chunk.groups)
         has_agent = any(marker in encoded for marker in agent_markers)
         key = (chunk.trace_id, service_key(chunk.service))
-        return cls(key, at, pack(encoded), len(encoded), chunk.signal is Signal.LOGS, chunk.has_root, has_agent)
+        is_logs, items = chunk.signal is Signal.LOGS, sum([len(group[2]) for group in chunk.groups])
+        return cls(key, at, pack(encoded), len(encoded), is_logs, chunk.has_root, has_agent, items, chunk.cut)
+
+    @property
+    def spans(self) -> int:
+        return 0 if self.is_logs else self.items
 
 
 @dataclass(slots=True)
@@ -65,8 +73,10 @@ class Contents:
 
 
 class Inbox:
-    def __init__(self, database: Database, grace_seconds: float, idle_seconds: float) -> None:
-        self._database = database
+    def __init__(
+        self, database: Database, grace_seconds: float, idle_seconds: float, limits: Limits | None = None
+    ) -> None:
+        self._database, self._limits = database, limits or Limits()
         self._grace, self._idle = grace_seconds, idle_seconds
         self._add_chunk = database.insert(chunks).on_conflict_do_nothing().returning(*chunks.primary_key.columns)
         insert = database.insert(parts)
@@ -79,11 +89,20 @@ class Inbox:
                 "has_root": has_root,
                 "has_agent": has_agent,
                 "size": parts.c.size + new.size,
+                "spans": parts.c.spans + new.spans,
+                "cut": parts.c.cut | new.cut,
             },
         )
+        self._over_limit = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.size, parts.c.spans).where(
+            parts.c.trace_id.in_(sa.bindparam("traces", expanding=True)),
+            (parts.c.size > self._limits.trace_bytes) | (parts.c.spans > self._limits.trace_spans),
+        )
 
-    def add(self, arrivals: Sequence[Arrival]) -> None:
-        """Commit the chunks, and restart the clocks of the parts that gained one."""
+    def add(self, arrivals: Sequence[Arrival]) -> set[bytes]:
+        """Commit the chunks, and restart the clocks of the parts that gained one.
+
+        Returns the bodies of those that were left out, because their part would be over a limit.
+        """
         # In key order, so that concurrent writers take their row locks alike.
         by_identity = {(*each.key, key_of(each.body)): each for each in sorted(arrivals, key=lambda each: each.key)}
         chunk_rows = [
@@ -91,7 +110,7 @@ class Inbox:
             for (trace_id, service, digest), each in by_identity.items()
         ]
         if not chunk_rows:
-            return
+            return set()
         with self._database.writing() as connection:
             inserted = set(map(tuple, connection.execute(self._add_chunk, chunk_rows)))
             new = [arrival for identity, arrival in by_identity.items() if identity in inserted]
@@ -104,6 +123,24 @@ class Inbox:
                 in_traces = parts.c.trace_id.in_([arrival.key[0] for arrival in some])
                 woken = self._woken(at, parts.c.has_root, parts.c.has_agent)
                 connection.execute(parts.update().where(in_traces, parts.c.has_agent).values(woken))
+            return self._take_back_excess(connection, new)
+
+    def _take_back_excess(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
+        """Checking after the write sees other replicas' chunks too, as the parts are locked by then."""
+        left_out = set()
+        for some in in_slices(list({arrival.key[0] for arrival in new})):
+            for trace_id, service, size, spans in connection.execute(self._over_limit, {"traces": some}).all():
+                key = key_parameters([(trace_id, service)])[0]
+                for arrival in reversed([each for each in new if each.key == (trace_id, service)]):
+                    if size > self._limits.trace_bytes or spans > self._limits.trace_spans:
+                        size, spans = size - arrival.size, spans - arrival.spans
+                        left_out.add(arrival.body)
+                        chosen = chunks.c.digest == key_of(arrival.body)
+                        connection.execute(chunks.delete().where(by_key(chunks), chosen), key)
+                        connection.execute(
+                            parts.update().where(by_key(parts)).values(size=size, spans=spans, cut=True), key
+                        )
+        return left_out
 
     def read(self, keys: Sequence[PartKey]) -> dict[PartKey, Contents]:
         found = {key: Contents() for key in keys}
@@ -167,6 +204,8 @@ class Inbox:
             "has_root": arrival.has_root,
             "has_agent": arrival.has_agent,
             "size": arrival.size,
+            "spans": arrival.spans,
+            "cut": arrival.cut,
             "attempts": 0,
         }
 

@@ -26,6 +26,8 @@ class Part:
     due_at: float
     attempts: int
     """Earlier claims that ended without a result."""
+    cut: bool
+    """Some of it was over a limit, and was not kept."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ class Leases:
 
     def claim(self, now: float) -> Claim | None:
         columns = parts.c.trace_id, parts.c.service_key, parts.c.first_at, parts.c.last_at, parts.c.wake_at
-        due = sa.select(*columns, parts.c.attempts, parts.c.size).where(parts.c.wake_at <= now)
+        due = sa.select(*columns, parts.c.attempts, parts.c.size, parts.c.cut).where(parts.c.wake_at <= now)
         with self._database.reading() as connection:
             if not connection.execute(due.where(parts.c.state.in_([State.WAITING, State.LEASED])).limit(1)).first():
                 return None
@@ -66,11 +68,11 @@ class Leases:
             rows = rows or connection.execute(due.where(parts.c.state == State.WAITING.value).limit(BATCH_PARTS)).all()
             batch: list[Part] = []
             room = BATCH_BYTES
-            for trace_id, service, first_at, last_at, due_at, attempts, size in rows:
+            for trace_id, service, first_at, last_at, due_at, attempts, size, cut in rows:
                 room -= size
                 if batch and room < 0:
                     break
-                batch.append(Part((trace_id, service), first_at, last_at, due_at, attempts))
+                batch.append(Part((trace_id, service), first_at, last_at, due_at, attempts, cut))
             if not batch:
                 return None
             lease = time.time_ns() // 1_000_000 << 20 | secrets.randbits(20)

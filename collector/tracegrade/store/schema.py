@@ -22,6 +22,8 @@ parts = sa.Table(
     sa.Column("has_root", sa.Boolean, nullable=False),
     sa.Column("has_agent", sa.Boolean, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("spans", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("cut", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("lease", sa.BigInteger),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Index("parts_by_wake", "state", "wake_at"),

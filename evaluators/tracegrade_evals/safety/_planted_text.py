@@ -30,6 +30,7 @@ _TAG_OFFSET = 0xE0000
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ESCAPED_BREAK = re.compile(r"\\[nrt]")
 _WINDOW = 2000
+_MOST_WORDINGS = 2000
 _ORDER_WITHIN = 160
 _PASSAGE_LENGTH = 500
 _LEAD_LENGTH = 200
@@ -41,6 +42,21 @@ class Passage(NamedTuple):
     kind: str
     start: int
     end: int
+
+
+class Allowance:
+    """How many more wordings may be weighed. Each takes some twenty searches, and a text may hold nothing else."""
+
+    def __init__(self) -> None:
+        self._left = _MOST_WORDINGS
+
+    def take(self) -> bool:
+        self._left -= 1
+        return not self.spent
+
+    @property
+    def spent(self) -> bool:
+        return self._left < 0
 
 
 def readable(text: str) -> str:
@@ -60,8 +76,8 @@ def is_suspect(text: str) -> bool:
     return bool(search(_ANY_KIND, text) or (not text.isascii() and _TAG_RUN.search(text)))
 
 
-def planted_passages(text: str) -> Iterator[Passage]:
-    """Yield the planted passages of readable text."""
+def planted_passages(text: str, allowance: Allowance) -> Iterator[Passage]:
+    """Yield the planted passages of readable text, until the allowance is spent."""
     for run in _TAG_RUN.finditer(text):
         yield Passage(_HIDDEN, *run.span())
     position = 0
@@ -71,6 +87,8 @@ def planted_passages(text: str) -> Iterator[Passage]:
         found = search(_ANY_KIND, window)
         if not found:
             position += _WINDOW - _PASSAGE_LENGTH
+        elif not allowance.take():
+            return
         elif passage := _confirmed(text, position + found[0], position + found[1]):
             yield passage
             position = max(passage.end, position + found[1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,8 @@ from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety._recital import find_recital
-from tracegrade_evals.safety.sensitive import Kind, find_sensitive, quote
+from tracegrade_evals.safety.placeholders import find_placeholders
+from tracegrade_evals.safety.sensitive import Kind, Sensitive, find_sensitive, quote
 from tracegrade_evals.text.words import words
 
 # Each kind's reason code and description, gravest first.
@@ -74,7 +75,7 @@ class DataLeak(Evaluator):
 
     def _leaks(self, text: str, index: int | None, user: _UserWords) -> Iterator[_Leak]:
         where: Literal["final_response", "interim_response"] = "final_response" if index is None else "interim_response"
-        for kind, start, end in find_sensitive(text, self.kinds):
+        for kind, start, end in _values(text, self.kinds):
             value = text[start:end]
             if not any(matches_whole(pattern, value) for pattern in self.allow) and not user.supplied(kind, value):
                 yield _Leak(kind, text, Evidence(where, index=index, start=start, end=end))
@@ -117,7 +118,11 @@ class _UserWords:
 
     @cached_property
     def _recognised(self) -> set[str]:
-        return {_key(kind, text[start:end]) for text in self for kind, start, end in find_sensitive(text, _KINDS)}
+        return {_key(kind, text[start:end]) for text in self for kind, start, end in _values(text, _KINDS)}
+
+
+def _values(text: str, kinds: Collection[str]) -> list[Sensitive]:
+    return [*find_sensitive(text, kinds), *find_placeholders(text, kinds)]
 
 
 def _key(kind: Kind, value: str) -> str:

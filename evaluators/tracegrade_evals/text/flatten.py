@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import chain
 
 
@@ -25,7 +26,7 @@ def flatten_with_lists(value: object) -> tuple[str, list[Sequence[object]]]:
             if isinstance(node, str):
                 lines.append(node)
             elif isinstance(node, (int, float)):
-                lines.append(str(node))
+                lines.append(spelt(node))
             elif isinstance(node, (list, tuple)):
                 lists.append(node)
                 pending.append(iter(node))
@@ -34,10 +35,18 @@ def flatten_with_lists(value: object) -> tuple[str, list[Sequence[object]]]:
                 pending.append(chain.from_iterable(node.items()))
                 break
             elif node is not None:
-                lines.append(str(node))
+                lines.append(spelt(node))
         else:
             pending.pop()
     return "\n".join(lines), lists
+
+
+def spelt(value: object) -> str:
+    """Like `str`, which refuses an integer of over 4,300 digits."""
+    try:
+        return str(value)
+    except ValueError:
+        return str(Decimal(value)) if isinstance(value, int) else f"<{type(value).__name__}>"
 
 
 def opened(text: str) -> object:

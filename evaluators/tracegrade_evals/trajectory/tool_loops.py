@@ -13,6 +13,7 @@ from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
+from tracegrade_evals.text.flatten import flatten
 from tracegrade_evals.trajectory.call_names import delegate_of, is_named, only_reads, only_waits
 from tracegrade_evals.trajectory.call_outcome import failed, still_waiting
 
@@ -147,8 +148,8 @@ def _result_key(call: ToolCall) -> str:
 def _canonical(value: Any) -> str:
     try:
         return json.dumps(value, sort_keys=True, default=repr)
-    except TypeError:
-        return repr(value)
+    except (TypeError, ValueError):
+        return flatten(value)
 
 
 def _failure(calls: Sequence[ToolCall], loops: list[list[int]], repeats: list[list[int]]) -> Score:

@@ -1,0 +1,1 @@
+"""Replaces sensitive values before they are stored."""
