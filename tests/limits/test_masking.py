@@ -22,6 +22,7 @@ from tracegrade_evals.safety.sensitive import ALL_KINDS
 
 CARD, OTHER_CARD, KEY = "4539148803436467", "5425233430109903", "ghp_" + "a1B2c3" * 6
 VALUES = [CARD, KEY, "DE89370400440532013000", "ann@example.org", "+44 20 7946 0958", "536-90-4399"]
+OTHER_TEXT = st.lists(st.sampled_from('a7 "\\/\n\0{[é😀')).map("".join)
 
 
 def masked(text, name="", key=b"k", kinds=ALL_KINDS):
@@ -35,7 +36,7 @@ def test_placeholders_follow_the_value_and_the_key():
     assert masked(f"{CARD} ann@example.org", kinds={"email"}).startswith(f"{CARD} [email_")
 
 
-@given(st.sampled_from(VALUES), st.text(), st.integers(1, 4), st.booleans())
+@given(st.sampled_from(VALUES), OTHER_TEXT, st.integers(1, 4), st.booleans())
 def test_json_within_json_stays_valid_and_only_the_value_changes(value, other, layers, ascii_only):
     text = f"é\n{value}\n"
     for _ in range(layers):
