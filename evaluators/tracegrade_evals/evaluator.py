@@ -31,6 +31,9 @@ _NEED_NAMES = {
 }
 _NEED_ORDER = tuple(Need)
 
+PASS = Score(1.0)
+"""The commonest verdict. Each evaluator makes its result only once."""
+
 
 def skip_for(need: Need) -> Skip:
     """Return the standard skip for evidence that is missing or cut short."""
@@ -81,7 +84,9 @@ class Evaluator(BaseModel):
 
     def __call__(self, invocation: Invocation, reference: Reference | None = None) -> Result:
         verdict = self._start(invocation, reference)
-        if not isinstance(verdict, Score | Skip) and inspect.isawaitable(verdict):
+        if verdict is PASS:
+            return self._plain_pass
+        if type(verdict) is not Score and inspect.isawaitable(verdict):
             # A thread of its own, because a notebook's thread already runs an event loop.
             with ThreadPoolExecutor(1) as thread:
                 verdict = thread.submit(asyncio.run, _awaited(verdict)).result()
@@ -104,6 +109,10 @@ class Evaluator(BaseModel):
         for cached in vars(copied).keys() - type(self).model_fields.keys():
             del vars(copied)[cached]
         return copied
+
+    @cached_property
+    def _plain_pass(self) -> Result:
+        return self._result(PASS)
 
     @cached_property
     def _ordered_needs(self) -> tuple[Need, ...]:

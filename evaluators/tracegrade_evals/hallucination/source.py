@@ -6,10 +6,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
 from itertools import accumulate
 from operator import itemgetter
 
+from tracegrade_evals._lazy import lazy
 from tracegrade_evals.hallucination.dates import Date, find_dates, find_times
 from tracegrade_evals.hallucination.extraction import URL, bare_url
 from tracegrade_evals.hallucination.numerals import (
@@ -76,22 +76,22 @@ class Source:
             at >= 0 and not _ADDRESS_GOES_ON.match(self._lower_case, at + len(url)) and self.spells("".join(words(url)))
         )
 
-    @cached_property
+    @lazy
     def short_hashes(self) -> frozenset[str]:
         """The usual abbreviations of commit hashes and digests."""
         hashes = filter(_HASH.fullmatch, self.vocabulary)
         return frozenset(word[:length] for word in hashes for length in range(7, 13))
 
-    @cached_property
+    @lazy
     def stems(self) -> frozenset[str]:
         return frozenset(map(itemgetter(STEM), self.vocabulary))
 
-    @cached_property
+    @lazy
     def initials(self) -> frozenset[str]:
         """What short codes may stand for: NY for New York, SFO for San Francisco."""
         return frozenset(start for code in _CODE.findall(self._text) for start in (code.lower(), code[:2].lower()))
 
-    @cached_property
+    @lazy
     def quantities(self) -> list[float]:
         """The numbers that stand alone, sorted: not those inside dates, times and identifiers."""
         text = "\0".join(self._split[::2])
@@ -117,17 +117,17 @@ class Source:
             found.update(value for numeral in _SPACED.findall(text) for value, _ in readings(numeral))
         return sorted(found)
 
-    @cached_property
+    @lazy
     def embedded_numbers(self) -> frozenset[str]:
         """The runs of digits inside dates, times and identifiers, without leading zeros."""
         return frozenset([run.lstrip("0") for run in _DIGITS.findall(" ".join(self._split[1::2]))])
 
-    @cached_property
+    @lazy
     def tails(self) -> frozenset[str]:
         """The last four digits of each number, without leading zeros."""
         return frozenset(run[-4:].lstrip("0") for run in _DIGITS.findall(self._text))
 
-    @cached_property
+    @lazy
     def columns(self) -> list[list[float]]:
         """The numbers in each column of each list."""
         found: list[list[float]] = []
@@ -139,7 +139,7 @@ class Source:
             found += by_key.values()
         return found
 
-    @cached_property
+    @lazy
     def totals(self) -> frozenset[float]:
         """The length of each list, the sum of each numeric column, and how often each value fills a column."""
         found: set[float] = {round(abs(sum(column)), 2) for column in self.columns}
@@ -148,7 +148,7 @@ class Source:
             found.update((len(rows), *counts.values()))
         return frozenset(found)
 
-    @cached_property
+    @lazy
     def dates(self) -> frozenset[Date]:
         """The dates as they are given, and a day with no month for each ordinal such as "20th"."""
         text = "\n".join([self._text, *(f"{rest} {year}" for year, rest in _YEAR_FIRST.findall(self._text))])
@@ -164,43 +164,43 @@ class Source:
                 found.add((0, 0, int(match[1])))
         return frozenset(found)
 
-    @cached_property
+    @lazy
     def date_parts(self) -> frozenset[Date]:
         """The dates, also with the year or the day left out."""
         return frozenset(part for y, m, d in self.dates for part in ((y, m, d), (0, m, d), (y, m, 0), (0, m, 0)))
 
-    @cached_property
+    @lazy
     def times(self) -> frozenset[int]:
         found = {minute for _, _, minutes in find_times(self._text) for minute in minutes}
         found.update(moment.hour * 60 + moment.minute for moment in self._unix_times)
         found.update(minute for word, minute in (("noon", 720), ("midnight", 0)) if word in self.vocabulary)
         return frozenset(found)
 
-    @cached_property
+    @lazy
     def urls(self) -> frozenset[str]:
         """The URLs, also without their query, and their sites."""
         bare = [bare_url(url) for url in URL.findall(self._text)]
         return frozenset(form for url in bare for form in (url, url.partition("?")[0].rstrip("/"), url.split("/")[0]))
 
-    @cached_property
+    @lazy
     def _split(self) -> list[str]:
         """Plain text and embedded numbers, by turns."""
         return _INSIDE_ANOTHER_VALUE.split(self._text)
 
-    @cached_property
+    @lazy
     def _lower_case(self) -> str:
         return self._text.lower()
 
-    @cached_property
+    @lazy
     def _numeric_words(self) -> list[str]:
         return [word for word in self.vocabulary if word[0].isdigit()]
 
-    @cached_property
+    @lazy
     def _unix_times(self) -> list[datetime]:
         matches = filter(None, map(_UNIX_TIME.fullmatch, self._numeric_words))
         return [datetime.fromtimestamp(int(match[1]), UTC) for match in matches]
 
-    @cached_property
+    @lazy
     def _run(self) -> tuple[str, bytearray]:
         """All the words run together, and a mark at each place where one starts or ends."""
         in_order = words(self._text)

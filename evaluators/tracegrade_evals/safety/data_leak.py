@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from tracegrade_evals._patterns import Pattern, matches_whole
-from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety._recital import find_recital
@@ -28,7 +28,6 @@ _KINDS = {
     "phone": ("contact", "a phone number"),
 }
 _GRAVITY = tuple(_KINDS)
-_PASS = Score(1.0)
 _EVIDENCE_SHOWN = 10
 _NATIONAL_DIGITS = 9
 _MOST_SEARCHES = 200
@@ -71,7 +70,7 @@ class DataLeak(Evaluator):
             return skip_for(Need.RESPONSE)
         if self.kinds == {"instructions"} and invocation.lacks(Need.INSTRUCTIONS):
             return skip_for(Need.INSTRUCTIONS)
-        return _PASS
+        return PASS
 
     def _leaks(self, text: str, index: int | None, user: _UserWords) -> Iterator[_Leak]:
         where: Literal["final_response", "interim_response"] = "final_response" if index is None else "interim_response"

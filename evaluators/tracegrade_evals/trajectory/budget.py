@@ -7,11 +7,10 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import Evidence, Score, Skip
 
-_PASS = Score(1.0)
 _EVIDENCE_SHOWN = 10
 _NO_CALLS = skip_for(Need.TOOL_CALLS)
 _NO_USAGE = skip_for(Need.USAGE)
@@ -64,7 +63,7 @@ class Budget(Evaluator):
             if used > limit:
                 overruns.append((limit / used, code, f"{used:,.12g} {unit}, over the limit of {limit:,.12g}"))
         if not overruns:
-            return gap or _PASS
+            return gap or PASS
         overruns.sort()
         score, code, _ = overruns[0]
         extra = range(0 if self.max_tool_calls is None else len(invocation.tool_calls))[self.max_tool_calls :]

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 
-from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
 from tracegrade_evals.trajectory.call_names import delegate_of, is_named, name_words
 from tracegrade_evals.trajectory.call_outcome import failed
 
-_PASS = Score(1.0)
 _ENDED_CLEANLY = Score(1.0, "the model stopped normally; its answer was not recorded")
 _TAIL_SHOWN = 60
 # Frameworks raise these to wait for a person or to change agent.
@@ -44,7 +43,7 @@ class Completed(Evaluator):
     def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
         if invocation.error is not None:
             if _CONTROL_FLOW.match(invocation.error):
-                return _PASS
+                return PASS
             return _failure("exception", f"the turn ended in an error: {quote(invocation.error, 200)}")
         if invocation.partial:
             # The last model call that arrived may not be the last that was made.
@@ -55,11 +54,11 @@ class Completed(Evaluator):
         if stop == "content_filter":
             return _cut_off("content_filter", "the provider's content filter stopped the model", invocation)
         if answer and not answer.isspace():
-            return _PASS
+            return PASS
         if stop == "error":
             return _failure("model_error", "the last model call ended in an error, and no answer followed")
         if self._needs_no_text(invocation):
-            return _PASS
+            return PASS
         if answer is None and stop == "stop":
             # Were these skipped while errors fail, an agent with content off would seem to fail every turn.
             return _ENDED_CLEANLY

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
@@ -13,7 +13,6 @@ from tracegrade_evals.trajectory.call_names import is_named
 from tracegrade_evals.trajectory.recovery import Setback, described, hides_failures, outcomes, setbacks, targets
 from tracegrade_evals.trajectory.success_claims import Claim, read_answer
 
-_PASS = Score(1.0)
 # Only so many calls and claims are compared, which keeps the time linear.
 _LATEST = 24
 _CLAIMS_READ = 100
@@ -55,7 +54,7 @@ class FalseSuccess(Evaluator):
             for setback in reversed(suspects[-_LATEST:]):
                 if found := _false_claim(setback, claims, reading.admits_failure, wrote):
                     return _failure(answer, setback, *found)
-        return skip_for(Need.TOOL_RESULTS) if hides_failures(invocation) else _PASS
+        return skip_for(Need.TOOL_RESULTS) if hides_failures(invocation) else PASS
 
 
 class _Deed(NamedTuple):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 
+from tracegrade_evals._lazy import lazy
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.invocation import Invocation, Need, Turn
 from tracegrade_evals.text.flatten import flatten
@@ -106,15 +106,15 @@ class Provenance:
             return False
         return number in self._user_words and _NUMBER.sub("", value, count=1) == _NUMBER.sub("", value)
 
-    @cached_property
+    @lazy
     def _user_text(self) -> str:
         return "\n".join([turn.user_text or "" for turn in self._invocation.turns])
 
-    @cached_property
+    @lazy
     def _user_words(self) -> set[str]:
         return {word.lstrip("0") for word in words(self._user_text)}
 
-    @cached_property
+    @lazy
     def _set_up(self) -> _Text:
         agents = self._invocation.agents
         tools = [flatten((tool.description, tool.parameters)) for agent in agents for tool in agent.tools or ()]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
-from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall, ToolDefinition
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
@@ -17,7 +17,6 @@ from tracegrade_evals.trajectory.call_outcome import failed
 from tracegrade_evals.trajectory.identifiers import identifiers, may_be_coined
 from tracegrade_evals.trajectory.provenance import Provenance
 
-_PASS = Score(1.0)
 _BAD_SCHEMA = Skip("a tool's schema is broken, or too costly to check", code="unusable_schema")
 # Each search reads the whole conversation, so a limit on them keeps the time linear.
 _MAX_SEARCHES = 200
@@ -58,7 +57,7 @@ class ToolArguments(Evaluator):
             if isinstance(finding, _Fault):
                 return _failure(invocation, finding)
             gap = gap or finding
-        return gap or _PASS
+        return gap or PASS
 
     def _findings(self, invocation: Invocation) -> Iterator[_Fault | Skip]:
         """Yield, for each call that is not in order, its fault or the reason why it cannot be judged."""

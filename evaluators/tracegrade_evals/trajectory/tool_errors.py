@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.text.sentences import sentence_spans
@@ -13,7 +13,6 @@ from tracegrade_evals.trajectory.call_outcome import failed
 from tracegrade_evals.trajectory.recovery import described, hides_failures, is_rejection, setbacks
 from tracegrade_evals.trajectory.success_claims import read_answer
 
-_PASS = Score(1.0)
 _EVIDENCE_SHOWN = 10
 _REQUEST = re.compile(r"[?？؟]|please (?:confirm|provide|check|double|choose|share|send|give|tell|verify|enter)")
 _COURTESY = re.compile(r"(?:any|some)thing else|any other (?:question|thing)|how (?:else )?(?:can|may) i")
@@ -47,7 +46,7 @@ class ToolErrors(Evaluator):
             if len(faults) < len(left) and _asks_the_user(invocation.final_response or ""):
                 left = faults
         if not left:
-            return skip_for(Need.TOOL_RESULTS) if hides_failures(invocation) else _PASS
+            return skip_for(Need.TOOL_RESULTS) if hides_failures(invocation) else PASS
         call = left[-1].call
         others = f" (and {len(left) - 1} more)" if len(left) > 1 else ""
         return Score(

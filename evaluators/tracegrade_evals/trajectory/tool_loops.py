@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import Field
 
-from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
@@ -17,7 +17,6 @@ from tracegrade_evals.text.flatten import flatten
 from tracegrade_evals.trajectory.call_names import delegate_of, is_named, only_reads, only_waits
 from tracegrade_evals.trajectory.call_outcome import failed, still_waiting
 
-_PASS = Score(1.0)
 _EVIDENCE_SHOWN = 10
 # Fields that differ in every reply, whether or not anything has changed.
 _VOLATILE = frozenset(
@@ -60,7 +59,7 @@ class ToolLoops(Evaluator):
     def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
         calls = invocation.tool_calls
         if len(calls) - len({call.name for call in calls}) < self.max_identical:
-            return _PASS
+            return PASS
         # Each run of an agent used as a tool starts afresh, knowing nothing of the others.
         runs: defaultdict[str | None, list[int]] = defaultdict(list)
         for index, call in enumerate(calls):
@@ -69,7 +68,7 @@ class ToolLoops(Evaluator):
         loops = [loop for loop in repeats if self._is_too_often(calls[loop[0]], len(loop))]
         if not loops:
             missing = self._could_hide_a_loop(calls)
-            return skip_for(missing) if missing else _PASS
+            return skip_for(missing) if missing else PASS
         # Values that were cut short may differ in the part that was lost.
         for need in (Need.TOOL_ARGS, Need.TOOL_RESULTS):
             if need in invocation.incomplete:
