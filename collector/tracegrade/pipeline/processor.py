@@ -5,10 +5,11 @@ from __future__ import annotations
 import logging
 import random
 import time
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+import sqlalchemy as sa
 
 from tracegrade.config import Config
 from tracegrade.faults import OWN_FAULTS, place_of
@@ -27,7 +28,7 @@ from tracegrade.slow.jobs import Job, Jobs, job_row
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
-from tracegrade.store.leases import Claim, Leases, Part
+from tracegrade.store.leases import BATCH_PARTS, Claim, Leases, Part
 from tracegrade.store.record import Record
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.schema import service_key
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 
 MOST_ATTEMPTS = 4
 BATCH_SECONDS = 1.5
+_FEWEST_PARTS = 8
 _SET_ASIDE_SECONDS = 7 * 86_400
 
 
@@ -78,12 +80,16 @@ class Processor:
         self._leases, self._jobs = Leases(database), Jobs(database)
         self._invocations = Invocations(database)
         self._reviews = Reviews(database)
+        self._batch_parts = BATCH_PARTS
         self._sessions = Sessions(self._invocations)
 
     def step(self) -> Tally | None:
         """Do one batch. Returns None if nothing is ready."""
-        claim = self._leases.claim(self._clock())
+        claim = self.claim()
         return self.commit(claim, self.prepare(claim)) if claim else None
+
+    def claim(self) -> Claim | None:
+        return self._leases.claim(self._clock(), self._batch_parts)
 
     def prepare(self, claim: Claim) -> list[Work]:
         """Do all of a claim's work but the writing."""
@@ -113,6 +119,9 @@ class Processor:
             else:
                 begun.add(work.part.key)
                 self._attempt(work, self._grade, heir)
+        # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
+        ran_out = any(work.put_back for work in batch)
+        self._batch_parts = min(BATCH_PARTS, max(_FEWEST_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
         return batch
 
     def commit(self, claim: Claim, batch: Sequence[Work]) -> Tally:
@@ -128,11 +137,7 @@ class Processor:
             self._jobs.add(connection, [row for work in done for row in work.jobs])
             if observations := [each for work in done for each in work.observations]:
                 feed.post(connection, feed.Observed(observations))
-            releases: dict[tuple[State, float], list[PartKey]] = defaultdict(list)
-            for work in batch:
-                releases[self._next_step(work, now)].append(work.part.key)
-            for (state, wake_at), keys in releases.items():
-                self._leases.release(connection, keys, state, wake_at)
+            self._release(connection, batch, now)
             later = {(split_id(later)[0], work.part.key[1]) for work in done for later in work.dependants}
             self._leases.reopen(connection, later, now)
         tally = Tally(set_aside=sum(work.state is State.SET_ASIDE for work in batch))
@@ -220,12 +225,16 @@ class Processor:
             time.sleep(0.02)
         return not self._leases.was_overtaken(claim)
 
-    def _next_step(self, work: Work, now: float) -> tuple[State, float]:
-        if work.put_back:
-            return State.WAITING, work.part.due_at
-        if work.state is State.WAITING:
-            return work.state, work.part.last_at + self._traces.idle_seconds
-        return work.state, now + (_SET_ASIDE_SECONDS if work.state is State.SET_ASIDE else self._traces.late_seconds)
+    def _release(self, connection: sa.Connection, batch: Sequence[Work], now: float) -> None:
+        due = {
+            work.part.key: work.part.due_at if work.put_back else work.part.last_at + self._traces.idle_seconds
+            for work in batch
+            if work.put_back or work.state is State.WAITING
+        }
+        self._leases.requeue(connection, due)
+        for state, kept in ((State.SETTLED, self._traces.late_seconds), (State.SET_ASIDE, _SET_ASIDE_SECONDS)):
+            keys = [work.part.key for work in batch if work.state is state and work.part.key not in due]
+            self._leases.release(connection, keys, state, now + kept)
 
 
 def _same_input(old: Record, new: Record) -> bool:

@@ -54,7 +54,7 @@ class _Worker:
             self._reader.resign()
 
     def _do_batch(self) -> bool:
-        claim = self._claim = self._parent.patiently(lambda: self._leases.claim(time.time()))
+        claim = self._claim = self._parent.patiently(self._processor.claim)
         if claim is None:
             return False
         self._renewed_at, self._parent.lease = time.monotonic(), claim.lease

@@ -55,7 +55,7 @@ class Leases:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def claim(self, now: float) -> Claim | None:
+    def claim(self, now: float, most: int | None = None) -> Claim | None:
         columns = parts.c.trace_id, parts.c.service_key, parts.c.first_at, parts.c.last_at, parts.c.wake_at
         due = sa.select(*columns, parts.c.attempts, parts.c.size, parts.c.cut).where(parts.c.wake_at <= now)
         with self._database.reading() as connection:
@@ -65,7 +65,10 @@ class Leases:
         with self._database.writing() as connection:
             # A part whose lease lapsed may be what killed its worker, so it is retried alone.
             rows = connection.execute(due.where(parts.c.state == State.LEASED.value).limit(1)).all()
-            rows = rows or connection.execute(due.where(parts.c.state == State.WAITING.value).limit(BATCH_PARTS)).all()
+            rows = (
+                rows
+                or connection.execute(due.where(parts.c.state == State.WAITING.value).limit(most or BATCH_PARTS)).all()
+            )
             batch: list[Part] = []
             room = BATCH_BYTES
             for trace_id, service, first_at, last_at, due_at, attempts, size, cut in rows:
@@ -97,6 +100,13 @@ class Leases:
     def release(self, connection: sa.Connection, keys: Collection[PartKey], state: State, wake_at: float) -> None:
         """End the lease on parts that `hold` returned."""
         _update(connection, keys, {"state": state.value, "wake_at": wake_at, "lease": None, "attempts": 0})
+
+    def requeue(self, connection: sa.Connection, due: Mapping[PartKey, float]) -> None:
+        """End the lease on parts that `hold` returned, and have each wait until its own time."""
+        if due:
+            values = {"state": State.WAITING.value, "wake_at": sa.bindparam("due"), "lease": None, "attempts": 0}
+            rows = [{**key, "due": at} for key, at in zip(key_parameters(list(due)), due.values(), strict=True)]
+            connection.execute(parts.update().where(by_key(parts)).values(values), rows)
 
     def reopen(self, connection: sa.Connection, keys: Collection[PartKey], now: float) -> None:
         """Have settled parts built again, if their spans are still kept."""
