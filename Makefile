@@ -5,7 +5,7 @@ BIN := .venv/bin
 comma := ,
 INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: install run demo test lint format dashboards
+.PHONY: install run demo test lint format dashboards bench
 
 install: $(INSTALLED)
 
@@ -33,6 +33,9 @@ lint: install
 format: install
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+bench: install
+	$(BIN)/python -m benchmarks.service $(ARGS)
 
 dashboards: install
 	$(BIN)/python -m dashboards

@@ -13,7 +13,8 @@ from tests.support.programs import free_port, program
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, fsync=False):
+        self._fsync = fsync
         self._bin = Path(program("initdb", folders=sorted(Path("/usr/lib/postgresql").glob("*/bin")))).resolve().parent
         self._folder = Path(tempfile.mkdtemp(prefix="tracegrade-pg-"))
         self._names = itertools.count()
@@ -26,7 +27,7 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "--pgdata=data", "--log=log", "-o", options)
 
     def stop(self):
