@@ -1,0 +1,66 @@
+"""Every store that a release has written opens whole, and its unfinished work goes on."""
+
+import gzip
+import json
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+
+from tests.support.otlp import trace_id
+from tests.support.pipeline import Pipeline
+from tests.support.released_store import CONFIG, FOLDER, MADE_AT, contents
+from tracegrade.regression import feed
+from tracegrade.regression.ledger import Ledger
+from tracegrade.regression.reader import FeedReader
+from tracegrade.store.database import Database
+from tracegrade.store.migrate import REVISIONS, migrate, open_store
+
+KEPT = sorted(path.name[:4] for path in FOLDER.glob("*.db.gz"))
+
+
+def within(found, expected):
+    """Cut what was found down to the keys that were expected, since keys may be added."""
+    if isinstance(found, dict) and isinstance(expected, dict):
+        return {key: within(found.get(key, "absent"), value) for key, value in expected.items()}
+    if isinstance(found, list) and isinstance(expected, list) and len(found) == len(expected):
+        return list(map(within, found, expected))
+    return found
+
+
+def restore(revision, url, folder):
+    with closing(Database(url)) as target:
+        path = target.path or folder / "kept.db"
+        path.write_bytes(gzip.decompress((FOLDER / f"{revision}.db.gz").read_bytes()))
+        if target.is_sqlite:
+            return
+        migrate(target, revision)
+        with closing(Database(f"sqlite:///{path}")) as source, source.reading() as old, target.writing() as new:
+            tables = sa.MetaData()
+            tables.reflect(new, only=lambda name, _: name != "tracegrade_version")
+            for table in tables.sorted_tables:
+                rows = [row._asdict() for row in old.execute(sa.select(table))]
+                new.execute(table.insert(), rows)
+            new.exec_driver_sql("SELECT setval('feed_id_seq', 1000)")
+
+
+def test_the_current_format_is_kept():
+    assert REVISIONS[-1] in KEPT, "run: python -m tests.support.released_store"
+
+
+@pytest.mark.parametrize("revision", KEPT)
+def test_it_opens_whole_and_goes_on(revision, store_url, tmp_path):
+    expected = json.loads(gzip.decompress((FOLDER / f"{revision}.json.gz").read_bytes()))
+    assert all([*expected.values(), *expected["backlog"]])
+    restore(revision, store_url, tmp_path)
+    with closing(open_store(store_url, create=False)) as database:
+        assert within(contents(database), expected) == expected
+
+        pipeline = Pipeline(database, **CONFIG)
+        pipeline.now = MADE_AT
+        pipeline.wait()
+        FeedReader(database, pipeline.config, clock=lambda: pipeline.now).step()
+        [finished] = pipeline.records(trace_id=trace_id("waiting"))
+        assert (finished.stored_turns, feed.waiting(database)) == (2, 0)
+        [standing] = Ledger(database).standings()
+        assert next(watch for watch in standing.watches if watch.name == "grounding").warmup == 1
