@@ -42,7 +42,7 @@ def calibrate(
     """Measure an evaluator against labelled invocations.
 
     EVALUATOR is a name from the config, or a built-in one. FILE holds an invocation per line, as JSON with a "label"
-    of "good" or "bad"; - is standard input. With no FILE, the labels are those in the store.
+    of "good" or "bad"; - is standard input. With no FILE, the labels are the reviews in the store.
     """
     from contextlib import closing
 

@@ -24,7 +24,9 @@ _MOST_SECONDS = 7200
 @click.option("--store", "store_url", metavar="URL", help="sqlite:///PATH or postgresql://...  [default: temporary]")
 @click.option("--grpc-port", type=PORT, help=f"For OTLP over gRPC.  [default: {Addresses.grpc_port} if free]")
 @click.option("--http-port", type=PORT, help=f"For OTLP over HTTP.  [default: {Addresses.http_port} if free]")
-@click.option("--web-port", type=PORT, help=f"For metrics and the API.  [default: {Addresses.web_port} if free]")
+@click.option(
+    "--web-port", type=PORT, help=f"For the page, the API and metrics.  [default: {Addresses.web_port} if free]"
+)
 @click.option("--endpoint", metavar="URL", help="Use a running service: its OTLP/HTTP address. Needs --url.")
 @click.option("--url", metavar="URL", help="That service's web port.")
 def demo(

@@ -10,7 +10,7 @@ from click.core import ParameterSource
 from tracegrade.cli.options import config_option, url_option
 
 
-@click.command()
+@click.command(short_help="Say why traces are not scored, and how to mend it.")
 @click.argument("files", nargs=-1, metavar="[FILE...]")
 @url_option
 @config_option

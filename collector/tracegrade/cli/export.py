@@ -11,7 +11,7 @@ from tracegrade.cli.options import store_option
 from tracegrade.errors import InputError
 
 
-@click.command()
+@click.command(short_help="Turn stored invocations into test cases.")
 @store_option
 @click.option("--eval-set-id", required=True, metavar="ID", help="Cases go to ID.evalset.json.")
 @click.option(
@@ -37,8 +37,8 @@ def export(
 ) -> None:
     """Turn stored invocations into an evalset for `gate` and `adk eval`.
 
-    Those that failed and were not corrected go to ID_drafts.evalset.json, without the bad answer. Files that exist
-    are added to, and your edits are kept.
+    Invocations that failed and were not corrected go to ID_drafts.evalset.json, without the bad answer. Files that
+    exist are added to, and your edits are kept.
     """
     from contextlib import closing
 

@@ -31,9 +31,13 @@ _OPTIONS = (
     ),
     click.option("--tool", metavar="NAME", help="Only those that called this tool."),
     click.option("--since", metavar="WHEN", help="Only those begun since: 24h, 7d, or an ISO 8601 time."),
-    click.option("--until", metavar="WHEN", help="Only those begun before."),
+    click.option("--until", metavar="WHEN", help="Only those begun before then, in the same forms."),
     click.option("--text", help="Only those that hold this text, in any case."),
-    click.option("--review", type=click.Choice(["good", "bad", "any", "none"]), help="Only those reviewed so."),
+    click.option(
+        "--review",
+        type=click.Choice(["good", "bad", "any", "none"]),
+        help="Only those with this label, with any review, or with none.",
+    ),
 )
 
 

@@ -11,7 +11,7 @@ from tracegrade.errors import InputError
 
 @click.command()
 @store_option
-@click.option("--trace-id", "trace_ids", multiple=True, metavar="ID", help="A trace to erase. May be repeated.")
+@click.option("--trace-id", "trace_ids", multiple=True, metavar="ID", help="A trace to erase. Repeatable.")
 @click.option("--session-id", metavar="ID", help="A conversation to erase, with every trace of it.")
 @click.option("--service", metavar="NAME", help="The service of that session. By default, all are searched.")
 def forget(store_url: str, trace_ids: tuple[str, ...], session_id: str | None, service: str | None) -> None:

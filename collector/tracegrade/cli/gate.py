@@ -42,10 +42,25 @@ class _ManyTraces(click.Command):
 @click.option("--store", metavar="URL", help="Take the runs from a store: sqlite:///PATH or postgresql://...")
 @click.option("--agent", metavar="MODULE:FUNCTION", help="Make the runs by calling this with each prompt.")
 @config_option
-@click.option("--runs", type=click.IntRange(1), default=1, metavar="N", help="Average N runs of each case, or more.")
-@click.option("--timeout", type=float, default=120, metavar="SECONDS", help="The most for one turn of --agent: 120.")
-@click.option("--case-threshold", type=_SHARE, default=0, metavar="SCORE", help="The lowest mean score for a case.")
-@click.option("--suite-threshold", type=_SHARE, default=0, metavar="SCORE", help="The lowest mean of the cases.")
+@click.option(
+    "--runs",
+    type=click.IntRange(1),
+    default=1,
+    metavar="N",
+    help="Require N runs of each case; --agent makes that many.",
+)
+@click.option(
+    "--timeout",
+    type=float,
+    default=120,
+    show_default=True,
+    metavar="SECONDS",
+    help="The time limit for one turn of --agent.",
+)
+@click.option("--case-threshold", type=_SHARE, default=0, metavar="SCORE", help="Fail if a case scores under this.")
+@click.option(
+    "--suite-threshold", type=_SHARE, default=0, metavar="SCORE", help="Fail if the cases' mean is under this."
+)
 @click.option("--baseline", metavar="FILE", help="Show what got worse since this JSON report.")
 @click.option("--max-drop", type=_SHARE, metavar="SCORE", help="Fail if a score fell by more since the baseline.")
 @click.option("--drafts", is_flag=True, help="Include the draft cases.")
@@ -66,6 +81,7 @@ def gate(
     """Say whether a release may ship: exit 0 if so, 1 if not, and 2 for unusable input.
 
     SUITE is an evalset, or a folder tree of them. The runs come from one of --traces, --store and --agent.
+    The filters, from --service on, choose among recorded runs.
     """
     from tracegrade.gate import _formats, gate
     from tracegrade.gate._caller import left_hanging

@@ -29,5 +29,6 @@ url_option = click.option(
     envvar="TRACEGRADE_URL",
     default="http://127.0.0.1:9464",
     show_default=True,
+    metavar="URL",
     help="The web port of a running service.",
 )

@@ -9,12 +9,12 @@ import click
 from tracegrade.cli.options import url_option
 
 
-@click.command()
+@click.command(short_help="Show regressions and their likely causes, or accept one.")
 @url_option
-@click.option("--service", help="Only this service's.")
+@click.option("--service", metavar="NAME", help="Only this service.")
 @click.option("--all", "include_ended", is_flag=True, help="Also those that have ended.")
 @click.option("--accept", "accepted", metavar="ID", help="End this regression, and take its level as the baseline.")
-@click.option("--json", "as_json", is_flag=True, help="Print one regression per line.")
+@click.option("--json", "as_json", is_flag=True, help="Print one regression per line, as JSON.")
 def regressions(url: str, service: str | None, include_ended: bool, accepted: str | None, as_json: bool) -> None:
     """Show a running service's active regressions and their likely causes."""
     from tracegrade.cli.client import call_api

@@ -13,7 +13,7 @@ from tracegrade.errors import InputError
 _BIASING = ("outcome", "session_id", "trace_id", "tool", "text", "review")
 
 
-@click.command()
+@click.command(short_help="Try a config on stored traffic.")
 @config_option
 @store_option
 @filter_options
@@ -35,7 +35,7 @@ def rescore(
 ) -> None:
     """Try a config on stored traffic, and show which verdicts would change.
 
-    It works beside a running service, and changes nothing unless told to.
+    It works beside a running service, and writes no result without --save or --seed-baselines.
     """
     from contextlib import closing
 

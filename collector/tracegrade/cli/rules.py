@@ -28,7 +28,7 @@ def _runbook_url(context: click.Context, option: click.Parameter, url: str) -> s
     return url
 
 
-@click.command()
+@click.command(short_help="Print the Prometheus rules.")
 @config_option
 @click.option(
     "--base-url",

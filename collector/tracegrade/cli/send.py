@@ -33,7 +33,14 @@ def _parse_headers(_context: click.Context, _option: click.Parameter, given: tup
     metavar="URL",
     help="The service's OTLP/HTTP address.",
 )
-@click.option("--header", "headers", multiple=True, callback=_parse_headers, metavar="NAME=VALUE", help="Repeatable.")
+@click.option(
+    "--header",
+    "headers",
+    multiple=True,
+    callback=_parse_headers,
+    metavar="NAME=VALUE",
+    help="A header to add to each request. Repeatable.",
+)
 def send(files: tuple[Path, ...], url: str, headers: dict[str, str]) -> None:
     """Send trace files to a running service.
 

@@ -28,24 +28,24 @@ _SHORT_TOKEN = 16
 @click.option("--host", default=Addresses.host, show_default=True, help="The address to listen on.")
 @click.option("--grpc-port", type=PORT, default=Addresses.grpc_port, show_default=True, help="For OTLP over gRPC.")
 @click.option("--http-port", type=PORT, default=Addresses.http_port, show_default=True, help="For OTLP over HTTP.")
-@click.option("--web-port", type=PORT, default=Addresses.web_port, show_default=True, help="For metrics and the API.")
+@click.option(
+    "--web-port", type=PORT, default=Addresses.web_port, show_default=True, help="For the page, the API and metrics."
+)
 @click.option(
     "--role",
     type=click.Choice(["all", "receive", "evaluate"]),
     default="all",
     show_default=True,
-    help="What this replica does besides serving the web port.",
+    help="Take OTLP (receive), grade it (evaluate), or both. Every role serves the web port.",
 )
 @click.option("--tls-cert", type=_FILE, metavar="FILE", help="A PEM certificate chain. Turns on TLS for every port.")
 @click.option("--tls-key", type=_FILE, metavar="FILE", help="Its PEM private key.")
-@click.option(
-    "--allow-anonymous", is_flag=True, help="Listen beyond loopback though sending or reading needs no token."
-)
+@click.option("--allow-anonymous", is_flag=True, help="Listen beyond loopback even without a send and a read token.")
 @click.option(
     "--allowed-host",
     multiple=True,
     metavar="NAME",
-    help="A name to answer to when there is no read token. Repeatable.",
+    help="A host name that the web port answers to when there is no read token. Repeatable.",
 )
 def serve(
     config_path: Path | None,
@@ -62,7 +62,7 @@ def serve(
 ) -> None:
     """Receive traces, grade them, and export the scores.
 
-    Each flag can also come from the environment, as TRACEGRADE_STORE or TRACEGRADE_WEB_PORT.
+    Each flag can also come from the environment, such as TRACEGRADE_STORE or TRACEGRADE_WEB_PORT.
     Tokens come only from there: TRACEGRADE_SEND_TOKEN, TRACEGRADE_READ_TOKEN and TRACEGRADE_REVIEW_TOKEN, or the
     same names with _FILE.
     """
