@@ -15,18 +15,30 @@ _USUAL_LIMITS = frozenset(
 class LengthLimit:
     """A limit shows as the longest value's length, when that is a round number or different values share it."""
 
-    __slots__ = ("_limit", "_nodes")
+    __slots__ = ("_limit", "_longest_seen", "_nodes")
 
     def __init__(self, nodes: list[Node]) -> None:
         self._nodes = nodes
         self._limit: int | None = None
+        self._longest_seen = 0
 
     def reached_by(self, value: Any) -> bool:
         if type(value) is not str or len(value) < _SHORTEST_LIMIT:
             return False
         if self._limit is None:
+            if len(value) < self._longest_seen or self._has_longer(len(value)):
+                return False
             self._limit = self._find()
         return len(value) == self._limit
+
+    def _has_longer(self, length: int) -> bool:
+        """The last model call's input usually settles it at once."""
+        for node in reversed(self._nodes):
+            for text in node.span.attributes.values():
+                if type(text) is str and len(text) > length:
+                    self._longest_seen = len(text)
+                    return True
+        return False
 
     def _find(self) -> int:
         longest, shared = "", False
