@@ -1,13 +1,16 @@
 PYTHON ?= python3
 EXTRAS ?= dev
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 comma := ,
 INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
 
-.PHONY: install run demo test lint format dashboards bench
+.PHONY: install run demo test test-slow lint format dashboards bench
 
+# Where Python is told to write no bytecode, every process would otherwise compile the whole project.
 install: $(INSTALLED)
+	@$(BIN)/python -m compileall -q collector evaluators
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tracegrade needs Python 3.11 or newer; name one with PYTHON=...")'
@@ -22,7 +25,10 @@ demo: install
 	$(BIN)/tracegrade demo $(ARGS)
 
 test: install
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-slow: install
+	$(PYTEST) -m slow $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

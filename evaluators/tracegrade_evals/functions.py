@@ -76,7 +76,6 @@ def _class_of(
         "__module__": function.__module__,
         "__doc__": function.__doc__,
         "__annotations__": {**_option_types(function, named), "threshold": float},
-        "model_config": {"use_attribute_docstrings": False},
         "name": name,
         "needs": needs,
         "evaluate": evaluate,

@@ -9,13 +9,16 @@ from tests.support.prometheus import Prometheus
 from tests.support.service import Service, run
 from tracegrade.demo.agent import SERVICE, SupportAgent
 from tracegrade.demo.releases import HEALTHY, REGRESSED
+from tracegrade.demo.target import Target
 
 
 def work(service, release, invocations):
     """Return once the service has graded all of it, and the detectors have read it."""
     before = service.metric("tracegrade_invocations_total")
     # Even the good release reveals a card now and then, which rightly pages.
-    agent = SupportAgent(dataclasses.replace(release, reveals_card=0), service.otlp_url, seed=1)
+    agent = SupportAgent(
+        dataclasses.replace(release, reveals_card=0), Target(service.otlp_url, service.web_url), seed=1
+    )
     agent.work_until(invocations)
     agent.close()
     wait_for(lambda: service.metric("tracegrade_invocations_total") == before + agent.invocations)

@@ -16,6 +16,7 @@ from tests.support.prometheus import Prometheus
 from tests.support.service import Service
 from tracegrade.demo.agent import SERVICE, SupportAgent
 from tracegrade.demo.releases import HEALTHY, REGRESSED
+from tracegrade.demo.target import Target
 
 BOARDS = {name: json.loads(content) for name, content in files().items()}
 SPANS = {"window": "1h", "__range": "86400s", "__rate_interval": "1m"}
@@ -50,7 +51,7 @@ def server(tmp_path_factory, judged):
             nonlocal sent
             assert service.post(without_content(release)).status == 200
             sent += 1
-            agent = SupportAgent(release, service.otlp_url, seed=1)
+            agent = SupportAgent(release, Target(service.otlp_url, service.web_url), seed=1)
             for total in totals:
                 agent.work_until(total)
                 # Each step is scraped before the next, so that the counters are seen to grow.

@@ -14,6 +14,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from tracegrade.cli.option_docs import option_docs
 from tracegrade.cli.terminal import plain
 from tracegrade.config import Config
 from tracegrade.config.checks import checks_of
@@ -50,6 +51,9 @@ def describe_evaluators(config: Config, names: Sequence[str]) -> Iterator[Descri
             kind = find_evaluator(type_name, config.folder)
         except LoadError as error:
             raise InputError(str(error)) from error
+        options = kind.model_json_schema(schema_generator=_AnySchema)
+        for name, text in option_docs(kind).items():
+            options["properties"].get(name, {}).setdefault("description", text)
         yield Description(
             type_name,
             " ".join(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0].split()),
@@ -59,7 +63,7 @@ def describe_evaluators(config: Config, names: Sequence[str]) -> Iterator[Descri
             kind.version,
             kind.slow,
             kind.scope,
-            kind.model_json_schema(schema_generator=_AnySchema),
+            options,
         )
 
 
@@ -77,8 +81,7 @@ def print_evaluator(console: Console, evaluator: Description) -> None:
         default = f" = {json.dumps(option['default'])}" if option.get("default") not in (None, [], {}) else ""
         required = " (required)" * (name in evaluator.options.get("required", ()))
         kind = _type_of(option, evaluator.options.get("$defs", {}))
-        meaning = option.get("description", "The lowest score that passes." if name == "threshold" else "")
-        table.add_row(name, plain(kind + default + required), plain(meaning, 1000))
+        table.add_row(name, plain(kind + default + required), plain(option.get("description", ""), 1000))
     console.print(Padding(table, (0, 0, 1, 4), expand=False))
 
 

@@ -33,7 +33,9 @@ class Judge(BaseModel):
     Within a process, judges with the same `base_url` and `model` share their limits and pauses.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False, defer_build=True
+    )
 
     base_url: str
     model: str = Field(min_length=1)

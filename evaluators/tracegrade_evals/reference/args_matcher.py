@@ -13,7 +13,6 @@ class _Options(BaseModel):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
-        use_attribute_docstrings=True,
         allow_inf_nan=False,
         defer_build=True,
         alias_generator=to_camel,

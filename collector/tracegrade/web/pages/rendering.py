@@ -16,7 +16,7 @@ from tracegrade.errors import InputError
 from tracegrade.regression import wording
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.web.pages import formats
-from tracegrade.web.visitor import VISITOR
+from tracegrade.web.visitor import VISITOR, Visitor
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -36,7 +36,11 @@ _STATIC = Path(__file__).with_name("static")
 
 
 def render(request: web.Request, template: str, status: int = 200, **context: object) -> web.Response:
-    page = _environment().get_template(template).render(request=request, visitor=VISITOR.get(), **context)
+    page = (
+        _environment()
+        .get_template(template)
+        .render(request=request, visitor=VISITOR.get(Visitor(signed_in=False, may_review=False)), **context)
+    )
     # Trace text can hold lone surrogates, which UTF-8 cannot.
     body = page.encode(errors="replace")
     return web.Response(body=body, status=status, content_type="text/html", charset="utf-8", headers=_HEADERS)
