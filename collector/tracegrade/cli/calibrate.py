@@ -51,11 +51,10 @@ def calibrate(
     from tracegrade.calibration.report import report_on, require_both_labels
     from tracegrade.calibration.running import checks_for, run
     from tracegrade.cli.calibrate_view import overview, with_progress
-    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
     from tracegrade.invocation_json import encode_json
-    from tracegrade.store.database import StoreUnavailableError
-    from tracegrade.store.migrate import open_store
+    from tracegrade.store.migrate import existing_store
+    from tracegrade.terminal import console
 
     if file and click.get_current_context().get_parameter_source("store_url") is ParameterSource.COMMANDLINE:
         raise InputError("give a FILE or --store, not both")
@@ -64,11 +63,8 @@ def calibrate(
     if file:
         labelled = read_examples(file, _warn)
     else:
-        with closing(open_store(store_url, create=False)) as database:
-            try:
-                labelled = stored_examples(database, _warn)
-            except StoreUnavailableError as error:
-                raise InputError(f"the store {database.name} failed: {error}") from error
+        with existing_store(store_url) as database:
+            labelled = stored_examples(database, _warn)
     require_both_labels(labelled, f"the {'file' if file else 'store'} has labels for")
     examples = at_most(limit, labelled)
     require_both_labels(examples, "--limit leaves")

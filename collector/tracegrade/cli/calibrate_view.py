@@ -14,8 +14,8 @@ from rich.text import Text
 
 from tracegrade.calibration.intervals import Estimate
 from tracegrade.calibration.report import Disagreement, Report, SelfAgreement, describe
-from tracegrade.cli.terminal import plain
 from tracegrade.files.census import counted
+from tracegrade.terminal import plain
 from tracegrade_evals import Outcome, Result
 
 

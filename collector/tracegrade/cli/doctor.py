@@ -20,9 +20,8 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
 
     Examines the trace files given, or with none, a running service. A configured judge is tried once.
     """
-    from tracegrade.cli.client import call_api
+    from tracegrade.api_client import call_api
     from tracegrade.cli.doctor_view import print_report
-    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
     from tracegrade.doctor.examination import examine
     from tracegrade.doctor.judge import try_judges
@@ -30,6 +29,7 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
     from tracegrade.files import read_exports
     from tracegrade.invocation_json import encode_json
     from tracegrade.pipeline.offline import graded_store
+    from tracegrade.terminal import console
 
     if len(files) == 1 and files[0].startswith(("http://", "https://")):
         url, files = files[0], ()

@@ -9,8 +9,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from tracegrade.cli.terminal import plain
 from tracegrade.doctor.report import Arrived, EvaluatorCounts, Finding, Report, ServiceReport
+from tracegrade.terminal import plain
 
 
 def print_report(console: Console, report: Report) -> None:

@@ -8,7 +8,6 @@ import click
 
 from tracegrade.cli.filters import filter_from, filter_options
 from tracegrade.cli.options import store_option
-from tracegrade.errors import InputError
 
 
 @click.command(short_help="Turn stored invocations into test cases.")
@@ -40,36 +39,30 @@ def export(
     Invocations that failed and were not corrected go to ID_drafts.evalset.json, without the bad answer. Files that
     exist are added to, and your edits are kept.
     """
-    from contextlib import closing
-
     from tracegrade.exporting.build import build_export, check_set_id
     from tracegrade.exporting.selection import select
     from tracegrade.exporting.writing import locked, write
-    from tracegrade.store.database import StoreUnavailableError
-    from tracegrade.store.migrate import open_store
+    from tracegrade.store.migrate import existing_store
 
     check_set_id(eval_set_id)
     wanted = filter_from(filters)
-    with closing(open_store(store_url, create=False)) as database:
-        try:
-            records = list(select(database, wanted, regression))
-            if not records:
-                click.echo("No stored invocation matches, so nothing was written.")
-                return
-            with locked(out):
-                built = build_export(
-                    database,
-                    records,
-                    eval_set_id,
-                    mask=mask,
-                    reviewed_only=reviewed_only,
-                    sample=sample,
-                    seed=seed,
-                    folder=out,
-                )
-                write(built, out)
-        except StoreUnavailableError as error:
-            raise InputError(f"the store {database.name} failed: {error}. Nothing was written") from error
+    with existing_store(store_url, "Nothing was written") as database:
+        records = list(select(database, wanted, regression))
+        if not records:
+            click.echo("No stored invocation matches, so nothing was written.")
+            return
+        with locked(out):
+            built = build_export(
+                database,
+                records,
+                eval_set_id,
+                mask=mask,
+                reviewed_only=reviewed_only,
+                sample=sample,
+                seed=seed,
+                folder=out,
+            )
+            write(built, out)
     for line in built.summary:
         # The names of tools and arguments come from traces, and could hold a terminal's control codes.
         click.echo("".join(char if char.isprintable() else "\ufffd" for char in line))

@@ -6,7 +6,6 @@ import click
 
 from tracegrade.cli.filters import filter_from
 from tracegrade.cli.options import store_option
-from tracegrade.errors import InputError
 
 
 @click.command()
@@ -16,24 +15,18 @@ from tracegrade.errors import InputError
 @click.option("--service", metavar="NAME", help="The service of that session. By default, all are searched.")
 def forget(store_url: str, trace_ids: tuple[str, ...], session_id: str | None, service: str | None) -> None:
     """Erase a session or trace from the store, reviews included. It works beside a running service."""
-    from contextlib import closing
-
     from tracegrade.files.census import counted
     from tracegrade.retention import forgetting
-    from tracegrade.store.database import StoreUnavailableError
     from tracegrade.store.leases import Leases
-    from tracegrade.store.migrate import open_store
+    from tracegrade.store.migrate import existing_store
 
     if not (trace_ids or session_id) or (service and not session_id):
         raise click.UsageError("give --trace-id, or --session-id and perhaps --service")
     traces = [bytes.fromhex(filter_from({"trace_id": each}).trace_id or "") for each in trace_ids]
-    with closing(open_store(store_url, create=False)) as database:
-        try:
-            waiting = Leases(database).backlog(0).total if session_id else 0
-            traces += forgetting.traces_named(database, session_id, service) if session_id else []
-            done = forgetting.forget(database, traces)
-        except StoreUnavailableError as error:
-            raise InputError(f"the store {database.name} failed: {error}. It is safe to run this again") from error
+    with existing_store(store_url, "It is safe to run this again") as database:
+        waiting = Leases(database).backlog(0).total if session_id else 0
+        traces += forgetting.traces_named(database, session_id, service) if session_id else []
+        done = forgetting.forget(database, traces)
     click.echo(f"Erased {counted(done.traces, 'trace')} and {counted(done.invocations, 'invocation')}.")
     if waiting:
         advice = "If the conversation ended only minutes ago, run this again once they are."

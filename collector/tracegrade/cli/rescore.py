@@ -37,27 +37,21 @@ def rescore(
 
     It works beside a running service, and writes no result without --save or --seed-baselines.
     """
-    from contextlib import closing
-
     from tracegrade.cli.rescore_view import overview, with_progress
-    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
     from tracegrade.invocation_json import encode_json
     from tracegrade.rescore import run
     from tracegrade.rescore.regrading import select
-    from tracegrade.store.database import StoreUnavailableError
-    from tracegrade.store.migrate import open_store
+    from tracegrade.store.migrate import existing_store
+    from tracegrade.terminal import console
 
     wanted = filter_from(filters)
     if seed_baselines and (biased := [name for name in _BIASING if filters[name]]):
         raise InputError(f"--seed-baselines needs a fair sample, so it takes no --{biased[0].replace('_', '-')}")
     config = load_config(config_path)
-    with closing(open_store(store_url, create=False)) as database:
+    with existing_store(store_url, "It is safe to run this again") as database:
         records = with_progress(select(database, wanted, limit))
-        try:
-            report = run.rescore(database, config, records, save=save, seed=seed_baselines, slow=slow)
-        except StoreUnavailableError as error:
-            raise InputError(f"the store {database.name} failed: {error}. It is safe to run this again") from error
+        report = run.rescore(database, config, records, save=save, seed=seed_baselines, slow=slow)
     if as_json:
         click.echo(encode_json(report))
     else:

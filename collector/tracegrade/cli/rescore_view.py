@@ -12,10 +12,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tracegrade.cli.terminal import plain
 from tracegrade.files.census import counted
 from tracegrade.rescore.comparison import Change, EvaluatorReport, Report, Totals
 from tracegrade.store.record import Record
+from tracegrade.terminal import plain
 from tracegrade_evals import Outcome
 
 

@@ -21,13 +21,13 @@ def score(files: tuple[Path, ...], config_path: Path | None, as_json: bool) -> N
     from itertools import chain
 
     from tracegrade.cli.score_table import print_scores
-    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
     from tracegrade.files import read_exports
     from tracegrade.files.census import Census, counted
     from tracegrade.invocation_json import encode_json, record_json
     from tracegrade.pipeline.offline import graded_store
     from tracegrade.store.search import Filter, scan
+    from tracegrade.terminal import console
 
     census = Census()
     with graded_store(census.watch(read_exports(files)), load_config(config_path)) as graded:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
+from tracegrade.access.token_variables import authorization
 from tracegrade.access.tokens import SEND
-from tracegrade.cli.tokens import authorization
 from tracegrade.service.addresses import Addresses
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)=([ -~]*)", re.ASCII)

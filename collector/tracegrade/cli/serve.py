@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import click
 
 from tracegrade.access.hosts import host_names, is_loopback
+from tracegrade.access.token_variables import given_tokens
 from tracegrade.access.tokens import READ, REVIEW, SEND
 from tracegrade.cli.options import PORT, config_option, store_option
-from tracegrade.cli.tokens import given_tokens
 from tracegrade.errors import InputError
 from tracegrade.service.addresses import Addresses, Role
 

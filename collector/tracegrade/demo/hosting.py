@@ -10,7 +10,6 @@ import socket
 import click
 
 from tracegrade.access.policy import Policy
-from tracegrade.cli.terminal import console
 from tracegrade.config import Config
 from tracegrade.demo.agent import SERVICE
 from tracegrade.demo.story import play
@@ -19,6 +18,7 @@ from tracegrade.service.addresses import Addresses
 from tracegrade.service.reloading import Reloader
 from tracegrade.service.server import running_service
 from tracegrade.store.database import Database
+from tracegrade.terminal import console
 
 _CONFIG = {
     "traces": {"grace_seconds": 0.5},

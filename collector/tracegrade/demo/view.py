@@ -13,12 +13,12 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from tracegrade.cli.regressions_view import card
-from tracegrade.cli.terminal import plain
 from tracegrade.demo.releases import HEALTHY, REGRESSED, Release
 from tracegrade.demo.watch import Counts, Failure, Watch
 from tracegrade.regression.model import Finding
 from tracegrade.regression.report import RegressionReport
+from tracegrade.regression.view import card
+from tracegrade.terminal import plain
 
 _BARS = "▁▂▃▄▅▆▇█"
 _WIDTH_BESIDE_SPARKLINE = 34

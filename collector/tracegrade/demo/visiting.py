@@ -7,10 +7,9 @@ import asyncio
 import aiohttp
 import click
 
+from tracegrade.access.token_variables import authorization
 from tracegrade.access.tokens import READ, REVIEW, SEND
-from tracegrade.cli.client import call_api
-from tracegrade.cli.terminal import console
-from tracegrade.cli.tokens import authorization
+from tracegrade.api_client import call_api
 from tracegrade.demo.story import play
 from tracegrade.demo.target import Target
 from tracegrade.errors import InputError
@@ -18,6 +17,7 @@ from tracegrade.files.notes import Notes, to_stderr
 from tracegrade.regression.report import RegressionList
 from tracegrade.sending.endpoint import Endpoint
 from tracegrade.sending.sender import Sender
+from tracegrade.terminal import console
 
 
 def visit(otlp_url: str, web_url: str, seconds: float) -> None:

@@ -23,9 +23,8 @@ from tracegrade.gate._runs import Run
 from tracegrade.gate._scoring import Scorer, mean
 from tracegrade.gate._suite import Suite, cases_of
 from tracegrade.grading.grader import Grader
-from tracegrade.store.database import StoreUnavailableError
 from tracegrade.store.filter import Filter
-from tracegrade.store.migrate import open_store
+from tracegrade.store.migrate import existing_store
 from tracegrade_evals import Case
 
 _Path = str | os.PathLike[str]
@@ -105,11 +104,8 @@ def _recorded(
         if not paths:
             raise InputError("no trace file was given")
         return runs_among(cases, from_files(paths, wanted))
-    with closing(open_store(store, create=False)) as database:
-        try:
-            return runs_among(cases, from_store(database, wanted))
-        except StoreUnavailableError as error:
-            raise InputError(f"the store {database.name} failed: {error}") from error
+    with existing_store(store) as database:
+        return runs_among(cases, from_store(database, wanted))
 
 
 def _problems(

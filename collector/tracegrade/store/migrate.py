@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -36,6 +38,16 @@ def open_store(url: str, *, create: bool = True) -> Database:
         database.close()
         raise
     return database
+
+
+@contextmanager
+def existing_store(url: str, advice: str = "") -> Iterator[Database]:
+    """For a command, which reports a failing store rather than wait for it."""
+    with closing(open_store(url, create=False)) as database:
+        try:
+            yield database
+        except StoreUnavailableError as error:
+            raise InputError(". ".join(filter(None, (f"the store {database.name} failed: {error}", advice)))) from error
 
 
 def migrate(database: Database, target: str = REVISIONS[-1]) -> None:

@@ -10,10 +10,10 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from tracegrade.cli.terminal import plain
 from tracegrade.regression.model import BEHAVIOUR, Ending
 from tracegrade.regression.report import BaselineReport, RegressionReport
 from tracegrade.regression.wording import amount, headline, with_interval
+from tracegrade.terminal import plain
 
 _MOST_SHOWN = 3
 

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import msgspec
 
+from tracegrade.access.token_variables import authorization
 from tracegrade.access.tokens import READ, REVIEW
-from tracegrade.cli.tokens import authorization
 from tracegrade.errors import InputError
 from tracegrade.sending.tls_trouble import tls_trouble
 
