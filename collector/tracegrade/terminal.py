@@ -7,6 +7,8 @@ import sys
 from rich.console import Console
 from rich.text import Text
 
+from tracegrade.printable import printable
+
 OUTCOME_STYLES = {"pass": "green", "fail": "bold red", "skipped": "dim", "error": "yellow"}
 
 
@@ -20,5 +22,5 @@ def plain(value: str | None, most: int = 200, style: str = "") -> Text:
     if value is None:
         return Text("-", style="dim")
     line = " ".join(value[: most * 4].split())
-    line = "".join(char if char.isprintable() else "\ufffd" for char in line[: most + 1])
+    line = printable(line[: most + 1])
     return Text(line if len(line) <= most else f"{line[: most - 1]}…", style=style)

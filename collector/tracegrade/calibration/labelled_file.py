@@ -15,12 +15,12 @@ import msgspec
 from tracegrade.calibration.examples import Example
 from tracegrade.errors import InputError
 from tracegrade.files.documents import Document, Scanner, Stray
-from tracegrade.files.notes import printable
 from tracegrade.files.payload import NotTracesError
 from tracegrade.files.sources import Source
 from tracegrade.files.streams import DECOMPRESSION_ERRORS, unpacked
 from tracegrade.files.text import wide_encoding
 from tracegrade.pipeline.sessions import MOST_STORED_TURNS
+from tracegrade.printable import printable
 from tracegrade.rebuild.history import as_turn
 from tracegrade.store.invocations import microseconds
 from tracegrade_evals import Agent, Invocation, Need, Reference, ToolCall

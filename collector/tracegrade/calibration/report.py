@@ -14,7 +14,7 @@ from tracegrade.calibration.threshold import best_threshold, held_out
 from tracegrade.config.checks import Check
 from tracegrade.errors import InputError
 from tracegrade.files.census import counted
-from tracegrade.files.notes import printable
+from tracegrade.printable import printable
 from tracegrade_evals import Outcome, Result
 
 _FEWEST_OF_EACH = 2

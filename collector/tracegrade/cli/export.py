@@ -8,6 +8,7 @@ import click
 
 from tracegrade.cli.filters import filter_from, filter_options
 from tracegrade.cli.options import store_option
+from tracegrade.printable import printable
 
 
 @click.command(short_help="Turn stored invocations into test cases.")
@@ -65,4 +66,4 @@ def export(
             write(built, out)
     for line in built.summary:
         # The names of tools and arguments come from traces, and could hold a terminal's control codes.
-        click.echo("".join(char if char.isprintable() else "\ufffd" for char in line))
+        click.echo(printable(line))

@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Literal
 
+from tracegrade.printable import printable
+
 Tell = Callable[[str], None]
 Kind = Literal["skips", "remarks", "rejections"]
 
@@ -20,10 +22,6 @@ _THE_REST: dict[Kind, str] = {
 
 def to_stderr(line: str) -> None:
     print(line, file=sys.stderr)
-
-
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() else "\ufffd" for char in text)
 
 
 class Notes:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tracegrade.errors import InputError
-from tracegrade.files.notes import Notes, printable
+from tracegrade.files.notes import Notes
+from tracegrade.printable import printable
 
 _STDIN = Path("-")
 # These may quote a trace, so their content would mislead.

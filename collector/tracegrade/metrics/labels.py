@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Hashable
 
 from tracegrade.metrics.tally import Subject
+from tracegrade.printable import printable
 
 UNKNOWN = "unknown"
 OVERFLOW = "__overflow__"
@@ -16,8 +17,7 @@ def label_value(text: str | None) -> str:
     """Return text that any scraper accepts. Long values that differ stay different."""
     if not text:
         return UNKNOWN
-    if not text.isprintable():
-        text = "".join(char if char.isprintable() else "\ufffd" for char in text)
+    text = printable(text)
     if len(text) > MOST_CHARACTERS:
         return f"{text[: MOST_CHARACTERS - 9]}~{hashlib.blake2b(text.encode(), digest_size=4).hexdigest()}"
     return text

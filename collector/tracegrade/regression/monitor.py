@@ -21,7 +21,7 @@ _DAY = 86_400
 # Half of what is promised, as real traffic is less tidy than the theory.
 _FALSE_ALARMS_PER_SECOND = 1 / (60 * _DAY)
 _OPENING_CHANCE = 0.05
-_SILENCE_TO_END, _SILENCE_TO_FORGET = 7 * _DAY, 90 * _DAY
+_SILENCE_TO_END, SILENCE_TO_FORGET = 7 * _DAY, 90 * _DAY
 _MOST_TOOLS = 32
 _RELEASES_COMPARED, _RELEASES_COUNTED = 4, 16
 _RELEASE_MEMORY, _RELEASE_FORGOTTEN = 500, 0.001
@@ -75,7 +75,7 @@ class AgentMonitor:
 
     def expire(self, now: float) -> None:
         for name, track in list(self._tracks.items()):
-            if now - track.at > _SILENCE_TO_FORGET and all(version.live for version in track.versions):
+            if now - track.at > SILENCE_TO_FORGET and all(version.live for version in track.versions):
                 del self._tracks[name]
             elif now - track.at > _SILENCE_TO_END:
                 track.end(Ending.SUPERSEDED)

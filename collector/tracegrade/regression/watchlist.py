@@ -15,14 +15,13 @@ from tracegrade.faults import OWN_FAULTS, place_of
 from tracegrade.regression.explain import explain
 from tracegrade.regression.ledger import Ledger
 from tracegrade.regression.model import Ending, Regression, Standing, Watch
-from tracegrade.regression.monitor import AgentMonitor
+from tracegrade.regression.monitor import SILENCE_TO_FORGET, AgentMonitor
 from tracegrade.regression.observation import Observation, Subject
 from tracegrade.store.database import Database
 
 log = logging.getLogger(__name__)
 
 _DAY = 86_400
-_FORGET_SECONDS = 90 * _DAY
 _EXPLAIN_AGAIN_SECONDS = 600
 # Past this many invocations, more would add nothing to an explanation but cost.
 _ENOUGH_TO_EXPLAIN = 2000
@@ -65,7 +64,7 @@ class Watchlist:
         for subject, standing in list(self._standings.items()):
             if subject in troubled or subject in self._touched:
                 self._monitor(subject).expire(now)
-            elif now - standing.seen_at > _FORGET_SECONDS:
+            elif now - standing.seen_at > SILENCE_TO_FORGET:
                 self._forget(subject)
 
     def settle(self, now: float, keep_alive: Callable[[], None]) -> Changes:

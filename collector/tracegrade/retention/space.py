@@ -11,7 +11,8 @@ _PAGES_AT_ONCE = 2000
 _SPARE_PAGES = 2000
 _SAMPLED_ROWS = 200
 # A row's other columns and its index entries.
-_ROW_OVERHEAD = {invocations.c.record: 600, chunks.c.body: 400}
+INVOCATION_OVERHEAD = 600
+_ROW_OVERHEAD = {invocations.c.record: INVOCATION_OVERHEAD, chunks.c.body: 400}
 
 
 def used_bytes(database: Database) -> int:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from tracegrade.config import Config
-from tracegrade.retention.space import release_space, used_bytes
+from tracegrade.retention.space import INVOCATION_OVERHEAD, release_space, used_bytes
 from tracegrade.store.database import Database
 from tracegrade.store.duty import Duty, Tenure
 from tracegrade.store.inbox import Inbox
@@ -103,7 +103,7 @@ class Sweeper:
         return rows
 
     def _oldest(self, services: list[int], failed: bool, before: float) -> Iterator[_Row]:
-        size = sa.func.length(table.c.record) + 600
+        size = sa.func.length(table.c.record) + INVOCATION_OVERHEAD
         # The cast keeps the planners on the index that is in the order of arrival.
         query = sa.select(table.c.received_at, table.c.trace_id, table.c.span_id, size)
         query = query.where(sa.cast(table.c.failed, sa.Integer) == int(failed), _UNREVIEWED)

@@ -17,8 +17,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tracegrade.access.tokens import SEND
 from tracegrade.errors import InputError
-from tracegrade.files.notes import Notes, printable
+from tracegrade.files.notes import Notes
 from tracegrade.otlp.chunks import Signal
+from tracegrade.printable import printable
 from tracegrade.sending.batches import Batch
 from tracegrade.sending.endpoint import Endpoint, Reply
 from tracegrade.sending.tls_trouble import tls_trouble
