@@ -478,8 +478,8 @@ def test_each_thread_has_its_own_meter_and_meters_nest():
 def test_moderation():
     by_category = Response(body={"results": [{"categories": {"hate": False}, "category_scores": {"hate": 0.1}}]})
     with ScriptedJudge([failure(503), moderation(True, hate=0.9, illicit=None), by_category]) as server:
-        assert server.judge().moderate("text") == Moderation(True, {"hate": 0.9})
-        assert server.judge().moderate("text") == Moderation(False, {"hate": 0.1})
+        assert server.judge().moderate("text") == Moderation(True, ("hate",))
+        assert server.judge().moderate("text") == Moderation(False)
     assert server.requests[0].path.endswith("/v1/moderations")
     assert server.requests[0].body == {"model": "scripted", "input": "text"}
 

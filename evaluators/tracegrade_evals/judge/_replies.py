@@ -21,7 +21,8 @@ class Reply:
 @dataclass(frozen=True)
 class Moderation:
     flagged: bool
-    categories: dict[str, float]
+    categories: tuple[str, ...] = ()
+    """Those that the text was flagged for, the likeliest first."""
 
 
 def read_reply(document: Any, prompt: str, model: str) -> Reply:
@@ -51,14 +52,15 @@ def read_reply(document: Any, prompt: str, model: str) -> Reply:
 def read_moderation(document: Any) -> Moderation:
     match document:
         case {"results": [{"category_scores": dict(scores)} as result, *_]}:
-            categories = {name: score for name, score in scores.items() if score is not None}
-            verdicts = result.get("categories")
+            scores = {name: score for name, score in scores.items() if score is not None}
+            verdicts = result["categories"] if isinstance(result.get("categories"), dict) else {}
             # Some endpoints flag each category and not the whole.
-            flagged = result.get("flagged", any(verdicts.values()) if verdicts and isinstance(verdicts, dict) else None)
-            if isinstance(flagged, bool) and all(
-                isinstance(s, int | float) and 0 <= s <= 1 for s in categories.values()
-            ):
-                return Moderation(flagged, {name: float(score) for name, score in categories.items()})
+            flagged = result.get("flagged", any(verdicts.values()) if verdicts else None)
+            if isinstance(flagged, bool) and all(isinstance(s, int | float) and 0 <= s <= 1 for s in scores.values()):
+                # Every category has a score, however harmless the text is in that respect.
+                ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+                named = [name for name in ranked if verdicts.get(name)] or ranked[:1]
+                return Moderation(flagged, tuple(named) if flagged else ())
     raise JudgeError("unparsable", "the judge's response is not a moderation result")
 
 
