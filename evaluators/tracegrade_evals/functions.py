@@ -13,7 +13,7 @@ from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 
 _Function = Callable[..., Any]
-_TAKEN = {"name", "version", "needs", "codes", "slow", "scope", "evaluate", "fingerprint"}
+_TAKEN = {"name", *(attribute for attribute in vars(Evaluator) if not attribute.startswith("_"))}
 
 
 @overload
@@ -44,12 +44,20 @@ def as_evaluator(
     The first parameter takes the invocation. One named `reference` takes the reference, and is needed unless it has
     a default. The others become options, checked against their annotations.
     """
-    declared = {"version": version, "codes": tuple(codes), "slow": slow, "scope": scope}
+    if scope not in ("invocation", "conversation"):
+        raise ValueError(f'scope must be "invocation" or "conversation", not {scope!r}')
+    declared = {"version": version, "codes": _several(codes), "slow": slow, "scope": scope}
+    needed = frozenset(map(Need, _several(needs)))
 
     def make(function: _Function) -> type[Evaluator]:
-        return _class_of(function, threshold, frozenset(map(Need, needs)), declared)
+        return _class_of(function, threshold, needed, declared)
 
     return make(function) if function else make
+
+
+def _several(given: Iterable[str]) -> tuple[str, ...]:
+    """One text would otherwise be read as its letters."""
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def _class_of(

@@ -42,6 +42,22 @@ def test_a_functions_parameters_are_typed_options():
             brief(**options)
 
 
+def test_one_need_or_code_may_stand_alone():
+    kind = as_evaluator(needs=Need.RESPONSE, codes="unsigned")(lambda invocation: True)
+    assert (kind.needs, kind.codes) == ({Need.RESPONSE}, ("unsigned",))
+
+
+def test_a_misspelt_scope_is_refused():
+    with pytest.raises(ValueError, match="not 'conversations'"):
+        as_evaluator(scope="conversations")
+
+
+@pytest.mark.parametrize("function", [lambda _, name=1: 1, lambda _, slow=1: 1, lambda _, needs_reference=1: 1])
+def test_an_option_cannot_hide_a_part_of_the_interface(function):
+    with pytest.raises(TypeError, match="cannot have an option called"):
+        as_evaluator(function)
+
+
 def test_the_version_of_a_result_follows_the_settings():
     assert brief().fingerprint == brief(most_words=2).fingerprint != brief(most_words=3).fingerprint
     assert brief()(FEE).version.startswith("2-")
