@@ -42,6 +42,15 @@ def test_a_hand_written_file_keeps_its_keys_order_layout_and_mode(desk):
     assert [case.criteria[0].options for case in load_cases(desk.out)] == [{"threshold": 0.5}] * 2
 
 
+def test_a_file_whose_keys_are_capitalised_is_added_to(desk):
+    own = {"EvalId": "mine", "Conversation": [{"UserContent": {"Parts": [{"Text": "Hours?"}]}}]}
+    desk.out.mkdir()
+    desk.ready.write_text(json.dumps({"EvalSetId": "other", "EvalCases": [own]}))
+    desk.send(quote("a"))
+    desk.export()
+    assert [case.id == "mine" for case in load_cases(desk.ready)] == [True, False]
+
+
 def test_edited_and_deleted_cases_stay_so(desk):
     desk.send(quote("a"), turn("b", later=5))
     desk.export()

@@ -11,6 +11,7 @@ from typing import Any
 
 from tracegrade.errors import InputError
 from tracegrade_evals import EvalsetError
+from tracegrade_evals._naming import snake_case
 from tracegrade_evals.evalset.document import read_json
 from tracegrade_evals.evalset.forms import read_cases
 from tracegrade_evals.evalset.prompts import normalised
@@ -34,7 +35,7 @@ class EvalsetFile:
                 self._read(path)
             except EvalsetError as error:
                 raise InputError(f"{error}. Nothing was written") from error
-        self._entries: list[dict[str, Any]] = _field(self._document, "eval_cases", "evalCases")
+        self._entries: list[dict[str, Any]] = _field(self._document, "eval_cases")
         self._written: dict[str, str] = self._document.get(_WRITTEN) or {}
         self.turn_ids = {_id_of(entry): _turn_ids(entry) for entry in self._entries}
         """The invocations of each case that the file held, and still holds."""
@@ -79,7 +80,7 @@ class EvalsetFile:
             raise EvalsetError(f"{path}: cases can be added only to an object with eval_set_id and eval_cases")
         if not isinstance(document.get(_WRITTEN, {}), dict):
             raise EvalsetError(f"{path}: {_WRITTEN}: should be an object")
-        if _field(document, "eval_cases", "evalCases") != []:
+        if _field(document, "eval_cases") != []:
             for case in read_cases(path):
                 self._prompts[case.id] = tuple(normalised(turn.user_text or "") for turn in case.turns)
         self._document = document
@@ -89,16 +90,17 @@ class EvalsetFile:
         self._newline = "\r\n" if b"\r\n" in data else "\n"
 
 
-def _field(entry: Mapping[str, Any], snake: str, camel: str) -> Any:
-    return entry.get(camel) if entry.get(snake) is None else entry[snake]
+def _field(entry: Mapping[str, Any], name: str) -> Any:
+    """In any spelling that the reader of evalsets accepts."""
+    return next((value for key, value in entry.items() if value is not None and snake_case(key) == name), None)
 
 
 def _id_of(entry: Mapping[str, Any]) -> str:
-    return str(_field(entry, "eval_id", "evalId"))
+    return str(_field(entry, "eval_id"))
 
 
 def _turn_ids(entry: Mapping[str, Any]) -> frozenset[str]:
-    ids = (_field(turn, "invocation_id", "invocationId") for turn in entry.get("conversation") or ())
+    ids = (_field(turn, "invocation_id") for turn in _field(entry, "conversation") or ())
     return frozenset(str(each) for each in ids if each)
 
 
