@@ -48,6 +48,18 @@ def test_passes_and_failures_have_their_own_ages_and_reviewed_ones_stay(database
     assert pipeline.records() == [reviewed]
 
 
+def test_a_regression_goes_400_days_after_it_ended(database):
+    pipeline, ledger, level = Pipeline(database), Ledger(database), Level(0.9, 0.8, 1.0, 50)
+    found_at = pipeline.now - 900 * DAY
+    drop = Drop(measure=Measure.PASS_RATE, began_at=found_at, detected_at=found_at, before=level, after=level)
+    ends = {"active": None, "old": pipeline.now - 401 * DAY, "recent": pipeline.now - 399 * DAY}
+    shared = {"subject": Subject("shop", None, None), "evaluator": "grounding", "drop": drop}
+    with database.writing() as connection:
+        ledger.save_regressions(connection, [Regression(id=name, ended_at=at, **shared) for name, at in ends.items()])
+    sweep(pipeline, Sweeper(database))
+    assert [each.id for each in ledger.regressions()] == ["active", "recent"]
+
+
 def test_nothing_goes_for_its_age_while_late_data_could_count_it_again(database):
     pipeline, sweeper = Pipeline(database, retention={"days": 0}), Sweeper(database)
     pipeline.send(quote("a"))

@@ -18,7 +18,7 @@ from tracegrade.store.schema import figures, key_of
 from tracegrade.store.search import label_matches
 
 HOUR, DAY = 3600, 86_400
-_KEPT_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
+KEPT_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
 _MOST_RELEASES_AN_HOUR = 8
 
 
@@ -66,7 +66,7 @@ class Figures:
 
     def expire(self, connection: sa.Connection, now: float) -> None:
         self._releases = {key: cap for key, cap in self._releases.items() if key[0] > now - 2 * HOUR}
-        for seconds, kept in _KEPT_SECONDS.items():
+        for seconds, kept in KEPT_SECONDS.items():
             connection.execute(figures.delete().where(figures.c.seconds == seconds, figures.c.start < int(now - kept)))
 
     def read(self, seconds: int, since: float, wanted: Mapping[str, str | None]) -> list[Figure]:

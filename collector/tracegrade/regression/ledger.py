@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from tracegrade.regression.model import Regression, Standing
 from tracegrade.regression.observation import Subject
-from tracegrade.store.database import Database
+from tracegrade.store.database import Database, in_slices
 from tracegrade.store.packing import pack, unpack
 from tracegrade.store.schema import key_of, monitors, regressions, service_key
 from tracegrade.store.search import service_keys_for
@@ -65,6 +65,16 @@ class Ledger:
         ]
         if rows:
             connection.execute(self._database.upsert(regressions), rows)
+
+    def forget_regressions(self, ended_before: float) -> None:
+        # Only the body says when one ended, but that is never before it was detected.
+        old = regressions.c.active == sa.false(), regressions.c.detected_at < ended_before
+        with self._database.reading() as connection:
+            bodies = connection.execute(sa.select(regressions.c.body).where(*old)).scalars().all()
+        ids = [each.id for each in map(_REGRESSION.decode, bodies) if (each.ended_at or 0) < ended_before]
+        for some in in_slices(ids):
+            with self._database.writing() as connection:
+                connection.execute(regressions.delete().where(regressions.c.id.in_(some)))
 
     def save_monitors(self, connection: sa.Connection, changed: Iterable[tuple[Standing, bytes]]) -> None:
         rows = [

@@ -1,4 +1,4 @@
-"""Deletes invocations by age and by size, a short transaction at a time. Reviewed ones stay."""
+"""Deletes by age and by size, a short transaction at a time. Reviewed invocations stay."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from tracegrade.config import Config
+from tracegrade.regression.figures import DAY, KEPT_SECONDS
+from tracegrade.regression.ledger import Ledger
 from tracegrade.retention.space import INVOCATION_OVERHEAD, release_space, used_bytes
 from tracegrade.store.database import Database
 from tracegrade.store.duty import Duty, Tenure
@@ -18,7 +20,6 @@ from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import reviews
 from tracegrade.store.survey import service_keys
 
-_DAY = 86_400
 _ROWS_AT_ONCE = 1000
 _MOST_SERVICES = 10_000
 _RESCAN_SECONDS = 3600
@@ -58,11 +59,13 @@ class Sweeper:
             self._excess = 0  # Another replica may have made the room since.
         if now - self._rescanned_at > _RESCAN_SECONDS:
             self._marks, self._rescanned_at = {}, now
+            # A regression stays for as long as the daily figures that plot it.
+            Ledger(self._database).forget_regressions(ended_before=now - KEPT_SECONDS[DAY])
         settings, services = config.retention, service_keys(self._database, _MOST_SERVICES)
         # While its spans are kept, late data would rebuild a deleted invocation and count it again.
         settled = now - config.traces.late_seconds
         for failed in (False, True):
-            before = min(settled, now - settings.days_for(failed=failed) * _DAY)
+            before = min(settled, now - settings.days_for(failed=failed) * DAY)
             deleted["age"] += len(self._delete(services, failed, before, math.inf))
         if self._database.is_sqlite or now - self._shrunk_at > _STATISTICS_SECONDS:
             self._excess = used_bytes(self._database) - settings.max_size if settings.max_size else 0
