@@ -12,12 +12,12 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from tracegrade.regression.model import Level, Measure
+from tracegrade.regression.model import COUNTS, TOOL, Level, Measure
+from tracegrade.regression.observation import Behaviour
+from tracegrade.regression.scale import interval
 
 RELEASE_ATTRIBUTES = ("version", "model", "instructions")
 TOOL_ATTRIBUTE = "tool"
-COUNTS = (Measure.STEPS, Measure.TOKENS)
-_Z95 = 1.96
 _LEAST_LIKENESS = 0.25
 _FEWEST_CONVERSATIONS = 3
 
@@ -91,18 +91,21 @@ class Group:
     def level(self, measure: Measure) -> Level | None:
         if not self.count:
             return None
-        middle, margin = self.mean, _Z95 * math.sqrt(self.variance / self.weight)
-        if measure in (Measure.PASS_RATE, Measure.CALL_RATE):  # Wilson's interval holds near 0 and 1.
-            pull = _Z95**2 / self.weight
-            middle, margin = (middle + pull / 2) / (1 + pull), math.hypot(margin, pull / 2) / (1 + pull)
-        ends = (value_of(measure, harm) for harm in (middle - margin, self.mean, middle + margin))
-        low, value, high = sorted(ends)
-        return Level(value, low, high, self.count)
+        ends = interval(measure, self.mean, math.sqrt(self.variance / self.weight), self.weight)
+        low, high = sorted(value_of(measure, end) for end in ends)
+        return Level(value_of(measure, self.mean), low, high, self.count)
 
 
 def in_errors(difference: float, variance: float) -> float:
     """The floor keeps rounding from looking like evidence where nothing varies."""
     return difference / math.sqrt(max(variance, 1e-9))
+
+
+def behaviour_value(behaviour: Behaviour, name: str, measure: Measure) -> float | None:
+    """What the watch of that name reads in one invocation."""
+    if measure is Measure.CALL_RATE:
+        return name.removeprefix(TOOL) in behaviour.tools
+    return behaviour.steps if measure is Measure.STEPS else behaviour.tokens
 
 
 def harm_of(measure: Measure, value: float) -> float:

@@ -8,17 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
 
-from tracegrade.regression.cases import (
-    COUNTS,
-    RELEASE_ATTRIBUTES,
-    TOOL_ATTRIBUTE,
-    Case,
-    Group,
-    Trait,
-    harm_of,
-    in_errors,
-)
-from tracegrade.regression.model import Drop, Measure, Suspect
+from tracegrade.regression.cases import RELEASE_ATTRIBUTES, TOOL_ATTRIBUTE, Case, Group, Trait, harm_of, in_errors
+from tracegrade.regression.model import COUNTS, RATES, Drop, Measure, Suspect
 
 _FALSE_SUSPECT_RATE = 0.02
 ENOUGH = 4.0
@@ -137,7 +128,7 @@ class Contrasts:
             return None
         evidence = own.both.excess_over(rest.both)
         fits = evidence >= 0.9 * self._all.after.excess_over(self._all.before) - 0.3
-        if not fits and self._measure in (Measure.PASS_RATE, Measure.CALL_RATE) and self._all.after.weight < _FEW:
+        if not fits and self._measure in RATES and self._all.after.weight < _FEW:
             # Standard errors flatter an onset that was picked to fit a short run of failures. Likelihoods do not.
             fits = _deviance(own.both, rest.both) - _deviance(self._all.before, self._all.after) < _PLAUSIBLE_ONSET
         if evidence < 1 or not fits:

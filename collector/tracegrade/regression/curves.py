@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from tracegrade.regression.cases import harm_of, value_of
+from tracegrade.regression.cases import behaviour_value, harm_of, value_of
 from tracegrade.regression.figures import Figure
-from tracegrade.regression.model import TOOL, Measure
+from tracegrade.regression.model import Measure
 from tracegrade.regression.observation import Observation, Subject, observation_of
 from tracegrade.store.database import Database
 from tracegrade.store.record import decode
@@ -77,8 +77,4 @@ def _reading(observation: Observation, name: str, measure: Measure) -> float | N
             if scored.evaluator == name:
                 return scored.passed if measure is Measure.PASS_RATE else scored.score
         return None
-    if (behaviour := observation.behaviour) is None:
-        return None
-    if measure is Measure.CALL_RATE:
-        return name.removeprefix(TOOL) in behaviour.tools
-    return behaviour.steps if measure is Measure.STEPS else behaviour.tokens
+    return behaviour_value(observation.behaviour, name, measure) if observation.behaviour else None

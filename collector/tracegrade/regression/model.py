@@ -25,6 +25,10 @@ class Measure(StrEnum):
     """Like `STEPS`, a typical count for an invocation, for which a rise is the regression."""
 
 
+COUNTS = (Measure.STEPS, Measure.TOKENS)
+RATES = (Measure.PASS_RATE, Measure.CALL_RATE)
+
+
 class Ending(StrEnum):
     RECOVERED = "recovered"
     ACCEPTED = "accepted"

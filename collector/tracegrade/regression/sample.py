@@ -12,7 +12,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tracegrade.regression.cases import TOOL_ATTRIBUTE, Case, Trait, harm_of
+from tracegrade.regression.cases import TOOL_ATTRIBUTE, Case, Trait, behaviour_value, harm_of
 from tracegrade.regression.model import BEHAVIOUR, TOOL, Measure, Regression
 from tracegrade.regression.observation import behaviour_of
 from tracegrade.release import fingerprint, release_of
@@ -100,10 +100,8 @@ def _case_of(record: Record, regression: Regression, attributes: Sequence[str]) 
         return None
     behaviour, result = behaviour_of(invocation), None
     value: float | None
-    if measure is Measure.CALL_RATE:
-        value = name.removeprefix(TOOL) in behaviour.tools
-    elif name.startswith(BEHAVIOUR):
-        value = behaviour.steps if measure is Measure.STEPS else behaviour.tokens
+    if name.startswith(BEHAVIOUR):
+        value = behaviour_value(behaviour, name, measure)
     else:
         wanted = (name, regression.evaluator_version or "", Trigger.SAMPLE)
         result = next((r for r in record.results if (r.evaluator, r.version or "", r.trigger) == wanted), None)

@@ -6,13 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tracegrade.regression.cases import (
-    RELEASE_ATTRIBUTES,
-    Case,
-    Group,
-    Trait,
-    weighed,
-)
+from tracegrade.regression.cases import RELEASE_ATTRIBUTES, Case, Group, Trait, weighed
 from tracegrade.regression.contrasts import ENOUGH, Contrasts, Lead
 from tracegrade.regression.model import Drop, Suspect
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tracegrade.regression.model import TOOL, Level, Measure
+from tracegrade.regression.model import RATES, TOOL, Level, Measure
 
 _MEASURES = {
     Measure.PASS_RATE: "{name} pass rate fell",
@@ -14,7 +14,7 @@ _MEASURES = {
 
 
 def amount(measure: Measure, value: float) -> str:
-    if measure in (Measure.PASS_RATE, Measure.CALL_RATE):
+    if measure in RATES:
         return f"{value:.1%}"
     return f"{value:.2f}" if measure is Measure.MEAN_SCORE else f"{value:,.{1 if value < 100 else 0}f}"
 
