@@ -63,7 +63,7 @@ def acceptance(report: RegressionReport) -> str:
         return "The acceptance is queued, and takes effect once a worker is running."
     if report.ending is not Ending.ACCEPTED:
         return f"It had already ended: {report.ending}."
-    return f"Accepted. The baseline is now {amount(report.measure, report.after.value)}."
+    return "Accepted. The present level is the new baseline."
 
 
 def _warming_up(baselines: Sequence[BaselineReport]) -> Iterator[Text]:
