@@ -21,9 +21,8 @@ from tracegrade.exporting.summary import summary
 from tracegrade.exporting.variety import spread_sample, without_near_duplicates
 from tracegrade.store.database import Database
 from tracegrade.store.record import Record
-
-_CONFIG = "test_config.json"
-_CRITERIA = {"tool_trajectory_avg_score": 1.0, "response_match_score": 0.8}
+from tracegrade_evals.evalset.cases import DEFAULT_THRESHOLDS
+from tracegrade_evals.evalset.loading import CRITERIA_FILE
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,8 @@ def build_export(
     merged = merge(sorted(cases, key=_start), known, ready, drafts)
     contents = {file.name: file.content() for file in (ready, drafts) if file.changed}
     files = {name: content for name, content in contents.items() if content}
-    if (files or ready.turn_ids) and not (folder and os.path.lexists(folder / _CONFIG)):
-        files[_CONFIG] = json.dumps({"criteria": _CRITERIA}, indent=2).encode() + b"\n"
+    if (files or ready.turn_ids) and not (folder and os.path.lexists(folder / CRITERIA_FILE)):
+        files[CRITERIA_FILE] = json.dumps({"criteria": DEFAULT_THRESHOLDS}, indent=2).encode() + b"\n"
     lines = list(summary(merged, left_out, ready.name, drafts.name, mask=mask))
     return Export(files, lines, tuple(name for name in contents if name not in files))
 

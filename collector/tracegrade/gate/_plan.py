@@ -14,11 +14,11 @@ from tracegrade.errors import InputError
 from tracegrade.gate._adk_metric import AdkMetric
 from tracegrade_evals import Case, Reference
 from tracegrade_evals.catalog import BUILT_IN
-from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
+from tracegrade_evals.evalset.cases import ADK_METRICS, DEFAULT_THRESHOLDS, Criterion
 
 _ADK_DEFAULTS = tuple(
     Criterion(name, name, {"threshold": threshold}, "the default criteria")
-    for name, threshold in (("tool_trajectory_avg_score", 1.0), ("response_match_score", 0.8))
+    for name, threshold in DEFAULT_THRESHOLDS.items()
 )
 _ANSWER_MATCHES = ("response_match_score", "final_response_match_v2")
 _RUBRIC_JUDGES = {

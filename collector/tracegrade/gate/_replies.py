@@ -11,6 +11,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from tracegrade_evals import Invocation, ToolCall
+from tracegrade_evals.reference.compared_calls import HANDOFF_TOOL
 
 _ANSWER = ("answer", "final_response", "response", "output", "content", "text")
 _CALLS = ("tool_calls", "tool_uses", "calls", "tools")
@@ -57,7 +58,7 @@ def _call(given: Any) -> ToolCall:
         _arguments(_field(request, _ARGS)),
         _as_json(_field(given, _RESULT)),
         error=bool(_field(given, ("error",))),
-        delegation=name == "transfer_to_agent",
+        delegation=name == HANDOFF_TOOL,
     )
 
 

@@ -12,9 +12,8 @@ from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.criteria import read_checks
 from tracegrade_evals.evalset.document import EvalsetError, field_name, read_json, validated
 from tracegrade_evals.invocation import Reference, Rubric, ToolCall
-from tracegrade_evals.reference.compared_calls import FRAMEWORK_CALLS
+from tracegrade_evals.reference.compared_calls import FRAMEWORK_CALLS, HANDOFF_TOOL
 
-_HANDOFF_TOOL = "transfer_to_agent"
 _EXPORTED_ID = re.compile("([0-9a-f]{32})[0-9a-f]{16}")
 
 
@@ -100,7 +99,7 @@ def _answer(text: str | None) -> str | None:
 
 
 def _call(name: str, args: dict[str, Any], result: Any = None, call_id: str | None = None) -> ToolCall:
-    return ToolCall(name, args, result, id=call_id, delegation=name == _HANDOFF_TOOL)
+    return ToolCall(name, args, result, id=call_id, delegation=name == HANDOFF_TOOL)
 
 
 def _take_result(call: schema.FunctionCall, unclaimed: list[schema.FunctionResponse]) -> Any:

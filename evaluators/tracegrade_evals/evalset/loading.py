@@ -12,7 +12,7 @@ from tracegrade_evals.evalset.criteria import load_criteria
 from tracegrade_evals.evalset.document import EvalsetError
 from tracegrade_evals.evalset.forms import read_cases
 
-_CONFIG = "test_config.json"
+CRITERIA_FILE = "test_config.json"
 _SUFFIXES = (".evalset.json", ".test.json")
 _DRAFTS = "_drafts.evalset.json"
 
@@ -57,7 +57,7 @@ def _files_under(
 
 
 def _criteria_in(folder: Path, inherited: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
-    return load_criteria(folder / _CONFIG) if os.path.lexists(folder / _CONFIG) else inherited
+    return load_criteria(folder / CRITERIA_FILE) if os.path.lexists(folder / CRITERIA_FILE) else inherited
 
 
 def _holds_drafts(file: Path) -> bool:

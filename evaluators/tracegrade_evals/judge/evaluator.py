@@ -15,11 +15,10 @@ from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.judge._hearing import Hearing
 from tracegrade_evals.judge._question import FRAMING_VERSION
 from tracegrade_evals.judge.client import Judge
+from tracegrade_evals.reference.adk_options import INTERIM_OPTION
 from tracegrade_evals.result import Score, Skip
 
 _ADK_JUDGE_OPTIONS = frozenset({"judge_model", "judge_model_config", "num_samples", "parallelism_limit"})
-# ADK saves it with every criterion, although few read it.
-_ADK_INTERIM_OPTION = "include_intermediate_responses_in_final"
 
 
 class JudgeEvaluator(Evaluator):
@@ -40,8 +39,8 @@ class JudgeEvaluator(Evaluator):
         if not isinstance(given, dict):
             return given
         options = in_snake_case(given)
-        if _ADK_INTERIM_OPTION not in cls.model_fields:
-            options.pop(_ADK_INTERIM_OPTION, None)
+        if INTERIM_OPTION not in cls.model_fields:
+            options.pop(INTERIM_OPTION, None)
         adk = options.pop("judge_model_options", None) or {}
         if not isinstance(adk, dict):
             raise ValueError("judge_model_options should be a map")

@@ -6,6 +6,8 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BeforeValidator
 
+INTERIM_OPTION = "include_intermediate_responses_in_final"
+"""ADK saves it with every criterion, although only some of its judges read it."""
 _MatchName = Literal["EXACT", "IN_ORDER", "ANY_ORDER"]
 
 
@@ -19,8 +21,7 @@ def _match_name(given: object) -> object:
 MatchType = Annotated[_MatchName, BeforeValidator(_match_name)]
 
 
-def without_judge_option(options: object) -> object:
-    """Drop the option that ADK saves with every criterion, although only its judges read it."""
+def without_interim_option(options: object) -> object:
     if not isinstance(options, dict):
         return options
-    return {name: value for name, value in options.items() if name != "include_intermediate_responses_in_final"}
+    return {name: value for name, value in options.items() if name != INTERIM_OPTION}

@@ -9,6 +9,7 @@ from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Score, Skip
 from tracegrade_evals.trajectory.call_names import delegate_of, names_agent
 
+HANDOFF_TOOL = "transfer_to_agent"
 # ADK makes these calls itself; no model chose them.
 FRAMEWORK_CALLS = frozenset({"adk_request_confirmation", "adk_request_credential"})
 

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
-from tracegrade_evals.reference.adk_options import without_judge_option
+from tracegrade_evals.reference.adk_options import without_interim_option
 from tracegrade_evals.reference.rouge_tokens import split_words, token_of
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import ALL_KINDS, mask, quote
@@ -23,7 +23,7 @@ class ResponseMatchScore(Evaluator):
     threshold: float = Field(default=0.8, ge=0, le=1)
     """The lowest score that passes."""
 
-    _adk_config = model_validator(mode="before")(staticmethod(without_judge_option))
+    _adk_config = model_validator(mode="before")(staticmethod(without_interim_option))
 
     def evaluate(self, invocation: Invocation, reference: Reference | None) -> Score | Skip:
         if reference is None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pydantic import Field, model_validator
 
 from tracegrade_evals.invocation import ToolCall
-from tracegrade_evals.reference.adk_options import MatchType, without_judge_option
+from tracegrade_evals.reference.adk_options import MatchType, without_interim_option
 from tracegrade_evals.reference.alignment import named_args
 from tracegrade_evals.reference.args_matcher import ArgsMatcher
 from tracegrade_evals.reference.assignment import best_assignment
@@ -27,7 +27,7 @@ class ToolParameterMatch(CallComparison):
     args_matcher: ArgsMatcher = Field(default_factory=ArgsMatcher)
     """`default_matcher` and `per_arg_matchers`, each with a `type`: exact, casefold, numeric, contains or ignore."""
 
-    _adk_config = model_validator(mode="before")(staticmethod(without_judge_option))
+    _adk_config = model_validator(mode="before")(staticmethod(without_interim_option))
 
     def _compare(self, calls: ComparedCalls) -> Score | Skip:
         expected, actual, _ = calls

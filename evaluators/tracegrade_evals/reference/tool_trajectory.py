@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pydantic import model_validator
 
-from tracegrade_evals.reference.adk_options import MatchType, without_judge_option
+from tracegrade_evals.reference.adk_options import MatchType, without_interim_option
 from tracegrade_evals.reference.alignment import align_calls
 from tracegrade_evals.reference.compared_calls import CallComparison, ComparedCalls
 from tracegrade_evals.reference.differences import CODES, differences_in, explained
@@ -21,7 +21,7 @@ class ToolTrajectoryAvgScore(CallComparison):
     ignore_args: bool = False
     """Compare only the tools' names."""
 
-    _adk_config = model_validator(mode="before")(staticmethod(without_judge_option))
+    _adk_config = model_validator(mode="before")(staticmethod(without_interim_option))
 
     def _reads_args(self) -> bool:
         return not self.ignore_args
