@@ -82,13 +82,12 @@ def test_cases_that_share_a_turn_are_cut_down_to_what_they_agree_on():
     match = index.match(said("hello"))
     assert (match.case.id, match.reference.final_response, match.case.checks_for(0)) == ("a", None, (common,))
     assert [each.reference.final_response for each in index.match_all(said("hello"))] == ["Hi.", "Welcome."]
-    assert index.conflicts() == []
 
 
 def test_cases_that_expect_different_calls_match_by_id_alone():
     index = CaseIndex([case("a", "list"), Case("b", [Reference(user_text="list", tool_calls=(ToolCall("ls"),))])])
     assert index.match(said("list")) is None
-    assert [[each.case.id for each in group] for group in index.conflicts()] == [["a", "b"]]
+    assert [each.case.id for each in index.match_all(said("list"))] == ["a", "b"]
     assert index.match(said("list", named="b")).reference.tool_calls == (ToolCall("ls"),)
 
 

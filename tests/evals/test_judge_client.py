@@ -21,8 +21,7 @@ from tests.support.programs import program, wait_for
 from tracegrade_evals import Judge, JudgeError
 from tracegrade_evals.judge import _endpoint, client
 from tracegrade_evals.judge._failures import read_failure
-from tracegrade_evals.judge._replies import read_moderation, read_reply, tokens_used
-from tracegrade_evals.judge.client import Moderation, Reply
+from tracegrade_evals.judge._replies import Moderation, Reply, read_moderation, read_reply, tokens_used
 from tracegrade_evals.judge.metering import metering
 
 QUESTION = [{"role": "system", "content": "Answer in JSON."}, {"role": "user", "content": "Is the parcel late?"}]

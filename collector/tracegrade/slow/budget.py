@@ -32,7 +32,7 @@ def charge_at(now: float, account: int, tokens: int) -> Charge:
 def admits(spent: Mapping[int, int], account: int, cost: int, daily: int, day_share: float) -> bool:
     """Each account may use an equal share of what is released so far, and more if the others leave it."""
     total = sum(spent.values())
-    if total >= daily or (total and total + cost > daily):
+    if not _fits(total, cost, daily):
         return False
     # Pacing ignores the cost, or long invocations would be judged less often than short ones.
     released = daily * (_HEAD_START + (1 - _HEAD_START) * day_share)
@@ -41,6 +41,11 @@ def admits(spent: Mapping[int, int], account: int, cost: int, daily: int, day_sh
     most_held = max(daily * _HELD_BACK / len(others), 2 * cost)
     held = sum(min(fair - tokens, most_held) for tokens in others if tokens < fair)
     return spent.get(account, 0) < fair or total + held < released
+
+
+def _fits(spent: int, cost: int, daily: int) -> bool:
+    """The day's first job fits whatever its estimate, or a small budget would never learn the real cost."""
+    return spent < daily and (not spent or spent + cost <= daily)
 
 
 class Budget:
@@ -65,8 +70,10 @@ class Budget:
                     spent[account] += tokens if day == today else 0
             admitted = []
             for _, account, cost in estimates:
-                pool = spent if self._paced else {account: spent.total()}
-                admitted.append(admits(pool, account, cost, self._daily, seconds / _DAY if self._paced else 2))
+                if self._paced:
+                    admitted.append(admits(spent, account, cost, self._daily, seconds / _DAY))
+                else:
+                    admitted.append(_fits(spent.total(), cost, self._daily))
                 spent[account] += cost * admitted[-1]
             self.charge(connection, [each for each, wanted in zip(estimates, admitted, strict=True) if wanted])
         return admitted

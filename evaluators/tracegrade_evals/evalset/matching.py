@@ -92,10 +92,6 @@ class CaseIndex:
             prompts.append(said)
         return list(self._by_prompts.get((*prompts, prompt), ()))
 
-    def conflicts(self) -> list[list[Match]]:
-        """Return each group of turns that `match` passes over, as the same words expect different tool calls."""
-        return [list(matches) for matches in self._by_prompts.values() if _agreed(matches) is None]
-
     def _prompt(self, turn: Turn) -> str | None:
         text = turn.user_text
         if text is None or len(text) > self._longest_text or Need.USER_TEXT in turn.incomplete:

@@ -14,7 +14,6 @@ from tracegrade_evals.text.words import words
 WHOLE = ""
 """The id of the verdict on a question that has no items."""
 
-_THINKING = re.compile(r"\A\s*<(think|thinking|thought)>.*?(?:</\1>|\Z)", re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
 _ONLY_FENCE = re.compile(r"\s*(?:```\w*\s*)?")
 _DECODER = json.JSONDecoder(strict=False)
@@ -26,13 +25,8 @@ class Vote(NamedTuple):
     reason: str
 
 
-def without_thinking(reply: str) -> str:
-    return _THINKING.sub("", reply).strip()
-
-
 def read_votes(reply: str, question: Question, shown: str) -> dict[str, Vote] | None:
     """Return a vote for each id, or None. The last verdict counts, unless it is quoted from what was `shown`."""
-    reply = without_thinking(reply)
     key = "verdicts" if question.ids else "verdict"
     for found, start, end in reversed(list(_objects(reply))):
         if key not in found:

@@ -19,8 +19,6 @@ from tracegrade_evals.judge._replies import Moderation, Reply, read_moderation, 
 from tracegrade_evals.judge.errors import JudgeError
 from tracegrade_evals.judge.metering import Request, estimate_tokens, record
 
-__all__ = ["Judge", "Moderation", "Reply"]
-
 _FIRST_RETRY_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 5.0
 

@@ -10,7 +10,7 @@ from tracegrade_evals.judge._exhibits import Exhibit
 from tracegrade_evals.judge._hearing import MOST_PIECES, Hearing
 from tracegrade_evals.judge._masking import Masks
 from tracegrade_evals.judge._question import Question
-from tracegrade_evals.judge._verdicts import WHOLE, Vote, without_thinking
+from tracegrade_evals.judge._verdicts import WHOLE, Vote
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
@@ -104,7 +104,7 @@ def _without_markers(text: str) -> str:
 
 
 def _read_guard(reply: str) -> dict[str, Vote] | None:
-    if not (found := _GUARD_VERDICT.match(without_thinking(reply))):
+    if not (found := _GUARD_VERDICT.match(reply)):
         return None
     if found[1]:
         return {WHOLE: Vote(1.0, "safe", "")}
