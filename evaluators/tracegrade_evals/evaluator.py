@@ -149,9 +149,9 @@ class Evaluator(BaseModel):
             score,
             reason,
             verdict.code,
-            tuple(verdict.evidence),
-            self.threshold,
-            self.fingerprint,
+            evidence=tuple(verdict.evidence),
+            threshold=self.threshold,
+            version=self.fingerprint,
             details=verdict.details,
         )
 

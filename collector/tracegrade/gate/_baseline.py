@@ -38,12 +38,12 @@ def compare(baseline: Report, cases: Sequence[CaseReport]) -> Comparison:
 
 def _worse(before: CaseReport, after: CaseReport) -> Iterator[Change]:
     if before.status == "passed" and after.status != "passed":
-        yield Change(after.id, None, before.score, after.score)
+        yield Change(case=after.id, metric=None, before=before.score, after=after.score)
     scores = _scores(after)
     for name, old in _scores(before).items():
         new = scores.get(name)
         if after.runs and (new is None or new < old):
-            yield Change(after.id, name, old, new)
+            yield Change(case=after.id, metric=name, before=old, after=new)
 
 
 def _scores(case: CaseReport) -> dict[str, float]:

@@ -7,30 +7,31 @@ from typing import Any, Literal
 import msgspec
 
 Status = Literal["passed", "failed", "not_run", "not_scored"]
+MetricOutcome = Literal["pass", "fail", "skipped", "error"]
 
 
-class Metric(msgspec.Struct, kw_only=True):
+class Metric(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     score: float | None
     """The mean over turns and runs."""
     threshold: float
-    outcome: Literal["pass", "fail", "skipped", "error"]
+    outcome: MetricOutcome
     gating: bool
     reason: str | None = None
 
 
-class Call(msgspec.Struct):
+class Call(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     args: Any
 
 
-class Step(msgspec.Struct):
+class Step(msgspec.Struct, frozen=True, kw_only=True):
     kind: Literal["same", "other_arguments", "missing", "extra"]
     expected: Call | None
     actual: Call | None
 
 
-class TurnReport(msgspec.Struct, kw_only=True):
+class TurnReport(msgspec.Struct, frozen=True, kw_only=True):
     turn: int
     prompt: str | None
     expected: str | None
@@ -40,7 +41,7 @@ class TurnReport(msgspec.Struct, kw_only=True):
     trace_id: str | None = None
 
 
-class CaseReport(msgspec.Struct, kw_only=True):
+class CaseReport(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     file: str | None
     status: Status
@@ -52,7 +53,7 @@ class CaseReport(msgspec.Struct, kw_only=True):
     """Those of the worst run."""
 
 
-class Change(msgspec.Struct):
+class Change(msgspec.Struct, frozen=True, kw_only=True):
     case: str
     metric: str | None
     """None for a case that no longer passes."""
@@ -60,14 +61,14 @@ class Change(msgspec.Struct):
     after: float | None
 
 
-class Comparison(msgspec.Struct, kw_only=True):
+class Comparison(msgspec.Struct, frozen=True, kw_only=True):
     score: float
     worse: list[Change]
     added: list[str]
     removed: list[str]
 
 
-class Report(msgspec.Struct, kw_only=True):
+class Report(msgspec.Struct, frozen=True, kw_only=True):
     """The verdict, with the fields of the JSON report. It is true when the release may ship."""
 
     format: int = 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tracegrade.config.checks import Check
 from tracegrade.gate._caller import Caller
 from tracegrade.gate._plan import Plan, Role, reference_of
-from tracegrade.gate._report import CaseReport, Metric, Status
+from tracegrade.gate._report import CaseReport, Metric, MetricOutcome, Status
 from tracegrade.gate._runs import Run
 from tracegrade.gate._turns import turns_of
 from tracegrade.grading.grader import Grader
@@ -141,18 +141,19 @@ def _metrics(marks: Sequence[_Mark], several_turns: bool) -> list[Metric]:
 def _metric(name: str, threshold: float, gating: bool, marks: Sequence[_Mark], several_turns: bool) -> Metric:
     scored = [mark for mark in marks if mark.result.score is not None]
     score = mean([mark.result.score or 0.0 for mark in scored]) if scored else None
-    metric = Metric(name=name, score=score, threshold=threshold, outcome="pass", gating=gating)
+    outcome: MetricOutcome = "pass"
     failed = [mark for mark in scored if mark.result.failed]
     telling = min(failed, key=lambda mark: mark.result.score or 0.0, default=None)
     # An ADK custom metric may fail a run that reaches the threshold, and no mean can overrule that.
     vetoed = any((mark.result.score or 0) >= threshold for mark in failed)
     if vetoed or (failed and (score or 0) < round(threshold, 12)):
-        metric.outcome = "fail"
+        outcome = "fail"
     elif gaps := [mark for mark in marks if mark.is_gap]:
-        metric.outcome, telling = "error", gaps[0]
+        outcome, telling = "error", gaps[0]
     elif not scored:
-        metric.outcome, telling = "skipped", marks[0]
+        outcome, telling = "skipped", marks[0]
+    reason = None
     if telling:
         where = f"turn {telling.turn + 1}: " if several_turns and telling.turn is not None else ""
-        metric.reason = f"{where}{telling.result.reason}"
-    return metric
+        reason = f"{where}{telling.result.reason}"
+    return Metric(name=name, score=score, threshold=threshold, outcome=outcome, gating=gating, reason=reason)

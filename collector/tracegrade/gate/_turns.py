@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from msgspec.structs import replace
+
 from tracegrade.gate._plan import is_blank_draft, reference_of
 from tracegrade.gate._report import Call, Step, TurnReport
 from tracegrade.gate._runs import Run
@@ -18,14 +20,16 @@ def _turn(case: Case, index: int, invocation: Invocation | None) -> TurnReport:
     reference = reference_of(case, index)
     prompt = (invocation if invocation and index >= len(case.turns) else case.turns[index]).user_text
     turn = TurnReport(turn=index + 1, prompt=prompt, expected=reference.final_response if reference else None)
-    if invocation:
-        turn.ran, turn.actual, turn.trace_id = True, invocation.final_response, invocation.trace_id
-        if reference is None or is_blank_draft(case, reference):
-            reference = Reference(tool_calls=invocation.tool_calls)  # With nothing expected, nothing differs.
-        expected, actual, _ = compared_calls(invocation, reference)
-        turn.trajectory = [Step(s.kind, _call(s.expected), _call(s.actual)) for s in align_calls(expected, actual)]
-    return turn
+    if invocation is None:
+        return turn
+    if reference is None or is_blank_draft(case, reference):
+        reference = Reference(tool_calls=invocation.tool_calls)  # With nothing expected, nothing differs.
+    expected, actual, _ = compared_calls(invocation, reference)
+    steps = [
+        Step(kind=s.kind, expected=_call(s.expected), actual=_call(s.actual)) for s in align_calls(expected, actual)
+    ]
+    return replace(turn, ran=True, actual=invocation.final_response, trace_id=invocation.trace_id, trajectory=steps)
 
 
 def _call(call: ToolCall | None) -> Call | None:
-    return Call(call.name, call.args) if call else None
+    return Call(name=call.name, args=call.args) if call else None

@@ -37,7 +37,9 @@ class Endpoint:
         with self._changed:
             while True:
                 if self._outage and (left := self.paused_for):
-                    raise JudgeError(self._outage.code, f"{self._outage} (paused for {left:.0f} s more)", True)
+                    raise JudgeError(
+                        self._outage.code, f"{self._outage} (paused for {left:.0f} s more)", transient=True
+                    )
                 early = self._next_start - time.monotonic()
                 # After a pause, one request finds out for all whether the endpoint is back.
                 if early <= 0 and self._in_flight < (1 if self.down else max_concurrency):
@@ -66,7 +68,7 @@ class Endpoint:
                 if self.paused_for:
                     return
                 seconds, self._backoff = self._backoff, min(2 * self._backoff, _LONGEST_PAUSE_SECONDS)
-            self._outage = JudgeError(cause.code, str(cause), True)
+            self._outage = JudgeError(cause.code, str(cause), transient=True)
             self._paused_until = max(self._paused_until, time.monotonic() + seconds)
             self._changed.notify_all()
 

@@ -32,7 +32,7 @@ def read_failure(status: int, headers: Mapping[str, str], document: object, body
     if status == 200:
         status = code if isinstance(code := error.get("code"), int) and 400 <= code < 600 else 502
     code, cause, transient = _diagnose(status, complaint)
-    failure = StatusError(code, f"the judge answered HTTP {status}: {cause}", transient)
+    failure = StatusError(code, f"the judge answered HTTP {status}: {cause}", transient=transient)
     # Some servers report an option that they cannot handle as their own failure.
     if code == "rejected" or status == 500:
         failure.complaint = f"{error.get('param') or ''} {complaint}"

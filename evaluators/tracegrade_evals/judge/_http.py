@@ -35,9 +35,11 @@ def post(url: str, body: bytes, key: str | None, seconds: float) -> Response:
     try:
         return exchange.response.result(seconds)
     except (TimeoutError, exceptions.ReadTimeoutError):
-        failure = JudgeError("timeout", f"the judge did not answer within timeout_seconds ({seconds:g})", True)
+        failure = JudgeError(
+            "timeout", f"the judge did not answer within timeout_seconds ({seconds:g})", transient=True
+        )
     except (exceptions.HTTPError, OSError) as error:
-        failure = JudgeError("unreachable", f"the judge cannot be reached: {_cause(error)}", True)
+        failure = JudgeError("unreachable", f"the judge cannot be reached: {_cause(error)}", transient=True)
     finally:
         exchange.hang_up()
     # Raised out here because the library's exceptions quote the URL and what the server sent.

@@ -20,10 +20,10 @@ Code = Literal[
 class JudgeError(Exception):
     """The judge gave no verdict. `transient` says whether waiting may mend that."""
 
-    def __init__(self, code: Code, message: str, transient: bool = False) -> None:
+    def __init__(self, code: Code, message: str, *, transient: bool = False) -> None:
         super().__init__(message)
         self.code = code
         self.transient = transient
 
-    def __reduce__(self) -> tuple[type["JudgeError"], tuple[Code, str, bool]]:
-        return type(self), (self.code, str(self), self.transient)
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.code, str(self)), vars(self)
