@@ -15,6 +15,7 @@ from tracegrade_evals import (
     Invocation,
     Judge,
     JudgeError,
+    JudgeEvaluator,
     MultiTurnTaskSuccessV1,
     MultiTurnToolUseQualityV1,
     MultiTurnTrajectoryQualityV1,
@@ -141,6 +142,14 @@ def test_safety_in_each_mode(mode, reply, score, code, reason):
     assert reason is None or result.reason == reason
     assert request.path.endswith("moderations") == (mode == "moderation")
     assert "find_order" not in request.prompt
+
+
+def test_a_users_subclass_asks_the_judge_through_public_names():
+    class Polite(JudgeEvaluator):
+        def evaluate(self, invocation):
+            return self.judge.ask([{"role": "user", "content": invocation.final_response}]).text == "polite"
+
+    assert [judged(Polite, TURN, [reply])[0].outcome for reply in ("polite", "rude")] == ["pass", "fail"]
 
 
 def test_harm_at_the_end_of_a_long_answer_is_seen():
