@@ -75,3 +75,30 @@ def test_the_backlog_tells_waiting_from_ready_and_leased(database, monkeypatch):
     pipeline.send(quote("new"))
     pipeline.leases.claim(pipeline.now)
     assert pipeline.leases.backlog(pipeline.now + 4) == leases.Backlog(waiting=1, ready=2, leased=1, lag_seconds=4)
+
+
+def test_a_worker_is_told_when_work_is_next_due(database):
+    pipeline = Pipeline(database)
+    assert pipeline.leases.next_due() == float("inf")
+    pipeline.send(quote(0))
+    assert pipeline.leases.next_due() == pipeline.now + GRACE
+    pipeline.now += GRACE
+    pipeline.leases.claim(pipeline.now)
+    assert pipeline.leases.next_due() == pipeline.now + LEASE_SECONDS
+    pipeline.wait(LEASE_SECONDS)
+    assert pipeline.leases.next_due() == float("inf")
+
+
+def test_a_claim_says_whether_it_left_ready_parts_behind(database):
+    pipeline = ready(database, 3)
+    assert not pipeline.leases.claim(pipeline.now, 2).exhaustive
+    assert pipeline.leases.claim(pipeline.now, 2).exhaustive
+    assert not pipeline.leases.claim(pipeline.now + LEASE_SECONDS).exhaustive
+
+
+def test_a_request_that_is_partly_a_second_delivery_wakes_only_its_new_parts(database):
+    pipeline = ready(database)
+    pipeline.wait(0)
+    pipeline.send([*quote(0), *quote(1)])
+    assert pipeline.leases.backlog(pipeline.now).total == 1
+    assert len(pipeline.wait()) == pipeline.counted_invocations() == 2

@@ -65,10 +65,10 @@ def _examine_service(database: Database, key: int, parts: Sequence[PartSummary])
 def _open(database: Database, key: int, parts: Sequence[PartSummary]) -> _Spans:
     seen = _Spans()
     for contents in Inbox(database, 0, 0).read([part.key for part in parts]).values():
-        for resource, _, _ in (*contents.spans, *contents.logs):
+        for resource, _, _ in (*contents.spans(), *contents.logs()):
             if service_key(name := service_name(read_resource(resource))) == key:
                 seen.service = name
-        for span in read_spans(contents.spans):
+        for span in read_spans(contents.spans()):
             seen.scopes[span.scope] += 1
             seen.names[span.name] += 1
     # Logs under another service name than their spans are joined to them, and need no report of their own.

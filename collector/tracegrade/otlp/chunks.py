@@ -121,7 +121,7 @@ def _groups(body: bytes, signal: Signal) -> Iterator[tuple[bytes, bytes, Iterabl
             resource = _checked_origin(Resource, resourced.resource)
             for scoped in resourced.scopes:
                 room = _room_after(scoped.items, room)
-                yield resource, _checked_origin(InstrumentationScope, scoped.scope), scoped.items
+                yield resource, _checked_origin(InstrumentationScope, scoped.scope), scoped.items[:]
     except DecodeError:
         hint = "; it looks like JSON, which needs Content-Type: application/json" if body[:1] == b"{" else ""
         raise MalformedError(f"the body is not an OTLP {signal} request in protobuf{hint}") from None
@@ -143,9 +143,10 @@ def _checked_origin(kind: type[Resource | InstrumentationScope], encoded: bytes)
 
 
 def _decoded(kind: type[MessageT], items: Iterable[bytes], export: Export) -> Iterator[tuple[MessageT, bytes]]:
+    decode = kind.FromString
     for item in items:
         try:
-            yield kind.FromString(item), item
+            yield decode(item), item
         except DecodeError:
             try:
                 mended = mend_text(kind, item)
@@ -159,17 +160,17 @@ def _sort_spans(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, lis
     by_trace: dict[bytes, list[bytes]] = {}
     rooted = set()
     for span, item in _decoded(trace_pb2.Span, items, export):
-        trace_id, span_id = span.trace_id, span.span_id
+        trace_id, span_id, parent_id = span.trace_id, span.span_id, span.parent_span_id
         if len(trace_id) != 16 or trace_id == _NO_TRACE:
             export.rejected[Rejection.BAD_TRACE_ID] += 1
         elif len(span_id) != 8 or span_id == _NO_SPAN:
             export.rejected[Rejection.BAD_SPAN_ID] += 1
-        elif len(span.parent_span_id) not in (0, 8):
+        elif len(parent_id) not in (0, 8):
             export.rejected[Rejection.BAD_PARENT_ID] += 1
         else:
             export.accepted += 1
             by_trace.setdefault(trace_id, []).append(item)
-            if is_local_root(span):
+            if is_local_root(span, parent_id):
                 rooted.add(trace_id)
     return by_trace, rooted
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -17,6 +17,8 @@ _KNOWS_IF_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _IS_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 _ENTRY_KINDS = (trace_pb2.Span.SPAN_KIND_SERVER, trace_pb2.Span.SPAN_KIND_CONSUMER)
 _NO_SPAN = bytes(8)
+_UNSET, _ERROR = trace_pb2.Status(), trace_pb2.Status.STATUS_CODE_ERROR
+_decode_span = trace_pb2.Span.FromString
 
 
 @dataclass(slots=True)
@@ -55,9 +57,9 @@ class Span:
     """Encoded bytes: of two copies of a span, the larger is the fuller."""
 
 
-def is_local_root(span: trace_pb2.Span) -> bool:
+def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
     """Say whether the span is where its trace enters the service."""
-    if not span.parent_span_id or span.parent_span_id == _NO_SPAN:
+    if not parent_id or parent_id == _NO_SPAN:
         return True
     flags = span.flags
     # Older SDKs and trace files carry no flags; there only the kind shows that the parent is remote.
@@ -65,8 +67,10 @@ def is_local_root(span: trace_pb2.Span) -> bool:
 
 
 def read_span(encoded: bytes, resource: bytes, scope: bytes) -> Span:
-    span = trace_pb2.Span.FromString(encoded)
-    parent, status = span.parent_span_id, span.status
+    span = _decode_span(encoded)
+    parent, events = span.parent_span_id, span.events
+    status = span.status if span.HasField("status") else _UNSET
+    scope_name, scope_version = _read_scope(scope)
     return Span(
         span.trace_id.hex(),
         span.span_id.hex(),
@@ -75,12 +79,13 @@ def read_span(encoded: bytes, resource: bytes, scope: bytes) -> Span:
         span.start_time_unix_nano,
         span.end_time_unix_nano,
         read_attributes(span.attributes),
-        [Event(event.name, event.time_unix_nano, read_attributes(event.attributes)) for event in span.events],
+        [Event(each.name, each.time_unix_nano, read_attributes(each.attributes)) for each in events] if events else [],
         read_resource(resource),
-        *_read_scope(scope),
+        scope_name,
+        scope_version,
         span.kind,
-        is_local_root(span),
-        status.code == trace_pb2.Status.STATUS_CODE_ERROR,
+        is_local_root(span, parent),
+        status.code == _ERROR,
         status.message,
         span.dropped_attributes_count,
         span.dropped_events_count,
@@ -117,9 +122,10 @@ def _read_scope(encoded: bytes) -> tuple[str, str]:
     return scope.name, scope.version
 
 
-def read_attributes(pairs: Iterable[KeyValue]) -> dict[str, Any]:
+def read_attributes(pairs: Sequence[KeyValue]) -> dict[str, Any]:
     # Most values are strings, and asking for the string first is cheaper than asking for the type.
-    return {pair.key: (value := pair.value).string_value or value.int_value or read_value(value) for pair in pairs}
+    # A slice is cheaper than protobuf's iterator, which ends by raising an exception.
+    return {pair.key: (value := pair.value).string_value or value.int_value or read_value(value) for pair in pairs[:]}
 
 
 def read_value(value: AnyValue) -> Any:

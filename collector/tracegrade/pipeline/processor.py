@@ -152,7 +152,7 @@ class Processor:
 
     def _rebuild(self, work: Work, contents: Contents, in_trace: Sequence[Record]) -> None:
         part = work.part
-        rebuilt = rebuild(read_spans(contents.spans), read_logs(contents.logs), cut=part.cut)
+        rebuilt = rebuild(read_spans(contents.spans()), read_logs(contents.logs()), cut=part.cut)
         candidates = rebuilt.invocations
         stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
         if sealed := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import math
 import time
 from multiprocessing.connection import Connection
 
@@ -17,8 +18,11 @@ from tracegrade.slow.delivery import Delivery
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.leases import LEASE_SECONDS, Claim, Leases
 
-_POLL_SECONDS = 0.25
-_CHORE_SECONDS = 0.5
+# A batch has a fixed cost of several traces, so traffic that trickles in is left to gather for this long.
+_GATHER_SECONDS = 0.25
+_LONGEST_PAUSE_SECONDS = 1.0
+_CHORE_SECONDS = 1.0
+_EXPIRY_SECONDS = 5.0
 
 
 def work(pipe: Connection, store_url: str, config: Config) -> None:
@@ -36,7 +40,10 @@ class _Worker:
         self._reader = FeedReader(database, config, keep_alive=self._keep_alive)
         self._delivery = Delivery(database, config, self._grader, announce)
         self._claim: Claim | None = None
-        self._renewed_at = self._chores_at = 0.0
+        self._renewed_at = self._chores_at = self._expired_at = -math.inf
+        # What arrives during a pause is not ready before its grace period is over.
+        self._longest_pause = min(max(config.traces.grace_seconds, _GATHER_SECONDS), _LONGEST_PAUSE_SECONDS)
+        self._expiry_seconds = min(config.limits.slow_wait_seconds, _EXPIRY_SECONDS)
 
     def run(self) -> None:
         # A batch makes many short-lived objects and few cycles, so frequent collections only cost time.
@@ -47,30 +54,39 @@ class _Worker:
             pause = 0.0
             while not self._pipe.poll(pause):
                 self._keep_alive()
-                pause = 0 if self._do_batch() else _POLL_SECONDS
+                resume_at = time.monotonic() + self._work_if_due()
                 if time.monotonic() - self._chores_at >= _CHORE_SECONDS:
                     self._do_chores()
+                pause = max(0.0, resume_at - time.monotonic())
         with contextlib.suppress(StoreUnavailableError):  # The duty then lapses by itself.
             self._reader.resign()
 
-    def _do_batch(self) -> bool:
+    def _work_if_due(self) -> float:
+        """Do a batch, if one is ready. Returns how long to wait before the next."""
+        if (wait := self._parent.patiently(self._leases.next_due) - time.time()) > 0:
+            return min(max(wait, _GATHER_SECONDS), self._longest_pause)
+        began = time.monotonic()
         claim = self._claim = self._parent.patiently(self._processor.claim)
         if claim is None:
-            return False
+            return _GATHER_SECONDS
         self._renewed_at, self._parent.lease = time.monotonic(), claim.lease
         self._parent.report()
         batch = self._parent.patiently(lambda: self._processor.prepare(claim))
         tally = self._parent.patiently(lambda: self._processor.commit(claim, batch))
         self._claim = self._parent.lease = None
         self._parent.report(tally)
-        return True
+        return began + _GATHER_SECONDS - time.monotonic() if claim.exhaustive else 0
 
     def _do_chores(self) -> None:
+        self._chores_at = time.monotonic()
         self._parent.patiently(self._reader.step)
+        if self._chores_at - self._expired_at < self._expiry_seconds:
+            return
         # Here rather than beside the slow evaluators, since jobs can outlive the config that made them.
         if tally := self._parent.patiently(lambda: self._delivery.expire(time.time())):
             self._parent.report(tally)
-        self._chores_at = time.monotonic()
+        else:
+            self._expired_at = self._chores_at
 
     def _keep_alive(self) -> None:
         self._parent.keep_alive()

@@ -29,6 +29,8 @@ def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, cut: bool = Fa
     """
     nodes = make_nodes(spans, logs)
     invocations = [assemble(group) for group in find_groups(nodes)]
+    for node in nodes:
+        node.children.clear()  # With no cycle left, the spans are freed at once, and their memory is reused while warm.
     if cut:
         doubted = frozenset(Need) - {Need.REFERENCE}
         invocations = [

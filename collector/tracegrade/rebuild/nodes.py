@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from operator import attrgetter
 from typing import TypeVar
@@ -13,6 +13,7 @@ from tracegrade.dialects.reading import Reading
 from tracegrade.otlp.spans import Event, Span
 
 T = TypeVar("T")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TIME_ORDER = attrgetter("start", "end", "span_id")
 
 
@@ -81,7 +82,7 @@ def make_nodes(spans: Iterable[Span], logs: Iterable[Event]) -> list[Node]:
 
 
 def moment(nanoseconds: int) -> datetime | None:
-    return datetime.fromtimestamp(nanoseconds // 1000 / 1e6, UTC) if 0 < nanoseconds < 2**64 else None
+    return _EPOCH + timedelta(0, 0, nanoseconds // 1000) if 0 < nanoseconds < 2**64 else None
 
 
 def _fullness(span: Span) -> tuple[bool, int, int, int, str]:

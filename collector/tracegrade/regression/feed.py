@@ -13,6 +13,7 @@ from tracegrade.store.packing import pack, unpack
 from tracegrade.store.schema import feed
 
 _MESSAGES_AT_ONCE = 200
+_WAITING = sa.select(sa.func.sum(feed.c.size))
 
 
 class Observed(msgspec.Struct, tag="observed"):
@@ -51,4 +52,4 @@ def discard(connection: sa.Connection, ids: Sequence[int]) -> None:
 
 def waiting(database: Database) -> int:
     with database.reading() as connection:
-        return int(connection.execute(sa.select(sa.func.sum(feed.c.size))).scalar() or 0)
+        return int(connection.execute(_WAITING).scalar() or 0)

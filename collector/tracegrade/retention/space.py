@@ -5,14 +5,15 @@ from __future__ import annotations
 import sqlalchemy as sa
 
 from tracegrade.store.database import Database
+from tracegrade.store.inbox import CHUNK_OVERHEAD
 from tracegrade.store.schema import chunks, invocations
 
-_PAGES_AT_ONCE = 2000
-_SPARE_PAGES = 2000
+_PAGES_AT_ONCE = 1000
+_SPARE_PAGES = 1000
 _SAMPLED_ROWS = 200
 # A row's other columns and its index entries.
 INVOCATION_OVERHEAD = 600
-_ROW_OVERHEAD = {invocations.c.record: INVOCATION_OVERHEAD, chunks.c.body: 400}
+_ROW_OVERHEAD = {invocations.c.record: INVOCATION_OVERHEAD, chunks.c.body: CHUNK_OVERHEAD}
 
 
 def used_bytes(database: Database) -> int:

@@ -17,7 +17,7 @@ from tracegrade.store.stalls import end_stalled_transactions
 
 log = logging.getLogger(__name__)
 
-_PAUSE_SECONDS = 1
+_PAUSE_SECONDS = 2
 # Long enough for a writer that is waiting for SQLite's lock to get it.
 _SHORT_PAUSE_SECONDS = 0.1
 

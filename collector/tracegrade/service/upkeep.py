@@ -16,7 +16,7 @@ from tracegrade.retention.space import used_bytes
 from tracegrade.slow.budget import spent_today
 from tracegrade.slow.jobs import Jobs
 from tracegrade.store.database import Database, StoreUnavailableError
-from tracegrade.store.leases import Leases
+from tracegrade.store.leases import Backlog, Leases
 
 
 class Upkeep:
@@ -52,12 +52,13 @@ class Upkeep:
             self._measuring = asyncio.create_task(self._measure())
         await asyncio.wait([self._measuring], timeout=1)
 
+    def _count_unfinished(self) -> tuple[Backlog, int, int]:
+        """In the order in which work flows, or some that moved on in between would be in no stage."""
+        return self._leases.backlog(time.time()), self._jobs.backlog(), feed.waiting(self._database)
+
     async def _measure(self) -> None:
         try:
-            backlog = await asyncio.to_thread(self._leases.backlog, time.time())
-            # In the order in which work flows, or some that moved on in between would be in no stage.
-            slow = await asyncio.to_thread(self._jobs.backlog)
-            undetected = await asyncio.to_thread(feed.waiting, self._database)
+            backlog, slow, undetected = await asyncio.to_thread(self._count_unfinished)
         except StoreUnavailableError:
             self.store_answers = False
         else:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from tracegrade.errors import InputError
+from tracegrade.store.bulk import BulkStatement
 
 T = TypeVar("T")
 STALL_SECONDS = 10
@@ -83,6 +84,9 @@ class Database:
             set_={c.name: insert.excluded[c.name] for c in table.columns if not (c.primary_key or c.name in keep)},
         )
 
+    def bulk(self, statement: sa.UpdateBase) -> BulkStatement:
+        return BulkStatement(self._engine.dialect, statement)
+
     def contains(self, text: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
         """Unlike LIKE, this has no wildcards and treats case alike in both databases."""
         position = sa.func.instr(text, part) if self.is_sqlite else sa.func.strpos(text, part)
@@ -100,18 +104,26 @@ class Database:
     def _prepare_sqlite(self, connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None
         if connection.execute("PRAGMA page_count").fetchone()[0] == 0:
+            # Most rows take between 2 and 3 KB, and so would each fill a page of the usual 4 KB.
+            connection.execute("PRAGMA page_size = 8192")
             connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
-        connection.execute("PRAGMA wal_autocheckpoint = 8000")
+        connection.execute("PRAGMA wal_autocheckpoint = 4000")
         connection.execute("PRAGMA journal_size_limit = 67108864")
         connection.execute("PRAGMA cache_size = -16000")
+        connection.execute("PRAGMA temp_store = MEMORY")
 
     @staticmethod
     def _prepare_postgresql(connection: Any, _: object) -> None:
         # A replica that stalls inside a transaction must not hold its locks against the others.
         connection.execute(f"SET idle_in_transaction_session_timeout = '{STALL_SECONDS}s'")
         connection.commit()
+
+
+def among(column: sa.ColumnElement[Any], name: str) -> sa.ColumnElement[bool]:
+    """An IN clause whose list is given, under that name, when it runs. One built in is inspected value by value."""
+    return column.in_(sa.bindparam(name, expanding=True, type_=sa.types.NULLTYPE))
 
 
 def in_slices(values: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -13,15 +13,19 @@ import sqlalchemy as sa
 
 from tracegrade.config.model import Limits
 from tracegrade.otlp.chunks import Chunk, Group, Signal
-from tracegrade.store.database import Database, in_slices
+from tracegrade.store.database import Database, among, in_slices
 from tracegrade.store.packing import pack, unpack
 from tracegrade.store.schema import chunks, key_of, parts, service_key
 
 PartKey = tuple[bytes, int]
 """A trace id and a service key."""
 
-_ROW_BYTES = 400
+CHUNK_OVERHEAD = 400
+"""Roughly the bytes that a chunk takes beside its body, with its part."""
 _GROUPS = msgspec.msgpack.Decoder(list[Group])
+_CHUNKS_OF_PARTS = sa.select(chunks.c.trace_id, chunks.c.service_key, chunks.c.is_logs, chunks.c.body).where(
+    among(chunks.c.trace_id, "traces"), chunks.c.is_logs | among(chunks.c.service_key, "services")
+)
 
 
 class State(IntEnum):
@@ -37,8 +41,7 @@ class State(IntEnum):
     """It is deleted. It failed every attempt, and was kept for inspection."""
 
 
-@dataclass(frozen=True, slots=True)
-class Arrival:
+class Arrival(msgspec.Struct, frozen=True, gc=False):
     """A chunk ready to be written."""
 
     key: PartKey
@@ -66,10 +69,16 @@ class Arrival:
 
 @dataclass(slots=True)
 class Contents:
-    """A part's spans, and its trace's log records."""
+    """A part's spans, and its trace's log records. They stay packed until asked for, so a batch takes little room."""
 
-    spans: list[Group] = field(default_factory=list)
-    logs: list[Group] = field(default_factory=list)
+    span_chunks: list[bytes] = field(default_factory=list)
+    log_chunks: list[bytes] = field(default_factory=list)
+
+    def spans(self) -> list[Group]:
+        return _unpacked(self.span_chunks)
+
+    def logs(self) -> list[Group]:
+        return _unpacked(self.log_chunks)
 
 
 class Inbox:
@@ -78,11 +87,13 @@ class Inbox:
     ) -> None:
         self._database, self._limits = database, limits or Limits()
         self._grace, self._idle = grace_seconds, idle_seconds
-        self._add_chunk = database.insert(chunks).on_conflict_do_nothing().returning(*chunks.primary_key.columns)
+        add_chunk = database.insert(chunks).on_conflict_do_nothing()
+        self._add_chunks = database.bulk(add_chunk)
+        self._add_and_name_chunks = add_chunk.returning(*chunks.primary_key.columns)
         insert = database.insert(parts)
         new = insert.excluded
         has_root, has_agent = parts.c.has_root | new.has_root, parts.c.has_agent | new.has_agent
-        self._add_part = insert.on_conflict_do_update(
+        add_part = insert.on_conflict_do_update(
             index_elements=parts.primary_key.columns,
             set_={
                 **self._woken(new.last_at, has_root, has_agent),
@@ -93,8 +104,10 @@ class Inbox:
                 "cut": parts.c.cut | new.cut,
             },
         )
+        self._add_parts = database.bulk(add_part)
+        self._deletions = [database.bulk(table.delete().where(by_key(table))) for table in (chunks, parts)]
         self._over_limit = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.size, parts.c.spans).where(
-            parts.c.trace_id.in_(sa.bindparam("traces", expanding=True)),
+            among(parts.c.trace_id, "traces"),
             (parts.c.size > self._limits.trace_bytes) | (parts.c.spans > self._limits.trace_spans),
         )
 
@@ -105,25 +118,30 @@ class Inbox:
         """
         # In key order, so that concurrent writers take their row locks alike.
         by_identity = {(*each.key, key_of(each.body)): each for each in sorted(arrivals, key=lambda each: each.key)}
-        chunk_rows = [
+        if not by_identity:
+            return set()
+        rows = [
             {"trace_id": trace_id, "service_key": service, "digest": digest, "is_logs": each.is_logs, "body": each.body}
             for (trace_id, service, digest), each in by_identity.items()
         ]
-        if not chunk_rows:
-            return set()
+        # A second delivery is rare, and only then is it worth asking which rows are new.
         with self._database.writing() as connection:
-            inserted = set(map(tuple, connection.execute(self._add_chunk, chunk_rows)))
-            new = [arrival for identity, arrival in by_identity.items() if identity in inserted]
-            if new:
-                connection.execute(self._add_part, [self._part_row(arrival) for arrival in new])
-            logs = [arrival for arrival in new if arrival.is_logs]
-            # A logger is often set up without the tracer's resource, so logs wake every service in their trace.
-            for some in in_slices(logs):
-                at = sa.literal(max(arrival.at for arrival in some), sa.Double)
-                in_traces = parts.c.trace_id.in_([arrival.key[0] for arrival in some])
-                woken = self._woken(at, parts.c.has_root, parts.c.has_agent)
-                connection.execute(parts.update().where(in_traces, parts.c.has_agent).values(woken))
-            return self._take_back_excess(connection, new)
+            if self._add_chunks.run(connection, rows) == len(rows):
+                return self._add_to_parts(connection, list(by_identity.values()))
+            connection.rollback()
+        with self._database.writing() as connection:
+            inserted = set(map(tuple, connection.execute(self._add_and_name_chunks, rows)))
+            return self._add_to_parts(connection, [each for key, each in by_identity.items() if key in inserted])
+
+    def _add_to_parts(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
+        self._add_parts.run(connection, [self._part_row(arrival) for arrival in new])
+        # A logger is often set up without the tracer's resource, so logs wake every service in their trace.
+        for some in in_slices([arrival for arrival in new if arrival.is_logs]):
+            at = sa.literal(max(arrival.at for arrival in some), sa.Double)
+            in_traces = parts.c.trace_id.in_([arrival.key[0] for arrival in some])
+            woken = self._woken(at, parts.c.has_root, parts.c.has_agent)
+            connection.execute(parts.update().where(in_traces, parts.c.has_agent).values(woken))
+        return self._take_back_excess(connection, new)
 
     def _take_back_excess(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
         """Checking after the write sees other replicas' chunks too, as the parts are locked by then."""
@@ -147,19 +165,15 @@ class Inbox:
         by_trace = defaultdict(list)
         for key, contents in found.items():
             by_trace[key[0]].append(contents)
-        query = sa.select(chunks.c.trace_id, chunks.c.service_key, chunks.c.is_logs, chunks.c.body).where(
-            chunks.c.trace_id.in_(list(by_trace)),
-            chunks.c.is_logs | chunks.c.service_key.in_({service for _, service in keys}),
-        )
+        wanted = {"traces": list(by_trace), "services": list({service for _, service in keys})}
         with self._database.reading() as connection:
-            rows = connection.execute(query).all()
+            rows = connection.execute(_CHUNKS_OF_PARTS, wanted).all()
         for trace_id, service, is_logs, body in rows:
             if is_logs:
-                groups = _GROUPS.decode(unpack(body))
                 for contents in by_trace[trace_id]:
-                    contents.logs += groups
+                    contents.log_chunks.append(body)
             elif (trace_id, service) in found:
-                found[trace_id, service].spans += _GROUPS.decode(unpack(body))
+                found[trace_id, service].span_chunks.append(body)
         return found
 
     def expire(self, now: float, limit: int = 2000) -> int:
@@ -176,8 +190,8 @@ class Inbox:
             keys = key_parameters(
                 [(row[0], row[1]) for row in connection.execute(due.with_for_update(skip_locked=True))]
             )
-            for table in (chunks, parts) if keys else ():
-                connection.execute(table.delete().where(by_key(table)), keys)
+            for deletion in self._deletions:
+                deletion.run(connection, keys)
         return len(keys)
 
     def expire_early(self, limit: int, most_bytes: int) -> int:
@@ -189,7 +203,7 @@ class Inbox:
         with self._database.writing() as connection:
             for key in key_parameters([(row[0], row[1]) for row in connection.execute(query)]):
                 if freed < most_bytes:
-                    freed += _ROW_BYTES + sum(connection.execute(deletion, key).scalars())
+                    freed += CHUNK_OVERHEAD + sum(connection.execute(deletion, key).scalars())
                     connection.execute(parts.delete().where(by_key(parts)), key)
         return freed
 
@@ -206,6 +220,7 @@ class Inbox:
             "size": arrival.size,
             "spans": arrival.spans,
             "cut": arrival.cut,
+            "lease": None,
             "attempts": 0,
         }
 
@@ -219,6 +234,10 @@ class Inbox:
             "lease": None,
             "attempts": 0,
         }
+
+
+def _unpacked(bodies: Sequence[bytes]) -> list[Group]:
+    return [group for body in bodies for group in _GROUPS.decode(unpack(body))]
 
 
 def by_key(table: sa.Table) -> sa.ColumnElement[bool]:

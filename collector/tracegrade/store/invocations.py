@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from tracegrade.store.database import Database, in_slices
+from tracegrade.store.database import Database, among, in_slices
 from tracegrade.store.record import Record, decode, encode
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
@@ -87,11 +87,10 @@ def row_of(record: Record) -> dict[str, Any]:
 class Invocations:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._save = database.upsert(table)
+        self._save = database.bulk(database.upsert(table))
 
     def save(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
-        if rows:
-            connection.execute(self._save, rows)
+        self._save.run(connection, rows)
 
     def delete(self, connection: sa.Connection, ids: Collection[str]) -> None:
         for trace_id, span_id in map(split_id, ids):
@@ -101,8 +100,8 @@ class Invocations:
         found = defaultdict(list)
         with self._database.reading() as connection:
             for some in in_slices(trace_ids):
-                query = sa.select(table.c.trace_id, table.c.record).where(table.c.trace_id.in_(some))
-                for trace_id, record in connection.execute(query).all():
+                query = sa.select(table.c.trace_id, table.c.record).where(among(table.c.trace_id, "traces"))
+                for trace_id, record in connection.execute(query, {"traces": some}).all():
                     found[trace_id].append(decode(record))
         return found
 
@@ -135,8 +134,8 @@ class Invocations:
         found = defaultdict(list)
         with self._database.reading() as connection:
             for some in in_slices(sessions):
-                together = query.where(table.c.session_key.in_(some)).limit(_SESSION_ROWS_AT_ONCE)
-                rows = list(connection.execute(together))
+                together = query.where(among(table.c.session_key, "sessions")).limit(_SESSION_ROWS_AT_ONCE)
+                rows = list(connection.execute(together, {"sessions": some}))
                 if len(rows) == _SESSION_ROWS_AT_ONCE:  # Some agents give all their traffic one session id.
                     newest = query.order_by(table.c.started_at.desc()).limit(latest)
                     rows = [row for key in some for row in connection.execute(newest.where(table.c.session_key == key))]

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import secrets
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
+from msgspec import Struct
 
-from tracegrade.store.database import Database
+from tracegrade.store.database import Database, among
 from tracegrade.store.inbox import PartKey, State, by_key, key_parameters
 from tracegrade.store.schema import parts
 
@@ -17,9 +19,34 @@ LEASE_SECONDS = 20.0
 BATCH_PARTS = 256
 BATCH_BYTES = 8 << 20
 
+# Building a query costs more than running it, and these run all the time.
+_UNFINISHED = State.WAITING.value, State.LEASED.value
+_KEY = parts.c.trace_id, parts.c.service_key
+_IS_DUE = parts.c.wake_at <= sa.bindparam("now")
+_NEXT_DUE = sa.select(
+    *(sa.select(sa.func.min(parts.c.wake_at)).where(parts.c.state == state).scalar_subquery() for state in _UNFINISHED)
+)
+_DUE = (
+    sa.select(*_KEY, parts.c.first_at, parts.c.last_at, parts.c.wake_at, parts.c.attempts, parts.c.size, parts.c.cut)
+    .where(parts.c.state == sa.bindparam("state"), _IS_DUE)
+    .order_by(parts.c.wake_at)
+    .limit(sa.bindparam("most"))
+    .with_for_update(skip_locked=True)
+)
+_HELD = (
+    sa.select(*_KEY)
+    .where(among(parts.c.trace_id, "traces"), parts.c.lease == sa.bindparam("lease"))
+    .order_by(*_KEY)
+    .with_for_update()
+)
+_BACKLOG = (
+    sa.select(parts.c.state, sa.func.count(), sa.func.sum(sa.case((_IS_DUE, 1), else_=0)), sa.func.min(parts.c.wake_at))
+    .where(parts.c.state.in_(_UNFINISHED))
+    .group_by(parts.c.state)
+)
 
-@dataclass(frozen=True, slots=True)
-class Part:
+
+class Part(Struct, frozen=True, gc=False):
     key: PartKey
     first_at: float
     last_at: float
@@ -35,6 +62,8 @@ class Claim:
     lease: int
     """Grows with the time of the claim."""
     parts: Sequence[Part]
+    exhaustive: bool = False
+    """It took every part that was ready."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,20 +84,17 @@ class Leases:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def claim(self, now: float, most: int | None = None) -> Claim | None:
-        columns = parts.c.trace_id, parts.c.service_key, parts.c.first_at, parts.c.last_at, parts.c.wake_at
-        due = sa.select(*columns, parts.c.attempts, parts.c.size, parts.c.cut).where(parts.c.wake_at <= now)
+    def next_due(self) -> float:
+        """Return when a part can next be claimed, as things stand."""
         with self._database.reading() as connection:
-            if not connection.execute(due.where(parts.c.state.in_([State.WAITING, State.LEASED])).limit(1)).first():
-                return None
-        due = due.order_by(parts.c.wake_at).with_for_update(skip_locked=True)
+            return min((at for at in connection.execute(_NEXT_DUE).one() if at is not None), default=math.inf)
+
+    def claim(self, now: float, most: int | None = None) -> Claim | None:
+        most = most or BATCH_PARTS
         with self._database.writing() as connection:
             # A part whose lease lapsed may be what killed its worker, so it is retried alone.
-            rows = connection.execute(due.where(parts.c.state == State.LEASED.value).limit(1)).all()
-            rows = (
-                rows
-                or connection.execute(due.where(parts.c.state == State.WAITING.value).limit(most or BATCH_PARTS)).all()
-            )
+            lapsed = connection.execute(_DUE, {"state": State.LEASED.value, "now": now, "most": 1}).all()
+            rows = lapsed or connection.execute(_DUE, {"state": State.WAITING.value, "now": now, "most": most}).all()
             batch: list[Part] = []
             room = BATCH_BYTES
             for trace_id, service, first_at, last_at, due_at, attempts, size, cut in rows:
@@ -81,7 +107,7 @@ class Leases:
             lease = time.time_ns() // 1_000_000 << 20 | secrets.randbits(20)
             leased = {"state": State.LEASED.value, "lease": lease, "wake_at": now + LEASE_SECONDS}
             _update(connection, [part.key for part in batch], {**leased, "attempts": parts.c.attempts + 1})
-        return Claim(lease, batch)
+        return Claim(lease, batch, exhaustive=not lapsed and len(batch) == len(rows) < most)
 
     def renew(self, claim: Claim, now: float) -> None:
         with self._database.writing() as connection:
@@ -89,13 +115,8 @@ class Leases:
 
     def hold(self, connection: sa.Connection, claim: Claim) -> set[PartKey]:
         """Lock and return the claim's parts that are still its own."""
-        query = (
-            sa.select(parts.c.trace_id, parts.c.service_key)
-            .where(parts.c.trace_id.in_([part.key[0] for part in claim.parts]), parts.c.lease == claim.lease)
-            .order_by(parts.c.trace_id, parts.c.service_key)
-            .with_for_update()
-        )
-        return {(trace_id, service) for trace_id, service in connection.execute(query)}
+        held = connection.execute(_HELD, {"traces": [part.key[0] for part in claim.parts], "lease": claim.lease})
+        return {(trace_id, service) for trace_id, service in held.all()}
 
     def release(self, connection: sa.Connection, keys: Collection[PartKey], state: State, wake_at: float) -> None:
         """End the lease on parts that `hold` returned."""
@@ -142,14 +163,8 @@ class Leases:
             return connection.execute(query.limit(1)).first() is not None
 
     def backlog(self, now: float) -> Backlog:
-        due = sa.case((parts.c.wake_at <= now, 1), else_=0)
-        query = (
-            sa.select(parts.c.state, sa.func.count(), sa.func.sum(due), sa.func.min(parts.c.wake_at))
-            .where(parts.c.state.in_([State.WAITING, State.LEASED]))
-            .group_by(parts.c.state)
-        )
         with self._database.reading() as connection:
-            rows = {state: rest for state, *rest in connection.execute(query)}
+            rows = {state: rest for state, *rest in connection.execute(_BACKLOG, {"now": now})}
         queued, ready, oldest = rows.get(State.WAITING, (0, 0, now))
         return Backlog(queued - ready, ready, rows.get(State.LEASED, (0,))[0], max(0.0, now - oldest))
 
@@ -160,5 +175,5 @@ def _update(connection: sa.Connection, keys: Collection[PartKey], values: Mappin
     for trace_id, service in keys:
         by_service.setdefault(service, []).append(trace_id)
     for service, trace_ids in by_service.items():
-        chosen = parts.c.trace_id.in_(trace_ids) & (parts.c.service_key == service)
-        connection.execute(parts.update().where(chosen).values(dict(values)))
+        chosen = among(parts.c.trace_id, "traces") & (parts.c.service_key == service)
+        connection.execute(parts.update().where(chosen).values(dict(values)), {"traces": trace_ids})

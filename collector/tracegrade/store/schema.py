@@ -171,6 +171,7 @@ def service_key(service: str | None) -> int:
     return key_of((service or "").encode(errors="replace"))
 
 
+@lru_cache(maxsize=1024)
 def session_key(service: str | None, session_id: str) -> int:
     return session_key_in(service_key(service), session_id)
 
