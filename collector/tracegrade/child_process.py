@@ -14,23 +14,31 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from tracegrade.importing import lasting_imports
+
 _PR_SET_PDEATHSIG = 1
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Child:
-    """Runs `main(pipe, *args)` in a fresh interpreter. On Linux it also ends with the thread that made it."""
+    """A process that waits to be told what to run. On Linux it also ends with the thread that made it."""
 
-    def __init__(self, main: Callable[..., None], *args: Any, own_group: bool = False) -> None:
+    def __init__(self, *, own_group: bool = False, forked: bool = False) -> None:
         """With `own_group`, ending it also ends the processes that it started."""
         self._own_group = own_group and os.name == "posix"
-        # Forking is unsafe once gRPC's threads exist.
-        context = multiprocessing.get_context("spawn")
+        context = multiprocessing.get_context("fork") if forked else multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_run, args=(main, self._own_group, theirs, *args))
+        self._process = context.Process(target=_run, args=(self._own_group, theirs))
+        if os.name == "posix" and not forked:
+            resource_tracker.ensure_running()  # Its own start would undo the signal mask.
         with _stop_signals_held():
             self._process.start()
         theirs.close()
+
+    def run(self, main: Callable[..., None], *args: Any) -> None:
+        """Have it call `main(pipe, *args)`. If it has died, that shows when its pipe is read."""
+        with contextlib.suppress(ConnectionError):
+            self.pipe.send((main, args))
 
     def end(self, patience: float = 0) -> str:
         """Wait that long for it to exit, then kill it. Returns how it ended, in words."""
@@ -46,12 +54,32 @@ class Child:
 
 
 @contextlib.contextmanager
+def forked_children(count: int) -> Iterator[list[Child]]:
+    """Yield copies of this process, which need import nothing again. Those left in the list end with the block.
+
+    Forking is safe only before any thread or connection exists, and only on Linux. Elsewhere the list is empty.
+    """
+    children: list[Child] = []
+    try:
+        if sys.platform == "linux" and threading.active_count() == 1:
+            with contextlib.suppress(OSError):  # Whoever needs a child starts one, and reports why it cannot.
+                children.extend(Child(forked=True) for _ in range(count))
+        yield children
+    finally:
+        end_all(children)
+
+
+def end_all(children: list[Child]) -> None:
+    while children:
+        children.pop().end()
+
+
+@contextlib.contextmanager
 def _stop_signals_held() -> Iterator[None]:
     """The child inherits the mask, which protects it until it has imported enough to set its handlers."""
     if os.name != "posix":
         yield
         return
-    resource_tracker.ensure_running()  # Its own start would undo the mask.
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
     try:
         yield
@@ -59,7 +87,7 @@ def _stop_signals_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def _run(main: Callable[..., None], own_group: bool, pipe: Connection, *args: Any) -> None:
+def _run(own_group: bool, pipe: Connection) -> None:
     # Ctrl-C and service managers signal the whole group. The parent decides when its children stop.
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: None)  # SIG_IGN would pass on to the programs that it runs.
@@ -74,6 +102,8 @@ def _run(main: Callable[..., None], own_group: bool, pipe: Connection, *args: An
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     try:
+        with lasting_imports():
+            main, args = pipe.recv()
         main(pipe, *args)
     except (EOFError, ConnectionError):
         os._exit(0)

@@ -62,7 +62,9 @@ def test_the_metrics_have_the_published_names_and_every_outcome_from_the_start(s
     assert outcomes == {"pass": 1, "fail": 1, "skipped": 0, "error": 0}
     assert service.metric("tracegrade_score_count", **labels) == 2
     assert service.metric("tracegrade_spans_received_total") == 8
-    assert {sample.value for sample in service.samples("tracegrade_backlog")} == {0}
+    service.drain()
+    stages = {sample.labels["stage"] for sample in service.samples("tracegrade_backlog")}
+    assert stages == {"commit", "assemble", "evaluate", "slow", "detect"}
 
 
 def test_openmetrics_carries_the_failing_trace_as_an_exemplar(service):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.service.test_lifecycle import assert_told_to_retry, group_members
+from tests.service.test_lifecycle import assert_told_to_retry, group_members, workers_of
 from tests.support import otlp
 from tests.support.programs import program, wait_for
 from tests.support.service import Service
@@ -63,7 +63,7 @@ def test_code_that_goes_bad_on_disk_is_named_and_loses_nothing(tmp_path):
         service.process.send_signal(signal.SIGHUP)
         wait_for(lambda: service.metric("tracegrade_config_reloads_total", outcome="refused") == 1)
         own.write_text("def own(")
-        [worker] = [pid for pid, command in group_members(service).items() if "spawn_main" in command]
+        [worker] = workers_of(service)
         os.kill(worker, signal.SIGKILL)
         assert service.post(otlp.traces(quote("a"))).status == 200
         wait_for(lambda: "a worker cannot start" in service.log)

@@ -30,6 +30,11 @@ def group_members(service):
     return members
 
 
+def workers_of(service):
+    others = {pid for pid, command in group_members(service).items() if "resource_tracker" not in command}
+    return others - {service.process.pid}
+
+
 def test_it_tells_how_to_connect_and_sigterm_stops_it_cleanly(tmp_path):
     with Service(tmp_path) as service:
         assert f"OTEL_EXPORTER_OTLP_ENDPOINT={service.otlp_url}\n" in service.log
@@ -53,11 +58,18 @@ def test_what_was_acknowledged_survives_kill_9(tmp_path, store_url):
 @pytest.mark.skipif(not Path("/proc").is_dir(), reason="needs /proc")
 def test_a_worker_that_dies_is_replaced(tmp_path):
     with Service(tmp_path) as service:
-        [worker] = [pid for pid, command in group_members(service).items() if "spawn_main" in command]
+        [worker] = workers_of(service)
         os.kill(worker, signal.SIGKILL)
         service.post(otlp.traces(quote("a")))
         assert service.wait_for_invocations()
         assert service.metric("tracegrade_worker_restarts_total") == 1
+
+
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="needs /proc")
+@pytest.mark.parametrize(("role", "workers", "expected"), [("all", 1, 1), ("all", 6, 6), ("receive", 2, 0)])
+def test_it_runs_as_many_workers_as_it_is_told_whatever_the_cores(tmp_path, role, workers, expected):
+    with Service(tmp_path, {"workers": workers}, args=[f"--role={role}"]) as service:
+        assert len(workers_of(service)) == expected
 
 
 def assert_told_to_retry(service, cause):

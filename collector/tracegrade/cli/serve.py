@@ -13,6 +13,7 @@ from tracegrade.access.token_variables import given_tokens
 from tracegrade.access.tokens import READ, REVIEW, SEND
 from tracegrade.cli.options import PORT, config_option, store_option
 from tracegrade.errors import InputError
+from tracegrade.importing import lasting_imports
 from tracegrade.service.addresses import Addresses, Role
 
 if TYPE_CHECKING:
@@ -69,12 +70,20 @@ def serve(
     import asyncio
     import signal
 
-    from tracegrade.access.certificate import Certificate
-    from tracegrade.access.policy import Policy
-    from tracegrade.logs import configure_logging
-    from tracegrade.service.reloading import Reloader
-    from tracegrade.service.server import running_service
-    from tracegrade.store.migrate import open_store
+    from tracegrade.child_process import forked_children
+
+    with lasting_imports():
+        from tracegrade.pipeline.supervisor import default_worker_count
+    # Now, while there is no thread, no connection and none of the user's code. One more is for slow evaluators.
+    wanted_spares = 0 if role == "receive" else default_worker_count() + 1
+    spares = click.get_current_context().with_resource(forked_children(wanted_spares))
+    with lasting_imports():
+        from tracegrade.access.certificate import Certificate
+        from tracegrade.access.policy import Policy
+        from tracegrade.logs import configure_logging
+        from tracegrade.service.reloading import Reloader
+        from tracegrade.service.server import running_service
+        from tracegrade.store.migrate import open_store
 
     configure_logging()
     policy = Policy(given_tokens(SEND), given_tokens(READ), given_tokens(REVIEW), host_names(allowed_host))
@@ -98,7 +107,7 @@ def serve(
         if hasattr(signal, "SIGHUP"):
             signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(reloader.ask))
         wanted = Addresses(host, grpc_port, http_port, web_port)
-        async with running_service(database, reloader, wanted, policy, role, certificate) as bound:
+        async with running_service(database, reloader, wanted, policy, role, certificate, spares) as bound:
             _warn_of_weak_protection(policy, bound)
             click.echo(_greeting(bound, database.name, role), err=True)
             await stop.wait()

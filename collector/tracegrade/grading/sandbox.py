@@ -56,7 +56,8 @@ class Sandbox:
 
     def _start(self) -> Child:
         started = time.monotonic()
-        child = self._child = Child(_serve, self._config, own_group=True)
+        child = self._child = Child(own_group=True)
+        child.run(_serve, self._config)
         self._receive(child, _START_SECONDS)
         self._start_seconds = time.monotonic() - started
         return child

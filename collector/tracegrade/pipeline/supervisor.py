@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
-from tracegrade.child_process import Child
+from tracegrade.child_process import Child, end_all
 from tracegrade.config import Config
 from tracegrade.errors import InputError
 from tracegrade.faults import place_of
@@ -41,22 +41,22 @@ class Supervisor:
     def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
         self._database, self._config, self._metrics = database, config, metrics
         self._stopping = threading.Event()
-        mains: list[Callable[..., None]] = [work] * (config.workers or default_worker_count())
-        if Grader(config).slow_checks:
-            mains.append(work_slowly)
-        self._started = [threading.Event() for _ in mains]
-        self._threads = [
-            threading.Thread(target=self._keep_one, args=each, daemon=True)
-            for each in zip(mains, self._started, strict=True)
-        ]
+        slow = [work_slowly] if Grader(config).slow_checks else []
+        self._mains: list[Callable[..., None]] = [*[work] * (config.workers or default_worker_count()), *slow]
+        self._started = [threading.Event() for _ in self._mains]
+        self._threads: list[threading.Thread] = []
 
     @property
     def started(self) -> bool:
         return all(each.is_set() for each in self._started)
 
-    def start(self) -> None:
-        for thread in self._threads:
-            thread.start()
+    def start(self, spares: list[Child]) -> None:
+        """Take the first processes from `spares`, as far as they go, and end the rest."""
+        for main, started in zip(self._mains, self._started, strict=True):
+            spare = spares.pop() if spares else None
+            self._threads.append(threading.Thread(target=self._keep_one, args=(main, started, spare), daemon=True))
+            self._threads[-1].start()
+        end_all(spares)
 
     def stop(self) -> None:
         """Let each worker finish its batch, if it can do so soon."""
@@ -64,11 +64,12 @@ class Supervisor:
         for thread in self._threads:
             thread.join()
 
-    def _keep_one(self, main: Callable[..., None], started: threading.Event) -> None:
+    def _keep_one(self, main: Callable[..., None], started: threading.Event, spare: Child | None) -> None:
         pause = _FIRST_PAUSE_SECONDS
-        while not self._stopping.is_set():
+        while spare or not self._stopping.is_set():
             try:
-                ending, reported = self._run_one(main, started)
+                child, spare = spare or Child(), None
+                ending, reported = self._run_one(child, main, started)
             except Exception as error:  # Such as no memory for a new process.
                 ending, reported = str(error) if isinstance(error, OSError) else place_of(error), False
             # One that cannot even start must not take a core by trying.
@@ -78,10 +79,10 @@ class Supervisor:
                 self._metrics.worker_restarts.inc()
                 self._stopping.wait(pause)
 
-    def _run_one(self, main: Callable[..., None], started: threading.Event) -> tuple[str, bool]:
+    def _run_one(self, child: Child, main: Callable[..., None], started: threading.Event) -> tuple[str, bool]:
         """Return how the worker ended, and whether it ever reported."""
-        child = Child(_start, main, self._database.url.render_as_string(hide_password=False), self._config)
         try:
+            child.run(_start, main, self._database.url.render_as_string(hide_password=False), self._config)
             last = self._follow(child, started)
         finally:
             ending = child.end(patience=1)

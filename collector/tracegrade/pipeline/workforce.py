@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 import time
 
+from tracegrade.child_process import Child
 from tracegrade.config import Config
 from tracegrade.errors import InputError
 from tracegrade.metrics.registry import Metrics
@@ -15,11 +16,11 @@ _START_SECONDS = 60
 
 
 class Workforce:
-    def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
+    def __init__(self, database: Database, config: Config, metrics: Metrics, spares: list[Child]) -> None:
         self._database, self._metrics = database, metrics
         self._changing, self._stopping = threading.Lock(), threading.Event()
         self._supervisor = Supervisor(database, config, metrics)
-        self._supervisor.start()
+        self._supervisor.start(spares)
 
     @property
     def started(self) -> bool:
@@ -29,7 +30,7 @@ class Workforce:
         """The old workers go on until the new ones have started, and stay if those cannot."""
         with self._changing:
             fresh = Supervisor(self._database, config, self._metrics)
-            fresh.start()
+            fresh.start([])
             deadline = time.monotonic() + _START_SECONDS
             while not (fresh.started or self._stopping.wait(0.05) or time.monotonic() > deadline):
                 pass

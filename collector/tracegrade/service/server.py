@@ -16,6 +16,7 @@ from aiohttp import web
 
 from tracegrade.access.certificate import Certificate
 from tracegrade.access.policy import Policy
+from tracegrade.child_process import Child
 from tracegrade.errors import InputError
 from tracegrade.metrics.registry import Metrics
 from tracegrade.otlp.grpc_receiver import grpc_receiver
@@ -44,6 +45,7 @@ async def running_service(
     policy: Policy,
     role: Role = "all",
     certificate: Certificate | None = None,
+    spares: list[Child] | None = None,
 ) -> AsyncIterator[Addresses]:
     """Yield the addresses that were bound. On the way out, requests and batches under way are finished."""
     config = reloader.config
@@ -55,7 +57,7 @@ async def running_service(
             Leases(database).lapse(time.time())
             lapse_duties(database)
         metrics = Metrics(config.limits.label_sets)
-        workforce = None if role == "receive" else Workforce(database, config, metrics)
+        workforce = None if role == "receive" else Workforce(database, config, metrics, spares or [])
         if workforce:
             stack.push_async_callback(asyncio.to_thread, workforce.stop)
         ingest = Ingest(database, config, metrics)
