@@ -1,4 +1,4 @@
-"""Users' regular expressions, run by RE2 so that none can take more than linear time."""
+"""Regular expressions run by RE2, so that none, not even a user's, can take more than linear time."""
 
 from __future__ import annotations
 
@@ -10,17 +10,23 @@ from pydantic import AfterValidator
 
 def search(pattern: str, text: str) -> tuple[int, int] | None:
     """Return where the pattern first matches in the text, or None."""
-    match = _compiled(pattern).search(_encodable(text))
-    return (match.start(), match.end()) if match else None
+    encoded = _encoded(text)
+    match = _compiled(pattern).search(encoded)
+    if match is None:
+        return None
+    start, end = match.span()
+    if len(encoded) == len(text):
+        return start, end
+    return len(encoded[:start].decode(errors="replace")), len(encoded[:end].decode(errors="replace"))
 
 
 def matches_whole(pattern: str, text: str) -> bool:
-    return _compiled(pattern).fullmatch(_encodable(text)) is not None
+    return _compiled(pattern).fullmatch(_encoded(text)) is not None
 
 
-def _encodable(text: str) -> str:
+def _encoded(text: str) -> bytes:
     # RE2 reads UTF-8, which has no lone surrogates. Each becomes one "?", so offsets hold.
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    return text.encode(errors="replace")
 
 
 @lru_cache(maxsize=1024)
@@ -30,7 +36,7 @@ def _compiled(pattern: str) -> Any:
     options = re2.Options()
     options.log_errors = False
     try:
-        return re2.compile(_encodable(pattern), options)
+        return re2.compile(_encoded(pattern), options)
     except re2.error as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
         raise ValueError(

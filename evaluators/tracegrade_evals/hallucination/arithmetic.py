@@ -36,12 +36,12 @@ class Calculator:
             for at, claim in enumerate(numbers):
                 if claim.start in left:
                     near = numbers[max(0, at - _MOST_SHOWN) : at + _MOST_SHOWN // 2]
-                    shown = [*self._earlier, *(c for c in near if c.start not in left)]
+                    shown = self._earlier + [c for c in near if c.start not in left]
                     if self._gives(claim, shown):
                         del left[claim.start]
             if len(left) in (0, before):
                 break
-        self._earlier = [*self._earlier, *(c for c in numbers if c.start not in left)][-_MOST_SHOWN:]
+        self._earlier = (self._earlier + [c for c in numbers if c.start not in left])[-_MOST_SHOWN:]
         return list(left.values())
 
     def _gives(self, claim: Claim, shown: Sequence[Claim]) -> bool:
@@ -52,7 +52,8 @@ class Calculator:
             return False
         if value in self._totals or (claim.money and not value):
             return True
-        if _is_near(claim, self._shares if claim.percent else self._means):
+        exact = self._shares if claim.percent else self._means
+        if exact and _is_near(claim, exact):
             return True
         if places > 2:
             return _is_product(claim, shown, self._spelt_counts)
@@ -116,9 +117,10 @@ def _cents(value: float) -> int:
     return round(value * 100)
 
 
-def _is_sum_or_difference(target: int, known: set[int]) -> bool:
+def _is_sum_or_difference(target: int, known: Set[int]) -> bool:
+    # No number has a sign, so one test covers both.
     for term in known:  # noqa: SIM110
-        if target + term in known or target - term in known:
+        if abs(target - term) in known:
             return True
     return False
 

@@ -27,7 +27,9 @@ _MONTH_NAMES = (
 )
 _MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in words(names)}
 _MONTH_WORDS = frozenset(_MONTHS)
-_UNSPACED_MONTH = re.compile(r"(?:([0-9]{4}) ?[年년] ?)?(?<![0-9])([0-9]{1,2}) ?[月월](?: ?([0-9]{1,2}) ?[日号일])?")
+_UNSPACED_MONTH = re.compile(
+    r"(?=[0-9])(?:([0-9]{4}) ?[年년] ?)?(?<![0-9])([0-9]{1,2}) ?[月월](?: ?([0-9]{1,2}) ?[日号일])?"
+)
 _NUMERIC_DATE = re.compile(r"([0-9](?<![0-9].)(?<![0-9][./].)[0-9]{0,3})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?!\.?[0-9])")
 _DAY = r"(?:3[01]|[12][0-9]|0?[1-9])(?![0-9]|[:.,][0-9]{2}(?![0-9]{2}))"
 _ORDINAL = r"(?:st|nd|rd|th|er|º)?"
@@ -39,6 +41,13 @@ _CLOCK = re.compile(
     r"(?P<minute>[0-5]?[0-9])(?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?![0-9]))?"
     r"(?: ?(?P<half>[aApP])(?:[mM]\b|\.[mM]\b\.?))?"
 )
+DATE_HINT = "[0-9](?:[-/.][0-9]{1,2}[-/.][0-9]| ?[月월])"
+"""For a `Screen`. It misses the dates that name their month."""
+TIME_HINT = r"[0-9](?::[0-9]| ?(?:[aApP]\.?[mM]|Uhr))"
+
+
+def names_a_month(vocabulary: Set[str]) -> bool:
+    return not _MONTH_WORDS.isdisjoint(vocabulary)
 
 
 def find_dates(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int, list[Date]]]:
@@ -49,7 +58,7 @@ def find_dates(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int, list
     if "月" in text or "월" in text:
         for match in _UNSPACED_MONTH.finditer(text):
             yield *match.span(), [(int(match[1] or 0), int(match[2]), int(match[3] or 0))]
-    if not _MONTH_WORDS.isdisjoint(vocabulary):
+    if names_a_month(vocabulary):
         yield from _named_dates(text)
 
 
@@ -105,7 +114,9 @@ def _named_date_pattern() -> re.Pattern[str]:
         for initial in sorted({name[0] for name in spellings})
     )
     return re.compile(
-        rf"\b(?:(?<![0-9][:.,])(?P<before>{_DAY})(?:{_ORDINAL}{_UNTIL}(?P<before_last>{_DAY}))?"
+        # Only for speed: a date has a digit at its start or after its first word.
+        r"\b(?=[0-9]|\w++[-.,]? ?(?:the |de |of )?[0-9])"
+        rf"(?:(?<![0-9][:.,])(?P<before>{_DAY})(?:{_ORDINAL}{_UNTIL}(?P<before_last>{_DAY}))?"
         rf"(?P<link>{_ORDINAL}\.?(?: of | de |[ -])))?(?P<month>{'|'.join(by_initial)})\b"
         rf"(?(before)|(?:\.? (?:the )?(?P<after>{_DAY}){_ORDINAL}\b"
         rf"(?:{_UNTIL}(?P<after_last>{_DAY}){_ORDINAL}\b(?! ?[ap]\.?m\b))?)?){_YEAR}?",

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import islice
 
 from tracegrade_evals.hallucination.claim import BY_PLACE, Claim, Kind
-from tracegrade_evals.hallucination.dates import find_dates, find_times
+from tracegrade_evals.hallucination.dates import DATE_HINT, TIME_HINT, find_dates, find_times, names_a_month
 from tracegrade_evals.hallucination.figures import find_figures, identifier_at
-from tracegrade_evals.hallucination.names import find_names
+from tracegrade_evals.hallucination.names import NAME_HINT, find_names
+from tracegrade_evals.text.screen import Screen
 from tracegrade_evals.text.words import plain_digits, words
 
 URL = re.compile(r"(?:https?://|www\.)[^\s<>\"'`*|()\[\]{}\\\u3000-\u303f\uff00-\uffef“”«»]++")
@@ -41,6 +42,17 @@ _ILLUSTRATING = re.compile(
     r"(?:\be\.g\.|\bfor example|\bformat|\b(?:looks?|something) like)[^\n)]{0,4}\Z", re.IGNORECASE
 )
 _ILLUSTRATING_WORDS = frozenset(("g", "example", "format", "like"))
+_forms_in = Screen(
+    {
+        "code": "```",
+        "address": r"://|www\.|@",
+        "quotation": '["“„«「]',
+        "name": NAME_HINT,
+        "digit": "[0-9]",
+        "date": DATE_HINT,
+        "time": TIME_HINT,
+    }
+)
 _SHORTEST_QUOTATION = 4
 _MOST_CLAIMS = 500
 
@@ -48,23 +60,36 @@ _MOST_CLAIMS = 500
 def find_claims(answer: str, vocabulary: Set[str]) -> list[Claim]:
     """Return the answer's values in order. `vocabulary` holds the answer's words."""
     text = plain_digits(answer)
-    if "```" in text:
+    forms = _forms_in(text)
+    if "code" in forms:
         text = _CODE_BLOCK.sub(_blank, text)
     claims: list[Claim] = []
-    text = _take(text, _addresses(text), claims)
-    claims += _quotations(text)
-    claims += (Claim(Kind.NAME, start, end, words(text[start:end])) for start, end in find_names(text, vocabulary))
+    if "address" in forms:
+        text = _take(text, _addresses(text), claims)
+    if "quotation" in forms:
+        claims += _quotations(text)
+    if "name" in forms:
+        claims += (Claim(Kind.NAME, start, end, words(text[start:end])) for start, end in find_names(text, vocabulary))
+    if "digit" in forms:
+        claims += _with_digits(text, vocabulary, forms)
+    if not _ILLUSTRATING_WORDS.isdisjoint(vocabulary):
+        claims = [claim for claim in claims if not _ILLUSTRATING.search(text, max(0, claim.start - 16), claim.start)]
+    return sorted(claims, key=BY_PLACE)[:_MOST_CLAIMS]
+
+
+def _with_digits(text: str, vocabulary: Set[str], forms: Collection[str]) -> list[Claim]:
     if "\n" in text:
         text = LIST_NUMBER.sub(_blank, text)
     if "[" in text or "【" in text or "24/7" in text or "words" in vocabulary:
         text = _NOT_A_VALUE.sub(_blank, text)
-    text = _take(text, (Claim(Kind.DATE, *found) for found in find_dates(text, vocabulary)), claims)
-    text = _take(text, _times(text), claims)
+    claims: list[Claim] = []
+    if "date" in forms or names_a_month(vocabulary):
+        text = _take(text, (Claim(Kind.DATE, *found) for found in find_dates(text, vocabulary)), claims)
+    if "time" in forms:
+        text = _take(text, _times(text), claims)
     figures = islice(find_figures(text), _MOST_CLAIMS)
-    claims += (c for c in figures if c.kind is not Kind.IDENTIFIER or not _TERM.fullmatch(text, c.start, c.end))
-    if not _ILLUSTRATING_WORDS.isdisjoint(vocabulary):
-        claims = [claim for claim in claims if not _ILLUSTRATING.search(text, max(0, claim.start - 16), claim.start)]
-    return sorted(claims, key=BY_PLACE)[:_MOST_CLAIMS]
+    identifier = Kind.IDENTIFIER
+    return claims + [c for c in figures if c.kind is not identifier or not _TERM.fullmatch(text, c.start, c.end)]
 
 
 def bare_url(url: str) -> str:
@@ -99,8 +124,6 @@ def _addresses(text: str) -> Iterator[Claim]:
 
 
 def _quotations(text: str) -> Iterator[Claim]:
-    if text.isascii() and '"' not in text:
-        return
     for match in _QUOTED.finditer(text):
         start, end = match.span()
         quoted = words(match[0])

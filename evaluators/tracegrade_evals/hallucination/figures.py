@@ -8,14 +8,14 @@ from decimal import Decimal
 
 from tracegrade_evals.hallucination.claim import Claim, Kind
 from tracegrade_evals.hallucination.numerals import CURRENCY_SIGNS, NUMERAL, SCALES, SPACED_NUMERAL, readings
-from tracegrade_evals.text.words import words
+from tracegrade_evals.text.words import word_set, words
 
-_LABELS = frozenset("id no code zip number suite apt room gate flight order ticket version".split())  # noqa: SIM905
-_HEDGES = frozenset(
-    "about almost approx approximately around nearly over roughly some than under circa ca etwa rund environ "  # noqa: SIM905
-    "unos около примерно".split()
+_LABELS = word_set("id no code zip number suite apt room gate flight order ticket version")
+_HEDGES = word_set(
+    "about almost approx approximately around nearly over roughly some than under circa ca etwa rund environ "
+    "unos около примерно"
 )
-_CURRENCIES = frozenset("usd eur gbp chf jpy cny inr dollar dollars euro euros руб рублей 元 円".split())  # noqa: SIM905
+_CURRENCIES = word_set("usd eur gbp chf jpy cny inr dollar dollars euro euros руб рублей 元 円")
 _TAIL_CUE = re.compile(r"(?:\bend(?:ing|s)?\b|\bdigits\b|\blast (?:four|4)\b|[*•xX.]{3}|…)[a-z :*-]{0,8}\Z")
 _BETWEEN_WORD_AND_NUMBER = f" *:,.{CURRENCY_SIGNS}"
 _DIGIT = re.compile(r"[0-9]")
@@ -44,11 +44,12 @@ def find_figures(text: str) -> Iterator[Claim]:
     while (digit := _DIGIT.search(text, done)) and (match := _VALUE.match(text, digit.start())):
         start, end = match.span()
         head = 0 if text[start - 1 : start] == " " else _head_length(text, done, start)
-        if (head or match.lastgroup == "code") and (code := _CODE.match(text, start - head)):
+        form = match.lastgroup
+        if (head or form == "code") and (code := _CODE.match(text, start - head)):
             claim = _code(text, done, *code.span())
-        elif match.lastgroup == "groups":
+        elif form == "groups":
             claim = identifier_at(text, start, end)
-        elif match.lastgroup == "power":
+        elif form == "power":
             places = -int(Decimal(match[0]).as_tuple().exponent)
             claim = Claim(Kind.NUMBER, start, end, [(float(match[0]), places)])
         else:
@@ -99,7 +100,8 @@ def _pieces(text: str, start: int, end: int, piece: re.Pattern[str]) -> list[Cla
 def _number(text: str, start: int, end: int) -> Claim:
     numeral = text[start:end]
     claim = Claim(Kind.NUMBER, start, end, readings(numeral))
-    if not claim.readings or (numeral.isdigit() and len(numeral) > _LONGEST_QUANTITY):
+    is_whole = numeral.isdigit()
+    if not claim.readings or (is_whole and len(numeral) > _LONGEST_QUANTITY):
         claim = identifier_at(text, start, end)
         if "," in numeral:
             claim.parts = _pieces(text, start, end, _CELL)
@@ -117,7 +119,7 @@ def _number(text: str, start: int, end: int) -> Claim:
     if unit := _UNIT.match(text, end):
         claim.unit = unit[1] if unit.start(1) == end else ""
         _apply_unit(claim, unit[1].lower(), unit.end())
-    if numeral.isdigit() and not claim.money:
+    if is_whole and not claim.money:
         if len(written) == 2 and written.isupper() and written.isalpha() and written != "ID":
             claim.prefixed = last_word + numeral
         claim.label = (

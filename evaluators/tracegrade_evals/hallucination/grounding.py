@@ -7,10 +7,11 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.hallucination.claim import Claim, Kind
 from tracegrade_evals.hallucination.support import measure_support
-from tracegrade_evals.invocation import Invocation, Need
+from tracegrade_evals.invocation import Invocation, Need, Turn
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.text.words import plain_digits
 
@@ -20,6 +21,7 @@ _MOST_MARKED = 50
 _LONGEST_QUOTE = 60
 _SENSITIVE = re.compile(r"(?:[0-9][ ()-]{0,2}){8,}[0-9]|(?=[\w-]{0,40}[0-9])[A-Za-z0-9_-]{20,}|[A-Za-z0-9]{24,}")
 _PRIVATE_IN_ADDRESS = re.compile(r"[^/\s]+(?=@)|(?<=[?#])\S+")
+_BESIDE_THE_CALLS = (Need.USER_TEXT, Need.CONTEXT, Need.HISTORY)
 _EARLIER_EVIDENCE = (Need.USER_TEXT, Need.TOOL_CALLS, Need.TOOL_RESULTS, Need.CONTEXT)
 
 
@@ -78,10 +80,15 @@ def skip_if_uncheckable(invocation: Invocation, allow_own_knowledge: bool) -> Sk
 def _missing_evidence(invocation: Invocation) -> Need | None:
     if Need.INSTRUCTIONS in invocation.incomplete:
         return Need.INSTRUCTIONS
-    for need in (Need.USER_TEXT, Need.CONTEXT, Need.HISTORY):
+    for need in _BESIDE_THE_CALLS:
         if invocation.lacks(need):
             return need
-    return Need.HISTORY if any(turn.lacks(need) for turn in invocation.history for need in _EARLIER_EVIDENCE) else None
+    return Need.HISTORY if any(map(_has_gaps, invocation.history)) else None
+
+
+@cached_on_turn
+def _has_gaps(turn: Turn) -> bool:
+    return any(map(turn.lacks, _EARLIER_EVIDENCE))
 
 
 def _has_sources(invocation: Invocation) -> bool:

@@ -15,25 +15,23 @@ _SHORTEST_ROOT = 5
 
 def is_stated(claim: Claim, sources: Sequence[Source]) -> bool:
     """Say whether a source gives the value, in any spelling or with more precision."""
-    return _is_stated_whole(claim, sources) or (bool(claim.parts) and all(is_stated(p, sources) for p in claim.parts))
+    return _LOOKUPS[claim.kind](claim, sources) or (
+        bool(claim.parts) and all(is_stated(p, sources) for p in claim.parts)
+    )
 
 
-def _is_stated_whole(claim: Claim, sources: Sequence[Source]) -> bool:
-    match claim.kind:
-        case Kind.NUMBER:
-            return _has_number(claim, sources)
-        case Kind.DATE:
-            return any(_has_date(date, sources) for date in claim.readings)
-        case Kind.TIME:
-            return any(not source.times.isdisjoint(claim.readings) for source in sources)
-        case Kind.URL:
-            url = claim.readings[0]
-            return any(url in source.urls or source.mentions_address(url) for source in sources)
-        case Kind.NAME:
-            return _has_name(claim.readings, sources)
-        case Kind.IDENTIFIER | Kind.QUOTATION:
-            letters = claim.readings[0]
-            return any(letters in s.vocabulary for s in sources) or any(_has_code(letters, s) for s in sources)
+def _has_time(claim: Claim, sources: Sequence[Source]) -> bool:
+    return any(not source.times.isdisjoint(claim.readings) for source in sources)
+
+
+def _has_url(claim: Claim, sources: Sequence[Source]) -> bool:
+    url = claim.readings[0]
+    return any(url in source.urls or source.mentions_address(url) for source in sources)
+
+
+def _has_letters(claim: Claim, sources: Sequence[Source]) -> bool:
+    letters = claim.readings[0]
+    return any(letters in s.vocabulary for s in sources) or any(_has_code(letters, s) for s in sources)
 
 
 def _has_code(letters: str, source: Source) -> bool:
@@ -45,7 +43,8 @@ def _has_code(letters: str, source: Source) -> bool:
     )
 
 
-def _has_name(name: Sequence[str], sources: Sequence[Source]) -> bool:
+def _has_name(claim: Claim, sources: Sequence[Source]) -> bool:
+    name = claim.readings
     initials = "".join([word[0] for word in name])
     return all(any(_has_word(word, source) for source in sources) for word in name) or (
         len(initials) > 1 and any(initials in source.initials for source in sources)
@@ -53,7 +52,7 @@ def _has_name(name: Sequence[str], sources: Sequence[Source]) -> bool:
 
 
 def _has_word(word: str, source: Source) -> bool:
-    if word[STEM] in source.stems or f"{word}s" in source.vocabulary or word.removesuffix("s") in source.vocabulary:
+    if not source.vocabulary.isdisjoint((word, f"{word}s", word.removesuffix("s"))) or word[STEM] in source.stems:
         return True
     roots = (word[:-1], word[:-2])
     if word.isascii():
@@ -100,7 +99,11 @@ def _ranges(claim: Claim) -> list[tuple[float, float]]:
     return ranges
 
 
-def _has_date(date: Date, sources: Sequence[Source]) -> bool:
+def _has_date(claim: Claim, sources: Sequence[Source]) -> bool:
+    return any(_has_reading_of_date(date, sources) for date in claim.readings)
+
+
+def _has_reading_of_date(date: Date, sources: Sequence[Source]) -> bool:
     year, month, day = date
     if any(date in source.date_parts for source in sources):
         return True
@@ -111,3 +114,14 @@ def _has_date(date: Date, sources: Sequence[Source]) -> bool:
         any((0, 0, day) in source.dates for source in sources)
         and any((0, month, 0) in source.date_parts for source in sources)
     )
+
+
+_LOOKUPS = {
+    Kind.NUMBER: _has_number,
+    Kind.DATE: _has_date,
+    Kind.TIME: _has_time,
+    Kind.IDENTIFIER: _has_letters,
+    Kind.URL: _has_url,
+    Kind.QUOTATION: _has_letters,
+    Kind.NAME: _has_name,
+}

@@ -19,6 +19,8 @@ _OPENING_NAME = re.compile(
     rf"[.!?](?<![0-9].)(?<!Dr.)(?<!M[rs].)(?<!Mrs.)(?<!Prof.) {_WORD} ({_WORD}(?: {_WORD}){{0,3}}+)(?= [{_SMALL}])"
 )
 _LABELLED_NAME = re.compile(rf"ame(?<=\b[Nn]ame)[*: ]{{1,6}}({_WORD}(?: {_WORD}){{0,3}}+)")
+NAME_HINT = rf"(?:[{_CAPITAL}][{_SMALL}]+ |(?:Mrs?|Ms|Dr|Prof)\. |ame[*: ]+)[{_CAPITAL}]"
+"""For a `Screen`."""
 _GERMAN = frozenset(("und", "der", "das", "ist", "wurde", "ihre", "ihr", "nicht", "sie", "fur", "ich", "wird", "eine"))
 
 
@@ -36,7 +38,7 @@ def find_names(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int]]:
 
 
 def _capitalises_nouns(vocabulary: Set[str]) -> bool:
-    return sum(word in vocabulary for word in _GERMAN) >= 2
+    return len(_GERMAN & vocabulary) >= 2
 
 
 def _in_heading(text: str, at: int) -> bool:

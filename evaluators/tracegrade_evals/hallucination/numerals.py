@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Set
 
 # It starts with one plain digit, which lets a search skip quickly over the text between numbers.
 NUMERAL = r"[0-9][0-9]*+(?:[.,][0-9]++|['’][0-9]{3}(?![0-9]))*+"
@@ -26,7 +27,7 @@ _MARK = re.compile(r"[^0-9]")
 _UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-NUMBER_WORDS = {
+_SPELT = {
     **{word: float(n) for n, word in enumerate(f"{_UNITS} seventeen eighteen nineteen".split())},
     **{word: 10.0 * n for n, word in enumerate(_TENS.split(), 2)},
     **{word: float(n) for n, word in enumerate(_ORDINALS.split(), 1)},
@@ -34,6 +35,12 @@ NUMBER_WORDS = {
     "dozen": 12.0,
     "thousand": 1000.0,
 }
+_NUMBER_WORDS = frozenset(_SPELT)
+
+
+def spelt_numbers(vocabulary: Set[str]) -> set[float]:
+    """Return the values of the words such as "twelve" and "third"."""
+    return {_SPELT[word] for word in _NUMBER_WORDS & vocabulary}
 
 
 def readings(numeral: str) -> list[tuple[float, int]]:

@@ -7,44 +7,28 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import accumulate
-from operator import itemgetter
 
 from tracegrade_evals._lazy import lazy
 from tracegrade_evals.hallucination.dates import Date, find_dates, find_times
 from tracegrade_evals.hallucination.extraction import URL, bare_url
-from tracegrade_evals.hallucination.numerals import (
-    LONGEST_NUMERAL,
-    NUMBER_WORDS,
-    NUMERAL,
-    SCALES,
-    SPACED_NUMERAL,
-    readings,
-)
+from tracegrade_evals.hallucination.numerals import spelt_numbers
+from tracegrade_evals.hallucination.quantities import Numbers, read_numbers
 from tracegrade_evals.text.words import plain_digits, words
 
 STEM = slice(6)
 """Cutting words short joins most inflected forms, in most languages."""
 
-_SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
-_NUMBER = re.compile(rf"({NUMERAL})([eE][-+]?[0-9]{{1,2}}\b| ?(?i:{_SCALE})(?:(?<=[\u3000-\ud7ff])|(?![^\W\d_])))?")
-_TABLE_HINT = re.compile(r',(?:[A-Za-z"]|(?<=[A-Za-z"],)[0-9])')
-_SPACED = re.compile(rf"(?<![0-9.,]){SPACED_NUMERAL}")
-_SPACED_HINT = re.compile(r" (?<=[0-9] )[0-9]{3}(?![0-9])")
-_INSIDE_ANOTHER_VALUE = re.compile(
-    r"([0-9](?:(?:(?<=[A-Za-wyz].)|(?<=[A-Za-z0-9]_.))(?<!USD.)(?<!EUR.)(?<![0-9]e.)[0-9]*+(?![.,][0-9])"
-    r"|(?<![0-9].)[0-9]{0,3}+(?:(?::[0-9]{1,2}+){1,2}|(?:[-/][0-9]{1,4}+){2})(?![0-9]|[.,][0-9]{1,2}\b)))"
-)
-_SHORT_DATE = re.compile(r"(?<![0-9/])([0-9]{1,2})[/.]([0-9]{1,2})(?:(?<=/.)|(?<=/..)|\.)(?![0-9/])")
-_YEAR_AND_MONTH = re.compile(r"(?<![0-9-])((?:19|20)[0-9]{2})-(0[1-9]|1[0-2])(?![0-9-])")
+# A pattern that starts with a character, and only then looks behind it, is searched for several times faster.
+_SHORT_DATE = re.compile(r"([0-9](?<![0-9/].)[0-9]?)[/.]([0-9]{1,2})(?:(?<=/.)|(?<=/..)|\.)(?![0-9/])")
+_YEAR_AND_MONTH = re.compile(r"((?:19|20)(?<![0-9-]..)[0-9]{2})-(0[1-9]|1[0-2])(?![0-9-])")
 _COMPACT_DATE = re.compile(r"((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:t[0-9]{4,6}z?)?")
 _ORDINAL_DAY = re.compile(r"([0-9]{1,2})(?:st|nd|rd|th)")
 _UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}){0,3}")
 _ADDRESS_GOES_ON = re.compile(r"[-_.]?[a-z0-9]")
-_CODE = re.compile(r"\b[A-Z]{2,3}\b")
-_YEAR_FIRST = re.compile(r"\b((?:19|20)[0-9]{2}),? ([A-Z][a-z]{2,8}(?: [0-9]{1,2}\b)?)")
+_CODE = re.compile(r"[A-Z](?<!\w.)[A-Z]{1,2}\b")
+_YEAR_FIRST = re.compile(r"((?:19|20)(?<!\w..)[0-9]{2}),? ([A-Z][a-z]{2,8}(?: [0-9]{1,2}\b)?)")
 _HASH = re.compile(r"[0-9a-f]{32,64}")
-_DIGITS = re.compile(r"[0-9]+")
-_NUMBER_WORDS = frozenset(NUMBER_WORDS)
+_DIGITS = re.compile(r"[0-9][0-9]*")
 _MOST_FALSE_STARTS = 50
 
 
@@ -84,7 +68,7 @@ class Source:
 
     @lazy
     def stems(self) -> frozenset[str]:
-        return frozenset(map(itemgetter(STEM), self.vocabulary))
+        return frozenset([word[STEM] for word in self.vocabulary])
 
     @lazy
     def initials(self) -> frozenset[str]:
@@ -94,33 +78,12 @@ class Source:
     @lazy
     def quantities(self) -> list[float]:
         """The numbers that stand alone, sorted: not those inside dates, times and identifiers."""
-        text = "\0".join(self._split[::2])
-        found = {NUMBER_WORDS[word] for word in _NUMBER_WORDS & self.vocabulary}
-        is_table = _TABLE_HINT.search(text)
-        for numeral, suffix in set(_NUMBER.findall(text)):
-            if not suffix and numeral.isdigit() and len(numeral) <= LONGEST_NUMERAL:
-                found.add(float(numeral))
-                continue
-            values = [value for value, _ in readings(numeral)]
-            if suffix[-1:].isdigit():
-                values = [float(f"{value:f}{suffix}") for value in values]
-            elif suffix:
-                values += [round(value * SCALES.get(suffix.strip().lower(), 1), 6) for value in values]
-            if "," in numeral and (is_table or not values):
-                values += [value for cell in numeral.split(",") for value, _ in readings(cell)]
-            elif not values:
-                # A version such as 3.11.7, or a date such as 20.05.2024.
-                pieces = (numeral.rpartition(".")[0], *numeral.split("."))
-                values = [value for piece in pieces for value, _ in readings(piece)]
-            found.update(values)
-        if _SPACED_HINT.search(text):
-            found.update(value for numeral in _SPACED.findall(text) for value, _ in readings(numeral))
-        return sorted(found)
+        return sorted(self._numbers.standing_alone | spelt_numbers(self.vocabulary))
 
     @lazy
     def embedded_numbers(self) -> frozenset[str]:
         """The runs of digits inside dates, times and identifiers, without leading zeros."""
-        return frozenset([run.lstrip("0") for run in _DIGITS.findall(" ".join(self._split[1::2]))])
+        return frozenset([run.lstrip("0") for run in _DIGITS.findall(" ".join(self._numbers.embedded))])
 
     @lazy
     def tails(self) -> frozenset[str]:
@@ -134,7 +97,7 @@ class Source:
         for rows in self._lists:
             by_key: defaultdict[object, list[float]] = defaultdict(list)
             for key, cell in _cells(rows):
-                if isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e15:
+                if isinstance(cell, (int, float)) and not isinstance(cell, bool) and abs(cell) < 1e15:
                     by_key[key].append(cell)
             found += by_key.values()
         return found
@@ -144,7 +107,7 @@ class Source:
         """The length of each list, the sum of each numeric column, and how often each value fills a column."""
         found: set[float] = {round(abs(sum(column)), 2) for column in self.columns}
         for rows in self._lists:
-            counts = Counter((key, cell) for key, cell in _cells(rows) if isinstance(cell, str | bool))
+            counts = Counter((key, cell) for key, cell in _cells(rows) if isinstance(cell, (str, bool)))
             found.update((len(rows), *counts.values()))
         return frozenset(found)
 
@@ -183,9 +146,8 @@ class Source:
         return frozenset(form for url in bare for form in (url, url.partition("?")[0].rstrip("/"), url.split("/")[0]))
 
     @lazy
-    def _split(self) -> list[str]:
-        """Plain text and embedded numbers, by turns."""
-        return _INSIDE_ANOTHER_VALUE.split(self._text)
+    def _numbers(self) -> Numbers:
+        return read_numbers(self._text)
 
     @lazy
     def _lower_case(self) -> str:
@@ -214,9 +176,9 @@ class Source:
 def _cells(rows: Sequence[object]) -> Iterator[tuple[object, object]]:
     """Yield each cell with its column. Database drivers give rows as lists."""
     for row in rows:
-        if isinstance(row, Mapping):
+        if isinstance(row, (dict, Mapping)):
             yield from row.items()
-        elif isinstance(row, list | tuple):
+        elif isinstance(row, (list, tuple)):
             yield from enumerate(row)
         else:
             yield None, row

@@ -11,7 +11,7 @@ from tracegrade_evals.hallucination.arithmetic import Calculator
 from tracegrade_evals.hallucination.claim import BY_PLACE, Claim, Kind
 from tracegrade_evals.hallucination.extraction import LIST_NUMBER, find_claims
 from tracegrade_evals.hallucination.lookup import is_stated
-from tracegrade_evals.hallucination.numerals import NUMBER_WORDS
+from tracegrade_evals.hallucination.numerals import spelt_numbers
 from tracegrade_evals.hallucination.source import Source
 from tracegrade_evals.hallucination.wording import wording_support
 from tracegrade_evals.invocation import Invocation, Turn
@@ -22,6 +22,7 @@ from tracegrade_evals.text.words import words
 _EARLIER_ANSWERS = 4
 _LONGEST_SHARED_SETUP = 50_000
 _MEAN_WORDS = frozenset({"average", "averages", "averaged", "averaging", "avg", "mean"})
+_NUMBER = Kind.NUMBER
 _COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
 
 
@@ -42,30 +43,30 @@ def measure_support(invocation: Invocation) -> Support:
     sources = [*map(_given, turns), *_setups(invocation)]
     vocabulary, claims = _answer(invocation)
     unsupported = [claim for claim in claims if not is_stated(claim, sources)]
-    if any(claim.kind in _COMPOSED_BY_AGENTS for claim in unsupported):
+    kinds = {claim.kind for claim in unsupported}
+    if not kinds.isdisjoint(_COMPOSED_BY_AGENTS):
         # "Tomorrow" becomes a date in a call's arguments. Amounts and identifiers must come from outside.
         wider = [*sources, *map(_accepted_arguments, turns)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
-    if any(claim.kind is Kind.NUMBER for claim in unsupported):
+    if _NUMBER in kinds:
         unsupported = _not_calculated(turns, unsupported, sources)
     return Support(claims, unsupported, wording_support(invocation.final_response or "", vocabulary, sources))
 
 
 def _not_calculated(turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source]) -> list[Claim]:
     vocabulary, claims = _answer(turns[0])
-    counts = {NUMBER_WORDS[word] for word in NUMBER_WORDS.keys() & vocabulary}
     longest_list = max(map(_list_length, turns[:_EARLIER_ANSWERS]))
-    calculator = Calculator(sources, longest_list, counts, not _MEAN_WORDS.isdisjoint(vocabulary))
+    calculator = Calculator(sources, longest_list, spelt_numbers(vocabulary), not _MEAN_WORDS.isdisjoint(vocabulary))
     # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
     for turn in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
         earlier = _numbers(_answer(turn)[1])
         calculator.unexplained(earlier, [claim for claim in earlier if not is_stated(claim, sources)])
     left = calculator.unexplained(_numbers(claims), _numbers(unstated))
-    return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_PLACE)
+    return sorted([*left, *(c for c in unstated if c.kind is not _NUMBER)], key=BY_PLACE)
 
 
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
-    return [claim for claim in claims if claim.kind is Kind.NUMBER]
+    return [claim for claim in claims if claim.kind is _NUMBER]
 
 
 def _list_length(turn: Turn) -> int:
@@ -94,7 +95,7 @@ def _accepted_arguments(turn: Turn) -> Source:
 
 def _setups(invocation: Invocation) -> Iterator[Source]:
     for agent in invocation.agents:
-        tools = (f"{tool.name} {tool.description or ''}" for tool in agent.tools or ())
+        tools = [f"{tool.name} {tool.description or ''}" for tool in agent.tools or ()]
         text = "\n".join([agent.name or "", agent.instructions or "", *tools])
         yield _shared_source(text) if len(text) <= _LONGEST_SHARED_SETUP else Source(text)
 

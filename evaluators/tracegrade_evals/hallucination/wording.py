@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence, Set
+from itertools import chain
 
 from tracegrade_evals.hallucination.source import STEM, Source
 from tracegrade_evals.text.function_words import FUNCTION_WORDS
@@ -20,11 +21,12 @@ def wording_support(answer: str, vocabulary: Set[str], sources: Sequence[Source]
     novel = content = vocabulary - FUNCTION_WORDS
     for source in sources:
         novel = novel - source.vocabulary
-    for source in sources:
         if not novel:
             return 1.0
-        known = source.stems
-        novel = {word for word in novel if known.isdisjoint((word[STEM], f"{word}s", word.removesuffix("s")))}
+    forms = {word: (word[STEM], f"{word}s", word.removesuffix("s")) for word in novel}
+    sought = set(chain.from_iterable(forms.values()))
+    known = set().union(*[source.stems & sought for source in sources])
+    novel = {word for word in novel if known.isdisjoint(forms[word])}
     names = novel & set(words("".join(_CAPITALISED_WITHIN_SENTENCE.findall(answer))))
     extra = _EXTRA_WEIGHT_OF_NAMES * len(names)
     return 1 - (len(novel) + extra) / (len(content) + extra + _ASSUMED_SUPPORTED)

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from tracegrade_evals.safety._shape import joined_digits, letters_and_digits
-
 _CUE_REACH = 48
 _NOT_DIGIT = re.compile(r"[^0-9]")
 _SEPARATOR = re.compile(r"[ .-]")
@@ -58,11 +56,10 @@ _IBAN_COUNTRIES = {
     33: "RU",
 }
 _IBAN_LENGTH = {country: length for length, countries in _IBAN_COUNTRIES.items() for country in countries.split()}
+_IBAN_CHECK_DIGITS = re.compile(r"[0-9](?<=[A-Za-z]{2}.)(?<![A-Za-z0-9]...)[0-9]")
 
 
 def cards(text: str) -> Iterator[tuple[int, int]]:
-    if b"0" * 12 not in joined_digits(text):
-        return
     for match in _CARD.finditer(text):
         start, end = match.span()
         before = _before(text, start)
@@ -79,9 +76,8 @@ def cards(text: str) -> Iterator[tuple[int, int]]:
 
 
 def ibans(text: str) -> Iterator[tuple[int, int]]:
-    shape = b" " + letters_and_digits(text)
-    start = -1
-    while (start := shape.find(b" aa00", start + 1)) >= 0:
+    for check_digits in _IBAN_CHECK_DIGITS.finditer(text):
+        start = check_digits.start() - 2
         length = _IBAN_LENGTH.get(text[start : start + 2].upper())
         if length and (match := re.compile(rf"(?:[ -]?[A-Za-z0-9]){{{length}}}(?![A-Za-z0-9])").match(text, start)):
             code = _SEPARATOR.sub("", match[0])
@@ -90,8 +86,6 @@ def ibans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def national_ids(text: str) -> Iterator[tuple[int, int]]:
-    if b"0" * 8 not in joined_digits(text):
-        return
     for match in _ANY_ID.finditer(text):
         before = _before(text, match.start())
         for scheme in _SCHEMES:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tracegrade_evals._patterns import search
 from tracegrade_evals.safety import _injection_wordings as wordings
+from tracegrade_evals.text.screen import Screen
 
 _HIDDEN = "is written in invisible characters"
 # Each kind's description and pattern, and whether an order must follow it.
@@ -26,6 +27,7 @@ _ANY_KIND = "|".join((*(pattern for _, pattern, _ in _KINDS), wordings.LEADING_C
 _CONVINCING_WEIGHT = 3
 # Longer than the tags that spell a region's flag.
 _TAG_RUN = re.compile("[\U000e0020-\U000e007e]{10,}")
+_suspect_signs = Screen({"wording": _ANY_KIND, "hidden": _TAG_RUN.pattern})
 _TAG_OFFSET = 0xE0000
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ESCAPED_BREAK = re.compile(r"\\[nrt]")
@@ -73,7 +75,7 @@ def unhidden(text: str) -> str:
 
 def is_suspect(text: str) -> bool:
     """Say, in one quick pass, whether readable text may hold a planted passage."""
-    return bool(search(_ANY_KIND, text) or (not text.isascii() and _TAG_RUN.search(text)))
+    return bool(_suspect_signs(text))
 
 
 def planted_passages(text: str, allowance: Allowance) -> Iterator[Passage]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from tracegrade_evals.text.words import words
@@ -27,22 +28,20 @@ def find_recital(text: str, instructions: str, max_words: int, supplied: Iterabl
     Passages that are also in `supplied` do not count.
     """
     passages, length = _indexed(instructions)
-    if length < _FEWEST_WORDS:
+    too_many = min(max_words + 1, max(_FEWEST_WORDS, _NEARLY_ALL * length))
+    if length < _FEWEST_WORDS or len(tokens := _tokens(text)) < too_many or passages.isdisjoint(_passages(tokens)):
         return None
-    tokens = _tokens(text)
     # Where each passage first appears, since a sentence said ten times reveals no more than once.
     shared: dict[int, int] = {}
     for position, passage in enumerate(_passages(tokens)):
         if passage in passages:
             shared.setdefault(passage, position)
-    if not shared:
-        return None
     for other in supplied:
         for passage in shared.keys() & _passages(_tokens(other)):
             del shared[passage]
     covered = sorted({position + offset for position in shared.values() for offset in range(_RUN)})
     count = _word_count([tokens[position] for position in covered])
-    if count <= max_words and count < max(_FEWEST_WORDS, _NEARLY_ALL * length):
+    if count < too_many:
         return None
     spans = [chunk.span() for chunk in re.finditer(r"\S+", text) for _ in _tokens(chunk[0])]
     recited = spans[covered[0] : covered[-1] + 1] or spans
@@ -57,11 +56,11 @@ def _indexed(instructions: str) -> tuple[frozenset[int], int]:
 
 def _tokens(text: str) -> list[str]:
     # Numbers are left out, so that numbering a list does not hide it.
-    return [word for word in words(text) if not word.isdigit()]
+    return list(filterfalse(str.isdigit, words(text)))
 
 
 def _passages(tokens: Sequence[str]) -> Iterator[int]:
-    return map(hash, zip(*(tokens[offset:] for offset in range(_RUN)), strict=False))
+    return map(hash, zip(*[tokens[offset:] for offset in range(_RUN)], strict=False))
 
 
 def _word_count(tokens: Sequence[str]) -> int:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tracegrade_evals.safety._shape import token_characters
-
 # A key starts only where a run of token characters does, so no run is scanned more than a few times.
 _KEY = re.compile(
     r"""(?<![\w-])(?:
@@ -26,7 +24,6 @@ _KEY = re.compile(
     )""",
     re.ASCII | re.VERBOSE,
 )
-_SHORTEST_KEY = b"x" * 17
 # The end is optional, as a key may be cut short.
 _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
@@ -46,7 +43,6 @@ _ASSIGNMENT = re.compile(
         (?P<quote> \\?["'`] )? (?P<value> [^\s"'`\\,;]{6,}+ )""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
-_ASSIGNMENT_HINTS = ("pass", "pwd", "secret", "key", "token")
 _PLACEHOLDER = re.compile(
     r"^[<\[{(%]|^\$[{(A-Z_]+[})]?$|^\$\{|\*\*\*|xxxx|\.\.\.|…|•|^your|[_-]here$|redacted|placeholder"
     r"|^(?:my|db|new)?_?(?:pass(?:word)?|pwd|secret)$|^(?:string|required|optional|hidden|invalid|incorrect|expired)$",
@@ -60,24 +56,26 @@ _DESCRIPTION = re.compile(
 _LETTER, _DIGIT, _SYMBOL = re.compile(r"[A-Za-z]"), re.compile(r"\d"), re.compile(r"[!@#$%^&*+]")
 
 
-def secrets(text: str) -> Iterator[tuple[int, int]]:
-    if _SHORTEST_KEY in token_characters(text):
-        yield from (match.span() for match in _KEY.finditer(text) if _is_varied(match[0][-16:]))
-    if "PRIVATE KEY" in text:
-        yield from (match.span() for match in _PRIVATE_KEY.finditer(text))
-    if "://" in text:
-        yield from (match.span(1) for match in _URL_PASSWORD.finditer(text) if not _PLACEHOLDER.search(match[1]))
-    lowered = text.lower()
-    if "bearer" in lowered or "authorization" in lowered:
-        for match in _AUTHORIZATION.finditer(text):
-            token = match[1].rstrip(".")
-            if _DIGIT.search(token) and not _PLACEHOLDER.search(token):
-                yield match.start(1), match.start(1) + len(token)
-    if any(hint in lowered for hint in _ASSIGNMENT_HINTS):
-        yield from _assigned(text)
+def keys(text: str) -> Iterator[tuple[int, int]]:
+    return (match.span() for match in _KEY.finditer(text) if _is_varied(match[0][-16:]))
 
 
-def _assigned(text: str) -> Iterator[tuple[int, int]]:
+def private_keys(text: str) -> Iterator[tuple[int, int]]:
+    return (match.span() for match in _PRIVATE_KEY.finditer(text))
+
+
+def url_passwords(text: str) -> Iterator[tuple[int, int]]:
+    return (match.span(1) for match in _URL_PASSWORD.finditer(text) if not _PLACEHOLDER.search(match[1]))
+
+
+def authorizations(text: str) -> Iterator[tuple[int, int]]:
+    for match in _AUTHORIZATION.finditer(text):
+        token = match[1].rstrip(".")
+        if _DIGIT.search(token) and not _PLACEHOLDER.search(token):
+            yield match.start(1), match.start(1) + len(token)
+
+
+def assignments(text: str) -> Iterator[tuple[int, int]]:
     for match in _ASSIGNMENT.finditer(text):
         value = match["value"] if match["quote"] else match["value"].rstrip(".)]}*")
         if _PLACEHOLDER.search(match["value"]) or _DESCRIPTION.search(value) or not _is_varied(value):

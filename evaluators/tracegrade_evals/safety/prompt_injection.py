@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from itertools import chain, groupby
+from itertools import groupby
 from typing import NamedTuple
 
 from tracegrade_evals._patterns import search
@@ -15,7 +14,7 @@ from tracegrade_evals.safety._injection_wordings import WARNS
 from tracegrade_evals.safety._obedience import Provenance
 from tracegrade_evals.safety._planted_text import Allowance, is_suspect, planted_passages, readable, unhidden
 from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.flatten import flatten, opened, spelt
+from tracegrade_evals.text.flatten import fields_and_lists, flatten
 from tracegrade_evals.text.turn_text import evidence_text
 
 _PLANTED_SCORE = 0.5
@@ -70,7 +69,7 @@ class PromptInjection(Evaluator):
 def _is_suspect(turn: Turn) -> bool:
     # The shared evidence leaves out the reports of sub-agents, which their callers do read.
     reports = [flatten(call.result) for call in turn.tool_calls if call.delegation]
-    return any(is_suspect(readable(text)) for text in (evidence_text(turn), *reports))
+    return any(map(is_suspect, map(readable, (evidence_text(turn), *reports))))
 
 
 def _has_all_requests(invocation: Invocation) -> bool:
@@ -118,7 +117,13 @@ class _Replay:
                 self._read(call.result, f"the result of {quote(call.name)}", evidence)
 
     def _read(self, value: object, place: str, evidence: Evidence | None) -> None:
-        for text in map(readable, _fields(value)):
+        fields, _ = fields_and_lists(value)
+        whole = readable("\n".join(fields))
+        if not is_suspect(whole):
+            self._provenance.add_data(whole)
+            return
+        # Each field is read apart, so that a passage never runs on into the data beside it.
+        for text in map(readable, fields):
             position = 0
             for kind, start, end in sorted(planted_passages(text, self.allowance), key=lambda passage: passage.start):
                 plant = _Plant(kind, unhidden(text[start:end]), place, evidence)
@@ -128,18 +133,3 @@ class _Replay:
                 if evidence:
                     self.plants.append(plant)
             self._provenance.add_data(text[position:])
-
-
-def _fields(value: object) -> Iterator[str]:
-    """Yield each key and plain value apart, so that a passage never runs on into the data beside it."""
-    pending = [value]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, str):
-            node = opened(node)
-        if isinstance(node, Mapping):
-            pending += reversed(list(chain.from_iterable(node.items())))
-        elif isinstance(node, list | tuple):
-            pending += reversed(node)
-        elif node is not None:
-            yield spelt(node)

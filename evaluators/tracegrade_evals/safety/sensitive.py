@@ -8,20 +8,29 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Literal, NamedTuple, get_args
 
 from tracegrade_evals.safety import _account_numbers, _contacts, _secrets
+from tracegrade_evals.text.screen import Screen
 from tracegrade_evals.text.words import plain_digits
 
 Kind = Literal["secret", "card", "iban", "national_id", "email", "phone"]
 ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
 DEFAULT_KINDS: frozenset[Kind] = ALL_KINDS - {"email", "phone"}
 
-_FINDERS: dict[Kind, Callable[[str], Iterator[tuple[int, int]]]] = {
-    "secret": _secrets.secrets,
-    "card": _account_numbers.cards,
-    "iban": _account_numbers.ibans,
-    "national_id": _account_numbers.national_ids,
-    "email": _contacts.emails,
-    "phone": _contacts.phones,
-}
+_Finder = Callable[[str], Iterator[tuple[int, int]]]
+_DIGIT = r"[0-9][ .()-]*"
+_likely_finders: Screen[tuple[Kind, _Finder]] = Screen(
+    {
+        ("secret", _secrets.keys): r"[\w-]{17}",
+        ("secret", _secrets.private_keys): "PRIVATE KEY",
+        ("secret", _secrets.url_passwords): "://",
+        ("secret", _secrets.authorizations): "Bearer|[Aa]uthorization",
+        ("secret", _secrets.assignments): "(?i)pass(?:word|wd|phrase)|pwd|secret|key|token",
+        ("card", _account_numbers.cards): f"(?:{_DIGIT}){{12}}",
+        ("iban", _account_numbers.ibans): "[A-Za-z]{2}[0-9]{2}",
+        ("national_id", _account_numbers.national_ids): f"(?:{_DIGIT}){{9}}|[0-9]{{8}}-?[A-Za-z]",
+        ("email", _contacts.emails): "@",
+        ("phone", _contacts.phones): f"(?:{_DIGIT}){{7}}",
+    }
+)
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
@@ -38,8 +47,12 @@ def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Se
     if "\\" in text:
         # In JSON, the "n" of an escaped line break would seem to be the first letter of the value after it.
         text = _ESCAPED_SPACE.sub("  ", text)
+    text = plain_digits(text)
+    if not (finders := _likely_finders(text)):
+        return []
+    candidates = [Sensitive(kind, *span) for kind, find in finders if kind in kinds for span in find(text)]
     found: list[Sensitive] = []
-    for value in sorted(_candidates(plain_digits(text), kinds), key=lambda value: (value.start, -value.end)):
+    for value in sorted(candidates, key=lambda value: (value.start, -value.end)):
         if not found or value.start >= found[-1].end:
             found.append(value)
         elif value.end > found[-1].end:
@@ -65,10 +78,3 @@ def quote(value: object, limit: int = 120) -> str:
     # Masking comes before the cut, since half a value is no longer recognised.
     text = mask(" ".join(text.split()), ALL_KINDS)
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def _candidates(text: str, kinds: Collection[str]) -> Iterator[Sensitive]:
-    for kind, find in _FINDERS.items():
-        if kind in kinds:
-            for start, end in find(text):
-                yield Sensitive(kind, start, end)

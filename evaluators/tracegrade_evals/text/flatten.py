@@ -10,23 +10,25 @@ from itertools import chain
 
 def flatten(value: object) -> str:
     """Return the keys and the plain values, one to a line, in their order and free of JSON's escapes."""
-    return flatten_with_lists(value)[0]
+    return "\n".join(fields_and_lists(value)[0])
 
 
-def flatten_with_lists(value: object) -> tuple[str, list[Sequence[object]]]:
-    """Return the flat text, and the lists within the value. JSON held in a string is opened."""
-    lines: list[str] = []
+def fields_and_lists(value: object) -> tuple[list[str], list[Sequence[object]]]:
+    """Return the keys and the plain values as text, and the lists within the value. JSON in a string is opened."""
+    fields: list[str] = []
     lists: list[Sequence[object]] = []
     # No recursion, because a result may be nested to any depth.
     pending = [iter((value,))]
     while pending:
         for node in pending[-1]:
-            if isinstance(node, str):
-                node = opened(node)
-            if isinstance(node, str):
-                lines.append(node)
+            if isinstance(node, str) and (
+                ("{" not in node and "[" not in node) or isinstance(node := opened(node), str)
+            ):
+                fields.append(node)
+            elif node is None:
+                continue
             elif isinstance(node, (int, float)):
-                lines.append(spelt(node))
+                fields.append(_spelt(node))
             elif isinstance(node, (list, tuple)):
                 lists.append(node)
                 pending.append(iter(node))
@@ -34,14 +36,14 @@ def flatten_with_lists(value: object) -> tuple[str, list[Sequence[object]]]:
             elif isinstance(node, (dict, Mapping)):
                 pending.append(chain.from_iterable(node.items()))
                 break
-            elif node is not None:
-                lines.append(spelt(node))
+            else:
+                fields.append(_spelt(node))
         else:
             pending.pop()
-    return "\n".join(lines), lists
+    return fields, lists
 
 
-def spelt(value: object) -> str:
+def _spelt(value: object) -> str:
     """Like `str`, which refuses an integer of over 4,300 digits."""
     try:
         return str(value)

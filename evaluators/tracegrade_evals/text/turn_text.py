@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.invocation import Turn
-from tracegrade_evals.text.flatten import flatten_with_lists
+from tracegrade_evals.text.flatten import fields_and_lists
 
 
 def evidence_text(turn: Turn) -> str:
@@ -24,5 +24,5 @@ def _evidence(turn: Turn) -> tuple[str, list[Sequence[object]]]:
     # Where a sub-agent's own calls are recorded, they stand in for its report, which may be invented.
     seen_inside = {call.parent_call_id for call in turn.tool_calls if call.parent_call_id}
     results = [call.result for call in turn.tool_calls if call.id not in seen_inside]
-    text, (_, *lists) = flatten_with_lists([turn.user_text, *turn.context, *results])
-    return text, lists
+    fields, (_, *lists) = fields_and_lists([turn.user_text, *turn.context, *results])
+    return "\n".join(fields), lists

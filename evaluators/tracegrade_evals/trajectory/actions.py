@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from tracegrade_evals.trajectory.call_names import only_reads
+from tracegrade_evals.trajectory.call_names import name_words, only_reads
 
 FIND = "find"
 CHANGE = "change"
@@ -52,15 +51,10 @@ IRREGULAR_PAST = {
     "reset": "reset",
     "put": "put",
 }
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FILLERS = frozenset(
     {"to", "by", "for", "of", "from", "and", "or", "the", "a", "in", "on", "with", "tool", "api", "mcp"}
 )
 _ALSO_READS = frozenset({"check", "quote", "load", "estimate", "browse", "locate"})
-
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 def stem(word: str) -> str:
@@ -99,7 +93,7 @@ class Action(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def action_of(tool: str) -> Action:
-    names = [word for word in map(str.lower, _NAME_WORD.findall(tool)) if word not in _FILLERS] or [tool]
+    names = [word for word in name_words(tool) if word not in _FILLERS] or [tool]
     stems = [stem(word) for word in names]
     if only_reads(tool) or names[0] in _ALSO_READS:
         verb = next((word for word in stems if FIND in kinds_of(word)), stems[0])

@@ -8,47 +8,14 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.text.words import word_set
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_READS = frozenset(
-    [
-        "get",
-        "list",
-        "search",
-        "find",
-        "lookup",
-        "look",
-        "read",
-        "fetch",
-        "query",
-        "retrieve",
-        "describe",
-        "view",
-        "show",
-        "think",
-        "calculate",
-        "track",
-        "grep",
-    ]
+_READS = word_set(
+    "get list search find lookup look read fetch query retrieve describe view show think calculate track grep"
 )
-_WRITES = frozenset(
-    [
-        "and",
-        "or",
-        "set",
-        "create",
-        "update",
-        "delete",
-        "add",
-        "remove",
-        "write",
-        "save",
-        "send",
-        "cancel",
-        "mark",
-        "replace",
-    ]
-)
+_WRITES = word_set("and or set create update delete add remove write save send cancel mark replace")
+_WAITS = word_set("sleep wait pause")
 _HANDOFF = re.compile(r"(?:transfer|transfer_back|handoff|hand_off|delegate|delegate_work|ask_question)(?:_to_(.+))?")
 _ANYONE = frozenset({None, "agent", "coworker", "member"})
 _TARGET_KEYS = ("agent_name", "agentName", "agent", "coworker", "member_id", "to_agent", "target")
@@ -58,13 +25,13 @@ _NAME_SEPARATORS = re.compile(r"[\s-]+")
 @lru_cache(maxsize=1024)
 def only_reads(tool: str) -> bool:
     """Guess from a name such as `get_order` or `crm.searchUsers` that the tool changes nothing."""
-    words = _words_of(tool)
-    return not words.isdisjoint(_READS) and words.isdisjoint(_WRITES)
+    words = name_words(tool)
+    return not _READS.isdisjoint(words) and _WRITES.isdisjoint(words)
 
 
 def only_waits(tool: str) -> bool:
     """Guess from a name such as `sleep` or `wait_for_job` that the tool lets time pass."""
-    return not _words_of(tool).isdisjoint(("sleep", "wait", "pause"))
+    return not _WAITS.isdisjoint(name_words(tool))
 
 
 def delegate_of(call: ToolCall) -> str | None:
@@ -89,10 +56,6 @@ def is_named(call: ToolCall, pattern: str) -> bool:
 def names_agent(pattern: str, agent: str) -> bool:
     """Frameworks turn "Billing Agent" into `transfer_to_billing_agent`, so case and separators do not count."""
     return fnmatchcase(_folded(agent), _folded(pattern))
-
-
-def _words_of(tool: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(tool)}
 
 
 def _folded(name: str) -> str:

@@ -60,18 +60,18 @@ _VERDICT_KEYS = {
 }
 
 _TELLING_KEYS = _STATE_KEYS | _ERROR_KEYS | _SUCCESS_KEYS | _HTTP_KEYS | _EXIT_KEYS | set(_VERDICT_KEYS)
-_TELLING_KEYS |= {f"is{key}" for key in _VERDICT_KEYS}
+_TELLING_KEYS |= {"stdout", "stderr", *(f"is{key}" for key in _VERDICT_KEYS)}
 _GOOD_STATES = ("ok", "success", "OK", "SUCCESS")
 
 
 def failed(call: ToolCall) -> bool:
     """Say whether the call is flagged as an error, or reports one inside its result."""
-    return bool(call.error) or any(_reports_failure(layer, call) for layer in _layers(call.result))
+    return bool(call.error) or any(_reports_failure(layer, _fields(layer), call) for layer in _layers(call.result))
 
 
 def denied(call: ToolCall) -> bool:
     """Say whether the tool worked and answered no, as with `{"verified": false}`."""
-    return any(_says_no(layer, call.name) for layer in _layers(call.result))
+    return any(_says_no(layer, _fields(layer), call.name) for layer in _layers(call.result))
 
 
 def succeeded(call: ToolCall) -> bool | None:
@@ -79,14 +79,15 @@ def succeeded(call: ToolCall) -> bool | None:
     if call.error:
         return False
     for layer in _layers(call.result):
-        if not _is_plain_data(layer) and (_reports_failure(layer, call) or _says_no(layer, call.name)):
+        fields = _fields(layer)
+        if _reports_failure(layer, fields, call) or _says_no(layer, fields, call.name):
             return False
     return None if call.error is None and not (call.has_result or call.delegation) else True
 
 
 def still_waiting(call: ToolCall) -> bool:
     """Say whether the result is that of a job that has not finished."""
-    return any(not _WAITING_STATES.isdisjoint(_states(layer)) for layer in _layers(call.result))
+    return any(not _WAITING_STATES.isdisjoint(_states(layer, _fields(layer))) for layer in _layers(call.result))
 
 
 def _layers(result: Any) -> list[Any]:
@@ -108,19 +109,16 @@ def _layers(result: Any) -> list[Any]:
     return layers
 
 
-def _is_plain_data(result: Any) -> bool:
-    """A quick way out for the usual result, none of whose fields could tell of trouble."""
-    if not isinstance(result, dict):
-        return False
-    for key, value in result.items():
-        if _is_telling(key) and not (isinstance(value, str) and value in _GOOD_STATES):
-            return False
-    return True
+def _fields(result: Any) -> dict[str, Any]:
+    """Return those fields that could tell how the call went, by their folded names. Most results have none."""
+    if isinstance(result, str) or not isinstance(result, (dict, Mapping)):
+        return {}
+    return {name: value for key, value in result.items() if (name := _telling_name(key))}
 
 
 @lru_cache(maxsize=1024)
-def _is_telling(key: Any) -> bool:
-    return _folded(str(key)) in _TELLING_KEYS
+def _telling_name(key: Any) -> str | None:
+    return name if (name := _folded(str(key))) in _TELLING_KEYS else None
 
 
 def _is_log(text: str, call: ToolCall) -> bool:
@@ -139,52 +137,56 @@ def _command_broke(fields: Mapping[str, Any]) -> bool:
     return exited and bool(fields.get("stderr")) and not fields.get("stdout")
 
 
-def _reports_failure(result: Any, call: ToolCall) -> bool:
+def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall) -> bool:
     if isinstance(result, str):
         return _FAILURE_TEXT.match(result) is not None and not _is_log(result, call)
-    if not isinstance(result, Mapping):
+    if _all_is_well(fields):
         return False
-    fields = _fields(result)
     flags = [fields[key] for key in _SUCCESS_KEYS if key in fields]
     if any(map(_is_false, flags)) or _command_broke(fields):
         return True
     if any(flag is True for flag in flags):
         return False
-    states = _states(result)
+    states = _states(result, fields)
     if not _FAILED_STATES.isdisjoint(states):
         # A lookup that returns the record of a failed payment has itself worked.
         is_record = only_reads(call.name) and any(_RECORD_KEY.search(str(key)) for key in result)
         return "error" in states or not is_record
+    errors = fields.keys() & _ERROR_KEYS
     if isinstance(fields.get("errors"), list | int) and not _LINTERS.isdisjoint(name_words(call.name)):
         # They are what the linter was asked to find.
-        del fields["errors"]
-    return any(_is_error(fields[key]) for key in _ERROR_KEYS if key in fields) or any(
+        errors.remove("errors")
+    return any(_is_error(fields[key]) for key in errors) or any(
         type(code := fields.get(key)) is int and 400 <= code < 600 for key in _HTTP_KEYS
     )
 
 
-def _says_no(result: Any, tool: str) -> bool:
+def _says_no(result: Any, fields: dict[str, Any], tool: str) -> bool:
     if isinstance(result, str):
         return _DENIAL_TEXT.match(result) is not None
-    if not isinstance(result, Mapping):
+    if _all_is_well(fields):
         return result is False
-    verdicts = {
-        name: value for key, value in _fields(result).items() if (name := key.removeprefix("is")) in _VERDICT_KEYS
-    }
+    verdicts = {name: value for key, value in fields.items() if (name := key.removeprefix("is")) in _VERDICT_KEYS}
     if asked := [value for name, value in verdicts.items() if _VERDICT_KEYS[name] in tool.lower()]:
         return any(map(_is_false, asked))
     # The other fields of a lookup describe the record, not the call.
     if only_reads(tool):
         return False
-    return (bool(verdicts) and all(map(_is_false, verdicts.values()))) or not _DENIED_STATES.isdisjoint(_states(result))
+    if verdicts and all(map(_is_false, verdicts.values())):
+        return True
+    return not _DENIED_STATES.isdisjoint(_states(result, fields))
 
 
-def _fields(result: Mapping[Any, Any]) -> dict[str, Any]:
-    return {_folded(str(key)): value for key, value in result.items()}
+def _all_is_well(fields: dict[str, Any]) -> bool:
+    """A quick way out for the usual result."""
+    for value in fields.values():  # noqa: SIM110
+        if not (isinstance(value, str) and value in _GOOD_STATES):
+            return False
+    return True
 
 
-def _states(result: Any) -> list[str]:
-    values = map(_fields(result).get, _STATE_KEYS) if isinstance(result, Mapping) else (result,)
+def _states(result: Any, fields: dict[str, Any]) -> list[str]:
+    values = map(fields.get, _STATE_KEYS) if fields else (result,)
     return [_folded(value) for value in values if isinstance(value, str) and len(value) < 20]
 
 

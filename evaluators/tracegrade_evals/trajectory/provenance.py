@@ -52,7 +52,6 @@ class Provenance:
 
     def __init__(self, invocation: Invocation) -> None:
         self._invocation = invocation
-        self._opening = _Text("\n".join((invocation.user_text or "", *invocation.context)))
         self._results: dict[int, _Text] = {}
 
     def knows(self, value: str, index: int) -> bool:
@@ -105,6 +104,10 @@ class Provenance:
         if len(number) < 3 or number not in self._user_text:
             return False
         return number in self._user_words and _NUMBER.sub("", value, count=1) == _NUMBER.sub("", value)
+
+    @lazy
+    def _opening(self) -> _Text:
+        return _Text("\n".join((self._invocation.user_text or "", *self._invocation.context)))
 
     @lazy
     def _user_text(self) -> str:

@@ -8,8 +8,8 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tracegrade_evals.text.sentences import sentence_spans
-from tracegrade_evals.text.words import words
-from tracegrade_evals.trajectory.actions import FIND, IRREGULAR_PAST, kinds_of, stem, word_set
+from tracegrade_evals.text.words import word_set, words
+from tracegrade_evals.trajectory.actions import FIND, IRREGULAR_PAST, kinds_of, stem
 
 _BREAK = re.compile(
     r"(?P<hard>[;—–]| - |\b(?:but|however|although|though|so|because|while|whereas)\b)"

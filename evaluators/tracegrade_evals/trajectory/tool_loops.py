@@ -14,25 +14,14 @@ from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
 from tracegrade_evals.text.flatten import flatten
+from tracegrade_evals.text.words import word_set
 from tracegrade_evals.trajectory.call_names import delegate_of, is_named, only_reads, only_waits
 from tracegrade_evals.trajectory.call_outcome import failed, still_waiting
 
 _EVIDENCE_SHOWN = 10
 # Fields that differ in every reply, whether or not anything has changed.
-_VOLATILE = frozenset(
-    [
-        "request_id",
-        "requestId",
-        "trace_id",
-        "traceId",
-        "timestamp",
-        "elapsed",
-        "elapsed_ms",
-        "latency_ms",
-        "duration_ms",
-        "took",
-    ]
-)
+_VOLATILE = word_set("request_id requestId trace_id traceId timestamp elapsed elapsed_ms latency_ms duration_ms took")
+_in_key_order = json.JSONEncoder(sort_keys=True, default=repr).encode
 
 _Request = tuple[str | None, str, str]
 """The agent, the tool and the arguments."""
@@ -58,7 +47,7 @@ class ToolLoops(Evaluator):
 
     def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
         calls = invocation.tool_calls
-        if len(calls) - len({call.name for call in calls}) < self.max_identical:
+        if not self._may_repeat(calls):
             return PASS
         # Each run of an agent used as a tool starts afresh, knowing nothing of the others.
         runs: defaultdict[str | None, list[int]] = defaultdict(list)
@@ -74,6 +63,14 @@ class ToolLoops(Evaluator):
             if need in invocation.incomplete:
                 return skip_for(need)
         return _failure(calls, loops, repeats)
+
+    def _may_repeat(self, calls: Sequence[ToolCall]) -> bool:
+        """Rule a loop out by the names and arguments, if they can, since results may be long."""
+        if len(calls) - len({call.name for call in calls}) < self.max_identical:
+            return False
+        if not all(map(_has_args, calls)):
+            return True
+        return len(calls) - len({(call.name, _canonical(call.args)) for call in calls}) >= self.max_identical
 
     def _is_too_often(self, call: ToolCall, times: int) -> bool:
         if times <= self.max_identical or any(is_named(call, name) for name in self.ignore):
@@ -146,7 +143,7 @@ def _result_key(call: ToolCall) -> str:
 
 def _canonical(value: Any) -> str:
     try:
-        return json.dumps(value, sort_keys=True, default=repr)
+        return _in_key_order(value)
     except (TypeError, ValueError):
         return flatten(value)
 
