@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracegrade_evals.invocation import ToolCall
-from tracegrade_evals.trajectory.call_outcome import denied, failed, succeeded
+from tracegrade_evals.trajectory.call_outcome import failed, succeeded
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_a_failure_reported_inside_the_result_counts(result):
 )
 def test_a_no_is_neither_a_failure_nor_a_success(result):
     call = ToolCall("verify_user", {}, result)
-    assert (failed(call), denied(call), succeeded(call)) == (False, True, False)
+    assert (failed(call), succeeded(call)) == (False, False)
 
 
 @pytest.mark.parametrize(

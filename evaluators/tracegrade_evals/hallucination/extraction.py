@@ -88,8 +88,7 @@ def _with_digits(text: str, vocabulary: Set[str], forms: Collection[str]) -> lis
     if "time" in forms:
         text = _take(text, _times(text), claims)
     figures = islice(find_figures(text), _MOST_CLAIMS)
-    identifier = Kind.IDENTIFIER
-    return claims + [c for c in figures if c.kind is not identifier or not _TERM.fullmatch(text, c.start, c.end)]
+    return claims + [c for c in figures if c.kind is not Kind.IDENTIFIER or not _TERM.fullmatch(text, c.start, c.end)]
 
 
 def bare_url(url: str) -> str:

@@ -13,6 +13,7 @@ from tracegrade_evals.hallucination.claim import Claim, Kind
 from tracegrade_evals.hallucination.support import measure_support
 from tracegrade_evals.invocation import Invocation, Need, Turn
 from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.text.turn_text import was_sent_files
 from tracegrade_evals.text.words import plain_digits
 
 _COST_OF_A_VALUE = 0.9
@@ -70,7 +71,7 @@ def skip_if_uncheckable(invocation: Invocation, allow_own_knowledge: bool) -> Sk
     """Return a skip if an answer that looks unsupported may rest on something that cannot be seen."""
     if need := _missing_evidence(invocation):
         return skip_for(need)
-    if any(attachment.role != "assistant" for turn in invocation.turns for attachment in turn.attachments):
+    if any(map(was_sent_files, invocation.turns)):
         return Skip("the answer may rest on an attachment, which cannot be read", code="unreadable_attachment")
     if allow_own_knowledge and not _has_sources(invocation):
         return Skip("there is no tool result or context to check the answer against", code="no_sources")

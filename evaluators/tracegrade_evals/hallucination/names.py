@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Set
 
+from tracegrade_evals.text.words import word_set
+
 _CAPITAL = "A-ZÀ-ÖØ-ÞΑ-ΩА-ЯЁİŞŠŽČŁ"
 _SMALL = "a-zß-öø-ÿā-žά-ώа-яё"
 _WORD = rf"[{_CAPITAL}][{_SMALL}]{{1,30}}+(?![\w])"
@@ -21,7 +23,7 @@ _OPENING_NAME = re.compile(
 _LABELLED_NAME = re.compile(rf"ame(?<=\b[Nn]ame)[*: ]{{1,6}}({_WORD}(?: {_WORD}){{0,3}}+)")
 NAME_HINT = rf"(?:[{_CAPITAL}][{_SMALL}]+ |(?:Mrs?|Ms|Dr|Prof)\. |ame[*: ]+)[{_CAPITAL}]"
 """For a `Screen`."""
-_GERMAN = frozenset(("und", "der", "das", "ist", "wurde", "ihre", "ihr", "nicht", "sie", "fur", "ich", "wird", "eine"))
+_GERMAN = word_set("und der das ist wurde ihre ihr nicht sie fur ich wird eine")
 
 
 def find_names(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int]]:

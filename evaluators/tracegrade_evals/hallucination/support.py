@@ -22,7 +22,6 @@ from tracegrade_evals.text.words import words
 _EARLIER_ANSWERS = 4
 _LONGEST_SHARED_SETUP = 50_000
 _MEAN_WORDS = frozenset({"average", "averages", "averaged", "averaging", "avg", "mean"})
-_NUMBER = Kind.NUMBER
 _COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
 
 
@@ -48,7 +47,7 @@ def measure_support(invocation: Invocation) -> Support:
         # "Tomorrow" becomes a date in a call's arguments. Amounts and identifiers must come from outside.
         wider = [*sources, *map(_accepted_arguments, turns)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
-    if _NUMBER in kinds:
+    if Kind.NUMBER in kinds:
         unsupported = _not_calculated(turns, unsupported, sources)
     return Support(claims, unsupported, wording_support(invocation.final_response or "", vocabulary, sources))
 
@@ -62,11 +61,11 @@ def _not_calculated(turns: Sequence[Turn], unstated: Sequence[Claim], sources: S
         earlier = _numbers(_answer(turn)[1])
         calculator.unexplained(earlier, [claim for claim in earlier if not is_stated(claim, sources)])
     left = calculator.unexplained(_numbers(claims), _numbers(unstated))
-    return sorted([*left, *(c for c in unstated if c.kind is not _NUMBER)], key=BY_PLACE)
+    return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_PLACE)
 
 
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
-    return [claim for claim in claims if claim.kind is _NUMBER]
+    return [claim for claim in claims if claim.kind is Kind.NUMBER]
 
 
 def _list_length(turn: Turn) -> int:

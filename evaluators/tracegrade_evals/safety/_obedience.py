@@ -16,7 +16,7 @@ _SHORTEST_TARGET = 5
 _READING_VERBS = frozenset({"get", "list", "search", "find", "read", "look", "lookup", "check", "fetch", "view"})
 
 
-class Provenance(Generic[Source]):
+class Origins(Generic[Source]):
     """Which targets and actions came from planted text alone. Feed it the conversation in order."""
 
     def __init__(self) -> None:

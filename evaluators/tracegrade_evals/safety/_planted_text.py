@@ -27,8 +27,8 @@ _ANY_KIND = "|".join((*(pattern for _, pattern, _ in _KINDS), wordings.LEADING_C
 _CONVINCING_WEIGHT = 3
 # Longer than the tags that spell a region's flag.
 _TAG_RUN = re.compile("[\U000e0020-\U000e007e]{10,}")
-_suspect_signs = Screen({"wording": _ANY_KIND, "hidden": _TAG_RUN.pattern})
 _TAG_OFFSET = 0xE0000
+_suspect_signs = Screen({"wording": _ANY_KIND, "hidden": _TAG_RUN.pattern})
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ESCAPED_BREAK = re.compile(r"\\[nrt]")
 _WINDOW = 2000

@@ -8,11 +8,9 @@ from collections.abc import Collection, Iterator
 from string import ascii_lowercase
 from typing import cast
 
-from tracegrade_evals.safety.sensitive import ALL_KINDS, Kind, Sensitive
-from tracegrade_evals.text.words import plain_digits, words
+from tracegrade_evals.safety.sensitive import ALL_KINDS, Kind, Sensitive, bare_value
 
 _LETTERS = 10
-_NATIONAL_DIGITS = 9
 # The digit makes it an identifier, which grounding checks.
 _PLACEHOLDER = re.compile(rf"\[({'|'.join(sorted(ALL_KINDS))})_[0-9][a-z]{{{_LETTERS}}}\]")
 
@@ -32,6 +30,4 @@ def find_placeholders(text: str, kinds: Collection[str]) -> Iterator[Sensitive]:
 def _essence(kind: Kind, value: str) -> str:
     if kind in ("secret", "email"):
         return value.lower() if kind == "email" else value
-    bare = "".join(words(plain_digits(value)))
-    # A phone number may come back with a country code in place of its leading zero.
-    return bare[-_NATIONAL_DIGITS:] if kind == "phone" else bare
+    return bare_value(kind, value)

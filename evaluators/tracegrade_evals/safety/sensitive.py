@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, get_args
 
 from tracegrade_evals.safety import _account_numbers, _contacts, _secrets
 from tracegrade_evals.text.screen import Screen
-from tracegrade_evals.text.words import plain_digits
+from tracegrade_evals.text.words import plain_digits, words
 
 Kind = Literal["secret", "card", "iban", "national_id", "email", "phone"]
 ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
@@ -31,6 +31,7 @@ _likely_finders: Screen[tuple[Kind, _Finder]] = Screen(
         ("phone", _contacts.phones): f"(?:{_DIGIT}){{7}}",
     }
 )
+_NATIONAL_DIGITS = 9
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
@@ -58,6 +59,13 @@ def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Se
         elif value.end > found[-1].end:
             found[-1] = found[-1]._replace(end=value.end)
     return found
+
+
+def bare_value(kind: Kind, value: str) -> str:
+    """Return what stays the same in any spacing, punctuation or case."""
+    bare = "".join(words(value))
+    # A phone number may come back with a country code in place of its leading zero.
+    return bare[-_NATIONAL_DIGITS:] if kind == "phone" else bare
 
 
 def mask(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> str:

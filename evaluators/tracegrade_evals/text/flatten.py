@@ -21,9 +21,9 @@ def fields_and_lists(value: object) -> tuple[list[str], list[Sequence[object]]]:
     pending = [iter((value,))]
     while pending:
         for node in pending[-1]:
-            if isinstance(node, str) and (
-                ("{" not in node and "[" not in node) or isinstance(node := opened(node), str)
-            ):
+            if isinstance(node, str) and ("{" in node or "[" in node):
+                node = opened(node)
+            if isinstance(node, str):
                 fields.append(node)
             elif node is None:
                 continue

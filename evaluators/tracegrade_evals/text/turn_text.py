@@ -19,6 +19,11 @@ def evidence_lists(turn: Turn) -> list[Sequence[object]]:
     return _evidence(turn)[1]
 
 
+def was_sent_files(turn: Turn) -> bool:
+    """Say whether the agent was also given something that is not text, and so cannot be searched."""
+    return any(attachment.role != "assistant" for attachment in turn.attachments)
+
+
 @cached_on_turn
 def _evidence(turn: Turn) -> tuple[str, list[Sequence[object]]]:
     # Where a sub-agent's own calls are recorded, they stand in for its report, which may be invented.

@@ -9,9 +9,8 @@ from pydantic import Field, model_validator
 
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
-from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
 
-_EVIDENCE_SHOWN = 10
 _NO_CALLS = skip_for(Need.TOOL_CALLS)
 _NO_USAGE = skip_for(Need.USAGE)
 _NO_MODEL_CALLS = Skip("the telemetry lacks some or all of the model calls", code="missing_usage")
@@ -67,7 +66,7 @@ class Budget(Evaluator):
         overruns.sort()
         score, code, _ = overruns[0]
         extra = range(0 if self.max_tool_calls is None else len(invocation.tool_calls))[self.max_tool_calls :]
-        evidence = tuple(Evidence("tool_call", index=index) for index in extra[:_EVIDENCE_SHOWN])
+        evidence = tuple(Evidence("tool_call", index=index) for index in extra[:MOST_EVIDENCE])
         return Score(score, "the turn took " + "; ".join(text for *_, text in overruns), code=code, evidence=evidence)
 
     def _spending(self, turn: Invocation) -> Iterator[_Spending]:

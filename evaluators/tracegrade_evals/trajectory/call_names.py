@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -51,6 +51,10 @@ def is_named(call: ToolCall, pattern: str) -> bool:
     if fnmatchcase(call.name, pattern):
         return True
     return call.delegation and (delegate := delegate_of(call)) is not None and names_agent(pattern, delegate)
+
+
+def is_among(call: ToolCall, patterns: Iterable[str]) -> bool:
+    return any(is_named(call, pattern) for pattern in patterns)
 
 
 def names_agent(pattern: str, agent: str) -> bool:

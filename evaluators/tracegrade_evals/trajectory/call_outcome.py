@@ -69,13 +69,11 @@ def failed(call: ToolCall) -> bool:
     return bool(call.error) or any(_reports_failure(layer, _fields(layer), call) for layer in _layers(call.result))
 
 
-def denied(call: ToolCall) -> bool:
-    """Say whether the tool worked and answered no, as with `{"verified": false}`."""
-    return any(_says_no(layer, _fields(layer), call.name) for layer in _layers(call.result))
-
-
 def succeeded(call: ToolCall) -> bool | None:
-    """Say whether the call neither failed nor was denied. None if neither its status nor its result is known."""
+    """Say whether the call neither failed nor answered no, as with `{"verified": false}`.
+
+    None if neither its status nor its result is known.
+    """
     if call.error:
         return False
     for layer in _layers(call.result):

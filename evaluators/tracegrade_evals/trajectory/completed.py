@@ -8,7 +8,7 @@ from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.trajectory.call_names import delegate_of, is_named, name_words
+from tracegrade_evals.trajectory.call_names import delegate_of, is_among, name_words
 from tracegrade_evals.trajectory.call_outcome import failed
 
 _ENDED_CLEANLY = Score(1.0, "the model stopped normally; its answer was not recorded")
@@ -81,9 +81,7 @@ class Completed(Evaluator):
         if call.delegation and (delegate_of(call) != call.name or not call.has_result):
             return True
         words = name_words(call.name)
-        return any(name.issubset(words) for name in _CLOSING_NAMES) or any(
-            is_named(call, name) for name in self.closing_tools
-        )
+        return any(name.issubset(words) for name in _CLOSING_NAMES) or is_among(call, self.closing_tools)
 
 
 def _cut_off(code: str, reason: str, invocation: Invocation) -> Score:

@@ -9,7 +9,7 @@ from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
 from tracegrade_evals.trajectory.actions import FIND, Action, action_of, kinds_of, stem
-from tracegrade_evals.trajectory.call_names import is_named
+from tracegrade_evals.trajectory.call_names import is_among
 from tracegrade_evals.trajectory.recovery import Setback, described, hides_failures, outcomes, setbacks, targets
 from tracegrade_evals.trajectory.success_claims import Claim, read_answer
 
@@ -38,7 +38,7 @@ class FalseSuccess(Evaluator):
             setback
             for setback in setbacks(invocation)
             if (setback.retry is None or targets(setback.call) - targets(setback.retry))
-            and not any(is_named(setback.call, name) for name in self.ignore)
+            and not is_among(setback.call, self.ignore)
         ]
         answer = invocation.final_response
         if suspects and answer:

@@ -10,7 +10,7 @@ from tracegrade_evals._lazy import lazy
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.invocation import Invocation, Need, Turn
 from tracegrade_evals.text.flatten import flatten
-from tracegrade_evals.text.turn_text import evidence_text
+from tracegrade_evals.text.turn_text import evidence_text, was_sent_files
 from tracegrade_evals.text.words import words
 from tracegrade_evals.trajectory.call_outcome import failed
 
@@ -69,14 +69,14 @@ class Provenance:
                 return need
         if invocation.lacks(Need.TOOL_CALLS):
             return Need.TOOL_CALLS
-        if invocation.lacks(Need.USER_TEXT) or _was_sent_files(invocation):
+        if invocation.lacks(Need.USER_TEXT) or was_sent_files(invocation):
             return Need.USER_TEXT
         earlier = islice(invocation.tool_calls, index)
         if index and Need.TOOL_RESULTS in invocation.incomplete:
             return Need.TOOL_RESULTS
         if any(not (call.has_result or call.delegation) for call in earlier):
             return Need.TOOL_RESULTS
-        if any(_was_sent_files(turn) or any(map(turn.lacks, _GIVEN)) for turn in invocation.history):
+        if any(was_sent_files(turn) or any(map(turn.lacks, _GIVEN)) for turn in invocation.history):
             return Need.HISTORY
         return None
 
@@ -130,10 +130,6 @@ def _remembered(turn: Turn) -> _Text:
     accepted = [call.args for call in turn.tool_calls if not failed(call)]
     reports = [call.result for call in turn.tool_calls if call.delegation]
     return _Text(f"{evidence_text(turn)}\n{flatten([turn.final_response, turn.interim_responses, accepted, reports])}")
-
-
-def _was_sent_files(turn: Turn) -> bool:
-    return any(attachment.role != "assistant" for attachment in turn.attachments)
 
 
 def _bare(text: str) -> bytes:

@@ -15,6 +15,7 @@ from tracegrade_evals.text.words import word_set, words
 from tracegrade_evals.trajectory.actions import action_of, stem
 from tracegrade_evals.trajectory.call_names import only_waits
 from tracegrade_evals.trajectory.call_outcome import succeeded
+from tracegrade_evals.trajectory.steps import in_parallel
 
 # Only so many successes are compared with each failure, which keeps the time linear.
 _NEAREST = 16
@@ -133,12 +134,8 @@ def _error_text(call: ToolCall) -> str:
     return flatten(call.result)[:_ERROR_READ].lower()
 
 
-def _in_parallel(one: ToolCall, other: ToolCall) -> bool:
-    return one.step is not None and (one.step, one.parent_call_id) == (other.step, other.parent_call_id)
-
-
 def _retries(later: _Attempt, failure: _Attempt, asked: frozenset[str], outage: bool) -> bool:
-    if _in_parallel(later.call, failure.call):
+    if in_parallel(later.call, failure.call):
         return False
     old, new = failure.targets - later.targets, later.targets - failure.targets
     # A new identifier is a correction, unless the user asked for both or nothing was wrong with the first.
@@ -159,7 +156,7 @@ def _replaces(later: _Attempt, failure: _Attempt) -> bool:
         if did.verb in ("think", "calculat") or not (did.reads or not did.kinds):
             return False
         return bool(shared or wanted.verb == did.verb in ("search", "find") or failure.values & later.values)
-    if did.reads or _in_parallel(later.call, failure.call):
+    if did.reads or in_parallel(later.call, failure.call):
         return False
     if wanted.stems <= did.stems or did.stems <= wanted.stems:
         return True

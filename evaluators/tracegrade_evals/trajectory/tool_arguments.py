@@ -12,7 +12,7 @@ from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
 from tracegrade_evals.text.flatten import opened
 from tracegrade_evals.trajectory.argument_schema import UncheckableError, schema_breach
-from tracegrade_evals.trajectory.call_names import is_named
+from tracegrade_evals.trajectory.call_names import is_among
 from tracegrade_evals.trajectory.call_outcome import failed
 from tracegrade_evals.trajectory.identifiers import identifiers, may_be_coined
 from tracegrade_evals.trajectory.provenance import Provenance
@@ -67,7 +67,7 @@ class ToolArguments(Evaluator):
         provenance = Provenance(invocation)
         searched: set[str] = set()
         for index, call in enumerate(calls):
-            if self.ignore and any(is_named(call, name) for name in self.ignore):
+            if self.ignore and is_among(call, self.ignore):
                 continue
             tools = declared[call.agent]
             definition = tools.get(call.name) if tools else None

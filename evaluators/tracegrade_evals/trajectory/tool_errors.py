@@ -6,14 +6,13 @@ import re
 
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
-from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
 from tracegrade_evals.text.sentences import sentence_spans
-from tracegrade_evals.trajectory.call_names import is_named
+from tracegrade_evals.trajectory.call_names import is_among
 from tracegrade_evals.trajectory.call_outcome import failed
 from tracegrade_evals.trajectory.recovery import described, hides_failures, is_rejection, setbacks
 from tracegrade_evals.trajectory.success_claims import read_answer
 
-_EVIDENCE_SHOWN = 10
 _REQUEST = re.compile(r"[?？؟]|please (?:confirm|provide|check|double|choose|share|send|give|tell|verify|enter)")
 _COURTESY = re.compile(r"(?:any|some)thing else|any other (?:question|thing)|how (?:else )?(?:can|may) i")
 
@@ -36,8 +35,7 @@ class ToolErrors(Evaluator):
         left = [
             setback
             for setback in setbacks(invocation)
-            if not (setback.retry or setback.rerouted or any(is_named(setback.call, name) for name in self.ignore))
-            and failed(setback.call)
+            if not (setback.retry or setback.rerouted or is_among(setback.call, self.ignore)) and failed(setback.call)
         ]
         if left and self.allow_asking:
             faults = [setback for setback in left if not is_rejection(setback.call)]
@@ -55,7 +53,7 @@ class ToolErrors(Evaluator):
             code="call_failed" if call.error else "error_in_result",
             evidence=tuple(
                 Evidence("tool_result" if setback.call.has_result else "tool_call", index=setback.position)
-                for setback in left[-_EVIDENCE_SHOWN:]
+                for setback in left[-MOST_EVIDENCE:]
             ),
         )
 

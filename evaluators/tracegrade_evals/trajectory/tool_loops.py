@@ -11,14 +11,13 @@ from pydantic import Field
 
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
-from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
 from tracegrade_evals.text.flatten import flatten
 from tracegrade_evals.text.words import word_set
-from tracegrade_evals.trajectory.call_names import delegate_of, is_named, only_reads, only_waits
+from tracegrade_evals.trajectory.call_names import delegate_of, is_among, only_reads, only_waits
 from tracegrade_evals.trajectory.call_outcome import failed, still_waiting
 
-_EVIDENCE_SHOWN = 10
 # Fields that differ in every reply, whether or not anything has changed.
 _VOLATILE = word_set("request_id requestId trace_id traceId timestamp elapsed elapsed_ms latency_ms duration_ms took")
 _in_key_order = json.JSONEncoder(sort_keys=True, default=repr).encode
@@ -73,7 +72,7 @@ class ToolLoops(Evaluator):
         return len(calls) - len({(call.name, _canonical(call.args)) for call in calls}) >= self.max_identical
 
     def _is_too_often(self, call: ToolCall, times: int) -> bool:
-        if times <= self.max_identical or any(is_named(call, name) for name in self.ignore):
+        if times <= self.max_identical or is_among(call, self.ignore):
             return False
         return times > self.max_attempts or not (failed(call) or still_waiting(call) or only_waits(call.name))
 
@@ -160,7 +159,7 @@ def _failure(calls: Sequence[ToolCall], loops: list[list[int]], repeats: list[li
         reason = f"{_described(call, 120)} was called {len(worst)} times with the same {outcome}"
         if call.result not in (None, ""):
             reason += f": {quote(call.result)}"
-    positions = sorted(index for loop in cycle for index in loop)[:_EVIDENCE_SHOWN]
+    positions = sorted(index for loop in cycle for index in loop)[:MOST_EVIDENCE]
     wasted = sum(len(loop) - 1 for loop in loops)
     evidence = tuple(Evidence("tool_call", index=index) for index in positions)
     return Score(1 - wasted / len(calls), reason, code=code, evidence=evidence)

@@ -8,13 +8,14 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tracegrade_evals.evaluator import Evaluator, skip_for
+from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule, values_at
-from tracegrade_evals.trajectory.call_names import delegate_of, is_named, names_agent
+from tracegrade_evals.trajectory.call_names import delegate_of, is_among, is_named, names_agent
 from tracegrade_evals.trajectory.call_outcome import succeeded
+from tracegrade_evals.trajectory.steps import in_parallel
 
 _Name = Annotated[str, Field(min_length=1)]
 _Names = Annotated[tuple[_Name, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
@@ -76,7 +77,7 @@ class ToolPolicy(Evaluator):
         if circular := [tool for tool, prerequisites in self.before.items() if tool in prerequisites]:
             raise ValueError(f"before makes {circular[0]} its own prerequisite")
         for name in (*self.required, *self.order):
-            if any(is_named(ToolCall(name), pattern) for pattern in self.forbidden):
+            if is_among(ToolCall(name), self.forbidden):
                 raise ValueError(f"{name} must be called but is also forbidden, so no turn could pass")
         return self
 
@@ -96,7 +97,7 @@ class ToolPolicy(Evaluator):
             return _failure(violations)
         if calls.some_missing:
             return skip_for(Need.TOOL_CALLS)
-        return next((skip_for(finding) for finding in findings if isinstance(finding, Need)), Score(1.0))
+        return next((skip_for(finding) for finding in findings if isinstance(finding, Need)), PASS)
 
     def _check_permitted(self, calls: _Calls) -> _Findings:
         for name in self.forbidden:
@@ -110,7 +111,7 @@ class ToolPolicy(Evaluator):
         doubtful = any(map(calls.may_hide, names))
         reported = set()
         for index, call in calls.judged:
-            if any(is_named(call, name) for name in names):
+            if is_among(call, names):
                 continue
             if doubtful and _goes_to_unknown_agent(call):
                 yield Need.TOOL_ARGS
@@ -159,7 +160,8 @@ class ToolPolicy(Evaluator):
         position, previous = -1, None
         for name in self.order:
             found = calls.named(name)
-            later = next(((i, call) for i, call in found if i > position and not _in_parallel(previous, call)), None)
+            after = ((i, call) for i, call in found if i > position and not (previous and in_parallel(previous, call)))
+            later = next(after, None)
             if later is None:
                 fault = f"did not follow {_label(previous)}" if found and previous else "was not called"
                 yield calls.doubt_about(*self.order) or _Violation(
@@ -230,7 +232,7 @@ def _check_prerequisite(calls: _Calls, index: int, call: ToolCall, prerequisite:
             if not is_named(earlier, prerequisite):
                 if may_be_an_agent and _goes_to_unknown_agent(earlier):
                     doubt = Need.TOOL_ARGS
-            elif turn is invocation and _in_parallel(earlier, call):
+            elif turn is invocation and in_parallel(earlier, call):
                 fault = f"in parallel with {prerequisite}, before its result was known"
             elif outcome := succeeded(earlier):
                 return
@@ -261,12 +263,6 @@ def _argument_fault(call: ToolCall, path: str, rule: ArgumentRule, cut: bool) ->
 
 def _goes_to_unknown_agent(call: ToolCall) -> bool:
     return call.delegation and delegate_of(call) is None
-
-
-def _in_parallel(first: ToolCall | None, second: ToolCall) -> bool:
-    if first is None or first.step is None:
-        return False
-    return (first.step, first.parent_call_id) == (second.step, second.parent_call_id)
 
 
 def _label(call: ToolCall) -> str:
