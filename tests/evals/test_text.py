@@ -29,6 +29,11 @@ def test_words_are_found_in_any_script(text, expected):
     assert words(text) == expected
 
 
+def test_a_word_is_the_same_among_few_other_letters_and_among_many():
+    letters = [chr(code) for code in range(0xC0, 0x250)]
+    assert words(" ".join(letters)) == [word for letter in letters for word in words(letter)]
+
+
 @given(any_text)
 def test_plain_digits_keeps_every_offset(text):
     plain = plain_digits(text)
