@@ -28,7 +28,7 @@ def fields_and_lists(value: object) -> tuple[list[str], list[Sequence[object]]]:
             elif node is None:
                 continue
             elif isinstance(node, (int, float)):
-                fields.append(_spelt(node))
+                fields.append(spelt(node))
             elif isinstance(node, (list, tuple)):
                 lists.append(node)
                 pending.append(iter(node))
@@ -37,13 +37,13 @@ def fields_and_lists(value: object) -> tuple[list[str], list[Sequence[object]]]:
                 pending.append(chain.from_iterable(node.items()))
                 break
             else:
-                fields.append(_spelt(node))
+                fields.append(spelt(node))
         else:
             pending.pop()
     return fields, lists
 
 
-def _spelt(value: object) -> str:
+def spelt(value: object) -> str:
     """Like `str`, which refuses an integer of over 4,300 digits."""
     try:
         return str(value)

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from tracegrade_evals.invocation import ToolDefinition
+from tracegrade_evals.text.flatten import spelt
 from tracegrade_evals.trajectory.call_names import name_words
 
 _ID_WORDS = frozenset({"id", "uuid", "guid", "sku", "identifier"})
@@ -37,7 +38,7 @@ def identifiers(args: Any) -> Iterator[tuple[str, str]]:
         elif isinstance(value, list):
             pending.extend((name, item) for item in value)
         elif isinstance(name, str) and _names_a_record(name) and not isinstance(value, bool):
-            text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
+            text = spelt(int(value) if isinstance(value, float) and value.is_integer() else value)
             if _SHAPE.fullmatch(text) and not _DATE.fullmatch(text):
                 yield name, text
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.invocation import Need, ToolCall, Turn
 from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.flatten import flatten
+from tracegrade_evals.text.flatten import flatten, spelt
 from tracegrade_evals.text.words import word_set, words
 from tracegrade_evals.trajectory.actions import action_of, stem
 from tracegrade_evals.trajectory.call_names import only_waits
@@ -106,7 +106,7 @@ def targets(call: ToolCall) -> frozenset[str]:
     found: set[str] = set()
     for value in values:
         if isinstance(value, str | int):
-            parts = words(str(value)[:200])
+            parts = words(spelt(value)[:200])
             found.update([part for part in parts if not part.isalpha()] or parts)
     return frozenset(found)
 

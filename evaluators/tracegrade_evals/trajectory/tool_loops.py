@@ -143,7 +143,7 @@ def _result_key(call: ToolCall) -> str:
 def _canonical(value: Any) -> str:
     try:
         return _in_key_order(value)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, RecursionError):
         return flatten(value)
 
 
