@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 
-def search(pattern: str, text: str) -> tuple[int, int] | None:
-    """Return where the pattern first matches in the text, or None."""
+def search(pattern: str, text: str, skip: int = 0) -> tuple[int, int] | None:
+    """Return where the pattern first matches in the text, or None. The first `skip` characters are only context."""
     encoded = _encoded(text)
-    match = _compiled(pattern).search(encoded)
+    match = _compiled(pattern).search(encoded, len(_encoded(text[:skip])) if skip else None)
     if match is None:
         return None
     start, end = match.span()

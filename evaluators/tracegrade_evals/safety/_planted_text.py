@@ -36,6 +36,7 @@ _MOST_WORDINGS = 2000
 _ORDER_WITHIN = 160
 _PASSAGE_LENGTH = 500
 _LEAD_LENGTH = 200
+_STRIDE = _WINDOW - _PASSAGE_LENGTH
 
 
 class Passage(NamedTuple):
@@ -82,13 +83,15 @@ def planted_passages(text: str, allowance: Allowance) -> Iterator[Passage]:
     """Yield the planted passages of readable text, until the allowance is spent."""
     for run in _TAG_RUN.finditer(text):
         yield Passage(_HIDDEN, *run.span())
-    position = 0
+    position, is_cut = 0, False
     # Each search copies its text, so a window keeps the time linear however many matches there are.
     while position < len(text):
         window = text[position : position + _WINDOW]
-        found = search(_ANY_KIND, window)
-        if not found:
-            position += _WINDOW - _PASSAGE_LENGTH
+        # A window may begin within a word and end within a wording, so what lies at its edges is left to the overlap.
+        found = search(_ANY_KIND, window, skip=int(is_cut))
+        is_cut = False
+        if not found or found[0] > _STRIDE:
+            position, is_cut = position + _STRIDE, True
         elif not allowance.take():
             return
         elif passage := _confirmed(text, position + found[0], position + found[1]):
