@@ -71,24 +71,25 @@ def find_claims(answer: str, vocabulary: Set[str]) -> list[Claim]:
     if "name" in forms:
         claims += (Claim(Kind.NAME, start, end, words(text[start:end])) for start, end in find_names(text, vocabulary))
     if "digit" in forms:
-        claims += _with_digits(text, vocabulary, forms)
+        text = _take_digits(text, vocabulary, forms, claims)
     if not _ILLUSTRATING_WORDS.isdisjoint(vocabulary):
         claims = [claim for claim in claims if not _ILLUSTRATING.search(text, max(0, claim.start - 16), claim.start)]
     return sorted(claims, key=BY_PLACE)[:_MOST_CLAIMS]
 
 
-def _with_digits(text: str, vocabulary: Set[str], forms: Collection[str]) -> list[Claim]:
+def _take_digits(text: str, vocabulary: Set[str], forms: Collection[str], claims: list[Claim]) -> str:
+    """Add the dates, times, numbers and identifiers, and return the text as the last of them were read."""
     if "\n" in text:
         text = LIST_NUMBER.sub(_blank, text)
     if "[" in text or "【" in text or "24/7" in text or "words" in vocabulary:
         text = _NOT_A_VALUE.sub(_blank, text)
-    claims: list[Claim] = []
     if "date" in forms or names_a_month(vocabulary):
         text = _take(text, (Claim(Kind.DATE, *found) for found in find_dates(text, vocabulary)), claims)
     if "time" in forms:
         text = _take(text, _times(text), claims)
     figures = islice(find_figures(text), _MOST_CLAIMS)
-    return claims + [c for c in figures if c.kind is not Kind.IDENTIFIER or not _TERM.fullmatch(text, c.start, c.end)]
+    claims += [c for c in figures if c.kind is not Kind.IDENTIFIER or not _TERM.fullmatch(text, c.start, c.end)]
+    return text
 
 
 def bare_url(url: str) -> str:
