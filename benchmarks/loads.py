@@ -49,12 +49,14 @@ def packed(traces: Iterable[list[Span]], spans_a_request: int = 512) -> list[Req
     return [Request("traces", otlp.traces(batch), len(batch)) for batch in batches]
 
 
-def agent_traces(count: int, *, result_words: int = 72, calls: int = 3, turns: int = 1) -> Iterator[list[Span]]:
+def agent_traces(
+    count: int, *, result_words: int = 72, calls: int = 3, turns: int = 1, resend: bool = True
+) -> Iterator[list[Span]]:
     """By default 8 spans and 12 KB. The answers' numbers are invented, so `grounding` takes its slower path."""
     rng = random.Random(1)
     history: list[object] = []
     for number in range(count):
-        if number % turns == 0:
+        if number % turns == 0 or not resend:
             history = []
         history.append(user(_prose(rng, 45)))
         session = {"gen_ai.conversation.id": f"{_STAMP.decode()}-{number // turns}"}

@@ -104,14 +104,15 @@ def latency(options: argparse.Namespace) -> None:
 def extremes(_: argparse.Namespace) -> None:
     shapes = {
         "the usual": usual(),
-        "2,000 spans a trace": packed(agent_traces(4, calls=999)),
-        "200 turns a conversation": packed(agent_traces(200, turns=200, calls=1), 16),
-        "1 MB results": packed(agent_traces(6, calls=1, result_words=160_000), 4),
+        "2,000 spans a trace": packed(agent_traces(6, calls=999)),
+        "200 turns a conversation": packed(agent_traces(_TRACES, turns=200, resend=False)),
+        "200 turns, each resending its history": packed(agent_traces(200, turns=200, calls=1), 16),
+        "1 MB results": packed(agent_traces(12, calls=1, result_words=160_000), 4),
     }
     with cluster() as running:
         for name, load in shapes.items():
-            done, megabytes = running.measure(stamped(load)), sum(len(each.body) for each in load) / 1e6
-            print(f"{name}: {done.cost:.0f}, {1000 * done.cpu_seconds / megabytes:.0f} CPU-ms per MB")
+            floor, done = floor_cost(load), running.measure(stamped(load))
+            print(f"{name}: {done.cost:.0f}, {done.cost / floor:.1f}x its own floor")
         running.services[0].kill()
         _multiply(running, 200_000)
         running.services[0].start()

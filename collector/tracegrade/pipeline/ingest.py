@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _INLINE_BYTES = 128 << 10
 _BYTES_IN_FLIGHT = 128 << 20
 _FAILURE_SECONDS = 3
+_GATHER_SECONDS = 0.01
 
 
 class Ingest:
@@ -107,6 +108,9 @@ class Ingest:
                     committed.set_exception(UnavailableError("the store is failing; retry shortly"))
                 else:
                     committed.set_result(left_out)
+            # Others are sending too, and a commit costs as much as many small requests. A lone sender never waits.
+            if len(group) > 1 or self._uncommitted:
+                await asyncio.sleep(_GATHER_SECONDS)
 
     async def _write(self, arrivals: list[Arrival]) -> set[bytes] | None:
         """Return the bodies that were over a limit, or None if it failed."""

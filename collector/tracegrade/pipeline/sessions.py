@@ -106,6 +106,8 @@ class Sessions:
         return bool(entries) and entries[-1][:2] > (microseconds(invocation.started_at), invocation.id or "")
 
     def _fetch(self, entries: Sequence[SessionEntry]) -> list[_StoredTurn]:
+        if not entries:
+            return []
         absent = [e.id for e in entries if (e.id, e.revision) not in self._cache and e.id not in self._uncommitted]
         records = self._invocations.with_ids(absent) if absent else {}
         found = []

@@ -24,7 +24,7 @@ def unstored_turns(resent: Sequence[Turn], stored: Sequence[Turn]) -> dict[int, 
 
     A resent turn that is a fuller copy of a stored one takes that turn's id and its place.
     """
-    if not stored:
+    if not (stored and resent):
         return dict(enumerate(resent))
     places = defaultdict(list)
     for index, turn in enumerate(stored):
