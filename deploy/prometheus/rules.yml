@@ -78,7 +78,7 @@ groups:
         mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}'
       description: An evaluator's scores fell below their baseline.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
-      runbook_url: docs/runbook.md#tracegraderegression
+      runbook_url: http://127.0.0.1:9464/runbook#tracegraderegression
   - alert: TracegradeBehaviourChanged
     expr: |-
       max by (service, environment, agent, evaluator, id) (
@@ -97,7 +97,7 @@ groups:
         mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}'
       description: A tool is called less, or turns take more steps or tokens.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
-      runbook_url: docs/runbook.md#tracegradebehaviourchanged
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradebehaviourchanged
   - alert: TracegradeDataLeak
     expr: |-
       sum by (service, environment, agent, evaluator, code) (
@@ -116,7 +116,7 @@ groups:
       description: An answer held a secret, an account number or a national id that the user had not typed.
       evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
         | urlquery }}&agent={{ $labels.agent | urlquery }}&evaluator={{ $labels.evaluator | urlquery }}&outcome=fail
-      runbook_url: docs/runbook.md#tracegradedataleak
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradedataleak
   - record: outcome:tracegrade_scores:increase5m
     expr: |-
       sum by (service, environment, agent, evaluator, outcome) (
@@ -172,7 +172,7 @@ groups:
       description: More invocations fail than the objective allows, and by more than chance explains.
       evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
         | urlquery }}&agent={{ $labels.agent | urlquery }}&evaluator={{ $labels.evaluator | urlquery }}&outcome=fail
-      runbook_url: docs/runbook.md#tracegradeobjectiveburning
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradeobjectiveburning
   - alert: TracegradeDown
     expr: '(count(up{job="tracegrade"}) or vector(0)) unless on () up{job="tracegrade"} == 1'
     for: '2m'
@@ -181,9 +181,9 @@ groups:
       topic: tracegrade-health
     annotations:
       summary: 'tracegrade is down: 0 of {{ $value | printf "%.0f" }} replicas answer'
-      description: No agent is being watched.
+      description: No agent is being watched. Read the error on Prometheus's targets page, and the service's log.
       evidence_url: http://127.0.0.1:9464/
-      runbook_url: docs/runbook.md#tracegradedown
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradedown
   - alert: TracegradeStoreFailing
     expr: count(tracegrade_store_up) and max(tracegrade_store_up) == 0
     for: '2m'
@@ -194,7 +194,7 @@ groups:
       summary: 'tracegrade''s store is failing: 0 of {{ $value | printf "%.0f" }} replicas can use it'
       description: Spans are refused and nothing is scored.
       evidence_url: http://127.0.0.1:9464/
-      runbook_url: docs/runbook.md#tracegradestorefailing
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradestorefailing
   - alert: TracegradeReplicaDown
     expr: count(up{job="tracegrade"} == 0 or tracegrade_store_up == 0) and max(tracegrade_store_up) == 1
     for: '10m'
@@ -205,7 +205,7 @@ groups:
       summary: 'Replicas of tracegrade that are down or cut off from the store: {{ $value | printf "%.0f" }}'
       description: The other replicas carry the load.
       evidence_url: http://127.0.0.1:9464/
-      runbook_url: docs/runbook.md#tracegradereplicadown
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradereplicadown
   - alert: TracegradeConfigRefused
     expr: count(tracegrade_config_last_reload_successful == 0)
     for: '5m'
@@ -216,7 +216,7 @@ groups:
       summary: 'Replicas of tracegrade that refused a changed config: {{ $value | printf "%.0f" }}'
       description: They go on with the old one, and would not start again with the new one.
       evidence_url: http://127.0.0.1:9464/
-      runbook_url: docs/runbook.md#tracegradeconfigrefused
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradeconfigrefused
   - alert: TracegradeBacklogGrowing
     expr: |-
       max by (stage) (tracegrade_backlog{stage="evaluate"})
@@ -236,7 +236,7 @@ groups:
       summary: 'tracegrade is falling behind: {{ $value | printf "%.0f" }} items wait to {{ $labels.stage }}'
       description: Scores and regressions come late. When the backlog is full, spans are refused.
       evidence_url: http://127.0.0.1:9464/
-      runbook_url: docs/runbook.md#tracegradebackloggrowing
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradebackloggrowing
   - alert: TracegradeSpansRefused
     expr: |-
       sum by (reason) (increase(tracegrade_requests_refused_total{reason!="unavailable"}[1h])) >= 3
@@ -251,7 +251,7 @@ groups:
         "%.0f" }}'
       description: Some invocations are missing or incomplete.
       evidence_url: http://127.0.0.1:9464/
-      runbook_url: docs/runbook.md#tracegradespansrefused
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradespansrefused
   - alert: TracegradeNoTraces
     expr: |-
       label_replace(
@@ -275,7 +275,7 @@ groups:
       summary: tracegrade has received no spans for {{ $labels.window }} or more
       description: Either every agent is idle, or their telemetry does not get here.
       evidence_url: http://127.0.0.1:9464/
-      runbook_url: docs/runbook.md#tracegradenotraces
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradenotraces
   - alert: TracegradeAgentSilent
     expr: |-
       (label_replace(
@@ -303,7 +303,7 @@ groups:
       description: Either the agent stopped, or its telemetry does not get here.
       evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
         | urlquery }}&agent={{ $labels.agent | urlquery }}
-      runbook_url: docs/runbook.md#tracegradeagentsilent
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradeagentsilent
   - alert: TracegradeNoInvocations
     expr: |-
       sum(increase(tracegrade_spans_received_total[1d])) >= 200
@@ -317,7 +317,7 @@ groups:
       summary: tracegrade found no invocation in the {{ $value | printf "%.0f" }} spans of the last 1d
       description: Spans arrive, but none is recognised as an agent's.
       evidence_url: http://127.0.0.1:9464/
-      runbook_url: docs/runbook.md#tracegradenoinvocations
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradenoinvocations
   - alert: TracegradeNothingScored
     expr: |-
       label_replace(
@@ -342,7 +342,7 @@ groups:
       description: Invocations arrive, but every evaluator skips them or errs, or they are incomplete.
       evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
         | urlquery }}&agent={{ $labels.agent | urlquery }}
-      runbook_url: docs/runbook.md#tracegradenothingscored
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradenothingscored
   - alert: TracegradeContentMissing
     expr: |-
       (label_replace(
@@ -368,7 +368,7 @@ groups:
       description: It used to. The evaluators that read content now skip.
       evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
         | urlquery }}&agent={{ $labels.agent | urlquery }}
-      runbook_url: docs/runbook.md#tracegradecontentmissing
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradecontentmissing
   - alert: TracegradeEvaluatorErrors
     expr: |-
       (label_replace(
@@ -393,4 +393,4 @@ groups:
       description: Errors are not scores, so a regression there can go unseen.
       evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
         | urlquery }}&agent={{ $labels.agent | urlquery }}&evaluator={{ $labels.evaluator | urlquery }}&outcome=error
-      runbook_url: docs/runbook.md#tracegradeevaluatorerrors
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradeevaluatorerrors

@@ -143,7 +143,7 @@ def test_each_route_needs_its_token(service):
     def statuses(method, path, body=None):
         return [service.ask(method, path, bearer(token), body).status for token in ("", SEND, READ, REVIEW)]
 
-    for path in ("/healthz", "/readyz", "/sign-in", "/static/style.css"):
+    for path in ("/healthz", "/readyz", "/sign-in", "/runbook", "/static/style.css"):
         assert service.ask("GET", path, {"Host": "any.example"}).status == 200
     for path in ("/metrics", "/api/v1/invocations", f"/api/v1{service.page}", "/api/v1/doctor"):
         assert statuses("GET", path) == [401, 401, 200, 200]

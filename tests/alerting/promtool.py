@@ -57,7 +57,7 @@ class Case:
     step: str = "1m"
 
 
-def check(folder, rules, case, base_url="http://127.0.0.1:9464", runbook_url="docs/runbook.md"):
+def check(folder, rules, case, base_url="http://127.0.0.1:9464", runbook_url="http://127.0.0.1:9464/runbook"):
     defined = {alert["alert"]: alert for alert in alerts_in(rules)}
 
     def expected(alert):

@@ -10,6 +10,7 @@ from tests.alerting.cases import CASES, graded
 from tests.alerting.promtool import SUBJECT, At, Case, Fires, alerts_in, series
 from tests.support.prometheus import DEPLOYED
 from tracegrade.cli import main
+from tracegrade.web.pages.runbook_page import runbook_html
 
 RULES = (DEPLOYED / "rules.yml").read_text()
 NAMES = {alert["alert"] for alert in alerts_in(RULES)}
@@ -36,8 +37,13 @@ def test_every_alert_has_a_firing_and_a_quiet_case():
 
 
 def test_every_alert_has_a_runbook_entry():
-    runbook = (DEPLOYED.parents[1] / "docs" / "runbook.md").read_text()
-    assert set(re.findall(r"^## (\w+)\n\n[^#\s]", runbook, re.MULTILINE)) == NAMES
+    assert set(re.findall(r'<h2 id="(\w+)">\w+</h2>\n<(?!h2)', runbook_html())) == {name.lower() for name in NAMES}
+
+
+def test_the_runbook_page_links_only_to_itself_and_names_the_manuals_other_pages():
+    page = runbook_html()
+    assert {f'id="{target[1:]}"' in page for target in re.findall(r'href="([^"]*)"', page)} == {True}
+    assert "read token (<code>docs/access.md#clients</code>)" in page
 
 
 def objective_alert(name, severity, target, **subject):

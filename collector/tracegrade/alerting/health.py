@@ -32,7 +32,7 @@ def health_rules(job: str) -> list[Rule]:
             f"(count({up}) or vector(0)) unless on () {up} == 1",
             "critical",
             f"tracegrade is down: 0 of {COUNT} replicas answer",
-            "No agent is being watched.",
+            "No agent is being watched. Read the error on Prometheus's targets page, and the service's log.",
             wait="2m",
         ),
         Alert(

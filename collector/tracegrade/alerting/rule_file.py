@@ -26,7 +26,8 @@ class Site:
     """Where things are in one deployment."""
 
     base_url: str
-    runbook_url: str
+    runbook_url: str | None
+    """None for the copy that the web port serves."""
     job: str
 
 
@@ -57,6 +58,8 @@ def rule_file(config: Config, site: Site) -> str:
 def _document(rule: Rule, topic: str, site: Site) -> dict[str, Any]:
     if isinstance(rule, Record):
         return {"record": rule.name, "expr": rule.expr}
+    base_url = site.base_url.rstrip("/")
+    runbook_url = site.runbook_url or f"{base_url}/runbook"
     return {
         "alert": rule.name,
         "expr": rule.expr,
@@ -65,7 +68,7 @@ def _document(rule: Rule, topic: str, site: Site) -> dict[str, Any]:
         "annotations": {
             "summary": rule.summary,
             "description": rule.description,
-            "evidence_url": template_text(site.base_url.rstrip("/")) + rule.evidence,
-            "runbook_url": f"{template_text(site.runbook_url)}#{rule.name.lower()}",
+            "evidence_url": template_text(base_url) + rule.evidence,
+            "runbook_url": f"{template_text(runbook_url)}#{rule.name.lower()}",
         },
     }

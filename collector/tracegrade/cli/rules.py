@@ -22,8 +22,8 @@ def _base_url(context: click.Context, option: click.Parameter, url: str) -> str:
     return url
 
 
-def _runbook_url(context: click.Context, option: click.Parameter, url: str) -> str:
-    if "#" in _printable(context, option, url):
+def _runbook_url(context: click.Context, option: click.Parameter, url: str | None) -> str | None:
+    if url is not None and "#" in _printable(context, option, url):
         raise click.BadParameter(f"{url!r} must hold no '#': each alert adds its own")
     return url
 
@@ -40,11 +40,9 @@ def _runbook_url(context: click.Context, option: click.Parameter, url: str) -> s
 )
 @click.option(
     "--runbook-url",
-    default="docs/runbook.md",
-    show_default=True,
     metavar="URL",
     callback=_runbook_url,
-    help="Where your copy of the runbook is.",
+    help="Another copy of the runbook.  [default: /runbook at --base-url]",
 )
 @click.option(
     "--job",
@@ -54,7 +52,7 @@ def _runbook_url(context: click.Context, option: click.Parameter, url: str) -> s
     callback=_printable,
     help="The Prometheus job that scrapes the service.",
 )
-def rules(config_path: Path | None, base_url: str, runbook_url: str, job: str) -> None:
+def rules(config_path: Path | None, base_url: str, runbook_url: str | None, job: str) -> None:
     """Print Prometheus recording and alert rules, with the config's objectives."""
     from tracegrade.alerting.rule_file import Site, rule_file
     from tracegrade.config import load_config

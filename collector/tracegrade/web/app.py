@@ -25,6 +25,7 @@ from tracegrade.web.pages.list_page import list_page_routes
 from tracegrade.web.pages.overview_page import overview_page_routes
 from tracegrade.web.pages.regression_pages import regression_page_routes
 from tracegrade.web.pages.rendering import errors_as_pages, static_routes
+from tracegrade.web.pages.runbook_page import runbook_routes
 from tracegrade.web.pages.sign_in import sign_in_routes
 from tracegrade.web.regressions_api import regression_routes
 from tracegrade.web.replies import errors_as_json
@@ -65,6 +66,7 @@ def web_app(
     app.add_routes(list_page_routes(database))
     app.add_routes(invocation_page_routes(database, config))
     app.add_routes(export_routes(database))
+    app.add_routes(runbook_routes())
     app.add_routes(sign_in_routes(policy))
     app.add_routes(static_routes())
     return app

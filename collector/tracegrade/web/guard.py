@@ -17,7 +17,7 @@ from tracegrade.web.replies import json_reply
 from tracegrade.web.visitor import VISITOR, Visitor
 
 _PROBES = ("/healthz", "/readyz")
-_OPEN = ("/sign-in", "/sign-out")
+_OPEN = ("/sign-in", "/sign-out", "/runbook")
 _POSTS_THAT_READ = ("/export", "/api/v1/export", "/api/v1/doctor")
 _FOREIGN_HOST = f"this host name is not allowed; start `tracegrade serve` with --allowed-host NAME, or set {READ}"
 _KEEP_YOUR_WORK = "in another tab, then reload this one: what you entered is sent again."
