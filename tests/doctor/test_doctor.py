@@ -2,6 +2,7 @@ import dataclasses
 import json
 
 import pytest
+from prometheus_client import CollectorRegistry, Counter
 
 from tests.support import otlp
 from tests.support.pipeline import IDLE, Pipeline
@@ -12,6 +13,7 @@ from tests.support.spans import log, span
 from tests.support.turns import quote, turn
 from tracegrade.config import Config
 from tracegrade.doctor.examination import examine
+from tracegrade.doctor.receiver import receiver_findings
 from tracegrade.files import read_exports
 from tracegrade.pipeline.offline import graded_store
 
@@ -65,14 +67,19 @@ def test_cut_content_and_a_where_that_matches_nothing_are_named(database):
 
 def test_a_running_service_is_examined_through_its_web_port(tmp_path):
     with Service(tmp_path) as service:
-        assert "No traces have arrived" in run("doctor", service.web_url).stdout
+        assert "No traces have arrived" in run("doctor", "--url", service.web_url).stdout
         service.post(b"\xff")
         service.post(otlp.traces(quote("a", content=False, service_name="[bold]shop")))
         service.wait_for_invocations()
         done = run("doctor", "--url", service.web_url)
         wrong_port = run("doctor", "--url", service.otlp_url)
     assert done.returncode == 0
-    for expected in ("[bold]shop", "carry no message content", "1 requests were refused (malformed)", "2 problems"):
+    for expected in (
+        "[bold]shop",
+        "carry no message content",
+        "the start: 1 (malformed)",
+        "2 problems",
+    ):
         assert expected in done.stdout
     assert (wrong_port.returncode, "web port" in wrong_port.stderr) == (2, True)
 
@@ -84,6 +91,27 @@ def test_files_are_examined_and_an_absent_service_is_an_error(tmp_path):
     assert {"no_session", "no_version"} <= {finding["code"] for finding in service["findings"]}
     done = run("doctor", f"--url=http://127.0.0.1:{free_port()}")
     assert (done.returncode, "cannot reach" in done.stderr) == (2, True)
+    done = run("doctor", f"http://127.0.0.1:{free_port()}")
+    assert (done.returncode, "with --url" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("reason", "setting"),
+    [
+        ("unauthorized", "OTEL_EXPORTER_OTLP_HEADERS"),
+        ("too_large", "limits.request_bytes"),
+        ("overloaded", "workers"),
+        ("unavailable", "store"),
+        ("trace_too_large", "limits.trace_spans"),
+        ("malformed", "4317"),
+    ],
+)
+def test_a_refusal_gets_the_fix_for_its_reason(reason, setting):
+    registry = CollectorRegistry()
+    name = "items_rejected" if reason == "trace_too_large" else "requests_refused"
+    Counter(f"tracegrade_{name}", "", ["reason"], registry=registry).labels(reason).inc()
+    [finding] = receiver_findings(registry)
+    assert (finding.code, setting in finding.fix) == (name, True)
 
 
 @needs_shared

@@ -20,6 +20,7 @@ MARKUP = '<img src=x onerror="alert(1)">&{{7*7}}'
 
 def send(service, spans):
     service.post(otlp.traces(spans))
+    service.wait_for_invocations(trace_id=spans[-1].trace_id)
     service.drain()
 
 

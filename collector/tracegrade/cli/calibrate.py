@@ -11,10 +11,6 @@ from tracegrade.cli.options import config_option, store_option
 from tracegrade.errors import InputError
 
 
-def _warn(message: str) -> None:
-    click.echo(message, err=True)
-
-
 @click.command()
 @click.argument("evaluator")
 @click.argument("file", required=False, type=click.Path(path_type=Path, allow_dash=True))
@@ -52,6 +48,7 @@ def calibrate(
     from tracegrade.calibration.running import checks_for, run
     from tracegrade.cli.calibrate_view import overview, with_progress
     from tracegrade.config import load_config
+    from tracegrade.files.notes import to_stderr
     from tracegrade.invocation_json import encode_json
     from tracegrade.store.migrate import existing_store
     from tracegrade.terminal import console
@@ -61,10 +58,10 @@ def calibrate(
     config = load_config(config_path)
     checks = checks_for(config, evaluator)
     if file:
-        labelled = read_examples(file, _warn)
+        labelled = read_examples(file, to_stderr)
     else:
         with existing_store(store_url) as database:
-            labelled = stored_examples(database, _warn)
+            labelled = stored_examples(database, to_stderr)
     require_both_labels(labelled, f"the {'file' if file else 'store'} has labels for")
     examples = at_most(limit, labelled)
     require_both_labels(examples, "--limit leaves")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-import time
 from collections.abc import Iterable, Iterator
 
 import click
@@ -14,6 +12,7 @@ from rich.text import Text
 
 from tracegrade.calibration.intervals import Estimate
 from tracegrade.calibration.report import Disagreement, Report, SelfAgreement, describe
+from tracegrade.cli.progress import ProgressLine
 from tracegrade.files.census import counted
 from tracegrade.terminal import plain
 from tracegrade_evals import Outcome, Result
@@ -21,16 +20,14 @@ from tracegrade_evals import Outcome, Result
 
 def with_progress(results: Iterable[Result], total: int) -> Iterator[Result]:
     """The first error is shown at once, so that nobody waits out a run against a dead judge."""
-    live, shown_at, errors = sys.stderr.isatty(), time.monotonic(), 0
+    progress, errors = ProgressLine(), 0
     for count, result in enumerate(results, 1):
         yield result
         errors += result.outcome is Outcome.ERROR
         if errors == 1 and result.outcome is Outcome.ERROR:
             click.echo(f"First error: {plain(result.reason)}", err=True)
-        if count == total or time.monotonic() - shown_at >= (0.2 if live else 10):
-            line = f"Graded {count:,} of {total:,}" + (f", {errors:,} in error" if errors else "")
-            click.echo(line + ("\r" if live and count < total else ".\n"), err=True, nl=False)
-            shown_at = time.monotonic()
+        show = progress.finish if count == total else progress.update
+        show(f"Graded {count:,} of {total:,}" + (f", {errors:,} in error" if errors else ""))
 
 
 def overview(report: Report) -> RenderableType:

@@ -31,8 +31,8 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
     from tracegrade.pipeline.offline import graded_store
     from tracegrade.terminal import console
 
-    if len(files) == 1 and files[0].startswith(("http://", "https://")):
-        url, files = files[0], ()
+    if any(name.startswith(("http://", "https://")) for name in files):
+        raise click.UsageError("FILE is a trace file; name a running service with --url")
     if files:
         config = load_config(config_path)
         with graded_store(read_exports(map(Path, files)), config, slow=False) as graded:

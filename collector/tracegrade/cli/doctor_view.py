@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tracegrade.doctor.report import Arrived, EvaluatorCounts, Finding, Report, ServiceReport
+from tracegrade.files.census import counted
 from tracegrade.terminal import plain
 
 
@@ -23,18 +24,17 @@ def print_report(console: Console, report: Report) -> None:
     _print_findings(console, report.findings)
     findings = [*report.findings, *(finding for service in report.services for finding in service.findings)]
     problems = sum(finding.severity == "problem" for finding in findings)
-    console.print(
-        f"{problems} problem{'s' * (problems > 1)} found." if problems else "No problems found.", style="bold"
-    )
+    console.print(f"{counted(problems, 'problem')} found." if problems else "No problems found.", style="bold")
 
 
 def _facts(service: ServiceReport) -> Table:
     table = Table.grid(padding=(0, 2))
     table.add_column(style="dim", no_wrap=True)
-    table.add_row("Framework", plain(", ".join(service.frameworks) or "none recognised"))
+    if service.invocations:
+        table.add_row("Framework", plain(", ".join(service.frameworks) or "none recognised"))
     if service.instrumentation:
         table.add_row("Scopes", plain(", ".join(service.instrumentation)))
-    table.add_row("Examined", f"{service.invocations} invocation{'s' * (service.invocations != 1)}")
+    table.add_row("Examined", counted(service.invocations, "invocation"))
     if present := [_share(each) for each in service.arrives if each.present]:
         table.add_row("Arrives", ", ".join(present))
     if absent := [each.name for each in service.arrives if not each.present]:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import sys
-import time
 from collections.abc import Iterable, Iterator
 
-import click
 from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from tracegrade.cli.progress import ProgressLine
 from tracegrade.files.census import counted
 from tracegrade.rescore.comparison import Change, EvaluatorReport, Report, Totals
 from tracegrade.store.record import Record
@@ -20,15 +18,11 @@ from tracegrade_evals import Outcome
 
 
 def with_progress(records: Iterable[Record]) -> Iterator[Record]:
-    """A terminal's line is rewritten. A log gets a new one now and then."""
-    live = sys.stderr.isatty()
-    count, shown_at = 0, time.monotonic()
+    progress, count = ProgressLine(), 0
     for count, record in enumerate(records, 1):
         yield record
-        if time.monotonic() - shown_at >= (0.2 if live else 10):
-            click.echo(f"Read {counted(count, 'invocation')}" + "\r" * live, err=True, nl=not live)
-            shown_at = time.monotonic()
-    click.echo(f"Read {counted(count, 'invocation')}.", err=True)
+        progress.update(f"Read {counted(count, 'invocation')}")
+    progress.finish(f"Read {counted(count, 'invocation')}")
 
 
 def overview(report: Report) -> RenderableType:

@@ -28,6 +28,7 @@ def _parse_headers(_context: click.Context, _option: click.Parameter, given: tup
 @click.option(
     "--endpoint",
     "url",
+    envvar="TRACEGRADE_ENDPOINT",
     default=f"http://{Addresses.host}:{Addresses.http_port}",
     show_default=True,
     metavar="URL",

@@ -23,7 +23,7 @@ _MOST_INVOCATIONS = 1000
 class _Selection(Filter):
     ids: list[str] | None = Field(default=None, min_length=1, max_length=_MOST_INVOCATIONS)
     eval_set_id: str
-    unmasked: bool = False
+    mask: bool = True
     reviewed_only: bool = False
 
 
@@ -60,7 +60,7 @@ def _archive(database: Database, selection: _Selection) -> bytes:
         database,
         _records(database, selection),
         selection.eval_set_id,
-        mask=not selection.unmasked,
+        mask=selection.mask,
         reviewed_only=selection.reviewed_only,
     )
     summary = "\n".join(export.summary)
