@@ -1,10 +1,16 @@
 PYTHON ?= python3
+# Trying the product needs none of the development tools, which are most of a full install.
+ifeq ($(filter-out run demo,$(or $(MAKECMDGOALS),install)),)
+EXTRAS ?=
+else
 EXTRAS ?= dev
+endif
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 comma := ,
-INSTALLED := .venv/installed-$(subst $(comma),-,$(EXTRAS))
+BASE := .venv/installed
+INSTALLED := $(BASE)$(if $(EXTRAS),-$(subst $(comma),-,$(EXTRAS)))
 
 .PHONY: install run demo test test-slow lint format dashboards bench
 
@@ -15,8 +21,8 @@ install: $(INSTALLED)
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "tracegrade needs Python 3.11 or newer; name one with PYTHON=...")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
-	touch $@
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.$(if $(EXTRAS),[$(EXTRAS)])'
+	@touch $@ $(BASE)
 
 run: install
 	$(BIN)/tracegrade serve $(ARGS)

@@ -1,6 +1,5 @@
 # An example for the rules in ../prometheus. Put your own pager and chat in `receivers`.
-#   alertmanager --config.file=deploy/alertmanager/alertmanager.yml \
-#     --web.listen-address=127.0.0.1:9093 --cluster.listen-address=
+# docs/alerts.md has the command that starts it.
 route:
   receiver: chat
   # One bad release fails several evaluators, and makes one notification.

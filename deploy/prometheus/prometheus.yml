@@ -1,5 +1,5 @@
-# Scrapes a tracegrade on this machine. Exemplars, which link a score to its trace, need the flag:
-#   prometheus --config.file=deploy/prometheus/prometheus.yml --enable-feature=exemplar-storage
+# Scrapes a tracegrade on this machine. docs/alerts.md has the command that starts it.
+# Exemplars, which link a score to its trace, also need --enable-feature=exemplar-storage.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncGenerator
 
 from google.adk.models import BaseLlm, LlmRequest, LlmResponse
-from google.genai.types import Content, Part
+from google.genai.types import Content, GenerateContentResponseUsageMetadata, Part
 
 
 class ScriptedModel(BaseLlm):
@@ -17,7 +17,11 @@ class ScriptedModel(BaseLlm):
     async def generate_content_async(
         self, llm_request: LlmRequest, stream: bool = False
     ) -> AsyncGenerator[LlmResponse, None]:
-        yield LlmResponse(content=Content(role="model", parts=[self._next_step(llm_request.contents)]))
+        reply = Content(role="model", parts=[self._next_step(llm_request.contents)])
+        usage = GenerateContentResponseUsageMetadata(
+            prompt_token_count=sum(map(_tokens, llm_request.contents)), candidates_token_count=_tokens(reply)
+        )
+        yield LlmResponse(content=reply, usage_metadata=usage)
 
     def _next_step(self, contents: list[Content]) -> Part:
         parts = [part for content in contents if content.role == "user" for part in content.parts or ()]
@@ -44,6 +48,11 @@ class ScriptedModel(BaseLlm):
             return Part(text=f"Order {order}, a {result['item']}, was {result['status']}.")
         amount = 95 if self.broken else result["refunded_usd"]
         return Part(text=f"I have refunded ${amount:.2f} for order {order}.")
+
+
+def _tokens(content: Content) -> int:
+    """A rough count, at four characters each."""
+    return len(content.model_dump_json(exclude_none=True)) // 4
 
 
 def _last(pattern: str, texts: list[str]) -> str | None:

@@ -67,6 +67,7 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
     assert "issue_refund" in done.stdout
     assert done.stdout.count(f"goes with version {REGRESSED.version}") >= 2
     assert done.stdout.rstrip().endswith(f"The likeliest cause is version {REGRESSED.version}.")
+    assert max(len(line) for line in done.stdout.splitlines() if " graded; " in line) <= 80
     assert "\x1b" not in done.stdout
     assert not list(tmp_path.iterdir())
 
@@ -85,7 +86,7 @@ def test_the_service_can_be_kept_running_to_look_around(tmp_path):
 
 def test_ctrl_c_stops_it_and_leaves_nothing_behind(tmp_path):
     with demo_process(tmp_path) as (process, log):
-        wait_for(lambda: " graded " in log.read_text())
+        wait_for(lambda: " graded; " in log.read_text())
         os.killpg(process.pid, signal.SIGINT)
         assert process.wait(30) == 0
     assert "Traceback" not in log.read_text()

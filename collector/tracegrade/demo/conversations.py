@@ -55,7 +55,7 @@ class _Script:
             yield Exchange(question, calls, "I'm sorry about that. What are your customer id and postcode?")
             question = f"I'm customer {order.customer_id}, postcode {order.postcode}."
             identity = {"customer_id": order.customer_id, "postcode": order.postcode}
-            calls = [Call("verify_customer", identity, {"verified": True})]
+            calls = [Call("verify_user", identity, {"verified": True})]
         receipt = {"status": "refunded", "amount": order.total, "currency": "USD", "working_days": 5}
         calls.append(Call("issue_refund", {"order_id": order.id}, receipt))
         amount = self._quote(order.total)

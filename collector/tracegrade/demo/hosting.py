@@ -23,7 +23,7 @@ from tracegrade.terminal import console
 _CONFIG = {
     "traces": {"grace_seconds": 0.5},
     "workers": 1,
-    "evaluators": {"verify_first": {"type": "tool_policy", "before": {"issue_refund": ["verify_customer"]}}},
+    "evaluators": {"verify_first": {"type": "tool_policy", "before": {"issue_refund": ["verify_user"]}}},
 }
 
 
@@ -61,7 +61,7 @@ async def host_demo(database: Database, wanted: Addresses, seconds: float, keep_
             click.echo(_invitation(bound, database.name), err=True)
             await stopped
         else:
-            click.echo("\nTo look around afterwards, run it with --keep-running.", err=True)
+            click.echo("\nTo look around afterwards: tracegrade demo --keep-running", err=True)
 
 
 def _invitation(bound: Addresses, store: str) -> str:

@@ -18,7 +18,7 @@ _PRICES = {
     "tent": 259.9,
 }
 _TOOLS = {
-    "verify_customer": (
+    "verify_user": (
         "Check that the postcode matches the account.",
         {"customer_id": "string", "postcode": "string"},
     ),

@@ -25,6 +25,7 @@ _WIDTH_BESIDE_SPARKLINE = 34
 _MOST_WIDTH = 120
 _FAILURES_SHOWN = 4
 _SECONDS_PER_LINE = 3
+_RATES_PER_LINE = 2
 _CLEAR_FALL = 0.1
 
 
@@ -73,8 +74,9 @@ class ProgressLines:
         counts = watch.history[-1]
         if counts.evaluators and time.monotonic() - self._printed_at >= _SECONDS_PER_LINE:
             self._printed_at = time.monotonic()
-            rates = "  ".join(f"{name} {_percent(watch.recent_rate(name)):>4}" for name in counts.evaluators)
-            self._console.print(f"{counts.invocations:>6} graded  {rates}")
+            known = [(rate, name) for name in counts.evaluators if (rate := watch.recent_rate(name)) is not None]
+            lowest = ", ".join(f"{name} {_percent(rate)}" for rate, name in sorted(known)[:_RATES_PER_LINE])
+            self._console.print(f"{counts.invocations:>6} graded; lowest pass rates: {lowest}")
 
 
 def summary(before: Counts, after: Counts, examples: list[Failure]) -> RenderableType:

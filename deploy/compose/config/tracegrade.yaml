@@ -3,5 +3,5 @@ evaluators:
   # The rule that the demo's bad release breaks.
   verify_first:
     type: tool_policy
-    before: {issue_refund: [verify_customer]}
+    before: {issue_refund: [verify_user]}
     where: {service: demo-shop}
