@@ -1,63 +1,127 @@
 """The manual's examples, links and lists hold for today's product."""
 
+import importlib
+import json
+import os
 import re
-import shlex
 import shutil
-from pathlib import Path
+import subprocess
 
 import click
 import pytest
 import yaml
+from click.testing import CliRunner
 
+from tests.docs.blocks import BLOCKS, PAGES, ROOT, RUN, block, runs
+from tests.support import otlp
+from tests.support.programs import program
+from tests.support.traffic import priced_turn
 from tracegrade.cli import main
 from tracegrade.config import Config, load_config
+from tracegrade.config.objectives import objectives_in_force
 from tracegrade.metrics.registry import Metrics
+from tracegrade_evals import load_cases
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), *sorted((ROOT / "examples").rglob("*.md"))]
-JUDGE = {"base_url": "http://127.0.0.1:1/v1", "model": "any"}
+NOT_RUN = {
+    "it installs a package; the tests' own environment has it": [block("README.md", "pip install")],
+    "it needs a Docker engine": [block("docs/deploy.md", words) for words in ("docker build", "docker compose")],
+    "it needs a Kubernetes cluster": [block("docs/deploy.md", "kubectl create")],
+    "it needs a framework that the tests do not install": [
+        block("docs/frameworks.md", words)
+        for words in (
+            "LangChainInstrumentor",
+            "LangchainInstrumentor",
+            "thread_id",
+            "OpenAIAgentsInstrumentor",
+            "trace_attributes",
+            "instrument_all",
+            "LlamaIndexInstrumentor",
+            "SmolagentsInstrumentor",
+            "registerTelemetry",
+            "MESSAGE_CONTENT=true",
+            "OpenAIInstrumentor",
+        )
+    ],
+    "it is a diagram": [
+        block("docs/architecture.md", "parent process"),
+        block("docs/deploy.md", "agents -> Collector"),
+    ],
+}
+CONFIGS = [
+    each for each in BLOCKS if each.language == "yaml" and yaml.safe_load(each.text).keys() & Config.model_fields
+]
+PAGES_ON_JUDGES = ("docs/judge.md", "docs/evaluators/judged.md")
 
 
-def blocks(language):
-    for page in PAGES:
-        for number, text in enumerate(re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)):
-            yield pytest.param(page, text, id=f"{page.stem}-{number}")
+def test_every_block_is_run_or_listed_with_a_reason():
+    for module in ("test_commands", "test_readme"):
+        importlib.import_module(f"tests.docs.{module}")
+    run, listed = RUN | set(CONFIGS), {each for blocks in NOT_RUN.values() for each in blocks}
+    assert [str(each) for each in BLOCKS if (each in run) == (each in listed)] == []
 
 
-def commands():
-    for block in blocks("sh"):
-        for line in block.values[1].replace("\\\n", " ").splitlines():
-            if found := re.match(r"(?:\w+=\S+ )*(?:\.venv/bin/)?tracegrade ([^|>&]*)", line):
-                yield pytest.param(shlex.split(found[1], comments=True), id=block.id)
-
-
-@pytest.mark.parametrize(
-    ("page", "text"), [b for b in blocks("yaml") if yaml.safe_load(b.values[1]).keys() & Config.model_fields]
-)
-def test_a_config_example_loads(page, text, tmp_path):
+@pytest.mark.parametrize("example", CONFIGS, ids=str)
+@runs("docs/evaluators/own.md", checks="# checks.py")
+def test_a_config_example_loads_and_grades(example, checks, tmp_path):
     shutil.copytree(ROOT / "examples/adk_agent/suite", tmp_path / "evaluation")
-    (tmp_path / "checks.py").write_text(
-        next(b.values[1] for b in blocks("python") if b.values[1].startswith("# checks.py"))
-    )
-    example = yaml.safe_load(text)
-    if page.stem in ("judge", "judged", "calibrate"):
-        example.setdefault("judge", JUDGE)
-    (tmp_path / "config.yaml").write_text(yaml.safe_dump(example))
-    assert load_config(tmp_path / "config.yaml").model_fields_set == set(example)
+    (tmp_path / "checks.py").write_text(checks)
+    given, file = yaml.safe_load(example.text), tmp_path / "config.yaml"
+    if example.page in PAGES_ON_JUDGES:
+        given.setdefault("judge", {"base_url": "http://127.0.0.1:1/v1", "model": "any"})
+    file.write_text(yaml.safe_dump(given))
+    assert load_config(file).model_fields_set == set(given)
+    if example.page in (*PAGES_ON_JUDGES, "docs/evaluators/local.md") or given.get("emit"):
+        return  # Grading would call an endpoint or download a model.
+
+    (tmp_path / "turn.pb").write_bytes(otlp.traces(priced_turn("one")))
+    done = CliRunner().invoke(main, ["score", str(tmp_path / "turn.pb"), "--json", "--config", str(file)])
+    assert done.exit_code == 0, done.output
+    outcomes = {result["evaluator"]: result["outcome"] for result in json.loads(done.stdout)["results"]}
+    assert (outcomes["grounding"], "error" in outcomes.values()) == ("pass", False)
+    assert outcomes.get("signs_off") == ("fail" if "signs_off" in example.text else None)
 
 
-@pytest.mark.parametrize("words", list(commands()))
-def test_a_command_example_has_only_real_flags(words):
-    command = main.commands[words[0]]
-    flags = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
-    assert {word.partition("=")[0] for word in words if word.startswith("--")} <= flags | {"--help"}
+@runs("docs/configuration.md", defaults="grace_seconds")
+def test_the_defaults_shown_are_the_defaults(defaults):
+    shown = Config.model_validate(yaml.safe_load(defaults))
+    assert shown.model_dump(exclude={"objectives"}) == Config().model_dump(exclude={"objectives"})
+    assert shown.objectives == objectives_in_force(None, {"completed"})
 
 
-def test_the_notebook_example_runs():
-    [example] = [block.values[1] for block in blocks("python") if "results = evaluate(" in block.values[1]]
-    scope = {}
-    exec(example, scope)
+@runs("docs/evaluators/own.md", code="results = evaluate(")
+def test_the_notebook_example(code):
+    exec(code, scope := {})
     assert scope["results"]["grounding"].failed
+
+
+@runs("docs/detection.md", code="Detector()")
+def test_the_detector_example(code):
+    exec(code, scope := {})
+    assert scope["active"] is False
+
+
+@runs("docs/evalsets.md", checks="names_the_refund")
+def test_a_cases_own_checks(checks, tmp_path):
+    turns = [{"user_content": {"parts": [{"text": text}]}} for text in ("Hello", "Refund it")]
+    case = {"eval_id": "refund", "conversation": turns, **json.loads(f"{{{checks}}}")}
+    (tmp_path / "a.evalset.json").write_text(json.dumps({"eval_set_id": "a", "eval_cases": [case]}))
+    [loaded] = load_cases(tmp_path)
+    assert [(check.type, check.turn) for check in loaded.checks] == [("response_match_score", None), ("regex", 2)]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_flags_in_a_pages_commands_are_real(page):
+    context = click.Context(main)
+    for name, rest in re.findall(r"(?:`|^)tracegrade ([a-z]+) (--[^`\n#]*)", page.read_text(), re.M):
+        flags = {flag for each in main.get_command(context, name).params for flag in (*each.opts, *each.secondary_opts)}
+        assert set(re.findall(r"--[a-z-]+", rest)) <= flags | {"--help"}
+
+
+@pytest.mark.parametrize(("goal", "wanted"), [("demo", "."), ("run", "."), ("install", ".[dev]"), ("test", ".[dev]")])
+def test_trying_the_product_installs_no_development_tools(goal, wanted):
+    command = [program("make"), "--dry-run", "--always-make", goal]
+    planned = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, text=True)
+    assert f"--editable '{wanted}'" in planned
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
