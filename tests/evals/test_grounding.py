@@ -165,3 +165,30 @@ def test_the_reason_stays_short():
     result = grounding(answering(" ".join(f"${n}.37 and https://example.com/{'a/' * 200}{n}" for n in range(100, 200))))
     assert result.reason.endswith("and 195 more appear in no tool result")
     assert len(result.reason) < 400
+
+
+@pytest.mark.parametrize(
+    ("given", "stated", "invented"),
+    [
+        ({"refund": 95.5}, "It is $95.50.", "It is $96.50."),
+        ({"card": "4000123412349876"}, "It is the card ending in 9876.", "It is the card ending in 9877."),
+        ({"order": "AB-77123"}, "It is order AB77123.", "It is order AB77124."),
+        ({"order": "XK77123"}, "It is order number 77123.", "It is order number 77124."),
+        ({"due": "2031-03-09T14:45:00"}, "It is on March 9 at 2:45 pm.", "It is on March 8 at 2:45 pm."),
+        ({"due": "2031-03-09T14:45:00"}, "It is at 2:45 pm.", "It is at 3:15 pm."),
+        ({"help": "https://shop.example/a/b"}, "See https://shop.example/a/b.", "See https://shop.example/a/c."),
+        ({"help": "see shop.example/returns"}, "See https://shop.example/returns.", "See https://shop.example/swaps."),
+        ({"city": "NY"}, "It is in New York.", "It is in Los Angeles."),
+        ({"commit": "9fceb02d0ae598e95dc970b74767f19372d61af8"}, "It is 9fceb02d0.", "It is 9fceb02d1."),
+    ],
+)
+def test_a_long_conversation_is_graded_as_a_short_one_wherever_its_evidence_lies(given, stated, invented):
+    filler = [replace(earlier(), id=str(number)) for number in range(150)]
+    for answer, outcome in ((stated, Outcome.PASS), (invented, Outcome.FAIL)):
+        expected = grounding(answering(answer, history=(earlier(result=given), filler[0])))
+        assert expected.outcome is outcome
+        for place in (0, 1, 40, 100, 150):
+            history = (*filler[:place], earlier(result=given), *filler[place:])
+            assert grounding(answering(answer, history=history)) == expected
+        # The same turns, with what they have cached, must forget evidence that is no longer among them.
+        assert grounding(answering(answer, history=tuple(filler))).failed

@@ -73,12 +73,7 @@ def _has_number(claim: Claim, sources: Sequence[Source]) -> bool:
     if places or claim.money or claim.percent:
         return False
     digits = str(int(value) or "")
-    for source in sources:
-        if claim.tail and digits in source.tails:
-            return True
-        if digits in source.embedded_numbers and (not claim.prefixed or source.spells(claim.prefixed)):
-            return True
-    return False
+    return any((claim.tail and digits in source.tails) or source.embeds(digits, claim.prefixed) for source in sources)
 
 
 def _ranges(claim: Claim) -> list[tuple[float, float]]:

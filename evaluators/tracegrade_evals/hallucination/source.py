@@ -53,6 +53,10 @@ class Source:
                 return True
         return False
 
+    def embeds(self, digits: str, identifier: str | None) -> bool:
+        """Say whether the digits stand inside a date, time or identifier; inside this one, if it is given."""
+        return digits in self.embedded_numbers and (not identifier or self.spells(identifier))
+
     def mentions_address(self, url: str) -> bool:
         """Say whether the text gives a bare URL whole, as in "see example.com/help"."""
         at = self._lower_case.find(url)

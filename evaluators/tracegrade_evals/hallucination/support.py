@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.hallucination.arithmetic import Calculator
+from tracegrade_evals.hallucination.blocks import in_blocks
 from tracegrade_evals.hallucination.claim import BY_PLACE, Claim, Kind
 from tracegrade_evals.hallucination.extraction import LIST_NUMBER, find_claims
 from tracegrade_evals.hallucination.lookup import is_stated
@@ -39,23 +40,27 @@ class Support:
 def measure_support(invocation: Invocation) -> Support:
     """Check the final response against all that the agent was given."""
     turns = invocation.turns[::-1]
-    sources = [*map(_given, turns), *_setups(invocation)]
+    setups = list(_setups(invocation))
+    sources = [*in_blocks(turns, _given), *setups]
     vocabulary, claims = _answer(invocation)
     unsupported = [claim for claim in claims if not is_stated(claim, sources)]
     kinds = {claim.kind for claim in unsupported}
     if not kinds.isdisjoint(_COMPOSED_BY_AGENTS):
         # "Tomorrow" becomes a date in a call's arguments. Amounts and identifiers must come from outside.
-        wider = [*sources, *map(_accepted_arguments, turns)]
+        wider = [*sources, *in_blocks(turns, _accepted_arguments)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
     if Kind.NUMBER in kinds:
-        unsupported = _not_calculated(turns, unsupported, sources)
+        unsupported = _not_calculated(turns, unsupported, sources, [*map(_given, turns), *setups])
     return Support(claims, unsupported, wording_support(invocation.final_response or "", vocabulary, sources))
 
 
-def _not_calculated(turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source]) -> list[Claim]:
+def _not_calculated(
+    turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source], apart: Sequence[Source]
+) -> list[Claim]:
+    """`apart` are the same sources, with no turns merged."""
     vocabulary, claims = _answer(turns[0])
     longest_list = max(map(_list_length, turns[:_EARLIER_ANSWERS]))
-    calculator = Calculator(sources, longest_list, spelt_numbers(vocabulary), not _MEAN_WORDS.isdisjoint(vocabulary))
+    calculator = Calculator(apart, longest_list, spelt_numbers(vocabulary), not _MEAN_WORDS.isdisjoint(vocabulary))
     # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
     for turn in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
         earlier = _numbers(_answer(turn)[1])

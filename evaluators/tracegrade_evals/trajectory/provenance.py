@@ -76,9 +76,7 @@ class Provenance:
             return Need.TOOL_RESULTS
         if any(not (call.has_result or call.delegation) for call in earlier):
             return Need.TOOL_RESULTS
-        if any(was_sent_files(turn) or any(map(turn.lacks, _GIVEN)) for turn in invocation.history):
-            return Need.HISTORY
-        return None
+        return Need.HISTORY if any(map(_has_gaps, invocation.history)) else None
 
     def _holds(self, value: str, index: int) -> bool:
         bare = _bare(value)
@@ -122,6 +120,11 @@ class Provenance:
         agents = self._invocation.agents
         tools = [flatten((tool.description, tool.parameters)) for agent in agents for tool in agent.tools or ()]
         return _Text("\n".join([*(agent.instructions or "" for agent in agents), *tools]))
+
+
+@cached_on_turn
+def _has_gaps(turn: Turn) -> bool:
+    return was_sent_files(turn) or any(map(turn.lacks, _GIVEN))
 
 
 @cached_on_turn
