@@ -110,9 +110,10 @@ def _working(board: Dashboard) -> None:
         ),
         graph(
             "Lag over time",
-            "How long the oldest ready trace has waited for a worker.",
+            "How long the oldest ready trace has waited for a worker, and the oldest job for its slow evaluator.",
             "s",
-            Line(stored("tracegrade_backlog_lag_seconds"), "lag"),
+            Line(stored("tracegrade_backlog_lag_seconds"), "evaluate"),
+            Line(stored("tracegrade_slow_lag_seconds"), "slow"),
             width=6,
         ),
         graph(
@@ -215,7 +216,7 @@ def _judging(board: Dashboard) -> None:
             "The day's tokens, and those spent since midnight UTC. They are released evenly, so skips can begin "
             "before the lines meet.",
             "short",
-            Line(stored("tracegrade_judge_budget_tokens", "kind"), "{{kind}}"),
+            Line(stored("tracegrade_judge_budget_tokens", "type"), "{{type}}"),
             width=6,
         ),
     ):

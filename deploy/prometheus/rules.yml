@@ -222,6 +222,7 @@ groups:
       max by (stage) (tracegrade_backlog{stage="evaluate"})
         and on () max(tracegrade_backlog_lag_seconds) > 120
         and on () max(tracegrade_backlog_lag_seconds) > max(tracegrade_backlog_lag_seconds offset 5m)
+      or max by (stage) (tracegrade_backlog{stage="slow"}) and on () max(tracegrade_slow_lag_seconds) > 900
       or max by (stage) (tracegrade_backlog{stage="detect"}) and (
         max by (stage) (min_over_time(tracegrade_backlog[10m])) > 0
           and max by (stage) (resets(tracegrade_backlog[10m])) == 0
@@ -233,7 +234,8 @@ groups:
       severity: warning
       topic: tracegrade-health
     annotations:
-      summary: 'tracegrade is falling behind: {{ $value | printf "%.0f" }} items wait to {{ $labels.stage }}'
+      summary: 'tracegrade is falling behind: {{ $value | printf "%.0f" }} items wait at the stage {{ $labels.stage
+        }}'
       description: Scores and regressions come late. When the backlog is full, spans are refused.
       evidence_url: http://127.0.0.1:9464/
       runbook_url: http://127.0.0.1:9464/runbook#tracegradebackloggrowing

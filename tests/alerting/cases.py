@@ -86,7 +86,7 @@ def silence(window):
 
 
 def behind(count, stage):
-    summary = f"tracegrade is falling behind: {count} items wait to {stage}"
+    summary = f"tracegrade is falling behind: {count} items wait at the stage {stage}"
     return Fires("TracegradeBacklogGrowing", summary, {"stage": stage})
 
 
@@ -396,6 +396,19 @@ HEALTH = [
             At("14m", quiet=["TracegradeBacklogGrowing"]),
             At("24m", [behind(5000, "evaluate")]),
             At("30m", quiet=["TracegradeBacklogGrowing"]),
+        ],
+    ),
+    Case(
+        "a slow evaluator cannot keep up",
+        [
+            *running(),
+            series("tracegrade_backlog", "80x40", stage="slow"),
+            series("tracegrade_slow_lag_seconds", "0+60x29 0x10"),
+        ],
+        [
+            At("18m", quiet=["TracegradeBacklogGrowing"]),
+            At("23m", [behind(80, "slow")]),
+            At("32m", quiet=["TracegradeBacklogGrowing"]),
         ],
     ),
     Case(

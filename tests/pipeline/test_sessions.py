@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from tests.support.pipeline import IDLE, Pipeline, result_of
 from tests.support.spans import asks, says, shown, user
 from tests.support.turns import turn
-from tracegrade.pipeline import processor, sessions
+from tracegrade import sessions
+from tracegrade.pipeline import processor
 from tracegrade.rebuild.history import unstored_turns, whole_history
 from tracegrade.store.invocations import Invocations
 from tracegrade_evals import Need, Turn

@@ -124,6 +124,7 @@ def test_an_unreadable_reply_is_an_error_and_an_outage_makes_jobs_wait_until_the
     pipeline.judge(10)
     assert pipeline.delivery.expire(pipeline.now + 3000) is None
     assert (len(server.requests), pipeline.jobs.backlog()) == (2, 3)
+    assert pipeline.jobs.lag_seconds(pipeline.now + 1000) - pipeline.jobs.lag_seconds(pipeline.now) == 1000
     pipeline.tallies.append(pipeline.delivery.expire(pipeline.now + 3601))
     codes = sorted(result_of(record, "safety_v1").code for record in pipeline.records())
     assert codes == ["expired", "expired", "expired", "unparsable"]
@@ -148,7 +149,7 @@ def test_missing_content_skips_without_a_job(database, server):
     pipeline = Judged(database, server)
     pipeline.send(in_trace("a", [agent(1), chat(2, 1)]))
     assert result_of(pipeline.wait()[0], "safety_v1").code == "missing_response"
-    assert pipeline.jobs.backlog() == 0
+    assert pipeline.jobs.backlog() == pipeline.jobs.lag_seconds(pipeline.now) == 0
 
 
 JUDGE = {"base_url": "http://127.0.0.1:1/v1", "model": "a", "api_key_env": "KEY"}

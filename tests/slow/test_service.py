@@ -46,7 +46,7 @@ def test_a_hanging_judge_delays_nothing_else_and_its_jobs_survive_a_restart(tmp_
             assert service.metric("tracegrade_judge_tokens_total", evaluator="safety_v1", type="output") == 60
             assert service.metric("tracegrade_judge_requests_total", outcome="server_error") == 1
             assert service.metric("tracegrade_judge_request_seconds_count") == 7
-            assert service.metric("tracegrade_judge_budget_tokens", kind="spent") >= 600
+            assert service.metric("tracegrade_judge_budget_tokens", type="spent") >= 600
 
             assert "The judge scripted graded a test turn" in run("doctor", "--url", service.web_url).stdout
             server.script = [failure(401, "key-123 is wrong")]

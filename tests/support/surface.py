@@ -25,10 +25,10 @@ import tracegrade.gate
 import tracegrade.regression
 import tracegrade_evals
 from tracegrade.access.policy import Policy
+from tracegrade.addresses import Addresses
 from tracegrade.cli import main
 from tracegrade.config import Config
 from tracegrade.metrics.registry import Metrics
-from tracegrade.service.addresses import Addresses
 from tracegrade.store.migrate import open_store
 from tracegrade.web.app import web_app
 from tracegrade_evals.catalog import BUILT_IN

@@ -16,6 +16,7 @@ _BACKLOG = """\
 max by (stage) (tracegrade_backlog{stage="evaluate"})
   and on () max(tracegrade_backlog_lag_seconds) > 120
   and on () max(tracegrade_backlog_lag_seconds) > max(tracegrade_backlog_lag_seconds offset 5m)
+or max by (stage) (tracegrade_backlog{stage="slow"}) and on () max(tracegrade_slow_lag_seconds) > 900
 or max by (stage) (tracegrade_backlog{stage="detect"}) and (
   max by (stage) (min_over_time(tracegrade_backlog[10m])) > 0
     and max by (stage) (resets(tracegrade_backlog[10m])) == 0
@@ -63,7 +64,7 @@ def health_rules(job: str) -> list[Rule]:
             "TracegradeBacklogGrowing",
             _BACKLOG,
             "warning",
-            f"tracegrade is falling behind: {COUNT} items wait to {{{{ $labels.stage }}}}",
+            f"tracegrade is falling behind: {COUNT} items wait at the stage {{{{ $labels.stage }}}}",
             "Scores and regressions come late. When the backlog is full, spans are refused.",
             wait="5m",
         ),

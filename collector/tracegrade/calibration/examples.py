@@ -6,8 +6,8 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tracegrade.files.census import counted
-from tracegrade.pipeline.sessions import Sessions
+from tracegrade.plurals import counted
+from tracegrade.sessions import Sessions
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.reviews import Reviews

@@ -19,9 +19,9 @@ from tracegrade.files.payload import NotTracesError
 from tracegrade.files.sources import Source
 from tracegrade.files.streams import DECOMPRESSION_ERRORS, unpacked
 from tracegrade.files.text import wide_encoding
-from tracegrade.pipeline.sessions import MOST_STORED_TURNS
 from tracegrade.printable import printable
 from tracegrade.rebuild.history import as_turn
+from tracegrade.sessions import MOST_STORED_TURNS
 from tracegrade.store.invocations import microseconds
 from tracegrade_evals import Agent, Invocation, Need, Reference, ToolCall
 

@@ -13,7 +13,7 @@ from tracegrade.calibration.measures import Point, fleiss_kappa
 from tracegrade.calibration.threshold import best_threshold, held_out
 from tracegrade.config.checks import Check
 from tracegrade.errors import InputError
-from tracegrade.files.census import counted
+from tracegrade.plurals import counted
 from tracegrade.printable import printable
 from tracegrade_evals import Outcome, Result
 

@@ -13,7 +13,7 @@ from rich.text import Text
 from tracegrade.calibration.intervals import Estimate
 from tracegrade.calibration.report import Disagreement, Report, SelfAgreement, describe
 from tracegrade.cli.progress import ProgressLine
-from tracegrade.files.census import counted
+from tracegrade.plurals import counted
 from tracegrade.terminal import plain
 from tracegrade_evals import Outcome, Result
 

@@ -6,8 +6,8 @@ import os
 
 import click
 
+from tracegrade.addresses import Addresses
 from tracegrade.cli.options import PORT
-from tracegrade.service.addresses import Addresses
 
 _MOST_SECONDS = 7200
 

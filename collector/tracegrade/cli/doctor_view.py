@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tracegrade.doctor.report import Arrived, EvaluatorCounts, Finding, Report, ServiceReport
-from tracegrade.files.census import counted
+from tracegrade.plurals import counted
 from tracegrade.terminal import plain
 
 

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tracegrade.cli.progress import ProgressLine
-from tracegrade.files.census import counted
+from tracegrade.plurals import counted
 from tracegrade.rescore.comparison import Change, EvaluatorReport, Report, Totals
 from tracegrade.store.record import Record
 from tracegrade.terminal import plain

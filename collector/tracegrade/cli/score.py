@@ -23,9 +23,10 @@ def score(files: tuple[Path, ...], config_path: Path | None, as_json: bool) -> N
     from tracegrade.cli.score_table import print_scores
     from tracegrade.config import load_config
     from tracegrade.files import read_exports
-    from tracegrade.files.census import Census, counted
+    from tracegrade.files.census import Census
     from tracegrade.invocation_json import encode_json, record_json
     from tracegrade.pipeline.offline import graded_store
+    from tracegrade.plurals import counted
     from tracegrade.store.search import Filter, scan
     from tracegrade.terminal import console
 

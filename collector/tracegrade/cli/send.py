@@ -11,7 +11,7 @@ import click
 
 from tracegrade.access.token_variables import authorization
 from tracegrade.access.tokens import SEND
-from tracegrade.service.addresses import Addresses
+from tracegrade.addresses import Addresses
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)=([ -~]*)", re.ASCII)
 

@@ -11,10 +11,10 @@ import click
 from tracegrade.access.hosts import host_names, is_loopback
 from tracegrade.access.token_variables import given_tokens
 from tracegrade.access.tokens import READ, REVIEW, SEND
+from tracegrade.addresses import Addresses, Role
 from tracegrade.cli.options import PORT, config_option, store_option
 from tracegrade.errors import InputError
 from tracegrade.importing import lasting_imports
-from tracegrade.service.addresses import Addresses, Role
 
 if TYPE_CHECKING:
     from tracegrade.access.policy import Policy

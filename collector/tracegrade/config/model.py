@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from tracegrade.labels import UNKNOWN
 from tracegrade_evals import Invocation, Judge, Outcome
 from tracegrade_evals.safety.sensitive import ALL_KINDS, Kind
 
@@ -79,7 +80,7 @@ class Where(Section):
     def matches(self, invocation: Invocation) -> bool:
         for key in ("service", "environment", "version", "agent", "model"):
             choices = getattr(self, key)
-            if choices and (getattr(invocation, key) or "unknown") not in choices:
+            if choices and (getattr(invocation, key) or UNKNOWN) not in choices:
                 return False
         return all(invocation.attributes.get(key) in choices for key, choices in self.attributes.items())
 

@@ -10,11 +10,11 @@ import socket
 import click
 
 from tracegrade.access.policy import Policy
+from tracegrade.addresses import Addresses
 from tracegrade.config import Config
 from tracegrade.demo.agent import SERVICE
 from tracegrade.demo.story import play
 from tracegrade.demo.target import Target
-from tracegrade.service.addresses import Addresses
 from tracegrade.service.reloading import Reloader
 from tracegrade.service.server import running_service
 from tracegrade.store.database import Database

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from tracegrade.pipeline.sessions import Sessions
+from tracegrade.sessions import Sessions
 from tracegrade.store import schema
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, microseconds

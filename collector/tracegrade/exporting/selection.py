@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from tracegrade.errors import InputError
+from tracegrade.labels import UNKNOWN
 from tracegrade.regression.ledger import Ledger
 from tracegrade.regression.model import BEHAVIOUR, Measure, Regression
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
-from tracegrade.store.search import UNKNOWN, scan
+from tracegrade.store.search import scan
 from tracegrade_evals import Outcome
 
 

@@ -6,32 +6,33 @@ from collections import Counter
 from collections.abc import Iterator
 
 from tracegrade.exporting.merging import Merge
+from tracegrade.plurals import counted
 from tracegrade_evals import Need
 
 
 def summary(merge: Merge, left_out: Counter[str], ready_name: str, drafts_name: str, *, mask: bool) -> Iterator[str]:
     ready = [case for case in merge.added if not case.doubt]
     doubts = Counter(case.doubt for case in merge.added if case.doubt)
-    yield f"{_count(len(ready), 'case')} added to {ready_name}."
+    yield f"{counted(len(ready), 'case')} added to {ready_name}."
     if doubts:
-        yield f"{_count(doubts.total(), 'draft')} added to {drafts_name}, without the answers and calls in doubt:"
+        yield f"{counted(doubts.total(), 'draft')} added to {drafts_name}, without the answers and calls in doubt:"
         yield from (f"  {count}: {doubt}" for doubt, count in doubts.most_common())
     if merge.present:
-        yield f"{_count(merge.present, 'case')} already there, or deleted by hand."
+        yield f"{counted(merge.present, 'case')} already there, or deleted by hand."
     if merge.outdated:
-        yield f"{_count(merge.outdated, 'unedited case')} taken out, as a review, result or later turn has come since."
+        yield f"{counted(merge.outdated, 'unedited case')} taken out, as a review, result or later turn has come since."
     for place in merge.to_check:
         yield f"Check {place}: it was edited by hand and is kept, but its invocation failed or has a newer review."
     for reason, count in (+left_out).most_common():
-        yield f"{_count(count, 'invocation')} left out: {reason}."
+        yield f"{counted(count, 'invocation')} left out: {reason}."
     if unreviewed := sum(not case.reviewed for case in ready):
         yield (
-            f"Nobody reviewed {_count(unreviewed, 'case')}, or not every turn. Passing the checks does not prove an "
+            f"Nobody reviewed {counted(unreviewed, 'case')}, or not every turn. Passing the checks does not prove an "
             "answer right; --reviewed-only leaves these out."
         )
     firsts = [record.invocation for case in ready if (record := case.turns[0].known.record)]
     if cut := sum(Need.HISTORY in invocation.incomplete for invocation in firsts):
-        yield f"{_count(cut, 'case')} may lack earlier turns, which the telemetry did not show."
+        yield f"{counted(cut, 'case')} may lack earlier turns, which the telemetry did not show."
     if merge.added and not mask:
         yield "Nothing was masked: the files may hold personal data and secrets."
     elif merge.added:
@@ -39,7 +40,3 @@ def summary(merge: Merge, left_out: Counter[str], ready_name: str, drafts_name: 
         yield f"Masked arguments: {', '.join(arguments) or 'none'}. Masking can miss things, so read before you share."
     if merge.added:
         yield "A replay really runs the tools, with any stand-ins as arguments. Point the agent at test systems."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,13 +7,14 @@ from itertools import groupby
 from pathlib import Path
 
 from tracegrade.errors import InputError
-from tracegrade.files.census import Census, counted
+from tracegrade.files.census import Census
 from tracegrade.files.notes import Notes, Tell, to_stderr
 from tracegrade.files.payload import Payload
 from tracegrade.files.reading import read_payloads
 from tracegrade.files.sources import Source, find_sources
 from tracegrade.otlp.chunks import Export, Rejection, split_request
 from tracegrade.otlp.errors import MalformedError
+from tracegrade.plurals import counted
 
 __all__ = ["read_exports"]
 

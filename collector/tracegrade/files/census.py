@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from tracegrade.dialects import MARKERS
+from tracegrade.labels import UNKNOWN
 from tracegrade.otlp.chunks import Export, Signal, read_spans
+from tracegrade.plurals import counted
 
 # Enough to find the commonest names. Beyond it, spans are only counted.
 _SAMPLE = 5000
 _LISTED = 5
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def amounts(items: Counter[Signal]) -> str:
@@ -35,7 +33,7 @@ class Census:
         for chunk in export.chunks:
             items = (item for _, _, items in chunk.groups for item in items)
             self.has_agent = self.has_agent or any(marker in item for item in items for marker in MARKERS)
-            services[chunk.service or "unknown"] += 1
+            services[chunk.service or UNKNOWN] += 1
             if chunk.signal is Signal.TRACES and self._sampled < _SAMPLE:
                 for span in read_spans(chunk.groups):
                     self._sampled += 1

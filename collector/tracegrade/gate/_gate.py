@@ -23,6 +23,7 @@ from tracegrade.gate._runs import Run
 from tracegrade.gate._scoring import Scorer, mean
 from tracegrade.gate._suite import Suite, cases_of
 from tracegrade.grading.grader import Grader
+from tracegrade.plurals import counted
 from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import existing_store
 from tracegrade_evals import Case
@@ -113,10 +114,10 @@ def _problems(
 ) -> Iterator[str]:
     for status, words in (("failed", "failed"), ("not_run", "did not run"), ("not_scored", "could not be scored")):
         if count := sum(case.status == status for case in cases):
-            yield f"{count} of {len(cases)} case{'s' * (len(cases) > 1)} {words}"
+            yield f"{count} of {counted(len(cases), 'case')} {words}"
     if score < threshold:
         yield f"the suite's score is {score:.4g}, under {threshold:g}"
     if comparison and max_drop is not None:
         drops = [round(c.before - c.after, 12) for c in comparison.worse if c.metric and c.after is not None]
         if count := sum(drop > max_drop for drop in drops):
-            yield f"{count} score{'s' * (count > 1)} fell by more than {max_drop:g} since the baseline"
+            yield f"{counted(count, 'score')} fell by more than {max_drop:g} since the baseline"

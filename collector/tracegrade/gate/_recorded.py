@@ -9,7 +9,7 @@ from tracegrade.config import Config
 from tracegrade.files import read_exports
 from tracegrade.gate._runs import Run
 from tracegrade.pipeline.offline import graded_store
-from tracegrade.pipeline.sessions import Sessions
+from tracegrade.sessions import Sessions
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations

@@ -15,7 +15,7 @@ class JudgeMetrics:
         make = Instruments(registry)
         self._requests = make.counter("judge_requests", "Requests to the judge, retries included", "outcome")
         self._tokens = make.counter("judge_tokens", "Tokens that the judge used", "evaluator", "type")
-        self._budget = make.gauge("judge_budget_tokens", "The day's token budget, and its use", "kind")
+        self._budget = make.gauge("judge_budget_tokens", "The day's token budget, and its use", "type")
         self._seconds = Histogram(
             "tracegrade_judge_request_seconds", "The judge's latency", buckets=_SECOND_BOUNDS, registry=registry
         )

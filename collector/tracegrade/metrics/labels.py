@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable
 
+from tracegrade.labels import OVERFLOW, UNKNOWN, Cap
 from tracegrade.metrics.tally import Subject
 from tracegrade.printable import printable
 
-UNKNOWN = "unknown"
-OVERFLOW = "__overflow__"
 MOST_CHARACTERS = 100
 
 
@@ -21,19 +19,6 @@ def label_value(text: str | None) -> str:
     if len(text) > MOST_CHARACTERS:
         return f"{text[: MOST_CHARACTERS - 9]}~{hashlib.blake2b(text.encode(), digest_size=4).hexdigest()}"
     return text
-
-
-class Cap:
-    """Admits the first so many distinct values."""
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._admitted: set[Hashable] = set()
-
-    def admits(self, value: Hashable) -> bool:
-        if len(self._admitted) < self._most:
-            self._admitted.add(value)
-        return value in self._admitted
 
 
 class SubjectLabels:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from tracegrade.grading.grader import Unscored
+from tracegrade.labels import OVERFLOW, Cap
 from tracegrade.metrics.distribution import SCORE_BOUNDS
 from tracegrade.metrics.instruments import SUBJECT, Instruments
-from tracegrade.metrics.labels import OVERFLOW, Cap, SubjectLabels, label_value
+from tracegrade.metrics.labels import SubjectLabels, label_value
 from tracegrade.metrics.tally import Tally
 from tracegrade_evals import Outcome
 

@@ -56,6 +56,7 @@ class Metrics:
         self._dropped = make.counter("traces_dropped", "Acknowledged traces that were not rebuilt", "reason")
         self._backlog = make.gauge("backlog", "Accepted work not yet finished", "stage")
         self._lag = make.gauge("backlog_lag_seconds", "How long the oldest ready trace has waited for a worker")
+        self.slow_lag = make.gauge("slow_lag_seconds", "How long the oldest job of a slow evaluator has been due")
         self._deleted = make.counter("invocations_deleted", "Invocations that retention has deleted", "reason")
         self._reloads = make.counter("config_reloads", "Attempts to reload the config", "outcome")
         self._config_ok = make.gauge("config_last_reload_successful", "0 while a changed config has been refused")

@@ -20,6 +20,7 @@ from tracegrade.otlp.crowding import MOST_ITEMS, check_protobuf, too_many_items
 from tracegrade.otlp.envelope import Envelope, MessageT, mend_text
 from tracegrade.otlp.errors import MalformedError
 from tracegrade.otlp.spans import Event, Span, is_local_root, read_log, read_resource, read_span, service_name
+from tracegrade.plurals import counted
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 _EVALUATION_EVENT_BYTES = EVALUATION_EVENT.encode()
@@ -78,7 +79,7 @@ class Export:
     @property
     def complaint(self) -> str:
         noun = "span" if self.signal is Signal.TRACES else "log record"
-        counts = "; ".join(f"{n} {noun}{'s' * (n > 1)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
+        counts = "; ".join(f"{counted(n, noun)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
         faults = f"{counts} ({self.first_fault})" if self.first_fault else counts
         cut = self.values_cut and f"{self.values_cut} of the values were too long, and only their start was kept"
         return "; ".join(filter(None, (faults, cut or "")))

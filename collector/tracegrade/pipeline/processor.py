@@ -13,17 +13,17 @@ import sqlalchemy as sa
 
 from tracegrade.config import Config
 from tracegrade.faults import OWN_FAULTS, place_of
+from tracegrade.grading.counting import News, count_once
 from tracegrade.grading.grader import Grader
 from tracegrade.metrics.tally import Tally
+from tracegrade.otlp.announcing import Announce
 from tracegrade.otlp.chunks import read_logs, read_spans
-from tracegrade.pipeline.announcing import Announce
-from tracegrade.pipeline.counting import News, count_once
-from tracegrade.pipeline.sessions import Sessions
 from tracegrade.pipeline.succession import Heir, find_heirs
 from tracegrade.rebuild import rebuild
 from tracegrade.rebuild.history import as_turn
 from tracegrade.regression import feed
 from tracegrade.regression.observation import Observation, observation_of
+from tracegrade.sessions import Sessions
 from tracegrade.slow.jobs import Job, Jobs, job_row
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State

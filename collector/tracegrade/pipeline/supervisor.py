@@ -18,8 +18,8 @@ from tracegrade.grading.grader import Grader
 from tracegrade.logs import configure_logging
 from tracegrade.metrics.registry import Metrics
 from tracegrade.pipeline.parent import Report
+from tracegrade.pipeline.slow_worker import work_slowly
 from tracegrade.pipeline.worker import work
-from tracegrade.slow.process import work_slowly
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.leases import Leases
 

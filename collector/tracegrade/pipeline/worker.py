@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
-from tracegrade.pipeline.announcing import Announce, announcing
+from tracegrade.otlp.announcing import Announce, announcing
 from tracegrade.pipeline.parent import Parent
 from tracegrade.pipeline.processor import Processor
 from tracegrade.regression.reader import FeedReader

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from tracegrade.labels import UNKNOWN
 from tracegrade.regression.cases import behaviour_value, harm_of, value_of
 from tracegrade.regression.figures import Figure
 from tracegrade.regression.model import Measure
@@ -16,7 +17,7 @@ from tracegrade.regression.observation import Observation, Subject, observation_
 from tracegrade.store.database import Database
 from tracegrade.store.record import decode
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.search import UNKNOWN, label_matches, service_keys_for
+from tracegrade.store.search import label_matches, service_keys_for
 
 _LEAST_IN_A_POINT = 10
 

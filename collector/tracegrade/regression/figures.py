@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from tracegrade.metrics.labels import OVERFLOW, Cap
+from tracegrade.labels import OVERFLOW, Cap
 from tracegrade.regression.model import STEPS, TOKENS
 from tracegrade.regression.observation import Observation, Subject
 from tracegrade.store.database import Database

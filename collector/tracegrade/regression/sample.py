@@ -12,6 +12,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tracegrade.labels import UNKNOWN
 from tracegrade.regression.cases import TOOL_ATTRIBUTE, Case, Trait, behaviour_value, harm_of
 from tracegrade.regression.model import BEHAVIOUR, TOOL, Measure, Regression
 from tracegrade.regression.observation import behaviour_of
@@ -21,7 +22,6 @@ from tracegrade.store.invocations import Invocations, column_text, session_of
 from tracegrade.store.record import Record
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key
-from tracegrade.store.search import UNKNOWN
 from tracegrade_evals import Invocation, Trigger
 
 _SLICES = 8

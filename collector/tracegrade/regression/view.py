@@ -10,6 +10,7 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from tracegrade.labels import UNKNOWN
 from tracegrade.regression.model import BEHAVIOUR, Ending
 from tracegrade.regression.report import BaselineReport, RegressionReport
 from tracegrade.regression.wording import amount, headline, with_interval
@@ -70,13 +71,15 @@ def _warming_up(baselines: Sequence[BaselineReport]) -> Iterator[Text]:
     by_agent = defaultdict(list)
     for each in baselines:
         if each.warmup < 1 and not each.evaluator.startswith(BEHAVIOUR):
-            by_agent[_whose(each)].append(f"{each.evaluator} {int(each.warmup * 100)}%")
-    for agent, names in sorted(by_agent.items()):
-        yield plain(f"Still learning {agent}: {', '.join(names)}", 600, style="yellow")
+            by_agent[_whose(each)].append((int(each.warmup * 100), each.evaluator))
+    for agent, progress in sorted(by_agent.items()):
+        least, most = min(progress)[0], max(progress)[0]
+        done = f"{least}%" if least == most else f"{least}% to {most}%"
+        yield plain(f"Still learning {agent} ({done}): {', '.join(name for _, name in progress)}", 600, style="yellow")
 
 
 def _whose(report: RegressionReport | BaselineReport) -> str:
-    return " / ".join(filter(None, (report.service or "unknown", report.environment, report.agent)))
+    return " / ".join(filter(None, (report.service or UNKNOWN, report.environment, report.agent)))
 
 
 def _time(moment: datetime) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from tracegrade.grading.grader import Grader
-from tracegrade.pipeline.sessions import Sessions
+from tracegrade.sessions import Sessions
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record

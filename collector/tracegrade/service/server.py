@@ -16,6 +16,7 @@ from aiohttp import web
 
 from tracegrade.access.certificate import Certificate
 from tracegrade.access.policy import Policy
+from tracegrade.addresses import Addresses, Role
 from tracegrade.child_process import Child
 from tracegrade.errors import InputError
 from tracegrade.metrics.registry import Metrics
@@ -23,7 +24,6 @@ from tracegrade.otlp.grpc_receiver import grpc_receiver
 from tracegrade.otlp.http_receiver import http_receiver
 from tracegrade.pipeline.ingest import Ingest
 from tracegrade.pipeline.workforce import Workforce
-from tracegrade.service.addresses import Addresses, Role
 from tracegrade.service.cleaning import keep_clean
 from tracegrade.service.http_log import http_log
 from tracegrade.service.reloading import Reloader

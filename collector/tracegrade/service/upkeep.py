@@ -35,6 +35,8 @@ class Upkeep:
 
     async def before_scrape(self) -> None:
         """Refresh the gauges. A scrape must be answered even when the store hangs, so this waits only briefly."""
+        if self._measuring and not self._measuring.done():
+            await self.measure()  # It may have read the store before a commit that the scraper knows of.
         await self.measure()
         if self._reading is None or self._reading.done():
             self._reading = asyncio.create_task(asyncio.to_thread(self._read_ledger))
@@ -43,6 +45,7 @@ class Upkeep:
     def _read_ledger(self) -> None:
         with contextlib.suppress(StoreUnavailableError):  # The last reading stands, so that alerts do not flap.
             self._metrics.regressions.show(self._ledger.standings(), self._ledger.regressions(active=True))
+            self._metrics.slow_lag.set(self._jobs.lag_seconds(time.time()))
             self._metrics.store_bytes.set(used_bytes(self._database))
             if judge := self._config().judge:
                 self._metrics.judge.record_budget(spent_today(self._database, time.time()), judge.daily_tokens)

@@ -6,10 +6,10 @@ import dataclasses
 from collections.abc import Mapping
 
 from tracegrade.config import Config
+from tracegrade.grading.counting import News, count_later
 from tracegrade.grading.grader import Grader, why_unscored
 from tracegrade.metrics.tally import Tally
-from tracegrade.pipeline.announcing import Announce
-from tracegrade.pipeline.counting import News, count_later
+from tracegrade.otlp.announcing import Announce
 from tracegrade.regression import feed
 from tracegrade.regression.observation import observation_of
 from tracegrade.slow.jobs import Job, Jobs

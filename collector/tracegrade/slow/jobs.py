@@ -18,6 +18,8 @@ from tracegrade_evals import Trigger
 _KEY = jobs.c.trace_id, jobs.c.span_id, jobs.c.evaluator
 _THIS_JOB = sa.and_(*(column == sa.bindparam(f"key_{column.name}") for column in _KEY))
 _OPEN = jobs.c.done == sa.false()
+_OPEN_COUNT = sa.select(sa.func.count()).select_from(jobs).where(_OPEN)
+_OLDEST = sa.select(sa.func.min(jobs.c.due_at)).where(_OPEN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +105,13 @@ class Jobs:
 
     def backlog(self) -> int:
         with self._database.reading() as connection:
-            return connection.execute(sa.select(sa.func.count()).select_from(jobs).where(_OPEN)).scalar_one()
+            return connection.execute(_OPEN_COUNT).scalar_one()
+
+    def lag_seconds(self, now: float) -> float:
+        """Return how long the oldest job has been due. The newest run first, so a lane that falls behind shows here."""
+        with self._database.reading() as connection:
+            oldest: float | None = connection.execute(_OLDEST).scalar()
+        return 0.0 if oldest is None else max(0.0, now - oldest)
 
     def _claim(self, wanted: sa.ColumnElement[bool], most: int, now: float) -> list[Job]:
         query = sa.select(*_KEY, jobs.c.trigger, jobs.c.for_conversation, jobs.c.counted, jobs.c.attempts)

@@ -15,9 +15,9 @@ from tracegrade.grading.executor import labelled
 from tracegrade.grading.faults import error_result
 from tracegrade.grading.grader import Grader
 from tracegrade.metrics.tally import Tally
-from tracegrade.pipeline.announcing import Announce
-from tracegrade.pipeline.sessions import Sessions
+from tracegrade.otlp.announcing import Announce
 from tracegrade.regression.observation import subject_of
+from tracegrade.sessions import Sessions
 from tracegrade.slow.budget import Budget, charge_at
 from tracegrade.slow.delivery import Delivery
 from tracegrade.slow.jobs import Job, Jobs

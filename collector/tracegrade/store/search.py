@@ -11,6 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from tracegrade.errors import InputError
+from tracegrade.labels import UNKNOWN
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter as Filter
 from tracegrade.store.invocations import column_text, microseconds, moment_at, split_id, tool_mark
@@ -20,8 +21,6 @@ from tracegrade.store.schema import reviews, service_key, session_key
 from tracegrade.store.text_search import TextSearch
 from tracegrade_evals import Outcome
 
-UNKNOWN = "unknown"
-"""How metrics spell an absent value. Links built from their labels must find those invocations."""
 _ROWS_PER_READ = 500
 _SEARCH_SECONDS = 1.0
 

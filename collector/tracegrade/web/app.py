@@ -10,8 +10,8 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 
 from tracegrade.access.policy import Policy
+from tracegrade.addresses import Addresses
 from tracegrade.config import Config
-from tracegrade.service.addresses import Addresses
 from tracegrade.store.database import Database
 from tracegrade.web.doctor_api import doctor_routes
 from tracegrade.web.export_download import export_routes

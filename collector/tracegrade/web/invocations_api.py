@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import Field
 
 from tracegrade.invocation_json import Json, history_json, record_json, reference_json, review_json
-from tracegrade.pipeline.sessions import Sessions
+from tracegrade.sessions import Sessions
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record

@@ -7,12 +7,12 @@ import asyncio
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 
+from tracegrade.labels import UNKNOWN
 from tracegrade.regression import feed
 from tracegrade.regression.ledger import Ledger
 from tracegrade.regression.model import Regression
 from tracegrade.regression.report import BaselineList, RegressionList, baseline_reports, regression_report
 from tracegrade.store.database import Database
-from tracegrade.store.search import UNKNOWN
 from tracegrade.web.replies import json_reply, query_of
 
 _POLLS, _POLL_SECONDS = 50, 0.1

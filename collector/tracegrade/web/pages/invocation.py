@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from aiohttp import web
 
 from tracegrade.config import Config
-from tracegrade.pipeline.sessions import Sessions
+from tracegrade.sessions import Sessions
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.record import Record

@@ -9,12 +9,13 @@ from pydantic import ValidationError
 
 from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
+from tracegrade.labels import UNKNOWN
 from tracegrade.regression.ledger import Ledger
 from tracegrade.regression.model import BEHAVIOUR, TOOL
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.reviews import Reviews
-from tracegrade.store.search import UNKNOWN, Page, search
+from tracegrade.store.search import Page, search
 from tracegrade.web.pages.rendering import render
 
 _PAGE_SIZE = 50

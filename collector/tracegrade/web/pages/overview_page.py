@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from aiohttp import web
 
+from tracegrade.addresses import Addresses
 from tracegrade.regression.curves import Point, arrivals, by_arrival
 from tracegrade.regression.model import Measure
 from tracegrade.regression.observation import Subject
-from tracegrade.service.addresses import Addresses
 from tracegrade.store.database import Database
 from tracegrade.web.overview import PERIODS, AgentOverview, OverviewQuery, Overviews
 from tracegrade.web.pages.plots import Plot, plot

@@ -8,6 +8,7 @@ import time
 import msgspec
 from aiohttp import web
 
+from tracegrade.labels import UNKNOWN
 from tracegrade.regression.curves import arrivals, by_arrival, by_period
 from tracegrade.regression.figures import DAY, HOUR, Figures
 from tracegrade.regression.ledger import Ledger
@@ -15,7 +16,6 @@ from tracegrade.regression.model import BEHAVIOUR, Measure, Regression
 from tracegrade.regression.report import regression_report
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
-from tracegrade.store.search import UNKNOWN
 from tracegrade.web.pages.plots import Plot, plot
 from tracegrade.web.pages.rendering import error_page, render
 from tracegrade.web.regressions_api import accept

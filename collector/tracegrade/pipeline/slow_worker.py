@@ -7,7 +7,7 @@ from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
-from tracegrade.pipeline.announcing import announcing
+from tracegrade.otlp.announcing import announcing
 from tracegrade.pipeline.parent import Parent
 from tracegrade.slow.runner import SlowRunner
 from tracegrade.store.database import Database, StoreUnavailableError
