@@ -17,7 +17,7 @@ from typing import Any
 from tracegrade.importing import lasting_imports
 
 _PR_SET_PDEATHSIG = 1
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_PARENTS_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class Child:
@@ -27,11 +27,12 @@ class Child:
         """With `own_group`, ending it also ends the processes that it started."""
         self._own_group = own_group and os.name == "posix"
         context = multiprocessing.get_context("fork") if forked else multiprocessing.get_context("spawn")
+        _fill_standard_descriptors()
         self.pipe, theirs = context.Pipe()
         self._process = context.Process(target=_run, args=(self._own_group, theirs))
         if os.name == "posix" and not forked:
             resource_tracker.ensure_running()  # Its own start would undo the signal mask.
-        with _stop_signals_held():
+        with _signals_held():
             self._process.start()
         theirs.close()
 
@@ -62,7 +63,9 @@ def forked_children(count: int) -> Iterator[list[Child]]:
     children: list[Child] = []
     try:
         if sys.platform == "linux" and threading.active_count() == 1:
-            with contextlib.suppress(OSError):  # Whoever needs a child starts one, and reports why it cannot.
+            # Ctrl-C waits until each is in the list, or this process would wait at its exit for one that is not.
+            # After a failure, whoever needs a child starts one, and reports why it cannot.
+            with _signals_held(), contextlib.suppress(OSError):
                 children.extend(Child(forked=True) for _ in range(count))
         yield children
     finally:
@@ -74,13 +77,20 @@ def end_all(children: list[Child]) -> None:
         children.pop().end()
 
 
+def _fill_standard_descriptors() -> None:
+    """A pipe would take the number of a closed standard stream, and be overwritten as that stream."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
 @contextlib.contextmanager
-def _stop_signals_held() -> Iterator[None]:
+def _signals_held() -> Iterator[None]:
     """The child inherits the mask, which protects it until it has imported enough to set its handlers."""
     if os.name != "posix":
         yield
         return
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PARENTS_SIGNALS)
     try:
         yield
     finally:
@@ -88,11 +98,11 @@ def _stop_signals_held() -> Iterator[None]:
 
 
 def _run(own_group: bool, pipe: Connection) -> None:
-    # Ctrl-C and service managers signal the whole group. The parent decides when its children stop.
-    for number in _STOP_SIGNALS:
+    # Ctrl-C and service managers signal the whole group, and a fork has its parent's name. Only the parent is meant.
+    for number in _PARENTS_SIGNALS:
         signal.signal(number, lambda *_: None)  # SIG_IGN would pass on to the programs that it runs.
     if os.name == "posix":
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOP_SIGNALS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _PARENTS_SIGNALS)
     if own_group:
         os.setsid()
     os.dup2(2, 1)

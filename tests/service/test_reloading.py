@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 
 import pytest
@@ -33,7 +34,7 @@ def test_a_changed_config_is_taken_up_and_a_bad_one_leaves_the_old(tmp_path):
         assert reloads("applied", 1) == 1
         assert evaluators_on("after") == {"mine": "pass"}
         own.write_text("def mine(invocation): return False")
-        service.process.send_signal(signal.SIGHUP)
+        os.killpg(service.process.pid, signal.SIGHUP)  # The workers get it too, as they do from `killall`.
         assert reloads("applied", 2) == 1
         assert evaluators_on("edited") == {"mine": "fail"}
         assert service.metric("tracegrade_worker_restarts_total") == 0
