@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +35,8 @@ class Database:
             self._engine = sa.create_engine(self.url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
             sa.event.listen(self._engine, "connect", self._prepare_sqlite)
         else:
+            # It warns of every batch that fails, on top of raising the error, which is logged once for an outage.
+            logging.getLogger("psycopg").setLevel(logging.ERROR)
             settings = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "application_name": "tracegrade"}
             self._engine = sa.create_engine(
                 self.url.set(drivername="postgresql+psycopg"),

@@ -116,13 +116,13 @@ class Inbox:
 
         Returns the bodies of those that were left out, because their part would be over a limit.
         """
-        # In key order, so that concurrent writers take their row locks alike.
+        # Parts and chunks both go in key order, so that concurrent writers take their row locks alike.
         by_identity = {(*each.key, key_of(each.body)): each for each in sorted(arrivals, key=lambda each: each.key)}
         if not by_identity:
             return set()
         rows = [
             {"trace_id": trace_id, "service_key": service, "digest": digest, "is_logs": each.is_logs, "body": each.body}
-            for (trace_id, service, digest), each in by_identity.items()
+            for (trace_id, service, digest), each in sorted(by_identity.items())
         ]
         # A second delivery is rare, and only then is it worth asking which rows are new.
         with self._database.writing() as connection:
