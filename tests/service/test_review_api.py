@@ -85,3 +85,13 @@ def test_one_invocation_has_its_reference_and_the_difference(service):
 def test_arguments_that_were_not_recorded_are_no_difference():
     found = difference_from(Reference(tool_calls=(ToolCall("a", {"b": 1}),)), Invocation(tool_calls=(ToolCall("a"),)))
     assert (found.args_compared, found.same_response, found.tool_calls[0].kind) == (False, None, "same")
+
+
+def test_a_changed_copy_does_not_replace_a_review_that_was_saved_since(service):
+    _, read = put(service.url, {"label": "bad"})
+    _, other = put(service.url, {**read, "note": "Theirs."})
+    assert put(service.url, {**read, "note": "Mine."})[0] == 409
+    assert service.invocations()[0]["review"] == other
+    assert put(service.url, {**read, "note": "Theirs."})[0] == 200
+    assert put(service.url, {"note": "Mine."})[1]["note"] == "Mine."
+    assert fetch(f"{service.url}/review", method="DELETE").status == 204

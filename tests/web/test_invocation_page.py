@@ -205,3 +205,19 @@ def test_a_filter_exports_from_the_form_and_the_api_alike(service):
 def test_an_export_that_cannot_be_made_says_why(service, given, cause):
     reply = fetch(f"{service.web_url}/api/v1/export", json.dumps({"eval_set_id": "a", **given}).encode())
     assert (reply.status, cause in json.loads(reply.body)["error"]) == (400, True)
+
+
+@pytest.mark.parametrize(("button", "left"), [("Save review", "Mine."), ("Delete review", None)])
+def test_a_review_saved_meanwhile_is_replaced_only_after_a_warning(service, page, button, left):
+    def other_saves(note):
+        fetch(f"{service.web_url}/api/v1/invocations/{service.bad}/review", b'{"note": "%b"}' % note, method="PUT")
+
+    other_saves(b"First.")
+    page.goto(f"{service.web_url}/invocations/{service.bad}")
+    page.fill("#note", "Mine.")
+    other_saves(b"Theirs.")
+    press(page, button)
+    assert "Another review" in page.get_by_role("alert").inner_text()
+    assert (page.input_value("#note"), review_of(service, service.bad)["note"]) == ("Mine.", "Theirs.")
+    press(page, button)
+    assert (review_of(service, service.bad) or {}).get("note") == left

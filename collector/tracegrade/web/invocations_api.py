@@ -18,7 +18,7 @@ from tracegrade.store.search import Filter, search
 from tracegrade.web.bodies import json_body
 from tracegrade.web.reference_difference import difference_from
 from tracegrade.web.replies import json_reply, query_of
-from tracegrade.web.review_input import ReviewInput
+from tracegrade.web.review_input import ReviewInput, would_lose
 
 
 class _ListQuery(Filter):
@@ -63,10 +63,14 @@ def invocation_routes(database: Database) -> list[web.RouteDef]:
         return await about(request, one)
 
     async def put_review(request: web.Request) -> web.Response:
-        review = ReviewInput.model_validate(await json_body(request)).review()
+        sent = ReviewInput.model_validate(await json_body(request))
 
         def save(record: Record) -> web.Response:
-            reviews.save(record.invocation.id or "", review)
+            invocation_id, review = record.invocation.id or "", sent.review()
+            stored = reviews.of([invocation_id]).get(invocation_id)
+            if stored and sent.reviewed_at and would_lose(stored, sent.reviewed_at, review):
+                return json_reply({"error": "the review has changed since; read it again, or omit reviewed_at"}, 409)
+            reviews.save(invocation_id, review)
             return json_reply(review_json(review))
 
         return await about(request, save)

@@ -5,14 +5,22 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
+from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
 
+from tracegrade.invocation_json import timestamp
 from tracegrade.store.reviews import ExpectedCall, Label, Review
 
 LONGEST_NOTE = 10_000
 LONGEST_RESPONSE = 100_000
 LONGEST_NAME = 256
 MOST_CALLS = 200
+
+
+def would_lose(stored: Review, seen_at: str, new: Review | None) -> bool:
+    """Say whether a reviewer is about to replace or delete a review that was saved after the one they saw."""
+    repeated = new is not None and replace(new, reviewed_at=stored.reviewed_at) == stored  # As by a double click.
+    return not repeated and (timestamp(stored.reviewed_at) or "") != seen_at
 
 
 class CallInput(BaseModel):
@@ -33,7 +41,7 @@ class ReviewInput(BaseModel):
     expected_response: str | None = Field(default=None, max_length=LONGEST_RESPONSE)
     expected_tool_calls: list[CallInput] | None = Field(default=None, max_length=MOST_CALLS)
     reviewed_at: str | None = None
-    """Ignored, so that a review that was read can be changed and sent back."""
+    """That of the review that was read, if this is a changed copy of one."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

@@ -19,6 +19,7 @@ from tracegrade.web.pages.rendering import error_page, render
 from tracegrade.web.pages.review_form import CallRow, ReviewForm
 from tracegrade.web.pages.timeline import duration, timeline
 from tracegrade.web.reference_difference import difference_from
+from tracegrade.web.review_input import would_lose
 from tracegrade_evals import Invocation, Outcome
 
 _WORST_FIRST = (Outcome.FAIL, Outcome.ERROR, Outcome.PASS, Outcome.SKIPPED)
@@ -74,16 +75,21 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
         invocation_id, form = record.invocation.id or "", ReviewForm.submitted(fields)
         if fields.get("action") == "add":
             return page(request, record, form)
-        if fields.get("action") == "delete":
-            reviews.delete(invocation_id)
-        elif review := form.review(record.invocation, reviews.of([invocation_id]).get(invocation_id)):
-            try:
-                reviews.save(invocation_id, review)
-            except StoreUnavailableError:
-                form.problems["label"] = "The store could not save this. Try again in a moment."
-                return page(request, record, form, 503)
-        else:
+        stored = reviews.of([invocation_id]).get(invocation_id)
+        review = None if fields.get("action") == "delete" else form.review(record.invocation, stored)
+        if form.problems:
             return page(request, record, form, 400)
+        if stored and would_lose(stored, form.reviewed_at, review):
+            form.warn_of(stored)
+            return page(request, record, form, 409)
+        try:
+            if review:
+                reviews.save(invocation_id, review)
+            else:
+                reviews.delete(invocation_id)
+        except StoreUnavailableError:
+            form.problems["label"] = "The store could not save this. Try again in a moment."
+            return page(request, record, form, 503)
         return web.Response(status=303, headers={"Location": f"/invocations/{invocation_id}#review"})
 
     async def get(request: web.Request) -> web.Response:

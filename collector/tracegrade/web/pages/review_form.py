@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
+from tracegrade.invocation_json import timestamp
 from tracegrade.store.reviews import ExpectedCall, Review
 from tracegrade.web.bodies import parse_json
 from tracegrade.web.pages.excerpts import json_text
@@ -47,6 +48,8 @@ class ReviewForm:
     agent_answer: str
     agent_calls: str
     """Digests of the agent's own work when the form was made. Late data can change it before the form comes back."""
+    reviewed_at: str = ""
+    """That of the review that the form started from."""
     problems: dict[str, str] = field(default_factory=dict)
     """By the id of the field at fault."""
 
@@ -63,6 +66,7 @@ class ReviewForm:
             confirm_calls=corrected is not None and _calls_digest(corrected) == _calls_digest(made),
             agent_answer=_answer_digest(answer),
             agent_calls=_calls_digest(made),
+            reviewed_at=timestamp(review.reviewed_at) or "",
         )
 
     @classmethod
@@ -83,6 +87,15 @@ class ReviewForm:
             confirm_calls="confirm_calls" in fields,
             agent_answer=typed("agent_answer"),
             agent_calls=typed("agent_calls"),
+            reviewed_at=typed("reviewed_at"),
+        )
+
+    def warn_of(self, other: Review) -> None:
+        """Tell of a review that was saved meanwhile. The form may replace it when it is sent again."""
+        self.reviewed_at = timestamp(other.reviewed_at) or ""
+        self.problems["label"] = (
+            f"Another review ({other.label or 'undecided'}) was saved after you opened this page. "
+            "Open the page in a new tab to read it, or press the same button again to go ahead."
         )
 
     def review(self, invocation: Invocation, earlier: Review | None) -> Review | None:
