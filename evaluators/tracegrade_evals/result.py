@@ -77,6 +77,7 @@ class Result:
     score: float | None = None
     reason: str | None = None
     code: str | None = None
+    _: KW_ONLY
     evidence: tuple[Evidence, ...] = ()
     threshold: float | None = None
     version: str | None = None

@@ -42,7 +42,16 @@ def hostile_record():
         invocation=invocation,
         results=(
             Result("fine", Outcome.PASS, 1),
-            Result(text.replace("\0", ""), Outcome.FAIL, 0, text, text, evidence, 1, trigger=Trigger.ESCALATION),
+            Result(
+                text.replace("\0", ""),
+                Outcome.FAIL,
+                0,
+                text,
+                text,
+                evidence=evidence,
+                threshold=1,
+                trigger=Trigger.ESCALATION,
+            ),
         ),
         pending=(text,),
         reference=Reference(case_id=text, final_response=text + "b", tool_calls=(call,), rubrics=(Rubric(text, text),)),

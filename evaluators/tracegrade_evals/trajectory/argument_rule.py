@@ -40,25 +40,26 @@ class ArgumentRule(BaseModel):
             raise ValueError(f"min ({self.min:.15g}) is above max ({self.max:.15g}), so no value could pass")
         return self
 
-    def objection(self, value: Any) -> str | None:
-        """Return what is wrong with a value that is there, or None."""
-        if self.one_of is not None and not any(_same(value, allowed) for allowed in self.one_of):
-            return f"is not one of {quote(self.one_of)}"
-        if any(_same(value, banned) for banned in self.none_of):
-            return "is not allowed"
-        if self.min is not None or self.max is not None:
-            number = _number(value)
-            if number is None:
-                return "is not a number"
-            if self.min is not None and number < self.min:
-                return f"is below the minimum of {self.min:.15g}"
-            if self.max is not None and number > self.max:
-                return f"is above the maximum of {self.max:.15g}"
-        if self.matches is not None:
-            text = value if isinstance(value, str) else json.dumps(value, default=str)
-            if not matches_whole(self.matches, text):
-                return f"does not match {quote(self.matches)}"
-        return None
+
+def objection_to(value: Any, rule: ArgumentRule) -> str | None:
+    """Return what is wrong with a value that is there, or None."""
+    if rule.one_of is not None and not any(_same(value, allowed) for allowed in rule.one_of):
+        return f"is not one of {quote(rule.one_of)}"
+    if any(_same(value, banned) for banned in rule.none_of):
+        return "is not allowed"
+    if rule.min is not None or rule.max is not None:
+        number = _number(value)
+        if number is None:
+            return "is not a number"
+        if rule.min is not None and number < rule.min:
+            return f"is below the minimum of {rule.min:.15g}"
+        if rule.max is not None and number > rule.max:
+            return f"is above the maximum of {rule.max:.15g}"
+    if rule.matches is not None:
+        text = value if isinstance(value, str) else json.dumps(value, default=str)
+        if not matches_whole(rule.matches, text):
+            return f"does not match {quote(rule.matches)}"
+    return None
 
 
 def values_at(args: Any, path: str) -> list[Any]:

@@ -12,7 +12,7 @@ from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.trajectory.argument_rule import ArgumentRule, values_at
+from tracegrade_evals.trajectory.argument_rule import ArgumentRule, objection_to, values_at
 from tracegrade_evals.trajectory.call_names import delegate_of, is_among, is_named, names_agent
 from tracegrade_evals.trajectory.call_outcome import succeeded
 from tracegrade_evals.trajectory.steps import in_parallel
@@ -256,7 +256,7 @@ def _argument_fault(call: ToolCall, path: str, rule: ArgumentRule, cut: bool) ->
     if cut and str(next(reversed(list(call.args)), "")) in (path, path.partition(".")[0]):
         return None
     for value in values:
-        if value is not None and (objection := rule.objection(value)):
+        if value is not None and (objection := objection_to(value, rule)):
             return f"with {quote({path: value})}, which {objection}"
     return None
 
