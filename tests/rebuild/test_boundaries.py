@@ -13,7 +13,7 @@ def test_a_whole_turn_is_one_rooted_invocation():
     assert (got.id, got.span_id) == (TRACE_ID + span_id(1), span_id(1))
     assert (got.user_text, got.final_response, got.session_id) == ("Where is order 7?", "In Oslo.", "s-1")
     assert (got.service, got.agent, got.model, got.usage) == ("support", "helper", "model", Usage(2, 30, 3))
-    assert (one.rooted, one.history_resent, got.partial, got.incomplete) == (True, True, False, frozenset())
+    assert (one.rooted, got.partial, got.incomplete) == (True, False, frozenset())
     assert one.span_ids == {span_id(number) for number in range(1, 5)}
 
 

@@ -70,7 +70,7 @@ def test_history_that_may_have_gaps_is_marked(before, fields):
 def test_a_cut_input_does_not_pass_an_earlier_message_off_as_the_current_one():
     cut = json.dumps([*EARLIER, user("Refund me.")])[:-60]
     [one] = rebuild([chat(1, None, cut, says("Done."))]).invocations
-    assert (one.invocation.user_text, one.history_resent) == (None, False)
+    assert one.invocation.user_text is None
     assert one.invocation.history[0].user_text == "I am Ann."
     assert {Need.HISTORY, Need.USER_TEXT} <= one.invocation.incomplete
     got = invocation(agent(1, attributes={"gen_ai.input.messages": [user("Refund me.")]}), chat(2, 1, cut))

@@ -112,7 +112,6 @@ def test_resent_history_repeats_the_earlier_invocations(emitter):
     def gist(turn):
         return turn.user_text, turn.final_response, [(call.name, call.args, call.result) for call in turn.tool_calls]
 
-    assert last.history_resent
     assert not last.invocation.incomplete
     assert [gist(turn) for turn in last.invocation.history] == [gist(one.invocation) for one in earlier]
 

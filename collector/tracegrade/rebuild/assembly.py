@@ -27,8 +27,6 @@ class RebuiltInvocation:
     """Every span it covers, and the missing parents of those."""
     rooted: bool
     """It hangs from a local root that has arrived."""
-    history_resent: bool
-    """The model's input was recorded whole, so `history` is what the model saw."""
 
 
 def assemble(group: Group) -> RebuiltInvocation:
@@ -48,7 +46,7 @@ def assemble(group: Group) -> RebuiltInvocation:
     limit = LengthLimit(nodes)
     calls = find_tool_calls(steps, tools, agent_nodes, limit, incomplete)
     agents, further_instructions = find_agents(agent_nodes, steps, limit, incomplete)
-    opening, resent = _opening(speaker, first, calls, incomplete)
+    opening = _opening(speaker, first, calls, incomplete)
     # After a handoff between sibling agents, the first one's record is not the answer.
     answerer = speaker if last is None or speaker is None or last.node.span.start <= speaker.span.end else None
     answer, cut = final_response(answerer, last, calls, content_on=opening.user_text is not None, partial=partial)
@@ -93,13 +91,10 @@ def assemble(group: Group) -> RebuiltInvocation:
         attributes=plain_attributes(group, resource),
     )
     span_ids = frozenset([node.span.span_id for node in nodes] + group.lost_parents)
-    return RebuiltInvocation(invocation, span_ids, group.rooted, resent)
+    return RebuiltInvocation(invocation, span_ids, group.rooted)
 
 
-def _opening(
-    speaker: Node | None, first: Step | None, calls: tuple[ToolCall, ...], incomplete: set[Need]
-) -> tuple[Opening, bool]:
-    """Return how the turn began, and whether the model's input was recorded whole."""
+def _opening(speaker: Node | None, first: Step | None, calls: tuple[ToolCall, ...], incomplete: set[Need]) -> Opening:
     sent = first.input() if first else None
     opening = read_opening(sent, calls)
     dropped = first is not None and any(node.span.dropped_attributes for node in first.nodes)
@@ -113,7 +108,7 @@ def _opening(
         incomplete.add(Need.CONTEXT)
     if not (resent and opening.history_whole):
         incomplete.add(Need.HISTORY)
-    return opening, resent
+    return opening
 
 
 def _prefer_agents_own(opening: Opening, own: Opening) -> None:
