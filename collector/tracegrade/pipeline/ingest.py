@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -37,6 +38,7 @@ class Ingest:
         self._writer = ThreadPoolExecutor(1, "commit")
         self._uncommitted: list[tuple[list[Arrival], asyncio.Future[set[bytes]]]] = []
         self._committer: asyncio.Task[None] | None = None
+        self._senders, self._all_sent = 0, asyncio.Event()
         self._bytes_in_flight = 0
         self.requests_in_flight = 0
         self.backlog = 0
@@ -93,6 +95,8 @@ class Ingest:
     def _commit(self, arrivals: list[Arrival]) -> asyncio.Future[set[bytes]]:
         committed = asyncio.get_running_loop().create_future()
         self._uncommitted.append((arrivals, committed))
+        if len(self._uncommitted) >= self._senders:
+            self._all_sent.set()
         if self._committer is None or self._committer.done():
             self._committer = asyncio.create_task(self._commit_all())
         return committed
@@ -108,9 +112,16 @@ class Ingest:
                     committed.set_exception(UnavailableError("the store is failing; retry shortly"))
                 else:
                     committed.set_result(left_out)
-            # Others are sending too, and a commit costs as much as many small requests. A lone sender never waits.
-            if len(group) > 1 or self._uncommitted:
-                await asyncio.sleep(_GATHER_SECONDS)
+            await self._gather(len(group) + len(self._uncommitted))
+
+    async def _gather(self, senders: int) -> None:
+        """A commit costs as much as many small requests. Once every sender waits for one, no more can come."""
+        if senders > 1:
+            self._senders = senders
+            self._all_sent.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_GATHER_SECONDS):
+                    await self._all_sent.wait()
 
     async def _write(self, arrivals: list[Arrival]) -> set[bytes] | None:
         """Return the bodies that were over a limit, or None if it failed."""

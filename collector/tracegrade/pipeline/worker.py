@@ -62,10 +62,9 @@ class _Worker:
             self._reader.resign()
 
     def _work_if_due(self) -> float:
-        """Do a batch, if one is ready. Returns how long to wait before the next."""
+        """Do a batch, if one is ready. Returns how long after its start the next may begin."""
         if (wait := self._parent.patiently(self._leases.next_due) - time.time()) > 0:
             return min(max(wait, _GATHER_SECONDS), self._longest_pause)
-        began = time.monotonic()
         claim = self._claim = self._parent.patiently(self._processor.claim)
         if claim is None:
             return _GATHER_SECONDS
@@ -75,7 +74,7 @@ class _Worker:
         tally = self._parent.patiently(lambda: self._processor.commit(claim, batch))
         self._claim = self._parent.lease = None
         self._parent.report(tally)
-        return began + _GATHER_SECONDS - time.monotonic() if claim.exhaustive else 0
+        return _GATHER_SECONDS if claim.exhaustive else 0
 
     def _do_chores(self) -> None:
         self._chores_at = time.monotonic()
