@@ -12,6 +12,14 @@ from tracegrade.metrics.registry import Metrics
 from tracegrade.otlp.chunks import Signal
 from tracegrade.otlp.request import Request
 from tracegrade.pipeline import ingest, worker
+from tracegrade.regression import feed
+from tracegrade.regression.observation import observation_of
+from tracegrade_evals import Invocation
+
+
+@pytest.fixture(autouse=True)
+def leave_the_garbage_collector_alone(monkeypatch):
+    monkeypatch.setattr(worker, "gc", SimpleNamespace(freeze=lambda: None, set_threshold=lambda *_: None))
 
 
 @pytest.mark.parametrize("senders", [1, 2, 10])
@@ -40,6 +48,16 @@ def test_a_worker_pauses_for_what_its_batch_left_of_the_time_to_gather(database,
         pauses.append(seconds)
         return len(pauses) == 2
 
-    monkeypatch.setattr(worker, "gc", SimpleNamespace(freeze=lambda: None, set_threshold=lambda *_: None))
     worker.work(SimpleNamespace(send=send, poll=poll), store_url, Config())
     assert pauses == [0, pytest.approx(worker._GATHER_SECONDS - 0.1)]
+
+
+def test_a_worker_keeps_up_with_more_messages_than_the_detectors_read_at_once(database, store_url, monkeypatch):
+    observed = feed.Observed([observation_of(Invocation(service="shop"), time.time(), [], first=True)])
+    with database.writing() as connection:
+        for _ in range(3 * feed._MESSAGES_AT_ONCE):
+            feed.post(connection, observed)
+    monkeypatch.setattr(worker, "time", SimpleNamespace(time=time.time, monotonic=lambda: 0.0))
+    told_to_stop = iter([False, True])
+    worker.work(SimpleNamespace(send=lambda _: None, poll=lambda _: next(told_to_stop)), store_url, Config())
+    assert feed.waiting(database) == 0

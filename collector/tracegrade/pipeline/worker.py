@@ -13,6 +13,7 @@ from tracegrade.grading.grader import Grader
 from tracegrade.otlp.announcing import Announce, announcing
 from tracegrade.pipeline.parent import Parent
 from tracegrade.pipeline.processor import Processor
+from tracegrade.regression import feed
 from tracegrade.regression.reader import FeedReader
 from tracegrade.slow.delivery import Delivery
 from tracegrade.store.database import Database, StoreUnavailableError
@@ -23,6 +24,8 @@ _GATHER_SECONDS = 0.25
 _LONGEST_PAUSE_SECONDS = 1.0
 _CHORE_SECONDS = 1.0
 _EXPIRY_SECONDS = 5.0
+_CATCH_UP_SECONDS = 0.25
+_FEW_OBSERVATIONS = 100
 
 
 def work(pipe: Connection, store_url: str, config: Config) -> None:
@@ -34,7 +37,7 @@ def work(pipe: Connection, store_url: str, config: Config) -> None:
 class _Worker:
     def __init__(self, pipe: Connection, database: Database, config: Config, announce: Announce | None) -> None:
         self._pipe, self._parent = pipe, Parent(pipe)
-        self._leases = Leases(database)
+        self._database, self._leases = database, Leases(database)
         self._grader = Grader(config, self._keep_alive)
         self._processor = Processor(database, config, self._grader, keep_alive=self._keep_alive, announce=announce)
         self._reader = FeedReader(database, config, keep_alive=self._keep_alive)
@@ -78,7 +81,7 @@ class _Worker:
 
     def _do_chores(self) -> None:
         self._chores_at = time.monotonic()
-        self._parent.patiently(self._reader.step)
+        self._parent.patiently(self._feed_detectors)
         if self._chores_at - self._expired_at < self._expiry_seconds:
             return
         # Here rather than beside the slow evaluators, since jobs can outlive the config that made them.
@@ -86,6 +89,13 @@ class _Worker:
             self._parent.report(tally)
         else:
             self._expired_at = self._chores_at
+
+    def _feed_detectors(self) -> None:
+        """A slow evaluator posts a message for each result, which can be more than one step reads."""
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        while self._reader.step() and time.monotonic() < deadline:
+            if feed.waiting(self._database) < _FEW_OBSERVATIONS:
+                break
 
     def _keep_alive(self) -> None:
         self._parent.keep_alive()
