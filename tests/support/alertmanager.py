@@ -1,15 +1,15 @@
 """A real Alertmanager on a free loopback port, and the webhook that it calls."""
 
 import json
-import subprocess
 import threading
-import urllib.error
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import yaml
 
-from tests.support.programs import free_port, program, wait_for
+from tests.support.programs import free_port, program
+from tests.support.servers import serving
 from tests.support.service import fetch
 
 CONFIG = Path(__file__).parents[2] / "deploy" / "alertmanager" / "alertmanager.yml"
@@ -35,39 +35,24 @@ class Alertmanager:
         self.notifications = []
 
     def __enter__(self):
-        self._webhook = HTTPServer(("127.0.0.1", 0), _Webhook)
-        self._webhook.notifications = self.notifications
-        threading.Thread(target=self._webhook.serve_forever, args=[0.05], daemon=True).start()
-        config = yaml.safe_load(CONFIG.read_text())
-        config["route"] |= {"group_wait": "1s", "group_interval": "1s"}
-        hook = {"url": f"http://127.0.0.1:{self._webhook.server_port}/"}
-        config["receivers"] = [{"name": each["name"], "webhook_configs": [hook]} for each in config["receivers"]]
-        (self.folder / "config.yml").write_text(yaml.safe_dump(config))
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        flags = ["--config.file=config.yml", "--storage.path=data", "--cluster.listen-address="]
-        with (self.folder / "log").open("wb") as log:
-            command = [self._program, f"--web.listen-address=127.0.0.1:{self.port}", *flags]
-            self._process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
-        try:
-            wait_for(self._ready, what="Alertmanager to be ready")
-        except BaseException:
-            self.__exit__()
-            raise
+        with ExitStack() as stack:
+            webhook = stack.enter_context(HTTPServer(("127.0.0.1", 0), _Webhook))
+            webhook.notifications = self.notifications
+            threading.Thread(target=webhook.serve_forever, args=[0.05], daemon=True).start()
+            stack.callback(webhook.shutdown)
+            config = yaml.safe_load(CONFIG.read_text())
+            config["route"] |= {"group_wait": "1s", "group_interval": "1s"}
+            hook = {"url": f"http://127.0.0.1:{webhook.server_port}/"}
+            config["receivers"] = [{"name": each["name"], "webhook_configs": [hook]} for each in config["receivers"]]
+            (self.folder / "config.yml").write_text(yaml.safe_dump(config))
+            self.port = free_port()
+            flags = ["--config.file=config.yml", "--storage.path=data", "--cluster.listen-address="]
+            self.url = stack.enter_context(serving(self._program, self.port, flags, self.folder))
+            self._running = stack.pop_all()
         return self
 
     def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
-        self._webhook.shutdown()
-        self._webhook.server_close()
-
-    def _ready(self):
-        assert self._process.poll() is None, (self.folder / "log").read_text()
-        try:
-            return fetch(f"{self.url}/-/ready").status == 200
-        except urllib.error.URLError:
-            return False
+        self._running.close()
 
     def post(self, alerts):
         reply = fetch(f"{self.url}/api/v2/alerts", json.dumps(alerts).encode(), {"Content-Type": "application/json"})

@@ -1,14 +1,13 @@
 """A real Prometheus on a free loopback port."""
 
 import json
-import subprocess
-import urllib.error
 import urllib.parse
 from pathlib import Path
 
 import yaml
 
 from tests.support.programs import free_port, program, wait_for
+from tests.support.servers import serving
 from tests.support.service import fetch
 
 DEPLOYED = Path(__file__).parents[2] / "deploy" / "prometheus"
@@ -29,30 +28,13 @@ class Prometheus:
         (self.folder / "prometheus.yml").write_text(yaml.safe_dump(config))
 
     def __enter__(self):
-        address = f"127.0.0.1:{free_port()}"
-        self.url = f"http://{address}"
         flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--enable-feature=exemplar-storage"]
-        with (self.folder / "log").open("wb") as log:
-            self._process = subprocess.Popen(
-                [self._program, f"--web.listen-address={address}", *flags], cwd=self.folder, stdout=log, stderr=log
-            )
-        try:
-            wait_for(self._ready, what="Prometheus to be ready")
-        except BaseException:
-            self.__exit__()
-            raise
+        self._server = serving(self._program, free_port(), flags, self.folder)
+        self.url = self._server.__enter__()
         return self
 
     def __exit__(self, *_):
-        self._process.kill()
-        self._process.wait()
-
-    def _ready(self):
-        assert self._process.poll() is None, (self.folder / "log").read_text()
-        try:
-            return fetch(f"{self.url}/-/ready").status == 200
-        except urllib.error.URLError:
-            return False
+        self._server.__exit__(None, None, None)
 
     def api(self, path, **parameters):
         reply = fetch(f"{self.url}/api/v1/{path}?{urllib.parse.urlencode(parameters)}")
