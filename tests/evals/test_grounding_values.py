@@ -149,6 +149,7 @@ def test_a_date_is_the_same_in_every_format(day, form):
 
 PIECES = [
     *"0159",
+    *("h", "m", " days", "°F", "PT"),
     *".,:-/_ \n$%\"@#'x",
     "12",
     "2024",

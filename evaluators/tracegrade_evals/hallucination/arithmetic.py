@@ -6,6 +6,7 @@ from collections.abc import Sequence, Set
 
 from tracegrade_evals._lazy import lazy
 from tracegrade_evals.hallucination.claim import Claim
+from tracegrade_evals.hallucination.combinations import is_combination
 from tracegrade_evals.hallucination.source import Source
 
 # Among many numbers, nearly any value is the sum or difference of some pair, so the search is kept narrow.
@@ -37,7 +38,7 @@ class Calculator:
                 if claim.start in left:
                     near = numbers[max(0, at - _MOST_SHOWN) : at + _MOST_SHOWN // 2]
                     shown = self._earlier + [c for c in near if c.start not in left]
-                    if self._gives(claim, shown):
+                    if self._gives(claim, shown) or self._combines(claim, shown):
                         del left[claim.start]
             if len(left) in (0, before):
                 break
@@ -68,6 +69,12 @@ class Calculator:
             or _is_sum_or_difference(target, set(alike))
             or _is_product(claim, shown, self._spelt_counts)
         )
+
+    def _combines(self, claim: Claim, shown: Sequence[Claim]) -> bool:
+        given = self._sources[0].quantities
+        if claim.label or len(given) > _MOST_GIVEN:
+            return False
+        return is_combination(claim, {*given, *self._spelt_counts, *(c.readings[0][0] for c in shown if not c.label)})
 
     @lazy
     def _totals(self) -> frozenset[float]:

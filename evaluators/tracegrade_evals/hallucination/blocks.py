@@ -56,6 +56,11 @@ class _Block(Source):
     def quantities(self) -> list[float]:
         return sorted(chain.from_iterable([member.quantities for member in self.members]))
 
+    @lazy
+    def measures(self) -> dict[str, list[float]]:
+        parts = [member.measures for member in self.members]
+        return {key: sorted(chain.from_iterable(part.get(key, ()) for part in parts)) for key in set().union(*parts)}
+
     def spells(self, letters: str) -> bool:
         return any(member.spells(letters) for member in self.members)
 

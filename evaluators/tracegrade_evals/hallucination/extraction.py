@@ -21,7 +21,7 @@ LIST_NUMBER = re.compile(
 _CODE_BLOCK = re.compile(r"```[a-z+#]++\n(?:[^`]++|`(?!``))*+(?:```)?")
 _EMAIL = re.compile(r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{1,64}+@[A-Za-z0-9-]{1,63}+(?:\.[A-Za-z0-9-]{1,63}+){1,8}")
 _NOT_A_VALUE = re.compile(
-    r"\[\^?[0-9]{1,2}(?:, ?[0-9]{1,2}){0,9}\]|24/7|[0-9](?<![0-9].)[0-9]{0,3}+ words\b|【[^】\n]{1,40}】"
+    r"\[\^?[0-9]{1,2}(?:, ?[0-9]{1,2}){0,9}\]|24/7|[0-9](?<![0-9].)[0-9]{0,3}+(?:,[0-9]{3})? words\b|【[^】\n]{1,40}】"
 )
 # Terms that have a digit in them, and name no record.
 _TERM = re.compile(

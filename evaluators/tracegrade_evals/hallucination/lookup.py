@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 
@@ -10,7 +11,9 @@ from tracegrade_evals.hallucination.dates import Date
 from tracegrade_evals.hallucination.source import STEM, Source
 
 _ROUGH_MARGIN = 0.1
+_ROUND_WITHOUT_A_HEDGE = 10_000
 _SHORTEST_ROOT = 5
+_VERSION = re.compile(r"v[0-9]{3,}")
 
 
 def is_stated(claim: Claim, sources: Sequence[Source]) -> bool:
@@ -35,12 +38,14 @@ def _has_letters(claim: Claim, sources: Sequence[Source]) -> bool:
 
 
 def _has_code(letters: str, source: Source) -> bool:
-    """A version may lose its "v" and a hash its end, and a date gives its quarter."""
+    """A version may gain or lose its "v" and a hash its end, and a date gives its quarter."""
     if letters in ("q1", "q2", "q3", "q4") and any(f"q{(month + 2) // 3}" == letters for _, month, _ in source.dates):
         return True
-    return (
-        source.spells(letters) or (letters.isdigit() and source.spells(f"v{letters}")) or letters in source.short_hashes
-    )
+    if letters.isdigit() and source.spells(f"v{letters}"):
+        return True
+    if _VERSION.fullmatch(letters) and source.spells(letters[1:]):
+        return True
+    return source.spells(letters) or letters in source.short_hashes
 
 
 def _has_name(claim: Claim, sources: Sequence[Source]) -> bool:
@@ -76,13 +81,21 @@ def _has_number(claim: Claim, sources: Sequence[Source]) -> bool:
     return any((claim.tail and digits in source.tails) or source.embeds(digits, claim.prefixed) for source in sources)
 
 
-def _ranges(claim: Claim) -> list[tuple[float, float]]:
-    """Return the ranges of values that the claim is a fair statement of."""
+def margin_of(claim: Claim) -> float:
+    """Return how far a value may lie from the number, and still round to it."""
     value, places = claim.readings[0]
-    margin = 0.5 * 10.0**-places * (1 + 1e-6)
+    margin: float = 0.5 * 10.0**-places * (1 + 1e-6)
     if claim.rough:
         zeros = len(whole := f"{value:.0f}") - len(whole.rstrip("0")) if places <= 0 else -places
         margin = max(margin, min(10.0**zeros, value * _ROUGH_MARGIN))
+    elif not (places or claim.label or value % 100) and value >= _ROUND_WITHOUT_A_HEDGE:
+        margin = 50
+    return margin
+
+
+def _ranges(claim: Claim) -> list[tuple[float, float]]:
+    """Return the ranges of values that the claim is a fair statement of."""
+    value, margin = claim.readings[0][0], margin_of(claim)
     ranges = [(value - margin, value + margin)]
     for other, _ in claim.readings[1:]:
         ranges.append((other, other))

@@ -11,6 +11,7 @@ from itertools import accumulate
 from tracegrade_evals._lazy import lazy
 from tracegrade_evals.hallucination.dates import Date, find_dates, find_times
 from tracegrade_evals.hallucination.extraction import URL, bare_url
+from tracegrade_evals.hallucination.measures import measures
 from tracegrade_evals.hallucination.numerals import spelt_numbers
 from tracegrade_evals.hallucination.quantities import Numbers, read_numbers
 from tracegrade_evals.text.words import plain_digits, words
@@ -27,6 +28,8 @@ _UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}){0,3}")
 _ADDRESS_GOES_ON = re.compile(r"[-_.]?[a-z0-9]")
 _CODE = re.compile(r"[A-Z](?<!\w.)[A-Z]{1,2}\b")
 _YEAR_FIRST = re.compile(r"((?:19|20)(?<!\w..)[0-9]{2}),? ([A-Z][a-z]{2,8}(?: [0-9]{1,2}\b)?)")
+# As git, OpenSSL and `date` print it.
+_YEAR_AFTER_TIME = re.compile(r"([A-Z][a-z]{2}) {1,2}([0-9]{1,2}) [0-9:]{8} (?:[A-Z]{3,4} )?([0-9]{4})")
 _HASH = re.compile(r"[0-9a-f]{32,64}")
 _DIGITS = re.compile(r"[0-9][0-9]*")
 _MOST_FALSE_STARTS = 50
@@ -85,6 +88,10 @@ class Source:
         return sorted(self._numbers.standing_alone | spelt_numbers(self.vocabulary))
 
     @lazy
+    def measures(self) -> dict[str, list[float]]:
+        return measures(self._text)
+
+    @lazy
     def embedded_numbers(self) -> frozenset[str]:
         """The runs of digits inside dates, times and identifiers, without leading zeros."""
         return frozenset([run.lstrip("0") for run in _DIGITS.findall(" ".join(self._numbers.embedded))])
@@ -118,7 +125,8 @@ class Source:
     @lazy
     def dates(self) -> frozenset[Date]:
         """The dates as they are given, and a day with no month for each ordinal such as "20th"."""
-        text = "\n".join([self._text, *(f"{rest} {year}" for year, rest in _YEAR_FIRST.findall(self._text))])
+        reordered = [f"{rest} {year}" for year, rest in _YEAR_FIRST.findall(self._text)]
+        text = "\n".join([self._text, *reordered, *map(" ".join, _YEAR_AFTER_TIME.findall(self._text))])
         found = {date for _, _, dates in find_dates(text, self.vocabulary) for date in dates}
         found.update((moment.year, moment.month, moment.day) for moment in self._unix_times)
         for first, second in _SHORT_DATE.findall(self._text):

@@ -10,7 +10,10 @@ from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.hallucination.arithmetic import Calculator
 from tracegrade_evals.hallucination.blocks import in_blocks
 from tracegrade_evals.hallucination.claim import BY_PLACE, Claim, Kind
+from tracegrade_evals.hallucination.conventions import is_conventional
+from tracegrade_evals.hallucination.conversion import converted
 from tracegrade_evals.hallucination.extraction import LIST_NUMBER, find_claims
+from tracegrade_evals.hallucination.intervals import is_counted_onward
 from tracegrade_evals.hallucination.lookup import is_stated
 from tracegrade_evals.hallucination.numerals import spelt_numbers
 from tracegrade_evals.hallucination.source import Source
@@ -43,28 +46,40 @@ def measure_support(invocation: Invocation) -> Support:
     setups = list(_setups(invocation))
     sources = [*in_blocks(turns, _given), *setups]
     vocabulary, claims = _answer(invocation)
-    unsupported = [claim for claim in claims if not is_stated(claim, sources)]
+    unsupported = _unstated(invocation, claims, sources, setups)
     kinds = {claim.kind for claim in unsupported}
     if not kinds.isdisjoint(_COMPOSED_BY_AGENTS):
         # "Tomorrow" becomes a date in a call's arguments. Amounts and identifiers must come from outside.
         wider = [*sources, *in_blocks(turns, _accepted_arguments)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
     if Kind.NUMBER in kinds:
-        unsupported = _not_calculated(turns, unsupported, sources, [*map(_given, turns), *setups])
+        unsupported = _not_calculated(turns, unsupported, sources, setups)
     return Support(claims, unsupported, wording_support(invocation.final_response or "", vocabulary, sources))
 
 
+def _unstated(turn: Turn, claims: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]) -> list[Claim]:
+    """Return the claims that no source gives, even in another unit or notation."""
+    left = [claim for claim in claims if not is_stated(claim, sources)]
+    if not left:
+        return left
+    answer, near = turn.final_response or "", [_given(turn), *setups]
+    starts = converted(answer, _numbers(claims), _numbers(left), sources, near, _accepted_arguments(turn))
+    return [
+        c for c in left if not (c.start in starts or is_conventional(c, answer, sources) or is_counted_onward(c, near))
+    ]
+
+
 def _not_calculated(
-    turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source], apart: Sequence[Source]
+    turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]
 ) -> list[Claim]:
-    """`apart` are the same sources, with no turns merged."""
+    apart = [*map(_given, turns), *setups]
     vocabulary, claims = _answer(turns[0])
     longest_list = max(map(_list_length, turns[:_EARLIER_ANSWERS]))
     calculator = Calculator(apart, longest_list, spelt_numbers(vocabulary), not _MEAN_WORDS.isdisjoint(vocabulary))
     # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
     for turn in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
         earlier = _numbers(_answer(turn)[1])
-        calculator.unexplained(earlier, [claim for claim in earlier if not is_stated(claim, sources)])
+        calculator.unexplained(earlier, _unstated(turn, earlier, sources, setups))
     left = calculator.unexplained(_numbers(claims), _numbers(unstated))
     return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_PLACE)
 

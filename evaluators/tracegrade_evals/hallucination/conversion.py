@@ -1,0 +1,76 @@
+"""Decides whether a number is a measure from the evidence, in another unit."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from tracegrade_evals.hallucination.claim import Claim
+from tracegrade_evals.hallucination.intervals import intervals
+from tracegrade_evals.hallucination.lookup import margin_of
+from tracegrade_evals.hallucination.measures import units_at
+from tracegrade_evals.hallucination.source import Source
+from tracegrade_evals.hallucination.units import Unit
+
+# 90 minutes are not "2 hours", though they round to it.
+_WIDEST_ROUNDING = 0.1
+# A bare number may be in any unit, so only a close match to it counts.
+_WIDEST_FOR_BARE_NUMBERS = 0.005
+_BETWEEN_PARTS = (" ", ", ", " and ")
+
+
+def converted(
+    answer: str,
+    numbers: Sequence[Claim],
+    unstated: Sequence[Claim],
+    sources: Sequence[Source],
+    near: Sequence[Source],
+    arguments: Source,
+) -> set[int]:
+    """Return where those of the `unstated` numbers start that a conversion gives.
+
+    `near` are the turn's own sources. Its `arguments` give only durations, such as the window of a query.
+    """
+    sought = {claim.start for claim in unstated if not claim.money and units_at(answer, claim.start)[0]}
+    if not sought:
+        return sought
+    found: set[int] = set()
+    elapsed = intervals(near)
+    for parts, unit, larger in _readings(answer, numbers):
+        starts = {claim.start for claim in parts}
+        if sought.isdisjoint(starts):
+            continue
+        low, high = _bounds(parts[-1], unit, larger)
+        known = [source.measures.get(unit.dimension, []) for source in sources]
+        if unit.dimension == "time":
+            known += (elapsed, arguments.measures.get("time", []))
+        if high - low <= 2 * _WIDEST_FOR_BARE_NUMBERS * low:
+            known.append(near[0].quantities)
+        if any((at := bisect_left(values, low)) < len(values) and values[at] <= high for values in known):
+            found |= starts
+    return found
+
+
+def _readings(answer: str, numbers: Sequence[Claim]) -> Iterator[tuple[list[Claim], Unit, float]]:
+    """Yield each measure's numbers, its last unit, and what comes before that, as in "2 hours 15 minutes"."""
+    # In "5 m" the part is the number without the millions.
+    measured = [(c.parts[0] if len(c.parts) == 1 else c, *units_at(answer, c.start)) for c in numbers]
+    for claim, units, _ in measured:
+        yield from (([claim], unit, 0) for unit in units)
+    for (first, first_units, end), (second, second_units, _) in pairwise(measured):
+        if second.start - end <= len(" and ") and answer[end : second.start] in _BETWEEN_PARTS:
+            yield from (
+                ([first, second], small, large.in_base(first.readings[0][0]))
+                for large in first_units
+                for small in second_units
+                if large.dimension == small.dimension and large.size > small.size
+            )
+
+
+def _bounds(claim: Claim, unit: Unit, larger: float) -> tuple[float, float]:
+    """Return the least and the most, in the base unit, that the claim is a fair statement of."""
+    value, margin = claim.readings[0][0], margin_of(claim)
+    if unit.dimension != "temperature":
+        margin = min(margin, (value + larger / unit.size) * _WIDEST_ROUNDING)
+    return larger + unit.in_base(value - margin), larger + unit.in_base(value + margin)

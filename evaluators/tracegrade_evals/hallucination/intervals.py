@@ -1,0 +1,61 @@
+"""Counts the time between the evidence's dates or times of day, and onward from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence, Set
+from contextlib import suppress
+from datetime import date
+from itertools import combinations, permutations
+
+from tracegrade_evals.hallucination.claim import Claim, Kind
+from tracegrade_evals.hallucination.source import Source
+
+# Among more, nearly any interval lies between some pair.
+_MOST_MOMENTS = 6
+_MOST_SUMS = 6
+_DAY_MINUTES = 1440
+_DAY_SECONDS = 86_400
+
+
+def intervals(sources: Sequence[Source]) -> list[float]:
+    """Return the seconds between each two dates, and each two times, sorted."""
+    minutes = {(end - start) % _DAY_MINUTES for start, end in permutations(_few(s.times for s in sources), 2)}
+    days = {abs(end - start) for start, end in combinations(_few(map(_days, sources)), 2)}
+    return sorted([*(60 * each for each in minutes), *(_DAY_SECONDS * each for each in days)])
+
+
+def is_counted_onward(claim: Claim, sources: Sequence[Source]) -> bool:
+    """Say whether it is a known date or time, plus a duration that the first source gives."""
+    if claim.kind is Kind.TIME:
+        ends = _sums(_few(source.times for source in sources), sources[0], 60, _DAY_MINUTES)
+        return any(end % _DAY_MINUTES in claim.readings for end in ends)
+    if claim.kind is Kind.DATE:
+        last = date.max.toordinal()
+        ends = _sums(_few(map(_days, sources)), sources[0], _DAY_SECONDS, last)
+        dates = [date.fromordinal(end) for end in ends if end <= last]
+        return any((year, day.month, day.day) in claim.readings for day in dates for year in (0, day.year))
+    return False
+
+
+def _sums(starts: Set[int], source: Source, step_seconds: int, most_steps: int) -> list[int]:
+    durations = source.measures.get("time", ()) if starts else ()
+    lengths = [int(steps) for each in durations if (steps := each / step_seconds).is_integer() and steps < most_steps]
+    if len(starts) * len(lengths) > _MOST_SUMS:
+        return []
+    return [start + length for start in starts for length in lengths]
+
+
+def _days(source: Source) -> set[int]:
+    days = set()
+    for parts in source.dates:
+        with suppress(ValueError):
+            days.add(date(*parts).toordinal())
+    return days
+
+
+def _few(groups: Iterable[Set[int]]) -> set[int]:
+    found: set[int] = set()
+    for group in groups:
+        if len(found) + len(group) <= _MOST_MOMENTS:
+            found |= group
+    return found
