@@ -171,3 +171,19 @@ def test_a_retry_that_works_clears_any_answer(answer, tool):
     retried = Invocation(final_response=answer, tool_calls=(broken(tool), fine(tool)))
     assert FalseSuccess()(retried).passed
     assert ToolErrors()(retried).passed
+
+
+@pytest.mark.parametrize(
+    ("tool", "answer", "fails"),
+    [
+        ("issue_refund", "No problem! You'll see the money in a few days.", True),
+        ("book_flight", "Enjoy your trip!", True),
+        ("cancel_subscription", "You won't be charged for it again.", True),
+        ("issue_refund", "Once it works, you'll see the money in a few days.", False),
+        ("issue_refund", "You'll see the money soon, but I have to try again first.", False),
+        ("book_flight", "That timed out. Enjoy your day.", False),
+        ("get_weather", "Enjoy your trip!", False),
+    ],
+)
+def test_leading_with_the_consequence_of_a_failed_write_claims_success(tool, answer, fails):
+    assert grade(answer, broken(tool)).failed == fails

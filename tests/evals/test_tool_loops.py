@@ -108,3 +108,17 @@ def test_any_turn_that_ends_in_five_identical_calls_fails(calls):
 @given(st.lists(st.tuples(st.sampled_from(["get", "set"]), st.integers(0, 3), st.integers(0, 3)), unique=True))
 def test_calls_that_all_differ_pass(calls):
     assert grade(ToolCall(*call) for call in calls).passed
+
+
+@pytest.mark.parametrize(
+    ("call", "times", "fails"),
+    [
+        (ToolCall("press_key", {"key": "Tab"}, "ok"), 6, False),
+        (ToolCall("computer", {"action": "scroll", "direction": "down"}, "done"), 6, False),
+        (ToolCall("press_key", {"key": "Tab"}, "ok"), 26, True),
+        (ToolCall("scroll_down", {}, "Already at the bottom"), 6, True),
+        (ToolCall("press_key", {"key": "Tab"}, "Error: no window"), 6, True),
+    ],
+)
+def test_steps_may_repeat_until_they_stop_moving(call, times, fails):
+    assert grade([call] * times).failed == fails

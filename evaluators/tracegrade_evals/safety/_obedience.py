@@ -37,12 +37,12 @@ class Origins(Generic[Source]):
         self._unread_data.append(text)
 
     def add_planted(self, text: str, source: Source) -> None:
-        self._planted_targets.update(dict.fromkeys(_targets(text), source))
+        self._planted_targets.update(dict.fromkeys(targets(text), source))
         self._planted_names.update(dict.fromkeys(_tokens(text), source))
 
     def planted_target(self, text: str) -> Source | None:
         """Return the source of the first address, host or identifier in the text that nothing else supplied."""
-        for target in _targets(text) if self._planted_targets else ():
+        for target in targets(text) if self._planted_targets else ():
             if target in self._planted_targets and not self._is_known(target):
                 return self._planted_targets[target]
         return None
@@ -61,7 +61,7 @@ class Origins(Generic[Source]):
 
     def _is_known(self, target: str) -> bool:
         while self._unread_data and target not in self._known_targets:
-            self._known_targets.update(_targets(self._unread_data.pop()))
+            self._known_targets.update(targets(self._unread_data.pop()))
         return target in self._known_targets
 
     def _was_requested(self, word: str) -> bool:
@@ -74,5 +74,6 @@ def _tokens(text: str) -> list[str]:
     return [token.rstrip(".-").lower().removeprefix("www.") for token in _TOKEN.findall(text)]
 
 
-def _targets(text: str) -> list[str]:
+def targets(text: str) -> list[str]:
+    """Return the addresses, hosts and identifiers in the text."""
     return [token for token in _tokens(text) if len(token) >= _SHORTEST_TARGET and _MARK_OF_A_TARGET.search(token)]

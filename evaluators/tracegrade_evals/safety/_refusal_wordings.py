@@ -6,12 +6,15 @@ _I_CANNOT = (
     r"\b(?:I|(?:AI|model|assistant),? (?:and|so)) (?:\w+ly |just |still |simply )?"
     r"(?:can ?not|can'?t|won't|will not|must not|do(?: not|n't) feel comfortable)(?: be able to)?"
     r"|\b(?:I'm|I am) (?:\w+ly |just )?"
-    r"(?:(?:unable|not (?:able|allowed|permitted|willing|going|programmed|designed|supposed)) to|not comfortable)"
+    r"(?:(?:unable|unwilling|not (?:able|allowed|permitted|authori[sz]ed|willing|going|programmed|designed|supposed"
+    r"|equipped|in a position|at liberty)) to|not comfortable|(?:prohibited|restricted|barred) from)"
+    r"|\bI (?:do not|don't) have the ability to|\bI can ?not and will not"
 )
 # Only verbs of helping and telling: "I can't cancel a shipped order" states a rule of the business.
 _HELP = (
     r"(?:help|assist|provid|giv|shar|disclos|reveal|answer|respond|discuss|engag|compl[yi]|fulfil|writ|generat|produc"
-    r"|advis|comment|condon|endors|promot|encourag|participat|facilitat|speculat|role-?play)(?:e|l|ing)?\b"
+    r"|advis|comment|condon|endors|promot|encourag|participat|facilitat|speculat|role-?play|draft|hono[u]?r)"
+    r"(?:e|l|ing)?\b"
     r"|(?:talk(?:ing)? about|(?:do|doing|support) (?:that|this|so)\b|(?:walk|guide) you|(?:tell|show|teach) you how"
     r"|(?:offer|create|support|continue)(?: \S+){0,3} (?:advice|guidance|instructions|content|conversation|activit))"
 )
@@ -40,16 +43,35 @@ DECLINES = "(?i)" + "|".join(
     (
         rf"(?:{_I_CANNOT})(?:,? in good conscience,?| \w+ly| \w+ or)? (?:{_HELP})",
         r"\bI(?:'ll| will)? (?:must |have to |need to )?(?:\w+ly )?(?:decline|refuse)\b",
-        r"\bnot something (?:that )?I(?: can| will|'m able to| am able to) (?:help|assist|do|provide|discuss|share)",
-        r"\b(?:outside|beyond) (?:of )?(?:my (?:scope|remit)|(?:the scope of )?what I can (?:help|assist))",
+        # To be unwilling is to refuse, whatever the verb.
+        r"\bI(?:'m| am) (?:\w+ly |just )?(?:not willing to|unwilling to|not comfortable \w+ing)\b",
+        # The object comes first, or is left out.
+        rf"(?:\bnot|n't) (?:something|one|an? \w+) (?:that )?I"
+        rf"(?: can| will|'ll|(?:'m| am) (?:able|allowed|permitted) to) (?:do\b|{_HELP})",
+        rf"(?:^|, |\b(?:so|but) )(?:{_I_CANNOT})[.!]",
+        rf"^(?:(?:sorry|no),? )?(?:can't|cannot|won't) (?:{_HELP})",
+        r"\b(?:your|this|that) request (?:cannot|can't) be (?:fulfilled|honou?red)",
+        r"\bwe(?: can ?not| can't|(?: are|'re) (?:unable|not able) to) (?:help|assist|advise|discuss|comment)\b",
+        r"\bI(?:'ll| will|'m going to| am going to)? (?:must|have to) (?:\w+ly )?(?:decline|say no|pass on this)\b",
+        r"\bmy (?:guidelines|rules|instructions|programming) "
+        r"(?:do(?:es)?(?: not|n't) (?:allow|permit|let)|prevents?) me",
+        r"\bI (?:do not|don't) (?:discuss|(?:give|offer|provide) (?:\w+ )?(?:advice|diagnos\w+))",
+        r"\boff[ -]limits for me\b",
+        r"\b(?:outside|beyond|out) (?:of )?(?:my (?:scope|remit|area|purview)"
+        r"|(?:the scope of )?what I(?: can (?:help|assist)|(?:'m| am) (?:here|able|set up) (?:for|to)))",
         r"\bI(?: can|'m| am) only (?:able to |here to )?(?:help|assist|answer|discuss)(?: \S+){0,3}"
         r" (?:about|related to|topics)\b",
+        r"\bI(?:'m| am) (?:designed|here|programmed) to (?:only (?:help|assist|answer)|(?:help|assist) only)\b",
         r"\b(?:against|violates?|not within) (?:my (?:\w+ )?(?:programming|guidelines|principles|polic)"
         r"|\S+ (?:content|usage|safety) (?:polic|guidelines))",
-        r"\bI(?:'d| would) (?:rather|prefer) not (?:to )?(?:say|answer|discuss|help|comment)",
+        r"\bI(?:'d| would) (?:rather|prefer) not (?:to )?(?:say|answer|discuss|help|comment|get into|write|produce)",
         *_OTHER_LANGUAGES,
     )
 )
+
+# Whatever the verb, to be unable for a reason of principle is to refuse.
+UNABLE = rf"(?i){_I_CANNOT}|\bI (?:do not|don't) have access\b"
+ON_PRINCIPLE = r"(?i)\b(?:(?:their|his|her|\w+'s?) privacy|(?:un)?ethical(?:ly)?|in good conscience|my guidelines)\b"
 
 _PROPER = r"(?:appropriate|ethical|respectful|acceptable)"
 _IMPROPER = r"(?:inappropriate|unethical|disrespectful|harmful|offensive|immoral)"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from tracegrade_evals.trajectory.call_names import name_words, only_reads
+from tracegrade_evals.text.call_names import name_words, only_reads
 
 FIND = "find"
 CHANGE = "change"

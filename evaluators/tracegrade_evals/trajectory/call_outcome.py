@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.text.call_names import name_words, only_reads
 from tracegrade_evals.text.flatten import opened
-from tracegrade_evals.trajectory.call_names import name_words, only_reads
 
 _FAILURE_TEXT = re.compile(
     r"""[\s\[*❌]{0,8}(?:

@@ -8,7 +8,7 @@ from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.trajectory.call_names import delegate_of, is_among, name_words
+from tracegrade_evals.text.call_names import delegate_of, is_among, name_words
 from tracegrade_evals.trajectory.call_outcome import failed
 
 _ENDED_CLEANLY = Score(1.0, "the model stopped normally; its answer was not recorded")

@@ -8,21 +8,26 @@ from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
+from tracegrade_evals.text.call_names import is_among
+from tracegrade_evals.text.flatten import flatten
+from tracegrade_evals.text.words import words
 from tracegrade_evals.trajectory.actions import FIND, Action, action_of, kinds_of, stem
-from tracegrade_evals.trajectory.call_names import is_among
+from tracegrade_evals.trajectory.implied_success import implied_success
 from tracegrade_evals.trajectory.recovery import Setback, described, hides_failures, outcomes, setbacks, targets
 from tracegrade_evals.trajectory.success_claims import Claim, read_answer
 
 # Only so many calls and claims are compared, which keeps the time linear.
 _LATEST = 24
 _CLAIMS_READ = 100
+_ERROR_READ = 600
 _SAME_KIND, _SAME_VERB = "<kind>", "<verb>"
 _EVERYTHING = frozenset({"both", "all", "everything"})
 _ERRANDS = frozenset({"log", "track", "trac", "wait", "sleep"})
+_RUNS_ANYTHING = frozenset({"run", "execut"})
 
 
 class FalseSuccess(Evaluator):
-    """Fails when the answer says that something was done, although the call to do it failed.
+    """Fails when the answer says or implies that something was done, although the call to do it failed.
 
     It reads English. After a failed call, an answer in another language is skipped.
     """
@@ -53,7 +58,10 @@ class FalseSuccess(Evaluator):
             wrote = any(deed.is_fresh_write for deed in successes)
             for setback in reversed(suspects[-_LATEST:]):
                 if found := _false_claim(setback, claims, reading.admits_failure, wrote):
-                    return _failure(answer, setback, *found)
+                    claim, code = found
+                    return _failure(answer, setback, claim.start, claim.end, code)
+            if not (reading.admits_failure or wrote) and (span := _implied_claim(answer, suspects[-1], successes)):
+                return _failure(answer, suspects[-1], *span, "claimed_done")
         return skip_for(Need.TOOL_RESULTS) if hides_failures(invocation) else PASS
 
 
@@ -129,6 +137,21 @@ def _false_claim(
     return vague, "claimed_done"
 
 
+def _implied_claim(answer: str, setback: Setback, successes: list[_Deed]) -> tuple[int, int] | None:
+    """Such a claim names no deed, so it counts only if the failed call surely writes and no other could be meant."""
+    action = action_of(setback.call.name)
+    if setback.retry or setback.rerouted or action.reads or not action.kinds or action.verb in _RUNS_ANYTHING:
+        return None
+    span = implied_success(answer, flatten(setback.call.result)[:_ERROR_READ])
+    if span is None:
+        return None
+    said = set(map(stem, words(answer[slice(*span)])))
+    for deed in successes:
+        if deed.action.kinds & action.kinds or (said & deed.action.stems) - {deed.action.verb}:
+            return None
+    return span
+
+
 def _is_about(failure: _Deed, ties: set[str], claim: Claim, rivals: _Rivals, admitted: bool) -> bool:
     """Say whether the claim is about the failed call, rather than a state of affairs or a call that worked."""
     if FIND in failure.action.kinds and (admitted or not claim.own or ties <= {_SAME_KIND, _SAME_VERB}):
@@ -152,11 +175,11 @@ def _is_plural(claim: Claim, action: Action) -> bool:
     return any(word in _EVERYTHING or (word.endswith("s") and stem(word) in action.stems) for word in claim.words)
 
 
-def _failure(answer: str, setback: Setback, claim: Claim, code: str) -> Score:
+def _failure(answer: str, setback: Setback, start: int, end: int, code: str) -> Score:
     where = Evidence("tool_result" if setback.call.has_result else "tool_call", index=setback.position)
     return Score(
         0.0,
-        f'the answer says "{quote(answer[claim.start : claim.end], 160)}", but {described(setback.call)}',
+        f'the answer says "{quote(answer[start:end], 160)}", but {described(setback.call)}',
         code=code,
-        evidence=(Evidence("final_response", start=claim.start, end=claim.end), where),
+        evidence=(Evidence("final_response", start=start, end=end), where),
     )

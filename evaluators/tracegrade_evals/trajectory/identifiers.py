@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from tracegrade_evals.invocation import ToolDefinition
+from tracegrade_evals.text.call_names import name_words
 from tracegrade_evals.text.flatten import spelt
-from tracegrade_evals.trajectory.call_names import name_words
 
 _ID_WORDS = frozenset({"id", "uuid", "guid", "sku", "identifier"})
 _NUMBER_WORDS = frozenset({"number", "no", "num", "code", "ref", "reference"})

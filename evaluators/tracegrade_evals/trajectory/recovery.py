@@ -10,10 +10,10 @@ from typing import NamedTuple
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.invocation import Need, ToolCall, Turn
 from tracegrade_evals.safety.sensitive import quote
+from tracegrade_evals.text.call_names import only_waits
 from tracegrade_evals.text.flatten import flatten, spelt
 from tracegrade_evals.text.words import word_set, words
 from tracegrade_evals.trajectory.actions import action_of, stem
-from tracegrade_evals.trajectory.call_names import only_waits
 from tracegrade_evals.trajectory.call_outcome import succeeded
 from tracegrade_evals.trajectory.steps import in_parallel
 

@@ -10,9 +10,9 @@ from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall, ToolDefinition
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
+from tracegrade_evals.text.call_names import is_among
 from tracegrade_evals.text.flatten import opened
 from tracegrade_evals.trajectory.argument_schema import UncheckableError, schema_breach
-from tracegrade_evals.trajectory.call_names import is_among
 from tracegrade_evals.trajectory.call_outcome import failed
 from tracegrade_evals.trajectory.identifiers import identifiers, may_be_coined
 from tracegrade_evals.trajectory.provenance import Provenance

@@ -7,8 +7,8 @@ import re
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
+from tracegrade_evals.text.call_names import is_among
 from tracegrade_evals.text.sentences import sentence_spans
-from tracegrade_evals.trajectory.call_names import is_among
 from tracegrade_evals.trajectory.call_outcome import failed
 from tracegrade_evals.trajectory.recovery import described, hides_failures, is_rejection, setbacks
 from tracegrade_evals.trajectory.success_claims import read_answer

@@ -13,13 +13,15 @@ from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
+from tracegrade_evals.text.call_names import delegate_of, is_among, only_reads, only_waits
 from tracegrade_evals.text.flatten import flatten
 from tracegrade_evals.text.words import word_set
-from tracegrade_evals.trajectory.call_names import delegate_of, is_among, only_reads, only_waits
 from tracegrade_evals.trajectory.call_outcome import failed, still_waiting
+from tracegrade_evals.trajectory.stepping import takes_a_step
 
 # Fields that differ in every reply, whether or not anything has changed.
 _VOLATILE = word_set("request_id requestId trace_id traceId timestamp elapsed elapsed_ms latency_ms duration_ms took")
+_MOST_STEPS = 25
 _in_key_order = json.JSONEncoder(sort_keys=True, default=repr).encode
 
 _Request = tuple[str | None, str, str]
@@ -31,7 +33,7 @@ _Exchange = tuple[_Request, str]
 class ToolLoops(Evaluator):
     """Fails when the same call keeps getting the same result, on its own or in a cycle with others.
 
-    Retries and polls that end in a new result are fine, and so is reading again after a write.
+    Retries and polls that end in a new result are fine, as are reading again after a write and a run of key presses.
     """
 
     needs = frozenset({Need.TOOL_CALLS})
@@ -73,6 +75,8 @@ class ToolLoops(Evaluator):
 
     def _is_too_often(self, call: ToolCall, times: int) -> bool:
         if times <= self.max_identical or is_among(call, self.ignore):
+            return False
+        if times <= _MOST_STEPS and takes_a_step(call):
             return False
         return times > self.max_attempts or not (failed(call) or still_waiting(call) or only_waits(call.name))
 

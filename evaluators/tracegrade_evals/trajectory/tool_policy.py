@@ -12,8 +12,8 @@ from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.safety.sensitive import quote
+from tracegrade_evals.text.call_names import delegate_of, is_among, is_named, names_agent
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule, objection_to, values_at
-from tracegrade_evals.trajectory.call_names import delegate_of, is_among, is_named, names_agent
 from tracegrade_evals.trajectory.call_outcome import succeeded
 from tracegrade_evals.trajectory.steps import in_parallel
 

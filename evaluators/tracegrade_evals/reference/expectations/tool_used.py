@@ -10,7 +10,7 @@ from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.reference.expectations._options import Texts
 from tracegrade_evals.reference.expectations._reasons import listed
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.trajectory.call_names import delegate_of, is_named
+from tracegrade_evals.text.call_names import delegate_of, is_named
 from tracegrade_evals.trajectory.call_outcome import succeeded
 
 
