@@ -20,6 +20,7 @@ def grade(result, answer, question="Tell me.", args=None, history=()):
         ({"duration_seconds": 8100}, "It took {}.", "2 hours 15 minutes", "2 hours 35 minutes"),
         ({"minutesActive": 197}, "You moved for {}.", "3h 17m", "3h 27m"),
         ({"stop": "PT1H30M"}, "It lasts {} minutes.", "90", "80"),
+        ("took 2m30s", "It took {} seconds.", "150", "140"),
         ({"wait_min": 90}, "It lasts {} hours.", "1.5", "2"),
         ({"min_price": 90}, "It costs {}.", "$90", "1.5 hours"),
         ({"value": 12, "unit": "lb"}, "It weighs {} kg.", "5.4", "6.4"),

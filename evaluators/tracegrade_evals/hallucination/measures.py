@@ -10,10 +10,12 @@ from tracegrade_evals.hallucination.numerals import NUMERAL, readings
 from tracegrade_evals.hallucination.units import Unit, units_named
 
 _UNIT = r"[ -]?(?:[°º] ?|degrees |US )?((?:(?:square|sq\.?|fl\.?) )?[A-Za-zµμ]{1,12}+(?:/[hs]\b|²|2\b)?)"
-_MEASURE = re.compile(rf"(?<![0-9.,_])({NUMERAL})(?:\nunits?\n)?{_UNIT}")
-_FIELD = re.compile(rf"(?<![A-Za-z_])([A-Za-z_]{{1,40}}+)(?:\"? ?[:=] ?\"?|\n)({NUMERAL})(?![-:\w]| [A-Za-z])")
+_MEASURE = re.compile(rf"({NUMERAL})(?:(?:\nunits?\n)?{_UNIT})?")
+# A field is found by its value, which is several times faster than trying every word as its name.
+_FIELD_VALUE = re.compile(rf"[:=\n] ?\"?({NUMERAL})(?![-:\w]| [A-Za-z])")
+_FIELD_NAME = re.compile(r"(?<![A-Za-z_])([A-Za-z_]++)\"? ?\Z")
 _NAME_WORD = re.compile(r"[KMGT]iB|[A-Z]?[a-z]+|[A-Z]+")
-_JOINED_DURATION = re.compile(r"\b(?:PT)?(?=[0-9])(?:([0-9]{1,6})H)?(?:([0-9]{1,6})M)?(?:([0-9]{1,6})S)?\b", re.I)
+_JOINED_DURATION = re.compile(r"([0-9](?<![0-9].)[0-9]{0,5}+)(?:[Hh]([0-9]{1,2}))?[Mm](?:([0-9]{1,2})[Ss])?\b")
 # Fields that programs fill without naming the unit.
 _IMPLIED_UNITS = {
     "size": units_named("byte"),
@@ -23,6 +25,7 @@ _IMPLIED_UNITS = {
     ),
 }
 _SHORTEST_LEADING_UNIT = 4
+_LONGEST_FIELD_NAME = 40
 
 
 def measures(text: str) -> dict[str, list[float]]:
@@ -34,22 +37,24 @@ def measures(text: str) -> dict[str, list[float]]:
     for numeral, units in _numerals_with_units(text):
         for unit in units:
             found[unit.dimension].update(unit.in_base(value) for value, _ in readings(numeral))
-    for hours, minutes, seconds in filter(any, set(_JOINED_DURATION.findall(text))):
-        found["time"].add(3600.0 * int(hours or 0) + 60 * int(minutes or 0) + int(seconds or 0))
+    for first, minutes_after_hours, seconds in set(_JOINED_DURATION.findall(text)):
+        minutes = 60 * int(first) + int(minutes_after_hours) if minutes_after_hours else int(first)
+        found["time"].add(60.0 * minutes + int(seconds or 0))
     return {dimension: sorted(values) for dimension, values in found.items()}
 
 
 def units_at(text: str, start: int) -> tuple[list[Unit], int]:
     """Return the units that the number which starts there may have, and where they end."""
     match = _MEASURE.match(text, start)
-    return (units_named(match[2]), match.end()) if match else ([], start)
+    return (units_named(match[2]), match.end()) if match and match[2] else ([], start)
 
 
 def _numerals_with_units(text: str) -> Iterator[tuple[str, list[Unit]]]:
     for numeral, name in set(_MEASURE.findall(text)):
         yield numeral, units_named(name)
-    for field, numeral in set(_FIELD.findall(text)):
-        yield numeral, _units_of_field(_NAME_WORD.findall(field))
+    for value in _FIELD_VALUE.finditer(text):
+        if field := _FIELD_NAME.search(text, max(0, value.start() - _LONGEST_FIELD_NAME), value.start()):
+            yield value[1], _units_of_field(_NAME_WORD.findall(field[1]))
 
 
 def _units_of_field(name: list[str]) -> list[Unit]:

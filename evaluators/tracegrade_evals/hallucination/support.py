@@ -63,7 +63,7 @@ def _unstated(turn: Turn, claims: Sequence[Claim], sources: Sequence[Source], se
     if not left:
         return left
     answer, near = turn.final_response or "", [_given(turn), *setups]
-    starts = converted(answer, _numbers(claims), _numbers(left), sources, near, _accepted_arguments(turn))
+    starts = converted(answer, _numbers(_answer(turn)[1]), _numbers(left), sources, near, _accepted_arguments(turn))
     return [
         c for c in left if not (c.start in starts or is_conventional(c, answer, sources) or is_counted_onward(c, near))
     ]
@@ -78,8 +78,8 @@ def _not_calculated(
     calculator = Calculator(apart, longest_list, spelt_numbers(vocabulary), not _MEAN_WORDS.isdisjoint(vocabulary))
     # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
     for turn in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
-        earlier = _numbers(_answer(turn)[1])
-        calculator.unexplained(earlier, _unstated(turn, earlier, sources, setups))
+        doubtful = _numbers_from_elsewhere(turn)
+        calculator.unexplained(_numbers(_answer(turn)[1]), _unstated(turn, doubtful, sources, setups))
     left = calculator.unexplained(_numbers(claims), _numbers(unstated))
     return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_PLACE)
 
@@ -100,6 +100,12 @@ def _answer(turn: Turn) -> tuple[frozenset[str], list[Claim]]:
     answer = turn.final_response or ""
     vocabulary = frozenset(words(answer))
     return vocabulary, find_claims(answer, vocabulary)
+
+
+@cached_on_turn
+def _numbers_from_elsewhere(turn: Turn) -> list[Claim]:
+    """Return those that the turn's own evidence does not give, so that later turns need check no others."""
+    return _unstated(turn, _numbers(_answer(turn)[1]), [_given(turn)], ())
 
 
 @cached_on_turn
