@@ -59,13 +59,15 @@ def start(_: argparse.Namespace) -> None:
 
 
 def cost(_: argparse.Namespace) -> None:
-    floor = statistics.median(floor_cost(usual()) for _ in range(3))
-    print(f"floor: {floor:.0f} CPU-ms per 1,000 spans")
     for name, config in (("no evaluators", {"default_evaluators": False}), ("default evaluators", {})):
         with cluster(config) as running:
+            # A shared machine's speed drifts, so the floor is taken on both sides of the run.
+            floors = [floor_cost(usual()) for _ in range(3)]
             done = running.measure(times(usual(), 4))
+            floor = statistics.median([*floors, *(floor_cost(usual()) for _ in range(3))])
             rate = 4 * _TRACES / (done.seconds - GRACE_SECONDS)
-            print(f"{name}: {done.cost:.0f} ({done.cost / floor:.1f}x), {rate:.0f} traces/s, {done.peak_mib:.0f} MiB")
+            print(f"{name}: {done.cost:.0f}, {done.cost / floor:.1f}x the floor of {floor:.0f}")
+            print(f"  {rate:.0f} traces/s, {done.peak_mib:.0f} MiB")
             with _opened(running) as store:
                 record, spans = (
                     store.execute(f"SELECT sum(pgsize) FROM dbstat WHERE name LIKE '%{table}%'").fetchone()[0]
