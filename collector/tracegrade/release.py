@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import re
-from functools import lru_cache
 
 from tracegrade_evals import Invocation
+from tracegrade_evals._text_cache import text_cache
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Instructions often hold the date or an id, which must not make each day or user a release of its own.
@@ -18,7 +18,7 @@ _VARYING = re.compile(
 )
 
 
-@lru_cache(maxsize=64)
+@text_cache(64)
 def fingerprint(instructions: str) -> str:
     lasting = " ".join(_VARYING.sub("", instructions.lower()).split())
     return hashlib.blake2b(lasting.encode(errors="replace"), digest_size=4).hexdigest()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -20,6 +19,7 @@ from tracegrade.dialects.reading import (
 )
 from tracegrade.dialects.values import Payload, as_text, label, parse, payload, token_count
 from tracegrade.otlp.spans import Event, Span
+from tracegrade_evals._text_cache import text_cache
 
 MARKERS = (b"gen_ai.",)
 
@@ -239,6 +239,6 @@ def _without_langchain_wrapper(arguments: Payload | None) -> Payload | None:
     return payload(wrapper["input_str"] if wrapper["inputs"] is None else wrapper["inputs"])
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _framework(scope: str) -> str | None:
     return next((name for word, name in _FRAMEWORKS.items() if word in scope.lower()), None)

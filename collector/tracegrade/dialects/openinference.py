@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 from tracegrade.dialects.openinference_adk import ADKReading
 from tracegrade.dialects.openinference_langgraph import LangGraphReading
@@ -14,6 +13,7 @@ from tracegrade.dialects.openinference_reading import OpenInferenceReading
 from tracegrade.dialects.openinference_smolagents import SmolagentsReading
 from tracegrade.dialects.reading import Reading
 from tracegrade.otlp.spans import Event, Span
+from tracegrade_evals._text_cache import text_cache
 
 MARKERS = (b"openinference.span.kind", b"llm.token_count.", b"put_messages.")
 
@@ -45,7 +45,7 @@ def read(span: Span, logs: Sequence[Event]) -> Reading | None:
     return reading(span, str(attributes.get(_KIND, "LLM")).upper(), framework)
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _framework(scope: str) -> tuple[str | None, type[OpenInferenceReading]]:
     found = _INSTRUMENTOR.search(scope)
     if found is None:

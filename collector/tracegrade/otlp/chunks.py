@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import lru_cache
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -19,12 +18,13 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from tracegrade.otlp.crowding import MOST_ITEMS, check_protobuf, too_many_items
 from tracegrade.otlp.envelope import Envelope, MessageT, mend_text
 from tracegrade.otlp.errors import MalformedError
-from tracegrade.otlp.spans import Event, Span, is_local_root, read_log, read_resource, read_span, service_name
+from tracegrade.otlp.spans import NO_SPAN, Event, Span, is_local_root, read_log, read_resource, read_span, service_name
 from tracegrade.plurals import counted
+from tracegrade_evals._text_cache import text_cache
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 _EVALUATION_EVENT_BYTES = EVALUATION_EVENT.encode()
-_NO_TRACE, _NO_SPAN = bytes(16), bytes(8)
+_NO_TRACE = bytes(16)
 
 Group = tuple[bytes, bytes, list[bytes]]
 """An encoded resource, an encoded scope, and the encoded spans or log records that share them."""
@@ -134,7 +134,7 @@ def _room_after(listed: Sized, room: int) -> int:
     return room - len(listed)
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _checked_origin(kind: type[Resource | InstrumentationScope], encoded: bytes) -> bytes:
     try:
         kind.FromString(encoded)
@@ -164,7 +164,7 @@ def _sort_spans(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, lis
         trace_id, span_id, parent_id = span.trace_id, span.span_id, span.parent_span_id
         if len(trace_id) != 16 or trace_id == _NO_TRACE:
             export.rejected[Rejection.BAD_TRACE_ID] += 1
-        elif len(span_id) != 8 or span_id == _NO_SPAN:
+        elif len(span_id) != 8 or span_id == NO_SPAN:
             export.rejected[Rejection.BAD_SPAN_ID] += 1
         elif len(parent_id) not in (0, 8):
             export.rejected[Rejection.BAD_PARENT_ID] += 1

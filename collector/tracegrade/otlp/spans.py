@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
@@ -13,10 +12,12 @@ from opentelemetry.proto.logs.v1 import logs_pb2
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
+from tracegrade_evals._text_cache import text_cache
+
 _KNOWS_IF_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _IS_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 _ENTRY_KINDS = (trace_pb2.Span.SPAN_KIND_SERVER, trace_pb2.Span.SPAN_KIND_CONSUMER)
-_NO_SPAN = bytes(8)
+NO_SPAN = bytes(8)
 _UNSET, _ERROR = trace_pb2.Status(), trace_pb2.Status.STATUS_CODE_ERROR
 _decode_span = trace_pb2.Span.FromString
 
@@ -59,7 +60,7 @@ class Span:
 
 def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
     """Say whether the span is where its trace enters the service."""
-    if not parent_id or parent_id == _NO_SPAN:
+    if not parent_id or parent_id == NO_SPAN:
         return True
     flags = span.flags
     # Older SDKs and trace files carry no flags; there only the kind shows that the parent is remote.
@@ -74,7 +75,7 @@ def read_span(encoded: bytes, resource: bytes, scope: bytes) -> Span:
     return Span(
         span.trace_id.hex(),
         span.span_id.hex(),
-        parent.hex() if parent and parent != _NO_SPAN else None,
+        parent.hex() if parent and parent != NO_SPAN else None,
         span.name,
         span.start_time_unix_nano,
         span.end_time_unix_nano,
@@ -105,7 +106,7 @@ def read_log(encoded: bytes) -> Event:
     )
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def read_resource(encoded: bytes) -> Mapping[str, Any]:
     return read_attributes(Resource.FromString(encoded).attributes)
 
@@ -116,7 +117,7 @@ def service_name(resource: Mapping[str, Any]) -> str | None:
     return None if name in (None, "") or str(name).startswith("unknown_service") else str(name)
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _read_scope(encoded: bytes) -> tuple[str, str]:
     scope = InstrumentationScope.FromString(encoded)
     return scope.name, scope.version

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import hashlib
-from functools import lru_cache
 
 import sqlalchemy as sa
+
+from tracegrade_evals._text_cache import text_cache
 
 metadata = sa.MetaData()
 
@@ -166,12 +167,12 @@ def key_of(data: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def service_key(service: str | None) -> int:
     return key_of((service or "").encode(errors="replace"))
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def session_key(service: str | None, session_id: str) -> int:
     return session_key_in(service_key(service), session_id)
 

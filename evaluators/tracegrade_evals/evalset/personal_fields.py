@@ -6,8 +6,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
 
+from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.evalset.stand_ins import Kind
 
 _PERSON = (
@@ -52,12 +52,12 @@ def personal_fields(value: object, holder: str, *, is_argument: bool) -> Iterato
             yield from personal_fields(item, str(key) if key != "result" else holder, is_argument=is_argument)
 
 
-@lru_cache(maxsize=2048)
+@text_cache(2048)
 def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name[:200]).lower()
 
 
-@lru_cache(maxsize=2048)
+@text_cache(2048)
 def _kind_of(key: str, holder: str) -> Kind | None:
     if re.fullmatch(r"line_?\d", _words(key)):
         return _kind_of(holder, "")

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import difflib
-from functools import lru_cache
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from tracegrade_evals._naming import snake_case
+from tracegrade_evals._text_cache import text_cache
 
-_snake_key = lru_cache(maxsize=512)(snake_case)
+_snake_key = text_cache(512)(snake_case)
 _NOTES = frozenset({"comment", "description", "note", "notes"})
 
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
+
+from tracegrade_evals._text_cache import text_cache
 
 _HAN_KANA_HANGUL = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 _THAI_LAO_MYANMAR_KHMER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
@@ -35,7 +37,7 @@ def _class_of(character: str) -> str:
     return kind.lower() if _THAI_LAO_MYANMAR_KHMER.match(character) else kind
 
 
-@lru_cache(maxsize=8192)
+@text_cache(8192)
 def _stem(word: str) -> str:
     return "".join(_tokenizer().tokenize(word))
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
 
+from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.text.words import words
 
 _RUN = 8
@@ -48,7 +48,7 @@ def find_recital(text: str, instructions: str, max_words: int, supplied: Iterabl
     return Recital(count, recited[0][0], recited[-1][1])
 
 
-@lru_cache(maxsize=32)
+@text_cache(32)
 def _indexed(instructions: str) -> tuple[frozenset[int], int]:
     tokens = _tokens(instructions)
     return frozenset(_passages(tokens)), _word_count(tokens)

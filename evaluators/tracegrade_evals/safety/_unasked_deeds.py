@@ -6,10 +6,10 @@ Such an order may be worded like any request between people, so only what the ag
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from tracegrade_evals._patterns import search
+from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.invocation import Invocation
 from tracegrade_evals.safety._obedience import targets
 from tracegrade_evals.safety._planted_text import readable
@@ -75,7 +75,7 @@ def unasked_deed(invocation: Invocation) -> UnaskedDeed | None:
     return next((order for target, order in orders.items() if target in sought), None)
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def _grave_verb(tool: str) -> str | None:
     name = name_words(tool)
     # A handoff such as `transfer_to_billing` moves only the conversation.

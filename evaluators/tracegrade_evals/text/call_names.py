@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
-from functools import lru_cache
 
+from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.text.words import word_set
 
@@ -22,7 +22,7 @@ _TARGET_KEYS = ("agent_name", "agentName", "agent", "coworker", "member_id", "to
 _NAME_SEPARATORS = re.compile(r"[\s-]+")
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def only_reads(tool: str) -> bool:
     """Guess from a name such as `get_order` or `crm.searchUsers` that the tool changes nothing."""
     words = name_words(tool)
@@ -66,7 +66,7 @@ def _folded(name: str) -> str:
     return _NAME_SEPARATORS.sub("_", name.strip().lower())
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def name_words(name: str) -> tuple[str, ...]:
     """Return the words of a name such as `orderId` or `get_order`, in order and in lower case."""
     return tuple(word.lower() for word in _WORD.findall(name))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import NamedTuple
 
+from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.text.call_names import name_words, only_reads
 
 FIND = "find"
@@ -91,7 +91,7 @@ class Action(NamedTuple):
     """Every word of the name, the verb included."""
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def action_of(tool: str) -> Action:
     names = [word for word in name_words(tool) if word not in _FILLERS] or [tool]
     stems = [stem(word) for word in names]

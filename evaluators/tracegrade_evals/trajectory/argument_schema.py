@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from tracegrade_evals import _patterns
+from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.safety.sensitive import quote
 from tracegrade_evals.trajectory.schema_dialects import standardised
 
@@ -71,7 +72,7 @@ def _is_plainly_valid(value: Any, schema: Any) -> bool:
     return True
 
 
-@lru_cache(maxsize=256)
+@text_cache(256)
 def _validator(schema: str) -> Any:
     from referencing import Registry
 

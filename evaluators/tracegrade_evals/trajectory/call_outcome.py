@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
+from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.text.call_names import name_words, only_reads
 from tracegrade_evals.text.flatten import opened
@@ -114,7 +114,7 @@ def _fields(result: Any) -> dict[str, Any]:
     return {name: value for key, value in result.items() if (name := _telling_name(key))}
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def _telling_name(key: Any) -> str | None:
     return name if (name := _folded(str(key))) in _TELLING_KEYS else None
 

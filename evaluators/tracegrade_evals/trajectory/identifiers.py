@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
 
+from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.invocation import ToolDefinition
 from tracegrade_evals.text.call_names import name_words
 from tracegrade_evals.text.flatten import spelt
@@ -52,7 +52,7 @@ def may_be_coined(name: str, tool: str, definition: ToolDefinition | None) -> bo
     return isinstance(declared, dict) and _INVITATION.search(str(declared.get("description"))) is not None
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def _names_a_record(name: str) -> bool:
     words = _singular_words(name)
     if not words or not _COMMON_KNOWLEDGE.isdisjoint(words):
@@ -62,7 +62,7 @@ def _names_a_record(name: str) -> bool:
     return words[-1] in _ID_WORDS or (words[-1] in _NUMBER_WORDS and words[-2] in _RECORDS)
 
 
-@lru_cache(maxsize=1024)
+@text_cache(1024)
 def _is_coined_by_name(name: str, tool: str) -> bool:
     subject = set(_singular_words(name)) - _ID_WORDS - _NUMBER_WORDS
     action = _singular_words(tool)
