@@ -10,11 +10,13 @@ from dataclasses import dataclass
 
 from tracegrade.rebuild.history import as_turn, unstored_turns, whole_history
 from tracegrade.store.invocations import Invocations, SessionEntry, microseconds, session_of
-from tracegrade.store.record import Record
+from tracegrade.store.record import Record, size_of
 from tracegrade_evals import Invocation, Need, Turn
 
 MOST_STORED_TURNS = 250
 _CACHED_TURNS = 1000
+# The evaluators' indexes, which live on a turn, take several times as much again.
+_CACHED_BYTES = 8 << 20
 _HISTORY = frozenset({Need.HISTORY})
 
 
@@ -23,12 +25,14 @@ class _StoredTurn:
     turn: Turn
     opens_session: bool
     """Nothing that the store lacks is thought to have come before it."""
+    size: int
 
     @classmethod
     def of(cls, record: Record) -> _StoredTurn:
         invocation = record.invocation
         known_start = not (record.stored_turns or invocation.history or Need.HISTORY in invocation.incomplete)
-        return cls(as_turn(invocation), known_start)
+        turn = as_turn(invocation)
+        return cls(turn, known_start, size_of(turn))
 
 
 class Sessions:
@@ -39,6 +43,7 @@ class Sessions:
         self._entries: dict[int, list[SessionEntry]] = {}
         self._uncommitted: dict[str, Record] = {}
         self._cache: OrderedDict[tuple[str, int], _StoredTurn] = OrderedDict()
+        self._cached_bytes = 0
 
     def load(self, batch: Iterable[Invocation], without: Iterable[str] = ()) -> None:
         """Start on a batch. `without` are the ids of stored invocations that it replaces."""
@@ -115,12 +120,17 @@ class Sessions:
             key = (entry.id, entry.revision)
             if key not in self._cache and (record := self._uncommitted.get(entry.id) or records.get(entry.id)):
                 self._cache[key] = _StoredTurn.of(record)
+                self._cached_bytes += self._cache[key].size
             if key in self._cache:
                 self._cache.move_to_end(key)
                 found.append(self._cache[key])
-        while len(self._cache) > _CACHED_TURNS:
-            self._cache.popitem(last=False)
+        self._trim(keep=len(found))
         return found
+
+    def _trim(self, keep: int) -> None:
+        """The conversation in hand stays, however large, or each of its turns would read all the others again."""
+        while len(self._cache) > keep and (len(self._cache) > _CACHED_TURNS or self._cached_bytes > _CACHED_BYTES):
+            self._cached_bytes -= self._cache.popitem(last=False)[1].size
 
 
 def _position(entries: Sequence[SessionEntry], invocation: Invocation) -> int:

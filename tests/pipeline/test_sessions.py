@@ -120,6 +120,28 @@ def test_resent_history_is_not_stored_again_and_is_restored_whole(database):
     assert sessions.Sessions(Invocations(database)).restore(second).lacks(Need.HISTORY)
 
 
+def test_large_turns_leave_the_cache_by_size_but_not_while_their_conversation_is_in_hand(database, monkeypatch):
+    monkeypatch.setattr(sessions, "_CACHED_BYTES", 50_000)
+    pipeline = Pipeline(database, default_evaluators=False)
+    for session, length in (("small", 10), ("tiny", 1), ("large", 60_000)):
+        pipeline.send(turn(session, calls=[("read", {}, "x" * length)], session=session))
+        pipeline.send(turn(f"{session} again", "And?", session=session, later=100))
+    latest = {each.invocation.session_id: each for each in pipeline.wait() if each.stored_turns}
+    view = sessions.Sessions(Invocations(database))
+
+    def first_turn(session):
+        return view.restore(latest[session]).history[0]
+
+    small, _ = first_turn("small"), first_turn("tiny")
+    assert first_turn("small") is small
+    large = first_turn("large")
+    assert first_turn("large") is large
+    read_again = first_turn("small")
+    assert read_again == small
+    assert read_again is not small
+    assert first_turn("large") is not large
+
+
 @given(st.lists(st.tuples(st.booleans(), st.booleans()).filter(any), max_size=12))
 def test_each_earlier_turn_appears_once_whichever_source_holds_it(sources):
     turns = [Turn(user_text=f"question {n}", final_response=f"answer {n}") for n in range(len(sources))]

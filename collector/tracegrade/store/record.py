@@ -5,7 +5,7 @@ from __future__ import annotations
 import msgspec
 
 from tracegrade.store.packing import pack, unpack
-from tracegrade_evals import Invocation, Reference, Result
+from tracegrade_evals import Invocation, Reference, Result, Turn
 
 
 class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -44,6 +44,11 @@ _DECODER = msgspec.json.Decoder(Record)
 
 def encode(record: Record) -> bytes:
     return pack(_ENCODER.encode(record))
+
+
+def size_of(turn: Turn) -> int:
+    """Return its bytes before compression."""
+    return len(_ENCODER.encode(turn))
 
 
 def decode(data: bytes) -> Record:
