@@ -30,15 +30,25 @@ from tracegrade.cli import main
 from tracegrade.config import Config
 from tracegrade.metrics.registry import Metrics
 from tracegrade.store.migrate import open_store
+from tracegrade.web import export_download, invocations_api, overview, regressions_api, review_input, trends_api
 from tracegrade.web.app import web_app
 from tracegrade_evals.catalog import BUILT_IN
 
 RECORDED = Path(__file__).parents[1] / "surface/released.txt"
 _ABSENT = inspect.Parameter.empty
+_INPUTS = {
+    "GET /api/v1/baselines": regressions_api._ServiceQuery,
+    "POST /api/v1/export": export_download._Selection,
+    "GET /api/v1/invocations": invocations_api._ListQuery,
+    "PUT /api/v1/invocations/{id}/review": review_input.ReviewInput,
+    "GET /api/v1/overview": overview.OverviewQuery,
+    "GET /api/v1/regressions": regressions_api._ListQuery,
+    "GET /api/v1/trends": trends_api._Query,
+}
 
 
 def surface():
-    return [*_python(), *_commands(), *_config(), *_routes(), *_metrics()]
+    return [*_python(), *_commands(), *_config(), *_routes(), *_inputs(), *_metrics()]
 
 
 def _python():
@@ -190,6 +200,11 @@ def _routes():
         app = web_app(database, Config, Metrics(1).registry, None, None, Addresses, Policy())
     routes = {(route.resource.canonical, route.method) for route in app.router.routes() if route.method != "HEAD"}
     return [f"route {method} {path}" for path, method in sorted(routes) if not path.startswith("/static/")]
+
+
+def _inputs():
+    for route, model in _INPUTS.items():
+        yield from _options(f"route {route} takes ", model)
 
 
 def _metrics():
