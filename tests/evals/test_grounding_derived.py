@@ -39,6 +39,7 @@ def grade(result, answer, question="Tell me.", args=None, history=()):
         ({"sent": "2025-12-29", "transit_days": 5}, "It comes on {}.", "January 3", "January 4"),
         ({"starts": "14:20", "length_minutes": 50}, "It ends at {}.", "15:10", "15:20"),
         ("Date: Tue Mar  4 09:15:02 2025 +0100", "It was made on {}.", "2025-03-04", "2024-03-04"),
+        ({"closed": "2025-06-30"}, "It closed in {}.", "Q2", "Q3"),
         ({"version": "2.14.1"}, "You run {}.", "v2.14.1", "v2.14.2"),
         ({"balance": 48_231.77}, "You have {}.", "$48,200", "$48,300"),
         ({"bill": 64.5, "service_pct": 18}, "You pay {}.", "$76.11", "$76.21"),

@@ -24,17 +24,19 @@ def intervals(sources: Sequence[Source]) -> list[float]:
     return sorted([*(60 * each for each in minutes), *(_DAY_SECONDS * each for each in days)])
 
 
-def is_counted_onward(claim: Claim, sources: Sequence[Source]) -> bool:
-    """Say whether it is a known date or time, plus a duration that the first source gives."""
-    if claim.kind is Kind.TIME:
+def counted_onward(claims: Sequence[Claim], sources: Sequence[Source]) -> set[int]:
+    """Return where those claims start that are a known date or time, plus a duration that the first source gives."""
+    found: set[int] = set()
+    if times := [claim for claim in claims if claim.kind is Kind.TIME]:
         ends = _sums(_few(source.times for source in sources), sources[0], 60, _DAY_MINUTES)
-        return any(end % _DAY_MINUTES in claim.readings for end in ends)
-    if claim.kind is Kind.DATE:
+        found.update(claim.start for claim in times if any(end % _DAY_MINUTES in claim.readings for end in ends))
+    if dates := [claim for claim in claims if claim.kind is Kind.DATE]:
         last = date.max.toordinal()
         ends = _sums(_few(map(_days, sources)), sources[0], _DAY_SECONDS, last)
-        dates = [date.fromordinal(end) for end in ends if end <= last]
-        return any((year, day.month, day.day) in claim.readings for day in dates for year in (0, day.year))
-    return False
+        days = [date.fromordinal(end) for end in ends if end <= last]
+        readings = {(year, day.month, day.day) for day in days for year in (0, day.year)}
+        found.update(claim.start for claim in dates if not readings.isdisjoint(claim.readings))
+    return found
 
 
 def _sums(starts: Set[int], source: Source, step_seconds: int, most_steps: int) -> list[int]:

@@ -13,6 +13,7 @@ from tracegrade_evals.hallucination.source import STEM, Source
 _ROUGH_MARGIN = 0.1
 _ROUND_WITHOUT_A_HEDGE = 10_000
 _SHORTEST_ROOT = 5
+_QUARTERS = {"q1": (1, 2, 3), "q2": (4, 5, 6), "q3": (7, 8, 9), "q4": (10, 11, 12)}
 _VERSION = re.compile(r"v[0-9]{3,}")
 
 
@@ -39,7 +40,7 @@ def _has_letters(claim: Claim, sources: Sequence[Source]) -> bool:
 
 def _has_code(letters: str, source: Source) -> bool:
     """A version may gain or lose its "v" and a hash its end, and a date gives its quarter."""
-    if letters in ("q1", "q2", "q3", "q4") and any(f"q{(month + 2) // 3}" == letters for _, month, _ in source.dates):
+    if any((0, month, 0) in source.date_parts for month in _QUARTERS.get(letters, ())):
         return True
     if letters.isdigit() and source.spells(f"v{letters}"):
         return True

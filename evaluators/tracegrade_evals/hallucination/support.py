@@ -13,7 +13,7 @@ from tracegrade_evals.hallucination.claim import BY_PLACE, Claim, Kind
 from tracegrade_evals.hallucination.conventions import is_conventional
 from tracegrade_evals.hallucination.conversion import converted
 from tracegrade_evals.hallucination.extraction import LIST_NUMBER, find_claims
-from tracegrade_evals.hallucination.intervals import is_counted_onward
+from tracegrade_evals.hallucination.intervals import counted_onward
 from tracegrade_evals.hallucination.lookup import is_stated
 from tracegrade_evals.hallucination.numerals import spelt_numbers
 from tracegrade_evals.hallucination.source import Source
@@ -64,9 +64,8 @@ def _unstated(turn: Turn, claims: Sequence[Claim], sources: Sequence[Source], se
         return left
     answer, near = turn.final_response or "", [_given(turn), *setups]
     starts = converted(answer, _numbers(_answer(turn)[1]), _numbers(left), sources, near, _accepted_arguments(turn))
-    return [
-        c for c in left if not (c.start in starts or is_conventional(c, answer, sources) or is_counted_onward(c, near))
-    ]
+    starts |= counted_onward(left, near)
+    return [c for c in left if not (c.start in starts or is_conventional(c, answer, sources))]
 
 
 def _not_calculated(
