@@ -27,6 +27,21 @@ def grade(result, answer, question="Tell me.", args=None, history=()):
         ("KEEP_SECONDS = 604800", "It stays {} days.", "7", "8"),
         ({"temp_c": 20}, "It is {}°F.", "68", "72"),
         ("high of 86°F", "It is {} °C.", "30", "33"),
+        ({"temp_c": -5}, "It is {}°F.", "23", "41"),
+        ("low of -10°C", "It is {}°F.", "14", "50"),
+        ("from 5-10°C", "It is up to {}°F.", "50", "14"),
+        ({"temp_f": 14}, "It is {} °C.", "\u221210", "10"),
+        ({"elapsed_s": 8130}, "It took {}.", "2h 15m 30s", "2h 15m 40s"),
+        ({"elapsed_s": 8100}, "It took {}.", "2\u00a0hours 15\u00a0minutes", "2\u00a0hours 25\u00a0minutes"),
+        ({"elapsed_s": 7200}, "It took {} hours.", "\u0662", "\u0663"),
+        ({"flight": "1h 30m"}, "It lasts {} minutes.", "90", "80"),
+        ("2 hours and 15 minutes", "It lasts {} minutes.", "135", "145"),
+        ({"stop": "PT45M"}, "It lasts {} hours.", "0.75", "0.85"),
+        ({"speed_km_h": 90}, "It makes {} mph.", "56", "66"),
+        ({"minutes_per_day": 90}, "It takes {} hours.", "1.5", "2.5"),
+        ({"night_count": 14}, "You stay {} weeks.", "2", "3"),
+        ("draws 500 mW", "It draws {}.", "0.5 W", "500000 kW"),
+        ("copies at 25 MBps", "That is {} Gbps.", "0.2", "0.025"),
         ({"distance_km": 42.2}, "That is {} miles.", "26.2", "28.2"),
         ({"size": 5_368_709_120}, "It takes {} GiB.", "5", "6"),
         ({"bytes": 2_600_000}, "It takes {} MB.", "2.6", "2.9"),
@@ -55,6 +70,21 @@ def grade(result, answer, question="Tell me.", args=None, history=()):
 def test_a_derived_value_passes_and_a_near_one_fails(result, answer, right, wrong):
     assert grade(result, answer.format(right)).passed
     assert grade(result, answer.format(wrong)).failed
+
+
+@pytest.mark.parametrize(
+    ("result", "answer"),
+    [
+        ({"price_per_night": 120}, "You may stay 17 weeks."),
+        ({"date": "2025-03-01", "price_per_day": 30}, "It comes on March 31."),
+        ({"day": 14}, "It takes 2 weeks."),
+        ({"at": "13:00", "start_hour": 7}, "It ends at 20:00."),
+        ({"users": "120M"}, "It takes 2 hours."),
+        ({"network": "5G"}, "It weighs 0.18 oz."),
+    ],
+)
+def test_what_only_looks_like_a_measure_is_not_converted(result, answer):
+    assert grade(result, answer).failed
 
 
 def test_a_calls_arguments_give_a_duration_but_no_amount():

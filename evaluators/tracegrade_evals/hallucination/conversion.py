@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 from tracegrade_evals.hallucination.claim import Claim
 from tracegrade_evals.hallucination.intervals import intervals
 from tracegrade_evals.hallucination.lookup import margin_of
-from tracegrade_evals.hallucination.measures import units_at
+from tracegrade_evals.hallucination.measures import is_negative_at, units_at
 from tracegrade_evals.hallucination.source import Source
 from tracegrade_evals.hallucination.units import Unit
 
@@ -17,7 +16,7 @@ from tracegrade_evals.hallucination.units import Unit
 _WIDEST_ROUNDING = 0.1
 # A bare number may be in any unit, so only a close match to it counts.
 _WIDEST_FOR_BARE_NUMBERS = 0.005
-_BETWEEN_PARTS = (" ", ", ", " and ")
+_BETWEEN_PARTS = (" ", ", ", " and ", ", and ")
 
 
 def converted(
@@ -41,7 +40,7 @@ def converted(
         starts = {claim.start for claim in parts}
         if sought.isdisjoint(starts):
             continue
-        low, high = _bounds(parts[-1], unit, larger)
+        low, high = _bounds(parts[-1], unit, larger, is_negative_at(answer, parts[0].start))
         known = [source.measures.get(unit.dimension, []) for source in sources]
         if unit.dimension == "time":
             known += (elapsed, arguments.measures.get("time", []))
@@ -54,23 +53,26 @@ def converted(
 
 def _readings(answer: str, numbers: Sequence[Claim]) -> Iterator[tuple[list[Claim], Unit, float]]:
     """Yield each measure's numbers, its last unit, and what comes before that, as in "2 hours 15 minutes"."""
-    # In "5 m" the part is the number without the millions.
-    measured = [(c.parts[0] if len(c.parts) == 1 else c, *units_at(answer, c.start)) for c in numbers]
-    for claim, units, _ in measured:
-        yield from (([claim], unit, 0) for unit in units)
-    for (first, first_units, end), (second, second_units, _) in pairwise(measured):
-        if second.start - end <= len(" and ") and answer[end : second.start] in _BETWEEN_PARTS:
-            yield from (
-                ([first, second], small, large.in_base(first.readings[0][0]))
-                for large in first_units
-                for small in second_units
-                if large.dimension == small.dimension and large.size > small.size
-            )
+    latest: list[tuple[list[Claim], Unit, float]] = []
+    end = 0
+    for number in numbers:
+        # In "5 m" the part is the number without the millions.
+        claim = number.parts[0] if len(number.parts) == 1 else number
+        goes_on = answer[end : claim.start] in _BETWEEN_PARTS
+        units, end = units_at(answer, claim.start)
+        longer = [
+            ([*parts, claim], small, larger + large.in_base(parts[-1].readings[0][0]))
+            for parts, large, larger in (latest if goes_on else ())
+            for small in units
+            if large.dimension == small.dimension and large.size > small.size
+        ]
+        latest = [*(([claim], unit, 0.0) for unit in units), *longer]
+        yield from latest
 
 
-def _bounds(claim: Claim, unit: Unit, larger: float) -> tuple[float, float]:
+def _bounds(claim: Claim, unit: Unit, larger: float, is_negative: bool) -> tuple[float, float]:
     """Return the least and the most, in the base unit, that the claim is a fair statement of."""
-    value, margin = claim.readings[0][0], margin_of(claim)
+    value, margin = unit.signed(claim.readings[0][0], is_negative), margin_of(claim)
     if unit.dimension != "temperature":
         margin = min(margin, (value + larger / unit.size) * _WIDEST_ROUNDING)
     return larger + unit.in_base(value - margin), larger + unit.in_base(value + margin)

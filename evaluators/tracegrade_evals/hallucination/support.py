@@ -21,7 +21,7 @@ from tracegrade_evals.hallucination.wording import wording_support
 from tracegrade_evals.invocation import Invocation, Turn
 from tracegrade_evals.text.flatten import flatten
 from tracegrade_evals.text.turn_text import evidence_lists, evidence_text
-from tracegrade_evals.text.words import words
+from tracegrade_evals.text.words import plain_digits, words
 
 _EARLIER_ANSWERS = 4
 _LONGEST_SHARED_SETUP = 50_000
@@ -62,7 +62,7 @@ def _unstated(turn: Turn, claims: Sequence[Claim], sources: Sequence[Source], se
     left = [claim for claim in claims if not is_stated(claim, sources)]
     if not left:
         return left
-    answer, near = turn.final_response or "", [_given(turn), *setups]
+    answer, near = plain_digits(turn.final_response or ""), [_given(turn), *setups]
     starts = converted(answer, _numbers(_answer(turn)[1]), _numbers(left), sources, near, _accepted_arguments(turn))
     starts |= counted_onward(left, near)
     return [c for c in left if not (c.start in starts or is_conventional(c, answer, sources))]

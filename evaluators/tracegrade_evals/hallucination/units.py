@@ -11,6 +11,10 @@ class Unit(NamedTuple):
     """In the dimension's base unit."""
     zero: float = 0
 
+    def signed(self, value: float, is_negative: bool) -> float:
+        """Numbers are compared without their sign, but -5 °C and 5 °C do not convert alike."""
+        return -value if is_negative and self.dimension == "temperature" else value
+
     def in_base(self, value: float) -> float:
         return (value - self.zero) * self.size
 
@@ -87,9 +91,22 @@ for _dimension, _sizes in _SIZES.items():
     for _names, _size in _sizes.items():
         for _name in _names.split():
             _UNITS.setdefault(_name, []).append(Unit(_dimension, _size))
+# Where case matters. "5M" counts millions, and "5G" is no weight.
+_AS_WRITTEN = {
+    "M": [],
+    "G": [],
+    "mW": [Unit("power", 1e-3)],
+    "mWh": [Unit("energy", 1e-3)],
+    **{
+        f"{prefix}Bps": [Unit("bit rate", 8 * size)]
+        for prefix, size in (("k", 1e3), ("K", 1e3), ("M", 1e6), ("G", 1e9))
+    },
+}
 
 
 def units_named(name: str) -> list[Unit]:
     """Return each unit that may be meant: "m" is a metre or a minute."""
+    if name in _AS_WRITTEN:
+        return _AS_WRITTEN[name]
     name = name.lower().replace("square", "sq").replace(" ", "").replace(".", "")
     return _UNITS.get(name) or (_UNITS.get(name.removesuffix("s"), []) if len(name) > 2 else [])
