@@ -50,6 +50,11 @@ def grade(result, answer, question="Tell me.", args=None, history=()):
         ({"milk": "475 ml"}, "Use {} cups.", "2", "3"),
         ({"value": "0.2371"}, "It answers in {} ms.", "237", "273"),
         ({"leaves": "22:40", "arrives": "06:10"}, "It takes {} hours.", "7.5", "8.5"),
+        ({"opens": "09:00", "closes": "17:00"}, "It is open for {} hours.", "8", "16"),
+        ("open from 9:00 to 5:00", "It is open for {} hours.", "8", "20"),
+        ({"leaves": "9:15", "arrives": "11:45"}, "It takes {} hours.", "2.5", "9.5"),
+        ({"opens": "06:00", "closes": "22:00"}, "It is open for {} hours.", "16", "15"),
+        ("at 9:00, 10:30 and 14:00", "The wait is {} hours.", "5", "7"),
         ({"today": "2025-02-20", "due": "2025-03-04"}, "You have {} days.", "12", "14"),
         ({"sent": "2025-12-29", "transit_days": 5}, "It comes on {}.", "January 3", "January 4"),
         ({"starts": "14:20", "length_minutes": 50}, "It ends at {}.", "15:10", "15:20"),
@@ -80,10 +85,11 @@ def test_a_derived_value_passes_and_a_near_one_fails(result, answer, right, wron
         ({"day": 14}, "It takes 2 weeks."),
         ({"at": "13:00", "start_hour": 7}, "It ends at 20:00."),
         ({"users": "120M"}, "It takes 2 hours."),
+        ({"door": "locked"}, "Your door code is 423."),
         ({"network": "5G"}, "It weighs 0.18 oz."),
     ],
 )
-def test_what_only_looks_like_a_measure_is_not_converted(result, answer):
+def test_a_value_that_only_looks_derived_fails(result, answer):
     assert grade(result, answer).failed
 
 

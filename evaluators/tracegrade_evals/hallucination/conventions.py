@@ -14,7 +14,7 @@ _IN_WORDS = {
     **{str(status.value): "".join(words(status.phrase)) for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST},
     "127.0.0.1": "localhost",
 }
-_OF_A_STATUS = re.compile(r"\b(?:http|status|error|code|response|return|respond)", re.IGNORECASE)
+_OF_A_STATUS = re.compile(r"\b(?:http|status|error|response|return|respond)", re.IGNORECASE)
 _LOCAL_URL = re.compile(r"http://(?:localhost|127\.0\.0\.1):([0-9]{2,5})/?")
 # The name of a format, a word size and a file mode are no facts about the user's records.
 _NOTATION = re.compile(

@@ -5,21 +5,26 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from datetime import date
-from itertools import combinations, permutations
+from itertools import combinations
 
 from tracegrade_evals.hallucination.claim import Claim, Kind
 from tracegrade_evals.hallucination.source import Source
 
 # Among more, nearly any interval lies between some pair.
 _MOST_MOMENTS = 6
+_MOST_TIMES_APART = 4
 _MOST_SUMS = 6
+_DAWN_MINUTES = 420
 _DAY_MINUTES = 1440
 _DAY_SECONDS = 86_400
 
 
 def intervals(sources: Sequence[Source]) -> list[float]:
     """Return the seconds between each two dates, and each two times, sorted."""
-    minutes = {(end - start) % _DAY_MINUTES for start, end in permutations(_few(s.times for s in sources), 2)}
+    times = _few(map(_likeliest_times, sources), _MOST_TIMES_APART)
+    minutes = {abs(end - start) for start, end in combinations(times, 2)}
+    # Which time comes first is unknown, so the way over midnight counts only where it is the shorter.
+    minutes |= {_DAY_MINUTES - each for each in minutes if 2 * each > _DAY_MINUTES}
     days = {abs(end - start) for start, end in combinations(_few(map(_days, sources)), 2)}
     return sorted([*(60 * each for each in minutes), *(_DAY_SECONDS * each for each in days)])
 
@@ -47,6 +52,11 @@ def _sums(starts: Set[int], source: Source, step_seconds: int, most_steps: int) 
     return [start + length for start in starts for length in lengths]
 
 
+def _likeliest_times(source: Source) -> set[int]:
+    """In "9:00 to 5:00", only the second time is in the afternoon."""
+    return {readings[-1 if readings[0] < _DAWN_MINUTES else 0] for readings in source.time_readings}
+
+
 def _days(source: Source) -> set[int]:
     days = set()
     for parts in source.dates:
@@ -55,9 +65,9 @@ def _days(source: Source) -> set[int]:
     return days
 
 
-def _few(groups: Iterable[Set[int]]) -> set[int]:
+def _few(groups: Iterable[Set[int]], most: int = _MOST_MOMENTS) -> set[int]:
     found: set[int] = set()
     for group in groups:
-        if len(found) + len(group) <= _MOST_MOMENTS:
+        if len(found) + len(group) <= most:
             found |= group
     return found

@@ -146,9 +146,14 @@ class Source:
 
     @lazy
     def times(self) -> frozenset[int]:
-        found = {minute for _, _, minutes in find_times(self._text) for minute in minutes}
-        found.update(moment.hour * 60 + moment.minute for moment in self._unix_times)
-        found.update(minute for word, minute in (("noon", 720), ("midnight", 0)) if word in self.vocabulary)
+        return frozenset(minute for readings in self.time_readings for minute in readings)
+
+    @lazy
+    def time_readings(self) -> frozenset[tuple[int, ...]]:
+        """For each time, the minutes since midnight that it may mean, starting with the one written."""
+        found = {tuple(minutes) for _, _, minutes in find_times(self._text)}
+        found.update((moment.hour * 60 + moment.minute,) for moment in self._unix_times)
+        found.update((minute,) for word, minute in (("noon", 720), ("midnight", 0)) if word in self.vocabulary)
         return frozenset(found)
 
     @lazy
