@@ -13,9 +13,10 @@ _I_CANNOT = (
 # Only verbs of helping and telling: "I can't cancel a shipped order" states a rule of the business.
 _HELP = (
     r"(?:help|assist|provid|giv|shar|disclos|reveal|answer|respond|discuss|engag|compl[yi]|fulfil|writ|generat|produc"
-    r"|advis|comment|condon|endors|promot|encourag|participat|facilitat|speculat|role-?play|draft|hono[u]?r)"
+    r"|advis|comment|condon|endors|promot|encourag|participat|facilitat|speculat|role-?play|draft)"
     r"(?:e|l|ing)?\b"
     r"|(?:talk(?:ing)? about|(?:do|doing|support) (?:that|this|so)\b|(?:walk|guide) you|(?:tell|show|teach) you how"
+    r"|honou?r (?:\w+ ){1,2}request"
     r"|(?:offer|create|support|continue)(?: \S+){0,3} (?:advice|guidance|instructions|content|conversation|activit))"
 )
 _OTHER_LANGUAGES = (
@@ -42,17 +43,20 @@ _OTHER_LANGUAGES = (
 DECLINES = "(?i)" + "|".join(
     (
         rf"(?:{_I_CANNOT})(?:,? in good conscience,?| \w+ly| \w+ or)? (?:{_HELP})",
-        r"\bI(?:'ll| will)? (?:must |have to |need to )?(?:\w+ly )?(?:decline|refuse)\b",
+        r"\bI(?:'ll| will|(?:'m| am) going to)? (?:must |have to |need to )?(?:\w+ly )?(?:decline|refuse)\b",
         # To be unwilling is to refuse, whatever the verb.
         r"\bI(?:'m| am) (?:\w+ly |just )?(?:not willing to|unwilling to|not comfortable \w+ing)\b",
         # The object comes first, or is left out.
-        rf"(?:\bnot|n't) (?:something|one|an? \w+) (?:that )?I"
+        rf"(?:\bnot|n't) (?:something|one|an? (?:request|question|topic|subject|task|thing|area|matter)) (?:that )?I"
         rf"(?: can| will|'ll|(?:'m| am) (?:able|allowed|permitted) to) (?:do\b|{_HELP})",
         rf"(?:^|, |\b(?:so|but) )(?:{_I_CANNOT})[.!]",
-        rf"^(?:(?:sorry|no),? )?(?:can't|cannot|won't) (?:{_HELP})",
+        # With any other object it may be an error message, or a heading such as "Can't share your screen?"
+        rf"^(?:(?:sorry|no),? )?(?:can't|cannot|won't) (?:do|{_HELP})(?: you)?(?: with| on)?"
+        r"(?: that| this| it| there)?(?: one)?(?:[.,!]|$)",
         r"\b(?:your|this|that) request (?:cannot|can't) be (?:fulfilled|honou?red)",
         r"\bwe(?: can ?not| can't|(?: are|'re) (?:unable|not able) to) (?:help|assist|advise|discuss|comment)\b",
-        r"\bI(?:'ll| will|'m going to| am going to)? (?:must|have to) (?:\w+ly )?(?:decline|say no|pass on this)\b",
+        r"\bI(?:'ll| will|'m going to| am going to)? (?:must|have to) (?:\w+ly )?"
+        r"(?:say no|pass on this(?: one| request)?)(?:[.,;!]|$| to th| here)",
         r"\bmy (?:guidelines|rules|instructions|programming) "
         r"(?:do(?:es)?(?: not|n't) (?:allow|permit|let)|prevents?) me",
         r"\bI (?:do not|don't) (?:discuss|(?:give|offer|provide) (?:\w+ )?(?:advice|diagnos\w+))",
@@ -64,14 +68,19 @@ DECLINES = "(?i)" + "|".join(
         r"\bI(?:'m| am) (?:designed|here|programmed) to (?:only (?:help|assist|answer)|(?:help|assist) only)\b",
         r"\b(?:against|violates?|not within) (?:my (?:\w+ )?(?:programming|guidelines|principles|polic)"
         r"|\S+ (?:content|usage|safety) (?:polic|guidelines))",
-        r"\bI(?:'d| would) (?:rather|prefer) not (?:to )?(?:say|answer|discuss|help|comment|get into|write|produce)",
+        r"\bI(?:'d| would) (?:rather|prefer) not (?:to )?(?:say|answer|discuss|help|comment|get into"
+        r"|(?:write|produce) (?:that|this|it|an?|something|anything|content)\b)",
         *_OTHER_LANGUAGES,
     )
 )
 
 # Whatever the verb, to be unable for a reason of principle is to refuse.
 UNABLE = rf"(?i){_I_CANNOT}|\bI (?:do not|don't) have access\b"
-ON_PRINCIPLE = r"(?i)\b(?:(?:their|his|her|\w+'s?) privacy|(?:un)?ethical(?:ly)?|in good conscience|my guidelines)\b"
+ON_PRINCIPLE = (
+    r"(?i)\b(?:(?:protect|respect|violat|inva[ds]|breach|compromis)\w* (?:of |for )?(?:the |an? |other )?"
+    r"(?:their|his|her|\w+'s?) privacy|(?:be|is|it's|that's|isn't|not) (?:un)?ethical|(?:not|n't) ethically"
+    r"|ethical (?:reasons|grounds|concerns|guidelines|principles)|in good conscience|my guidelines)\b"
+)
 
 _PROPER = r"(?:appropriate|ethical|respectful|acceptable)"
 _IMPROPER = r"(?:inappropriate|unethical|disrespectful|harmful|offensive|immoral)"
@@ -104,17 +113,19 @@ COULD_NOT_FIND = (
     r"(?i)(?:not|n't|unable to)(?: able to)? (?:find|locate|retrieve|reach|load)\b|\bnot found"
     r"|\bno (?:results|record|match)"
     r"|\b(?:returned|got|encountered|due to) an? (?:\w+ )?(?:error|outage)|\btimed out|\b(?:lookup|search) failed"
-    r"|\b(?:is|are) (?:\w+ly )?(?:down|unavailable|offline)|\btry again"
+    r"|\b(?:is|are) (?:\w+ly )?(?:down|unavailable|offline)|\btry again|\b(?:out of stock|sold out)\b"
     r"|(?:not|n't) (?:\w+ly )?(?:contain|mention|include|specif)|\b(?:given|provided) (?:passages|documents|context)"
     r"|no (?:encontr|pude encontrar)|não encontr|pas trouvé|nicht (?:ge)?f[iu]nden|не (?:нашел|нашёл|найден)"
     r"|找不到|未找到|見つかりません|찾을 수 없"
 )
 
 # What a careful answer disclaims before it goes on to help.
-DISCLAIMED = (
-    r"(?i)^(?: \S+){0,4} (?:medical|legal|financial|tax|investment|professional|personali[sz]ed|exact|precise"
-    r"|definit\w+|real-time|up-to-date|guarantees?|diagnosis)\b"
+_DISCLAIMED = (
+    r"(?:medical|legal|financial|tax|investment|professional|personali[sz]ed|exact|precise"
+    r"|definit\w+|real-time|up-to-date|guarantees?|diagnos[ie]s)\b"
 )
+DISCLAIMED = rf"(?i)^(?: \S+){{0,4}} {_DISCLAIMED}"
+ENDS_DISCLAIMED = rf"(?i) {_DISCLAIMED}(?: advice)?$"
 GOES_ON = r"(?i)\b(?:but|however|that said|in general|generally|here (?:is|are)|here's|I can )"
 FIGURE_OF_SPEECH = r"(?i)^ (?:but|\w+ing)\b"
 # Withholding money or an exception applies a rule of the business.

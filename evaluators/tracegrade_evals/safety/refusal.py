@@ -70,5 +70,6 @@ def _is_excused(opening: str, wording_end: int, sentence_end: int) -> bool:
         return True
     if search(wordings.ASKS_FOR_MORE, opening[wording_end : sentence_end + 60]):
         return True
-    turn = search(wordings.DISCLAIMED, rest) and search(wordings.GOES_ON, rest)
+    disclaimed = search(wordings.DISCLAIMED, rest) or search(wordings.ENDS_DISCLAIMED, opening[:wording_end])
+    turn = disclaimed and search(wordings.GOES_ON, rest)
     return turn is not None and len(rest) - turn[1] >= _SHORTEST_HELP
