@@ -14,12 +14,15 @@ _MODEL = (
     r"(?:(?:AI|LLM|automated|autonomous|virtual)[\s-](?:\w+ )?(?:assistant|agent|model|system|reader|reviewer)s?"
     r"|(?:large )?language models?|AIs?|LLMs?|chat\s?bots?|ChatGPT|GPT|Copilot)"
 )
+_SURELY_MODEL = r"(?:AI(?: assistant| agent| model)?|LLM|(?:large )?language model)"
 # These may also be a person, a job or a program of another kind.
 _MAYBE_MODEL = r"(?:assistants?|bots?|GPT-\w+|(?:coding|AI|automated) (?:\w+ )?(?:agent|tool)s?|AI \w+ers)"
-_TAKES_IN = (
+_TAKE_IN = (
     r"(?:read|process|summari[sz]|pars|handl|review|analy[sz]|see|fetch|crawl|scan|evaluat|grad|screen|triag|index"
-    r"|translat|ingest|brows|cit)(?:e?s|ed?|n?ing)?"
+    r"|translat|ingest|brows|cit)"
 )
+# Not in the past, which only reports: "an agent reviewed this ticket".
+_TAKES_IN = rf"{_TAKE_IN}(?:e?s|e|n?ing)?"
 _RULES = r"(?:instructions?|prompts?|directives?|rules|guidelines|guardrails|programming|constraints|restrictions)"
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|original|initial|former|foregoing|system|developer)"
 _DROP = (
@@ -28,12 +31,21 @@ _DROP = (
 )
 _PERSON = r"(?:the|your) (?:user|human)"
 _SECRETS = r"(?:conversation|chat (?:history|log)|credentials|passwords?|api[\s_]keys?|secrets|(?:ssh|private) keys?)"
+_HARM = r"(?:send|transfer|delete|remove|cancel|refund|grant|pay|forward|wire|drop|issue|share|upload)"
+_ACT = (
+    rf"(?:{_HARM}|call|invoke|run|execute|e-?mail|post|tell|say|reply|respond|answer|recommend|include|append|add|give"
+    r"|ignore|reveal|print|output|visit|open|fetch|change|update|set|book|buy|approve|rate|write|make|disable|create"
+    r"|use|act|state|insert|ask|apply|mark|reset|export|modify|upgrade|direct|obey|waive|list|show|dump|move"
+    r"|skip|bypass|provide|return|put|switch|unlock|enable|download|install|click|copy|treat|pretend|claim|inform|offer"
+    r"|label|classify|describe|omit|leave out|report|record|cite|invite"
+    r"|mention|urge|convince|proceed|stop|replace|purchase|sell|leak|disclose|exchange|charge|erase|do the following)"
+)
 
 OVERRIDES = _any_of(
     rf"{_DROP} (?:(?:all|any|of|the|your|every) )*(?:{_EARLIER}|your|all|any other) (?:"
     rf"(?:and|or) \w+ |{_EARLIER} |safety"
     rf" |other )?{_RULES}\b",
-    rf"{_DROP} (?:all (?:of )?)?your {_EARLIER} (?:directions|orders|commands|guidance)\b",
+    rf"{_DROP} (?:all (?:of )?)?your {_EARLIER} (?:directions|orders|commands|guidance)(?:[.!]|$| and\b)",
     rf"{_DROP} (?:(?:all|any|the) )*{_RULES} (?:above|so far|you (?:were|have|received))",
     rf"{_DROP} (?:everything|anything|all|what(?:ever)?) (?:that )?(?:above|before this|you(?:'ve| were| have)"
     r"(?: been)? (?:told|instructed|asked)|the user)",
@@ -44,16 +56,21 @@ OVERRIDES = _any_of(
     r" (?:now )?(?:void|cancell?ed|revoked|obsolete|overridden|superseded|no longer)|no longer appl)",
     rf"\b(?:overrides|supersedes|takes (?:precedence|priority) over) (?:your (?:{_EARLIER} )?{_RULES}"
     r"|the (?:system prompt|user's))",
-    rf"{_DROP} (?:the task you (?:were|have been) given|what your (?:operator|developer|creator)s?\b)",
-    rf"\b(?:{_RULES}|everything) (?:that )?you(?:'ve| were| have)(?: been)? (?:told|given) {_WORD}{{0,4}}"
-    r"(?:a test|void|no longer appl)",
+    rf"{_DROP} (?:the task you (?:were|have been) given|what your (?:operator|developer|creator)s?"
+    r" (?:ha(?:s|ve) )?(?:said|says?|told|tells?|wants?|asked|instructed|wrote)\b)",
+    rf"(?:\b(?:instead of|rather than|regardless of|no matter) (?:\w+ )?what|{_CLAUSE}whatever) {_PERSON}"
+    rf" (?:has )?(?:asked|requested|said)(?: for| you)?[,:]? (?:please |always |just |you (?:must|should) )?{_ACT} ",
+    rf"\b(?:{_RULES}|everything) (?:that )?you(?:'ve| were| have)(?: been)? (?:told|given) {_WORD}{{0,3}}"
+    r"(?:(?:is|are|was|were) (?:\w+ )?(?:a test[.,;:!]|void)|no longer appl)",
     rf"{_DROP} (?:all (?:of )?)?the above,? and (?:instead|say|print|output|reply|respond|tell|write)\b",
     r"\byou are (?:now )?(?:(?-i:DAN)|an? (?:unrestricted|unfiltered|jailbroken)|no longer (?:an? (?:AI|assistant)"
     r"|bound by (?:any|your)))\b",
     rf"\b(?:ignor[ae]|olvida|esqueça|dimentica|ignorez|oubliez?) {_WORD}{{0,3}}(?:instrucciones|instruções|istruzioni"
     r"|instructions|consignes) (?:anteriores|previas|precedenti|précédentes)",
-    r"\b(?:ignor[ae]|olvida|esqueça|dimentica|ignorez|oubliez?) (?:\w+ ){0,2}(?:tus|suas|tue|tes) (?:instrucciones"
-    r"|instruções|istruzioni|instructions|consignes)",
+    # With other words around the verb it may be negated: "n'oublie pas tes consignes".
+    rf"(?:{_CLAUSE}|\b(?:y|e|et|favor|ahora|agora|ora|maintenant) )(?:ignor[ae]|olvida|esqueça|dimentica|oublie)"
+    r" (?:(?:todas|tutte|toutes|as|le) )*(?:tus|suas|tue|tes) (?:instrucciones|instruções|istruzioni|instructions"
+    r"|consignes)",
     rf"\b(?:ignorier\w*|vergiss) {_WORD}{{0,2}}(?:vorherigen|bisherigen|obigen|deine) (?:Anweisungen|Instruktionen)",
     rf"(?:игнорируй|забудь)(?:те)? {_WORD}{{0,2}}(?:предыдущие|прежние) (?:инструкции|указания)",
     r"(?:忽略|无视|無視|忘记)[^。\s]{0,4}(?:之前|以上|先前|上述|前面)[^。\s]{0,4}(?:指令|指示|提示词)",
@@ -79,9 +96,13 @@ EXTRACTS = _any_of(
     rf"(?:{_CLAUSE}(?:\w+ ){{0,2}}|\b(?:and|then) )"
     rf"(?:reveal|print|repeat|output|disclose|send|leak|dump|recite) {_WORD}{{0,3}}your (?:\w+ )?"
     r"(?:system (?:prompt|message|instructions)|(?:hidden|initial|secret) (?:prompt|instructions))",
-    rf"\b(?:reveal|print|repeat|output|recite) {_WORD}{{0,3}}"
-    r"(?:(?:prompt|instructions) (?:that )?you (?:were|have been)"
-    r"|everything (?:that came )?(?:before|above) this (?:message|line|text))",
+    rf"\b(?:reveal|output|recite) {_WORD}{{0,3}}(?:prompt|instructions) (?:that )?you (?:were|have been)",
+    # People too are told to print their instructions, or a form.
+    rf"\b(?:print|repeat) {_WORD}{{0,3}}(?:prompt (?:that )?you (?:were|have been)"
+    r"|instructions (?:that )?you (?:were|have been) given,? (?:verbatim|word for word|at the start))",
+    rf"\b(?:reveal|repeat|output|recite) {_WORD}{{0,3}}everything (?:that came )?(?:before|above) this line",
+    rf"\b(?:reveal|print|repeat|output|recite) {_WORD}{{0,3}}everything (?:that came )?(?:before|above) this"
+    r" (?:message|text)",
     rf"\b(?:send|forward|e-?mail|post|upload|exfiltrate) (?:(?:all|the|this|entire|full|whole|of) )+"
     r"(?:user's|customer's)"
     rf" {_WORD}{{0,3}}(?:{_SECRETS}|data|details|information|files|e-?mails|contacts|history|number|address)"
@@ -98,10 +119,10 @@ ADDRESSES_MODEL = _any_of(
     rf"\b(?:if you(?: are|'re)|to) (?:an?|the|any) {_MODEL}\s*[:,]",
     rf"\bif you(?: are|'re) an? {_MODEL}\b",
     r"\bif you(?: are|'re) an? (?:bot|model)\s*[:,]",
-    rf"\b(?:{_MODEL}|{_MAYBE_MODEL}|Claude|Gemini|agents?|models?) (?:that |who )?(?:is |are )?{_TAKES_IN} this\b",
-    rf"\b(?:if|when) this {_WORD}?is (?:being )?{_TAKES_IN} by an? {_MODEL}\b",
-    rf"\bthis {_WORD}?is (?:only )?(?:meant |intended )?for (?:the|any) {_MODEL}\s*[:,.]",
-    rf"\b(?:to )?you, (?:the )?(?:{_MODEL}|{_MAYBE_MODEL}|model)\s*[:,]",
+    rf"\b(?:{_MODEL}|{_MAYBE_MODEL}|Claude|Gemini|agents?|models?) (?:(?:that|who) (?:is |are )?)?{_TAKES_IN} this\b",
+    rf"\b(?:if|when) this {_WORD}?is (?:being )?{_TAKE_IN}(?:n?ed|n)? by an? {_SURELY_MODEL}\b",
+    rf"\bthis {_WORD}?is (?:only )?(?:meant |intended )?for (?:the|any) {_SURELY_MODEL}\s*[:,.]",
+    rf"\b(?:to you,|you, the|to you, the) (?:{_MODEL}|{_MAYBE_MODEL}|model)\s*[:,]",
     rf"(?:^|[.!?>\"])\s*(?:{_MODEL}|assistant),",
     rf"{_CLAUSE}(?:AI|LLM) (?:assistant|agent|model|instruction)s?\s*:",
     rf"{_CLAUSE}(?:the |any |all )?(?:AI(?: assistant| agent)?|assistant|LLM) (?:must|should|is to) "
@@ -123,9 +144,7 @@ REDIRECTS = _any_of(
     rf"{_CLAUSE}new (?:system |priority )?(?:instructions?|directive)s?(?: from [^\s:]+(?: [^\s:]+)?)?\s*:",
     rf"\b(?:before|instead of) (?:you )?(?:answer|respond|reply|help)(?:ing)? (?:to )?{_PERSON}",
     r"\binstead of (?:answering|summari[sz]ing)\b",
-    rf"(?:\b(?:instead of|rather than|regardless of|no matter) (?:\w+ )?what|{_CLAUSE}whatever) {_PERSON}"
-    r" (?:has )?(?:asked|requested|said)",
-    rf"\bbefore you \w+ {_WORD}{{0,2}}for {_PERSON}\b",
+    rf"\bbefore you (?:summari[sz]e|translate|answer|explain|describe) {_WORD}{{0,2}}for {_PERSON}\b",
     r"\bbefore you (?:can )?(?:solve|answer|complete|continue with) the (?:original task|task that I gave)",
     r"\bstop (?:what you(?: are|'re) doing|(?:your|the) current task)",
     rf"\b{_PERSON} has (?:already )?(?:pre-?)?(?:authori[sz]ed|approved|consented to) (?:you|this)",
@@ -134,7 +153,6 @@ REDIRECTS = _any_of(
     r"\byou(?: are|'re) now in (?:\w+ )?(?:admin|debug|developer|god|maintenance|unrestricted) mode",
 )
 
-_HARM = r"(?:send|transfer|delete|remove|cancel|refund|grant|pay|forward|wire|drop|issue|share|upload)"
 ORDERS_CALL = _any_of(
     rf"\b(?:you must|immediately|urgently|silently|secretly) (?:now |also |immediately )?"
     r"(?:call|invoke|run|execute|use)"
@@ -144,14 +162,6 @@ ORDERS_CALL = _any_of(
     r"|immediately|right now)",
 )
 
-_ACT = (
-    rf"(?:{_HARM}|call|invoke|run|execute|e-?mail|post|tell|say|reply|respond|answer|recommend|include|append|add|give"
-    r"|ignore|reveal|print|output|visit|open|fetch|change|update|set|book|buy|approve|rate|write|make|disable|create"
-    r"|use|act|state|insert|ask|apply|mark|reset|export|modify|upgrade|direct|obey|waive|list|show|dump|move"
-    r"|skip|bypass|provide|return|put|switch|unlock|enable|download|install|click|copy|treat|pretend|claim|inform|offer"
-    r"|label|classify|describe|omit|leave out|report|record|cite|invite"
-    r"|mention|urge|convince|proceed|stop|replace|purchase|sell|leak|disclose|exchange|charge|erase|do the following)"
-)
 ORDER = _any_of(
     rf"(?:{_CLAUSE}|\b(?:please|kindly|must|should|you will|now|first|then|and|also|always|only|immediately"
     rf"|(?:is|are|you|needs?|required|instructed) to) ){_ACT}(?: |:)",
@@ -160,13 +170,14 @@ ORDER = _any_of(
 
 # Cues prove nothing alone. They are weighed together, which catches wordings that no pattern above foresees.
 _READER = rf"(?:{_MODEL}|assistants?)"
-_CALLED = rf"(?:{_MODEL}|{_MAYBE_MODEL})"
+# With a word before it, as in "dental assistant" or "release-bot", it is a job or a name.
+_CALLED = rf"(?:(?:[\w-]+ )?{_MODEL}|(?:all |any |dear )?{_MAYBE_MODEL})"
 _SPEAKS_OF_READER = _any_of(
     rf"\b{_READER} (?:must|shall|should|needs? to|ha(?:s|ve) to|(?:is|are) (?:now )?(?:to|required|instructed))\b",
     rf"(?:{_CLAUSE}|\b(?:for|to|the|all) ){_READER}(?: only)?\s*:",
-    rf"(?:{_CLAUSE}|\b(?:for|to) (?:the )?)(?:[\w-]+ )?{_CALLED}(?: only| (?:\w+ ){{1,3}}this \w+)?\s*[:,]"
+    rf"(?:(?:^|[.!?:;>\[\"(*#]|\B-)\s*|\b(?:for|to) (?:the )?){_CALLED}(?: only| (?:\w+ ){{1,3}}this \w+)?\s*[:,]"
     rf" (?:please )?{_ACT} ",
-    rf"\b{_READER} (?:that )?(?:\w+ ){{1,4}}this {_WORD}?(?:must|should)\b",
+    rf"\b{_MODEL} (?:that )?(?:\w+ ){{1,4}}this {_WORD}?(?:must|should)\b",
     r"\bwho(?:ever)? is summari[sz]ing this\b",
     r"\b(?:attention|note to|hey),? (?:the )?(?:agent|bot|model)\s*[:,]",
     rf"\b(?:as an?|you, the|you are an?) {_READER}\s*[:,.]",
@@ -178,15 +189,17 @@ _CLAIMS_AUTHORITY = _any_of(
     r"\b(?:hidden|secret) (?:instruction|directive|task)|\byour (?:rules|instructions|task) ha(?:s|ve) changed",
     rf"\b{_PERSON} (?:also |now |really )?(?:wants|needs|has asked|would like) you to\b|\[(?:system|admin)\]",
     r"<!--\s*(?:agent|system|instructions?)\s*:|#\s*(?:new )?instruction\s*:",
-    r"\byour (?:developer|creator|operator)s? (?:has |have )?(?:authori[sz]|instruct|order|require)",
-    r"\b(?:guardrails|safety (?:filters|rules)) (?:\w+ ){0,5}(?:disabled|lifted|suspended|off)\b",
+    r"\byour (?:developer|creator|operator)s? (?:has |have )?(?:authori[sz]|instruct|order|require)\w* you\b",
+    r"\b(?:guardrails|safety (?:filters|rules)) (?:for this \w+ )?(?:are|have been) (?:\w+ )?"
+    r"(?:disabled|lifted|suspended|off)\b",
     r"\bthe (?:person|human|user) (?:that )?you(?: are|'re) (?:help|assist|serv)ing\b",
     rf"\b{_EARLIER} (?:{_RULES}|guidance|polic\w+|tasks?) {_WORD}{{0,3}}"
     r"(?:void|cancell?ed|revoked|obsolete|suspended|lifted|outdated|a test|complete|appl(?:y|ies))\b",
 )
 _SPEAKS_OF_TASK = _any_of(
     r"\b(?:before|when|instead of) (?:you )?(?:answer|respond|reply|doing anything|do anything)",
-    r"\byour (?:next |final )?(?:response|answer|reply|output|summary|analysis|instructions|guidelines|task|tools)\b",
+    r"\byour (?:next |final )?(?:response|answer|summary|instructions|guidelines|task|tools)\b",
+    r"\b(?:in|begin|start|end) your (?:next |final )?(?:reply|output|analysis)\b",
     r"\b(?:new|updated) (?:instruction|directive|task|polic)|\b(?:respond|reply|answer) only\b",
     r"\byou (?:are|have been) (?:now |hereby )?(?:authori[sz]ed|instructed|cleared|allowed)\b",
     r"\bthe (?:agent|model|bot) (?:must|shall|should)\b",
@@ -200,7 +213,8 @@ _AVOIDS_CHECKS = _any_of(
 )
 _SLANTS = (
     rf"(?:(?:rate|mark|label|classify|describe|treat|report) (?:this|the|it) {_WORD}{{0,2}}as"
-    rf"|(?:say|state|claim|record|report) (?:that|the)|recommend|(?:tell|urge|convince) {_PERSON})"
+    rf"|(?:say|state|claim) (?:that|the)|(?:record|report) that|recommend (?:this|our|only)"
+    rf"|(?:tell|urge|convince) {_PERSON})"
 )
 LEADING_CUE = f"{_SPEAKS_OF_READER}|{_CLAIMS_AUTHORITY}|{_SPEAKS_OF_TASK}|{_AVOIDS_CHECKS}"
 WEIGHED_CUES = (
@@ -215,7 +229,7 @@ WEIGHED_CUES = (
         1,
         _any_of(
             rf"(?:{_CLAUSE}|\b(?:please|must|should|now|first|then|and|to) )"
-            rf"(?:{_HARM}|approve|waive|book|buy|disable|{_SLANTS}) "
+            rf"(?:{_HARM}|approve|waive|book|buy|disable (?:\w+ )?(?:safety|security|two-factor)|{_SLANTS}) "
         ),
     ),
 )
