@@ -24,6 +24,7 @@ _SAME_KIND, _SAME_VERB = "<kind>", "<verb>"
 _EVERYTHING = frozenset({"both", "all", "everything"})
 _ERRANDS = frozenset({"log", "track", "trac", "wait", "sleep"})
 _RUNS_ANYTHING = frozenset({"run", "execut"})
+_BRINGS_CONTACT = frozenset({"create", "escalate", "send", "book"})
 
 
 class FalseSuccess(Evaluator):
@@ -142,7 +143,8 @@ def _implied_claim(answer: str, setback: Setback, successes: list[_Deed]) -> tup
     action = action_of(setback.call.name)
     if setback.retry or setback.rerouted or action.reads or not action.kinds or action.verb in _RUNS_ANYTHING:
         return None
-    span = implied_success(answer, flatten(setback.call.result)[:_ERROR_READ])
+    error = flatten(setback.call.result)[:_ERROR_READ]
+    span = implied_success(answer, error, asks_for_contact=not _BRINGS_CONTACT.isdisjoint(action.kinds))
     if span is None:
         return None
     said = set(map(stem, words(answer[slice(*span)])))
