@@ -124,9 +124,13 @@ class Database:
         connection.commit()
 
 
+class _AsGiven(sa.types.TypeEngine[Any]):
+    """A parameter with no type would take its column's, which wraps each value for the driver."""
+
+
 def among(column: sa.ColumnElement[Any], name: str) -> sa.ColumnElement[bool]:
     """An IN clause whose list is given, under that name, when it runs. One built in is inspected value by value."""
-    return column.in_(sa.bindparam(name, expanding=True, type_=sa.types.NULLTYPE))
+    return column.in_(sa.bindparam(name, expanding=True, type_=_AsGiven()))
 
 
 def in_slices(values: Sequence[T]) -> Iterator[Sequence[T]]:
