@@ -113,8 +113,8 @@ def extremes(_: argparse.Namespace) -> None:
     }
     with cluster() as running:
         for name, load in shapes.items():
-            floor, done = floor_cost(load), running.measure(stamped(load))
-            print(f"{name}: {done.cost:.0f}, {done.cost / floor:.1f}x its own floor")
+            done, megabytes = running.measure(stamped(load)), sum(len(each.body) for each in load) / 1e6
+            print(f"{name}: {done.cost:.0f}, and {1000 * done.cpu_seconds / megabytes:.0f} CPU-ms per MB")
         running.services[0].kill()
         _multiply(running, 200_000)
         running.services[0].start()
