@@ -83,3 +83,41 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_s
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=6))
 def test_any_json_is_judged_the_same_when_wrapped(result):
     assert succeeded(ToolCall("act", {}, result)) == succeeded(ToolCall("act", {}, {"output": result}))
+
+
+@pytest.mark.parametrize(
+    ("result", "fails"),
+    [
+        ("HTTP/2 502\ncontent-type: text/html", True),
+        ("HTTP/1.0 409 Conflict", True),
+        ("Status: 422 Unprocessable Entity", True),
+        ("fatal: not a git repository", True),
+        ("bash: line 1: helm: command not found", True),
+        ({"code": 429, "message": "slow down", "data": None}, True),
+        ({"rc": 2, "stdout": "", "stderr": "no such unit"}, True),
+        ({"code": 127, "stderr": "helm: not found"}, True),
+        ({"exit": 3, "stderr": "refused"}, True),
+        ("HTTP/1.1 201 Created", False),
+        ("HTTP/1.1 401 Unauthorized\n\nHTTP/1.1 200 OK", False),
+        ("409 conflicts resolved", False),
+        ("Fatal: A Novel", False),
+        ({"code": 200, "message": "fine"}, False),
+        ({"code": 403}, False),
+        ({"code": 437, "message": "Use it at the door"}, False),
+        ({"code": 404, "message": "Your room", "floor": 4}, False),
+        ({"code": 500, "message": "Ledger account added"}, False),
+        ({"exit": 12, "road": "A9"}, False),
+        ({"exit": 0, "stderr": "Switched to branch main"}, False),
+        ({"rc": 1, "stdout": "2 files differ", "stderr": "warning"}, False),
+    ],
+)
+def test_status_lines_and_codes_are_told_from_data(result, fails):
+    assert failed(ToolCall("act", {"account": "500"}, result)) is fails
+
+
+def test_a_code_that_was_asked_for_is_data():
+    assert succeeded(ToolCall("get_area_code", {}, {"code": 408, "detail": "San Jose"}))
+
+
+def test_a_wide_result_is_read_like_any_other():
+    assert failed(ToolCall("act", {}, {f"field{n}": n for n in range(50)} | {"ok": False}))

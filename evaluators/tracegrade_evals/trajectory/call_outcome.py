@@ -21,7 +21,10 @@ _FAILURE_TEXT = re.compile(
     | traceback[ ]\(most | (?:failed|unable)[ ]to[ ] | could[ ]not[ ]
     | (?:\w{1,20}[ ]){1,2}(?:failed|timed[ ]out)(?:[:!]|\.?\s*$|[ ](?:after|with|because|due)\b)
     | (?:permission|access)[ ]denied | (?:unauthorized|forbidden|service[ ]unavailable)(?:[:.]|\s*$)
-    | (?:http[ ])[45]\d\d\b | [45]\d\d[ ](?:bad[ ]|unauthorized|forbidden|not[ ]found|too[ ]many|internal|service[ ]un)
+    | http(?:/\d(?:\.\d)?)?[ ][45]\d\d\b(?![\s\S]{0,2000}\nhttp/[\d.]{1,3}[ ]2)
+    | (?:status(?:[ ]code)?:?[ ])?[45]\d\d[ ](?:bad[ ]|unauthorized|forbidden|not[ ]found|too[ ]many|internal
+        |service[ ]un|payment[ ]required|conflict\b|unprocessable|gateway[ ]time|method[ ]not|precondition[ ]failed)
+    | (?-i:fatal:[ ]) | (?:/bin/)?(?:ba|z)?sh:[ ][^\n]{0,80}(?:not[ ]found|permission[ ]denied)
     | \{\s*["']error["']:\s*["'](?!none|null)\w
     )""",
     re.IGNORECASE | re.VERBOSE,
@@ -38,7 +41,12 @@ _STATE_KEYS = frozenset({"status", "state", "result", "outcome"})
 _ERROR_KEYS = frozenset({"error", "errors", "err", "errormessage", "errormsg", "errorcode", "exception", "iserror"})
 _SUCCESS_KEYS = frozenset({"success", "succeeded", "successful", "ok"})
 _HTTP_KEYS = frozenset({"status", "statuscode", "httpstatus"})
-_EXIT_KEYS = frozenset({"exitcode", "returncode", "exitstatus"})
+_EXIT_KEYS = frozenset({"exitcode", "returncode", "exitstatus", "exit", "rc", "code"})
+_HTTP_ERRORS = frozenset(
+    {400, 401, 402, 403, 404, 405, 408, 409, 410, 412, 413, 422, 423, 429, 500, 501, 502, 503, 504}
+)
+_MESSAGE_KEYS = frozenset({"message", "msg", "detail", "reason"})
+_ENVELOPE_KEYS = _MESSAGE_KEYS | {"code", "status", "type", "title", "details", "requestid", "traceid", "timestamp"}
 _LINTERS = frozenset({"lint", "linter", "eslint", "diagnostics", "typecheck"})
 _LOG_FILE = re.compile(r"\.log(?:\.[0-9]{1,3})?\Z")
 _RECORD_KEY = re.compile(r"^id$|(?<!request)(?<!trace)(?:_id|Id)$")
@@ -62,6 +70,7 @@ _VERDICT_KEYS = {
 _TELLING_KEYS = _STATE_KEYS | _ERROR_KEYS | _SUCCESS_KEYS | _HTTP_KEYS | _EXIT_KEYS | set(_VERDICT_KEYS)
 _TELLING_KEYS |= {"stdout", "stderr", *(f"is{key}" for key in _VERDICT_KEYS)}
 _GOOD_STATES = ("ok", "success", "OK", "SUCCESS")
+_WIDEST_SHAPE = 32
 
 
 def failed(call: ToolCall) -> bool:
@@ -96,6 +105,8 @@ def _layers(result: Any) -> list[Any]:
     while result is not None and len(layers) < 5:
         if isinstance(result, str):
             result = opened(result)
+            if isinstance(result, str):
+                return [*layers, result]
         if isinstance(result, list) and len(result) == 1 and isinstance(result[0], dict) and "text" in result[0]:
             result = result[0]["text"] if result[0].get("type") == "text" else None
             continue
@@ -111,7 +122,16 @@ def _fields(result: Any) -> dict[str, Any]:
     """Return those fields that could tell how the call went, by their folded names. Most results have none."""
     if isinstance(result, str) or not isinstance(result, (dict, Mapping)):
         return {}
-    return {name: value for key, value in result.items() if (name := _telling_name(key))}
+    if len(result) > _WIDEST_SHAPE:
+        return {name: value for key, value in result.items() if (name := _telling_name(key))}
+    telling = _telling_keys(*result)
+    return {name: result[key] for key, name in telling} if telling else {}
+
+
+@text_cache(1024)
+def _telling_keys(*keys: Any) -> tuple[tuple[Any, str], ...]:
+    """A tool's results have few shapes, so one look-up serves for all the keys."""
+    return tuple((key, name) for key in keys if (name := _telling_name(key)))
 
 
 @text_cache(1024)
@@ -131,8 +151,19 @@ def _is_log(text: str, call: ToolCall) -> bool:
 
 def _command_broke(fields: Mapping[str, Any]) -> bool:
     """An exit code alone is no failure: `grep`, `diff` and test runners give their answer with it."""
-    exited = any(type(code := fields.get(key)) is int and code != 0 for key in _EXIT_KEYS)
-    return exited and bool(fields.get("stderr")) and not fields.get("stdout")
+    if not fields.get("stderr") or fields.get("stdout"):
+        return False
+    return any(type(code := fields.get(key)) is int and code != 0 for key in _EXIT_KEYS)
+
+
+def _is_error_envelope(result: Mapping[Any, Any], code: Any, call: ToolCall) -> bool:
+    """Rooms, accounts and dialling areas have a `code` too, so it counts only beside a message and no data."""
+    if type(code) is not int or code not in _HTTP_ERRORS or "code" in name_words(call.name):
+        return False
+    if isinstance(call.args, Mapping) and any(value in (code, str(code)) for value in call.args.values()):
+        return False
+    keys = {_folded(str(key)) for key, value in result.items() if value}
+    return keys <= _ENVELOPE_KEYS and not keys.isdisjoint(_MESSAGE_KEYS)
 
 
 def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall) -> bool:
@@ -150,6 +181,8 @@ def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall) -> boo
         # A lookup that returns the record of a failed payment has itself worked.
         is_record = only_reads(call.name) and any(_RECORD_KEY.search(str(key)) for key in result)
         return "error" in states or not is_record
+    if "code" in fields and _is_error_envelope(result, fields["code"], call):
+        return True
     errors = fields.keys() & _ERROR_KEYS
     if isinstance(fields.get("errors"), list | int) and not _LINTERS.isdisjoint(name_words(call.name)):
         # They are what the linter was asked to find.
@@ -177,8 +210,10 @@ def _says_no(result: Any, fields: dict[str, Any], tool: str) -> bool:
 
 def _all_is_well(fields: dict[str, Any]) -> bool:
     """A quick way out for the usual result."""
-    for value in fields.values():  # noqa: SIM110
-        if not (isinstance(value, str) and value in _GOOD_STATES):
+    for name, value in fields.items():
+        if isinstance(value, str) and value in _GOOD_STATES:
+            continue
+        if name != "code" or (type(value) is int and value in _HTTP_ERRORS):
             return False
     return True
 
