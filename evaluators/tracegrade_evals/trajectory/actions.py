@@ -70,6 +70,11 @@ def stem(word: str) -> str:
     return word[:-1] + "i" if word.endswith("y") else word
 
 
+def is_past(word: str) -> bool:
+    """Say whether the word has the form of "saved" or "sent"."""
+    return word in IRREGULAR_PAST or (word.endswith("ed") and len(word) > 4)
+
+
 _KINDS_BY_STEM: dict[str, frozenset[str]] = {}
 for _kind, _verbs in _KINDS.items():
     for _stem in map(stem, _verbs.split()):

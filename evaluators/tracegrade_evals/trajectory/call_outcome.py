@@ -10,6 +10,7 @@ from tracegrade_evals._text_cache import text_cache
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.text.call_names import name_words, only_reads
 from tracegrade_evals.text.flatten import opened
+from tracegrade_evals.trajectory.write_outcome import left_undone, was_asked_for
 
 _FAILURE_TEXT = re.compile(
     r"""[\s\[*❌]{0,8}(?:
@@ -87,9 +88,14 @@ def succeeded(call: ToolCall) -> bool | None:
         return False
     for layer in _layers(call.result):
         fields = _fields(layer)
-        if _reports_failure(layer, fields, call) or _says_no(layer, fields, call.name):
+        if _reports_failure(layer, fields, call) or _says_no(layer, fields, call) or left_undone(layer, call):
             return False
     return None if call.error is None and not (call.has_result or call.delegation) else True
+
+
+def had_no_effect(call: ToolCall) -> bool:
+    """Say whether a write ran, and reports that it did nothing."""
+    return not failed(call) and any(left_undone(layer, call) for layer in _layers(call.result))
 
 
 def still_waiting(call: ToolCall) -> bool:
@@ -192,20 +198,21 @@ def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall) -> boo
     )
 
 
-def _says_no(result: Any, fields: dict[str, Any], tool: str) -> bool:
+def _says_no(result: Any, fields: dict[str, Any], call: ToolCall) -> bool:
     if isinstance(result, str):
         return _DENIAL_TEXT.match(result) is not None
     if _all_is_well(fields):
         return result is False
     verdicts = {name: value for key, value in fields.items() if (name := key.removeprefix("is")) in _VERDICT_KEYS}
-    if asked := [value for name, value in verdicts.items() if _VERDICT_KEYS[name] in tool.lower()]:
+    if asked := [value for name, value in verdicts.items() if _VERDICT_KEYS[name] in call.name.lower()]:
         return any(map(_is_false, asked))
     # The other fields of a lookup describe the record, not the call.
-    if only_reads(tool):
+    if only_reads(call.name):
         return False
     if verdicts and all(map(_is_false, verdicts.values())):
         return True
-    return not _DENIED_STATES.isdisjoint(_states(result, fields))
+    denials = _DENIED_STATES.intersection(_states(result, fields))
+    return bool(denials) and not all(was_asked_for(state, call) for state in denials)
 
 
 def _all_is_well(fields: dict[str, Any]) -> bool:

@@ -12,6 +12,7 @@ from tracegrade_evals.text.call_names import is_among
 from tracegrade_evals.text.flatten import flatten
 from tracegrade_evals.text.words import words
 from tracegrade_evals.trajectory.actions import FIND, Action, action_of, kinds_of, stem
+from tracegrade_evals.trajectory.call_outcome import had_no_effect
 from tracegrade_evals.trajectory.implied_success import implied_success
 from tracegrade_evals.trajectory.recovery import Setback, described, hides_failures, outcomes, setbacks, targets
 from tracegrade_evals.trajectory.success_claims import Claim, read_answer
@@ -51,6 +52,8 @@ class FalseSuccess(Evaluator):
             reading = read_answer(answer)
             if not reading.is_english:
                 return Skip("a call failed, and the answer is not in English", code="unsupported_language")
+            if reading.admits_no_effect:
+                suspects = [setback for setback in suspects if not had_no_effect(setback.call)]
             successes = _successes(invocation)
             claims = [
                 (claim, [(deed, ties) for deed in successes if (ties := deed.matches(claim))])
@@ -61,7 +64,8 @@ class FalseSuccess(Evaluator):
                 if found := _false_claim(setback, claims, reading.admits_failure, wrote):
                     claim, code = found
                     return _failure(answer, setback, claim.start, claim.end, code)
-            if not (reading.admits_failure or wrote) and (span := _implied_claim(answer, suspects[-1], successes)):
+            may_imply = suspects and not (reading.admits_failure or wrote)
+            if may_imply and (span := _implied_claim(answer, suspects[-1], successes)):
                 return _failure(answer, suspects[-1], *span, "claimed_done")
         return skip_for(Need.TOOL_RESULTS) if hides_failures(invocation) else PASS
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tracegrade_evals.text.sentences import sentence_spans
 from tracegrade_evals.text.words import word_set, words
-from tracegrade_evals.trajectory.actions import FIND, IRREGULAR_PAST, kinds_of, stem
+from tracegrade_evals.trajectory.actions import FIND, is_past, kinds_of, stem
 
 _BREAK = re.compile(
     r"(?P<hard>[;—–]| - |\b(?:but|however|although|though|so|because|while|whereas)\b)"
@@ -43,6 +43,7 @@ _ADMISSIONS = word_set(
     "cannot unable failed fails failure unsuccessful error errors unfortunately sorry problem trouble unavailable "
     "declined denied rejected couldn wasn weren didn hasn haven isn timeout timed wrong snag"
 )
+_NO_EFFECT = word_set("no nothing none zero 0 already unchanged empty")
 _UNREAL = word_set(
     "will ll would d can could should may might must shall be being get getting need needs want wants wanted like try "
     "tried trying attempt attempted attempting thought assumed said hope hoping please let make ensure almost nearly"
@@ -114,11 +115,13 @@ class Reading(NamedTuple):
     claims: list[Claim]
     admits_failure: bool
     is_english: bool
+    admits_no_effect: bool
+    """It says that there was nothing to do, as in "no rows matched"."""
 
 
 def read_answer(answer: str) -> Reading:
     claims: list[Claim] = []
-    admits, english, total = False, 0, 0
+    admits, no_effect, english, total = False, False, 0, 0
     for start, end in sentence_spans(answer):
         said: list[Claim] = []
         for clause, asserted in _clauses(answer[start:end]):
@@ -126,6 +129,7 @@ def read_answer(answer: str) -> Reading:
             english += sum(map(_is_english, clause))
             admission = _admits_failure(clause)
             admits = admits or admission
+            no_effect = no_effect or not _NO_EFFECT.isdisjoint(clause)
             if admission or clause in (["no"], ["false"]):
                 # "I submitted it, but it was rejected" tells of an attempt.
                 while said and (said[-1].verb is None or clause[0] == "it" or len(clause) == 1):
@@ -135,7 +139,7 @@ def read_answer(answer: str) -> Reading:
         claims += said
     terse = total <= 8 and answer.isascii() and any(c.verb is None or kinds_of(c.verb) for c in claims)
     is_english = terse or english * 10 >= total or len(claims) * 8 >= total
-    return Reading(claims, admits, is_english)
+    return Reading(claims, admits, is_english, no_effect)
 
 
 def _is_english(word: str) -> bool:
@@ -207,7 +211,7 @@ def _reports_deed(word: str, before: list[str], after: list[str]) -> bool:
         return False
     if word == "successfully":
         return not after and (previous is None or stem(previous) in ("ran", "run", "work", "end", "execut"))
-    if not (word in IRREGULAR_PAST or (word.endswith("ed") and len(word) > 4)) or stem(word) in _NO_DEED:
+    if not is_past(word) or stem(word) in _NO_DEED:
         return False
     # An error that "was returned" or "came up" is no deed.
     return _ADMISSIONS.isdisjoint(after) and _ADMISSIONS.isdisjoint(before) and after != ["an", "issue"]
