@@ -25,7 +25,9 @@ _IDIOMS = {
     "please (?:note|be advised)|sorry (?:for|about) the (?:wait|delay|confusion)|^after [a-z]{1,20}ing|"
     "you (?:wanted|asked|requested)(?: me)? to|you (?:originally|previously) [a-z]{1,20}|"
     "no problem|no worries|not to worry|don t worry|as (?:you )?(?:requested|asked)|went ahead and|gone ahead and|"
-    "(?:with no|without(?: any)?) (?:issues?|problems?|errors?)|at no (?:extra |additional )?(?:cost|charge)",
+    "(?:(?:with )?(?:no|zero)|without(?: any| an?)?)(?: further| more| single)? "
+    "(?:issues?|problems?|errors?|trouble|failures?|snags?)(?: or (?:issues|problems|errors|failures|warnings))?|"
+    "sorry to (?:hear|see you go)|at no (?:extra |additional )?(?:cost|charge)",
     "month": r"(?:in|on|of|for|from|to) may|may \d{1,4}(?:st|nd|rd|th)?",
     "submitted": "(?:(?<=been )|(?<=successfully ))requested",
     "sent": "went out|gone out|in your inbox",
@@ -53,6 +55,7 @@ _QUESTION_STARTS = word_set("do does did is are was were has have would should s
 _OLD_NEWS = word_set("already previously originally earlier still remains remain currently initially ago yesterday")
 _ADVERBS = word_set("just now also successfully already all both fully officially finally then indeed")
 _DETERMINERS = word_set("the a an your my our their its any for of with in on to as from by each every only")
+_OBJECTS = word_set("the your it them both all")
 _MACHINES = word_set("system service server tool api call request it")
 _SPEAKER = word_set("i we")
 _AUXILIARIES = word_set("have has ve had been is are was were s re m am got")
@@ -124,7 +127,7 @@ def read_answer(answer: str) -> Reading:
     admits, no_effect, english, total = False, False, 0, 0
     for start, end in sentence_spans(answer):
         said: list[Claim] = []
-        for clause, asserted in _clauses(answer[start:end]):
+        for position, (clause, asserted) in enumerate(_clauses(answer[start:end])):
             total += len(clause)
             english += sum(map(_is_english, clause))
             admission = _admits_failure(clause)
@@ -135,7 +138,7 @@ def read_answer(answer: str) -> Reading:
                 while said and (said[-1].verb is None or clause[0] == "it" or len(clause) == 1):
                     said.pop()
             if asserted:
-                said += _claims(clause, start, end)
+                said += _claims(clause, start, end, position == 0 and _drops_the_speaker(clause))
         claims += said
     terse = total <= 8 and answer.isascii() and any(c.verb is None or kinds_of(c.verb) for c in claims)
     is_english = terse or english * 10 >= total or len(claims) * 8 >= total
@@ -171,7 +174,14 @@ def _clauses(sentence: str) -> Iterator[tuple[list[str], bool]]:
             suspended = suspended and not mark["hard"]
 
 
-def _claims(clause: list[str], start: int, end: int) -> Iterator[Claim]:
+def _drops_the_speaker(clause: list[str]) -> bool:
+    """Say whether it opens like "Pushed the branch". "Reset your password" may as well be advice."""
+    if len(clause) < 2 or clause[1] not in _OBJECTS or clause[0] in ("set", "reset"):
+        return False
+    return is_past(clause[0]) and bool(kinds_of(stem(clause[0])))
+
+
+def _claims(clause: list[str], start: int, end: int, speaker_implied: bool) -> Iterator[Claim]:
     present = frozenset(clause)
     stems = frozenset(map(stem, present - _EMPTY_WORDS))
     seen: set[str | None] = set()
@@ -191,7 +201,7 @@ def _claims(clause: list[str], start: int, end: int) -> Iterator[Claim]:
         verb = None if word in _FINISHED or word == "successfully" or root in _GENERAL_VERBS else root
         if verb not in seen:
             seen.add(verb)
-            own = by_speaker or "successfully" in present or "now" in present
+            own = by_speaker or (speaker_implied and not at) or "successfully" in present or "now" in present
             bare = verb is None and len(stems) <= 1
             yield Claim(start, end, verb, present, stems, own, "been" in before, bare)
 
