@@ -75,10 +75,14 @@ class _Deed(NamedTuple):
     targets: frozenset[str]
     earlier: bool = False
     """It belongs to an earlier turn."""
+    items: int = 0
+    """The length of its longest list of arguments."""
 
     @classmethod
     def of(cls, call: ToolCall, earlier: bool = False) -> _Deed:
-        return cls(action_of(call.name), targets(call), earlier)
+        values = call.args.values() if isinstance(call.args, dict) else ()
+        items = max((len(value) for value in values if isinstance(value, list)), default=0)
+        return cls(action_of(call.name), targets(call), earlier, items)
 
     @property
     def is_fresh_write(self) -> bool:
@@ -125,7 +129,8 @@ def _false_claim(
     vague, explained = None, False
     for claim, rivals in claims:
         ties = failure.matches(claim)
-        if ties and _is_about(failure, ties, claim, rivals, admitted):
+        is_included = ties and not (admitted or setback.rerouted) and _takes_in(failure, claim, rivals)
+        if is_included or (ties and _is_about(failure, ties, claim, rivals, admitted)):
             if setback.retry is None or (failure.targets - targets(setback.retry)) & claim.words:
                 return claim, "claimed_action"
         elif rivals:
@@ -175,6 +180,17 @@ def _is_about(failure: _Deed, ties: set[str], claim: Claim, rivals: _Rivals, adm
         ):
             return False
     return True
+
+
+def _takes_in(failure: _Deed, claim: Claim, rivals: _Rivals) -> bool:
+    """Say whether a claim like "both are booked", which names no thing, needs the failed call to make up its number."""
+    action = failure.action
+    if action.reads or action.verb in _ERRANDS or claim.words.isdisjoint(("both", "everything")):
+        return False
+    if not all(word in (action.verb, "confirm") or kinds_of(word) & action.kinds for word in claim.stems):
+        return False
+    # One call that worked may have done both.
+    return "everything" in claim.words or sum(max(1, deed.items) for deed, _ in rivals) < 2
 
 
 def _is_plural(claim: Claim, action: Action) -> bool:
