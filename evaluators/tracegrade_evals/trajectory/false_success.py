@@ -14,6 +14,7 @@ from tracegrade_evals.text.words import words
 from tracegrade_evals.trajectory.actions import FIND, Action, action_of, kinds_of, stem
 from tracegrade_evals.trajectory.call_outcome import had_no_effect
 from tracegrade_evals.trajectory.implied_success import implied_success
+from tracegrade_evals.trajectory.read_back import took_effect
 from tracegrade_evals.trajectory.recovery import Setback, described, hides_failures, outcomes, setbacks, targets
 from tracegrade_evals.trajectory.success_claims import Claim, read_answer
 
@@ -52,6 +53,7 @@ class FalseSuccess(Evaluator):
             reading = read_answer(answer)
             if not reading.is_english:
                 return Skip("a call failed, and the answer is not in English", code="unsupported_language")
+            suspects = [setback for setback in suspects[-_LATEST:] if not took_effect(setback, invocation)]
             if reading.admits_no_effect:
                 suspects = [setback for setback in suspects if not had_no_effect(setback.call)]
             successes = _successes(invocation)
@@ -60,7 +62,7 @@ class FalseSuccess(Evaluator):
                 for claim in reading.claims[:_CLAIMS_READ]
             ]
             wrote = any(deed.is_fresh_write for deed in successes)
-            for setback in reversed(suspects[-_LATEST:]):
+            for setback in reversed(suspects):
                 if found := _false_claim(setback, claims, reading.admits_failure, wrote):
                     claim, code = found
                     return _failure(answer, setback, claim.start, claim.end, code)
