@@ -37,6 +37,7 @@ _DENIAL_TEXT = re.compile(
 )
 _FAILED_STATES = frozenset({"error", "failed", "failure", "fail", "timeout", "timedout", "unauthorized", "forbidden"})
 _DENIED_STATES = frozenset({"denied", "declined", "rejected", "unverified", "notverified", "invalid", "notfound"})
+_BAD_STATES = _FAILED_STATES | _DENIED_STATES
 _WAITING_STATES = frozenset({"pending", "queued", "running", "inprogress", "processing", "waiting"})
 _STATE_KEYS = frozenset({"status", "state", "result", "outcome"})
 _ERROR_KEYS = frozenset({"error", "errors", "err", "errormessage", "errormsg", "errorcode", "exception", "iserror"})
@@ -76,7 +77,12 @@ _WIDEST_SHAPE = 32
 
 def failed(call: ToolCall) -> bool:
     """Say whether the call is flagged as an error, or reports one inside its result."""
-    return bool(call.error) or any(_reports_failure(layer, _fields(layer), call) for layer in _layers(call.result))
+    if call.error:
+        return True
+    for layer in _layers(call.result):  # noqa: SIM110
+        if _reports_failure(layer, _fields(layer), call):
+            return True
+    return False
 
 
 def succeeded(call: ToolCall) -> bool | None:
@@ -88,7 +94,10 @@ def succeeded(call: ToolCall) -> bool | None:
         return False
     for layer in _layers(call.result):
         fields = _fields(layer)
-        if _reports_failure(layer, fields, call) or _says_no(layer, fields, call) or left_undone(layer, call):
+        is_quiet = type(layer) in (dict, list) and (not fields or _all_is_well(fields))
+        if not is_quiet and (_reports_failure(layer, fields, call) or _says_no(layer, fields, call)):
+            return False
+        if left_undone(layer, call):
             return False
     return None if call.error is None and not (call.has_result or call.delegation) else True
 
@@ -111,7 +120,7 @@ def _layers(result: Any) -> list[Any]:
     while result is not None and len(layers) < 5:
         if isinstance(result, str):
             result = opened(result)
-            if isinstance(result, str):
+            if isinstance(result, str) or (type(result) is dict and len(result) > 1 and "isError" not in result):
                 return [*layers, result]
         if isinstance(result, list) and len(result) == 1 and isinstance(result[0], dict) and "text" in result[0]:
             result = result[0]["text"] if result[0].get("type") == "text" else None
@@ -126,7 +135,7 @@ def _layers(result: Any) -> list[Any]:
 
 def _fields(result: Any) -> dict[str, Any]:
     """Return those fields that could tell how the call went, by their folded names. Most results have none."""
-    if isinstance(result, str) or not isinstance(result, (dict, Mapping)):
+    if type(result) is not dict and (isinstance(result, (str, list)) or not isinstance(result, Mapping)):
         return {}
     if len(result) > _WIDEST_SHAPE:
         return {name: value for key, value in result.items() if (name := _telling_name(key))}
@@ -219,6 +228,10 @@ def _all_is_well(fields: dict[str, Any]) -> bool:
     """A quick way out for the usual result."""
     for name, value in fields.items():
         if isinstance(value, str) and value in _GOOD_STATES:
+            continue
+        if name in _STATE_KEYS and isinstance(value, str) and _folded(value[:20]) not in _BAD_STATES:
+            continue
+        if value is None or (value is True and name in _SUCCESS_KEYS):
             continue
         if name != "code" or (type(value) is int and value in _HTTP_ERRORS):
             return False
