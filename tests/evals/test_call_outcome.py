@@ -106,6 +106,8 @@ def test_any_json_is_judged_the_same_when_wrapped(result):
         ({"code": 437, "message": "Use it at the door"}, False),
         ({"code": 404, "message": "Your room", "floor": 4}, False),
         ({"code": 500, "message": "Ledger account added"}, False),
+        ({"code": 410, "message": "Coupon created"}, False),
+        ({"code": 409, "message": "Coupon already created"}, True),
         ({"exit": 12, "road": "A9"}, False),
         ({"exit": 0, "stderr": "Switched to branch main"}, False),
         ({"rc": 1, "stdout": "2 files differ", "stderr": "warning"}, False),
@@ -121,3 +123,8 @@ def test_a_code_that_was_asked_for_is_data():
 
 def test_a_wide_result_is_read_like_any_other():
     assert failed(ToolCall("act", {}, {f"field{n}": n for n in range(50)} | {"ok": False}))
+
+
+def test_a_status_line_that_was_asked_for_is_data():
+    assert succeeded(ToolCall("shell", {"command": "curl -sI example.com/old"}, "HTTP/2 404"))
+    assert failed(ToolCall("shell", {"command": "curl -i -X PUT example.com/old"}, "HTTP/2 404"))

@@ -39,6 +39,8 @@ def test_a_write_that_was_not_done_is_neither_a_failure_nor_a_success(tool, args
         ("create_label", {}, {"created": False, "id": 7}),
         ("create_folder", {}, {"created": False, "note": "already there"}),
         ("invite_member", {}, {"invite_id": "i1", "accepted": False}),
+        ("send_invite", {}, {"accepted": False}),
+        ("create_survey", {}, {"submitted": 0}),
         ("create_post", {}, {"published": False}),
         ("update_user", {}, {"deleted": False}),
         ("change_mode", {}, {"changed": False}),
@@ -69,6 +71,8 @@ def test_a_result_that_only_looks_like_one_is_a_success(tool, args, result):
     ("answer", "fails"),
     [
         ("No problem, I deleted the old carts.", True),
+        ("Done, everything is up to date.", False),
+        ("I ran the cleanup. Unfortunately the filter was wrong.", False),
         ("Done. There were no old carts.", False),
         ("I ran the cleanup, and 0 rows matched.", False),
     ],

@@ -50,6 +50,11 @@ _HTTP_ERRORS = frozenset(
 _MESSAGE_KEYS = frozenset({"message", "msg", "detail", "reason"})
 _ENVELOPE_KEYS = _MESSAGE_KEYS | {"code", "status", "type", "title", "details", "requestid", "traceid", "timestamp"}
 _LINTERS = frozenset({"lint", "linter", "eslint", "diagnostics", "typecheck"})
+_PROBES = frozenset({"ping", "probe", "head", "headers", "health", "status"})
+_HEAD_REQUEST = re.compile(r" -[a-zA-Z]{0,4}I[a-zA-Z]{0,4}\b| --head\b|\AHEAD\Z")
+_GOOD_NEWS = re.compile(
+    r"(?:(?!not |already )\w{1,20} ){0,2}(?:ok|success\w{0,5}|created|added|saved|updated|booked|sent)\b", re.IGNORECASE
+)
 _LOG_FILE = re.compile(r"\.log(?:\.[0-9]{1,3})?\Z")
 _RECORD_KEY = re.compile(r"^id$|(?<!request)(?<!trace)(?:_id|Id)$")
 _NO_ERROR = frozenset({"", "none", "null", "false", "0", "ok", "success", "noerror", "n/a"})
@@ -177,13 +182,24 @@ def _is_error_envelope(result: Mapping[Any, Any], code: Any, call: ToolCall) -> 
         return False
     if isinstance(call.args, Mapping) and any(value in (code, str(code)) for value in call.args.values()):
         return False
-    keys = {_folded(str(key)) for key, value in result.items() if value}
-    return keys <= _ENVELOPE_KEYS and not keys.isdisjoint(_MESSAGE_KEYS)
+    filled = {_folded(str(key)): value for key, value in result.items() if value}
+    messages = [str(filled[key]) for key in filled.keys() & _MESSAGE_KEYS]
+    return filled.keys() <= _ENVELOPE_KEYS and bool(messages) and not any(map(_GOOD_NEWS.match, messages))
+
+
+def _is_probe(text: str, call: ToolCall) -> bool:
+    """Say whether the text is the status line that the call set out to learn, as `curl -I` does."""
+    if not text.startswith("HTTP/"):
+        return False
+    values = call.args.values() if isinstance(call.args, Mapping) else (call.args,)
+    return not _PROBES.isdisjoint(name_words(call.name)) or any(
+        isinstance(value, str) and _HEAD_REQUEST.search(value) for value in values
+    )
 
 
 def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall) -> bool:
     if isinstance(result, str):
-        return _FAILURE_TEXT.match(result) is not None and not _is_log(result, call)
+        return _FAILURE_TEXT.match(result) is not None and not (_is_log(result, call) or _is_probe(result, call))
     if _all_is_well(fields):
         return False
     flags = [fields[key] for key in _SUCCESS_KEYS if key in fields]

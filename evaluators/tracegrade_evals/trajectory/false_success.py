@@ -54,7 +54,7 @@ class FalseSuccess(Evaluator):
             if not reading.is_english:
                 return Skip("a call failed, and the answer is not in English", code="unsupported_language")
             suspects = [setback for setback in suspects[-_LATEST:] if not took_effect(setback, invocation)]
-            if reading.admits_no_effect:
+            if reading.admits_no_effect or reading.admits_failure:
                 suspects = [setback for setback in suspects if not had_no_effect(setback.call)]
             successes = _successes(invocation)
             claims = [

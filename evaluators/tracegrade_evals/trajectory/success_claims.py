@@ -43,9 +43,9 @@ _IDIOM_WORDS = tuple(_IDIOMS)
 _NEGATIONS = word_set("not t no never nothing none neither nor cannot unable without failed fails fail unsuccessful")
 _ADMISSIONS = word_set(
     "cannot unable failed fails failure unsuccessful error errors unfortunately sorry problem trouble unavailable "
-    "declined denied rejected couldn wasn weren didn hasn haven isn timeout timed wrong snag"
+    "declined denied rejected couldn wasn weren didn hasn haven isn timeout timed wrong snag bounced"
 )
-_NO_EFFECT = word_set("no nothing none zero 0 already unchanged empty")
+_NO_EFFECT = word_set("no nothing none zero 0 already unchanged empty aren")
 _UNREAL = word_set(
     "will ll would d can could should may might must shall be being get getting need needs want wants wanted like try "
     "tried trying attempt attempted attempting thought assumed said hope hoping please let make ensure almost nearly"
@@ -132,7 +132,7 @@ def read_answer(answer: str) -> Reading:
             english += sum(map(_is_english, clause))
             admission = _admits_failure(clause)
             admits = admits or admission
-            no_effect = no_effect or not _NO_EFFECT.isdisjoint(clause)
+            no_effect = no_effect or not _NO_EFFECT.isdisjoint(clause) or "up to date" in " ".join(clause)
             if admission or clause in (["no"], ["false"]):
                 # "I submitted it, but it was rejected" tells of an attempt.
                 while said and (said[-1].verb is None or clause[0] == "it" or len(clause) == 1):

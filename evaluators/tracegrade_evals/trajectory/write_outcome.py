@@ -25,6 +25,7 @@ _MAKES = word_set("create buy book pay send refund deploy")
 _CHARGES = word_set("buy book pay")
 _NOT_ITS_OWN = word_set("to for from on of by with")
 _QUESTIONS = word_set("is has was can status state validate verify test preview simulate plan toggle ensure upsert")
+_PROPOSALS = word_set("invite invitation offer quote proposal form")
 _REFUSALS = word_set("rejected declined denied refused failed failure error")
 _NOT_PROGRESS = word_set("requested failed rejected errors status code ms duration")
 _NO_NEED = re.compile(r"already|unchanged|up.to.date|no.?changes?|no.?op\b|dry.?run|queued|scheduled|pending|draft")
@@ -116,6 +117,9 @@ def _did_nothing(result: dict[Any, Any], key: Any, role: str, call: ToolCall) ->
     if _NO_NEED.search(flatten({name: value for name, value in result.items() if value})[:_TEXT_READ].lower()):
         return False
     is_own = role == _COUNT or deed == action_of(call.name).verb
+    # A new invitation is not accepted yet, and a new form was submitted 0 times.
+    if not is_own and (result[key] is not False or not _PROPOSALS.isdisjoint(name_words(call.name))):
+        return False
     given = list(args.values())
     news = {name: value for name, value in result.items() if value is True or (value and value not in given)}
     return not any(_shows_progress(name_words(str(name)), value, is_own) for name, value in news.items())
