@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
+
+from tracegrade_evals._quick_init import quick_init
 
 
 class Need(StrEnum):
@@ -25,6 +27,7 @@ class Need(StrEnum):
     REFERENCE = "reference"
 
 
+@quick_init
 @dataclass(frozen=True)
 class ToolCall:
     """One call to a tool or to another agent. `args` and `result` are any JSON, or None if not recorded."""
@@ -63,6 +66,7 @@ class ToolDefinition:
     parameters: Mapping[str, Any] | None = None
 
 
+@quick_init
 @dataclass(frozen=True)
 class Agent:
     """The set-up of one agent that took part. `tools` is None unless the whole list was recorded."""
@@ -72,6 +76,7 @@ class Agent:
     tools: tuple[ToolDefinition, ...] | None = None
 
 
+@quick_init
 @dataclass(frozen=True)
 class Usage:
     """Totals over the model calls, sub-agents' included."""
@@ -90,6 +95,7 @@ class Attachment:
     mime_type: str | None = None
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class Turn:
     """One user message and all that the agent did about it. None means not recorded; "" means empty."""
@@ -110,20 +116,10 @@ class Turn:
 
     def lacks(self, need: Need) -> bool:
         """Say whether that evidence is absent from this turn, or only partly there."""
-        if need in self.incomplete:
-            return True
-        if need is Need.USER_TEXT:
-            return self.user_text is None
-        if need is Need.RESPONSE:
-            return self.final_response is None
-        if need is Need.TOOL_ARGS:
-            return any(call.args is None for call in self.tool_calls)
-        if need is Need.TOOL_RESULTS:
-            # A handoff returns nothing, and a sub-agent's evidence is in its own calls.
-            return any(not (call.has_result or call.delegation) for call in self.tool_calls)
-        return False
+        return need in self.incomplete or (need in _TURN_LACKS and _TURN_LACKS[need](self))
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class Invocation(Turn):
     """One user turn to its final answer, in one service, with the conversation that led to it."""
@@ -173,17 +169,23 @@ class Invocation(Turn):
         return self.agents[0].tools if agent is None and len(self.agents) == 1 else None
 
     def lacks(self, need: Need) -> bool:
-        if need in self.incomplete:
-            return True
-        if need is Need.INSTRUCTIONS:
-            return self.instructions is None
-        if need is Need.TOOL_DEFINITIONS:
-            return all(agent.tools is None for agent in self.agents)
-        if need is Need.USAGE:
-            return self.usage.input_tokens is None and self.usage.output_tokens is None
-        if need is Need.TOOL_CALLS:
-            return self.partial
-        return super().lacks(need)
+        return need in self.incomplete or (need in _INVOCATION_LACKS and _INVOCATION_LACKS[need](self))
+
+
+_TURN_LACKS: dict[Need, Callable[[Turn], bool]] = {
+    Need.USER_TEXT: lambda turn: turn.user_text is None,
+    Need.RESPONSE: lambda turn: turn.final_response is None,
+    Need.TOOL_ARGS: lambda turn: any(call.args is None for call in turn.tool_calls),
+    # A handoff returns nothing, and a sub-agent's evidence is in its own calls.
+    Need.TOOL_RESULTS: lambda turn: not all(call.has_result or call.delegation for call in turn.tool_calls),
+}
+_INVOCATION_LACKS: dict[Need, Callable[[Invocation], bool]] = {
+    **_TURN_LACKS,
+    Need.INSTRUCTIONS: lambda invocation: invocation.instructions is None,
+    Need.TOOL_DEFINITIONS: lambda invocation: all(agent.tools is None for agent in invocation.agents),
+    Need.USAGE: lambda invocation: invocation.usage.input_tokens is None and invocation.usage.output_tokens is None,
+    Need.TOOL_CALLS: lambda invocation: invocation.partial,
+}
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
+from tracegrade_evals._quick_init import quick_init
+
 MOST_EVIDENCE = 10
 """How many places a built-in evaluator points to, where it could name any number."""
 
@@ -26,6 +28,7 @@ class Trigger(StrEnum):
     BACKFILL = "backfill"
 
 
+@quick_init
 @dataclass(frozen=True)
 class Evidence:
     """Where in the invocation the grounds for a verdict lie."""
@@ -41,6 +44,7 @@ class Evidence:
     end: int | None = None
 
 
+@quick_init
 @dataclass(frozen=True)
 class Score:
     """A grade from 0 to 1, higher being better."""
@@ -68,6 +72,7 @@ Verdict = Score | Skip | float | bool | None
 """What an evaluator may return. A bare number or truth value is a score; None is a skip."""
 
 
+@quick_init
 @dataclass(frozen=True)
 class Result:
     """One evaluator's finding on one invocation. `score` is None unless it passed or failed."""
