@@ -21,10 +21,17 @@ _NOTATION = re.compile(
     r"\b(?:ISO[ -]?(?:8601|8859(?:-[0-9]{1,2})?|639|3166|4217)|IEEE[ -]754|RFC[ -]?3339|PEP[ -]?8"
     r"|(?:8|16|32|64)-bit|chmod (?:-R )?[0-7]{3,4})\b"
 )
+_NOTATION_HINTS = ("ISO", "IEEE", "RFC", "PEP", "-bit", "chmod")
 _NEARBY = 24
 
 
-def is_conventional(claim: Claim, answer: str, sources: Sequence[Source]) -> bool:
+def conventional(claims: Sequence[Claim], answer: str, sources: Sequence[Source]) -> set[int]:
+    """Return where those claims start that are such values."""
+    has_notation = any(map(answer.__contains__, _NOTATION_HINTS))
+    return {claim.start for claim in claims if _is_conventional(claim, answer, sources, has_notation)}
+
+
+def _is_conventional(claim: Claim, answer: str, sources: Sequence[Source], has_notation: bool) -> bool:
     if claim.money or claim.percent:
         return False
     value = answer[claim.start : claim.end]
@@ -33,4 +40,6 @@ def is_conventional(claim: Claim, answer: str, sources: Sequence[Source]) -> boo
         return any(source.spells(phrase) for source in sources)
     if local := _LOCAL_URL.fullmatch(value):
         return any(local[1] in source.vocabulary for source in sources)
-    return any(m.start() <= claim.start and claim.end <= m.end() for m in _NOTATION.finditer(answer, *around))
+    return has_notation and any(
+        m.start() <= claim.start and claim.end <= m.end() for m in _NOTATION.finditer(answer, *around)
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tracegrade_evals.hallucination.claim import Claim
 from tracegrade_evals.hallucination.intervals import intervals
@@ -25,7 +25,7 @@ def converted(
     unstated: Sequence[Claim],
     sources: Sequence[Source],
     near: Sequence[Source],
-    arguments: Source,
+    arguments: Callable[[], Source],
 ) -> set[int]:
     """Return where those of the `unstated` numbers start that a conversion gives.
 
@@ -35,7 +35,7 @@ def converted(
     if not sought:
         return sought
     found: set[int] = set()
-    elapsed = intervals(near)
+    durations: list[list[float]] = []
     for parts, unit, larger in _readings(answer, numbers):
         starts = {claim.start for claim in parts}
         if sought.isdisjoint(starts):
@@ -43,7 +43,8 @@ def converted(
         low, high = _bounds(parts[-1], unit, larger, is_negative_at(answer, parts[0].start))
         known = [source.measures.get(unit.dimension, []) for source in sources]
         if unit.dimension == "time":
-            known += (elapsed, arguments.measures.get("time", []))
+            durations = durations or [intervals(near), arguments().measures.get("time", [])]
+            known += durations
         if high - low <= 2 * _WIDEST_FOR_BARE_NUMBERS * low:
             known.append(near[0].quantities)
         if any((at := bisect_left(values, low)) < len(values) and values[at] <= high for values in known):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.hallucination.arithmetic import Calculator
 from tracegrade_evals.hallucination.blocks import in_blocks
 from tracegrade_evals.hallucination.claim import BY_PLACE, Claim, Kind
-from tracegrade_evals.hallucination.conventions import is_conventional
+from tracegrade_evals.hallucination.conventions import conventional
 from tracegrade_evals.hallucination.conversion import converted
 from tracegrade_evals.hallucination.extraction import LIST_NUMBER, find_claims
 from tracegrade_evals.hallucination.intervals import counted_onward
@@ -29,8 +29,7 @@ _MEAN_WORDS = frozenset({"average", "averages", "averaged", "averaging", "avg", 
 _COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
 
 
-@dataclass(frozen=True)
-class Support:
+class Support(NamedTuple):
     """What the evidence bears out."""
 
     claims: Sequence[Claim]
@@ -63,9 +62,10 @@ def _unstated(turn: Turn, claims: Sequence[Claim], sources: Sequence[Source], se
     if not left:
         return left
     answer, near = plain_digits(turn.final_response or ""), [_given(turn), *setups]
-    starts = converted(answer, _numbers(_answer(turn)[1]), _numbers(left), sources, near, _accepted_arguments(turn))
-    starts |= counted_onward(left, near)
-    return [c for c in left if not (c.start in starts or is_conventional(c, answer, sources))]
+    arguments = partial(_accepted_arguments, turn)
+    starts = converted(answer, _numbers(_answer(turn)[1]), _numbers(left), sources, near, arguments)
+    starts |= counted_onward(left, near) | conventional(left, answer, sources)
+    return [claim for claim in left if claim.start not in starts]
 
 
 def _not_calculated(
@@ -84,7 +84,8 @@ def _not_calculated(
 
 
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
-    return [claim for claim in claims if claim.kind is Kind.NUMBER]
+    number = Kind.NUMBER
+    return [claim for claim in claims if claim.kind is number]
 
 
 def _list_length(turn: Turn) -> int:
