@@ -65,19 +65,19 @@ class Sessions:
     def dependants(self, invocation: Invocation) -> list[str]:
         """Return the ids of later turns that were graded on what the store knew of this one."""
         entries = self._entries.get(session_of(invocation) or 0, [])
-        if len(entries) > MOST_STORED_TURNS:
+        if not 0 < len(entries) <= MOST_STORED_TURNS:
             return []
         return [entry.id for entry in entries[_position(entries, invocation) :] if entry.needs_earlier]
 
     def join(self, invocation: Invocation) -> tuple[Invocation, Record]:
         """Return the invocation with its whole history, and a record that repeats no stored turn."""
-        if not invocation.session_id:
-            return invocation, Record(invocation=invocation, resent_positions=tuple(range(len(invocation.history))))
         entries = self._entries.get(session_of(invocation) or 0, [])
+        needs_earlier = Need.HISTORY in invocation.incomplete
+        if not (invocation.session_id and (entries or needs_earlier)):
+            return invocation, Record(invocation=invocation, resent_positions=tuple(range(len(invocation.history))))
         entries = entries[: _position(entries, invocation)]
         earlier = self._fetch(entries[-MOST_STORED_TURNS:])
         turns = [stored.turn for stored in earlier]
-        needs_earlier = Need.HISTORY in invocation.incomplete
         if needs_earlier and len(earlier) == len(entries) and _store_has_all(invocation, earlier):
             invocation = dataclasses.replace(invocation, incomplete=invocation.incomplete - _HISTORY)
         unstored = unstored_turns(invocation.history, turns)

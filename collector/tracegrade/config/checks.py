@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -23,7 +24,7 @@ _JUDGE_SAMPLE_RATE = 0.1
 _SLOW_TIMEOUT_SECONDS = 120.0
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Check:
     """An evaluator, under the name and on the traffic that the config gives it."""
 
@@ -35,11 +36,15 @@ class Check:
     version: str
     """What its results are marked with. Scores of one version are comparable."""
 
-    @property
+    @cached_property
     def built_in(self) -> bool:
         return self.type in BUILT_IN
 
-    @property
+    @cached_property
+    def aggregate(self) -> Aggregate | None:
+        return self.evaluator if isinstance(self.evaluator, Aggregate) else None
+
+    @cached_property
     def judge(self) -> Judge | None:
         return self.evaluator.judge if isinstance(self.evaluator, JudgeEvaluator) else None
 

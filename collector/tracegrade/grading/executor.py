@@ -15,7 +15,7 @@ from tracegrade.grading.allowance import Allowance
 from tracegrade.grading.faults import error_result, raised, timed_out
 from tracegrade.grading.sandbox import Sandbox
 from tracegrade.grading.throttling import judge_patiently
-from tracegrade_evals import Aggregate, Invocation, Reference, Result, Trigger
+from tracegrade_evals import Invocation, Reference, Result, Trigger
 
 _FIRST_RUN_SECONDS = 10
 
@@ -43,9 +43,9 @@ class Executor:
         """Run one check, whatever the sample. `earlier` are the results that an aggregate may combine."""
         if check.name in self._allowances and self._allowances[check.name].spent:
             return error_result(check, "suspended", "it is paused for a while, having hung or crashed too often")
-        if isinstance(check.evaluator, Aggregate):
+        if check.aggregate:
             # An escalated part would bias the aggregate's rate, as it would its own.
-            return labelled(check, check.evaluator.combine(r for r in earlier if r.trigger is not Trigger.ESCALATION))
+            return labelled(check, check.aggregate.combine(r for r in earlier if r.trigger is not Trigger.ESCALATION))
         result, wasted = (self._run_here if check.built_in else self._sandbox.run)(check, invocation, reference)
         if wasted:
             self._allowances.setdefault(check.name, Allowance(check.entry.timeout_seconds)).waste(wasted)

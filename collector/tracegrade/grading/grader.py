@@ -12,7 +12,7 @@ from tracegrade.config.checks import Check, checks_of
 from tracegrade.config.references import References
 from tracegrade.grading.executor import Executor, labelled
 from tracegrade.grading.sampling import draw
-from tracegrade_evals import Aggregate, Invocation, Need, Outcome, Reference, Result, Trigger
+from tracegrade_evals import Invocation, Need, Outcome, Reference, Result, Trigger
 
 
 class Unscored(StrEnum):
@@ -48,7 +48,7 @@ class Grader(Executor):
         self._checks = [check for check in checks if not (config.evalsets and check.evaluator.needs_reference)]
         every = [*checks, *(self._references.checks if self._references else ())]
         self.slow_checks = [check for check in every if check.evaluator.slow]
-        self._aggregates = {check.name: check for check in reversed(every) if isinstance(check.evaluator, Aggregate)}
+        self._aggregates = {check.name: check for check in reversed(every) if check.aggregate}
         self._sample_rate = config.traces.sample_rate
         self._samples = self._sample_rate < 1 or any(check.entry.sample_rate < 1 for check in every)
 
@@ -112,7 +112,7 @@ def _escalates(check: Check, results: Sequence[Result]) -> bool:
 
 
 def _awaits(check: Check, pending: Sequence[str]) -> bool:
-    return isinstance(check.evaluator, Aggregate) and any(name in check.evaluator.weights for name in pending)
+    return check.aggregate is not None and any(name in check.aggregate.weights for name in pending)
 
 
 def _known_result(

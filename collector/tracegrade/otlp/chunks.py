@@ -18,7 +18,16 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from tracegrade.otlp.crowding import MOST_ITEMS, check_protobuf, too_many_items
 from tracegrade.otlp.envelope import Envelope, MessageT, mend_text
 from tracegrade.otlp.errors import MalformedError
-from tracegrade.otlp.spans import NO_SPAN, Event, Span, is_local_root, read_log, read_resource, read_span, service_name
+from tracegrade.otlp.spans import (
+    NO_SPAN,
+    Event,
+    Span,
+    is_local_root,
+    read_log,
+    read_resource,
+    read_spans_of,
+    service_name,
+)
 from tracegrade.plurals import counted
 from tracegrade_evals._text_cache import text_cache
 
@@ -104,7 +113,7 @@ def split_request(body: bytes, signal: Signal) -> Export:
 
 
 def read_spans(groups: Iterable[Group]) -> list[Span]:
-    return [read_span(item, resource, scope) for resource, scope, items in groups for item in items]
+    return [span for group in groups for span in read_spans_of(*group)]
 
 
 def read_logs(groups: Iterable[Group]) -> list[Event]:

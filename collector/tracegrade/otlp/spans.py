@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +18,7 @@ _KNOWS_IF_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _IS_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 _ENTRY_KINDS = (trace_pb2.Span.SPAN_KIND_SERVER, trace_pb2.Span.SPAN_KIND_CONSUMER)
 NO_SPAN = bytes(8)
-_UNSET, _ERROR = trace_pb2.Status(), trace_pb2.Status.STATUS_CODE_ERROR
+_UNSET, _ERROR = (False, ""), trace_pb2.Status.STATUS_CODE_ERROR
 _decode_span = trace_pb2.Span.FromString
 
 
@@ -67,11 +67,15 @@ def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
     return bool(flags & _IS_REMOTE) if flags & _KNOWS_IF_REMOTE else span.kind in _ENTRY_KINDS
 
 
-def read_span(encoded: bytes, resource: bytes, scope: bytes) -> Span:
+def read_spans_of(resource: bytes, scope: bytes, items: Iterable[bytes]) -> list[Span]:
+    attributes, (name, version) = read_resource(resource), _read_scope(scope)
+    return [_read_span(item, attributes, name, version) for item in items]
+
+
+def _read_span(encoded: bytes, resource: Mapping[str, Any], scope_name: str, scope_version: str) -> Span:
     span = _decode_span(encoded)
     parent, events = span.parent_span_id, span.events
-    status = span.status if span.HasField("status") else _UNSET
-    scope_name, scope_version = _read_scope(scope)
+    failed, message = ((status := span.status).code == _ERROR, status.message) if span.HasField("status") else _UNSET
     return Span(
         span.trace_id.hex(),
         span.span_id.hex(),
@@ -81,13 +85,13 @@ def read_span(encoded: bytes, resource: bytes, scope: bytes) -> Span:
         span.end_time_unix_nano,
         read_attributes(span.attributes),
         [Event(each.name, each.time_unix_nano, read_attributes(each.attributes)) for each in events] if events else [],
-        read_resource(resource),
+        resource,
         scope_name,
         scope_version,
         span.kind,
         is_local_root(span, parent),
-        status.code == _ERROR,
-        status.message,
+        failed,
+        message,
         span.dropped_attributes_count,
         span.dropped_events_count,
         len(encoded),

@@ -13,7 +13,7 @@ from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.masking.key import passing_key
 from tracegrade.otlp.chunks import Chunk, Export, Signal
-from tracegrade.otlp.spans import read_log, read_span
+from tracegrade.otlp.spans import read_log, read_spans_of
 from tracegrade.pipeline.admission import Admission
 from tracegrade.pipeline.processor import Processor
 from tracegrade.slow.runner import SlowRunner
@@ -86,5 +86,5 @@ def _own_time(chunk: Chunk) -> float:
     """Files come in any order. Taking traces by their own clocks grades a session's turns in theirs."""
     resource, scope, items = chunk.groups[0]
     return (
-        read_log(items[0]).time if chunk.signal is Signal.LOGS else read_span(items[0], resource, scope).start
+        read_log(items[0]).time if chunk.signal is Signal.LOGS else read_spans_of(resource, scope, items[:1])[0].start
     ) / 1e9

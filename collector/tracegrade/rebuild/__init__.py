@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct
 
 from tracegrade.otlp.spans import Event, Span
 from tracegrade.rebuild.assembly import RebuiltInvocation, assemble
@@ -14,8 +16,7 @@ from tracegrade_evals.invocation import Need
 __all__ = ["Rebuilt", "RebuiltInvocation", "rebuild"]
 
 
-@dataclass(frozen=True, slots=True)
-class Rebuilt:
+class Rebuilt(Struct, frozen=True):
     invocations: list[RebuiltInvocation]
     """By start time."""
     unreadable: int
@@ -34,6 +35,7 @@ def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, cut: bool = Fa
     if cut:
         doubted = frozenset(Need) - {Need.REFERENCE}
         invocations = [
-            replace(each, invocation=replace(each.invocation, partial=True, incomplete=doubted)) for each in invocations
+            RebuiltInvocation(replace(each.invocation, partial=True, incomplete=doubted), each.span_ids, each.rooted)
+            for each in invocations
         ]
     return Rebuilt(invocations, sum([node.unreadable for node in nodes]))

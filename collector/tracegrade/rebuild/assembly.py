@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from tracegrade.dialects.reading import session_of
 from tracegrade.dialects.values import label
@@ -20,8 +20,7 @@ from tracegrade.rebuild.trajectory import find_tool_calls
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, Usage
 
 
-@dataclass(frozen=True, slots=True)
-class RebuiltInvocation:
+class RebuiltInvocation(Struct, frozen=True):
     invocation: Invocation
     span_ids: frozenset[str]
     """Every span it covers, and the missing parents of those."""

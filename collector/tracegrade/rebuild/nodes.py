@@ -14,6 +14,7 @@ from tracegrade.otlp.spans import Event, Span
 
 T = TypeVar("T")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
 _TIME_ORDER = attrgetter("start", "end", "span_id")
 
 
@@ -82,7 +83,7 @@ def make_nodes(spans: Iterable[Span], logs: Iterable[Event]) -> list[Node]:
 
 
 def moment(nanoseconds: int) -> datetime | None:
-    return _EPOCH + timedelta(0, 0, nanoseconds // 1000) if 0 < nanoseconds < 2**64 else None
+    return _EPOCH + _MICROSECOND * (nanoseconds // 1000) if 0 < nanoseconds < 2**64 else None
 
 
 def _fullness(span: Span) -> tuple[bool, int, int, int, str]:
