@@ -12,7 +12,7 @@ from tracegrade.config.checks import Check, checks_of, make_check
 from tracegrade.config.model import EvaluatorEntry
 from tracegrade.config.references import References
 from tracegrade.grading.grader import Grader
-from tracegrade_evals import Aggregate, Invocation, Outcome, Reference, Result
+from tracegrade_evals import Invocation, Outcome, Reference, Result
 
 
 class _Job(NamedTuple):
@@ -31,8 +31,8 @@ def checks_for(config: Config, name: str) -> list[Check]:
     for check in reversed(checks):
         if check.name in wanted:
             chosen.insert(0, check)
-            if isinstance(check.evaluator, Aggregate):
-                wanted.update(check.evaluator.weights)
+            if check.aggregate:
+                wanted.update(check.aggregate.weights)
     return chosen
 
 

@@ -114,10 +114,10 @@ def _completed(entry: EvaluatorEntry, evaluator: Evaluator, origin: str) -> Eval
 
 def in_running_order(checks: Sequence[Check], origin: str) -> list[Check]:
     """Put slow ones after the rest and aggregates last, and make sure that what each refers to comes before it."""
-    ordered = sorted(checks, key=lambda check: (isinstance(check.evaluator, Aggregate), check.evaluator.slow))
+    ordered = sorted(checks, key=lambda check: (check.aggregate is not None, check.evaluator.slow))
     earlier: set[str] = set()
     for check in ordered:
-        if isinstance(check.evaluator, Aggregate) and (absent := sorted(check.evaluator.weights.keys() - earlier)):
+        if check.aggregate and (absent := sorted(check.aggregate.weights.keys() - earlier)):
             raise InputError(
                 f"{origin}.{check.name}.weights: {absent[0]} is not an evaluator that runs before this one"
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from tracegrade.otlp.spans import Event, Span
 from tracegrade.rebuild.assembly import RebuiltInvocation, assemble
@@ -35,7 +35,7 @@ def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, cut: bool = Fa
     if cut:
         doubted = frozenset(Need) - {Need.REFERENCE}
         invocations = [
-            RebuiltInvocation(replace(each.invocation, partial=True, incomplete=doubted), each.span_ids, each.rooted)
+            structs.replace(each, invocation=replace(each.invocation, partial=True, incomplete=doubted))
             for each in invocations
         ]
     return Rebuilt(invocations, sum([node.unreadable for node in nodes]))

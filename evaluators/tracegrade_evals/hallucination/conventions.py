@@ -8,6 +8,7 @@ from http import HTTPStatus
 
 from tracegrade_evals.hallucination.claim import Claim
 from tracegrade_evals.hallucination.source import Source
+from tracegrade_evals.text.screen import Screen
 from tracegrade_evals.text.words import words
 
 _IN_WORDS = {
@@ -21,13 +22,13 @@ _NOTATION = re.compile(
     r"\b(?:ISO[ -]?(?:8601|8859(?:-[0-9]{1,2})?|639|3166|4217)|IEEE[ -]754|RFC[ -]?3339|PEP[ -]?8"
     r"|(?:8|16|32|64)-bit|chmod (?:-R )?[0-7]{3,4})\b"
 )
-_NOTATION_HINTS = ("ISO", "IEEE", "RFC", "PEP", "-bit", "chmod")
+_notation_in = Screen({"notation": _NOTATION.pattern})
 _NEARBY = 24
 
 
 def conventional(claims: Sequence[Claim], answer: str, sources: Sequence[Source]) -> set[int]:
     """Return where those claims start that are such values."""
-    has_notation = any(map(answer.__contains__, _NOTATION_HINTS))
+    has_notation = bool(_notation_in(answer))
     return {claim.start for claim in claims if _is_conventional(claim, answer, sources, has_notation)}
 
 

@@ -17,7 +17,6 @@ _MOST_SUMS = 6
 _DAWN_MINUTES = 420
 _DAY_MINUTES = 1440
 _DAY_SECONDS = 86_400
-_MOMENTS = frozenset({Kind.TIME, Kind.DATE})
 
 
 def intervals(sources: Sequence[Source]) -> list[float]:
@@ -33,8 +32,6 @@ def intervals(sources: Sequence[Source]) -> list[float]:
 def counted_onward(claims: Sequence[Claim], sources: Sequence[Source]) -> set[int]:
     """Return where those claims start that are a known date or time, plus a duration that the first source gives."""
     found: set[int] = set()
-    if _MOMENTS.isdisjoint([claim.kind for claim in claims]):
-        return found
     if times := [claim for claim in claims if claim.kind is Kind.TIME]:
         ends = _sums(_few(source.times for source in sources), sources[0], 60, _DAY_MINUTES)
         found.update(claim.start for claim in times if any(end % _DAY_MINUTES in claim.readings for end in ends))
