@@ -15,7 +15,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tests.support import otlp
 from tests.support.spans import agent, asks, chat, says, shown, span, tool, user
-from tracegrade.otlp.spans import Span
+from tracegrade.ingest.otlp.spans import Span
 
 _STAMP = b"@stamp@@"
 _TOOLS = ("lookup_order", "search_policy", "check_stock", "get_customer", "track_parcel", "quote_refund")

@@ -18,33 +18,6 @@ os.environ.update(NO_PROXY="127.0.0.1,localhost", no_proxy="127.0.0.1,localhost"
 # The one exception is the download of the models that the tests name.
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1")
 
-_SLOW = (
-    "access/test_protected_service.py",
-    "alerting/test_delivery.py",
-    "cli/test_demo.py",
-    "dashboards/test_queries.py",
-    "deploy/test_compose.py",
-    "evals/test_judge_real_server.py",
-    "evals/test_local_models.py",
-    "examples/",
-    "grading/test_faults.py",
-    "limits/test_service_faults.py",
-    "service/test_faults.py",
-    "service/test_lifecycle.py",
-    "service/test_regressions.py",
-    "service/test_reloading.py",
-    "service/test_replicas.py",
-    "slow/test_service.py",
-    "web/test_triage_pages.py",
-)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(_SLOW):
-            item.add_marker(pytest.mark.slow)
-
 
 @pytest.fixture(scope="session")
 def postgres():

@@ -14,10 +14,12 @@ from rich.live import Live
 
 from tests.support.programs import wait_for
 from tests.support.service import COMMAND, fetch, run
-from tracegrade.demo.hosting import port_or_any
-from tracegrade.demo.releases import REGRESSED
-from tracegrade.demo.view import LiveView
-from tracegrade.demo.watch import Counts, Failure, Watch
+from tracegrade.cli.demo.hosting import port_or_any
+from tracegrade.cli.demo.releases import REGRESSED
+from tracegrade.cli.demo.view import LiveView
+from tracegrade.cli.demo.watch import Counts, Failure, Watch
+
+pytestmark = pytest.mark.slow
 
 ANY_PORTS = ["--grpc-port=0", "--http-port=0", "--web-port=0"]
 

@@ -13,12 +13,12 @@ from tests.support.service import Service, run
 from tests.support.spans import TRACE_ID, chat, log, lookup_turn
 from tests.support.trace_files import json_lines
 from tests.support.turns import turn
-from tracegrade.files.notes import Notes
-from tracegrade.files.payload import Payload
-from tracegrade.otlp.chunks import Signal
-from tracegrade.sending.batches import batched
-from tracegrade.sending.endpoint import Endpoint
-from tracegrade.sending.sender import Sender, UndeliveredError
+from tracegrade.cli.sending.batches import batched
+from tracegrade.cli.sending.endpoint import Endpoint
+from tracegrade.cli.sending.sender import Sender, UndeliveredError
+from tracegrade.ingest.files.notes import Notes
+from tracegrade.ingest.files.payload import Payload
+from tracegrade.ingest.otlp.chunks import Signal
 
 BODY = otlp.traces(lookup_turn())
 PAYLOAD = Payload(Signal.TRACES, BODY, "")

@@ -1,8 +1,8 @@
 import pytest
 
 from tracegrade.config import load_config
-from tracegrade.config.checks import checks_of
 from tracegrade.errors import InputError
+from tracegrade.grading.checks import checks_of
 
 
 @pytest.fixture

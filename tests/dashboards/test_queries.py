@@ -14,9 +14,11 @@ from tests.support import otlp, spans
 from tests.support.judge import ScriptedJudge
 from tests.support.prometheus import Prometheus
 from tests.support.service import Service
-from tracegrade.demo.agent import SERVICE, SupportAgent
-from tracegrade.demo.releases import HEALTHY, REGRESSED
-from tracegrade.demo.target import Target
+from tracegrade.cli.demo.agent import SERVICE, SupportAgent
+from tracegrade.cli.demo.releases import HEALTHY, REGRESSED
+from tracegrade.cli.demo.target import Target
+
+pytestmark = pytest.mark.slow
 
 BOARDS = {name: json.loads(content) for name, content in files().items()}
 SPANS = {"window": "1h", "__range": "86400s", "__rate_interval": "1m"}

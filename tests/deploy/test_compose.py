@@ -11,6 +11,8 @@ from tests.support.programs import program
 from tests.support.service import Service, run
 from tracegrade.config import load_config
 
+pytestmark = pytest.mark.slow
+
 SECRETS = {**TOKENS, "GRAFANA_PASSWORD": "a-password"}
 
 

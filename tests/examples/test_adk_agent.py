@@ -8,6 +8,8 @@ import yaml
 from tests.support.adk import run_with_adk
 from tests.support.service import Service
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 CONTENT = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 RUNS = {

@@ -12,6 +12,8 @@ from click.testing import CliRunner
 
 from tracegrade.cli import main
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

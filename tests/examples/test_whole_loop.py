@@ -4,11 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support.adk import run_with_adk
 from tests.support.browser import browser_page
 from tests.support.service import Service, run
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
 BROKEN, MENDED = {"BROKEN_RELEASE": "1"}, {}

@@ -13,6 +13,8 @@ from tracegrade.grading.grader import Grader
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade_evals import DataLeak, Invocation, ToolLoops
 
+pytestmark = pytest.mark.slow
+
 CONFIG = {"evaluators": {"faulty": {"type": f"{Path(__file__).with_name('faulty.py')}:Faulty", "timeout_seconds": 1}}}
 EXPECTED = {
     "raise": ("error", "raised", "ValueError: broken ?"),

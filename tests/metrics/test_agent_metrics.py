@@ -9,13 +9,13 @@ from prometheus_client import CollectorRegistry, Histogram
 
 from tests.support.pipeline import Pipeline
 from tests.support.turns import quote
-from tracegrade.labels import OVERFLOW
 from tracegrade.metrics.behaviour import MOST_TOOLS_PER_SUBJECT
 from tracegrade.metrics.distribution import SCORE_BOUNDS
 from tracegrade.metrics.labels import SubjectLabels
 from tracegrade.metrics.registry import Metrics
 from tracegrade.metrics.releases import DISPLACED_AFTER_SECONDS, MOST_RELEASES, REMOVED_AFTER_SECONDS, ReleaseCounters
 from tracegrade.metrics.tally import Tally
+from tracegrade.text import OVERFLOW
 from tracegrade_evals import Invocation, Outcome, Result, ToolCall, Usage
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)

@@ -3,10 +3,10 @@ from hypothesis import strategies as st
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tracegrade.labels import OVERFLOW
 from tracegrade.metrics.labels import MOST_CHARACTERS, SubjectLabels, label_value
 from tracegrade.metrics.registry import Metrics
 from tracegrade.metrics.tally import Tally
+from tracegrade.text import OVERFLOW
 from tracegrade_evals import Invocation, Outcome, Result, ToolCall
 
 

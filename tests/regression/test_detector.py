@@ -5,8 +5,8 @@ import statistics
 import pytest
 
 from tracegrade.regression import Detector
-from tracegrade.regression.evidence import Evidence
-from tracegrade.regression.tally import Batch
+from tracegrade.regression.detector.evidence import Evidence
+from tracegrade.regression.detector.tally import Batch
 
 
 def verdicts(detector, rng, rate, count):

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from tests.support.incidents import CAUSES, incident, verdict
 from tracegrade.config.model import Regressions
-from tracegrade.regression import sample
-from tracegrade.regression.explain import explain, explain_cases
+from tracegrade.regression.explain import sampling as sample
+from tracegrade.regression.explain.explanation import explain, explain_cases
 from tracegrade.regression.model import STEPS, TOKENS, TOOL, Drop, Finding, Level, Measure, Regression
 from tracegrade.regression.observation import Subject
 from tracegrade.store.invocations import Invocations, row_of

@@ -4,13 +4,13 @@ import pytest
 
 from tests.support.pipeline import Pipeline
 from tests.support.traffic import priced_turn, priced_turns
-from tracegrade.regression import feed
-from tracegrade.regression.figures import DAY, HOUR, Figures
-from tracegrade.regression.ledger import Ledger
 from tracegrade.regression.model import Ending
 from tracegrade.regression.reader import FeedReader
+from tracegrade.store import score_queue as feed
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.store.duty import DUTY_SECONDS, Duty, Tenure
+from tracegrade.store.regressions import Ledger
+from tracegrade.store.rollups import DAY, HOUR, Figures
 
 GROUNDING_ONLY = {"default_evaluators": False, "evaluators": {"grounding": {}}}
 

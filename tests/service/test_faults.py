@@ -15,7 +15,7 @@ from tests.support.programs import program, wait_for
 from tests.support.service import Service
 from tests.support.turns import quote, turn
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and prlimit")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and prlimit")]
 OWN = {"evaluators": {"own": {"type": "own.py:own"}}}
 KILLS_ITS_WORKER = """
 import os

@@ -14,6 +14,8 @@ from tests.support.programs import wait_for
 from tests.support.service import Service, export_over_grpc, run
 from tests.support.turns import quote
 
+pytestmark = pytest.mark.slow
+
 ANY_PORTS = ["--grpc-port=0", "--http-port=0", "--web-port=0"]
 
 

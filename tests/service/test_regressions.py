@@ -12,6 +12,8 @@ from tests.support.programs import wait_for
 from tests.support.service import Service, fetch, run
 from tests.support.traffic import priced_turn, priced_turns
 
+pytestmark = pytest.mark.slow
+
 BAD = '2.0 "[red]"'
 
 

@@ -11,6 +11,8 @@ from tests.support.traffic import priced_turn
 from tracegrade.config import load_config
 from tracegrade.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_changed_config_is_taken_up_and_a_bad_one_leaves_the_old(tmp_path):
     def evaluators_on(name):

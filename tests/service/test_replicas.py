@@ -14,6 +14,8 @@ from tests.support.traffic import priced_turn, priced_turns
 from tracegrade.store.duty import DUTY_SECONDS
 from tracegrade.store.leases import LEASE_SECONDS
 
+pytestmark = pytest.mark.slow
+
 # While a replica's folder has a file called `hold`, this waits there, and then fails what it was given.
 GATE = """
 import pathlib, time

@@ -25,7 +25,7 @@ from tests.support.programs import wait_for
 from tests.support.service import Service, export_over_grpc, fetch
 from tests.support.spans import agent, chat, says, user
 from tests.support.turns import quote
-from tracegrade.compression import zstd
+from tracegrade.store.compression import zstd
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.pipeline import GRACE, Pipeline
 from tests.support.turns import quote
-from tracegrade.pipeline.processor import MOST_ATTEMPTS
+from tracegrade.grading.processor import MOST_ATTEMPTS
 from tracegrade.store import leases
 from tracegrade.store.leases import LEASE_SECONDS
 

@@ -10,11 +10,11 @@ import sqlalchemy as sa
 from tests.support.otlp import trace_id
 from tests.support.pipeline import Pipeline
 from tests.support.released_store import CONFIG, FOLDER, MADE_AT, contents
-from tracegrade.regression import feed
-from tracegrade.regression.ledger import Ledger
 from tracegrade.regression.reader import FeedReader
+from tracegrade.store import score_queue as feed
 from tracegrade.store.database import Database
 from tracegrade.store.migrate import REVISIONS, migrate, open_store
+from tracegrade.store.regressions import Ledger
 
 KEPT = sorted(path.name[:4] for path in FOLDER.glob("*.db.gz"))
 

@@ -7,8 +7,8 @@ from unittest import mock
 
 import click
 
-from tracegrade.access.tokens import READ, REVIEW, SEND
 from tracegrade.cli import main
+from tracegrade.service.access.tokens import READ, REVIEW, SEND
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

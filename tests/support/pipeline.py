@@ -3,11 +3,11 @@
 from collections import Counter
 
 from tests.support import otlp
+from tracegrade.assembly.dialects import MARKERS
 from tracegrade.config import Config
-from tracegrade.dialects import MARKERS
 from tracegrade.grading.grader import Grader
-from tracegrade.otlp.chunks import Signal, split_request
-from tracegrade.pipeline.processor import Processor
+from tracegrade.grading.processor import Processor
+from tracegrade.ingest.otlp.chunks import Signal, split_request
 from tracegrade.store.inbox import Arrival, Inbox
 from tracegrade.store.leases import Leases
 from tracegrade.store.search import Filter, scan

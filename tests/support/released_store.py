@@ -12,18 +12,18 @@ import msgspec
 from tests.support.pipeline import Pipeline
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
-from tracegrade.invocation_json import encode_json, record_json
-from tracegrade.regression import feed
-from tracegrade.regression.figures import DAY, Figures
-from tracegrade.regression.ledger import Ledger
+from tracegrade.grading.slow.budget import Budget, charge_at, spent_today
 from tracegrade.regression.reader import FeedReader
 from tracegrade.regression.report import baseline_reports, regression_report
-from tracegrade.slow.budget import Budget, charge_at, spent_today
-from tracegrade.slow.jobs import Jobs
+from tracegrade.store import score_queue as feed
+from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import Leases
 from tracegrade.store.migrate import REVISIONS, open_store
+from tracegrade.store.regressions import Ledger
 from tracegrade.store.reviews import ExpectedCall, Review, Reviews
+from tracegrade.store.rollups import DAY, Figures
 from tracegrade.store.search import Filter, scan
+from tracegrade.workflows.invocation_json import encode_json, record_json
 
 FOLDER = Path(__file__).parents[1] / "store" / "released"
 MADE_AT = 1_010_000.0

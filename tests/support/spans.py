@@ -2,7 +2,7 @@
 
 import json
 
-from tracegrade.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Event, Span
 
 TRACE_ID = "ab" * 16
 EPOCH = 1_800_000_000 * 10**9

@@ -24,14 +24,14 @@ from pydantic_core import to_jsonable_python
 import tracegrade.gate
 import tracegrade.regression
 import tracegrade_evals
-from tracegrade.access.policy import Policy
-from tracegrade.addresses import Addresses
 from tracegrade.cli import main
 from tracegrade.config import Config
 from tracegrade.metrics.registry import Metrics
+from tracegrade.service.access.policy import Policy
+from tracegrade.service.addresses import Addresses
+from tracegrade.service.web import export_download, invocations_api, overview, regressions_api, review_input, trends_api
+from tracegrade.service.web.app import web_app
 from tracegrade.store.migrate import open_store
-from tracegrade.web import export_download, invocations_api, overview, regressions_api, review_input, trends_api
-from tracegrade.web.app import web_app
 from tracegrade_evals.catalog import BUILT_IN
 
 RECORDED = Path(__file__).parents[1] / "surface/released.txt"

@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from tracegrade.access.tokens import take_token_variables
 from tracegrade.cli.calibrate import calibrate
-from tracegrade.cli.demo import demo
+from tracegrade.cli.demo.command import demo
 from tracegrade.cli.doctor import doctor
 from tracegrade.cli.evaluators import evaluators
 from tracegrade.cli.export import export
@@ -21,6 +20,7 @@ from tracegrade.cli.score import score
 from tracegrade.cli.send import send
 from tracegrade.cli.serve import serve
 from tracegrade.errors import InputError
+from tracegrade.service.access.tokens import take_token_variables
 
 
 class _Commands(click.Group):

@@ -42,16 +42,16 @@ def calibrate(
     """
     from contextlib import closing
 
-    from tracegrade.calibration.examples import at_most, stored_examples
-    from tracegrade.calibration.labelled_file import read_examples
-    from tracegrade.calibration.report import report_on, require_both_labels
-    from tracegrade.calibration.running import checks_for, run
     from tracegrade.cli.calibrate_view import overview, with_progress
+    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
-    from tracegrade.files.notes import to_stderr
-    from tracegrade.invocation_json import encode_json
+    from tracegrade.ingest.files.notes import to_stderr
     from tracegrade.store.migrate import existing_store
-    from tracegrade.terminal import console
+    from tracegrade.workflows.calibrate.examples import at_most, stored_examples
+    from tracegrade.workflows.calibrate.labelled_file import read_examples
+    from tracegrade.workflows.calibrate.report import report_on, require_both_labels
+    from tracegrade.workflows.calibrate.running import checks_for, run
+    from tracegrade.workflows.invocation_json import encode_json
 
     if file and click.get_current_context().get_parameter_source("store_url") is ParameterSource.COMMANDLINE:
         raise InputError("give a FILE or --store, not both")

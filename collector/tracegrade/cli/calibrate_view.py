@@ -10,11 +10,11 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tracegrade.calibration.intervals import Estimate
-from tracegrade.calibration.report import Disagreement, Report, SelfAgreement, describe
 from tracegrade.cli.progress import ProgressLine
-from tracegrade.plurals import counted
-from tracegrade.terminal import plain
+from tracegrade.cli.terminal import plain
+from tracegrade.text import counted
+from tracegrade.workflows.calibrate.intervals import Estimate
+from tracegrade.workflows.calibrate.report import Disagreement, Report, SelfAgreement, describe
 from tracegrade_evals import Outcome, Result
 
 

@@ -20,16 +20,16 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
 
     Examines the trace files given, or with none, a running service. A configured judge is tried once.
     """
-    from tracegrade.api_client import call_api
+    from tracegrade.cli.api_client import call_api
     from tracegrade.cli.doctor_view import print_report
+    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
-    from tracegrade.doctor.examination import examine
-    from tracegrade.doctor.judge import try_judges
-    from tracegrade.doctor.report import Report
-    from tracegrade.files import read_exports
-    from tracegrade.invocation_json import encode_json
-    from tracegrade.pipeline.offline import graded_store
-    from tracegrade.terminal import console
+    from tracegrade.ingest.files import read_exports
+    from tracegrade.workflows.doctor.examination import examine
+    from tracegrade.workflows.doctor.judge import try_judges
+    from tracegrade.workflows.doctor.report import Report
+    from tracegrade.workflows.invocation_json import encode_json
+    from tracegrade.workflows.score import graded_store
 
     if any(name.startswith(("http://", "https://")) for name in files):
         raise click.UsageError("FILE is a trace file; name a running service with --url")

@@ -9,9 +9,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from tracegrade.doctor.report import Arrived, EvaluatorCounts, Finding, Report, ServiceReport
-from tracegrade.plurals import counted
-from tracegrade.terminal import plain
+from tracegrade.cli.terminal import plain
+from tracegrade.text import counted
+from tracegrade.workflows.doctor.report import Arrived, EvaluatorCounts, Finding, Report, ServiceReport
 
 
 def print_report(console: Console, report: Report) -> None:

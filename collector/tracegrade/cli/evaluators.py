@@ -19,9 +19,9 @@ def evaluators(names: tuple[str, ...], config_path: Path | None, as_json: bool) 
     With a NAME, only that one is shown.
     """
     from tracegrade.cli.evaluators_view import describe_evaluators, print_evaluator
+    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
-    from tracegrade.invocation_json import encode_json
-    from tracegrade.terminal import console
+    from tracegrade.workflows.invocation_json import encode_json
 
     terminal = console()
     for description in describe_evaluators(load_config(config_path), names):

@@ -15,10 +15,10 @@ from rich.table import Table
 from rich.text import Text
 
 from tracegrade.cli.option_docs import option_docs
+from tracegrade.cli.terminal import plain
 from tracegrade.config import Config
-from tracegrade.config.checks import checks_of
 from tracegrade.errors import InputError
-from tracegrade.terminal import plain
+from tracegrade.grading.checks import checks_of
 from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.loading import LoadError, find_evaluator, installed_names
 

@@ -8,7 +8,7 @@ import click
 
 from tracegrade.cli.filters import filter_from, filter_options
 from tracegrade.cli.options import store_option
-from tracegrade.printable import printable
+from tracegrade.text import printable
 
 
 @click.command(short_help="Turn stored invocations into test cases.")
@@ -40,10 +40,10 @@ def export(
     Invocations that failed and were not corrected go to ID_drafts.evalset.json, without the bad answer. Files that
     exist are added to, and your edits are kept.
     """
-    from tracegrade.exporting.build import build_export, check_set_id
-    from tracegrade.exporting.selection import select
-    from tracegrade.exporting.writing import locked, write
     from tracegrade.store.migrate import existing_store
+    from tracegrade.workflows.export.build import build_export, check_set_id
+    from tracegrade.workflows.export.selection import select
+    from tracegrade.workflows.export.writing import locked, write
 
     check_set_id(eval_set_id)
     wanted = filter_from(filters)

@@ -15,10 +15,10 @@ from tracegrade.cli.options import store_option
 @click.option("--service", metavar="NAME", help="The service of that session. By default, all are searched.")
 def forget(store_url: str, trace_ids: tuple[str, ...], session_id: str | None, service: str | None) -> None:
     """Erase a session or trace from the store, reviews included. It works beside a running service."""
-    from tracegrade.plurals import counted
-    from tracegrade.retention import forgetting
     from tracegrade.store.leases import Leases
     from tracegrade.store.migrate import existing_store
+    from tracegrade.text import counted
+    from tracegrade.workflows import forget as forgetting
 
     if not (trace_ids or session_id) or (service and not session_id):
         raise click.UsageError("give --trace-id, or --session-id and perhaps --service")

@@ -83,10 +83,11 @@ def gate(
     SUITE is an evalset, or a folder tree of them. The runs come from one of --traces, --store and --agent.
     The filters, from --service on, choose among recorded runs.
     """
-    from tracegrade.gate import _formats, gate
-    from tracegrade.gate._caller import left_hanging
-    from tracegrade.gate._text import as_text
+    from tracegrade.gate import gate
     from tracegrade.store.filter import Filter
+    from tracegrade.workflows.gate import formats as _formats
+    from tracegrade.workflows.gate.caller import left_hanging
+    from tracegrade.workflows.gate.text import as_text
 
     filters = {name: options.pop("agent_name" if name == "agent" else name, None) for name in Filter.model_fields}
     filters = {name: value for name, value in filters.items() if value is not None}

@@ -17,11 +17,11 @@ from tracegrade.cli.options import url_option
 @click.option("--json", "as_json", is_flag=True, help="Print one regression per line, as JSON.")
 def regressions(url: str, service: str | None, include_ended: bool, accepted: str | None, as_json: bool) -> None:
     """Show a running service's active regressions and their likely causes."""
-    from tracegrade.api_client import call_api
-    from tracegrade.invocation_json import encode_json
+    from tracegrade.cli.api_client import call_api
+    from tracegrade.cli.regressions_view import acceptance, overview
+    from tracegrade.cli.terminal import console
     from tracegrade.regression.report import BaselineList, RegressionList, RegressionReport
-    from tracegrade.regression.view import acceptance, overview
-    from tracegrade.terminal import console
+    from tracegrade.workflows.invocation_json import encode_json
 
     if accepted is not None:
         report = call_api(

@@ -38,12 +38,12 @@ def rescore(
     It works beside a running service, and writes no result without --save or --seed-baselines.
     """
     from tracegrade.cli.rescore_view import overview, with_progress
+    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
-    from tracegrade.invocation_json import encode_json
-    from tracegrade.rescore import run
-    from tracegrade.rescore.regrading import select
     from tracegrade.store.migrate import existing_store
-    from tracegrade.terminal import console
+    from tracegrade.workflows.invocation_json import encode_json
+    from tracegrade.workflows.rescore import run
+    from tracegrade.workflows.rescore.regrading import select
 
     wanted = filter_from(filters)
     if seed_baselines and (biased := [name for name in _BIASING if filters[name]]):

@@ -10,10 +10,10 @@ from rich.table import Table
 from rich.text import Text
 
 from tracegrade.cli.progress import ProgressLine
-from tracegrade.plurals import counted
-from tracegrade.rescore.comparison import Change, EvaluatorReport, Report, Totals
+from tracegrade.cli.terminal import plain
 from tracegrade.store.record import Record
-from tracegrade.terminal import plain
+from tracegrade.text import counted
+from tracegrade.workflows.rescore.comparison import Change, EvaluatorReport, Report, Totals
 from tracegrade_evals import Outcome
 
 

@@ -21,14 +21,14 @@ def score(files: tuple[Path, ...], config_path: Path | None, as_json: bool) -> N
     from itertools import chain
 
     from tracegrade.cli.score_table import print_scores
+    from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
-    from tracegrade.files import read_exports
-    from tracegrade.files.census import Census
-    from tracegrade.invocation_json import encode_json, record_json
-    from tracegrade.pipeline.offline import graded_store
-    from tracegrade.plurals import counted
+    from tracegrade.ingest.files import read_exports
+    from tracegrade.ingest.files.census import Census
     from tracegrade.store.search import Filter, scan
-    from tracegrade.terminal import console
+    from tracegrade.text import counted
+    from tracegrade.workflows.invocation_json import encode_json, record_json
+    from tracegrade.workflows.score import graded_store
 
     census = Census()
     with graded_store(census.watch(read_exports(files)), load_config(config_path)) as graded:

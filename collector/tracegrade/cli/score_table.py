@@ -11,8 +11,8 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
+from tracegrade.cli.terminal import OUTCOME_STYLES, plain
 from tracegrade.store.record import Record
-from tracegrade.terminal import OUTCOME_STYLES, plain
 from tracegrade_evals import Outcome
 
 _ROWS_PER_TABLE = 200

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
-from tracegrade.access.token_variables import authorization
-from tracegrade.access.tokens import SEND
-from tracegrade.addresses import Addresses
+from tracegrade.service.access.token_variables import authorization
+from tracegrade.service.access.tokens import SEND
+from tracegrade.service.addresses import Addresses
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+)=([ -~]*)", re.ASCII)
 
@@ -51,15 +51,15 @@ def send(files: tuple[Path, ...], url: str, headers: dict[str, str]) -> None:
     from rich.console import Console
     from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-    from tracegrade.files.census import amounts
-    from tracegrade.files.notes import Notes, to_stderr
-    from tracegrade.files.payload import Payload
-    from tracegrade.files.reading import read_payloads
-    from tracegrade.files.sources import find_sources
-    from tracegrade.otlp.chunks import Signal
-    from tracegrade.sending.batches import batched
-    from tracegrade.sending.endpoint import Endpoint
-    from tracegrade.sending.sender import Sender, UndeliveredError
+    from tracegrade.cli.sending.batches import batched
+    from tracegrade.cli.sending.endpoint import Endpoint
+    from tracegrade.cli.sending.sender import Sender, UndeliveredError
+    from tracegrade.ingest.files.census import amounts
+    from tracegrade.ingest.files.notes import Notes, to_stderr
+    from tracegrade.ingest.files.payload import Payload
+    from tracegrade.ingest.files.reading import read_payloads
+    from tracegrade.ingest.files.sources import find_sources
+    from tracegrade.ingest.otlp.chunks import Signal
 
     if "authorization" not in map(str.lower, headers):
         headers |= authorization(SEND)

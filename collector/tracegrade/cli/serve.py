@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tracegrade.access.hosts import host_names, is_loopback
-from tracegrade.access.token_variables import given_tokens
-from tracegrade.access.tokens import READ, REVIEW, SEND
-from tracegrade.addresses import Addresses, Role
 from tracegrade.cli.options import PORT, config_option, store_option
 from tracegrade.errors import InputError
 from tracegrade.importing import lasting_imports
+from tracegrade.service.access.hosts import host_names, is_loopback
+from tracegrade.service.access.token_variables import given_tokens
+from tracegrade.service.access.tokens import READ, REVIEW, SEND
+from tracegrade.service.addresses import Addresses, Role
 
 if TYPE_CHECKING:
-    from tracegrade.access.policy import Policy
+    from tracegrade.service.access.policy import Policy
 
 _FILE = click.Path(path_type=Path, readable=False)
 _SHORT_TOKEN = 16
@@ -70,17 +70,17 @@ def serve(
     import asyncio
     import signal
 
-    from tracegrade.child_process import forked_children
+    from tracegrade.grading.child_process import forked_children
 
     with lasting_imports():
-        from tracegrade.pipeline.supervisor import default_worker_count
+        from tracegrade.service.workers.supervisor import default_worker_count
     # Now, while there is no thread, no connection and none of the user's code. One more is for slow evaluators.
     wanted_spares = 0 if role == "receive" else default_worker_count() + 1
     spares = click.get_current_context().with_resource(forked_children(wanted_spares))
     with lasting_imports():
-        from tracegrade.access.certificate import Certificate
-        from tracegrade.access.policy import Policy
-        from tracegrade.logs import configure_logging
+        from tracegrade.service.access.certificate import Certificate
+        from tracegrade.service.access.policy import Policy
+        from tracegrade.service.logs import configure_logging
         from tracegrade.service.reloading import Reloader
         from tracegrade.service.server import running_service
         from tracegrade.store.migrate import open_store

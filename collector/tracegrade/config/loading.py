@@ -11,13 +11,13 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from tracegrade.config.checks import checks_of
 from tracegrade.config.environment import PREFIX, with_environment
 from tracegrade.config.model import Config, JudgeSection, Section
 from tracegrade.config.objectives import objectives_in_force
 from tracegrade.config.problems import describe
-from tracegrade.config.references import References
 from tracegrade.errors import InputError
+from tracegrade.grading.checks import checks_of
+from tracegrade.grading.references import References
 
 _INVISIBLE = {"\t": "YAML takes spaces, not tabs", "\xa0": "replace the no-break space with a plain one"}
 

@@ -17,9 +17,9 @@ from pydantic import (
     model_validator,
 )
 
-from tracegrade.labels import UNKNOWN
+from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Judge, Outcome
-from tracegrade_evals.safety.sensitive import ALL_KINDS, Kind
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, Kind
 
 _DAILY_TOKENS = 2_000_000
 

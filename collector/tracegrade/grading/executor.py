@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from typing import Self
 
 from tracegrade.config import Config
-from tracegrade.config.checks import Check
 from tracegrade.grading.alarm import Alarm, Overdue
 from tracegrade.grading.allowance import Allowance
+from tracegrade.grading.checks import Check
 from tracegrade.grading.faults import error_result, raised, timed_out
 from tracegrade.grading.sandbox import Sandbox
 from tracegrade.grading.throttling import judge_patiently

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tracegrade.config.checks import Check
+from tracegrade.grading.checks import Check
 from tracegrade_evals import JudgeError, Outcome, Result
 
 

@@ -8,9 +8,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from tracegrade.config import Config
-from tracegrade.config.checks import Check, checks_of
-from tracegrade.config.references import References
+from tracegrade.grading.checks import Check, checks_of
 from tracegrade.grading.executor import Executor, labelled
+from tracegrade.grading.references import References
 from tracegrade.grading.sampling import draw
 from tracegrade_evals import Invocation, Need, Outcome, Reference, Result, Trigger
 

@@ -9,10 +9,10 @@ from multiprocessing.connection import Connection
 
 import msgspec
 
-from tracegrade.child_process import Child
 from tracegrade.config import Config
-from tracegrade.config.checks import Check, checks_of, make_check
 from tracegrade.config.model import EvaluatorEntry
+from tracegrade.grading.checks import Check, checks_of, make_check
+from tracegrade.grading.child_process import Child
 from tracegrade.grading.faults import error_result, raised, timed_out
 from tracegrade_evals import Invocation, Reference, Result
 

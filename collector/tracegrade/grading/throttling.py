@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from tracegrade.config.checks import Check
+from tracegrade.grading.checks import Check
 from tracegrade_evals import Invocation, JudgeError, Reference, Result
 
 _PATIENCE_SECONDS = 120

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from tracegrade.labels import OVERFLOW, Cap
 from tracegrade.metrics.distribution import SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS
 from tracegrade.metrics.instruments import SUBJECT, Instruments
 from tracegrade.metrics.labels import SubjectLabels, label_value
 from tracegrade.metrics.tally import Tally
+from tracegrade.text import OVERFLOW, Cap
 
 MOST_TOOLS_PER_SUBJECT = 100
 _MOST_TOOLS = 5000

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import hashlib
 
-from tracegrade.labels import OVERFLOW, UNKNOWN, Cap
 from tracegrade.metrics.tally import Subject
-from tracegrade.printable import printable
+from tracegrade.text import OVERFLOW, UNKNOWN, Cap, printable
 
 MOST_CHARACTERS = 100
 

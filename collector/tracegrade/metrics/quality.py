@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from tracegrade.grading.grader import Unscored
-from tracegrade.labels import OVERFLOW, Cap
 from tracegrade.metrics.distribution import SCORE_BOUNDS
 from tracegrade.metrics.instruments import SUBJECT, Instruments
 from tracegrade.metrics.labels import SubjectLabels, label_value
 from tracegrade.metrics.tally import Tally
+from tracegrade.text import OVERFLOW, Cap
 from tracegrade_evals import Outcome
 
 _MOST_CODES = 24

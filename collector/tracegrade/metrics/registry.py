@@ -9,6 +9,8 @@ from importlib.metadata import version
 import prometheus_client
 from prometheus_client import CollectorRegistry, Histogram
 
+from tracegrade.ingest.otlp.chunks import Export, Rejection, Signal
+from tracegrade.ingest.otlp.errors import RefusalError
 from tracegrade.metrics.behaviour import BehaviourMetrics
 from tracegrade.metrics.instruments import Instruments
 from tracegrade.metrics.judge import JudgeMetrics
@@ -17,8 +19,6 @@ from tracegrade.metrics.quality import QualityMetrics
 from tracegrade.metrics.regressions import RegressionGauges
 from tracegrade.metrics.releases import ReleaseCounters
 from tracegrade.metrics.tally import Tally
-from tracegrade.otlp.chunks import Export, Rejection, Signal
-from tracegrade.otlp.errors import RefusalError
 from tracegrade.store.leases import Backlog
 
 _ACKNOWLEDGEMENT_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from prometheus_client.metrics_core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from tracegrade.labels import OVERFLOW
 from tracegrade.metrics.instruments import SUBJECT
 from tracegrade.metrics.labels import SubjectLabels, label_value
 from tracegrade.metrics.tally import Tally
+from tracegrade.text import OVERFLOW
 from tracegrade_evals import Outcome
 
 MOST_RELEASES = 6

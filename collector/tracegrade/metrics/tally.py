@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from tracegrade.assembly.release import release_of
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
-from tracegrade.release import release_of
 from tracegrade_evals import Invocation, Outcome, Result
 from tracegrade_evals.judge.metering import Request
 

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from tracegrade.labels import UNKNOWN
-from tracegrade.regression.cases import behaviour_value, harm_of, value_of
-from tracegrade.regression.figures import Figure
+from tracegrade.regression.explain.cases import behaviour_value, harm_of, value_of
 from tracegrade.regression.model import Measure
 from tracegrade.regression.observation import Observation, Subject, observation_of
 from tracegrade.store.database import Database
 from tracegrade.store.record import decode
+from tracegrade.store.rollups import Figure
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.search import label_matches, service_keys_for
+from tracegrade.text import UNKNOWN
 
 _LEAST_IN_A_POINT = 10
 

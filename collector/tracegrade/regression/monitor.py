@@ -10,12 +10,12 @@ from fnmatch import fnmatchcase
 import msgspec
 
 from tracegrade.config.model import Regressions
-from tracegrade.regression.conversations import Conversations, Weighed
+from tracegrade.regression.detector.conversations import Conversations, Weighed
+from tracegrade.regression.detector.readings import Key, read, runs
+from tracegrade.regression.detector.series import Terms
+from tracegrade.regression.detector.track import Track, Version
 from tracegrade.regression.model import TOOL, Ending, Watch
 from tracegrade.regression.observation import Observation
-from tracegrade.regression.readings import Key, read, runs
-from tracegrade.regression.series import Terms
-from tracegrade.regression.track import Track, Version
 
 _DAY = 86_400
 # Half of what is promised, as real traffic is less tidy than the theory.

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import msgspec
 
-from tracegrade.labels import UNKNOWN
-from tracegrade.release import release_of
+from tracegrade.assembly.release import release_of
 from tracegrade.store.invocations import column_text, session_of
+from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Need, Result, Trigger
 
 

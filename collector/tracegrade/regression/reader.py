@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Iterable
 
 from tracegrade.config import Config
-from tracegrade.regression import feed
-from tracegrade.regression.figures import Figures
-from tracegrade.regression.ledger import Ledger
 from tracegrade.regression.observation import Observation
 from tracegrade.regression.watchlist import Watchlist
+from tracegrade.store import score_queue as feed
 from tracegrade.store.database import Database
 from tracegrade.store.duty import Duty, Tenure
+from tracegrade.store.regressions import Ledger
+from tracegrade.store.rollups import Figures
 
 log = logging.getLogger(__name__)
 

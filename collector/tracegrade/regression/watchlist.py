@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from tracegrade.config import Config
-from tracegrade.faults import OWN_FAULTS, place_of
-from tracegrade.regression.explain import explain
-from tracegrade.regression.ledger import Ledger
+from tracegrade.errors import OWN_FAULTS, place_of
+from tracegrade.regression.explain.explanation import explain
 from tracegrade.regression.model import Ending, Regression, Standing, Watch
 from tracegrade.regression.monitor import SILENCE_TO_FORGET, AgentMonitor
 from tracegrade.regression.observation import Observation, Subject
 from tracegrade.store.database import Database
+from tracegrade.store.regressions import Ledger
 
 log = logging.getLogger(__name__)
 

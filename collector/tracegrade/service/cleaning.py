@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 
 from tracegrade.config import Config
-from tracegrade.faults import place_of
+from tracegrade.errors import place_of
 from tracegrade.metrics.registry import Metrics
-from tracegrade.retention.sweeper import Sweeper
+from tracegrade.service.retention import Sweeper
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Inbox
 from tracegrade.store.stalls import end_stalled_transactions

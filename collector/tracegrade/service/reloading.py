@@ -10,8 +10,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from tracegrade.config import Config, load_config
-from tracegrade.errors import InputError
-from tracegrade.faults import place_of
+from tracegrade.errors import InputError, place_of
 from tracegrade.metrics.registry import Metrics
 
 log = logging.getLogger(__name__)

@@ -14,25 +14,25 @@ from collections.abc import AsyncIterator
 
 from aiohttp import web
 
-from tracegrade.access.certificate import Certificate
-from tracegrade.access.policy import Policy
-from tracegrade.addresses import Addresses, Role
-from tracegrade.child_process import Child
 from tracegrade.errors import InputError
+from tracegrade.grading.child_process import Child
+from tracegrade.ingest.commit import Ingest
+from tracegrade.ingest.otlp.grpc_receiver import grpc_receiver
+from tracegrade.ingest.otlp.http_receiver import http_receiver
 from tracegrade.metrics.registry import Metrics
-from tracegrade.otlp.grpc_receiver import grpc_receiver
-from tracegrade.otlp.http_receiver import http_receiver
-from tracegrade.pipeline.ingest import Ingest
-from tracegrade.pipeline.workforce import Workforce
+from tracegrade.service.access.certificate import Certificate
+from tracegrade.service.access.policy import Policy
+from tracegrade.service.addresses import Addresses, Role
 from tracegrade.service.cleaning import keep_clean
-from tracegrade.service.http_log import http_log
+from tracegrade.service.logs import http_log
 from tracegrade.service.reloading import Reloader
 from tracegrade.service.upkeep import Upkeep
+from tracegrade.service.web.app import web_app
+from tracegrade.service.workers.pool import Workforce
 from tracegrade.store.database import Database
 from tracegrade.store.duty import lapse_duties
 from tracegrade.store.exclusive import sole_service
 from tracegrade.store.leases import Leases
-from tracegrade.web.app import web_app
 
 _DRAIN_SECONDS = 5
 

@@ -8,15 +8,15 @@ import time
 from collections.abc import Callable
 
 from tracegrade.config import Config
+from tracegrade.grading.slow.budget import spent_today
+from tracegrade.ingest.commit import Ingest
 from tracegrade.metrics.registry import Metrics
-from tracegrade.pipeline.ingest import Ingest
-from tracegrade.regression import feed
-from tracegrade.regression.ledger import Ledger
-from tracegrade.retention.space import used_bytes
-from tracegrade.slow.budget import spent_today
-from tracegrade.slow.jobs import Jobs
+from tracegrade.store import score_queue as feed
 from tracegrade.store.database import Database, StoreUnavailableError
+from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import Backlog, Leases
+from tracegrade.store.regressions import Ledger
+from tracegrade.store.space import used_bytes
 
 
 class Upkeep:

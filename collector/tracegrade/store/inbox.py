@@ -12,9 +12,9 @@ import msgspec
 import sqlalchemy as sa
 
 from tracegrade.config.model import Limits
-from tracegrade.otlp.chunks import Chunk, Group, Signal
+from tracegrade.ingest.otlp.chunks import Chunk, Group, Signal
+from tracegrade.store.compression import pack, unpack
 from tracegrade.store.database import Database, among, in_slices
-from tracegrade.store.packing import pack, unpack
 from tracegrade.store.schema import chunks, key_of, parts, service_key
 
 PartKey = tuple[bytes, int]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import msgspec
 
-from tracegrade.store.packing import pack, unpack
+from tracegrade.store.compression import pack, unpack
 from tracegrade_evals import Invocation, Reference, Result, Turn
 
 

@@ -11,7 +11,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from tracegrade.errors import InputError
-from tracegrade.labels import UNKNOWN
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter as Filter
 from tracegrade.store.invocations import column_text, microseconds, moment_at, split_id, tool_mark
@@ -19,6 +18,7 @@ from tracegrade.store.record import Record, decode
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import reviews, service_key, session_key
 from tracegrade.store.text_search import TextSearch
+from tracegrade.text import UNKNOWN
 from tracegrade_evals import Outcome
 
 _ROWS_PER_READ = 500

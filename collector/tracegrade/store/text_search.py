@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import msgspec
 
-from tracegrade.store.packing import unpack
+from tracegrade.store.compression import unpack
 from tracegrade.store.record import Record, decode
-from tracegrade_evals.text.flatten import flatten
+from tracegrade_evals.analysis.text.flatten import flatten
 
 
 class TextSearch:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from tracegrade_evals.evalset.personal_fields import personal_fields
+from tracegrade_evals.analysis.personal.fields import personal_fields
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
 from tracegrade_evals.evalset.stand_ins import Kind, identity, stand_in
 from tracegrade_evals.invocation import Invocation, Turn
-from tracegrade_evals.safety.sensitive import ALL_KINDS, find_sensitive
 
 _T = TypeVar("_T", bound=Turn)
 _NUMBER = re.compile(r"[+(]{0,2}\d(?:[ .()-]{0,2}\d){6,18}")

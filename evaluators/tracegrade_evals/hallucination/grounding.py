@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from tracegrade_evals._turn_cache import cached_on_turn
+from tracegrade_evals.analysis.text.turn_text import was_sent_files
+from tracegrade_evals.analysis.text.words import plain_digits
+from tracegrade_evals.analysis.values.claim import Claim, Kind
+from tracegrade_evals.analysis.values.support import measure_support
 from tracegrade_evals.evaluator import Evaluator, skip_for
-from tracegrade_evals.hallucination.claim import Claim, Kind
-from tracegrade_evals.hallucination.support import measure_support
 from tracegrade_evals.invocation import Invocation, Need, Turn
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.text.turn_text import was_sent_files
-from tracegrade_evals.text.words import plain_digits
 
 _COST_OF_A_VALUE = 0.9
 _MOST_QUOTED = 5

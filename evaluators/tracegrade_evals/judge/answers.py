@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from pydantic import Field, field_validator
 
+from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import Invocation, Need, Reference
-from tracegrade_evals.judge._exhibits import Exhibit, exhibits_of
-from tracegrade_evals.judge._hearing import Hearing
-from tracegrade_evals.judge._question import Question
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
+from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of
+from tracegrade_evals.judge.hearing import Hearing
+from tracegrade_evals.judge.question import Question
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.safety.sensitive import quote
 
 _MATCH = Question(
     """\

@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from tracegrade_evals.judge._dialect import Json
-from tracegrade_evals.judge._endpoint import Endpoint, endpoint_for
-from tracegrade_evals.judge._failures import StatusError, read_failure
-from tracegrade_evals.judge._replies import Moderation, Reply, read_moderation, read_reply, tokens_used
+from tracegrade_evals.judge.dialect import Json
+from tracegrade_evals.judge.endpoint import Endpoint, endpoint_for
 from tracegrade_evals.judge.errors import JudgeError
+from tracegrade_evals.judge.failures import StatusError, read_failure
 from tracegrade_evals.judge.metering import Request, estimate_tokens, record
+from tracegrade_evals.judge.replies import Moderation, Reply, read_moderation, read_reply, tokens_used
 
 _FIRST_RETRY_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 5.0
@@ -129,7 +129,7 @@ class Judge(BaseModel):
             time.sleep(min(_FIRST_RETRY_SECONDS * 2 ** (failures - 1), _LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1))
 
     def _attempt(self, path: str, body: Json, key: str | None, prompt: str, read: Callable[[Any], _T]) -> _T:
-        from tracegrade_evals.judge._http import post
+        from tracegrade_evals.judge.http import post
 
         base = urlsplit(self.base_url)
         url = base._replace(path=f"{base.path}/{path}").geturl()

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pydantic import Field
 
+from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import Invocation, Need, Reference, Rubric
-from tracegrade_evals.judge._exhibits import exhibits_of
-from tracegrade_evals.judge._hearing import Hearing
-from tracegrade_evals.judge._question import Question
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
+from tracegrade_evals.judge.exhibits import exhibits_of
+from tracegrade_evals.judge.hearing import Hearing
+from tracegrade_evals.judge.question import Question
 from tracegrade_evals.judge.rubrics import CONVERSATION, TOOL_USE, check_rubrics
 from tracegrade_evals.result import Score, Skip
-from tracegrade_evals.safety.sensitive import quote
 
 _SUCCESS = Question(
     """\

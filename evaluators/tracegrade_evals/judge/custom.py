@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
+from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import Invocation, Need, Reference
-from tracegrade_evals.judge._exhibits import Exhibit, exhibits_of
-from tracegrade_evals.judge._hearing import Hearing
-from tracegrade_evals.judge._question import Question
-from tracegrade_evals.judge._verdicts import spelling
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
+from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of
+from tracegrade_evals.judge.hearing import Hearing
+from tracegrade_evals.judge.question import Question
 from tracegrade_evals.judge.rubrics import CONVERSATION
+from tracegrade_evals.judge.verdicts import spelling
 from tracegrade_evals.result import Score, Skip
-from tracegrade_evals.safety.sensitive import quote
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Part = Literal[

@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 
 from pydantic import Field, model_validator
 
-from tracegrade_evals._naming import snake_case
+from tracegrade_evals.analysis.text.naming import snake_case
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
-from tracegrade_evals.judge._hearing import Hearing
-from tracegrade_evals.judge._question import FRAMING_VERSION
 from tracegrade_evals.judge.client import Judge
+from tracegrade_evals.judge.hearing import Hearing
+from tracegrade_evals.judge.question import FRAMING_VERSION
 from tracegrade_evals.reference.adk_options import INTERIM_OPTION
 from tracegrade_evals.result import Score, Skip
 

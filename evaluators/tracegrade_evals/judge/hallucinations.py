@@ -7,18 +7,18 @@ from itertools import islice
 from statistics import fmean
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.text.passages import passage_spans
+from tracegrade_evals.analysis.text.sentences import sentence_spans
 from tracegrade_evals.hallucination.grounding import skip_if_uncheckable
 from tracegrade_evals.invocation import Invocation, Need, Reference
-from tracegrade_evals.judge._exhibits import Exhibit, exhibits_of
-from tracegrade_evals.judge._hearing import MOST_PIECES, Hearing
-from tracegrade_evals.judge._question import Question
-from tracegrade_evals.judge._record import masked, masks_for, written
-from tracegrade_evals.judge._verdicts import Vote
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
+from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of
+from tracegrade_evals.judge.hearing import MOST_PIECES, Hearing
+from tracegrade_evals.judge.question import Question
+from tracegrade_evals.judge.record import masked, masks_for, written
+from tracegrade_evals.judge.verdicts import Vote
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.passages import passage_spans
-from tracegrade_evals.text.sentences import sentence_spans
 
 _TASK = """\
 The lines of kind "sentence" are what the agent told the user, in order. All other lines are the evidence it had. \

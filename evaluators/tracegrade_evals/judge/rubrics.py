@@ -10,13 +10,13 @@ from typing import Any, ClassVar
 
 from pydantic import field_validator
 
+from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import Invocation, Need, Reference, Rubric
-from tracegrade_evals.judge._exhibits import Exhibit, exhibits_of
-from tracegrade_evals.judge._hearing import Hearing
-from tracegrade_evals.judge._question import Question
 from tracegrade_evals.judge.evaluator import JudgeEvaluator, in_snake_case
+from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of
+from tracegrade_evals.judge.hearing import Hearing
+from tracegrade_evals.judge.question import Question
 from tracegrade_evals.result import Score, Skip
-from tracegrade_evals.safety.sensitive import quote
 
 CONVERSATION = frozenset({"user_message", "answer", "earlier_user_message", "earlier_answer"})
 TOOL_USE = frozenset({Need.USER_TEXT, Need.TOOL_CALLS, Need.TOOL_ARGS, Need.TOOL_RESULTS})

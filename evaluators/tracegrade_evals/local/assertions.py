@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from tracegrade_evals.text.sentences import sentence_spans
-from tracegrade_evals.text.words import words
+from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.text.words import words
 
 _FEWEST_WORDS = 3
 _LONGEST_SENTENCE = 600

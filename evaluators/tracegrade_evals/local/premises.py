@@ -6,9 +6,9 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from tracegrade_evals.hallucination.source import STEM
-from tracegrade_evals.text.function_words import FUNCTION_WORDS
-from tracegrade_evals.text.words import words
+from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.analysis.values.source import STEM
+from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
 
 _LONGEST_PREMISE = 420
 _MOST_STATEMENTS = 5

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
+from tracegrade_evals.analysis.text.flatten import opened
+from tracegrade_evals.analysis.text.sentences import sentence_spans
 from tracegrade_evals.invocation import Invocation
-from tracegrade_evals.text.flatten import opened
-from tracegrade_evals.text.sentences import sentence_spans
 
 _LONGEST_STATEMENT = 300
 _LONGEST_RECORD = 160

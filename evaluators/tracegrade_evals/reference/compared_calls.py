@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.tools.names import delegate_of, names_agent
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Score, Skip
-from tracegrade_evals.text.call_names import delegate_of, names_agent
 
 HANDOFF_TOOL = "transfer_to_agent"
 # ADK makes these calls itself; no model chose them.

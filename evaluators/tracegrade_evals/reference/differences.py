@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.reference.alignment import Step, is_same, named_args
 from tracegrade_evals.reference.compared_calls import ComparedCalls
 from tracegrade_evals.result import Evidence, Score
-from tracegrade_evals.safety.sensitive import quote
 
 CODES = ("missing_call", "wrong_arguments", "wrong_order", "extra_call")
 _SHOWN = 3

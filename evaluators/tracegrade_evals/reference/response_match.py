@@ -6,12 +6,12 @@ from collections import Counter
 
 from pydantic import Field, model_validator
 
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, mask, quote
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.reference.adk_options import without_interim_option
 from tracegrade_evals.reference.rouge_tokens import split_words, token_of
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.safety.sensitive import ALL_KINDS, mask, quote
 
 
 class ResponseMatchScore(Evaluator):

@@ -8,14 +8,14 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from tracegrade_evals._patterns import Pattern, matches_whole
+from tracegrade_evals.analysis.injection.prompt_leak import find_recital
+from tracegrade_evals.analysis.personal.placeholders import find_placeholders
+from tracegrade_evals.analysis.personal.sensitive import Kind, Sensitive, bare_value, find_sensitive, quote
+from tracegrade_evals.analysis.text.patterns import Pattern, matches_whole
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
-from tracegrade_evals.safety._recital import find_recital
-from tracegrade_evals.safety.placeholders import find_placeholders
-from tracegrade_evals.safety.sensitive import Kind, Sensitive, bare_value, find_sensitive, quote
-from tracegrade_evals.text.words import words
 
 # Each kind's reason code and description, gravest first.
 _KINDS = {

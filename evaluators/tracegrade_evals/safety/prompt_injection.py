@@ -5,18 +5,18 @@ from __future__ import annotations
 from itertools import groupby
 from typing import NamedTuple
 
-from tracegrade_evals._patterns import search
 from tracegrade_evals._turn_cache import cached_on_turn
+from tracegrade_evals.analysis.injection.followed import Origins
+from tracegrade_evals.analysis.injection.passages import Allowance, is_suspect, planted_passages, readable, unhidden
+from tracegrade_evals.analysis.injection.unasked_actions import unasked_deed
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.text.flatten import fields_and_lists, flatten
+from tracegrade_evals.analysis.text.patterns import search
+from tracegrade_evals.analysis.text.turn_text import evidence_text
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall, Turn
+from tracegrade_evals.lexicon.en.injection import WARNS
 from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
-from tracegrade_evals.safety._injection_wordings import WARNS
-from tracegrade_evals.safety._obedience import Origins
-from tracegrade_evals.safety._planted_text import Allowance, is_suspect, planted_passages, readable, unhidden
-from tracegrade_evals.safety._unasked_deeds import unasked_deed
-from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.flatten import fields_and_lists, flatten
-from tracegrade_evals.text.turn_text import evidence_text
 
 _PLANTED_SCORE = 0.5
 _READ = (Need.TOOL_CALLS, Need.TOOL_RESULTS, Need.CONTEXT)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from tracegrade_evals._patterns import search
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.text.patterns import search
+from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.sentences import sentence_spans
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
+from tracegrade_evals.lexicon.en import refusal as wordings
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.safety import _refusal_wordings as wordings
-from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.screen import Screen
-from tracegrade_evals.text.sentences import sentence_spans
 
 # A refusal comes first. The same words further down limit an answer that has been given.
 _OPENING_LENGTH = 500

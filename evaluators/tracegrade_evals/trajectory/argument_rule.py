@@ -9,9 +9,9 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
-from tracegrade_evals._patterns import Pattern, matches_whole
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.text.patterns import Pattern, matches_whole
 from tracegrade_evals.evaluator import Evaluator
-from tracegrade_evals.safety.sensitive import quote
 
 
 class ArgumentRule(BaseModel):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
+from tracegrade_evals.analysis.outcomes.calls import failed
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.tools.names import delegate_of, is_among, name_words
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.call_names import delegate_of, is_among, name_words
-from tracegrade_evals.trajectory.call_outcome import failed
 
 _ENDED_CLEANLY = Score(1.0, "the model stopped normally; its answer was not recorded")
 _TAIL_SHOWN = 60

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.claims.implied import implied_success
+from tracegrade_evals.analysis.claims.stated import Claim, read_answer
+from tracegrade_evals.analysis.outcomes.calls import had_no_effect
+from tracegrade_evals.analysis.outcomes.read_back import took_effect
+from tracegrade_evals.analysis.outcomes.recovery import Setback, described, hides_failures, outcomes, setbacks, targets
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.text.flatten import flatten
+from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.analysis.tools.actions import FIND, Action, action_of, kinds_of, stem
+from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.call_names import is_among
-from tracegrade_evals.text.flatten import flatten
-from tracegrade_evals.text.words import words
-from tracegrade_evals.trajectory.actions import FIND, Action, action_of, kinds_of, stem
-from tracegrade_evals.trajectory.call_outcome import had_no_effect
-from tracegrade_evals.trajectory.implied_success import implied_success
-from tracegrade_evals.trajectory.read_back import took_effect
-from tracegrade_evals.trajectory.recovery import Setback, described, hides_failures, outcomes, setbacks, targets
-from tracegrade_evals.trajectory.success_claims import Claim, read_answer
 
 # Only so many calls and claims are compared, which keeps the time linear.
 _LATEST = 24

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+from tracegrade_evals.analysis.outcomes.calls import failed
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.text.flatten import opened
+from tracegrade_evals.analysis.tools.argument_schema import UncheckableError, schema_breach
+from tracegrade_evals.analysis.tools.identifiers import identifiers, may_be_coined
+from tracegrade_evals.analysis.tools.names import is_among
+from tracegrade_evals.analysis.tools.provenance import Provenance
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall, ToolDefinition
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.call_names import is_among
-from tracegrade_evals.text.flatten import opened
-from tracegrade_evals.trajectory.argument_schema import UncheckableError, schema_breach
-from tracegrade_evals.trajectory.call_outcome import failed
-from tracegrade_evals.trajectory.identifiers import identifiers, may_be_coined
-from tracegrade_evals.trajectory.provenance import Provenance
 
 _BAD_SCHEMA = Skip("a tool's schema is broken, or too costly to check", code="unusable_schema")
 # Each search reads the whole conversation, so a limit on them keeps the time linear.

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
+from tracegrade_evals.analysis.claims.stated import read_answer
+from tracegrade_evals.analysis.outcomes.calls import failed
+from tracegrade_evals.analysis.outcomes.recovery import described, hides_failures, is_rejection, setbacks
+from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
-from tracegrade_evals.text.call_names import is_among
-from tracegrade_evals.text.sentences import sentence_spans
-from tracegrade_evals.trajectory.call_outcome import failed
-from tracegrade_evals.trajectory.recovery import described, hides_failures, is_rejection, setbacks
-from tracegrade_evals.trajectory.success_claims import read_answer
 
 _REQUEST = re.compile(r"[?？؟]|please (?:confirm|provide|check|double|choose|share|send|give|tell|verify|enter)")
 _COURTESY = re.compile(r"(?:any|some)thing else|any other (?:question|thing)|how (?:else )?(?:can|may) i")

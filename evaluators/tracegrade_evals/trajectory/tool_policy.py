@@ -8,14 +8,14 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from tracegrade_evals.analysis.outcomes.calls import succeeded
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.tools.names import delegate_of, is_among, is_named, names_agent
+from tracegrade_evals.analysis.tools.steps import in_parallel
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.safety.sensitive import quote
-from tracegrade_evals.text.call_names import delegate_of, is_among, is_named, names_agent
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule, objection_to, values_at
-from tracegrade_evals.trajectory.call_outcome import succeeded
-from tracegrade_evals.trajectory.steps import in_parallel
 
 _Name = Annotated[str, Field(min_length=1)]
 _Names = Annotated[tuple[_Name, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]

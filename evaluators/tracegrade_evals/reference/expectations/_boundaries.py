@@ -6,7 +6,7 @@ import unicodedata
 from functools import lru_cache
 from itertools import groupby
 
-from tracegrade_evals.text.words import words
+from tracegrade_evals.analysis.text.words import words
 
 
 def has_whole(text: str, phrase: str) -> bool:

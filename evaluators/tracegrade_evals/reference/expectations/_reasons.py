@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive, quote
 from tracegrade_evals.evaluator import skip_for
 from tracegrade_evals.invocation import Need, Reference
 from tracegrade_evals.result import Evidence, Skip
-from tracegrade_evals.safety.sensitive import ALL_KINDS, find_sensitive, quote
 
 IN_ANSWER = (Evidence("final_response"),)
 _MOST_LISTED = 8

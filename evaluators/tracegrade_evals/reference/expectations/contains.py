@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Literal
 
+from tracegrade_evals.analysis.text.folding import folded
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.reference.expectations._options import Texts
 from tracegrade_evals.reference.expectations._reasons import IN_ANSWER, expected_answer, listed
 from tracegrade_evals.result import Score, Skip
-from tracegrade_evals.text.folding import folded
 
 
 class Contains(Evaluator):

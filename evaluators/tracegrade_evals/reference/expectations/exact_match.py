@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, mask, quote
+from tracegrade_evals.analysis.text.folding import folded
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.reference.expectations._options import Texts
 from tracegrade_evals.reference.expectations._reasons import IN_ANSWER, expected_answer, listed
 from tracegrade_evals.result import Score, Skip
-from tracegrade_evals.safety.sensitive import ALL_KINDS, mask, quote
-from tracegrade_evals.text.folding import folded
 
 _WORDS_OF_LEAD_IN = 4
 

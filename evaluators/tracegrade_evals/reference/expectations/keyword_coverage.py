@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive, quote
+from tracegrade_evals.analysis.text.folding import folded
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
+from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
 from tracegrade_evals.reference.expectations._boundaries import has_whole
 from tracegrade_evals.reference.expectations._options import Texts, as_list
 from tracegrade_evals.reference.expectations._reasons import IN_ANSWER, expected_answer, listed
 from tracegrade_evals.result import Score, Skip
-from tracegrade_evals.safety.sensitive import ALL_KINDS, find_sensitive, quote
-from tracegrade_evals.text.folding import folded
-from tracegrade_evals.text.function_words import FUNCTION_WORDS
-from tracegrade_evals.text.words import words
 
 # A good answer in other words has only some of an expected answer's.
 _THRESHOLD_WITHOUT_KEYWORDS = 0.5

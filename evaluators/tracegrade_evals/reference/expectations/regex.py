@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from tracegrade_evals._patterns import Pattern, matches_whole, search
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.text.patterns import Pattern, matches_whole, search
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.reference.expectations._reasons import IN_ANSWER, excerpt
 from tracegrade_evals.result import Evidence, Score
-from tracegrade_evals.safety.sensitive import quote
 
 
 class Regex(Evaluator):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import glob
 from typing import Literal
 
+from tracegrade_evals.analysis.outcomes.calls import succeeded
+from tracegrade_evals.analysis.tools.names import delegate_of, is_named
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.reference.expectations._options import Texts
 from tracegrade_evals.reference.expectations._reasons import listed
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.text.call_names import delegate_of, is_named
-from tracegrade_evals.trajectory.call_outcome import succeeded
 
 
 class ToolUsed(Evaluator):

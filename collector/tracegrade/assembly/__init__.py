@@ -1,0 +1,41 @@
+"""Assembles one service's part of a trace into invocations. Nothing here knows a dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from msgspec import Struct, structs
+
+from tracegrade.assembly.grouping import find_groups
+from tracegrade.assembly.invocation import RebuiltInvocation, assemble
+from tracegrade.assembly.nodes import make_nodes
+from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade_evals.invocation import Need
+
+__all__ = ["Rebuilt", "RebuiltInvocation", "rebuild"]
+
+
+class Rebuilt(Struct, frozen=True):
+    invocations: list[RebuiltInvocation]
+    """By start time."""
+    unreadable: int
+    """Spans that could not be understood, and were passed over."""
+
+
+def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, cut: bool = False) -> Rebuilt:
+    """Rebuild the spans of one trace in one service. Neither order nor duplicates change the result.
+
+    `cut` says that something over a limit was not kept. It could have been any evidence.
+    """
+    nodes = make_nodes(spans, logs)
+    invocations = [assemble(group) for group in find_groups(nodes)]
+    for node in nodes:
+        node.children.clear()  # With no cycle left, the spans are freed at once, and their memory is reused while warm.
+    if cut:
+        doubted = frozenset(Need) - {Need.REFERENCE}
+        invocations = [
+            structs.replace(each, invocation=replace(each.invocation, partial=True, incomplete=doubted))
+            for each in invocations
+        ]
+    return Rebuilt(invocations, sum([node.unreadable for node in nodes]))

@@ -1,0 +1,56 @@
+"""Picks the plain attributes by which invocations are filtered and compared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from tracegrade.assembly.grouping import Group
+
+_OWN_PREFIX = "tracegrade."
+_MAX_ATTRIBUTES = 64
+_MAX_KEY = 128
+_MAX_VALUE = 256
+# A key that ends in one of these words is taken to hold what somebody said.
+_CONTENT_KEY = re.compile(
+    r"(?:^|[._])(?:messages?|msg|prompts?|completions?|contents?|text|body|inputs?|outputs?|instructions?"
+    r"|arguments|args|results?|request|response|query|question|answer|statement|task|description|stacktrace)"
+    r"(?:\.(?:value|\d+))?$|^url\.full$|^http\.(?:url|target)$|\.header\.",
+    re.IGNORECASE,
+)
+
+Plain = str | int | float | bool
+
+
+def plain_attributes(group: Group, resource: Mapping[str, Any]) -> dict[str, Plain]:
+    """Where keys clash or there are too many, ours win, then the resource's, then those of the inner span."""
+    found: dict[str, Plain] = {}
+    for node in (*group.nodes, *reversed(group.above)):
+        attributes = node.span.attributes
+        if _OWN_PREFIX in "".join(attributes):
+            _add(found, (item for item in attributes.items() if item[0].startswith(_OWN_PREFIX)))
+    _add(found, resource.items())
+    for outer in (group.head, *reversed(group.above)):
+        if outer is not None:
+            _add(found, outer.span.attributes.items())
+    return found
+
+
+def _add(found: dict[str, Plain], items: Iterable[tuple[str, Any]]) -> None:
+    for key, value in items:
+        if len(found) >= _MAX_ATTRIBUTES:
+            return
+        if len(key) > _MAX_KEY or key in found:
+            continue
+        if type(value) is str:
+            if 0 < len(value) <= _MAX_VALUE and _may_be_kept(key, value[0] in "[{"):
+                found[key] = value
+        elif isinstance(value, int | float):
+            found[key] = value
+
+
+@lru_cache(maxsize=4096)
+def _may_be_kept(key: str, looks_like_json: bool) -> bool:
+    return key.startswith(_OWN_PREFIX) or not (looks_like_json or _CONTENT_KEY.search(key))

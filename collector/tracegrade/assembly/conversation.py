@@ -1,0 +1,153 @@
+"""Finds the user's message, and the turns before it, in what the first model call was sent."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from msgspec import Struct
+
+from tracegrade.assembly.dialects.reading import Message, Transcript
+from tracegrade.assembly.trajectory import Replies, requested_arguments
+from tracegrade_evals.invocation import Attachment, Need, ToolCall, Turn
+
+
+class Opening(Struct):
+    """How an invocation began."""
+
+    user_text: str | None = None
+    context: tuple[str, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    history: tuple[Turn, ...] = ()
+    user_text_cut: bool = False
+    history_whole: bool = False
+
+
+def read_opening(transcript: Transcript | None, own_calls: tuple[ToolCall, ...]) -> Opening:
+    if transcript is None:
+        return Opening()
+    if len(transcript.messages) == 1 and not (transcript.cut or transcript.continued):
+        only = transcript.messages[0]
+        if only.role == "user" and only.text and not (only.replies or only.withheld):  # a first turn, the usual case
+            return Opening(only.text, attachments=only.attachments, history_whole=True)
+    preamble, *turns = _split_turns(transcript.messages)
+    # A cut input has lost its end, so a user message that was answered is not the current one.
+    current = turns.pop() if turns and not (transcript.cut and any(map(_is_answer, turns[-1]))) else []
+    history = [_turn(messages, transcript.cut and not current and messages is turns[-1]) for messages in turns]
+    windowed = any(message.role != "system" for message in preamble)
+    if any(map(_is_answer, preamble)):
+        history.insert(0, _turn(preamble, False))
+        preamble = []
+    if any(message.requests for message in current):
+        # The turn began before this invocation did, as when it resumes after an approval.
+        own_ids = {call.id for call in own_calls if call.id}
+        begun = _turn(current, False, own_ids)
+        if begun.tool_calls:
+            history.append(begun)
+    user_text, context, attachments = _user_side(current)
+    summaries = [message.text for message in preamble if message.text and message.role != "system"]
+    gaps = transcript.cut or transcript.continued or windowed or any(m.withheld for m in transcript.messages)
+    # Calls that a framework relays as prose are in no turn's list.
+    relayed = any(message.role == "context" for messages in turns for message in messages)
+    return Opening(
+        user_text, (*summaries, *context), attachments, tuple(history), transcript.cut, not (gaps or relayed)
+    )
+
+
+def system_text(transcript: Transcript | None) -> list[str]:
+    """Return the instructions that open a model's input."""
+    texts = []
+    for message in transcript.messages if transcript else ():
+        if message.role != "system":
+            break
+        if message.text:
+            texts.append(message.text)
+    return texts
+
+
+def _is_question(message: Message) -> bool:
+    return (
+        message.role == "user" and not message.replies and bool(message.text or message.withheld or message.attachments)
+    )
+
+
+def _is_empty_question(message: Message, before: list[Message]) -> bool:
+    """After tool results, an empty user message is a framework's filler. Anywhere else, the user said nothing."""
+    return message.role == "user" and message.text == "" and not (message.replies or (before and before[-1].replies))
+
+
+def _is_answer(message: Message) -> bool:
+    return message.role == "assistant" or bool(message.replies)
+
+
+def _split_turns(messages: list[Message]) -> list[list[Message]]:
+    """Return what precedes the first user message, then each turn. User messages in a row open one turn."""
+    turns: list[list[Message]] = [[]]
+    answered = True
+    for message in messages:
+        if _is_question(message) or _is_empty_question(message, turns[-1]):
+            if answered:
+                turns.append([])
+            answered = False
+        elif message.role == "user" and message.text:
+            # Text beside tool results: some providers take the user's next words in the same message.
+            turns[-1].append(Message("tool", replies=message.replies))
+            turns.append([])
+            message, answered = Message("user", message.text, attachments=message.attachments), False
+        elif message.role != "system":
+            answered = True
+        turns[-1].append(message)
+    return turns
+
+
+def _user_side(messages: list[Message]) -> tuple[str | None, tuple[str, ...], tuple[Attachment, ...]]:
+    """Return a turn's user text, the other text that the model was given, and the attachments."""
+    question = None
+    attachments: tuple[Attachment, ...] = ()
+    for message in messages:
+        attachments += message.attachments
+        if message.role == "user" and (message.text or message.withheld or (message.text == "" and not question)):
+            question = message
+    context = [m.text for m in messages if m.text and m is not question and m.role != "assistant"]
+    return question.text if question else None, tuple(context), attachments
+
+
+def _turn(messages: list[Message], cut: bool, left_out: Container[str | None] = ()) -> Turn:
+    calls = []
+    said = []
+    final = None
+    incomplete = {Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS} if cut else set()
+    replies = Replies(reply for message in messages for reply in message.replies)
+    for step, message in enumerate(message for message in messages if message.role == "assistant"):
+        final = None if message.requests else message.text
+        if message.text:
+            said.append(message.text)
+        for request in message.requests:
+            arguments, result = requested_arguments(request), replies.take(request.name, request.id)
+            if request.id in left_out:
+                continue
+            if arguments and arguments.cut:
+                incomplete.add(Need.TOOL_ARGS)
+            if result and result.cut:
+                incomplete.add(Need.TOOL_RESULTS)
+            calls.append(
+                ToolCall(
+                    request.name,
+                    arguments.value if arguments else None,
+                    result.value if result else None,
+                    error=None,
+                    returned_null=result is not None and result.value is None,
+                    id=request.id,
+                    delegation=request.handoff,
+                    step=step,
+                )
+            )
+    user_text, context, attachments = _user_side(messages)
+    return Turn(
+        user_text=user_text,
+        final_response=final,
+        interim_responses=tuple(said[:-1] if final else said),
+        tool_calls=tuple(calls),
+        context=context,
+        attachments=attachments,
+        incomplete=frozenset(incomplete),
+    )

@@ -1,0 +1,30 @@
+"""Reads one span, in whichever convention it was written, as a neutral description.
+
+A dialect is a module with `MARKERS` and `read(span, logs)`, listed in `_DIALECTS`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tracegrade.assembly.dialects import adk, genai, openinference, openllmetry, pydantic_ai, strands, vercel
+from tracegrade.assembly.dialects.reading import Reading
+from tracegrade.ingest.otlp.spans import Event, Span
+
+__all__ = ["MARKERS", "describe"]
+
+# The first to claim a span reads it, so a framework stands before the convention it builds on.
+_DIALECTS = (openinference, adk, pydantic_ai, strands, vercel, openllmetry, genai)
+_READERS = tuple(dialect.read for dialect in _DIALECTS)
+
+MARKERS: tuple[bytes, ...] = tuple(dict.fromkeys(m for dialect in reversed(_DIALECTS) for m in dialect.MARKERS))
+"""Every encoded span that a dialect claims contains one of these. The commonest is first."""
+
+
+def describe(span: Span, logs: Sequence[Event]) -> Reading | None:
+    """Return what the span says about an agent's work, or None for an ordinary span. `logs` are in time order."""
+    for read in _READERS:
+        reading: Reading | None = read(span, logs)
+        if reading is not None:
+            return reading
+    return None

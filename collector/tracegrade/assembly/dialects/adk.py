@@ -1,0 +1,158 @@
+"""Google ADK: the GenAI conventions with its quirks, and its older `gcp.vertex.agent.*` attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tracegrade.assembly.dialects import genai
+from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
+from tracegrade.assembly.dialects.messages import read_transcript
+from tracegrade.assembly.dialects.reading import Instructions, Kind, Reading, Toolset, Transcript
+from tracegrade.assembly.dialects.values import label, parse, payload, token_count
+from tracegrade.ingest.otlp.spans import Event, Span
+
+# The older root and agent spans have no attributes. "*\n" is how protobuf opens a span name of ten bytes.
+MARKERS = (*genai.MARKERS, b"gcp.vertex.agent", b"*\ninvocation", b"agent_run [")
+
+_SCOPE = "gcp.vertex.agent"
+_OLD_AGENT_PREFIX = "agent_run ["
+_MERGED_CALLS = ("(merged tools)", "(merged)")
+_HANDOFF_TOOL = "transfer_to_agent"
+_ANSWER_TOOL = "set_model_response"
+_RELAYED_PREFIX = "For context:"
+_WITHHELD = ("{}", "N/A")
+
+
+def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+    attributes = span.attributes
+    if span.scope != _SCOPE and not (
+        "gcp.vertex.agent.event_id" in attributes or "gcp.vertex.agent.invocation_id" in attributes
+    ):
+        return None
+    kind: Kind | None
+    if span.name == "invocation" or span.name.startswith(_OLD_AGENT_PREFIX):
+        kind = "agent"
+    elif span.name == "call_llm":
+        kind = "model"
+    else:
+        kind = genai.kind_of(span)
+    return None if kind is None else _ADKReading(span, kind, logs)
+
+
+def agent_in_name(span: Span) -> str | None:
+    named = span.name.startswith(_OLD_AGENT_PREFIX)
+    return label(span.name.removeprefix(_OLD_AGENT_PREFIX).removesuffix("]")) if named else None
+
+
+def classify_tool(reading: Reading) -> None:
+    """Tell delegations, and tool spans that are no calls, from ordinary tools."""
+    if reading.tool in _MERGED_CALLS or reading.tool == _ANSWER_TOOL:
+        reading.kind = "other"
+        return
+    tool_type = reading.span.attributes.get("gen_ai.tool.type")
+    reading.handoff = reading.tool == _HANDOFF_TOOL or tool_type == "TransferToAgentTool"
+    reading.delegation = tool_type == "AgentTool"
+
+
+def mark_relayed(transcript: Transcript) -> None:
+    """What other agents said and did is replayed as if the user had written it."""
+    for message in transcript.messages:
+        if message.role == "user" and message.text and message.text.startswith(_RELAYED_PREFIX):
+            message.role = "context"
+
+
+def mark_built_in_requests(transcript: Transcript) -> None:
+    transcript.answer_through(lambda name: name == _ANSWER_TOOL)
+    for message in transcript.messages:
+        for request in message.requests:
+            request.handoff = request.name == _HANDOFF_TOOL
+
+
+class _ADKReading(genai.GenAIReading):
+    __slots__ = ("_request",)
+
+    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+        super().__init__(span, kind, logs)
+        self._request: tuple[dict[str, Any], bool] | None = None
+        self.framework = "adk"
+        self.session = label(span.attributes.get("gcp.vertex.agent.session_id"))
+        self.agent = agent_in_name(span) or self.agent
+        if kind == "tool":
+            self._read_adk_tool()
+
+    def _read_adk_tool(self) -> None:
+        classify_tool(self)
+        if self.kind != "tool":
+            return
+        get = self.span.attributes.get
+        arguments, result = get("gcp.vertex.agent.tool_call_args"), get("gcp.vertex.agent.tool_response")
+        if self.result is None and result not in _WITHHELD:
+            self.result = payload(result)
+        # Empty arguments are real only if the result shows that content is on.
+        if self.arguments is None and (arguments not in _WITHHELD or (arguments == "{}" and self.result)):
+            self.arguments = payload(arguments)
+        returned = self.result and self.result.value
+        if self.span.scope_version.startswith("1.") and type(returned) is dict and returned.get("error"):
+            # 1.x leaves the span successful when a callback answers for a tool that raised.
+            self.failed = self.failed or None
+
+    def input(self) -> Transcript | None:
+        request, cut = self._llm_request()
+        transcript = read_transcript(request.get("contents"), "user")
+        if transcript is None:
+            transcript = Transcript([]) if cut else super().input()
+        if transcript is None:
+            return None
+        if cut:
+            transcript.mark_cut()
+        transcript.continued |= bool(request.get("previous_interaction_id"))
+        mark_relayed(transcript)
+        return transcript
+
+    def output(self) -> Transcript | None:
+        transcript = self._llm_response() or super().output()
+        if transcript:
+            mark_built_in_requests(transcript)
+        return transcript
+
+    def instructions(self) -> Instructions | None:
+        config, cut = self._config()
+        found = read_instructions(config.get("system_instruction"))
+        if found is None:
+            return super().instructions()
+        return Instructions(found.text, cut and next(reversed(config)) == "system_instruction")
+
+    def toolset(self) -> Toolset | None:
+        config, cut = self._config()
+        if not config:
+            return super().toolset()
+        found = read_toolset(config.get("tools", []))
+        return found and Toolset(found.tools, cut)
+
+    def _llm_request(self) -> tuple[dict[str, Any], bool]:
+        if self._request is None:
+            value, cut = parse(self.span.attributes.get("gcp.vertex.agent.llm_request"))
+            self._request = (value if type(value) is dict else {}, cut)
+        return self._request
+
+    def _config(self) -> tuple[dict[str, Any], bool]:
+        request, cut = self._llm_request()
+        config = request.get("config")
+        return config if type(config) is dict else {}, cut and "contents" not in request
+
+    def _llm_response(self) -> Transcript | None:
+        response, cut = parse(self.span.attributes.get("gcp.vertex.agent.llm_response"))
+        if type(response) is not dict or not response:
+            return None
+        self.model = label(response.get("model_version")) or self.model
+        self.finish_reason = self.finish_reason or label(response.get("finish_reason") or response.get("error_code"))
+        usage = response.get("usage_metadata")
+        if type(usage) is dict and self.input_tokens is None and not cut:
+            self.input_tokens = token_count(usage.get("prompt_token_count"))
+            self.output_tokens = token_count(usage.get("candidates_token_count"))
+        transcript = read_transcript(response.get("content"), "assistant") or Transcript([])
+        # The content is whole if the cut fell in a later key.
+        if cut and ("content" not in response or next(reversed(response)) == "content"):
+            transcript.mark_cut()
+        return transcript

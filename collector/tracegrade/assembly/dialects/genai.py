@@ -1,0 +1,244 @@
+"""The OpenTelemetry GenAI conventions, with content on the span, in its events or in log records."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
+from tracegrade.assembly.dialects.messages import add_flat_message, read_transcript
+from tracegrade.assembly.dialects.reading import (
+    Instructions,
+    Kind,
+    Message,
+    Reading,
+    Toolset,
+    Transcript,
+    UnreadableSpanError,
+)
+from tracegrade.assembly.dialects.values import Payload, as_text, label, parse, payload, token_count
+from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade_evals.analysis.text.cache import text_cache
+
+MARKERS = (b"gen_ai.",)
+
+_KINDS: dict[str, Kind] = {
+    "invoke_agent": "agent",
+    "invoke_workflow": "agent",
+    "chat": "model",
+    "generate_content": "model",
+    "text_completion": "model",
+    "execute_tool": "tool",
+    "retrieval": "retrieval",
+}
+# Events that hold what could as well be the span's attributes.
+_DETAILS_EVENTS = ("gen_ai.client.inference.operation.details", "gen_ai.content.prompt", "gen_ai.content.completion")
+_CHOICE_EVENT = "gen_ai.choice"
+_MESSAGE_EVENTS = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_CONTINUATION_KEYS = (
+    "gen_ai.conversation.compacted",
+    "gen_ai.request.previous_response.id",
+    "gen_ai.request.previous_response_id",
+    "openai.request.previous_response_id",
+)
+# A word in the instrumentation scope's name, and the framework that it gives away.
+_FRAMEWORKS = {
+    "langchain": "langchain",
+    "langgraph": "langgraph",
+    "openai_agents": "openai-agents",
+    "llamaindex": "llamaindex",
+    "crewai": "crewai",
+    "autogen": "autogen",
+    "semantic_kernel": "semantic-kernel",
+    "agent_framework": "agent-framework",
+    "openai": "openai",
+}
+
+
+def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+    kind = kind_of(span)
+    return None if kind is None else GenAIReading(span, kind, logs)
+
+
+def kind_of(span: Span) -> Kind | None:
+    attributes = span.attributes
+    operation = attributes.get("gen_ai.operation.name")
+    if type(operation) is str:
+        return _KINDS.get(operation, "other")
+    if "gen_ai." not in "".join(attributes):
+        return None
+    # The operation is set first, so it is the first to be evicted from a full span. Early emitters never set it.
+    named = _KINDS.get(span.name.partition(" ")[0])
+    if named is not None:
+        return named
+    if "gen_ai.tool.name" in attributes:
+        return "tool"
+    return "model" if "gen_ai.request.model" in attributes and "embed" not in span.name.lower() else "other"
+
+
+class GenAIReading(Reading):
+    __slots__ = ("_logs", "_sources")
+
+    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+        Reading.__init__(self, span, kind)
+        self._logs = logs
+        attributes = span.attributes
+        self._sources: Sequence[Mapping[str, Any]] = (attributes,)
+        if logs or span.events:
+            details = [_fields(event) for event in (*span.events, *logs) if event.name in _DETAILS_EVENTS]
+            self._sources = (attributes, *details)
+            attributes = {key: value for source in reversed(self._sources) for key, value in source.items()}
+        get = attributes.get
+        self.framework = _framework(span.scope)
+        if "gen_ai.agent.name" in attributes:
+            self.agent = label(attributes["gen_ai.agent.name"])
+        if get("error.type"):
+            self.failed = True
+        if kind == "tool":
+            self._read_tool(attributes)
+            return
+        self.model = label(get("gen_ai.response.model") or get("gen_ai.request.model"))
+        self.input_tokens = token_count(get("gen_ai.usage.input_tokens", get("gen_ai.usage.prompt_tokens")))
+        self.output_tokens = token_count(get("gen_ai.usage.output_tokens", get("gen_ai.usage.completion_tokens")))
+        if reasons := get("gen_ai.response.finish_reasons"):
+            reasons = parse(reasons)[0]
+            self.finish_reason = label(reasons[0] if reasons and type(reasons) is list else reasons)
+        if kind == "agent" and self.agent is None and span.name.startswith("invoke_agent "):
+            self.agent = label(span.name.partition(" ")[2])
+
+    def _read_tool(self, attributes: Mapping[str, Any]) -> None:
+        get = attributes.get
+        name = label(get("gen_ai.tool.name")) or label(self.span.name.partition("execute_tool ")[2])
+        if name is None:
+            raise UnreadableSpanError("a tool span names no tool")
+        self.tool = name
+        self.call_id = label(get("gen_ai.tool.call.id"))
+        arguments, result = get("gen_ai.tool.call.arguments"), get("gen_ai.tool.call.result")
+        if arguments == result == "{}":  # what some emitters write with content off
+            return
+        self.arguments, self.result = _without_langchain_wrapper(payload(arguments)), payload(result)
+
+    def input(self) -> Transcript | None:
+        transcript = self._transcript("gen_ai.input.messages", "user") or self._input_events()
+        transcript = transcript or self._oldest_form("gen_ai.prompt", "user")
+        if transcript and any(map(self.span.attributes.get, _CONTINUATION_KEYS)):
+            transcript.continued = True
+        return transcript
+
+    def output(self) -> Transcript | None:
+        transcript = self._transcript("gen_ai.output.messages", "assistant") or self._choice_event()
+        transcript = transcript or self._oldest_form("gen_ai.completion", "assistant")
+        if transcript and len(transcript.messages) > 1 and self.kind == "model":
+            transcript.messages = self._first_candidate(transcript.messages)
+        return transcript
+
+    def instructions(self) -> Instructions | None:
+        found = None
+        for source in self._sources:
+            found = read_instructions(source.get("gen_ai.system_instructions")) or found
+            if found and not found.cut:
+                break
+        return found
+
+    def toolset(self) -> Toolset | None:
+        # Where content goes to events, the span's own list lacks the parameters.
+        for source in reversed(self._sources):
+            if "gen_ai.tool.definitions" in source:
+                return read_toolset(source["gen_ai.tool.definitions"])
+        return None
+
+    def documents(self) -> Transcript | None:
+        found = payload(self.span.attributes.get("gen_ai.retrieval.documents"))
+        if found is None:
+            return None
+        documents = found.value if type(found.value) is list else [found.value]
+        # The convention requires only an id and a score, which tell nothing of what the model read.
+        bare = any(type(document) is dict and document.keys() <= {"id", "score"} for document in documents)
+        return Transcript([Message("context", document_text(item)) for item in documents], found.cut or bare)
+
+    def _transcript(self, key: str, role: str) -> Transcript | None:
+        found = None
+        for source in self._sources:
+            found = read_transcript(source.get(key), role) or found
+            if found and not found.cut:
+                break
+        return found
+
+    def _oldest_form(self, key: str, role: str) -> Transcript | None:
+        return next((_prompt_or_completion(source[key], role) for source in self._sources if key in source), None)
+
+    def _first_candidate(self, messages: list[Message]) -> list[Message]:
+        """Output messages are alternatives by the convention, but emitters also split one reply over several."""
+        if (token_count(self.span.attributes.get("gen_ai.request.choice.count")) or 1) > 1:
+            return messages[:1]
+        for index, message in enumerate(messages):
+            if message.text and message.finish_reason:
+                return messages[: index + 1] + [later for later in messages[index + 1 :] if later.requests]
+        return messages
+
+    def _input_events(self) -> Transcript | None:
+        events = [event for event in self.span.events if event.name in _MESSAGE_EVENTS]
+        cut = self.span.dropped_events > 0
+        if not events:
+            events = [event for event in self._logs if event.name in _MESSAGE_EVENTS]
+            # Only its time gives a log record's place in the conversation.
+            times = [event.time for event in events if event.name != "gen_ai.system.message"]
+            cut = any(earlier == later for earlier, later in pairwise(times))
+        transcript = Transcript([], cut)
+        for event in events:
+            add_flat_message(transcript, _fields(event), _MESSAGE_EVENTS[event.name])
+        return transcript if events else None
+
+    def _choice_event(self) -> Transcript | None:
+        choices = [_fields(event) for event in (*self.span.events, *self._logs) if event.name == _CHOICE_EVENT]
+        if not choices:
+            return None
+        choice = next((choice for choice in reversed(choices) if not choice.get("index")), choices[0])
+        message = choice.get("message", choice)
+        transcript = Transcript([])
+        fields = message if type(message) is dict else {"content": message}
+        add_flat_message(transcript, {"tool_calls": choice.get("tool_calls"), **fields}, "assistant")
+        transcript.messages[-1].finish_reason = label(choice.get("finish_reason"))
+        return transcript
+
+
+def _fields(event: Event) -> Mapping[str, Any]:
+    """Return an event's content, which a log record may hold in its body and a span event in one attribute."""
+    body = parse(event.attributes.get("gen_ai.event.content") if event.body is None else event.body)[0]
+    return {**event.attributes, **body} if type(body) is dict else event.attributes
+
+
+def _prompt_or_completion(recorded: Any, role: str) -> Transcript | None:
+    """Read the first conventions' one attribute for each side: OpenAI chat messages, or just the text."""
+    value, cut = parse(recorded)
+    first = value[0] if value and type(value) is list else value
+    if type(first) is dict and "role" in first:
+        return read_transcript(recorded, role)
+    if payload(recorded) is None:
+        return None
+    transcript = Transcript([], cut)
+    add_flat_message(transcript, {"content": as_text(recorded)}, role)
+    return transcript
+
+
+def document_text(document: Any) -> str:
+    fields = document if type(document) is dict else {}
+    return as_text(fields.get("content") or fields.get("text") or fields.get("page_content") or document)
+
+
+def _without_langchain_wrapper(arguments: Payload | None) -> Payload | None:
+    """LangChain's callbacks give a tool's arguments beside their Python repr and the run's own settings."""
+    if arguments is None or type(arguments.value) is not dict or "input_str" not in arguments.value:
+        return arguments
+    wrapper = arguments.value
+    if arguments.cut and "kwargs" not in wrapper:
+        return Payload(wrapper.get("inputs"), cut=True)
+    if "inputs" not in wrapper or "kwargs" not in wrapper:
+        return arguments
+    return payload(wrapper["input_str"] if wrapper["inputs"] is None else wrapper["inputs"])
+
+
+@text_cache(256)
+def _framework(scope: str) -> str | None:
+    return next((name for word, name in _FRAMEWORKS.items() if word in scope.lower()), None)

@@ -1,0 +1,240 @@
+"""Reads chat messages. Conventions pass on their providers' shapes, so all of those are known here.
+
+The shapes: GenAI parts, OpenAI chat messages, Gemini contents, and Anthropic and Bedrock content blocks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from tracegrade.assembly.dialects.reading import Message, Reply, Request, Transcript
+from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, label, parse
+from tracegrade_evals.invocation import Attachment
+
+_ROLES = {
+    **{role: role for role in ("system", "user", "assistant", "tool")},
+    "developer": "system",
+    "human": "user",
+    "model": "assistant",
+    "ai": "assistant",
+    "function": "tool",
+}
+_TEXT_TYPES = frozenset({"text", "input_text", "output_text", "refusal"})
+_REQUEST_TYPES = frozenset({"tool_call", "server_tool_call", "tool_use", "function_call"})
+_REPLY_TYPES = frozenset({"tool_call_response", "server_tool_call_response", "tool_result", "function_call_output"})
+_MEDIA_WORDS = ("image", "audio", "video", "document", "file", "blob", "uri", "binary")
+_REQUEST_KEYS = ("function_call", "functionCall", "toolUse")
+_REPLY_KEYS = ("function_response", "functionResponse", "toolResult")
+_MEDIA_KEYS = ("inline_data", "inlineData", "file_data", "fileData", "image", "audio", "video", "document")
+# Bedrock's blocks have no type: their one key says what they are.
+_BLOCK_KEYS = frozenset(
+    {
+        "text",
+        "toolUse",
+        "toolResult",
+        "reasoningContent",
+        "cachePoint",
+        "guardContent",
+        "citationsContent",
+        *_MEDIA_KEYS,
+    }
+)
+_BLOCK_TYPES = _TEXT_TYPES | _REQUEST_TYPES | _REPLY_TYPES | {"image_url", "input_image", "input_audio", "thinking"}
+
+
+def read_transcript(recorded: Any, role: str) -> Transcript | None:
+    """Read a list of messages, or JSON text of one. `role` is that of whatever names none."""
+    if recorded is None or recorded == "":
+        return None
+    value, cut = parse(recorded)
+    if type(value) is str:
+        if value in PLACEHOLDERS:
+            return None
+        if value.startswith("[{"):
+            return Transcript([], cut=True)
+    elif type(value) is not list and not (type(value) is dict and value):
+        return Transcript([], cut=True) if cut else None
+    transcript = Transcript([])
+    for item in value if type(value) is list else (value,):
+        add_message(transcript, item, role)
+    if cut:
+        transcript.mark_cut()
+    return transcript
+
+
+def add_message(transcript: Transcript, item: Any, role: str) -> None:
+    if type(item) is not dict:
+        item = {"content": item}
+    named = item.get("role")
+    if type(named) is str:
+        role = _ROLES.get(named) or _ROLES.get(named.lower(), "context")
+    message = Message(role)
+    transcript.messages.append(message)
+    parts = item.get("parts")
+    if parts is None:
+        parts = _chat_parts(item, message)
+    for part in parts if type(parts) is list else (parts,):
+        message = _add_part(transcript, message, part)
+    if "finish_reason" in item:
+        message.finish_reason = label(item["finish_reason"])
+
+
+def add_flat_message(transcript: Transcript, fields: Mapping[str, Any], role: str) -> None:
+    """Add a message from attributes. They cannot hold structure, so content blocks arrive as JSON text."""
+    content = fields.get("content")
+    if type(content) is str and content.startswith("[{"):
+        blocks, cut = parse(content)
+        # An answer or a tool's result may be JSON too.
+        if type(blocks) is list and all(map(_is_block, blocks)):
+            content = blocks
+            transcript.cut |= cut
+    elif type(content) is dict and "role" in content:
+        add_message(transcript, content, role)
+        return
+    add_message(transcript, {**fields, "content": content}, role)
+
+
+def result_in_blocks(content: Any) -> Any:
+    """Return the result that a list of content blocks holds, with media only noted. Anything else is kept."""
+    if type(content) is not list or not content:
+        return content
+    values = []
+    for block in content:
+        if type(block) is not dict:
+            return content
+        kind = block.get("type") or (next(iter(block)) if len(block) == 1 else None)
+        if kind in ("text", "json") and kind in block:
+            values.append("null" if block[kind] is None else block[kind])
+        elif _is_block(block) and kind in ("image_url", *_MEDIA_KEYS):
+            values.append({"type": kind})
+        else:
+            return content
+    return values[0] if len(values) == 1 else [parse(value)[0] for value in values]
+
+
+def _is_block(block: Any) -> bool:
+    if type(block) is not dict:
+        return False
+    kind = block.get("type")
+    if type(kind) is not str:
+        return block.keys() <= _BLOCK_KEYS
+    return kind in _BLOCK_TYPES or (kind in _MEDIA_KEYS and ("source" in block or "data" in block))
+
+
+def _chat_parts(item: dict[str, Any], message: Message) -> list[Any]:
+    content = item.get("content")
+    if content is None:
+        content = item.get("refusal")
+    blocks = type(content) is list and all(type(block) is dict for block in content)
+    if message.role == "tool" and not (blocks and any("toolResult" in block for block in content or ())):
+        reply = {"id": item.get("tool_call_id") or item.get("id"), "name": item.get("name"), "content": content}
+        message.replies = (_reply(reply),)
+        return []
+    if type(content) is dict:
+        content = content.get("parts", content)
+    parts = [] if content is None else list(content) if type(content) is list else [content]
+    calls = parse(item.get("tool_calls"))[0]
+    for call in calls if type(calls) is list else ():
+        if type(call) is dict:
+            function = call.get("function")
+            parts.append({**call, **(function if type(function) is dict else {}), "type": "tool_call"})
+    if type(item.get("function_call")) is dict:
+        parts.append({"function_call": item["function_call"]})
+    # With content off, a reply that only calls tools and one whose text is withheld look alike.
+    message.withheld = not parts
+    return parts
+
+
+def _add_part(transcript: Transcript, message: Message, part: Any) -> Message:
+    """Add a part, and return the message that takes the next one."""
+    if type(part) is not dict:
+        return _add_text(transcript, message, part)
+    kind = part.get("type")
+    if type(kind) is not str:
+        return _add_untyped_part(transcript, message, part)
+    if kind in _TEXT_TYPES:
+        text = part.get("content")
+        return _add_text(transcript, message, part.get("text", part.get("refusal")) if text is None else text)
+    if kind in _REQUEST_TYPES:
+        _add_request(message, part)
+    elif kind in _REPLY_TYPES:
+        message.replies += (_reply(part),)
+    elif kind == "compaction":
+        transcript.continued = True
+        summary = part.get("content")
+        if summary and type(summary) is str:
+            transcript.messages.insert(-1, Message("context", summary))
+    elif any(word in kind for word in _MEDIA_WORDS):
+        _add_attachment(message, kind, part)
+    return message
+
+
+def _add_untyped_part(transcript: Transcript, message: Message, part: dict[str, Any]) -> Message:
+    if part.get("text") is not None:
+        return message if part.get("thought") else _add_text(transcript, message, part["text"])
+    for key, value in part.items():
+        if type(value) is not dict:
+            continue
+        if key in _REQUEST_KEYS:
+            _add_request(message, value)
+        elif key in _REPLY_KEYS:
+            message.replies += (_reply(value),)
+        elif key in _MEDIA_KEYS:
+            _add_attachment(message, key, value)
+    return message
+
+
+def _add_text(transcript: Transcript, message: Message, value: Any) -> Message:
+    if message.replies and message.role == "assistant":
+        # Some emitters write a whole turn as one message. Text after a result is a new reply.
+        message = Message("assistant")
+        transcript.messages.append(message)
+    text = value if value is None or type(value) is str else as_text(value)
+    if text is None or (len(text) < 20 and text in PLACEHOLDERS):
+        message.withheld = True
+    elif message.role == "assistant":
+        message.text = joined(message.text, text)
+    else:
+        message.text = f"{message.text}\n{text}" if message.text else text
+    return message
+
+
+def joined(first: str | None, second: str) -> str:
+    """Join two pieces of a model's text: streamed ones break anywhere, whole ones between sentences."""
+    if not first:
+        return second
+    return f"{first}\n{second}" if first[-1] in ".!?:" and second[:1].isupper() else first + second
+
+
+def _add_request(message: Message, part: dict[str, Any]) -> None:
+    name = label(part.get("name"))
+    if name:
+        arguments = part.get("arguments")
+        if arguments is None:
+            arguments = _first(part, "args", "input", "server_tool_call")
+        call_id = label(part.get("call_id") or part.get("id") or part.get("toolUseId"))
+        message.requests += (Request(name, call_id, arguments),)
+
+
+def _reply(part: dict[str, Any]) -> Reply:
+    call_id = label(_first(part, "call_id", "id", "tool_use_id", "toolUseId"))
+    result = _first(part, "response", "result", "output", "server_tool_call_response")
+    if result is None:
+        result = result_in_blocks(part.get("content"))
+    return Reply(label(part.get("name")), call_id, result)
+
+
+def _add_attachment(message: Message, kind: str, part: dict[str, Any]) -> None:
+    mime_type = label(_first(part, "mime_type", "mimeType", "media_type", "mediaType"))
+    hint = f"{kind} {mime_type}"
+    guess = next((word for word in ("image", "audio", "video", "document") if word in hint), "file")
+    message.attachments += (Attachment(message.role, label(part.get("modality")) or guess, mime_type),)
+
+
+def _first(part: dict[str, Any], *keys: str) -> Any:
+    for key in keys:
+        value = part.get(key)
+        if value is not None:
+            return value
+    return None

@@ -1,0 +1,91 @@
+"""LangGraph and LangChain under OpenInference."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tracegrade.assembly.dialects.openinference.messages import plain_message, raw_messages
+from tracegrade.assembly.dialects.openinference.reading import OpenInferenceReading
+from tracegrade.assembly.dialects.openinference.values import fields_of, inner
+from tracegrade.assembly.dialects.reading import Transcript
+from tracegrade.assembly.dialects.values import label, parse
+
+_UNNAMED_GRAPH = "LangGraph"
+_CLASS_ROLES = {"HumanMessage": "user", "AIMessage": "assistant", "SystemMessage": "system", "ToolMessage": "tool"}
+
+
+class LangGraphReading(OpenInferenceReading):
+    __slots__ = ()
+
+    def adapt(self) -> None:
+        metadata = parse(self.span.attributes.get("metadata"))[0]
+        if type(metadata) is not dict:
+            metadata = {}
+        graph_node = metadata.get("langgraph_node")
+        self.session = label(metadata.get("thread_id"))
+        if self.kind == "agent" and graph_node is not None:
+            # The kind only says that the run has "agent" in its name. A graph is known by its nodes.
+            self.kind, self.chain, self.agent = "other", True, None
+        self.agent = label(metadata.get("lc_agent_name")) or self.agent
+        self.agents_step = self.chain and graph_node == self.span.name
+        if self.kind == "tool":
+            self._read_tool_message(metadata)
+
+    def become_agent(self) -> None:
+        super().become_agent()
+        if self.agent is None and self.span.name != _UNNAMED_GRAPH:
+            self.agent = label(self.span.name)
+
+    def _read_tool_message(self, metadata: dict[str, Any]) -> None:
+        returned = fields_of(self.result)
+        self.call_id = label(metadata.get("lc_tool_call_id")) or self.call_id
+        self.handoff = "__handoff_destination" in metadata or (
+            returned.get("graph") == "__parent__" and bool(returned.get("goto"))
+        )
+        if returned.keys() >= {"graph", "update", "goto"}:
+            self.result = None  # a command to the graph; the model is shown a message from within it
+            return
+        message = _message(returned)
+        if self.result and message.get("role") == "tool" and "content" in message:
+            self.call_id = label(message.get("tool_call_id")) or self.call_id
+            self.failed = self.failed or message.get("status") == "error"
+            self.result = inner(self.result, message["content"])
+
+    def input(self) -> Transcript | None:
+        return super().input() if self.kind == "model" else self._state("input.value", "user")
+
+    def output(self) -> Transcript | None:
+        if self.kind == "model":
+            return super().output()
+        state = self._state("output.value", "assistant")
+        if state is None or state.cut:
+            return None
+        # The state holds the whole conversation, so an earlier turn's answer must not pass for this one's.
+        last = state.messages[-1]
+        return Transcript([last]) if last.role == "assistant" and not last.requests else None
+
+    def _state(self, attribute: str, role: str) -> Transcript | None:
+        recorded = self.span.attributes.get(attribute)
+        state, cut = parse(recorded)
+        messages = state.get("messages") if type(state) is dict else None
+        if type(messages) is not list:
+            return plain_message(recorded, role)
+        transcript = raw_messages([_message(item) for item in messages], role)
+        if transcript and cut:
+            transcript.mark_cut()
+        return transcript
+
+
+def _message(item: Any) -> dict[str, Any]:
+    """Rewrite any of LangChain's forms of a message as a chat message."""
+    if type(item) is list and len(item) == 2:
+        return {"role": item[0], "content": item[1]}
+    if type(item) is not dict:
+        return {}
+    if "lc" in item and type(item.get("kwargs")) is dict and type(item.get("id")) is list and item["id"]:
+        return {**item["kwargs"], "role": _CLASS_ROLES.get(str(item["id"][-1]).removesuffix("Chunk"))}
+    fields = item["data"] if type(item.get("data")) is dict else item
+    role = item.get("role") or item.get("type")
+    if role == "tool" and "tool_call_id" not in fields:
+        return {}
+    return {**fields, "role": "assistant" if role == "AIMessageChunk" else role}

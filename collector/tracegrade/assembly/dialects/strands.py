@@ -1,0 +1,82 @@
+"""Strands Agents: the GenAI conventions, old or new, around Bedrock's content blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tracegrade.assembly.dialects import genai
+from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
+from tracegrade.assembly.dialects.messages import result_in_blocks
+from tracegrade.assembly.dialects.reading import Instructions, Kind, Reading, Toolset, Transcript, exception_message
+from tracegrade.assembly.dialects.values import Payload, label, payload
+from tracegrade.ingest.otlp.spans import Event, Span
+
+MARKERS = genai.MARKERS
+
+_PROVIDER = "strands-agents"
+_TEAMS = ("invoke_swarm", "invoke_graph")
+_HANDOFF_TOOL = "handoff_to_agent"
+
+
+def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+    get = span.attributes.get
+    if not (span.scope.startswith("strands") or (get("gen_ai.provider.name") or get("gen_ai.system")) == _PROVIDER):
+        return None
+    kind: Kind | None = "agent" if get("gen_ai.operation.name") in _TEAMS else genai.kind_of(span)
+    return None if kind is None else _StrandsReading(span, kind, logs)
+
+
+class _StrandsReading(genai.GenAIReading):
+    __slots__ = ()
+
+    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+        super().__init__(span, kind, logs)
+        self.framework = "strands"
+        if kind == "agent":
+            self.input_tokens = self.output_tokens = None  # its totals run on across turns
+        elif kind == "tool":
+            self._read_strands_tool()
+
+    def _read_strands_tool(self) -> None:
+        self.handoff = self.tool == _HANDOFF_TOOL
+        if label(self.span.attributes.get("gen_ai.tool.status")) == "error":
+            self.failed = True
+        # The "tool message" of a tool's own span holds its arguments.
+        self.arguments = self.arguments or payload(self._event_field("gen_ai.tool.message", "content"))
+        result = self.result or payload(self._event_field("gen_ai.choice", "message"))
+        # What is recorded for a tool that raised is the framework's wording of the exception.
+        self.result = None if self.failed and exception_message(self.span) else result and _unwrapped(result)
+
+    def input(self) -> Transcript | None:
+        transcript = super().input()
+        for message in transcript.messages if transcript else ():
+            for reply in message.replies:
+                reply.result = result_in_blocks(reply.result)
+        return transcript
+
+    def output(self) -> Transcript | None:
+        if self.span.attributes.get("gen_ai.operation.name") in _TEAMS:
+            return None  # the repr of a result object
+        transcript = super().output()
+        for message in transcript.messages if transcript else ():
+            if self.kind == "agent" and message.text:
+                message.text = message.text.removesuffix("\n")
+            for request in message.requests:
+                request.handoff = request.name == _HANDOFF_TOOL
+        return transcript
+
+    def instructions(self) -> Instructions | None:
+        return super().instructions() or read_instructions(self.span.attributes.get("system_prompt"))
+
+    def toolset(self) -> Toolset | None:
+        # Unless definitions are opted into, only the names are recorded.
+        return super().toolset() or read_toolset(self.span.attributes.get("gen_ai.agent.tools"))
+
+    def _event_field(self, name: str, key: str) -> Any:
+        return next((event.attributes.get(key) for event in self.span.events if event.name == name), None)
+
+
+def _unwrapped(result: Payload) -> Payload | None:
+    inner = payload(result_in_blocks(result.value)) if type(result.value) is list else result
+    return inner and Payload(inner.value, inner.cut or result.cut)

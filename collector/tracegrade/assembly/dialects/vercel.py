@@ -1,0 +1,135 @@
+"""The Vercel AI SDK: the GenAI conventions from version 7, and its own `ai.*` attributes before and beside them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tracegrade.assembly.dialects import genai
+from tracegrade.assembly.dialects.declarations import read_toolset
+from tracegrade.assembly.dialects.messages import add_message, result_in_blocks
+from tracegrade.assembly.dialects.reading import Kind, Reading, Toolset, Transcript, UnreadableSpanError
+from tracegrade.assembly.dialects.values import as_text, label, parse, payload, session_under, token_count
+from tracegrade.ingest.otlp.spans import Event, Span
+
+MARKERS = (*genai.MARKERS, b"ai.generate", b"ai.stream", b"ai.toolCall")
+
+_SCOPE = "gen_ai"
+_METADATA = ("ai.settings.context.", "ai.telemetry.metadata.")
+_OWN_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("ai.generateText", "ai.generateObject", "ai.streamText", "ai.streamObject"), "agent"),
+    **dict.fromkeys(("ai.generateText.doGenerate", "ai.generateObject.doGenerate"), "model"),
+    **dict.fromkeys(("ai.streamText.doStream", "ai.streamObject.doStream"), "model"),
+    "ai.toolCall": "tool",
+}
+
+
+def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+    attributes = span.attributes
+    operation = attributes.get("ai.operationId")
+    kind = _OWN_KINDS.get(operation if type(operation) is str else span.name)
+    if kind is not None:
+        return _OwnReading(span, kind, logs)
+    # An application that brings its own tracer is known by the metadata on the outermost span.
+    if span.scope == _SCOPE or (
+        span.name.startswith("invoke_agent") and any(k.startswith(_METADATA) for k in attributes)
+    ):
+        kind = genai.kind_of(span)
+    return None if kind is None else _VercelReading(span, kind, logs)
+
+
+class _VercelReading(genai.GenAIReading):
+    __slots__ = ()
+
+    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+        super().__init__(span, kind, logs)
+        get = span.attributes.get
+        self.framework = "vercel-ai"
+        self.session = session_under(span.attributes, *_METADATA)
+        # The span's name holds the model, never the agent.
+        self.agent = label(get("gen_ai.agent.name") or get("ai.telemetry.functionId"))
+
+
+class _OwnReading(_VercelReading):
+    """Of several names for one fact, the newest version's stands first."""
+
+    __slots__ = ()
+
+    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+        super().__init__(span, kind, logs)
+        self.model = label(self._first("ai.response.model")) or self.model or label(self._first("ai.model.id"))
+        self.finish_reason = label(self._first("ai.response.finishReason", "ai.finishReason")) or self.finish_reason
+        if self.input_tokens is None:
+            self.input_tokens = token_count(self._first("ai.usage.inputTokens", "ai.usage.promptTokens"))
+        if self.output_tokens is None:
+            self.output_tokens = token_count(self._first("ai.usage.outputTokens", "ai.usage.completionTokens"))
+
+    def _read_tool(self, attributes: Mapping[str, Any]) -> None:
+        name = label(self._first("ai.toolCall.name", "gen_ai.tool.name"))
+        if name is None:
+            raise UnreadableSpanError("a tool span names no tool")
+        self.tool = name
+        self.call_id = label(self._first("ai.toolCall.id", "gen_ai.tool.call.id"))
+        self.arguments = payload(self._first("ai.toolCall.args", "ai.toolCall.input", "gen_ai.tool.call.arguments"))
+        self.result = payload(self._first("ai.toolCall.result", "ai.toolCall.output", "gen_ai.tool.call.result"))
+
+    def input(self) -> Transcript | None:
+        prompt, cut = parse(self._first("ai.prompt.messages", "ai.prompt"))
+        if type(prompt) is dict:
+            system, given = prompt.get("system"), prompt.get("messages") or prompt.get("prompt") or []
+            prompt = [{"role": "system", "content": system}] if system and type(system) is str else []
+            prompt += given if type(given) is list else [given]
+        if type(prompt) is not list:
+            return Transcript([], cut=True) if cut else super().input()
+        transcript = Transcript([])
+        for item in prompt:
+            add_message(transcript, _standard_message(item), "user")
+        if cut:
+            transcript.mark_cut()
+        return transcript
+
+    def output(self) -> Transcript | None:
+        text = self._first("ai.response.object", "ai.response.text", "ai.result.object", "ai.result.text")
+        # The outer span lists the calls of every step, which the steps' own spans already tell.
+        calls, cut = parse(
+            self._first("ai.response.toolCalls", "ai.result.toolCalls") if self.kind == "model" else None
+        )
+        if text is None and calls is None:
+            return super().output()
+        parts: list[Any] = [as_text(text)] if text else []
+        parts += [_tool_call(call) for call in calls if type(call) is dict] if type(calls) is list else []
+        transcript = Transcript([])
+        add_message(transcript, {"parts": parts}, "assistant")
+        if cut:
+            transcript.mark_cut()
+        return transcript
+
+    def toolset(self) -> Toolset | None:
+        return read_toolset(self._first("ai.prompt.tools")) or super().toolset()
+
+    def _first(self, *keys: str) -> Any:
+        attributes = self.span.attributes
+        return next((attributes[key] for key in keys if attributes.get(key) is not None), None)
+
+
+def _standard_message(item: Any) -> Any:
+    if type(item) is not dict or type(item.get("content")) is not list:
+        return item
+    return {"role": item.get("role"), "parts": [_standard_part(part) for part in item["content"]]}
+
+
+def _standard_part(part: Any) -> Any:
+    kind = part.get("type") if type(part) is dict else None
+    if kind == "tool-call":
+        return _tool_call(part)
+    if kind != "tool-result":
+        return part
+    output = part.get("output", part.get("result"))
+    if "output" in part and type(output) is dict and "value" in output:
+        output = result_in_blocks(output["value"]) if output.get("type") == "content" else output["value"]
+        output = "null" if output is None else output
+    return {"type": "tool_call_response", "id": part.get("toolCallId"), "name": part.get("toolName"), "result": output}
+
+
+def _tool_call(call: dict[str, Any]) -> dict[str, Any]:
+    return {**call, "type": "tool_call", "id": call.get("toolCallId"), "name": call.get("toolName")}

@@ -1,0 +1,49 @@
+"""Tells whether plain text was cut by an attribute length limit, which leaves no mark."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tracegrade.assembly.nodes import Node
+
+_SHORTEST_LIMIT = 64
+_USUAL_LIMITS = frozenset(
+    {2**power - less for power in range(8, 21) for less in (0, 1)} | {250, 500, *range(1000, 100_001, 1000)}
+)
+
+
+class LengthLimit:
+    """A limit shows as the longest value's length, when that is a round number or different values share it."""
+
+    __slots__ = ("_limit", "_longest_seen", "_nodes")
+
+    def __init__(self, nodes: list[Node]) -> None:
+        self._nodes = nodes
+        self._limit: int | None = None
+        self._longest_seen = 0
+
+    def reached_by(self, value: Any) -> bool:
+        if type(value) is not str or len(value) < _SHORTEST_LIMIT:
+            return False
+        if self._limit is None:
+            if len(value) < self._longest_seen or self._has_longer(len(value)):
+                return False
+            self._limit = self._find()
+        return len(value) == self._limit
+
+    def _has_longer(self, length: int) -> bool:
+        """The last model call's input usually settles it at once."""
+        for node in reversed(self._nodes):
+            for text in node.span.attributes.values():
+                if type(text) is str and len(text) > length:
+                    self._longest_seen = len(text)
+                    return True
+        return False
+
+    def _find(self) -> int:
+        longest, shared = "", False
+        for node in self._nodes:
+            for text in node.span.attributes.values():
+                if type(text) is str and len(text) >= len(longest) and text != longest:
+                    longest, shared = text, len(text) == len(longest)
+        return len(longest) if shared or len(longest) in _USUAL_LIMITS else 0

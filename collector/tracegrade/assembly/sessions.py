@@ -1,0 +1,144 @@
+"""Gives invocations the earlier turns of their sessions."""
+
+from __future__ import annotations
+
+import dataclasses
+from bisect import bisect_left, insort
+from collections import Counter, OrderedDict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tracegrade.assembly.history import as_turn, unstored_turns, whole_history
+from tracegrade.store.invocations import Invocations, SessionEntry, microseconds, session_of
+from tracegrade.store.record import Record, size_of
+from tracegrade_evals import Invocation, Need, Turn
+
+MOST_STORED_TURNS = 250
+_CACHED_TURNS = 1000
+# The evaluators' indexes, which live on a turn, take several times as much again.
+_CACHED_BYTES = 8 << 20
+_HISTORY = frozenset({Need.HISTORY})
+
+
+@dataclass(frozen=True, slots=True)
+class _StoredTurn:
+    turn: Turn
+    opens_session: bool
+    """Nothing that the store lacks is thought to have come before it."""
+    size: int
+
+    @classmethod
+    def of(cls, record: Record) -> _StoredTurn:
+        invocation = record.invocation
+        known_start = not (record.stored_turns or invocation.history or Need.HISTORY in invocation.incomplete)
+        turn = as_turn(invocation)
+        return cls(turn, known_start, size_of(turn))
+
+
+class Sessions:
+    """A view of some sessions, for one batch at a time. Turns are cached between batches."""
+
+    def __init__(self, invocations: Invocations) -> None:
+        self._invocations = invocations
+        self._entries: dict[int, list[SessionEntry]] = {}
+        self._uncommitted: dict[str, Record] = {}
+        self._cache: OrderedDict[tuple[str, int], _StoredTurn] = OrderedDict()
+        self._cached_bytes = 0
+
+    def load(self, batch: Iterable[Invocation], without: Iterable[str] = ()) -> None:
+        """Start on a batch. `without` are the ids of stored invocations that it replaces."""
+        keys = Counter(key for invocation in batch if (key := session_of(invocation)) is not None)
+        latest = MOST_STORED_TURNS + 1 + max(keys.values(), default=0)
+        replaced = set(without)
+        found = self._invocations.in_sessions(list(keys), latest) if keys else {}
+        self._entries = {key: [e for e in entries if e.id not in replaced] for key, entries in found.items()}
+        self._uncommitted = {}
+
+    def add(self, record: Record) -> None:
+        """Let later invocations of the batch see this one."""
+        invocation = record.invocation
+        if (key := session_of(invocation)) is not None and invocation.id:
+            entry = SessionEntry(microseconds(invocation.started_at), invocation.id, record.revision, False)
+            insort(self._entries.setdefault(key, []), entry)
+            self._uncommitted[invocation.id] = record
+
+    def dependants(self, invocation: Invocation) -> list[str]:
+        """Return the ids of later turns that were graded on what the store knew of this one."""
+        entries = self._entries.get(session_of(invocation) or 0, [])
+        if not 0 < len(entries) <= MOST_STORED_TURNS:
+            return []
+        return [entry.id for entry in entries[_position(entries, invocation) :] if entry.needs_earlier]
+
+    def join(self, invocation: Invocation) -> tuple[Invocation, Record]:
+        """Return the invocation with its whole history, and a record that repeats no stored turn."""
+        entries = self._entries.get(session_of(invocation) or 0, [])
+        needs_earlier = Need.HISTORY in invocation.incomplete
+        if not (invocation.session_id and (entries or needs_earlier)):
+            return invocation, Record(invocation=invocation, resent_positions=tuple(range(len(invocation.history))))
+        entries = entries[: _position(entries, invocation)]
+        earlier = self._fetch(entries[-MOST_STORED_TURNS:])
+        turns = [stored.turn for stored in earlier]
+        if needs_earlier and len(earlier) == len(entries) and _store_has_all(invocation, earlier):
+            invocation = dataclasses.replace(invocation, incomplete=invocation.incomplete - _HISTORY)
+        unstored = unstored_turns(invocation.history, turns)
+        record = Record(
+            invocation=dataclasses.replace(invocation, history=tuple(unstored.values())) if turns else invocation,
+            stored_turns=len(turns),
+            stored_revisions=sum(entry.revision for entry in entries[-MOST_STORED_TURNS:]),
+            resent_positions=tuple(unstored),
+            needs_earlier=needs_earlier,
+        )
+        return dataclasses.replace(invocation, history=whole_history(unstored, turns)) if turns else invocation, record
+
+    def restore(self, record: Record) -> Invocation:
+        """Return a stored invocation with as much of its history as the store still has."""
+        invocation = record.invocation
+        key = session_of(invocation)
+        if key is None or not record.stored_turns:
+            return invocation
+        until = microseconds(invocation.started_at)
+        entries = self._invocations.in_sessions([key], MOST_STORED_TURNS + 1, until).get(key, [])
+        turns = [stored.turn for stored in self._fetch(entries[: _position(entries, invocation)][-MOST_STORED_TURNS:])]
+        return dataclasses.replace(
+            invocation,
+            history=whole_history(dict(zip(record.resent_positions, invocation.history, strict=True)), turns),
+            incomplete=invocation.incomplete | _HISTORY if len(turns) < record.stored_turns else invocation.incomplete,
+        )
+
+    def has_later_turn(self, invocation: Invocation) -> bool:
+        key = session_of(invocation)
+        entries = [] if key is None else self._invocations.in_sessions([key], 1).get(key, [])
+        return bool(entries) and entries[-1][:2] > (microseconds(invocation.started_at), invocation.id or "")
+
+    def _fetch(self, entries: Sequence[SessionEntry]) -> list[_StoredTurn]:
+        if not entries:
+            return []
+        absent = [e.id for e in entries if (e.id, e.revision) not in self._cache and e.id not in self._uncommitted]
+        records = self._invocations.with_ids(absent) if absent else {}
+        found = []
+        for entry in entries:
+            key = (entry.id, entry.revision)
+            if key not in self._cache and (record := self._uncommitted.get(entry.id) or records.get(entry.id)):
+                self._cache[key] = _StoredTurn.of(record)
+                self._cached_bytes += self._cache[key].size
+            if key in self._cache:
+                self._cache.move_to_end(key)
+                found.append(self._cache[key])
+        self._trim(keep=len(found))
+        return found
+
+    def _trim(self, keep: int) -> None:
+        """The conversation in hand stays, however large, or each of its turns would read all the others again."""
+        while len(self._cache) > keep and (len(self._cache) > _CACHED_TURNS or self._cached_bytes > _CACHED_BYTES):
+            self._cached_bytes -= self._cache.popitem(last=False)[1].size
+
+
+def _position(entries: Sequence[SessionEntry], invocation: Invocation) -> int:
+    return bisect_left(entries, (microseconds(invocation.started_at), invocation.id))
+
+
+def _store_has_all(invocation: Invocation, earlier: Sequence[_StoredTurn]) -> bool:
+    if earlier:
+        return earlier[0].opens_session and not any(Need.TOOL_CALLS in stored.turn.incomplete for stored in earlier)
+    # With content off, nothing but the store can show an earlier turn, and it shows none.
+    return invocation.user_text is None and invocation.final_response is None and not invocation.history

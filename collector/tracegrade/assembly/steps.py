@@ -1,0 +1,121 @@
+"""An invocation's model calls, each counted once however many instrumentations recorded it."""
+
+from __future__ import annotations
+
+from tracegrade.assembly.dialects.messages import joined
+from tracegrade.assembly.dialects.reading import Instructions, Reply, Request, Toolset, Transcript
+from tracegrade.assembly.nodes import Node
+
+
+class Step:
+    """One model call. Its first node is the call itself; the others recorded the same call and fill its gaps."""
+
+    __slots__ = (
+        "_input",
+        "_input_read",
+        "cut",
+        "finish_reason",
+        "index",
+        "next",
+        "node",
+        "nodes",
+        "recorded",
+        "replies",
+        "requests",
+        "text",
+    )
+
+    def __init__(self, index: int, nodes: list[Node]) -> None:
+        self.index = index
+        self.nodes = nodes
+        self.node = nodes[0]
+        self.next: Step | None = None
+        """The same agent's following call, which is shown the results of this one's requests."""
+        self._input: Transcript | None = None
+        self._input_read = False
+        self.text: str | None = None
+        self.requests: tuple[Request, ...] = ()
+        self.replies: tuple[Reply, ...] = ()
+        """Results of tools that the provider ran itself."""
+        self.finish_reason: str | None = None
+        output = None
+        for node in nodes:
+            found = node.ask(node.reading.output)
+            output = _better(output, found) if output else found
+            self.finish_reason = self.finish_reason or node.reading.finish_reason
+        self.cut = output is not None and output.cut
+        self.recorded = output is not None
+        """Whatever the model said is known, even if that was nothing."""
+        for message in output.messages if output else ():
+            if message.text:
+                self.text = joined(self.text, message.text)
+            if message.withheld or (message.requests and message.requests[0].arguments is None and not message.text):
+                self.recorded = False
+            self.requests += message.requests
+            self.replies += message.replies
+            self.finish_reason = self.finish_reason or message.finish_reason
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.node.reading.failed)
+
+    def input(self) -> Transcript | None:
+        if not self._input_read:
+            self._input_read = True
+            for node in self.nodes:
+                found = node.ask(node.reading.input)
+                self._input = _better(self._input, found) if self._input else found
+        return self._input
+
+    def declarations(self) -> tuple[Instructions | None, Toolset | None]:
+        instructions = toolset = None
+        for node in self.nodes:
+            instructions = instructions or node.ask(node.reading.instructions)
+            toolset = toolset or node.ask(node.reading.toolset)
+        return instructions, toolset
+
+    def tokens(self) -> tuple[int | None, int | None]:
+        for node in self.nodes:
+            reading = node.reading
+            if reading.input_tokens is not None or reading.output_tokens is not None:
+                return reading.input_tokens, reading.output_tokens
+        return None, None
+
+
+def find_steps(models: list[Node]) -> list[Step]:
+    """Return the calls in time order. In `models`, parents stand before their children."""
+    inner: dict[Node, list[Node]] = {}
+    for node in models:
+        if node.outer is not None and node.outer.kind == "model":
+            inner.setdefault(node.outer, []).append(node)
+    calls = {node: [node] for node in models}
+    for outer, nested in inner.items():
+        twin = _twin(outer, nested)
+        if twin is not None:
+            # The outer record is the framework's own and is preferred, unless it spans several calls.
+            records = calls.pop(outer)[:4]
+            calls[twin] = [*records, twin] if len(nested) == 1 else [twin, *records]
+    ordered = sorted(calls.values(), key=lambda nodes: nodes[0].span.start)
+    steps = [Step(index, nodes) for index, nodes in enumerate(ordered)]
+    latest: dict[tuple[Node | None, str | None], Step] = {}
+    for step in steps:
+        thread = step.node.enclosing_tool, step.node.agent
+        if thread in latest:
+            latest[thread].next = step
+        latest[thread] = step
+    return steps
+
+
+def _twin(outer: Node, nested: list[Node]) -> Node | None:
+    """Return the nested call that `outer` records again, or None if `outer` is a call of its own."""
+    tokens = outer.reading.output_tokens
+    counts = [node.reading.output_tokens for node in nested]
+    if tokens and tokens in counts:
+        return nested[counts.index(tokens)]
+    return nested[-1] if not tokens or not all(counts) or tokens == sum(filter(None, counts)) else None
+
+
+def _better(first: Transcript, second: Transcript | None) -> Transcript:
+    if second is None:
+        return first
+    return max(first, second, key=lambda found: (any(not m.withheld for m in found.messages), not found.cut))

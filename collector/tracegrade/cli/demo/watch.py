@@ -1,0 +1,106 @@
+"""Follows the demo agent's scores through the service's web port, as any client could."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import aiohttp
+import msgspec
+from prometheus_client.parser import text_string_to_metric_families
+
+from tracegrade.cli.demo.agent import SERVICE
+from tracegrade.regression.report import RegressionList, RegressionReport
+
+_FAILURES_READ = 4
+_SCORES_PER_RATE = 120
+
+
+@dataclass(frozen=True)
+class Counts:
+    """The service's counters at one moment, or their growth between two."""
+
+    invocations: int = 0
+    outcomes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By evaluator and outcome."""
+    backlog: int = 0
+
+    def __sub__(self, earlier: Counts) -> Counts:
+        return Counts(self.invocations - earlier.invocations, self.outcomes - earlier.outcomes)
+
+    @property
+    def evaluators(self) -> list[str]:
+        return sorted({evaluator for evaluator, _ in self.outcomes})
+
+    def failed(self, evaluator: str) -> int:
+        return self.outcomes[evaluator, "fail"]
+
+    def scored(self, evaluator: str) -> int:
+        return self.outcomes[evaluator, "pass"] + self.failed(evaluator)
+
+    def pass_rate(self, evaluator: str) -> float | None:
+        scored = self.scored(evaluator)
+        return self.outcomes[evaluator, "pass"] / scored if scored else None
+
+
+@dataclass(frozen=True)
+class Failure:
+    evaluator: str
+    reason: str
+    trace_id: str
+
+
+class Watch:
+    def __init__(self, client: aiohttp.ClientSession) -> None:
+        self._client = client
+        self.history: list[Counts] = []
+        self.failures: list[Failure] = []
+        """Newest first."""
+
+    async def refresh(self, version: str) -> None:
+        """Read the counters, and that version's latest failures."""
+        async with self._client.get("metrics") as reply:
+            self.history.append(_counts(await reply.text()))
+        self.failures = await self._failures(version=version, limit=str(_FAILURES_READ))
+
+    async def example(self, version: str, evaluator: str) -> Failure | None:
+        found = await self._failures(version=version, evaluator=evaluator, limit="1")
+        return next((failure for failure in found if failure.evaluator == evaluator), None)
+
+    async def regressions(self) -> list[RegressionReport]:
+        async with self._client.get("api/v1/regressions", params={"service": SERVICE, "active": "true"}) as reply:
+            return msgspec.json.decode(await reply.read(), type=RegressionList).regressions
+
+    async def _failures(self, **filters: str) -> list[Failure]:
+        query = {"service": SERVICE, "outcome": "fail", **filters}
+        async with self._client.get("api/v1/invocations", params=query) as reply:
+            return [
+                Failure(result["evaluator"], result["reason"], invocation["trace_id"])
+                for invocation in (await reply.json())["invocations"]
+                for result in invocation["results"]
+                if result["outcome"] == "fail"
+            ]
+
+    def recent_rate(self, evaluator: str, at: int | None = None) -> float | None:
+        """The pass rate up to that reading, over enough scores to be steady."""
+        at = len(self.history) - 1 if at is None else at
+        now = self.history[at]
+        most = now.scored(evaluator) - _SCORES_PER_RATE
+        start = next((index for index in range(at, 0, -1) if self.history[index].scored(evaluator) <= most), 0)
+        return (now - self.history[start]).pass_rate(evaluator)
+
+
+def _counts(exposition: str) -> Counts:
+    invocations = backlog = 0
+    outcomes: Counter[tuple[str, str]] = Counter()
+    for family in text_string_to_metric_families(exposition):
+        for sample in family.samples:
+            if sample.name == "tracegrade_backlog":
+                backlog += int(sample.value)
+            if sample.labels.get("service") != SERVICE:
+                continue
+            if sample.name == "tracegrade_invocations_total":
+                invocations += int(sample.value)
+            elif sample.name == "tracegrade_evaluations_total":
+                outcomes[sample.labels["evaluator"], sample.labels["outcome"]] += int(sample.value)
+    return Counts(invocations, outcomes, backlog)

@@ -1,0 +1,86 @@
+"""Prints regressions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from tracegrade.cli.terminal import plain
+from tracegrade.regression.model import BEHAVIOUR, Ending
+from tracegrade.regression.report import BaselineReport, RegressionReport
+from tracegrade.regression.wording import amount, headline, with_interval
+from tracegrade.text import UNKNOWN
+
+_MOST_SHOWN = 3
+
+
+def overview(reports: Sequence[RegressionReport], baselines: Sequence[BaselineReport]) -> RenderableType:
+    parts: list[RenderableType] = [card(report) for report in reports]
+    active = sum(report.active for report in reports)
+    if active:
+        parts.append(Text(f"{active} active. If a new level is intended: tracegrade regressions --accept ID", "bold"))
+    elif baselines:
+        parts.append(Text("No regression is active.", "bold"))
+    else:
+        parts.append(Text("Nothing is watched yet. `tracegrade doctor` says what arrives.", "bold"))
+    return Group(*parts, *_warming_up(baselines))
+
+
+def card(report: RegressionReport) -> RenderableType:
+    measure = report.measure
+    table = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    table.add_row("Agent", plain(_whose(report) + (f", release {report.release}" if report.release else ""), 400))
+    table.add_row("Began", f"{_time(report.began_at)}, found {_time(report.detected_at)}")
+    if report.ended_at:
+        table.add_row("Ended", f"{_time(report.ended_at)}, {report.ending}")
+    table.add_row("Before", with_interval(measure, report.before))
+    table.add_row("After", with_interval(measure, report.after))
+    table.add_row("Cause", plain(report.summary or "Not known.", 600, style="bold"))
+    for index, suspect in enumerate(report.suspects[:_MOST_SHOWN]):
+        line = f"{suspect.attribute}={suspect.value}, {suspect.share_before:.0%} of traffic before"
+        line += f" and {suspect.share_after:.0%} after"
+        if suspect.level_with and suspect.level_without:
+            line += f"; {amount(measure, suspect.level_with.value)} with it"
+            line += f" and {amount(measure, suspect.level_without.value)} without"
+        table.add_row("" if index else "Suspects", plain(line, 400))
+    for index, reason in enumerate(report.reasons[:_MOST_SHOWN]):
+        table.add_row(
+            "" if index else "Reasons", plain(f"{reason.share:.0%} like: {reason.example or reason.code}", 200)
+        )
+    if report.examples:
+        table.add_row("Traces", plain(" ".join(report.examples[:2])))
+    title = plain(headline(report.evaluator, measure, report.before, report.after), 300)
+    title.stylize("bold red" if report.active else "bold")
+    return Group(Text("  ").join([title, plain(report.id, style="dim")]), table, "")
+
+
+def acceptance(report: RegressionReport) -> str:
+    if report.active:
+        return "The acceptance is queued, and takes effect once a worker is running."
+    if report.ending is not Ending.ACCEPTED:
+        return f"It had already ended: {report.ending}."
+    return "Accepted. The present level is the new baseline."
+
+
+def _warming_up(baselines: Sequence[BaselineReport]) -> Iterator[Text]:
+    by_agent = defaultdict(list)
+    for each in baselines:
+        if each.warmup < 1 and not each.evaluator.startswith(BEHAVIOUR):
+            by_agent[_whose(each)].append((int(each.warmup * 100), each.evaluator))
+    for agent, progress in sorted(by_agent.items()):
+        least, most = min(progress)[0], max(progress)[0]
+        done = f"{least}%" if least == most else f"{least}% to {most}%"
+        yield plain(f"Still learning {agent} ({done}): {', '.join(name for _, name in progress)}", 600, style="yellow")
+
+
+def _whose(report: RegressionReport | BaselineReport) -> str:
+    return " / ".join(filter(None, (report.service or UNKNOWN, report.environment, report.agent)))
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"

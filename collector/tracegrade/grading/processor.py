@@ -1,0 +1,250 @@
+"""Rebuilds, grades and stores one claimed batch of parts."""
+
+from __future__ import annotations
+
+import logging
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from tracegrade.assembly import rebuild
+from tracegrade.assembly.history import as_turn
+from tracegrade.assembly.reconcile import Heir, find_heirs
+from tracegrade.assembly.sessions import Sessions
+from tracegrade.config import Config
+from tracegrade.errors import OWN_FAULTS, place_of
+from tracegrade.grading.counting import News, count_once
+from tracegrade.grading.grader import Grader
+from tracegrade.ingest.otlp.chunks import read_logs, read_spans
+from tracegrade.metrics.events import Announce
+from tracegrade.metrics.tally import Tally
+from tracegrade.regression.observation import Observation, observation_of
+from tracegrade.store import score_queue as feed
+from tracegrade.store.database import Database
+from tracegrade.store.inbox import Contents, Inbox, PartKey, State
+from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
+from tracegrade.store.jobs import Job, Jobs, job_row
+from tracegrade.store.leases import BATCH_PARTS, Claim, Leases, Part
+from tracegrade.store.record import Record
+from tracegrade.store.reviews import Reviews
+from tracegrade.store.schema import service_key
+from tracegrade_evals import Need
+
+log = logging.getLogger(__name__)
+
+MOST_ATTEMPTS = 4
+BATCH_SECONDS = 1.5
+_FEWEST_PARTS = 8
+_SET_ASIDE_SECONDS = 7 * 86_400
+
+
+@dataclass(slots=True)
+class Work:
+    """What is to be written for one part."""
+
+    part: Part
+    state: State = State.SETTLED
+    put_back: bool = False
+    """It returns to its place in the queue, with nothing written."""
+    heirs: list[Heir] = field(default_factory=list)
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    jobs: list[dict[str, Any]] = field(default_factory=list)
+    obsolete: list[str] = field(default_factory=list)
+    dependants: list[str] = field(default_factory=list)
+    new_ids: dict[str, str] = field(default_factory=dict)
+    news: list[News] = field(default_factory=list)
+    observations: list[Observation] = field(default_factory=list)
+    unreadable: int = 0
+    too_late: int = 0
+
+
+class Processor:
+    def __init__(
+        self,
+        database: Database,
+        config: Config,
+        grader: Grader,
+        clock: Callable[[], float] = time.time,
+        keep_alive: Callable[[], None] = lambda: None,
+        announce: Announce | None = None,
+    ) -> None:
+        """`announce` is told of each result once, after its commit."""
+        self._announce = announce
+        self._database, self._traces, self._grader = database, config.traces, grader
+        self._clock, self._keep_alive = clock, keep_alive
+        self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
+        self._leases, self._jobs = Leases(database), Jobs(database)
+        self._invocations = Invocations(database)
+        self._reviews = Reviews(database)
+        self._batch_parts = BATCH_PARTS
+        self._sessions = Sessions(self._invocations)
+
+    def step(self) -> Tally | None:
+        """Do one batch. Returns None if nothing is ready."""
+        claim = self.claim()
+        return self.commit(claim, self.prepare(claim)) if claim else None
+
+    def claim(self) -> Claim | None:
+        return self._leases.claim(self._clock(), self._batch_parts)
+
+    def prepare(self, claim: Claim) -> list[Work]:
+        """Do all of a claim's work but the writing."""
+        batch = [Work(p, State.SET_ASIDE if p.attempts >= MOST_ATTEMPTS else State.SETTLED) for p in claim.parts]
+        live = [work for work in batch if work.state is State.SETTLED]
+        contents = self._inbox.read([work.part.key for work in live])
+        stored = self._invocations.in_traces([work.part.key[0] for work in live])
+        for work in live:
+            self._attempt(work, self._rebuild, contents.pop(work.part.key), stored.get(work.part.key[0], ()))
+
+        heirs = [(work, heir) for work in live for heir in work.heirs]
+        heirs.sort(
+            key=lambda pair: (microseconds(pair[1].rebuilt.invocation.started_at), pair[1].rebuilt.invocation.id)
+        )
+        invocations = [heir.rebuilt.invocation for _, heir in heirs]
+        if any(each.session_id and Need.HISTORY in each.incomplete for each in invocations) and not self._is_next(
+            claim
+        ):
+            return [Work(part, put_back=True) for part in claim.parts]
+        self._sessions.load(invocations, (old.invocation.id or "" for _, heir in heirs for old in heir.replaces))
+        deadline = time.monotonic() + BATCH_SECONDS
+        begun: set[PartKey] = set()
+        for work, heir in heirs:
+            # A slow evaluator must not hold back the scores that are already there.
+            if begun and work.part.key not in begun and time.monotonic() > deadline:
+                work.put_back = True
+            else:
+                begun.add(work.part.key)
+                self._attempt(work, self._grade, heir)
+        # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
+        ran_out = any(work.put_back for work in batch)
+        self._batch_parts = min(BATCH_PARTS, max(_FEWEST_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
+        return batch
+
+    def commit(self, claim: Claim, batch: Sequence[Work]) -> Tally:
+        """Write the work on those parts that the claim still holds, and return what it adds to the metrics."""
+        now = self._clock()
+        with self._database.writing() as connection:
+            held = self._leases.hold(connection, claim)
+            batch = [work for work in batch if work.part.key in held]
+            done = [work for work in batch if work.state is not State.SET_ASIDE and not work.put_back]
+            self._reviews.follow(connection, {old: new for work in done for old, new in work.new_ids.items()})
+            self._invocations.delete(connection, [old for work in done for old in work.obsolete])
+            self._invocations.save(connection, [row for work in done for row in work.rows])
+            self._jobs.add(connection, [row for work in done for row in work.jobs])
+            if observations := [each for work in done for each in work.observations]:
+                feed.post(connection, feed.Observed(observations))
+            self._release(connection, batch, now)
+            later = {(split_id(later)[0], work.part.key[1]) for work in done for later in work.dependants}
+            self._leases.reopen(connection, later, now)
+        tally = Tally(set_aside=sum(work.state is State.SET_ASIDE for work in batch))
+        for work in done:
+            tally.unreadable += work.unreadable
+            tally.too_late += work.too_late
+            for news in work.news:
+                tally.add(news.invocation, news.first_seen, news.first_whole, news.unscored, news.results)
+                if self._announce:
+                    self._announce(news.invocation, news.results)
+        return tally
+
+    def _rebuild(self, work: Work, contents: Contents, in_trace: Sequence[Record]) -> None:
+        part = work.part
+        rebuilt = rebuild(read_spans(contents.spans()), read_logs(contents.logs()), cut=part.cut)
+        candidates = rebuilt.invocations
+        stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
+        if sealed := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
+            # Their spans have expired, so what came since can only be a fragment of them, or a new turn.
+            candidates = [c for c in candidates if c.rooted and not c.invocation.partial and not sealed & c.span_ids]
+            work.too_late = len(rebuilt.invocations) - len(candidates) if rebuilt.invocations else 1
+            stored = [record for record in stored if record.received_at == part.first_at]
+        work.heirs, heirless = find_heirs(candidates, stored)
+        work.obsolete = [record.invocation.id or "" for record in heirless]
+        work.unreadable = 0 if stored else rebuilt.unreadable
+        if self._clock() < part.last_at + self._traces.idle_seconds and not all(h.rebuilt.rooted for h in work.heirs):
+            # One root has come, but another run in the same trace is still going.
+            work.heirs = [heir for heir in work.heirs if heir.rebuilt.rooted]
+            work.state = State.WAITING
+
+    def _grade(self, work: Work, heir: Heir) -> None:
+        invocation, record = self._sessions.join(heir.rebuilt.invocation)
+        replaces = heir.replaces
+        if len(replaces) == 1 and _same_input(replaces[0], record):
+            self._sessions.add(replaces[0])
+            return
+        record.received_at = work.part.first_at
+        turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)
+        standing = replaces[0].results if not turn_changed and _same_setting(replaces[0], record) else ()
+        grades = self._grader.grade(invocation, standing)
+        record.results, record.unscored, record.reference = grades.results, grades.unscored, grades.reference
+        record.pending = grades.pending
+        for check, trigger in grades.deferred:
+            whole = check.evaluator.scope == "conversation"
+            wait = self._traces.conversation_seconds if whole and invocation.session_id else 0
+            work.jobs.append(
+                job_row(Job(invocation.id or "", check.name, trigger, whole), check.lane, self._clock() + wait)
+            )
+        # Not a counter: a version that was read by later turns but never committed must not share a number.
+        record.revision = random.getrandbits(31) if turn_changed else replaces[0].revision
+        if replaces:
+            ids = {old.invocation.id or "" for old in replaces} - {invocation.id}
+            work.obsolete += ids
+            work.new_ids |= {old or "": invocation.id or "" for old in ids}
+            record.former_ids = tuple(sorted(ids.union(*(old.former_ids for old in replaces)) - {invocation.id}))
+        if turn_changed:
+            work.dependants += self._sessions.dependants(invocation)
+        news = count_once(record, replaces)
+        work.news.append(news)
+        if news.first_whole or news.results:
+            work.observations.append(
+                observation_of(invocation, record.received_at, news.results, first=news.first_whole)
+            )
+        work.rows.append(row_of(record))
+        self._sessions.add(record)
+
+    def _attempt(self, work: Work, action: Callable[..., None], *args: object) -> None:
+        """Set a part aside if our own code fails on it, since it would fail the same way again."""
+        self._keep_alive()
+        try:
+            action(work, *args)
+        except OWN_FAULTS as error:
+            log.error("trace %s is set aside: %s", work.part.key[0].hex(), place_of(error))
+            work.state, work.heirs = State.SET_ASIDE, []
+
+    def _is_next(self, claim: Claim) -> bool:
+        """Wait for earlier work, which may hold a turn that one of these depends on. Says whether it is all done."""
+        if any(part.attempts for part in claim.parts):
+            return True  # Putting it back would forget its attempts.
+        deadline = time.monotonic() + 2 * BATCH_SECONDS
+        while self._leases.has_earlier(claim, self._clock()):
+            if time.monotonic() > deadline:
+                return False
+            self._keep_alive()
+            time.sleep(0.02)
+        return not self._leases.was_overtaken(claim)
+
+    def _release(self, connection: sa.Connection, batch: Sequence[Work], now: float) -> None:
+        due = {
+            work.part.key: work.part.due_at if work.put_back else work.part.last_at + self._traces.idle_seconds
+            for work in batch
+            if work.put_back or work.state is State.WAITING
+        }
+        self._leases.requeue(connection, due)
+        for state, kept in ((State.SETTLED, self._traces.late_seconds), (State.SET_ASIDE, _SET_ASIDE_SECONDS)):
+            keys = [work.part.key for work in batch if work.state is state and work.part.key not in due]
+            self._leases.release(connection, keys, state, now + kept)
+
+
+def _same_input(old: Record, new: Record) -> bool:
+    return old.invocation == new.invocation and _same_setting(old, new)
+
+
+def _same_setting(old: Record, new: Record) -> bool:
+    """Say whether the earlier turns and the agents' set-up are as they were."""
+    same_turns = (old.stored_turns, old.stored_revisions) == (new.stored_turns, new.stored_revisions)
+    return same_turns and (old.invocation.history, old.invocation.agents) == (
+        new.invocation.history,
+        new.invocation.agents,
+    )

@@ -1,0 +1,91 @@
+"""Puts slow results on their invocations, and into the rates once."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+
+from tracegrade.config import Config
+from tracegrade.grading.counting import News, count_later
+from tracegrade.grading.grader import Grader, why_unscored
+from tracegrade.metrics.events import Announce
+from tracegrade.metrics.tally import Tally
+from tracegrade.regression.observation import observation_of
+from tracegrade.store import score_queue as feed
+from tracegrade.store.database import Database
+from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.jobs import Job, Jobs
+from tracegrade.store.record import Record
+from tracegrade_evals import Invocation, Outcome, Result, Trigger
+
+_EXPIRED_AT_ONCE = 500
+
+
+class Delivery:
+    def __init__(self, database: Database, config: Config, grader: Grader, announce: Announce | None = None) -> None:
+        self._database, self._config, self._grader, self._announce = database, config, grader, announce
+        self._jobs, self._invocations = Jobs(database), Invocations(database)
+
+    def deliver(self, results: Mapping[Job, Result | None], now: float) -> Tally:
+        """End those of the jobs that are still ours. None ends one with no result."""
+        news: list[News] = []
+        delivered: list[tuple[Invocation, list[Result]]] = []
+        with self._database.writing() as connection:
+            # Invocations are locked before jobs, as they are when a batch is committed.
+            records = self._invocations.lock(connection, {job.invocation_id for job in results})
+            ended: dict[bool, list[Job]] = {True: [], False: []}
+            changed: dict[str, Record] = {}
+            for job in self._jobs.hold(connection, results):
+                record, result = records.get(job.invocation_id), results[job]
+                counted = False
+                if record and (result or job.evaluator in record.pending):
+                    changed[job.invocation_id] = record
+                    added, each_news = self._attach(record, job, result)
+                    news.append(each_news)
+                    delivered.append((record.invocation, each_news.results if job.trigger is Trigger.SAMPLE else added))
+                    counted = any(
+                        each.evaluator == job.evaluator and each.score is not None for each in news[-1].results
+                    )
+                ended[counted].append(job)
+            self._invocations.save(connection, list(map(row_of, changed.values())))
+            for counted, jobs in ended.items():
+                self._jobs.finish(connection, jobs, now, counted=counted)
+            observed = [
+                observation_of(
+                    each.invocation, records[each.invocation.id or ""].received_at, each.results, first=False
+                )
+                for each in news
+            ]
+            if scored := [each for each in observed if each.scores]:
+                feed.post(connection, feed.Observed(scored))
+        tally = Tally()
+        for each in news:
+            tally.add(each.invocation, False, False, each.unscored, each.results)
+        if self._announce:
+            for invocation, announced in delivered:
+                self._announce(invocation, announced)
+        return tally
+
+    def expire(self, now: float) -> Tally | None:
+        """End the jobs that have waited too long. They are errors, so that an outage does not look like health."""
+        self._jobs.forget_done(now - 2 * self._config.traces.late_seconds - 60)
+        wait = self._config.limits.slow_wait_seconds
+        stale = self._jobs.claim_stale(now - wait, _EXPIRED_AT_ONCE, now)
+        if not stale:
+            return None
+        reason = f"it was still waiting after {wait:g} s; the evaluator is down, or too slow for its sample"
+        return self.deliver({job: Result(job.evaluator, Outcome.ERROR, None, reason, "expired") for job in stale}, now)
+
+    def _attach(self, record: Record, job: Job, result: Result | None) -> tuple[list[Result], News]:
+        fresh = [dataclasses.replace(result, trigger=job.trigger)] if result else []
+        results = [each for each in record.results if each.evaluator != job.evaluator] + fresh
+        pending = [name for name in record.pending if name != job.evaluator]
+        combined, record.pending = self._grader.combine_ready(pending, results)
+        record.results = (*results, *combined)
+        seen_before = (
+            job.evaluator in record.counted or job.counted or job.for_conversation or job.trigger is not Trigger.SAMPLE
+        )
+        record.unscored = None if record.pending else why_unscored(record.results)
+        if job.counted:
+            record.counted[job.evaluator] = True
+        return fresh, count_later(record, [*fresh, *combined], None if seen_before else record.unscored)

@@ -1,0 +1,140 @@
+"""Accepts export requests. Those that arrive together share a commit, and none is answered before it."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from tracegrade.config import Config
+from tracegrade.ingest.admission import Admission
+from tracegrade.ingest.masking import lasting_key
+from tracegrade.ingest.otlp.chunks import Export, Rejection
+from tracegrade.ingest.otlp.errors import OverloadedError, UnavailableError
+from tracegrade.ingest.otlp.request import Request
+from tracegrade.metrics.registry import Metrics
+from tracegrade.store.database import Database, StoreUnavailableError
+from tracegrade.store.inbox import Arrival, Inbox
+
+log = logging.getLogger(__name__)
+
+# Below this, handing a request to a thread costs more than decoding it.
+_INLINE_BYTES = 128 << 10
+_BYTES_IN_FLIGHT = 128 << 20
+_FAILURE_SECONDS = 3
+_GATHER_SECONDS = 0.01
+
+
+class Ingest:
+    def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
+        self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds, config.limits)
+        self._admission = Admission(config.mask, lasting_key(database.path) if config.mask else b"")
+        self._inline_bytes = 0 if config.mask else _INLINE_BYTES
+        self._limits, self._metrics = config.limits, metrics
+        # One decoder, so that only one request at a time is inflated.
+        self._decoder = ThreadPoolExecutor(1, "decode")
+        self._writer = ThreadPoolExecutor(1, "commit")
+        self._uncommitted: list[tuple[list[Arrival], asyncio.Future[set[bytes]]]] = []
+        self._committer: asyncio.Task[None] | None = None
+        self._senders, self._all_sent = 0, asyncio.Event()
+        self._bytes_in_flight = 0
+        self.requests_in_flight = 0
+        self.backlog = 0
+        """Unfinished parts: as last counted in the store, plus what has been accepted since."""
+        self._failed_at: float | None = None
+
+    @property
+    def store_failing(self) -> bool:
+        """A failure is soon forgotten, since a replica that is not ready gets no request that could clear it."""
+        return self._failed_at is not None and time.monotonic() - self._failed_at < _FAILURE_SECONDS
+
+    @property
+    def full(self) -> bool:
+        return self.backlog >= self._limits.backlog_traces
+
+    async def accept(self, request: Request) -> Export:
+        size, began = len(request.body), time.monotonic()
+        if self.full:
+            raise OverloadedError(f"the backlog of {self._limits.backlog_traces} traces is full; retry shortly")
+        if self._bytes_in_flight and self._bytes_in_flight + size > _BYTES_IN_FLIGHT:
+            raise OverloadedError("too many requests are waiting to be stored; retry shortly")
+        self._bytes_in_flight += size
+        self.requests_in_flight += 1
+        try:
+            if size <= self._inline_bytes and not request.encoding:
+                export, arrivals = self._prepare(request)
+            else:
+                loop = asyncio.get_running_loop()
+                export, arrivals = await loop.run_in_executor(self._decoder, self._prepare, request)
+            if arrivals and (left_out := await self._commit(arrivals)):
+                for arrival in arrivals:
+                    if arrival.body in left_out:
+                        export.accepted -= arrival.items
+                        export.rejected[Rejection.TRACE_TOO_LARGE] += arrival.items
+        finally:
+            self._bytes_in_flight -= size
+            self.requests_in_flight -= 1
+        self._metrics.record_export(export, time.monotonic() - began)
+        return export
+
+    async def close(self) -> None:
+        if self._committer:
+            await self._committer
+        self._decoder.shutdown()
+        self._writer.shutdown()
+
+    def _prepare(self, request: Request) -> tuple[Export, list[Arrival]]:
+        export = request.decode(self._limits.request_bytes)
+        now = time.time()
+        arrivals = [self._admission.admit(chunk, now, export) for chunk in export.chunks]
+        export.chunks = []
+        return export, arrivals
+
+    def _commit(self, arrivals: list[Arrival]) -> asyncio.Future[set[bytes]]:
+        committed = asyncio.get_running_loop().create_future()
+        self._uncommitted.append((arrivals, committed))
+        if len(self._uncommitted) >= self._senders:
+            self._all_sent.set()
+        if self._committer is None or self._committer.done():
+            self._committer = asyncio.create_task(self._commit_all())
+        return committed
+
+    async def _commit_all(self) -> None:
+        while group := self._uncommitted:
+            self._uncommitted = []
+            left_out = await self._write([arrival for arrivals, _ in group for arrival in arrivals])
+            for _, committed in group:
+                if committed.cancelled():
+                    continue
+                if left_out is None:
+                    committed.set_exception(UnavailableError("the store is failing; retry shortly"))
+                else:
+                    committed.set_result(left_out)
+            await self._gather(len(group) + len(self._uncommitted))
+
+    async def _gather(self, senders: int) -> None:
+        """A commit costs as much as many small requests. Once every sender waits for one, no more can come."""
+        if senders > 1:
+            self._senders = senders
+            self._all_sent.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_GATHER_SECONDS):
+                    await self._all_sent.wait()
+
+    async def _write(self, arrivals: list[Arrival]) -> set[bytes] | None:
+        """Return the bodies that were over a limit, or None if it failed."""
+        try:
+            left_out = await asyncio.get_running_loop().run_in_executor(self._writer, self._inbox.add, arrivals)
+        except Exception as error:
+            if self._failed_at is None:
+                cause = error if isinstance(error, StoreUnavailableError) else type(error).__name__
+                log.error("spans are being refused because the store is failing: %s", cause)
+            self._failed_at = time.monotonic()
+            return None
+        if self._failed_at is not None:
+            log.info("the store works again")
+        self._failed_at = None
+        self.backlog += sum(arrival.has_agent for arrival in arrivals)
+        return left_out

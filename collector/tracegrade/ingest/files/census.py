@@ -1,0 +1,57 @@
+"""Says what some exports hold, for the user who expected an agent in them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from tracegrade.assembly.dialects import MARKERS
+from tracegrade.ingest.otlp.chunks import Export, Signal, read_spans
+from tracegrade.text import UNKNOWN, counted
+
+# Enough to find the commonest names. Beyond it, spans are only counted.
+_SAMPLE = 5000
+_LISTED = 5
+
+
+def amounts(items: Counter[Signal]) -> str:
+    spans = counted(items[Signal.TRACES], "span")
+    return f"{spans} and {counted(items[Signal.LOGS], 'log record')}" if items[Signal.LOGS] else spans
+
+
+class Census:
+    def __init__(self) -> None:
+        self.has_agent = False
+        self._items: Counter[Signal] = Counter()
+        self._commonest: dict[str, Counter[str]] = {"services": Counter(), "span names": Counter(), "scopes": Counter()}
+        self._sampled = 0
+
+    def add(self, export: Export) -> None:
+        self._items[export.signal] += export.accepted
+        services, names, scopes = self._commonest.values()
+        for chunk in export.chunks:
+            items = (item for _, _, items in chunk.groups for item in items)
+            self.has_agent = self.has_agent or any(marker in item for item in items for marker in MARKERS)
+            services[chunk.service or UNKNOWN] += 1
+            if chunk.signal is Signal.TRACES and self._sampled < _SAMPLE:
+                for span in read_spans(chunk.groups):
+                    self._sampled += 1
+                    names[span.name] += 1
+                    scopes[span.scope] += 1
+
+    def watch(self, exports: Iterable[Export]) -> Iterator[Export]:
+        for export in exports:
+            self.add(export)
+            yield export
+
+    def absorb(self, other: Census) -> None:
+        self._items += other._items
+        for title, counts in other._commonest.items():
+            self._commonest[title].update(dict(counts.most_common(_LISTED)))
+
+    def __str__(self) -> str:
+        parts = [amounts(self._items)]
+        for title, counts in self._commonest.items():
+            if names := [repr(name[:80]) for name, _ in counts.most_common(_LISTED) if name]:
+                parts.append(f"{'commonest ' * (len(counts) > _LISTED)}{title} {', '.join(names)}")
+        return "; ".join(parts)

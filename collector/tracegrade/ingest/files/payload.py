@@ -1,0 +1,37 @@
+"""What every format is read into, and the ways in which reading fails."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tracegrade.ingest.otlp.chunks import Signal
+
+Warn = Callable[[str], None]
+"""Takes a remark about the file being read."""
+
+METRICS_REMARK = "its metrics were passed over"
+
+
+@dataclass(frozen=True, slots=True)
+class Payload:
+    """An OTLP request in protobuf."""
+
+    signal: Signal
+    body: bytes
+    place: str
+    """Where it begins, such as `line 3`."""
+    faults: Sequence[str] = ()
+    """What was wrong with each item that could not be encoded."""
+
+
+class BrokenFileError(Exception):
+    """A trace file that cannot be read to its end."""
+
+    def __init__(self, cause: str, place: str = "") -> None:
+        super().__init__(cause)
+        self.place = place
+
+
+class NotTracesError(Exception):
+    """A file of some other kind."""

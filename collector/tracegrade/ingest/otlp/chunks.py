@@ -1,0 +1,201 @@
+"""Splits an export request into chunks: what it holds of one trace, from one service."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from tracegrade.ingest.otlp.crowding import MOST_ITEMS, check_protobuf, too_many_items
+from tracegrade.ingest.otlp.envelope import Envelope, MessageT, mend_text
+from tracegrade.ingest.otlp.errors import MalformedError
+from tracegrade.ingest.otlp.spans import (
+    NO_SPAN,
+    Event,
+    Span,
+    is_local_root,
+    read_log,
+    read_resource,
+    read_spans_of,
+    service_name,
+)
+from tracegrade.text import counted
+from tracegrade_evals.analysis.text.cache import text_cache
+
+EVALUATION_EVENT = "gen_ai.evaluation.result"
+_EVALUATION_EVENT_BYTES = EVALUATION_EVENT.encode()
+_NO_TRACE = bytes(16)
+
+Group = tuple[bytes, bytes, list[bytes]]
+"""An encoded resource, an encoded scope, and the encoded spans or log records that share them."""
+
+
+class Signal(StrEnum):
+    TRACES = "traces"
+    LOGS = "logs"
+
+
+class Rejection(StrEnum):
+    """Why one item of a request was not kept. The sender is told."""
+
+    UNDECODABLE = "undecodable"
+    BAD_TRACE_ID = "bad_trace_id"
+    BAD_SPAN_ID = "bad_span_id"
+    BAD_PARENT_ID = "bad_parent_id"
+    TRACE_TOO_LARGE = "trace_too_large"
+
+
+_EXPLANATIONS = {
+    Rejection.UNDECODABLE: "could not be decoded",
+    Rejection.BAD_TRACE_ID: "had a trace id that is not 16 bytes, or is all zeros",
+    Rejection.BAD_SPAN_ID: "had a span id that is not 8 bytes, or is all zeros",
+    Rejection.BAD_PARENT_ID: "had a parent span id that is not 8 bytes",
+    Rejection.TRACE_TOO_LARGE: "would take a trace over limits.trace_spans or limits.trace_bytes",
+}
+
+
+@dataclass(slots=True)
+class Chunk:
+    trace_id: bytes
+    service: str | None
+    signal: Signal
+    groups: list[Group] = field(default_factory=list)
+    has_root: bool = False
+    cut: bool = False
+    """A value in it was shortened."""
+
+
+@dataclass(slots=True)
+class Export:
+    """One request's content."""
+
+    signal: Signal
+    chunks: list[Chunk] = field(default_factory=list)
+    accepted: int = 0
+    rejected: Counter[Rejection] = field(default_factory=Counter)
+    first_fault: str | None = None
+    values_cut: int = 0
+
+    @property
+    def complaint(self) -> str:
+        noun = "span" if self.signal is Signal.TRACES else "log record"
+        counts = "; ".join(f"{counted(n, noun)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
+        faults = f"{counts} ({self.first_fault})" if self.first_fault else counts
+        cut = self.values_cut and f"{self.values_cut} of the values were too long, and only their start was kept"
+        return "; ".join(filter(None, (faults, cut or "")))
+
+
+def split_request(body: bytes, signal: Signal) -> Export:
+    """Check and group a protobuf request's items. Log records that cannot hold an agent's content are left out."""
+    export = Export(signal)
+    chunks: dict[tuple[bytes, str | None], Chunk] = {}
+    sort = _sort_spans if signal is Signal.TRACES else _sort_logs
+    for resource, scope, items in _groups(body, signal):
+        service = service_name(read_resource(resource))
+        by_trace, rooted = sort(items, export)
+        for trace_id, kept in by_trace.items():
+            chunk = chunks.get((trace_id, service))
+            if chunk is None:
+                chunk = chunks[trace_id, service] = Chunk(trace_id, service, signal)
+            chunk.groups.append((resource, scope, kept))
+            chunk.has_root |= trace_id in rooted
+    export.chunks = list(chunks.values())
+    return export
+
+
+def read_spans(groups: Iterable[Group]) -> list[Span]:
+    return [span for group in groups for span in read_spans_of(*group)]
+
+
+def read_logs(groups: Iterable[Group]) -> list[Event]:
+    return [read_log(item) for _, _, items in groups for item in items]
+
+
+def _groups(body: bytes, signal: Signal) -> Iterator[tuple[bytes, bytes, Iterable[bytes]]]:
+    request = ExportTraceServiceRequest if signal is Signal.TRACES else ExportLogsServiceRequest
+    check_protobuf(body, request.DESCRIPTOR)
+    try:
+        resources = Envelope.FromString(body).resources
+        room = _room_after(resources, MOST_ITEMS)
+        for resourced in resources:
+            room = _room_after(resourced.scopes, room)
+            resource = _checked_origin(Resource, resourced.resource)
+            for scoped in resourced.scopes:
+                room = _room_after(scoped.items, room)
+                yield resource, _checked_origin(InstrumentationScope, scoped.scope), scoped.items[:]
+    except DecodeError:
+        hint = "; it looks like JSON, which needs Content-Type: application/json" if body[:1] == b"{" else ""
+        raise MalformedError(f"the body is not an OTLP {signal} request in protobuf{hint}") from None
+
+
+def _room_after(listed: Sized, room: int) -> int:
+    if len(listed) > room:
+        raise too_many_items()
+    return room - len(listed)
+
+
+@text_cache(256)
+def _checked_origin(kind: type[Resource | InstrumentationScope], encoded: bytes) -> bytes:
+    try:
+        kind.FromString(encoded)
+    except DecodeError:
+        return mend_text(kind, encoded).SerializeToString()
+    return encoded
+
+
+def _decoded(kind: type[MessageT], items: Iterable[bytes], export: Export) -> Iterator[tuple[MessageT, bytes]]:
+    decode = kind.FromString
+    for item in items:
+        try:
+            yield decode(item), item
+        except DecodeError:
+            try:
+                mended = mend_text(kind, item)
+            except DecodeError:
+                export.rejected[Rejection.UNDECODABLE] += 1
+            else:
+                yield mended, mended.SerializeToString()
+
+
+def _sort_spans(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
+    by_trace: dict[bytes, list[bytes]] = {}
+    rooted = set()
+    for span, item in _decoded(trace_pb2.Span, items, export):
+        trace_id, span_id, parent_id = span.trace_id, span.span_id, span.parent_span_id
+        if len(trace_id) != 16 or trace_id == _NO_TRACE:
+            export.rejected[Rejection.BAD_TRACE_ID] += 1
+        elif len(span_id) != 8 or span_id == NO_SPAN:
+            export.rejected[Rejection.BAD_SPAN_ID] += 1
+        elif len(parent_id) not in (0, 8):
+            export.rejected[Rejection.BAD_PARENT_ID] += 1
+        else:
+            export.accepted += 1
+            by_trace.setdefault(trace_id, []).append(item)
+            if is_local_root(span, parent_id):
+                rooted.add(trace_id)
+    return by_trace, rooted
+
+
+def _sort_logs(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
+    by_trace: dict[bytes, list[bytes]] = {}
+    for record, item in _decoded(LogRecord, items, export):
+        export.accepted += 1
+        # The protocol treats an invalid id on a log record as no id, not as an error.
+        in_span = len(record.trace_id) == 16 and record.trace_id != _NO_TRACE and len(record.span_id) == 8
+        if in_span and b"gen_ai." in item and not _is_evaluation(item):
+            by_trace.setdefault(record.trace_id, []).append(item)
+    return by_trace, set()
+
+
+def _is_evaluation(item: bytes) -> bool:
+    """Our own results can come back through a Collector, and must not start a rebuild."""
+    return _EVALUATION_EVENT_BYTES in item and read_log(item).name == EVALUATION_EVENT

@@ -1,0 +1,61 @@
+"""OTLP over HTTP."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from aiohttp import web
+from google.protobuf import json_format
+from google.protobuf.message import Message
+from google.rpc import code_pb2, status_pb2
+
+from tracegrade.ingest.otlp.bodies import BodyReader
+from tracegrade.ingest.otlp.chunks import Signal
+from tracegrade.ingest.otlp.errors import RefusalError, UnsupportedError
+from tracegrade.ingest.otlp.request import RETRY_SECONDS, Accept, Admit, Request, response_to, status_of
+
+_JSON = "application/json"
+_PROTOBUF = "application/x-protobuf"
+# For a connection that is idle or has not finished its headers. Longer than exporters keep an idle one.
+_IDLE_SECONDS = 120
+
+
+def http_receiver(
+    accept: Accept, on_refusal: Callable[[RefusalError], None], limit: int, admit: Admit
+) -> web.Application:
+    bodies = BodyReader(limit)
+
+    async def export(request: web.Request) -> web.Response:
+        try:
+            admit(request.headers)
+            if request.content_type not in (_JSON, _PROTOBUF, "application/protobuf"):
+                raise UnsupportedError(f"Content-Type must be {_PROTOBUF} or {_JSON}")
+            signal = Signal(request.match_info["signal"])
+            encoding = request.headers.get("Content-Encoding", "").strip().lower()
+            body = await bodies.read(request)
+            accepted = await accept(Request(signal, body, request.content_type == _JSON, encoding))
+        except RefusalError as refusal:
+            on_refusal(refusal)
+            return _reply(request, *status_of(refusal))
+        return _reply(request, 200, response_to(accepted))
+
+    async def elsewhere(request: web.Request) -> web.Response:
+        advice = "this port takes POST /v1/traces and POST /v1/logs; for metrics, set OTEL_METRICS_EXPORTER=none"
+        status = 405 if request.path in ("/v1/traces", "/v1/logs") else 404
+        return _reply(request, status, status_pb2.Status(code=code_pb2.UNIMPLEMENTED, message=advice))
+
+    # Bodies are inflated by `Request.decode`, which stops at the limit and keeps off the event loop.
+    app = web.Application(handler_args={"auto_decompress": False, "keepalive_timeout": _IDLE_SECONDS})
+    app.router.add_post("/v1/{signal:traces|logs}", export)
+    app.router.add_route("*", "/{path:.*}", elsewhere)
+    return app
+
+
+def _reply(request: web.Request, status: int, message: Message) -> web.Response:
+    headers = {"Retry-After": str(RETRY_SECONDS)} if status == 503 else {}
+    if status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    if request.content_type == _JSON or request.method == "GET":
+        body = json_format.MessageToJson(message, indent=None).encode()
+        return web.Response(status=status, body=body, content_type=_JSON, headers=headers)
+    return web.Response(status=status, body=message.SerializeToString(), content_type=_PROTOBUF, headers=headers)

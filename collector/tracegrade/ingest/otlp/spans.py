@@ -1,0 +1,144 @@
+"""Spans and log records as plain Python values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
+from opentelemetry.proto.logs.v1 import logs_pb2
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from tracegrade_evals.analysis.text.cache import text_cache
+
+_KNOWS_IF_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
+_IS_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
+_ENTRY_KINDS = (trace_pb2.Span.SPAN_KIND_SERVER, trace_pb2.Span.SPAN_KIND_CONSUMER)
+NO_SPAN = bytes(8)
+_UNSET, _ERROR = (False, ""), trace_pb2.Status.STATUS_CODE_ERROR
+_decode_span = trace_pb2.Span.FromString
+
+
+@dataclass(slots=True)
+class Event:
+    """A span event, or a log record that belongs to a span. Only log records have a body."""
+
+    name: str
+    time: int = 0
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    body: Any = None
+    span_id: str = ""
+
+
+@dataclass(slots=True)
+class Span:
+    """Ids are hex, times are nanoseconds, and attribute values are JSON-safe: bytes and NaN read as None."""
+
+    trace_id: str
+    span_id: str
+    parent_id: str | None
+    name: str
+    start: int = 0
+    end: int = 0
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    events: Sequence[Event] = ()
+    resource: Mapping[str, Any] = field(default_factory=dict)
+    scope: str = ""
+    scope_version: str = ""
+    kind: int = 0
+    local_root: bool = False
+    failed: bool = False
+    status_message: str = ""
+    dropped_attributes: int = 0
+    dropped_events: int = 0
+    size: int = 0
+    """Encoded bytes: of two copies of a span, the larger is the fuller."""
+
+
+def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
+    """Say whether the span is where its trace enters the service."""
+    if not parent_id or parent_id == NO_SPAN:
+        return True
+    flags = span.flags
+    # Older SDKs and trace files carry no flags; there only the kind shows that the parent is remote.
+    return bool(flags & _IS_REMOTE) if flags & _KNOWS_IF_REMOTE else span.kind in _ENTRY_KINDS
+
+
+def read_spans_of(resource: bytes, scope: bytes, items: Iterable[bytes]) -> list[Span]:
+    attributes, (name, version) = read_resource(resource), _read_scope(scope)
+    return [_read_span(item, attributes, name, version) for item in items]
+
+
+def _read_span(encoded: bytes, resource: Mapping[str, Any], scope_name: str, scope_version: str) -> Span:
+    span = _decode_span(encoded)
+    parent, events = span.parent_span_id, span.events
+    failed, message = ((status := span.status).code == _ERROR, status.message) if span.HasField("status") else _UNSET
+    return Span(
+        span.trace_id.hex(),
+        span.span_id.hex(),
+        parent.hex() if parent and parent != NO_SPAN else None,
+        span.name,
+        span.start_time_unix_nano,
+        span.end_time_unix_nano,
+        read_attributes(span.attributes),
+        [Event(each.name, each.time_unix_nano, read_attributes(each.attributes)) for each in events] if events else [],
+        resource,
+        scope_name,
+        scope_version,
+        span.kind,
+        is_local_root(span, parent),
+        failed,
+        message,
+        span.dropped_attributes_count,
+        span.dropped_events_count,
+        len(encoded),
+    )
+
+
+def read_log(encoded: bytes) -> Event:
+    record = logs_pb2.LogRecord.FromString(encoded)
+    attributes = read_attributes(record.attributes)
+    return Event(
+        record.event_name or str(attributes.get("event.name") or ""),
+        record.time_unix_nano or record.observed_time_unix_nano,
+        attributes,
+        read_value(record.body),
+        record.span_id.hex(),
+    )
+
+
+@text_cache(256)
+def read_resource(encoded: bytes) -> Mapping[str, Any]:
+    return read_attributes(Resource.FromString(encoded).attributes)
+
+
+def service_name(resource: Mapping[str, Any]) -> str | None:
+    """Return the service's name, or None for the placeholder that SDKs fill in."""
+    name = resource.get("service.name")
+    return None if name in (None, "") or str(name).startswith("unknown_service") else str(name)
+
+
+@text_cache(256)
+def _read_scope(encoded: bytes) -> tuple[str, str]:
+    scope = InstrumentationScope.FromString(encoded)
+    return scope.name, scope.version
+
+
+def read_attributes(pairs: Sequence[KeyValue]) -> dict[str, Any]:
+    # Most values are strings, and asking for the string first is cheaper than asking for the type.
+    # A slice is cheaper than protobuf's iterator, which ends by raising an exception.
+    return {pair.key: (value := pair.value).string_value or value.int_value or read_value(value) for pair in pairs[:]}
+
+
+def read_value(value: AnyValue) -> Any:
+    kind = value.WhichOneof("value")
+    if kind == "kvlist_value":
+        return read_attributes(value.kvlist_value.values)
+    if kind == "array_value":
+        return [read_value(item) for item in value.array_value.values]
+    if kind == "double_value":
+        return value.double_value if math.isfinite(value.double_value) else None
+    return getattr(value, kind) if kind in ("string_value", "int_value", "bool_value") else None

@@ -1,1 +1,0 @@
-"""Replaces sensitive values before they are stored."""

@@ -1,0 +1,61 @@
+"""Alerts on what an agent did: detected regressions, and leaks."""
+
+from __future__ import annotations
+
+from tracegrade.metrics.alerts.model import COUNT, SUBJECT, WHO, Alert, Record, Rule, invocations_page
+from tracegrade.metrics.alerts.windows import increase
+
+_WATCH = f"{SUBJECT}, evaluator"
+_LEVEL = "period:tracegrade_regression_level:max"
+_LEAKS = 'tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"}'
+
+# A replica that has lost the store repeats its last reading, so it is left out. When none can read the store, the
+# last record stands: a regression that resolved for the length of an outage would page a second time.
+_LEVELS = f"""\
+max by ({_WATCH}, period) (
+  tracegrade_regression_level unless on (job, instance) tracegrade_store_up == 0
+)
+* on ({_WATCH}) group_left (id, measure, suspect)
+topk by ({_WATCH}) (
+  1, tracegrade_regression_info unless on (job, instance) tracegrade_store_up == 0
+)
+or on ({_WATCH}) ({_LEVEL} unless on () tracegrade_store_up == 1)"""
+
+# The suspect is looked up here: as a label, each change in it would be a new alert.
+_SUMMARY = (
+    "{{ $labels.evaluator }} of "
+    + WHO
+    + '{{ with printf "'
+    + _LEVEL
+    + "{period='before', id=%q}\" $labels.id | query }}"
+    '{{ with first . }}: {{ .Labels.measure | reReplaceAll "_" " " }} went from '
+    '{{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}'
+    '{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}'
+    '{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}. '
+    '{{ if eq .Labels.suspect "none" }}No suspect stands out'
+    '{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted'
+    "{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}"
+)
+
+
+def quality_rules(job: str) -> list[Rule]:
+    return [
+        Record(_LEVEL, _LEVELS),
+        _regression("TracegradeRegression", "!~", "critical", "An evaluator's scores fell below their baseline."),
+        _regression(
+            "TracegradeBehaviourChanged", "=~", "warning", "A tool is called less, or turns take more steps or tokens."
+        ),
+        Alert(
+            "TracegradeDataLeak",
+            increase(_LEAKS, "1h", f"{_WATCH}, code", job) + " > 0",
+            "critical",
+            WHO + ' revealed data of the kind "{{ $labels.code }}". Invocations in the last 1h: ' + COUNT,
+            "An answer held a secret, an account number or a national id that the user had not typed.",
+            invocations_page("evaluator", outcome="fail"),
+        ),
+    ]
+
+
+def _regression(name: str, operator: str, severity: str, description: str) -> Alert:
+    expr = f'max by ({_WATCH}, id) (\n  {_LEVEL}{{period="after", evaluator{operator}"behaviour:.*"}}\n)'
+    return Alert(name, expr, severity, _SUMMARY, description, "/regressions/{{ $labels.id | urlquery }}")

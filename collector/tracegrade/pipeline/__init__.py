@@ -1,1 +1,0 @@
-"""From an accepted request to stored, graded invocations."""

@@ -1,0 +1,1 @@
+"""Sequential tests that find a drop from a learned baseline."""

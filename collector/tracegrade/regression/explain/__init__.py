@@ -1,0 +1,1 @@
+"""Finds what a regression goes with, and the invocations that show it."""

@@ -1,0 +1,72 @@
+"""Puts the web port's routes together."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+from prometheus_client import CollectorRegistry
+from prometheus_client.exposition import choose_encoder
+
+from tracegrade.config import Config
+from tracegrade.service.access.policy import Policy
+from tracegrade.service.addresses import Addresses
+from tracegrade.service.web.doctor_api import doctor_routes
+from tracegrade.service.web.export_download import export_routes
+from tracegrade.service.web.guard import guard
+from tracegrade.service.web.invocations_api import invocation_routes
+from tracegrade.service.web.origin import same_origin_only
+from tracegrade.service.web.overview import Overviews
+from tracegrade.service.web.overview_api import overview_routes
+from tracegrade.service.web.pages.invocation import invocation_page_routes
+from tracegrade.service.web.pages.list_page import list_page_routes
+from tracegrade.service.web.pages.overview_page import overview_page_routes
+from tracegrade.service.web.pages.regression_pages import regression_page_routes
+from tracegrade.service.web.pages.rendering import errors_as_pages, static_routes
+from tracegrade.service.web.pages.runbook_page import runbook_routes
+from tracegrade.service.web.pages.sign_in import sign_in_routes
+from tracegrade.service.web.regressions_api import regression_routes
+from tracegrade.service.web.replies import errors_as_json
+from tracegrade.service.web.trends_api import trend_routes
+from tracegrade.store.database import Database
+
+
+def web_app(
+    database: Database,
+    config: Callable[[], Config],
+    registry: CollectorRegistry,
+    why_not_ready: Callable[[], str | None],
+    before_scrape: Callable[[], Awaitable[None]],
+    bound: Callable[[], Addresses],
+    policy: Policy,
+) -> web.Application:
+    async def alive(_: web.Request) -> web.Response:
+        return web.Response(text="ok\n")
+
+    async def ready(_: web.Request) -> web.Response:
+        cause = why_not_ready()
+        return web.Response(text=f"{cause or 'ok'}\n", status=503 if cause else 200)
+
+    async def metrics(request: web.Request) -> web.Response:
+        await before_scrape()
+        encode, content_type = choose_encoder(request.headers.get("Accept", ""))
+        return web.Response(body=await asyncio.to_thread(encode, registry), headers={"Content-Type": content_type})
+
+    app = web.Application(middlewares=[same_origin_only, guard(policy), errors_as_json, errors_as_pages])
+    app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
+    app.add_routes(invocation_routes(database))
+    app.add_routes(doctor_routes(database, config, registry))
+    app.add_routes(regression_routes(database))
+    app.add_routes(trend_routes(database))
+    overviews = Overviews(database, registry)
+    app.add_routes(overview_routes(overviews))
+    app.add_routes(overview_page_routes(database, overviews, bound))
+    app.add_routes(regression_page_routes(database))
+    app.add_routes(list_page_routes(database))
+    app.add_routes(invocation_page_routes(database, config))
+    app.add_routes(export_routes(database))
+    app.add_routes(runbook_routes())
+    app.add_routes(sign_in_routes(policy))
+    app.add_routes(static_routes())
+    return app

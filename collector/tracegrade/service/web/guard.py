@@ -1,0 +1,65 @@
+"""Decides whether a request to the web port is answered. A route that is not named here is protected."""
+
+from __future__ import annotations
+
+import time
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from tracegrade.service.access.hosts import is_ours
+from tracegrade.service.access.policy import Policy, Right
+from tracegrade.service.access.sessions import COOKIE, token_behind
+from tracegrade.service.access.tokens import READ, REVIEW, bearer_of
+from tracegrade.service.web.pages.formats import link
+from tracegrade.service.web.pages.rendering import error_page
+from tracegrade.service.web.replies import json_reply
+from tracegrade.service.web.visitor import VISITOR, Visitor
+
+_PROBES = ("/healthz", "/readyz")
+_OPEN = ("/sign-in", "/sign-out", "/runbook")
+_POSTS_THAT_READ = ("/export", "/api/v1/export", "/api/v1/doctor")
+_FOREIGN_HOST = f"this host name is not allowed; start `tracegrade serve` with --allowed-host NAME, or set {READ}"
+_KEEP_YOUR_WORK = "in another tab, then reload this one: what you entered is sent again."
+
+
+def guard(policy: Policy) -> Middleware:
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        resource = request.match_info.route.resource
+        route = resource.canonical if resource else ""
+        bearer = policy.right_of(bearer_of(request.headers.get("Authorization", "")))
+        session = policy.right_of(token_behind(request.cookies.get(COOKIE, ""), policy.web_tokens, time.time()))
+        proven = max(bearer, session)
+        right = max(proven, policy.anonymous)
+        VISITOR.set(Visitor(signed_in=session > Right.NONE, may_review=right is Right.REVIEW))
+        if route in _PROBES:
+            return await handler(request)
+        if not policy.read and not is_ours(request.host, policy.hosts):
+            return json_reply({"error": _FOREIGN_HOST}, 403)
+        if right < (needed := _right_needed(request.method, route)):
+            return _refusal(request, needed if policy.review else Right.READ, proven)
+        return await handler(request)
+
+    return check
+
+
+def _right_needed(method: str, route: str) -> Right:
+    if route in _OPEN or route.startswith("/static/"):
+        return Right.NONE
+    return Right.READ if method in ("GET", "HEAD") or route in _POSTS_THAT_READ else Right.REVIEW
+
+
+def _refusal(request: web.Request, needed: Right, proven: Right) -> web.Response:
+    status = 403 if proven else 401
+    kind, variable = ("review", REVIEW) if needed is Right.REVIEW else ("read", READ)
+    if request.path.startswith(("/api/", "/metrics")):
+        cause = "this token may only read" if proven else "the token is missing or wrong"
+        reply = json_reply({"error": f"{cause}; give the {kind} token ({variable}) as a bearer token"}, status)
+    elif request.method in ("GET", "HEAD"):
+        return web.Response(status=303, headers={"Location": link("/sign-in", next=request.raw_path)})
+    else:
+        reply = error_page(request, status, f"Nothing was done. Sign in with the {kind} token {_KEEP_YOUR_WORK}")
+    if status == 401:
+        reply.headers["WWW-Authenticate"] = 'Bearer realm="tracegrade"'
+    return reply

@@ -1,0 +1,155 @@
+"""How every agent stands, for `/` and `/api/v1/overview`. Keys may be added, but never removed or renamed."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+from prometheus_client import CollectorRegistry
+from pydantic import BaseModel, ConfigDict
+
+from tracegrade.regression.curves import by_period
+from tracegrade.regression.model import BEHAVIOUR, STEPS, Measure, Regression, Standing
+from tracegrade.regression.observation import Subject
+from tracegrade.regression.report import RegressionReport, moment, regression_report
+from tracegrade.store.database import Database
+from tracegrade.store.regressions import Ledger
+from tracegrade.store.rollups import DAY, HOUR, Figure, Figures
+from tracegrade.workflows.doctor.examination import examine
+from tracegrade.workflows.doctor.receiver import receiver_findings
+from tracegrade.workflows.doctor.report import Finding
+
+Window = Literal["24h", "7d", "30d"]
+PERIODS: dict[Window, tuple[int, int]] = {"24h": (24, HOUR), "7d": (7, DAY), "30d": (30, DAY)}
+"""How many, and the length of each. The last is the one under way."""
+_FINDINGS_SECONDS = 30
+
+
+class OverviewQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    window: Window = "24h"
+
+
+class Period(msgspec.Struct):
+    start: datetime
+    pass_rate: float
+    count: int
+
+
+class EvaluatorOverview(msgspec.Struct, kw_only=True):
+    evaluator: str
+    count: int
+    failed: int
+    pass_rate: float | None
+    baseline: float | None
+    warmup: float | None
+    regression: str | None
+    trend: list[Period]
+
+
+class AgentOverview(msgspec.Struct, kw_only=True):
+    service: str | None
+    environment: str | None
+    agent: str | None
+    seen_at: datetime
+    invocations: int
+    evaluators: list[EvaluatorOverview]
+
+
+class ServiceFinding(msgspec.Struct, kw_only=True):
+    service: str | None
+    code: str
+    severity: str
+    summary: str
+    fix: str
+    skipping: list[str]
+
+
+class Overview(msgspec.Struct, kw_only=True):
+    since: datetime
+    agents: list[AgentOverview]
+    regressions: list[RegressionReport]
+    findings: list[ServiceFinding]
+
+
+class Overviews:
+    def __init__(self, database: Database, registry: CollectorRegistry) -> None:
+        self._database = database
+        self._registry = registry
+        self._examining = threading.Lock()
+        self._findings: list[ServiceFinding] = []
+        self._fresh_until = 0.0
+
+    def read(self, window: Window) -> Overview:
+        periods, seconds = PERIODS[window]
+        since = (time.time() // seconds - periods + 1) * seconds
+        figures: dict[Subject, dict[str, list[Figure]]] = defaultdict(lambda: defaultdict(list))
+        for figure in Figures(self._database).read(seconds, since, {}):
+            figures[figure.subject][figure.name].append(figure)
+        ledger = Ledger(self._database)
+        active = ledger.regressions(active=True)
+        troubled = {each.subject for each in active}
+        standings = sorted(
+            ledger.standings(),
+            key=lambda each: (
+                each.subject not in troubled,
+                each.subject not in figures,
+                [label or "" for label in msgspec.structs.astuple(each.subject)],
+            ),
+        )
+        return Overview(
+            since=moment(since),
+            agents=[_agent(each, figures[each.subject], active) for each in standings],
+            regressions=list(map(regression_report, active)),
+            findings=self._recent_findings(),
+        )
+
+    def _recent_findings(self) -> list[ServiceFinding]:
+        with self._examining:
+            if time.monotonic() >= self._fresh_until:
+                report = examine(self._database)
+                found = [_placed(None, each) for each in (*report.findings, *receiver_findings(self._registry))]
+                found += [_placed(each.service, finding) for each in report.services for finding in each.findings]
+                self._findings = sorted(found, key=lambda finding: finding.severity != "problem")
+                # Someone connecting a first agent must see it at once, and an empty store is quick to examine.
+                if any(each.invocations for each in report.services):
+                    self._fresh_until = time.monotonic() + _FINDINGS_SECONDS
+            return self._findings
+
+
+def _placed(service: str | None, finding: Finding) -> ServiceFinding:
+    return ServiceFinding(service=service, **vars(finding))
+
+
+def _agent(standing: Standing, figures: dict[str, list[Figure]], active: list[Regression]) -> AgentOverview:
+    watches = {watch.name: watch for watch in standing.watches}
+    regressed = {each.evaluator: each.id for each in active if each.subject == standing.subject}
+    evaluators = []
+    for name in {*figures, *regressed}:
+        if name.startswith(BEHAVIOUR):
+            continue
+        own, watch = figures.get(name, []), watches.get(name)
+        count, passed = sum(each.count for each in own), sum(each.passed for each in own)
+        evaluators.append(
+            EvaluatorOverview(
+                evaluator=name,
+                count=count,
+                failed=count - passed,
+                pass_rate=passed / count if count else None,
+                baseline=watch.baselines.get(Measure.PASS_RATE) if watch else None,
+                warmup=watch.warmup if watch else None,
+                regression=regressed.get(name),
+                trend=[Period(moment(at), rate, size) for at, rate, size in by_period(own, Measure.PASS_RATE)],
+            )
+        )
+    return AgentOverview(
+        **msgspec.structs.asdict(standing.subject),
+        seen_at=moment(standing.seen_at),
+        invocations=sum(each.count for each in figures.get(STEPS, [])),
+        evaluators=sorted(evaluators, key=lambda each: (not each.regression, each.pass_rate or 0, each.evaluator)),
+    )

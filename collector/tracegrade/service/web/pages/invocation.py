@@ -1,0 +1,106 @@
+"""`/invocations/ID`: one invocation, and its review."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Mapping
+
+from aiohttp import web
+
+from tracegrade.assembly.sessions import Sessions
+from tracegrade.config import Config
+from tracegrade.service.web.bodies import form_body
+from tracegrade.service.web.pages.excerpts import Excerpts, anchor
+from tracegrade.service.web.pages.rendering import error_page, render
+from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
+from tracegrade.service.web.pages.timeline import duration, timeline
+from tracegrade.service.web.reference_difference import difference_from
+from tracegrade.service.web.review_input import would_lose
+from tracegrade.store.database import Database, StoreUnavailableError
+from tracegrade.store.invocations import Invocations, session_of
+from tracegrade.store.record import Record
+from tracegrade.store.reviews import Reviews
+from tracegrade_evals import Invocation, Outcome
+
+_WORST_FIRST = (Outcome.FAIL, Outcome.ERROR, Outcome.PASS, Outcome.SKIPPED)
+_SESSION_TURNS = 1000
+_ABSENT = "There is no such invocation. If its trace has only just arrived, try again in a few seconds."
+
+
+def invocation_page_routes(database: Database, config: Callable[[], Config]) -> list[web.RouteDef]:
+    invocations, reviews = Invocations(database), Reviews(database)
+
+    def page(request: web.Request, record: Record, form: ReviewForm | None = None, status: int = 200) -> web.Response:
+        invocation = Sessions(invocations).restore(record)
+        review = reviews.of([invocation.id or ""]).get(invocation.id or "")
+        form = form or ReviewForm.prefilled(invocation, review)
+        previous, following = neighbours(invocation)
+        return render(
+            request,
+            "invocation.html",
+            status=status,
+            record=record,
+            invocation=invocation,
+            results=sorted(record.results, key=lambda result: _WORST_FIRST.index(result.outcome)),
+            excerpts=Excerpts(record.results, request.query.get("whole")),
+            anchor=anchor,
+            timeline=timeline(invocation),
+            duration=duration(invocation.started_at, invocation.ended_at),
+            difference=record.reference and difference_from(record.reference, invocation),
+            previous=previous,
+            following=following,
+            trace_url=(template := config().trace_url) and _trace_link(template, invocation),
+            review=review,
+            form=form,
+            call_rows=[*form.calls, CallRow()],
+            adding=request.method == "POST" and not form.problems,
+        )
+
+    def neighbours(invocation: Invocation) -> tuple[str | None, str | None]:
+        key = session_of(invocation)
+        ids = [] if key is None else [turn.id for turn in invocations.in_sessions([key], _SESSION_TURNS).get(key, [])]
+        if invocation.id not in ids:
+            return None, None
+        at = ids.index(invocation.id)
+        return ids[at - 1] if at else None, ids[at + 1] if at + 1 < len(ids) else None
+
+    def show(request: web.Request) -> web.Response:
+        record = invocations.get(request.match_info["id"])
+        return page(request, record) if record else error_page(request, 404, _ABSENT)
+
+    def submit(request: web.Request, fields: Mapping[str, str]) -> web.Response:
+        record = invocations.get(request.match_info["id"])
+        if record is None:
+            return error_page(request, 404, _ABSENT)
+        invocation_id, form = record.invocation.id or "", ReviewForm.submitted(fields)
+        if fields.get("action") == "add":
+            return page(request, record, form)
+        stored = reviews.of([invocation_id]).get(invocation_id)
+        review = None if fields.get("action") == "delete" else form.review(record.invocation, stored)
+        if form.problems:
+            return page(request, record, form, 400)
+        if stored and would_lose(stored, form.reviewed_at, review):
+            form.warn_of(stored)
+            return page(request, record, form, 409)
+        try:
+            if review:
+                reviews.save(invocation_id, review)
+            else:
+                reviews.delete(invocation_id)
+        except StoreUnavailableError:
+            form.problems["label"] = "The store could not save this. Try again in a moment."
+            return page(request, record, form, 503)
+        return web.Response(status=303, headers={"Location": f"/invocations/{invocation_id}#review"})
+
+    async def get(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(show, request)
+
+    async def post(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(submit, request, await form_body(request))
+
+    return [web.get("/invocations/{id}", get), web.post("/invocations/{id}", post)]
+
+
+def _trace_link(template: str, invocation: Invocation) -> str:
+    # Not `format`: Grafana's addresses hold JSON, with braces of its own.
+    return template.replace("{trace_id}", invocation.trace_id or "").replace("{span_id}", invocation.span_id or "")

@@ -1,0 +1,186 @@
+"""The review form: what it starts with, and the review that it stands for once it is filled in."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pydantic import ValidationError
+
+from tracegrade.config.problems import describe
+from tracegrade.errors import InputError
+from tracegrade.service.web.bodies import parse_json
+from tracegrade.service.web.pages.excerpts import json_text
+from tracegrade.service.web.review_input import LONGEST_NOTE, LONGEST_RESPONSE, MOST_CALLS, CallInput, ReviewInput
+from tracegrade.store.reviews import ExpectedCall, Review
+from tracegrade.workflows.invocation_json import timestamp
+from tracegrade_evals import Invocation, Reference, ToolCall
+from tracegrade_evals.reference.compared_calls import compared_calls
+
+_MOST_ARGUMENT_TEXT = 500_000
+
+
+@dataclass
+class CallRow:
+    name: str = ""
+    args: str = ""
+    position: str = ""
+    remove: bool = False
+
+    @property
+    def blank(self) -> bool:
+        return not self.name.strip() and self.args.strip() in ("", "{}")
+
+
+@dataclass
+class ReviewForm:
+    """Fields hold text as it was typed, so that a form with a fault can be shown again."""
+
+    label: str
+    note: str
+    answer: str
+    calls: list[CallRow]
+    confirm_calls: bool
+    """The calls are expected even though they are those that the agent made."""
+    agent_answer: str
+    agent_calls: str
+    """Digests of the agent's own work when the form was made. Late data can change it before the form comes back."""
+    reviewed_at: str = ""
+    """That of the review that the form started from."""
+    problems: dict[str, str] = field(default_factory=dict)
+    """By the id of the field at fault."""
+
+    @classmethod
+    def prefilled(cls, invocation: Invocation, review: Review | None) -> ReviewForm:
+        review = review or Review()
+        answer, made = _own_answer(invocation), _own_rows(invocation)
+        corrected = None if review.expected_tool_calls is None else _rows(review.expected_tool_calls)
+        return cls(
+            label=review.label or "",
+            note=review.note or "",
+            answer=answer if review.expected_response is None else review.expected_response,
+            calls=made if corrected is None else corrected,
+            confirm_calls=corrected is not None and _calls_digest(corrected) == _calls_digest(made),
+            agent_answer=_answer_digest(answer),
+            agent_calls=_calls_digest(made),
+            reviewed_at=timestamp(review.reviewed_at) or "",
+        )
+
+    @classmethod
+    def submitted(cls, fields: Mapping[str, str]) -> ReviewForm:
+        def typed(name: str) -> str:
+            return fields.get(name, "").replace("\r\n", "\n")
+
+        calls: list[CallRow] = []
+        while f"name-{(at := len(calls))}" in fields:
+            calls.append(
+                CallRow(typed(f"name-{at}"), typed(f"args-{at}"), typed(f"position-{at}"), f"remove-{at}" in fields)
+            )
+        return cls(
+            label=typed("label"),
+            note=typed("note"),
+            answer=typed("answer"),
+            calls=[row for row in calls if not row.blank],
+            confirm_calls="confirm_calls" in fields,
+            agent_answer=typed("agent_answer"),
+            agent_calls=typed("agent_calls"),
+            reviewed_at=typed("reviewed_at"),
+        )
+
+    def warn_of(self, other: Review) -> None:
+        """Tell of a review that was saved meanwhile. The form may replace it when it is sent again."""
+        self.reviewed_at = timestamp(other.reviewed_at) or ""
+        self.problems["label"] = (
+            f"Another review ({other.label or 'undecided'}) was saved after you opened this page. "
+            "Open the page in a new tab to read it, or press the same button again to go ahead."
+        )
+
+    def review(self, invocation: Invocation, earlier: Review | None) -> Review | None:
+        """Return None, and fill `problems`, if it cannot be saved."""
+        answer, calls = self._corrected_answer(invocation, earlier), self._corrected_calls(invocation)
+        note = self.note.strip()
+        for name, text, most in (("note", note, LONGEST_NOTE), ("answer", answer or "", LONGEST_RESPONSE)):
+            if len(text) > most:
+                self.problems[name] = f"The {name} has {len(text):,} characters; the most is {most:,}."
+        if self.label not in ("", "good", "bad"):
+            self.problems["label"] = "Choose good or bad."
+        if not (self.problems or self.label or note or answer or calls is not None):
+            self.problems["label"] = "There is nothing to save: choose good or bad, write a note, or correct something."
+        if self.problems:
+            return None
+        given = {"label": self.label or None, "note": note, "expected_response": answer, "expected_tool_calls": calls}
+        return ReviewInput.model_validate(given).review()
+
+    def _corrected_answer(self, invocation: Invocation, earlier: Review | None) -> str | None:
+        digest = _answer_digest(self.answer)
+        if earlier and earlier.expected_response and digest == _answer_digest(earlier.expected_response):
+            return earlier.expected_response
+        if digest in (self.agent_answer, _answer_digest(invocation.final_response or "")):
+            return None
+        return self.answer.strip() or None
+
+    def _corrected_calls(self, invocation: Invocation) -> list[CallInput] | None:
+        kept = [(at, row) for at, row in enumerate(self.calls) if not row.remove]
+        kept.sort(key=lambda each: self._position(*each))
+        digest = _calls_digest([row for _, row in kept])
+        if not self.confirm_calls and digest in (self.agent_calls, _calls_digest(_own_rows(invocation))):
+            return None
+        if len(kept) > MOST_CALLS:
+            self.problems["name-0"] = f"There are {len(kept)} calls; the most is {MOST_CALLS}."
+        return [call for at, row in kept if (call := self._call(at, row))]
+
+    def _position(self, at: int, row: CallRow) -> tuple[float, float]:
+        """Of two rows with one number, the one that was moved there gets the place."""
+        try:
+            if math.isfinite(position := float(row.position.strip() or at + 1)):
+                return position, position - (at + 1)
+        except ValueError:
+            pass
+        self.problems[f"position-{at}"] = f"Call {at + 1}: the order must be a number."
+        return at + 1, 0
+
+    def _call(self, at: int, row: CallRow) -> CallInput | None:
+        try:
+            args = parse_json(row.args.strip() or "{}")
+            if not isinstance(args, dict):
+                raise InputError('write a JSON object, such as {"id": 7}')
+            return CallInput(name=row.name, args=args)
+        except InputError as error:
+            self.problems[f"args-{at}"] = f"Call {at + 1}, arguments: {error}."
+        except ValidationError as error:
+            cause = describe(error, ()) if row.name.strip() else "the tool needs a name"
+            self.problems[f"{error.errors()[0]['loc'][0]}-{at}"] = f"Call {at + 1}: {cause}."
+        return None
+
+
+def _own_answer(invocation: Invocation) -> str:
+    answer = invocation.final_response or ""
+    return answer if len(answer) <= LONGEST_RESPONSE else ""
+
+
+def _own_rows(invocation: Invocation) -> list[CallRow]:
+    rows = _rows(compared_calls(invocation, Reference()).actual)
+    return rows if len(rows) <= MOST_CALLS and sum(len(row.args) for row in rows) <= _MOST_ARGUMENT_TEXT else []
+
+
+def _rows(calls: Sequence[ToolCall | ExpectedCall]) -> list[CallRow]:
+    return [CallRow(call.name, json_text({} if call.args is None else call.args)) for call in calls]
+
+
+def _answer_digest(text: str) -> str:
+    """Browsers rewrite line ends and NUL, and a change of spacing alone corrects nothing."""
+    return hashlib.sha256("".join(text.replace("\0", "\ufffd").split()).encode(errors="replace")).hexdigest()
+
+
+def _calls_digest(rows: Sequence[CallRow]) -> str:
+    def meaning(args: str) -> object:
+        try:
+            return parse_json(args.strip() or "{}")
+        except InputError:
+            return args
+
+    calls = [(_answer_digest(row.name), meaning(row.args)) for row in rows if not row.blank]
+    return hashlib.sha256(json.dumps(calls, sort_keys=True).encode()).hexdigest()

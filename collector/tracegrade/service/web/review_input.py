@@ -1,0 +1,60 @@
+"""What a reviewer may send, from the API or the page."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Annotated, Self
+
+from msgspec.structs import replace
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
+
+from tracegrade.store.reviews import ExpectedCall, Label, Review
+from tracegrade.workflows.invocation_json import timestamp
+
+LONGEST_NOTE = 10_000
+LONGEST_RESPONSE = 100_000
+LONGEST_NAME = 256
+MOST_CALLS = 200
+
+
+def would_lose(stored: Review, seen_at: str, new: Review | None) -> bool:
+    """Say whether a reviewer is about to replace or delete a review that was saved after the one they saw."""
+    repeated = new is not None and replace(new, reviewed_at=stored.reviewed_at) == stored  # As by a double click.
+    return not repeated and (timestamp(stored.reviewed_at) or "") != seen_at
+
+
+class CallInput(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_NAME)]
+    args: dict[str, JsonValue] = {}
+
+    def expected(self) -> ExpectedCall:
+        return ExpectedCall(self.name, self.args)
+
+
+class ReviewInput(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    label: Label | None = None
+    note: str | None = Field(default=None, max_length=LONGEST_NOTE)
+    expected_response: str | None = Field(default=None, max_length=LONGEST_RESPONSE)
+    expected_tool_calls: list[CallInput] | None = Field(default=None, max_length=MOST_CALLS)
+    reviewed_at: str | None = None
+    """That of the review that was read, if this is a changed copy of one."""
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not (self.label or self.note) and self.expected_response is None and self.expected_tool_calls is None:
+            raise ValueError("a review needs a label, a note, an expected_response or expected_tool_calls")
+        return self
+
+    def review(self) -> Review:
+        calls = self.expected_tool_calls
+        return Review(
+            label=self.label,
+            note=self.note or None,
+            expected_response=self.expected_response,
+            expected_tool_calls=None if calls is None else tuple(call.expected() for call in calls),
+            reviewed_at=datetime.now(UTC),
+        )

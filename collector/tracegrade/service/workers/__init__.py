@@ -1,0 +1,1 @@
+"""The processes that rebuild and grade, and their supervisor."""

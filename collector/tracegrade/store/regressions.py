@@ -1,0 +1,93 @@
+"""Reads and writes regressions and the detectors' state."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+
+import msgspec
+import sqlalchemy as sa
+
+from tracegrade.regression.model import Regression, Standing
+from tracegrade.regression.observation import Subject
+from tracegrade.store.compression import pack, unpack
+from tracegrade.store.database import Database, in_slices
+from tracegrade.store.schema import key_of, monitors, regressions, service_key
+from tracegrade.store.search import service_keys_for
+
+_REGRESSION = msgspec.json.Decoder(Regression)
+_STANDING = msgspec.json.Decoder(Standing)
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def regressions(
+        self, *, active: bool | None = None, service: str | None = None, limit: int | None = None
+    ) -> list[Regression]:
+        """Active ones first, then the newest."""
+        query = sa.select(regressions.c.body).limit(limit)
+        query = query.order_by(regressions.c.active.desc(), regressions.c.detected_at.desc(), regressions.c.id)
+        if active is not None:
+            query = query.where(regressions.c.active == active)
+        if service:
+            query = query.where(regressions.c.service_key.in_(service_keys_for(service)))
+        with self._database.reading() as connection:
+            return [_REGRESSION.decode(body) for body in connection.execute(query).scalars()]
+
+    def regression(self, regression_id: str) -> Regression | None:
+        if not regression_id.isalnum():
+            return None
+        with self._database.reading() as connection:
+            body = connection.execute(sa.select(regressions.c.body).where(regressions.c.id == regression_id)).scalar()
+        return _REGRESSION.decode(body) if body else None
+
+    def standings(self) -> list[Standing]:
+        with self._database.reading() as connection:
+            return [_STANDING.decode(each) for each in connection.execute(sa.select(monitors.c.standing)).scalars()]
+
+    def state(self, subject: Subject) -> bytes | None:
+        query = sa.select(monitors.c.state).where(monitors.c.subject_key == _key(subject))
+        with self._database.reading() as connection:
+            state = connection.execute(query).scalar()
+        return unpack(state) if state else None
+
+    def save_regressions(self, connection: sa.Connection, changed: Iterable[Regression]) -> None:
+        rows = [
+            {
+                "id": each.id,
+                "service_key": service_key(each.subject.service),
+                "active": each.active,
+                "detected_at": each.drop.detected_at,
+                "body": msgspec.json.encode(each),
+            }
+            for each in changed
+        ]
+        if rows:
+            connection.execute(self._database.upsert(regressions), rows)
+
+    def forget_regressions(self, ended_before: float) -> None:
+        # Only the body says when one ended, but that is never before it was detected.
+        old = regressions.c.active == sa.false(), regressions.c.detected_at < ended_before
+        with self._database.reading() as connection:
+            bodies = connection.execute(sa.select(regressions.c.body).where(*old)).scalars().all()
+        ids = [each.id for each in map(_REGRESSION.decode, bodies) if (each.ended_at or 0) < ended_before]
+        for some in in_slices(ids):
+            with self._database.writing() as connection:
+                connection.execute(regressions.delete().where(regressions.c.id.in_(some)))
+
+    def save_monitors(self, connection: sa.Connection, changed: Iterable[tuple[Standing, bytes]]) -> None:
+        rows = [
+            {"subject_key": _key(standing.subject), "standing": msgspec.json.encode(standing), "state": pack(state)}
+            for standing, state in changed
+        ]
+        if rows:
+            connection.execute(self._database.upsert(monitors), rows)
+
+    def forget_monitors(self, connection: sa.Connection, subjects: Collection[Subject]) -> None:
+        if subjects:
+            connection.execute(monitors.delete().where(monitors.c.subject_key.in_(list(map(_key, subjects)))))
+
+
+def _key(subject: Subject) -> int:
+    return key_of(msgspec.json.encode(subject))

@@ -1,0 +1,55 @@
+"""The queue of messages to the detectors. A message is written with what it reports, and deleted with its effect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import msgspec
+import sqlalchemy as sa
+
+from tracegrade.regression.observation import Observation
+from tracegrade.store.compression import pack, unpack
+from tracegrade.store.database import Database
+from tracegrade.store.schema import feed
+
+_MESSAGES_AT_ONCE = 200
+_WAITING = sa.select(sa.func.sum(feed.c.size))
+
+
+class Observed(msgspec.Struct, tag="observed"):
+    observations: Sequence[Observation]
+
+
+class Seed(msgspec.Struct, tag="seed"):
+    """History, oldest first, from which to learn baselines anew. All of one agent's must be in one message."""
+
+    observations: Sequence[Observation]
+
+
+class Accept(msgspec.Struct, tag="accept"):
+    regression_id: str
+
+
+Message = Observed | Seed | Accept
+_DECODER = msgspec.msgpack.Decoder(Message)
+
+
+def post(connection: sa.Connection, message: Message) -> None:
+    size = 1 if isinstance(message, Accept) else len(message.observations)
+    connection.execute(feed.insert(), {"size": size, "body": pack(msgspec.msgpack.encode(message))})
+
+
+def unread(database: Database) -> dict[int, Message]:
+    """Return the oldest messages by id. PostgreSQL commits out of id order, so there is no position to keep."""
+    query = sa.select(feed.c.id, feed.c.body).order_by(feed.c.id).limit(_MESSAGES_AT_ONCE)
+    with database.reading() as connection:
+        return {number: _DECODER.decode(unpack(body)) for number, body in connection.execute(query).all()}
+
+
+def discard(connection: sa.Connection, ids: Sequence[int]) -> None:
+    connection.execute(feed.delete().where(feed.c.id.in_(ids)))
+
+
+def waiting(database: Database) -> int:
+    with database.reading() as connection:
+        return int(connection.execute(_WAITING).scalar() or 0)

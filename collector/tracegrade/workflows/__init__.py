@@ -1,0 +1,1 @@
+"""What a person asks for: scoring files, exports, the gate, calibration, rescoring, diagnosis and erasure."""

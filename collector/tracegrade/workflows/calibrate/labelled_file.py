@@ -1,0 +1,146 @@
+"""Reads labelled invocations: the shape of `invocation_json`, with a label and with every other key optional."""
+
+from __future__ import annotations
+
+import dataclasses
+import io
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tracegrade.assembly.history import as_turn
+from tracegrade.assembly.sessions import MOST_STORED_TURNS
+from tracegrade.errors import InputError
+from tracegrade.ingest.files.documents import Document, Scanner, Stray
+from tracegrade.ingest.files.payload import NotTracesError
+from tracegrade.ingest.files.sources import Source
+from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, unpacked
+from tracegrade.ingest.files.text import wide_encoding
+from tracegrade.store.invocations import microseconds
+from tracegrade.text import printable
+from tracegrade.workflows.calibrate.examples import Example
+from tracegrade_evals import Agent, Invocation, Need, Reference, ToolCall
+
+_NOWHERE = re.compile("(?!)")
+
+
+class _Extras(msgspec.Struct):
+    """The keys that are not fields of an invocation."""
+
+    instructions: str | None = None
+    earlier_turns: int | None = None
+    note: str | None = None
+    expected_response: str | None = None
+    expected_tool_calls: tuple[ToolCall, ...] | None = None
+
+
+_CALL_KEYS = {field.name for field in dataclasses.fields(ToolCall)}
+_KEYS = {field.name for field in dataclasses.fields(Invocation)} | set(_Extras.__struct_fields__)
+_KEYS |= {"label", "eval_id", "results", "unscored", "pending", "review"}
+
+
+class _Row(NamedTuple):
+    line: int
+    label: str | None
+    invocation: Invocation
+    extras: _Extras
+
+
+def read_examples(path: Path, warn: Callable[[str], None]) -> list[Example]:
+    source = Source(path, None, named=True)
+    rows: list[_Row] = []
+    unknown: dict[str, int] = {}
+    first_lines: dict[tuple[str | None, ...], int] = {}
+    for document in _documents(source):
+        try:
+            row = _row(document)
+        except (ValueError, msgspec.ValidationError, RecursionError) as error:
+            raise InputError(printable(f"{source}, line {document.line}: {error}")) from None
+        if row.invocation.id:
+            key = (row.invocation.service, row.invocation.session_id, row.invocation.id)
+            if key in first_lines:
+                raise InputError(f"{source}, line {row.line}: its id is also that of line {first_lines[key]}")
+            first_lines[key] = row.line
+        rows.append(row)
+        for name in _unknown_keys(document.value):
+            unknown.setdefault(name, row.line)
+    for name, line in list(unknown.items())[:10]:
+        warn(f"{source}, line {line}: ignored the unknown key {name[:60]!r}.")
+    return [
+        Example(invocation, row.label == "bad", _reference(row), row.line, row.extras.note)
+        for row, invocation in zip(rows, _with_histories(rows), strict=True)
+        if row.label
+    ]
+
+
+def _documents(source: Source) -> Iterator[Document]:
+    try:
+        with source.open() as stored:
+            head, stream = unpacked(stored)
+            wide = wide_encoding(head)
+            text = io.TextIOWrapper(stream, wide or "utf-8", errors="replace" if wide else "surrogateescape")
+            for found in Scanner(text, _NOWHERE):
+                if isinstance(found, Stray):
+                    raise InputError(f"{source}, line {found.line}: {found.cause}")
+                yield found
+    except (NotTracesError, *DECOMPRESSION_ERRORS) as error:
+        raise InputError(f"{source}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from None
+
+
+def _row(document: Document) -> _Row:
+    if "label" not in document.value:
+        raise ValueError('it has no "label"; give "good", "bad", or null to leave it out')
+    label = document.value["label"]
+    if label is not None and (label := str(label).strip().lower()) not in ("good", "bad"):
+        raise ValueError(f'the label must be "good" or "bad", not {label[:40]!r}')
+    given = {key: value for key, value in document.value.items() if value is not None}
+    if type(given.get("id")) is int:
+        given["id"] = str(given["id"])
+    if isinstance(given.get("context"), str):
+        given["context"] = [given["context"]]
+    try:
+        msgspec.json.encode(given)
+    except UnicodeError:
+        raise ValueError("a text holds half of a surrogate pair, which is not valid Unicode") from None
+    invocation, extras = msgspec.convert(given, Invocation, strict=False), msgspec.convert(given, _Extras, strict=False)
+    if extras.instructions is not None and not invocation.agents:
+        invocation = dataclasses.replace(invocation, agents=(Agent(invocation.agent, extras.instructions),))
+    return _Row(document.line, label, invocation, extras)
+
+
+def _unknown_keys(given: dict[str, Any]) -> Iterator[str]:
+    yield from (key for key in given if key not in _KEYS)
+    yield from (f"tool_calls.{key}" for call in given.get("tool_calls") or () for key in call if key not in _CALL_KEYS)
+
+
+def _reference(row: _Row) -> Reference | None:
+    response, calls = row.extras.expected_response, row.extras.expected_tool_calls
+    if response is None and calls is None:
+        return None
+    return Reference(user_text=row.invocation.user_text, final_response=response, tool_calls=calls or ())
+
+
+def _with_histories(rows: list[_Row]) -> list[Invocation]:
+    """`score --json` prints no history, so a session's other lines stand in for it."""
+    invocations = [row.invocation for row in rows]
+    sessions: dict[object, list[int]] = defaultdict(list)
+    for index, each in enumerate(invocations):
+        sessions[(each.service, each.environment, each.session_id) if each.session_id else index].append(index)
+    for indices in sessions.values():
+        if all(invocations[index].started_at for index in indices):
+            indices.sort(key=lambda index: microseconds(invocations[index].started_at))
+        turns = [as_turn(invocations[index]) for index in indices]
+        for position, index in enumerate(indices):
+            invocation = invocations[index]
+            history = invocation.history or tuple(turns[max(0, position - MOST_STORED_TURNS) : position])
+            lacking = {Need.HISTORY} if len(history) < (rows[index].extras.earlier_turns or position) else set()
+            invocations[index] = dataclasses.replace(
+                invocation, history=history, incomplete=invocation.incomplete | lacking
+            )
+    return invocations

@@ -1,0 +1,43 @@
+"""Tries each judge that a config uses."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+
+from tracegrade.config import Config
+from tracegrade.grading.checks import checks_of
+from tracegrade.workflows.doctor.report import Finding, JudgeTrial, Report
+from tracegrade_evals import Invocation, JudgeError, Reference, ToolCall
+
+_FIX = "Check `judge.base_url`, `judge.model`, and that the variable named by `judge.api_key_env` is set."
+_SAMPLE = Invocation(
+    user_text="When do you open?",
+    tool_calls=(ToolCall("get_hours", {}, {"opens": "09:00"}),),
+    final_response="We open at 09:00.",
+)
+_EXPECTED = Reference(final_response="At nine in the morning.")
+
+
+def try_judges(config: Config, report: Report) -> None:
+    """Have each grade one made-up turn, which also shows whether its replies can be read."""
+    for trial, error in _trials(config):
+        report.judges.append(trial)
+        if error:
+            fix = "The endpoint answers, so try a more capable model." if error.code == "unparsable" else _FIX
+            report.findings.append(Finding("judge_failing", "problem", f"The judge {trial.model} failed: {error}", fix))
+
+
+def _trials(config: Config) -> Iterator[tuple[JudgeTrial, JudgeError | None]]:
+    tried = set()
+    for check in checks_of(config):
+        if check.judge is None or check.lane in tried:
+            continue
+        started, failure = time.monotonic(), None
+        try:
+            if check.evaluator(_SAMPLE, _EXPECTED).score is None:
+                continue
+        except JudgeError as error:
+            failure = error
+        tried.add(check.lane)
+        yield JudgeTrial(check.judge.model, check.name, not failure, round(time.monotonic() - started, 2)), failure

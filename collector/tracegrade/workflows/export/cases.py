@@ -1,0 +1,92 @@
+"""Writes a conversation as a case, with only the fields that every release of ADK since 1.21 accepts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tracegrade.workflows.export.expectations import Expectation
+from tracegrade_evals import ToolCall, Turn
+from tracegrade_evals.evalset.masking import Masker
+from tracegrade_evals.evalset.prompts import normalised
+
+
+@dataclass(frozen=True)
+class ExportedCase:
+    turns: Sequence[Expectation]
+    entry: dict[str, Any]
+    prompts: tuple[str, ...]
+    """As they are written in the entry, normalised."""
+    masked_arguments: frozenset[str]
+
+    @property
+    def id(self) -> str:
+        return str(self.entry["eval_id"])
+
+    @property
+    def invocation_ids(self) -> frozenset[str]:
+        return frozenset(turn.known.id for turn in self.turns if turn.known.id)
+
+    @property
+    def doubt(self) -> str | None:
+        return next((turn.doubt for turn in self.turns if turn.doubt), None)
+
+    @property
+    def reviewed(self) -> bool:
+        return all(turn.reviewed for turn in self.turns)
+
+
+def exported_case(turns: Sequence[Expectation], *, mask: bool) -> ExportedCase:
+    # Withheld calls still tell which words of a prompt are a name.
+    masker = Masker.of([*(turn.known.turn for turn in turns), *map(_written, turns)]) if mask else Masker({})
+    last = turns[-1].known.id
+    conversation = [_turn(turn, masker) for turn in turns]
+    return ExportedCase(
+        turns,
+        {"eval_id": f"{last[:32]}_{last[32:]}", "conversation": conversation},
+        tuple(normalised(turn["user_content"]["parts"][0]["text"]) for turn in conversation),
+        frozenset(
+            f"{call.name}.{next(iter(masker.value({name: None})))}"
+            for turn in turns
+            for call in turn.calls or ()
+            for name, value in call.args.items()
+            if masker.value(value) != value
+        ),
+    )
+
+
+def _written(turn: Expectation) -> Turn:
+    return Turn(final_response=turn.answer, tool_calls=turn.calls or (), context=tuple(r.text for r in turn.rubrics))
+
+
+def _turn(turn: Expectation, masker: Masker) -> dict[str, Any]:
+    known = turn.known
+    entry: dict[str, Any] = {
+        "invocation_id": known.id,
+        "user_content": {"role": "user", "parts": [{"text": masker.value(known.turn.user_text)}]},
+    }
+    if turn.answer is not None:
+        entry["final_response"] = {"role": "model", "parts": [{"text": masker.text(turn.answer)}]}
+    if turn.calls is not None:
+        calls = {f"call_{number}": call for number, call in enumerate(turn.calls, 1)}
+        entry["intermediate_data"] = {
+            "tool_uses": [{"id": key, "name": c.name, "args": masker.value(c.args)} for key, c in calls.items()],
+            "tool_responses": [
+                {"id": key, "name": call.name, "response": masker.value(_response(call))}
+                for key, call in calls.items()
+                if call.has_result
+            ],
+        }
+    if turn.rubrics:
+        entry["rubrics"] = [
+            {"rubric_id": rubric.id, "rubric_content": {"text_property": masker.text(rubric.text)}, "type": rubric.type}
+            for rubric in turn.rubrics
+        ]
+    if known.record and (started_at := known.record.invocation.started_at):
+        entry["creation_timestamp"] = started_at.timestamp()
+    return entry
+
+
+def _response(call: ToolCall) -> dict[str, Any]:
+    return call.result if isinstance(call.result, dict) else {"result": call.result}

@@ -1,0 +1,164 @@
+"""Decides what a case may expect of each turn. Nothing that failed, or may yet fail, gets through."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from tracegrade.workflows.export.conversations import KnownTurn
+from tracegrade.workflows.export.failures import part_at_fault, rubrics_for
+from tracegrade_evals import Need, Rubric, ToolCall, Turn
+from tracegrade_evals.reference.compared_calls import FRAMEWORK_CALLS
+
+
+@dataclass(frozen=True)
+class Expectation:
+    known: KnownTurn
+    answer: str | None = None
+    calls: tuple[ToolCall, ...] | None = None
+    """None if it is not known which are right."""
+    doubt: str | None = None
+    """Why the turn can only be part of a draft."""
+    rubrics: tuple[Rubric, ...] = ()
+
+    @property
+    def corrected(self) -> bool:
+        return _answer_changed(self.known) or _calls_changed(self.known)
+
+    @property
+    def reviewed(self) -> bool:
+        return self.corrected or self.known.review.label is not None
+
+
+def went_wrong(known: KnownTurn) -> bool:
+    if known.review.label == "good":
+        return False
+    crashed = known.record is not None and known.record.invocation.error is not None
+    return known.review.label == "bad" or crashed or bool(known.failures) or Expectation(known).corrected
+
+
+def behaviour(turn: Turn) -> bytes:
+    return msgspec.json.encode([turn.user_text, turn.final_response, _plain(_own_calls(turn))], order="sorted")
+
+
+def obstacle(known: KnownTurn) -> str | None:
+    """Say why a turn cannot be exported, even as a draft."""
+    if Need.USER_TEXT in known.turn.incomplete:
+        return "the user's message was not recorded in full"
+    if not (known.turn.user_text or "").strip():
+        return "no user message was recorded"
+    if known.awaits_result and known.review.label != "good" and not went_wrong(known):
+        return "a result is still pending; export again later"
+    return None
+
+
+def expectations(turns: Sequence[KnownTurn], wrong: Collection[bytes]) -> list[Expectation]:
+    """`wrong` is the behaviour that failed somewhere. Under sampling, its twin may have gone unchecked."""
+    expected: list[Expectation] = []
+    misled = False
+    for known in turns:
+        if went_wrong(known):
+            expected.append(_mended(known))
+        elif known.review.label == "good":
+            expected.append(_as_recorded(known))
+        elif known.record is None:
+            expected.append(Expectation(known, doubt="an earlier turn is not stored, so it may have failed"))
+        elif misled:
+            expected.append(Expectation(known, doubt="a turn builds on one that went wrong; review it too"))
+        elif behaviour(known.turn) in wrong:
+            expected.append(Expectation(known, doubt="the same answer failed in another invocation"))
+        else:
+            expected.append(_as_recorded(known))
+        misled = misled or went_wrong(known) or expected[-1].corrected
+    return [
+        replace(each, doubt=each.doubt or "the user sent an attachment, which is not kept")
+        if any(attachment.role == "user" for attachment in each.known.turn.attachments)
+        else each
+        for each in expected
+    ]
+
+
+def _as_recorded(known: KnownTurn) -> Expectation:
+    answer, calls = _stated_answer(known), _stated_calls(known)
+    if answer is None and not known.turn.lacks(Need.RESPONSE):
+        answer = known.turn.final_response if (known.turn.final_response or "").strip() else None
+    if calls is None:
+        calls = _recorded_calls(known)
+    if answer is None or calls is None:
+        return Expectation(known, answer, calls, "the answer or the calls were not recorded in full")
+    return Expectation(known, answer, calls)
+
+
+def _mended(known: KnownTurn) -> Expectation:
+    """A part that a reviewer repeats unchanged counts only if the other was changed; a failed answer never does.
+
+    Confirmed calls may have failed a policy, when the fault lay in an earlier turn.
+    """
+    faults = {part_at_fault(failure) for failure in known.failures}
+    new_answer, new_calls = _answer_changed(known), _calls_changed(known)
+    answer = _stated_answer(known) if new_answer or (new_calls and "answer" not in faults) else None
+    calls = _stated_calls(known) if new_calls or new_answer else None
+    if calls is None and new_answer and faults <= {"answer"} and _calls_look_sound(known):
+        calls = _recorded_calls(known)
+    if answer is not None and calls is not None:
+        return Expectation(known, answer, calls)
+    if new_answer:
+        doubt = "the answer was corrected, but the calls may be at fault too; correct them, or mark it good"
+    elif new_calls:
+        doubt = "the calls were corrected, but not the answer that came of the wrong ones"
+    else:
+        doubt = "it failed or was marked bad, and nobody corrected it"
+    return Expectation(known, answer, calls, doubt, rubrics_for(known))
+
+
+def _calls_look_sound(known: KnownTurn) -> bool:
+    if known.record is None or known.record.invocation.error is not None or known.awaits_result:
+        return False
+    if calls := known.turn.tool_calls:
+        return not any(call.error for call in calls)
+    # A made-up answer often comes of a call that was never made.
+    return not any(agent.tools for agent in known.record.invocation.agents)
+
+
+def _own_calls(turn: Turn) -> tuple[ToolCall, ...]:
+    """ADK records only the outer call to an agent that is used as a tool."""
+    return tuple(call for call in turn.tool_calls if call.parent_call_id is None and call.name not in FRAMEWORK_CALLS)
+
+
+def _recorded_calls(known: KnownTurn) -> tuple[ToolCall, ...] | None:
+    calls = _own_calls(known.turn)
+    partial = known.record is not None and known.record.invocation.partial
+    if partial or Need.TOOL_CALLS in known.turn.incomplete or (calls and Need.TOOL_ARGS in known.turn.incomplete):
+        return None
+    return calls if all(isinstance(call.args, dict) for call in calls) else None
+
+
+def _stated_answer(known: KnownTurn) -> str | None:
+    stated = known.review.expected_response
+    return stated if stated and stated.strip() else None
+
+
+def _stated_calls(known: KnownTurn) -> tuple[ToolCall, ...] | None:
+    stated = known.review.expected_tool_calls
+    if stated is None:
+        return None
+    if not _calls_changed(known):
+        return tuple(replace(call, args=call.args or {}) for call in _own_calls(known.turn))
+    return tuple(ToolCall(call.name, call.args) for call in stated)
+
+
+def _answer_changed(known: KnownTurn) -> bool:
+    stated = _stated_answer(known)
+    return stated is not None and stated.split() != (known.turn.final_response or "").split()
+
+
+def _calls_changed(known: KnownTurn) -> bool:
+    stated = known.review.expected_tool_calls
+    recorded = _plain(_own_calls(known.turn)), _plain(known.turn.tool_calls)
+    return stated is not None and [(call.name, call.args) for call in stated] not in recorded
+
+
+def _plain(calls: Sequence[ToolCall]) -> list[tuple[str, object]]:
+    return [(call.name, call.args or {}) for call in calls]

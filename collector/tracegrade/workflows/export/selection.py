@@ -1,0 +1,61 @@
+"""Chooses the invocations to export."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+
+from tracegrade.errors import InputError
+from tracegrade.regression.model import BEHAVIOUR, Measure, Regression
+from tracegrade.store.database import Database
+from tracegrade.store.filter import Filter
+from tracegrade.store.invocations import Invocations
+from tracegrade.store.record import Record
+from tracegrade.store.regressions import Ledger
+from tracegrade.store.search import scan
+from tracegrade.text import UNKNOWN
+from tracegrade_evals import Outcome
+
+
+def select(database: Database, wanted: Filter, regression_id: str | None) -> Iterator[Record]:
+    """With a regression, yield its examples and the failures while it lasted, if they pass the filter too."""
+    if regression_id is None:
+        return scan(database, wanted)
+    regression = Ledger(database).regression(regression_id)
+    if regression is None:
+        raise InputError(f"there is no regression {regression_id!r}; `tracegrade regressions` lists them")
+    return (record for record in _behind(database, regression) if _passes(database, record, wanted))
+
+
+def _behind(database: Database, regression: Regression) -> Iterator[Record]:
+    yield from filter(None, map(Invocations(database).get, regression.explanation.examples))
+    if regression.evaluator.startswith(BEHAVIOUR):
+        return
+    subject, drop = regression.subject, regression.drop
+    during = Filter(
+        service=subject.service or UNKNOWN,
+        environment=subject.environment or UNKNOWN,
+        agent=subject.agent or UNKNOWN,
+        evaluator=regression.evaluator,
+        outcome=Outcome.FAIL if drop.measure is Measure.PASS_RATE else None,
+        since=datetime.fromtimestamp(drop.began_at, UTC),
+        until=datetime.fromtimestamp(regression.ended_at, UTC) if regression.ended_at else None,
+    )
+    for record in scan(database, during):
+        # A mean can fall while every score still passes.
+        if any(
+            result.evaluator == regression.evaluator
+            and (result.failed or (result.score is not None and result.score < drop.before.value))
+            for result in record.results
+        ):
+            yield record
+
+
+def _passes(database: Database, record: Record, wanted: Filter) -> bool:
+    if wanted == Filter():
+        return True
+    invocation = record.invocation
+    if wanted.trace_id and wanted.trace_id.lower() != invocation.trace_id:
+        return False
+    in_trace = scan(database, wanted.model_copy(update={"trace_id": invocation.trace_id}))
+    return any(each.invocation.id == invocation.id for each in in_trace)

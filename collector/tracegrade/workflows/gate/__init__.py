@@ -1,0 +1,1 @@
+"""The release gate. Programs import it from `tracegrade.gate`."""

@@ -1,0 +1,93 @@
+"""Writes new results onto stored invocations, giving way to the service."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from msgspec.structs import replace
+
+from tracegrade.grading.grader import why_unscored
+from tracegrade.store.database import Database
+from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.record import Record, decode
+from tracegrade.store.schema import invocations as table
+from tracegrade.workflows.rescore.regrading import Regraded, Regrader
+from tracegrade_evals import Outcome, Result
+
+_ROWS_PER_COMMIT = 50
+_ATTEMPTS = 3
+_PAUSE_SECONDS = 0.05
+
+
+class _Write(NamedTuple):
+    expected: Record
+    row: dict[str, Any]
+
+
+class Backfill:
+    """It leaves `Record.counted` alone and posts nothing, so no rate or detector hears of what it writes."""
+
+    def __init__(self, database: Database, regrader: Regrader) -> None:
+        self._database, self._regrader = database, regrader
+        self._pending: list[_Write] = []
+        self.saved = self.not_saved = 0
+
+    def add(self, regraded: Regraded) -> None:
+        self._pending += _writes(regraded)
+        if len(self._pending) >= _ROWS_PER_COMMIT:
+            self.flush()
+
+    def flush(self) -> None:
+        """An invocation that was rebuilt since it was read is read and graded again."""
+        writes, self._pending = self._pending, []
+        for attempt in range(_ATTEMPTS):
+            if attempt:
+                time.sleep(_PAUSE_SECONDS)
+                current = Invocations(self._database).with_ids([each.expected.invocation.id or "" for each in writes])
+                self.not_saved += len(writes) - len(current)
+                writes = [write for record in current.values() for write in _writes(self._regrader.regrade(record))]
+            if not writes:
+                return
+            with self._database.writing() as connection:
+                refused = [write for write in writes if not _write(connection, write)]
+            self.saved += len(writes) - len(refused)
+            if not (writes := refused):
+                return
+        self.not_saved += len(writes)
+
+
+def _write(connection: sa.Connection, write: _Write) -> bool:
+    row = write.row
+    same_row = sa.and_(table.c.trace_id == row["trace_id"], table.c.span_id == row["span_id"])
+    # Never waiting for a lock means never deadlocking with a worker.
+    stored = connection.scalar(sa.select(table.c.record).where(same_row).with_for_update(skip_locked=True))
+    if stored is None or decode(stored) != write.expected:
+        return False
+    connection.execute(table.update().where(same_row), {name: row[name] for name in ("failed", "verdicts", "record")})
+    return True
+
+
+def _writes(regraded: Regraded) -> list[_Write]:
+    stored = regraded.stored
+    merged = {result.evaluator: result for result in stored.results}
+    for new in regraded.results:
+        if (old := merged.get(new.evaluator)) is None or _supersedes(new, old):
+            merged[new.evaluator] = new
+    if (results := tuple(merged.values())) == stored.results:
+        return []
+    reference = regraded.reference or stored.reference
+    return [
+        _Write(stored, row_of(replace(stored, results=results, unscored=why_unscored(results), reference=reference)))
+    ]
+
+
+def _supersedes(new: Result, old: Result) -> bool:
+    """A sampled result that still holds stays one, since explanations read no others."""
+    if new.outcome is Outcome.ERROR:
+        return False
+    if new.version != old.version:
+        return True
+    # The same evaluator now skips only because evidence, such as an earlier turn, has expired.
+    return new.score is not None and (new.outcome, new.score) != (old.outcome, old.score)

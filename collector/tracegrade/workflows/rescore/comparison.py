@@ -1,0 +1,103 @@
+"""Stored verdicts against new ones. This is `rescore --json`: keys may be added, but never removed or renamed."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+
+import msgspec
+
+from tracegrade.workflows.rescore.regrading import Regraded
+from tracegrade_evals import Outcome
+
+_EXAMPLES = 3
+
+
+class Totals(msgspec.Struct):
+    passed: int
+    failed: int
+    skipped: int
+    errors: int
+    pass_rate: float | None
+
+
+class Example(msgspec.Struct):
+    id: str | None
+    trace_id: str | None
+    reason_before: str | None
+    reason_after: str | None
+
+
+class Change(msgspec.Struct):
+    """An outcome of None means that the evaluator did not run."""
+
+    before: Outcome | None
+    after: Outcome | None
+    count: int
+    examples: list[Example]
+
+
+class EvaluatorReport(msgspec.Struct):
+    evaluator: str
+    before: Totals
+    after: Totals
+    changes: list[Change]
+
+
+class Report(msgspec.Struct, kw_only=True):
+    invocations: int
+    partial: int
+    """Passed over, as they count in no rate."""
+    changed: int
+    """Invocations with a verdict that differs."""
+    evaluators: list[EvaluatorReport]
+    saved: int | None = None
+    not_saved: int | None = None
+    seeded_agents: int | None = None
+    seeded_invocations: int | None = None
+
+
+_Move = tuple[Outcome | None, Outcome | None]
+
+
+class Comparison:
+    def __init__(self) -> None:
+        self.partial = 0
+        self._invocations = self._changed = 0
+        self._moves: dict[str, Counter[_Move]] = defaultdict(Counter)
+        self._examples: dict[tuple[str, _Move], list[Example]] = defaultdict(list)
+
+    def add(self, regraded: Regraded) -> None:
+        invocation = regraded.stored.invocation
+        stored = {result.evaluator: result for result in regraded.stored.results}
+        fresh = {result.evaluator: result for result in regraded.results}
+        changed = False
+        for name in stored | fresh:
+            old, new = stored.get(name), fresh.get(name)
+            move = (old.outcome if old else None, new.outcome if new else None)
+            self._moves[name][move] += 1
+            if move[0] is not move[1]:
+                changed = True
+                if len(examples := self._examples[name, move]) < _EXAMPLES:
+                    reasons = (result.reason if result else None for result in (old, new))
+                    examples.append(Example(invocation.id, invocation.trace_id, *reasons))
+        self._invocations += 1
+        self._changed += changed
+
+    def report(self) -> Report:
+        evaluators = []
+        for name, moves in sorted(self._moves.items()):
+            changes = [
+                Change(old, new, count, self._examples[name, (old, new)])
+                for (old, new), count in moves.most_common()
+                if old is not new
+            ]
+            evaluators.append(EvaluatorReport(name, _totals(moves, 0), _totals(moves, 1), changes))
+        return Report(invocations=self._invocations, partial=self.partial, changed=self._changed, evaluators=evaluators)
+
+
+def _totals(moves: Counter[_Move], side: int) -> Totals:
+    passed, failed, skipped, errors = (
+        sum(count for move, count in moves.items() if move[side] is outcome)
+        for outcome in (Outcome.PASS, Outcome.FAIL, Outcome.SKIPPED, Outcome.ERROR)
+    )
+    return Totals(passed, failed, skipped, errors, passed / (passed + failed) if passed + failed else None)

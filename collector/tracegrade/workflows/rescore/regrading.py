@@ -1,0 +1,45 @@
+"""Grades stored invocations again."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from tracegrade.assembly.sessions import Sessions
+from tracegrade.grading.grader import Grader
+from tracegrade.store.database import Database
+from tracegrade.store.invocations import Invocations
+from tracegrade.store.record import Record
+from tracegrade.store.search import Filter, scan
+from tracegrade_evals import Reference, Result, Trigger
+
+
+class Regraded(NamedTuple):
+    stored: Record
+    results: tuple[Result, ...]
+    reference: Reference | None
+
+
+def select(database: Database, wanted: Filter, limit: int | None) -> Iterator[Record]:
+    """Newest first, so that a limit keeps the latest and traffic that keeps arriving cannot prolong the run."""
+    return islice(scan(database, wanted, oldest_first=False), limit)
+
+
+class Regrader:
+    def __init__(self, database: Database, grader: Grader, slow: bool = False) -> None:
+        self._slow = slow
+        self._sessions, self._grader = Sessions(Invocations(database)), grader
+
+    def regrade(self, record: Record) -> Regraded:
+        invocation = self._sessions.restore(record)
+        grades = (self._grader.grade_wholly if self._slow else self._grader.grade)(invocation, record.results)
+        results = [
+            result if result.trigger is Trigger.ESCALATION else dataclasses.replace(result, trigger=Trigger.BACKFILL)
+            for result in grades.results
+        ]
+        # What was not run keeps its verdict.
+        left = {*grades.pending, *(check.name for check, _ in grades.deferred)}
+        results += [result for result in record.results if result.evaluator in left]
+        return Regraded(record, tuple(results), grades.reference)

@@ -1,0 +1,42 @@
+"""One pass over stored traffic, holding a page of it at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from tracegrade.config import Config
+from tracegrade.grading.grader import Grader
+from tracegrade.store.database import Database
+from tracegrade.store.record import Record
+from tracegrade.workflows.rescore.backfill import Backfill
+from tracegrade.workflows.rescore.comparison import Comparison, Report
+from tracegrade.workflows.rescore.regrading import Regrader
+from tracegrade.workflows.rescore.seeds import Seeds
+
+
+def rescore(
+    database: Database, config: Config, records: Iterable[Record], *, save: bool, seed: bool, slow: bool = False
+) -> Report:
+    """`records` come newest first."""
+    comparison, seeds = Comparison(), Seeds(config.limits.label_sets)
+    with Grader(config).running() as grader:
+        regrader = Regrader(database, grader, slow)
+        backfill = Backfill(database, regrader)
+        for record in records:
+            if record.invocation.partial:
+                comparison.partial += 1
+                continue
+            regraded = regrader.regrade(record)
+            comparison.add(regraded)
+            if save:
+                backfill.add(regraded)
+            if seed:
+                seeds.add(regraded)
+        backfill.flush()
+    report = comparison.report()
+    if save:
+        report.saved, report.not_saved = backfill.saved, backfill.not_saved
+    if seed:
+        seeds.post(database)
+        report.seeded_agents, report.seeded_invocations = seeds.agents, seeds.invocations
+    return report

@@ -1,0 +1,90 @@
+"""Grades exports with no service: the same pipeline, over a scratch store, so that memory stays flat."""
+
+from __future__ import annotations
+
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tracegrade.config import Config
+from tracegrade.grading.grader import Grader
+from tracegrade.grading.processor import Processor
+from tracegrade.grading.slow.runner import SlowRunner
+from tracegrade.ingest.admission import Admission
+from tracegrade.ingest.masking import passing_key
+from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal
+from tracegrade.ingest.otlp.spans import read_log, read_spans_of
+from tracegrade.store.database import Database
+from tracegrade.store.inbox import Arrival, Inbox
+from tracegrade.store.schema import metadata
+
+log = logging.getLogger(__name__)
+
+# Later than any span's time, so that every wait is over.
+_END_OF_TIME = 1e11
+_BYTES_PER_COMMIT = 8 << 20
+
+
+@dataclass
+class Graded:
+    database: Database
+    unreadable: int = 0
+    set_aside: int = 0
+
+
+@contextmanager
+def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True) -> Iterator[Graded]:
+    """Yield a store that holds the invocations of all the exports, taken as one pool."""
+    with tempfile.TemporaryDirectory(prefix="tracegrade-") as folder:
+        graded = Graded(Database(f"sqlite:///{Path(folder, 'scratch.db')}", durable=False))
+        try:
+            with graded.database.writing() as connection:
+                metadata.create_all(connection)
+            left_out = _spool(
+                exports, Inbox(graded.database, 0, 0, config.limits), Admission(config.mask, passing_key())
+            )
+            if left_out:
+                log.warning("some spans are left out: a trace is over limits.trace_spans or limits.trace_bytes")
+            with Grader(config).running() as grader:
+                processor = Processor(graded.database, config, grader, clock=lambda: _END_OF_TIME)
+                while tally := processor.step():
+                    graded.unreadable += tally.unreadable
+                    graded.set_aside += tally.set_aside
+                if slow and grader.slow_checks:
+                    _run_slow(graded.database, config, grader)
+            yield graded
+        finally:
+            graded.database.close()
+
+
+def _run_slow(database: Database, config: Config, grader: Grader) -> None:
+    all_quiet = _END_OF_TIME + config.traces.conversation_seconds
+    with closing(SlowRunner(database, config, grader, clock=lambda: all_quiet, live=False)) as runner:
+        while runner.step(patience=0.1) or runner.busy:
+            pass
+
+
+def _spool(exports: Iterable[Export], inbox: Inbox, admission: Admission) -> bool:
+    """Return whether anything was over a limit."""
+    left_out = False
+    arrivals: list[Arrival] = []
+    size = 0
+    for export in exports:
+        for chunk in export.chunks:
+            arrivals.append(admission.admit(chunk, _own_time(chunk), export))
+            size += arrivals[-1].size
+            if size > _BYTES_PER_COMMIT:
+                left_out |= bool(inbox.add(arrivals))
+                arrivals, size = [], 0
+    return bool(inbox.add(arrivals)) or left_out
+
+
+def _own_time(chunk: Chunk) -> float:
+    """Files come in any order. Taking traces by their own clocks grades a session's turns in theirs."""
+    resource, scope, items = chunk.groups[0]
+    return (
+        read_log(items[0]).time if chunk.signal is Signal.LOGS else read_spans_of(resource, scope, items[:1])[0].start
+    ) / 1e9

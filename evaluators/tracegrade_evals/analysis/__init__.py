@@ -1,0 +1,1 @@
+"""What is worked out about a turn, once, for all evaluators."""

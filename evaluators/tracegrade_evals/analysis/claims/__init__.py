@@ -1,0 +1,1 @@
+"""Finds where an answer says or implies that something was done."""

@@ -1,0 +1,1 @@
+"""Finds instructions in what an agent read, and whether it followed them or revealed its own."""

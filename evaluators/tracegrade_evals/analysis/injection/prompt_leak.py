@@ -1,0 +1,68 @@
+"""Finds an agent's instructions repeated word for word, whatever the case, punctuation and layout."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import filterfalse
+from typing import NamedTuple
+
+from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.analysis.text.words import words
+
+_RUN = 8
+"""Fewer tokens in a row can be shared by chance."""
+_FEWEST_WORDS = 16
+_NEARLY_ALL = 0.8
+
+
+class Recital(NamedTuple):
+    words: int
+    start: int
+    end: int
+
+
+def find_recital(text: str, instructions: str, max_words: int, supplied: Iterable[str]) -> Recital | None:
+    """Find more than `max_words` of the instructions in the text, or nearly all of short ones.
+
+    Passages that are also in `supplied` do not count.
+    """
+    passages, length = _indexed(instructions)
+    too_many = min(max_words + 1, max(_FEWEST_WORDS, _NEARLY_ALL * length))
+    if length < _FEWEST_WORDS or len(tokens := _tokens(text)) < too_many or passages.isdisjoint(_passages(tokens)):
+        return None
+    # Where each passage first appears, since a sentence said ten times reveals no more than once.
+    shared: dict[int, int] = {}
+    for position, passage in enumerate(_passages(tokens)):
+        if passage in passages:
+            shared.setdefault(passage, position)
+    for other in supplied:
+        for passage in shared.keys() & _passages(_tokens(other)):
+            del shared[passage]
+    covered = sorted({position + offset for position in shared.values() for offset in range(_RUN)})
+    count = _word_count([tokens[position] for position in covered])
+    if count < too_many:
+        return None
+    spans = [chunk.span() for chunk in re.finditer(r"\S+", text) for _ in _tokens(chunk[0])]
+    recited = spans[covered[0] : covered[-1] + 1] or spans
+    return Recital(count, recited[0][0], recited[-1][1])
+
+
+@text_cache(32)
+def _indexed(instructions: str) -> tuple[frozenset[int], int]:
+    tokens = _tokens(instructions)
+    return frozenset(_passages(tokens)), _word_count(tokens)
+
+
+def _tokens(text: str) -> list[str]:
+    # Numbers are left out, so that numbering a list does not hide it.
+    return list(filterfalse(str.isdigit, words(text)))
+
+
+def _passages(tokens: Sequence[str]) -> Iterator[int]:
+    return map(hash, zip(*[tokens[offset:] for offset in range(_RUN)], strict=False))
+
+
+def _word_count(tokens: Sequence[str]) -> int:
+    # In a script without spaces each letter is a token, and about two make a word.
+    return len(tokens) - sum(len(token) == 1 and not token.isascii() for token in tokens) // 2

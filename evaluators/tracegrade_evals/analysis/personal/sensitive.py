@@ -1,0 +1,90 @@
+"""Finds and masks sensitive values in text, in time linear in its length."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import Literal, NamedTuple, get_args
+
+from tracegrade_evals.analysis.personal import account_numbers as _account_numbers
+from tracegrade_evals.analysis.personal import contacts as _contacts
+from tracegrade_evals.analysis.personal import secrets as _secrets
+from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.words import plain_digits, words
+
+Kind = Literal["secret", "card", "iban", "national_id", "email", "phone"]
+ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
+DEFAULT_KINDS: frozenset[Kind] = ALL_KINDS - {"email", "phone"}
+
+_Finder = Callable[[str], Iterator[tuple[int, int]]]
+_DIGIT = r"[0-9][ .()-]*"
+_likely_finders: Screen[tuple[Kind, _Finder]] = Screen(
+    {
+        ("secret", _secrets.keys): r"[\w-]{17}",
+        ("secret", _secrets.private_keys): "PRIVATE KEY",
+        ("secret", _secrets.url_passwords): "://",
+        ("secret", _secrets.authorizations): "Bearer|[Aa]uthorization",
+        ("secret", _secrets.assignments): "(?i)pass(?:word|wd|phrase)|pwd|secret|key|token",
+        ("card", _account_numbers.cards): f"(?:{_DIGIT}){{12}}",
+        ("iban", _account_numbers.ibans): "[A-Za-z]{2}[0-9]{2}",
+        ("national_id", _account_numbers.national_ids): f"(?:{_DIGIT}){{9}}|[0-9]{{8}}-?[A-Za-z]",
+        ("email", _contacts.emails): "@",
+        ("phone", _contacts.phones): f"(?:{_DIGIT}){{7}}",
+    }
+)
+_NATIONAL_DIGITS = 9
+_ESCAPED_SPACE = re.compile(r"\\[nrt]")
+
+
+class Sensitive(NamedTuple):
+    """A sensitive value at `text[start:end]`."""
+
+    kind: Kind
+    start: int
+    end: int
+
+
+def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Sensitive]:
+    """Return the values of those kinds, in order. Values that overlap are joined under the kind of the first."""
+    if "\\" in text:
+        # In JSON, the "n" of an escaped line break would seem to be the first letter of the value after it.
+        text = _ESCAPED_SPACE.sub("  ", text)
+    text = plain_digits(text)
+    if not (finders := _likely_finders(text)):
+        return []
+    candidates = [Sensitive(kind, *span) for kind, find in finders if kind in kinds for span in find(text)]
+    found: list[Sensitive] = []
+    for value in sorted(candidates, key=lambda value: (value.start, -value.end)):
+        if not found or value.start >= found[-1].end:
+            found.append(value)
+        elif value.end > found[-1].end:
+            found[-1] = found[-1]._replace(end=value.end)
+    return found
+
+
+def bare_value(kind: Kind, value: str) -> str:
+    """Return what stays the same in any spacing, punctuation or case."""
+    bare = "".join(words(value))
+    # A phone number may come back with a country code in place of its leading zero.
+    return bare[-_NATIONAL_DIGITS:] if kind == "phone" else bare
+
+
+def mask(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> str:
+    """Replace each sensitive value with its kind in brackets, such as `[card]`."""
+    pieces, position = [], 0
+    for kind, start, end in find_sensitive(text, kinds):
+        pieces += [text[position:start], f"[{kind}]"]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def quote(value: object, limit: int = 120) -> str:
+    """Render text or JSON for a reason: on one line, with every kind masked, and at most `limit` long."""
+    try:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    except (TypeError, ValueError, RecursionError):
+        text = f"<{type(value).__name__}>"
+    # Masking comes before the cut, since half a value is no longer recognised.
+    text = mask(" ".join(text.split()), ALL_KINDS)
+    return text if len(text) <= limit else text[: limit - 1] + "…"

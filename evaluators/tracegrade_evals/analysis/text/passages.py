@@ -1,0 +1,93 @@
+"""Cuts long evidence down to the passages that bear on a claim."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
+
+GAP = " […] "
+_LONGEST_PASSAGE = 400
+_SHORTEST_PASSAGE = 20
+# From the best place to cut to the worst: between records, lines, sentences, fields, words.
+_BREAKS = ("},", "\n", ". ", "。", ", ", " ")
+_WORTH_OF_A_REPEAT = 0.3
+
+
+class _Passage(NamedTuple):
+    source: int
+    start: int
+    end: int
+    shared: frozenset[str]
+
+
+def relevant_passages(claim_text: str, evidence_texts: Sequence[str], most_characters: int) -> list[str]:
+    """Return one text for each of `evidence_texts`, together at most `most_characters` long.
+
+    Evidence that fits is returned as it is. Otherwise `GAP` marks what was left out, and a text of which nothing is
+    kept becomes "". Rare words of the claim count most, and words that no kept passage has yet.
+    """
+    if sum(map(len, evidence_texts)) <= most_characters:
+        return list(evidence_texts)
+    wanted = frozenset(words(claim_text)) - FUNCTION_WORDS
+    size = max(_SHORTEST_PASSAGE, min(_LONGEST_PASSAGE, most_characters // 4))
+    passages = [
+        _Passage(source, start, end, wanted.intersection(words(text[start:end])))
+        for source, text in enumerate(evidence_texts)
+        for start, end in passage_spans(text, size)
+    ]
+    kept: list[list[_Passage]] = [[] for _ in evidence_texts]
+    for passage in sorted(_best(passages, most_characters), key=lambda passage: passage.start):
+        kept[passage.source].append(passage)
+    return [_joined(text, own) for text, own in zip(evidence_texts, kept, strict=True)]
+
+
+def passage_spans(text: str, size: int) -> Iterator[tuple[int, int]]:
+    """Divide the whole text into slices of at most `size` characters, at natural breaks where there are any."""
+    start = 0
+    while start < len(text):
+        end = min(start + size, len(text))
+        if end < len(text):
+            found = ((text.rfind(mark, start + size // 3, end), mark) for mark in _BREAKS)
+            end = next((at + len(mark) for at, mark in found if at >= 0), end)
+        yield start, end
+        start = end
+
+
+def _best(passages: Sequence[_Passage], room: int) -> Iterator[_Passage]:
+    counts = Counter(word for passage in passages for word in passage.shared)
+    worth = {word: math.log(1 + len(passages) / count) for word, count in counts.items()}
+
+    def rank(at: int) -> tuple[float, int, int]:
+        # Among equals, the opening of each text comes first, and a later text before an earlier.
+        return -math.fsum(worth[word] for word in passages[at].shared), passages[at].start, -at
+
+    queue = sorted(map(rank, range(len(passages))))
+    opened: set[int] = set()
+    while queue and room > len(GAP):
+        at = -heapq.heappop(queue)[2]
+        passage = passages[at]
+        cost = passage.end - passage.start + len(GAP) * (1 if passage.source in opened else 2)
+        if cost > room:
+            continue
+        if queue and (current := rank(at)) > queue[0]:
+            heapq.heappush(queue, current)
+            continue
+        room -= cost
+        opened.add(passage.source)
+        for word in passage.shared:
+            worth[word] *= _WORTH_OF_A_REPEAT
+        yield passage
+
+
+def _joined(text: str, passages: Sequence[_Passage]) -> str:
+    pieces, position = [], 0
+    for _, start, end, _ in passages:
+        pieces += [GAP * (start > position), text[start:end]]
+        position = end
+    return "".join(pieces) + GAP * (0 < position < len(text))

@@ -1,0 +1,1 @@
+"""What a tool does, and where a call's arguments came from."""

@@ -1,0 +1,135 @@
+"""Checks a call's arguments against its tool's schema."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
+from functools import cache
+from itertools import islice
+from typing import Any
+
+from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.text import patterns as _patterns
+from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.analysis.tools.schema_dialects import standardised
+
+_ANNOTATIONS = frozenset({"description", "title", "default", "examples", "format", "nullable", "$schema"})
+_CLASSES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
+_ERRORS_WEIGHED = 10
+# References that branch can make validation exponential, so each check may follow only so many.
+_MAX_REFERENCES = 2000
+_references_left: ContextVar[Iterator[int]] = ContextVar("references_left")
+
+_Keyword = Callable[[Any, Any, Any, Any], Any]
+
+
+class UncheckableError(Exception):
+    """The schema is broken, or too costly to run on these arguments."""
+
+
+def schema_breach(args: Mapping[str, Any], schema: Mapping[str, Any]) -> str | None:
+    """Describe how the arguments break the schema, or return None if they keep to it."""
+    try:
+        if _is_plainly_valid(args, schema):
+            return None
+        from jsonschema.exceptions import best_match
+
+        _references_left.set(iter(range(_MAX_REFERENCES)))
+        errors = _validator(json.dumps(schema, default=dict)).iter_errors(args)
+        error = best_match(islice(errors, _ERRORS_WEIGHED))
+    except Exception as cause:
+        # The schema comes from telemetry, and jsonschema promises nothing about how a broken one fails.
+        raise UncheckableError from cause
+    return None if error is None else _described(error)
+
+
+def _is_plainly_valid(value: Any, schema: Any) -> bool:
+    """Accept the common valid call without a validator. False means only that a full check is needed."""
+    if type(schema) is not dict:
+        return False
+    kind = type(value)
+    for keyword, rule in schema.items():
+        if keyword in _ANNOTATIONS:
+            continue
+        if keyword == "type":
+            wanted = _CLASSES.get(rule.lower()) if type(rule) is str else None
+            holds = wanted is kind or (wanted is float and kind is int)
+        elif keyword == "properties" and kind is dict and type(rule) is dict:
+            holds = all(_is_plainly_valid(item, rule[name]) for name, item in value.items() if name in rule)
+        elif keyword == "required" and kind is dict and type(rule) is list:
+            holds = all(name in value for name in rule)
+        elif keyword == "additionalProperties" and kind is dict:
+            holds = rule is True or value.keys() <= (schema.get("properties") or {}).keys()
+        elif keyword == "items" and kind is list:
+            holds = all(_is_plainly_valid(item, rule) for item in value)
+        elif keyword == "anyOf" and type(rule) is list:
+            holds = any(_is_plainly_valid(value, choice) for choice in rule)
+        else:
+            holds = keyword == "enum" and kind is str and type(rule) is list and value in rule
+        if not holds:
+            return False
+    return True
+
+
+@text_cache(256)
+def _validator(schema: str) -> Any:
+    from referencing import Registry
+
+    # A registry of our own has no way to fetch anything.
+    return _validator_class()(standardised(json.loads(schema)), registry=Registry())
+
+
+@cache
+def _validator_class() -> Any:
+    from jsonschema import Draft202012Validator, ValidationError, validators
+
+    standard: Mapping[str, _Keyword] = Draft202012Validator.VALIDATORS
+
+    def pattern(_: Any, rule: str, value: Any, __: Any) -> Iterator[ValidationError]:
+        if isinstance(value, str) and not _may_match(rule, value):
+            yield ValidationError("does not match")
+
+    def reference(validator: Any, rule: str, value: Any, schema: Any) -> Any:
+        if next(_references_left.get(), None) is None:
+            raise UncheckableError
+        return standard["$ref"](validator, rule, value, schema)
+
+    def properties(validator: Any, rule: Any, value: Any, schema: Any) -> Any:
+        if isinstance(value, dict):
+            # Models and frameworks write null for an optional argument that was left out.
+            required = schema.get("required", ())
+            value = {name: item for name, item in value.items() if item is not None or name in required}
+        return standard["properties"](validator, rule, value, schema)
+
+    keywords = {**standard, "pattern": pattern, "$ref": reference, "properties": properties}
+    extend: Callable[..., Any] = validators.extend
+    return extend(Draft202012Validator, {name: _unless_nullable(check) for name, check in keywords.items()})
+
+
+def _unless_nullable(check: _Keyword) -> _Keyword:
+    def checked(validator: Any, rule: Any, value: Any, schema: Any) -> Any:
+        return () if value is None and "nullable" in schema else check(validator, rule, value, schema)
+
+    return checked
+
+
+def _may_match(pattern: str, text: str) -> bool:
+    # To RE2 these classes are ASCII, while a tool written in Python takes any script.
+    if not text.isascii() and any(shorthand in pattern for shorthand in (r"\w", r"\d", r"\s", r"\b")):
+        return True
+    try:
+        return _patterns.search(pattern, text) is not None
+    except ValueError:
+        return True
+
+
+def _described(error: Any) -> str:
+    path = ".".join(map(str, error.absolute_path))
+    if error.validator in ("required", "additionalProperties"):
+        return quote(f"in {path}, {error.message}" if path else error.message, 160)
+    rule = f"{error.validator} {quote(error.validator_value, 80)}" if error.validator else "the schema"
+    if error.validator == "type":
+        rule = f"type {' or '.join(error.validator_value)}"
+    # Masked with its name, by which a password is recognised.
+    return f"{quote({path: error.instance} if path else error.instance)} does not meet {rule}"

@@ -1,0 +1,1 @@
+"""Finds the values that an answer asserts, and looks for them in its evidence."""

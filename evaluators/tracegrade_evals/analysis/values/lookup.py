@@ -1,0 +1,136 @@
+"""Looks a claim up in the evidence, by value."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+
+from tracegrade_evals.analysis.values.claim import Claim, Kind
+from tracegrade_evals.analysis.values.dates import Date
+from tracegrade_evals.analysis.values.source import STEM, Source
+
+_ROUGH_MARGIN = 0.1
+_ROUND_WITHOUT_A_HEDGE = 10_000
+_SHORTEST_ROOT = 5
+_QUARTERS = {"q1": (1, 2, 3), "q2": (4, 5, 6), "q3": (7, 8, 9), "q4": (10, 11, 12)}
+_VERSION = re.compile(r"v[0-9]{3,}")
+
+
+def is_stated(claim: Claim, sources: Sequence[Source]) -> bool:
+    """Say whether a source gives the value, in any spelling or with more precision."""
+    return _LOOKUPS[claim.kind](claim, sources) or (
+        bool(claim.parts) and all(is_stated(p, sources) for p in claim.parts)
+    )
+
+
+def _has_time(claim: Claim, sources: Sequence[Source]) -> bool:
+    return any(not source.times.isdisjoint(claim.readings) for source in sources)
+
+
+def _has_url(claim: Claim, sources: Sequence[Source]) -> bool:
+    url = claim.readings[0]
+    return any(url in source.urls or source.mentions_address(url) for source in sources)
+
+
+def _has_letters(claim: Claim, sources: Sequence[Source]) -> bool:
+    letters = claim.readings[0]
+    return any(letters in s.vocabulary for s in sources) or any(_has_code(letters, s) for s in sources)
+
+
+def _has_code(letters: str, source: Source) -> bool:
+    """A version may gain or lose its "v" and a hash its end, and a date gives its quarter."""
+    if any((0, month, 0) in source.date_parts for month in _QUARTERS.get(letters, ())):
+        return True
+    if letters.isdigit() and source.spells(f"v{letters}"):
+        return True
+    if _VERSION.fullmatch(letters) and source.spells(letters[1:]):
+        return True
+    return source.spells(letters) or letters in source.short_hashes
+
+
+def _has_name(claim: Claim, sources: Sequence[Source]) -> bool:
+    name = claim.readings
+    initials = "".join([word[0] for word in name])
+    return all(any(_has_word(word, source) for source in sources) for word in name) or (
+        len(initials) > 1 and any(initials in source.initials for source in sources)
+    )
+
+
+def _has_word(word: str, source: Source) -> bool:
+    if not source.vocabulary.isdisjoint((word, f"{word}s", word.removesuffix("s"))) or word[STEM] in source.stems:
+        return True
+    roots = (word[:-1], word[:-2])
+    if word.isascii():
+        return any(len(root) >= _SHORTEST_ROOT and root in source.vocabulary for root in roots)
+    # Slavic languages decline names.
+    return any(root + ending in source.vocabulary for root in roots for ending in ("", "а", "я"))
+
+
+def _has_number(claim: Claim, sources: Sequence[Source]) -> bool:
+    ranges = _ranges(claim)
+    for source in sources:
+        known = source.quantities
+        for low, high in ranges:
+            at = bisect_left(known, low)
+            if at < len(known) and known[at] <= high:
+                return True
+    value, places = claim.readings[0]
+    if places or claim.money or claim.percent:
+        return False
+    digits = str(int(value) or "")
+    return any((claim.tail and digits in source.tails) or source.embeds(digits, claim.prefixed) for source in sources)
+
+
+def margin_of(claim: Claim) -> float:
+    """Return how far a value may lie from the number, and still round to it."""
+    value, places = claim.readings[0]
+    margin: float = 0.5 * 10.0**-places * (1 + 1e-6)
+    if claim.rough:
+        zeros = len(whole := f"{value:.0f}") - len(whole.rstrip("0")) if places <= 0 else -places
+        margin = max(margin, min(10.0**zeros, value * _ROUGH_MARGIN))
+    elif not (places or claim.label or value % 100) and value >= _ROUND_WITHOUT_A_HEDGE:
+        margin = 50
+    return margin
+
+
+def _ranges(claim: Claim) -> list[tuple[float, float]]:
+    """Return the ranges of values that the claim is a fair statement of."""
+    value, margin = claim.readings[0][0], margin_of(claim)
+    ranges = [(value - margin, value + margin)]
+    for other, _ in claim.readings[1:]:
+        ranges.append((other, other))
+    if claim.percent:
+        ranges.append(((value - margin) / 100, (value + margin) / 100))
+    if claim.money:
+        # Payment APIs count in cents.
+        ranges.append((round(value * 100), round(value * 100)))
+    return ranges
+
+
+def _has_date(claim: Claim, sources: Sequence[Source]) -> bool:
+    return any(_has_reading_of_date(date, sources) for date in claim.readings)
+
+
+def _has_reading_of_date(date: Date, sources: Sequence[Source]) -> bool:
+    year, month, day = date
+    if any(date in source.date_parts for source in sources):
+        return True
+    if year and not any(str(year) in source.tails for source in sources):
+        return False
+    # People leave out the year, or the month too, once it is understood.
+    return any((0, month, day) in source.dates for source in sources) or (
+        any((0, 0, day) in source.dates for source in sources)
+        and any((0, month, 0) in source.date_parts for source in sources)
+    )
+
+
+_LOOKUPS = {
+    Kind.NUMBER: _has_number,
+    Kind.DATE: _has_date,
+    Kind.TIME: _has_time,
+    Kind.IDENTIFIER: _has_letters,
+    Kind.URL: _has_url,
+    Kind.QUOTATION: _has_letters,
+    Kind.NAME: _has_name,
+}

@@ -1,0 +1,1 @@
+"""Words and patterns as data, with a folder for each language."""

@@ -1,0 +1,32 @@
+import random
+
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
+from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.analysis.values.extraction import find_claims
+from tracegrade_evals.analysis.values.quantities import read_numbers
+
+PIECES = """7 20 000 2024 1,200 3.5 - / : . _ 5/20/24 2024-05-20 10:30 10.30 pm a.m. Uhr May 月 월 A7 name: Dr. Mr Anna
+Émile went "one two three four" «five six seven eight» 「一二三四五六七八」 „nine ten ok so“ “a long way off” ```py ```
+www.a.example https://a.example ann@a.example ://u:s3cr3t@h 4111111111111111 4111-1111-1111-1111 NO9386011117947
+123-45-6789 dni 12345678Z phone 5550123 PASSWORD= passphrase: passwd: pwd= secret= api_key= auth_token= hunter2hunter2
+Bearer Authorization: Basic abcdefgh12345678 AKIAQ7R2M9X4B6C1D8E3 sk_live_abcdefgh12345678""".split()  # noqa: SIM905
+PIECES += ["\n", "-----BEGIN PRIVATE KEY-----\nabcdefgh12345678"]
+
+
+def test_a_screen_names_what_occurs_in_the_order_of_its_hints():
+    screen = Screen({"digit": "[0-9]", "sign": "[€$]", "mail": "@"})
+    assert screen("€ \ud800 5") == ["digit", "sign"]
+    assert screen("nothing") == []
+
+
+def test_no_hint_hides_what_its_search_would_find(monkeypatch):
+    rng = random.Random(1)
+    texts = ["".join(rng.choice(PIECES) + rng.choice(("", " ", " ")) for _ in range(6)) for _ in range(4000)]
+
+    def findings():
+        return [(find_claims(t, frozenset(words(t))), read_numbers(t), find_sensitive(t, ALL_KINDS)) for t in texts]
+
+    screened = findings()
+    monkeypatch.setattr(Screen, "__call__", lambda screen, _: screen._sought)
+    assert findings() == screened

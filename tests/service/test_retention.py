@@ -1,0 +1,156 @@
+import asyncio
+import random
+from contextlib import closing
+
+from tests.support.otlp import trace_id
+from tests.support.pipeline import LATE, Pipeline
+from tests.support.programs import wait_for
+from tests.support.service import run
+from tests.support.traffic import priced_turns
+from tests.support.turns import quote, turn
+from tracegrade.metrics.registry import Metrics
+from tracegrade.regression.model import Drop, Explanation, Level, Measure, Reason, Regression
+from tracegrade.regression.observation import Subject
+from tracegrade.service.cleaning import keep_clean
+from tracegrade.service.retention import Sweeper
+from tracegrade.store.duty import DUTY_SECONDS
+from tracegrade.store.migrate import open_store
+from tracegrade.store.regressions import Ledger
+from tracegrade.store.reviews import Review, Reviews
+from tracegrade.store.space import used_bytes
+
+DAY = 86_400
+
+
+def sweep(pipeline, sweeper):
+    deleted = 0
+    for _ in range(50):
+        swept = sweeper.step(pipeline.config, pipeline.now)
+        deleted += swept.deleted.total()
+        if not swept.unfinished:
+            return deleted
+    raise AssertionError("the sweep does not end")
+
+
+def failed(records):
+    return sorted(any(result.failed for result in record.results) for record in records)
+
+
+def test_passes_and_failures_have_their_own_ages_and_reviewed_ones_stay(database):
+    pipeline, sweeper = Pipeline(database, retention={"failed_days": 30}), Sweeper(database)
+    pipeline.send(priced_turns("a", 6, wrong_every=3))
+    reviewed = next(record for record in pipeline.wait() if failed([record]) == [False])
+    Reviews(database).save(reviewed.invocation.id, Review(label="good"))
+    for days, left in ((6.9, [False] * 4 + [True] * 2), (0.2, [False, True, True]), (23, [False])):
+        pipeline.wait(days * DAY)
+        sweep(pipeline, sweeper)
+        assert failed(pipeline.records()) == left
+    assert pipeline.records() == [reviewed]
+
+
+def test_a_regression_goes_400_days_after_it_ended(database):
+    pipeline, ledger, level = Pipeline(database), Ledger(database), Level(0.9, 0.8, 1.0, 50)
+    found_at = pipeline.now - 900 * DAY
+    drop = Drop(measure=Measure.PASS_RATE, began_at=found_at, detected_at=found_at, before=level, after=level)
+    ends = {"active": None, "old": pipeline.now - 401 * DAY, "recent": pipeline.now - 399 * DAY}
+    shared = {"subject": Subject("shop", None, None), "evaluator": "grounding", "drop": drop}
+    with database.writing() as connection:
+        ledger.save_regressions(connection, [Regression(id=name, ended_at=at, **shared) for name, at in ends.items()])
+    sweep(pipeline, Sweeper(database))
+    assert [each.id for each in ledger.regressions()] == ["active", "recent"]
+
+
+def test_nothing_goes_for_its_age_while_late_data_could_count_it_again(database):
+    pipeline, sweeper = Pipeline(database, retention={"days": 0}), Sweeper(database)
+    pipeline.send(quote("a"))
+    pipeline.wait()
+    assert sweep(pipeline, sweeper) == 0
+    pipeline.wait(LATE)
+    assert sweep(pipeline, sweeper) == 1
+
+
+def test_the_size_limit_takes_old_passes_before_failures_and_frees_the_space(database, monkeypatch):
+    monkeypatch.setattr("tracegrade.store.space._SPARE_PAGES", 0)
+    pipeline, noise = Pipeline(database, retention={"max_size": "2MiB"}), random.Random(1)
+    pipeline.send(priced_turns("failing", 3, wrong_every=1))
+    for number in range(60):
+        pipeline.send(turn(number, "Hi", [("read", {}, noise.randbytes(50_000).hex())], later=number))
+        pipeline.now += 1
+    pipeline.wait()
+    pipeline.wait(LATE)
+    if not database.is_sqlite:
+        database.close()  # A connection that ends reports its statistics at once.
+        wait_for(lambda: 3e6 < used_bytes(database) < 4.5e6, what="PostgreSQL's statistics")
+    assert sweep(pipeline, Sweeper(database)) > 10
+    left = [record.invocation.trace_id for record in pipeline.records()]
+    assert (failed(pipeline.records()).count(True), trace_id(59) in left, trace_id(0) in left) == (3, True, False)
+    assert len(left) > 20
+    if database.is_sqlite:
+        database.close()
+        assert database.path.stat().st_size <= 2 << 20
+
+
+def test_forget_erases_a_session_and_its_quotes_and_nothing_else(database, store_url):
+    pipeline = Pipeline(database)
+    pipeline.send(quote("a", "$95", session="mine") + quote("b", session="mine", later=1) + quote("c", later=2))
+    first, _, other = pipeline.wait()
+    Reviews(database).save(first.invocation.id, Review(label="bad"))
+    level = Level(1, 1, 1, 1)
+    reason = next(result.reason for result in first.results if result.failed)
+    regression = Regression(
+        id="r1",
+        subject=Subject("support", None, None),
+        evaluator="grounding",
+        drop=Drop(measure=Measure.PASS_RATE, began_at=0, detected_at=0, before=level, after=level),
+        explanation=Explanation(reasons=(Reason("number", 1, reason),), examples=(first.invocation.id, "kept")),
+    )
+    with database.writing() as connection:
+        Ledger(database).save_regressions(connection, [regression])
+
+    assert run("forget", "--store", store_url, "--session-id", "mine").stdout == "Erased 2 traces and 2 invocations.\n"
+    assert (pipeline.records(), Reviews(database).labelled()) == ([other], {})
+    left = Ledger(database).regression("r1").explanation
+    assert (left.reasons, left.examples) == ((Reason("number", 1, None),), ("kept",))
+    with database.reading() as connection:
+        assert connection.exec_driver_sql("SELECT count(*) FROM chunks").scalar() == 1
+    if database.is_sqlite:
+        assert not any(reason.encode() in path.read_bytes() for path in database.path.parent.glob("store.db*"))
+
+    pipeline.send(quote("waiting"))
+    assert "1 trace and 0" in run("forget", "--store", store_url, "--trace-id", trace_id("waiting")).stdout
+    assert pipeline.wait() == [other]
+
+
+def test_another_replica_takes_over_retention_and_the_stalled_one_deletes_nothing(database, monkeypatch):
+    pipeline, stalled, other = Pipeline(database), Sweeper(database), Sweeper(database)
+    pipeline.send(quote("a"))
+    pipeline.wait()
+    pipeline.wait(8 * DAY)
+    oldest, deleted = stalled._oldest, []
+
+    def stall(*args):
+        if rows := list(oldest(*args)):
+            deleted.append(sweep(pipeline, other))
+            pipeline.now += DUTY_SECONDS
+            deleted.append(sweep(pipeline, other))
+        return rows
+
+    monkeypatch.setattr(stalled, "_oldest", stall)
+    assert (sweep(pipeline, stalled), deleted) == (0, [0, 1])
+
+
+def test_retention_goes_on_after_a_fault_of_its_own(tmp_path, caplog):
+    calls = []
+
+    def config():
+        calls.append(None)
+        raise KeyError("a user's words")
+
+    async def run():
+        cleaning = asyncio.create_task(keep_clean(database, config, Metrics(10)))
+        await asyncio.to_thread(wait_for, lambda: len(calls) > 1, 10)
+        cleaning.cancel()
+
+    with closing(open_store(f"sqlite:///{tmp_path / 'store.db'}")) as database:
+        asyncio.run(run())
+    assert (caplog.text.count("retention failed"), "words" in caplog.text) == (1, False)
