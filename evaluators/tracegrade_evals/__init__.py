@@ -1,6 +1,7 @@
 """Evaluators for AI agents. Everything public is exported here."""
 
 from tracegrade_evals.aggregate import Aggregate
+from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.document import EvalsetError
 from tracegrade_evals.evalset.loading import load_cases
@@ -65,6 +66,7 @@ from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 __all__ = [
     "Agent",
     "Aggregate",
+    "Analysis",
     "ArgumentRule",
     "Attachment",
     "Budget",

@@ -14,6 +14,7 @@ from typing import Any, ClassVar, Literal, Self, SupportsFloat
 from pydantic import BaseModel, ConfigDict, Field
 
 from tracegrade_evals.analysis.text.naming import snake_case
+from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import Outcome, Result, Score, Skip, Verdict
 
@@ -82,13 +83,15 @@ class Evaluator(BaseModel):
 
     def __call__(self, invocation: Invocation, reference: Reference | None = None) -> Result:
         verdict = self._start(invocation, reference)
-        if verdict is PASS:
-            return self._plain_pass
         if type(verdict) is not Score and inspect.isawaitable(verdict):
             # A thread of its own, because a notebook's thread already runs an event loop.
             with ThreadPoolExecutor(1) as thread:
                 verdict = thread.submit(asyncio.run, _awaited(verdict)).result()
         return self._result(verdict)
+
+    def call_with(self, analysis: Analysis, reference: Reference | None = None) -> Result:
+        """Like calling the evaluator on the analysed invocation, reusing what other evaluators worked out."""
+        return self(analysis.invocation, reference)
 
     async def call_async(self, invocation: Invocation, reference: Reference | None = None) -> Result:
         """Like calling the evaluator, from inside an event loop."""
@@ -110,7 +113,7 @@ class Evaluator(BaseModel):
 
     @cached_property
     def _plain_pass(self) -> Result:
-        return self._result(PASS)
+        return self._result(Score(1.0))
 
     @cached_property
     def _ordered_needs(self) -> tuple[Need, ...]:
@@ -120,15 +123,22 @@ class Evaluator(BaseModel):
     def _takes_reference(self) -> bool:
         return len(inspect.signature(self.evaluate).parameters) > 1
 
-    def _start(self, invocation: Invocation, reference: Reference | None) -> Verdict | Awaitable[Verdict]:
+    def _unmet_need(self, invocation: Invocation, reference: Reference | None) -> Skip | None:
         for need in self._ordered_needs:
             if reference is None if need is Need.REFERENCE else invocation.lacks(need):
                 return skip_for(need)
+        return None
+
+    def _start(self, invocation: Invocation, reference: Reference | None) -> Verdict | Awaitable[Verdict]:
+        if skip := self._unmet_need(invocation, reference):
+            return skip
         if self._takes_reference:
             return self.evaluate(invocation, reference)
         return self.evaluate(invocation)  # type: ignore[call-arg]
 
     def _result(self, verdict: object) -> Result:
+        if verdict is PASS:
+            return self._plain_pass
         if not isinstance(verdict, Score):
             if verdict is None:
                 verdict = Skip("the evaluator gave no score")
@@ -154,6 +164,22 @@ class Evaluator(BaseModel):
             version=self.fingerprint,
             details=verdict.details,
         )
+
+
+class AnalysisEvaluator(Evaluator):
+    """The base of the built-in evaluators that read an invocation through its analysis."""
+
+    def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
+        return self._assess(Analysis(invocation))
+
+    def call_with(self, analysis: Analysis, reference: Reference | None = None) -> Result:
+        # A user's subclass may override `evaluate`, which must then run.
+        if type(self).evaluate is not AnalysisEvaluator.evaluate:
+            return super().call_with(analysis, reference)
+        return self._result(self._unmet_need(analysis.invocation, reference) or self._assess(analysis))
+
+    def _assess(self, analysis: Analysis) -> Score | Skip:
+        raise NotImplementedError
 
 
 async def _awaited(verdict: Awaitable[Verdict]) -> Verdict:

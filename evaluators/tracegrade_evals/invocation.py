@@ -8,8 +8,6 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from tracegrade_evals._quick_init import quick_init
-
 
 class Need(StrEnum):
     """A kind of evidence that telemetry may withhold or cut short."""
@@ -27,7 +25,6 @@ class Need(StrEnum):
     REFERENCE = "reference"
 
 
-@quick_init
 @dataclass(frozen=True)
 class ToolCall:
     """One call to a tool or to another agent. `args` and `result` are any JSON, or None if not recorded."""
@@ -66,7 +63,6 @@ class ToolDefinition:
     parameters: Mapping[str, Any] | None = None
 
 
-@quick_init
 @dataclass(frozen=True)
 class Agent:
     """The set-up of one agent that took part. `tools` is None unless the whole list was recorded."""
@@ -76,7 +72,6 @@ class Agent:
     tools: tuple[ToolDefinition, ...] | None = None
 
 
-@quick_init
 @dataclass(frozen=True)
 class Usage:
     """Totals over the model calls, sub-agents' included."""
@@ -95,7 +90,6 @@ class Attachment:
     mime_type: str | None = None
 
 
-@quick_init
 @dataclass(frozen=True, kw_only=True)
 class Turn:
     """One user message and all that the agent did about it. None means not recorded; "" means empty."""
@@ -119,7 +113,6 @@ class Turn:
         return need in self.incomplete or (need in _TURN_LACKS and _TURN_LACKS[need](self))
 
 
-@quick_init
 @dataclass(frozen=True, kw_only=True)
 class Invocation(Turn):
     """One user turn to its final answer, in one service, with the conversation that led to it."""

@@ -7,8 +7,6 @@ from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
-from tracegrade_evals._quick_init import quick_init
-
 MOST_EVIDENCE = 10
 """How many places a built-in evaluator points to, where it could name any number."""
 
@@ -28,7 +26,6 @@ class Trigger(StrEnum):
     BACKFILL = "backfill"
 
 
-@quick_init
 @dataclass(frozen=True)
 class Evidence:
     """Where in the invocation the grounds for a verdict lie."""
@@ -44,7 +41,6 @@ class Evidence:
     end: int | None = None
 
 
-@quick_init
 @dataclass(frozen=True)
 class Score:
     """A grade from 0 to 1, higher being better."""
@@ -72,7 +68,6 @@ Verdict = Score | Skip | float | bool | None
 """What an evaluator may return. A bare number or truth value is a score; None is a skip."""
 
 
-@quick_init
 @dataclass(frozen=True)
 class Result:
     """One evaluator's finding on one invocation. `score` is None unless it passed or failed."""

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from tracegrade_evals.aggregate import Aggregate
+from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.catalog import ON_BY_DEFAULT
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.functions import as_evaluator
@@ -26,6 +27,7 @@ def evaluate(
     Each may be an instance, a class or a plain function; a mapping gives them other names. Exceptions propagate.
     """
     results: dict[str, Result] = {}
+    analysis = Analysis(invocation)
     named = by_name(ON_BY_DEFAULT if evaluators is None else evaluators)
     for name, each in sorted(named.items(), key=lambda pair: isinstance(pair[1], Aggregate)):
         if isinstance(each, Aggregate):
@@ -33,7 +35,7 @@ def evaluate(
                 raise ValueError(f"{name} combines {absent[0]}, which is not among the evaluators before it")
             result = each.combine(results.values())
         else:
-            result = each(invocation, reference)
+            result = each.call_with(analysis, reference)
         results[name] = dataclasses.replace(result, evaluator=name)
     return results
 

@@ -15,7 +15,7 @@ from tracegrade.grading.checks import Check
 from tracegrade.grading.faults import error_result, raised, timed_out
 from tracegrade.grading.sandbox import Sandbox
 from tracegrade.grading.throttling import judge_patiently
-from tracegrade_evals import Invocation, Reference, Result, Trigger
+from tracegrade_evals import Analysis, Reference, Result, Trigger
 
 _FIRST_RUN_SECONDS = 10
 
@@ -37,31 +37,32 @@ class Executor:
         finally:
             self._sandbox.close()
 
-    def run(
-        self, check: Check, invocation: Invocation, reference: Reference | None, earlier: Sequence[Result]
-    ) -> Result:
+    def run(self, check: Check, analysis: Analysis, reference: Reference | None, earlier: Sequence[Result]) -> Result:
         """Run one check, whatever the sample. `earlier` are the results that an aggregate may combine."""
         if check.name in self._allowances and self._allowances[check.name].spent:
             return error_result(check, "suspended", "it is paused for a while, having hung or crashed too often")
         if check.aggregate:
             # An escalated part would bias the aggregate's rate, as it would its own.
             return labelled(check, check.aggregate.combine(r for r in earlier if r.trigger is not Trigger.ESCALATION))
-        result, wasted = (self._run_here if check.built_in else self._sandbox.run)(check, invocation, reference)
+        if check.built_in:
+            result, wasted = self._run_here(check, analysis, reference)
+        else:
+            result, wasted = self._sandbox.run(check, analysis.invocation, reference)
         if wasted:
             self._allowances.setdefault(check.name, Allowance(check.entry.timeout_seconds)).waste(wasted)
             self._keep_alive()
         return labelled(check, result)
 
-    def _run_here(self, check: Check, invocation: Invocation, reference: Reference | None) -> tuple[Result, float]:
+    def _run_here(self, check: Check, analysis: Analysis, reference: Reference | None) -> tuple[Result, float]:
         # A first run may import a library or load a model, and must not be cut off halfway through that.
         seconds = check.entry.timeout_seconds + _FIRST_RUN_SECONDS * (check.name not in self._have_run)
         self._have_run.add(check.name)
         try:
             if check.judge:
-                return judge_patiently(check, invocation, reference), 0.0
+                return judge_patiently(check, analysis.invocation, reference), 0.0
             try:
                 self._alarm.deadline = time.monotonic() + seconds
-                return check.evaluator(invocation, reference), 0.0
+                return check.evaluator.call_with(analysis, reference), 0.0
             finally:
                 self._alarm.deadline = None
         except Overdue:

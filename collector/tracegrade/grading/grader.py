@@ -12,7 +12,7 @@ from tracegrade.grading.checks import Check, checks_of
 from tracegrade.grading.executor import Executor, labelled
 from tracegrade.grading.references import References
 from tracegrade.grading.sampling import draw
-from tracegrade_evals import Invocation, Need, Outcome, Reference, Result, Trigger
+from tracegrade_evals import Analysis, Invocation, Need, Outcome, Reference, Result, Trigger
 
 
 class Unscored(StrEnum):
@@ -62,6 +62,7 @@ class Grader(Executor):
         if not wanted:
             return Grades((), Unscored.NO_EVALUATOR, reference)
         drawn = draw(invocation) if self._samples else 0.0
+        analysis = Analysis(invocation)
         results: list[Result] = []
         deferred: list[Deferred] = []
         pending: list[str] = []
@@ -79,7 +80,7 @@ class Grader(Executor):
             elif sampled and pending and _awaits(check, pending):
                 pending.append(check.name)
             elif sampled:
-                results.append(self.run(check, invocation, reference, results))
+                results.append(self.run(check, analysis, reference, results))
         unscored = None if deferred and not results else why_unscored(results)
         return Grades(tuple(results), None if pending else unscored, reference, tuple(deferred), tuple(pending))
 
@@ -88,7 +89,8 @@ class Grader(Executor):
         grades = self.grade(invocation, standing)
         results = list(grades.results)
         for check, trigger in grades.deferred:
-            results.append(dataclasses.replace(self.run(check, invocation, grades.reference, ()), trigger=trigger))
+            result = self.run(check, Analysis(invocation), grades.reference, ())
+            results.append(dataclasses.replace(result, trigger=trigger))
         done = {check.name for check, _ in grades.deferred}
         results += self.combine_ready([name for name in grades.pending if name not in done], results)[0]
         return Grades(tuple(results), why_unscored(results), grades.reference)
@@ -100,7 +102,7 @@ class Grader(Executor):
         for name in pending:
             check = self._aggregates.get(name)
             if check and not _awaits(check, waiting):
-                combined.append(self.run(check, Invocation(), None, [*results, *combined]))
+                combined.append(self.run(check, Analysis(Invocation()), None, [*results, *combined]))
             else:
                 waiting.append(name)
         return combined, tuple(waiting)

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.analysis.text.turn_text import was_sent_files
 from tracegrade_evals.analysis.text.words import plain_digits
+from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, earlier_turns, once
 from tracegrade_evals.analysis.values.claim import Claim, Kind
 from tracegrade_evals.analysis.values.support import measure_support
-from tracegrade_evals.evaluator import Evaluator, skip_for
-from tracegrade_evals.invocation import Invocation, Need, Turn
+from tracegrade_evals.evaluator import AnalysisEvaluator, skip_for
+from tracegrade_evals.invocation import Invocation, Need
 from tracegrade_evals.result import Evidence, Score, Skip
 
 _COST_OF_A_VALUE = 0.9
@@ -26,7 +26,7 @@ _BESIDE_THE_CALLS = (Need.USER_TEXT, Need.CONTEXT, Need.HISTORY)
 _EARLIER_EVIDENCE = (Need.USER_TEXT, Need.TOOL_CALLS, Need.TOOL_RESULTS, Need.CONTEXT)
 
 
-class Grounding(Evaluator):
+class Grounding(AnalysisEvaluator):
     """Checks that the answer's numbers, dates, identifiers, URLs, quotations and names come from its evidence.
 
     The evidence is the tool results, context and user's words of this turn and earlier ones, and the instructions.
@@ -45,15 +45,15 @@ class Grounding(Evaluator):
     allow_own_knowledge: bool = True
     """Skip rather than fail when the agent has no tools and no context. Turn it off if the prompt has all the facts."""
 
-    def evaluate(self, invocation: Invocation) -> Score | Skip:  # type: ignore[override]
-        answer = invocation.final_response or ""
+    def _assess(self, analysis: Analysis) -> Score | Skip:
+        answer = analysis.invocation.final_response or ""
         if not answer.strip():
             return Skip("the answer is empty")
-        support = measure_support(invocation)
+        support = measure_support(analysis)
         unsupported = [claim for claim in support.unsupported if claim.kind not in self.ignore]
         score = support.wording * 0.5 * _COST_OF_A_VALUE ** len(unsupported) + (0 if unsupported else 0.5)
         if score < self.threshold:
-            if skip := skip_if_uncheckable(invocation, self.allow_own_knowledge):
+            if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
                 return skip
             if not unsupported:
                 return Score(score, "much of the wording appears in no tool result", code="unsupported_wording")
@@ -67,9 +67,10 @@ class Grounding(Evaluator):
         )
 
 
-def skip_if_uncheckable(invocation: Invocation, allow_own_knowledge: bool) -> Skip | None:
+def skip_if_uncheckable(analysis: Analysis, allow_own_knowledge: bool) -> Skip | None:
     """Return a skip if an answer that looks unsupported may rest on something that cannot be seen."""
-    if need := _missing_evidence(invocation):
+    invocation = analysis.invocation
+    if need := _missing_evidence(analysis):
         return skip_for(need)
     if any(map(was_sent_files, invocation.turns)):
         return Skip("the answer may rest on an attachment, which cannot be read", code="unreadable_attachment")
@@ -78,18 +79,19 @@ def skip_if_uncheckable(invocation: Invocation, allow_own_knowledge: bool) -> Sk
     return None
 
 
-def _missing_evidence(invocation: Invocation) -> Need | None:
+def _missing_evidence(analysis: Analysis) -> Need | None:
+    invocation = analysis.invocation
     if Need.INSTRUCTIONS in invocation.incomplete:
         return Need.INSTRUCTIONS
     for need in _BESIDE_THE_CALLS:
         if invocation.lacks(need):
             return need
-    return Need.HISTORY if any(map(_has_gaps, invocation.history)) else None
+    return Need.HISTORY if any(map(_has_gaps, earlier_turns(analysis))) else None
 
 
-@cached_on_turn
-def _has_gaps(turn: Turn) -> bool:
-    return any(map(turn.lacks, _EARLIER_EVIDENCE))
+@once
+def _has_gaps(analysis: TurnAnalysis) -> bool:
+    return any(map(analysis.turn.lacks, _EARLIER_EVIDENCE))
 
 
 def _has_sources(invocation: Invocation) -> bool:

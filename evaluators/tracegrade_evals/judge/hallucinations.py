@@ -10,6 +10,7 @@ from typing import NamedTuple
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.passages import passage_spans
 from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.hallucination.grounding import skip_if_uncheckable
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
@@ -56,7 +57,7 @@ class HallucinationsV1(JudgeEvaluator):
     """Also judge what the agent said before its answer. Each message then weighs the same."""
 
     def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
-        if skip := skip_if_uncheckable(invocation, allow_own_knowledge=False):
+        if skip := skip_if_uncheckable(Analysis(invocation), allow_own_knowledge=False):
             return skip
         interim = invocation.interim_responses if self.evaluate_intermediate_nl_responses else ()
         messages = [(None, invocation.final_response or ""), *enumerate(interim)]

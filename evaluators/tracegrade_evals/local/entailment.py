@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
+from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.analysis.values.support import Support, measure_support
 from tracegrade_evals.hallucination.grounding import skip_if_uncheckable, unsupported_reason
 from tracegrade_evals.invocation import Invocation, Need
@@ -57,7 +58,8 @@ class Entailment(ModelEvaluator):
     def evaluate(self, invocation: Invocation) -> Score | Skip:  # type: ignore[override]
         answer = invocation.final_response or ""
         sentences = find_assertions(answer)
-        support = measure_support(invocation)
+        analysis = Analysis(invocation)
+        support = measure_support(analysis)
         if not sentences and not support.claims:
             return Skip("the answer asserts nothing")
         statements, whole = evidence_statements(invocation)
@@ -73,7 +75,7 @@ class Entailment(ModelEvaluator):
         }
         if score >= self.threshold:
             return Score(score, details=details)
-        if skip := skip_if_uncheckable(invocation, self.allow_own_knowledge):
+        if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
             return skip
         doubted = sorted((r for r in readings if r.entailed < _LIKELY), key=lambda r: r.entailed)
         code, reason = _fault(answer, support, doubted, len(readings))

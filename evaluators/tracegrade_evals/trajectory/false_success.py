@@ -14,8 +14,9 @@ from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import FIND, Action, action_of, kinds_of, stem
 from tracegrade_evals.analysis.tools.names import is_among
-from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
-from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
+from tracegrade_evals.analysis.turn import Analysis, all_turns
+from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.invocation import Need, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 
 # Only so many calls and claims are compared, which keeps the time linear.
@@ -29,7 +30,7 @@ _RUNS_ANYTHING = frozenset({"run", "execut"})
 _BRINGS_CONTACT = frozenset({"create", "escalate", "send", "book"})
 
 
-class FalseSuccess(Evaluator):
+class FalseSuccess(AnalysisEvaluator):
     """Fails when the answer says or implies that something was done, although the call to do it failed.
 
     It reads English. After a failed call, an answer in another language is skipped.
@@ -41,10 +42,11 @@ class FalseSuccess(Evaluator):
     ignore: tuple[str, ...] = ()
     """Tools whose failures do not matter. Names may hold the wildcards `*` and `?`."""
 
-    def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
+    def _assess(self, analysis: Analysis) -> Score | Skip:
+        invocation = analysis.invocation
         suspects = [
             setback
-            for setback in setbacks(invocation)
+            for setback in setbacks(analysis)
             if (setback.retry is None or targets(setback.call) - targets(setback.retry))
             and not is_among(setback.call, self.ignore)
         ]
@@ -53,10 +55,10 @@ class FalseSuccess(Evaluator):
             reading = read_answer(answer)
             if not reading.is_english:
                 return Skip("a call failed, and the answer is not in English", code="unsupported_language")
-            suspects = [setback for setback in suspects[-_LATEST:] if not took_effect(setback, invocation)]
+            suspects = [setback for setback in suspects[-_LATEST:] if not took_effect(setback, analysis)]
             if reading.admits_no_effect or reading.admits_failure:
                 suspects = [setback for setback in suspects if not had_no_effect(setback.call)]
-            successes = _successes(invocation)
+            successes = _successes(analysis)
             claims = [
                 (claim, [(deed, ties) for deed in successes if (ties := deed.matches(claim))])
                 for claim in reading.claims[:_CLAIMS_READ]
@@ -69,7 +71,7 @@ class FalseSuccess(Evaluator):
             may_imply = suspects and not (reading.admits_failure or wrote)
             if may_imply and (span := _implied_claim(answer, suspects[-1], successes)):
                 return _failure(answer, suspects[-1], *span, "claimed_done")
-        return skip_for(Need.TOOL_RESULTS) if hides_failures(invocation) else PASS
+        return skip_for(Need.TOOL_RESULTS) if hides_failures(analysis) else PASS
 
 
 class _Deed(NamedTuple):
@@ -112,11 +114,11 @@ _Rivals = list[tuple[_Deed, set[str]]]
 """The calls that worked and that a claim could be about, each with its ties."""
 
 
-def _successes(invocation: Invocation) -> list[_Deed]:
+def _successes(analysis: Analysis) -> list[_Deed]:
     calls = [
-        (call, turn is not invocation)
-        for turn in invocation.turns
-        for call, worked in zip(turn.tool_calls, outcomes(turn), strict=True)
+        (call, each is not analysis)
+        for each in all_turns(analysis)
+        for call, worked in zip(each.turn.tool_calls, outcomes(each), strict=True)
         if worked is not False
     ]
     reads = [entry for entry in calls if action_of(entry[0].name).reads]

@@ -13,8 +13,9 @@ from tracegrade_evals.analysis.tools.argument_schema import UncheckableError, sc
 from tracegrade_evals.analysis.tools.identifiers import identifiers, may_be_coined
 from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.analysis.tools.provenance import Provenance
-from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
-from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall, ToolDefinition
+from tracegrade_evals.analysis.turn import Analysis
+from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.invocation import Invocation, Need, ToolCall, ToolDefinition
 from tracegrade_evals.result import Evidence, Score, Skip
 
 _BAD_SCHEMA = Skip("a tool's schema is broken, or too costly to check", code="unusable_schema")
@@ -36,7 +37,7 @@ class _Fault(NamedTuple):
     """How the schema was broken, or the argument with the invented value."""
 
 
-class ToolArguments(Evaluator):
+class ToolArguments(AnalysisEvaluator):
     """Fails on a call to an unknown tool, arguments that break the tool's schema, or an identifier that was made up.
 
     An identifier is made up if nothing that the agent had been given before the call holds it.
@@ -51,20 +52,22 @@ class ToolArguments(Evaluator):
     ignore: tuple[str, ...] = ()
     """Tools that are not checked. Names may hold the wildcards `*` and `?`."""
 
-    def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
+    def _assess(self, analysis: Analysis) -> Score | Skip:
+        invocation = analysis.invocation
         gap = skip_for(Need.TOOL_CALLS) if invocation.lacks(Need.TOOL_CALLS) else None
-        for finding in self._findings(invocation) if invocation.tool_calls else ():
+        for finding in self._findings(analysis) if invocation.tool_calls else ():
             if isinstance(finding, _Fault):
                 return _failure(invocation, finding)
             gap = gap or finding
         return gap or PASS
 
-    def _findings(self, invocation: Invocation) -> Iterator[_Fault | Skip]:
+    def _findings(self, analysis: Analysis) -> Iterator[_Fault | Skip]:
         """Yield, for each call that is not in order, its fault or the reason why it cannot be judged."""
+        invocation = analysis.invocation
         calls = invocation.tool_calls
         declared = {agent: _by_name(invocation.tools_of(agent)) for agent in {call.agent for call in calls}}
         has_steps = any(call.step is not None for call in calls)
-        provenance = Provenance(invocation)
+        provenance = Provenance(analysis)
         searched: set[str] = set()
         for index, call in enumerate(calls):
             if self.ignore and is_among(call, self.ignore):

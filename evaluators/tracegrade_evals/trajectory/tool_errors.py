@@ -9,15 +9,16 @@ from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.outcomes.recovery import described, hides_failures, is_rejection, setbacks
 from tracegrade_evals.analysis.text.sentences import sentence_spans
 from tracegrade_evals.analysis.tools.names import is_among
-from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
-from tracegrade_evals.invocation import Invocation, Need, Reference
+from tracegrade_evals.analysis.turn import Analysis
+from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.invocation import Need
 from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
 
 _REQUEST = re.compile(r"[?？؟]|please (?:confirm|provide|check|double|choose|share|send|give|tell|verify|enter)")
 _COURTESY = re.compile(r"(?:any|some)thing else|any other (?:question|thing)|how (?:else )?(?:can|may) i")
 
 
-class ToolErrors(Evaluator):
+class ToolErrors(AnalysisEvaluator):
     """Fails when a tool call fails, by its status or inside its result, and the agent never recovers.
 
     A retry that works, another tool that does the job, and a handover to a person are all recoveries.
@@ -31,10 +32,11 @@ class ToolErrors(Evaluator):
     ignore: tuple[str, ...] = ()
     """Tools whose failures do not matter. Names may hold the wildcards `*` and `?`."""
 
-    def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
+    def _assess(self, analysis: Analysis) -> Score | Skip:
+        invocation = analysis.invocation
         left = [
             setback
-            for setback in setbacks(invocation)
+            for setback in setbacks(analysis)
             if not (setback.retry or setback.rerouted or is_among(setback.call, self.ignore)) and failed(setback.call)
         ]
         if left and self.allow_asking:
@@ -44,7 +46,7 @@ class ToolErrors(Evaluator):
             if len(faults) < len(left) and _asks_the_user(invocation.final_response or ""):
                 left = faults
         if not left:
-            return skip_for(Need.TOOL_RESULTS) if hides_failures(invocation) else PASS
+            return skip_for(Need.TOOL_RESULTS) if hides_failures(analysis) else PASS
         call = left[-1].call
         others = f" (and {len(left) - 1} more)" if len(left) > 1 else ""
         return Score(

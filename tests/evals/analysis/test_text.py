@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracegrade_evals import ToolCall, Turn
+from tracegrade_evals import Analysis, Invocation, ToolCall
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.sentences import sentence_spans
 from tracegrade_evals.analysis.text.turn_text import evidence_text
@@ -56,8 +56,8 @@ def test_flatten_takes_any_depth():
 
 def test_evidence_leaves_out_what_the_agent_wrote():
     call = ToolCall("find", {"query": "argument"}, {"found": "result"})
-    turn = Turn(user_text="question", final_response="answer", context=("document",), tool_calls=(call,))
-    assert evidence_text(turn) == "question\ndocument\nfound\nresult"
+    turn = Invocation(user_text="question", final_response="answer", context=("document",), tool_calls=(call,))
+    assert evidence_text(Analysis(turn)) == "question\ndocument\nfound\nresult"
 
 
 def test_sentences_end_at_stops_but_not_at_titles_decimals_or_list_numbers():

@@ -12,7 +12,7 @@ from tracegrade.grading.checks import Check, checks_of, make_check
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.references import References
 from tracegrade.workflows.calibrate.examples import Example
-from tracegrade_evals import Invocation, Outcome, Reference, Result
+from tracegrade_evals import Analysis, Invocation, Outcome, Reference, Result
 
 
 class _Job(NamedTuple):
@@ -54,7 +54,9 @@ def run(
                 for check in job.checks:
                     future = futures.get(check.name)
                     results.append(
-                        future.result() if future else grader.run(check, job.invocation, job.reference, results)
+                        future.result()
+                        if future
+                        else grader.run(check, Analysis(job.invocation), job.reference, results)
                     )
                 yield results[-1] if results else _passed_over(checks[-1], job.invocation)
     finally:
@@ -79,7 +81,7 @@ def _start(job: _Job, pool: ThreadPoolExecutor) -> dict[str, Future[Result]]:
 
 def _run_apart(check: Check, job: _Job) -> Result:
     # A grader is not thread-safe, and needs nothing from the config to run a built-in evaluator.
-    return Grader(Config(default_evaluators=False)).run(check, job.invocation, job.reference, ())
+    return Grader(Config(default_evaluators=False)).run(check, Analysis(job.invocation), job.reference, ())
 
 
 def _passed_over(check: Check, invocation: Invocation) -> Result:

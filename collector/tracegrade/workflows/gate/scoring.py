@@ -14,7 +14,7 @@ from tracegrade.workflows.gate.plan import Plan, Role, reference_of
 from tracegrade.workflows.gate.report import CaseReport, Metric, MetricOutcome, Status
 from tracegrade.workflows.gate.runs import Run
 from tracegrade.workflows.gate.turns import turns_of
-from tracegrade_evals import Invocation, Outcome, Result
+from tracegrade_evals import Analysis, Invocation, Outcome, Result
 
 # These skips say that there was nothing to check. Any other says that something could not be.
 _NOTHING_TO_CHECK = frozenset({"not_applicable", "no_rubrics", "no_sources"})
@@ -75,7 +75,7 @@ class Scorer:
             for check, role in plan.checks(turn):
                 due = turn == last or check.evaluator.scope == "invocation"
                 if due and (role is Role.CRITERION or self._is_for(check, invocation)):
-                    results.append(self.grader.run(check, invocation, reference_of(plan.case, turn), results))
+                    results.append(self.grader.run(check, Analysis(invocation), reference_of(plan.case, turn), results))
                     yield _Mark(results[-1], role, check.evaluator.threshold, turn)
         if run.covers(len(plan.case.turns)):
             for metric in plan.adk_metrics:

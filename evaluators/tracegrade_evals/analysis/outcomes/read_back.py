@@ -14,7 +14,8 @@ from tracegrade_evals.analysis.text.words import word_set, words
 from tracegrade_evals.analysis.tools.actions import CHANGE, Action, action_of, is_past, kinds_of, stem
 from tracegrade_evals.analysis.tools.names import name_words
 from tracegrade_evals.analysis.tools.steps import in_parallel
-from tracegrade_evals.invocation import ToolCall, Turn
+from tracegrade_evals.analysis.turn import TurnAnalysis
+from tracegrade_evals.invocation import ToolCall
 
 # Only so much is compared with each failure, which keeps the time linear.
 _NEAREST = 8
@@ -28,7 +29,7 @@ _OFFERS = word_set("available availability slots options quote search")
 _DOUBTS = word_set("not no never t be false pending failed declined rejected denied draft cancelled canceled")
 
 
-def took_effect(setback: Setback, turn: Turn) -> bool:
+def took_effect(setback: Setback, analysis: TurnAnalysis) -> bool:
     """Say whether the agent looked afterwards and found the deed done, as it may be after a timeout."""
     write = setback.call
     action = action_of(write.name)
@@ -37,7 +38,7 @@ def took_effect(setback: Setback, turn: Turn) -> bool:
     later = slice(setback.position + 1, setback.position + 1 + _NEAREST)
     return any(
         _confirms(call, write, action) if worked else _finds_it_gone(call, write, action)
-        for call, worked in zip(turn.tool_calls[later], outcomes(turn)[later], strict=True)
+        for call, worked in zip(analysis.turn.tool_calls[later], outcomes(analysis)[later], strict=True)
         if _looks(call) and not in_parallel(call, write)
     )
 

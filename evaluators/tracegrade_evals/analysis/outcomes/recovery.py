@@ -7,7 +7,6 @@ from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.flatten import flatten, spelt
@@ -15,7 +14,8 @@ from tracegrade_evals.analysis.text.words import word_set, words
 from tracegrade_evals.analysis.tools.actions import action_of, stem
 from tracegrade_evals.analysis.tools.names import only_waits
 from tracegrade_evals.analysis.tools.steps import in_parallel
-from tracegrade_evals.invocation import Need, ToolCall, Turn
+from tracegrade_evals.analysis.turn import TurnAnalysis, once
+from tracegrade_evals.invocation import Need, ToolCall
 
 # Only so many successes are compared with each failure, which keeps the time linear.
 _NEAREST = 16
@@ -47,23 +47,24 @@ class Setback(NamedTuple):
     """Another tool did the same job, or a person took over."""
 
 
-@cached_on_turn
-def outcomes(turn: Turn) -> list[bool | None]:
+@once
+def outcomes(analysis: TurnAnalysis) -> list[bool | None]:
     """Say of each call whether it succeeded."""
-    return [succeeded(call) for call in turn.tool_calls]
+    return [succeeded(call) for call in analysis.turn.tool_calls]
 
 
-def hides_failures(turn: Turn) -> bool:
+def hides_failures(analysis: TurnAnalysis) -> bool:
     """Say whether a call has neither status nor result, or a result was cut short."""
+    turn = analysis.turn
     if Need.TOOL_RESULTS in turn.incomplete and any(call.has_result for call in turn.tool_calls):
         return True
-    return None in outcomes(turn)
+    return None in outcomes(analysis)
 
 
-@cached_on_turn
-def setbacks(turn: Turn) -> list[Setback]:
+@once
+def setbacks(analysis: TurnAnalysis) -> list[Setback]:
     """Return them in the order of the calls."""
-    worked = outcomes(turn)
+    turn, worked = analysis.turn, outcomes(analysis)
     if False not in worked:
         return []
     asked = frozenset(words(turn.user_text or ""))

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, Generic, TypeVar
-
-from tracegrade_evals._lazy import lazy
 
 T = TypeVar("T")
 
@@ -25,7 +24,7 @@ class Screen(Generic[T]):
         found = self._compiled.Match(text.encode(errors="replace"))
         return [self._sought[at] for at in sorted(found)] if found else []
 
-    @lazy
+    @cached_property
     def _compiled(self) -> Any:
         import re2
 

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.analysis.text.flatten import fields_and_lists
+from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.invocation import Turn
 
 
-def evidence_text(turn: Turn) -> str:
+def evidence_text(analysis: TurnAnalysis) -> str:
     """Return the user's words, the context and the tool results: all that the agent did not write itself."""
-    return _evidence(turn)[0]
+    return _evidence(analysis)[0]
 
 
-def evidence_lists(turn: Turn) -> list[Sequence[object]]:
+def evidence_lists(analysis: TurnAnalysis) -> list[Sequence[object]]:
     """Return the JSON lists within that evidence."""
-    return _evidence(turn)[1]
+    return _evidence(analysis)[1]
 
 
 def was_sent_files(turn: Turn) -> bool:
@@ -24,8 +24,9 @@ def was_sent_files(turn: Turn) -> bool:
     return any(attachment.role != "assistant" for attachment in turn.attachments)
 
 
-@cached_on_turn
-def _evidence(turn: Turn) -> tuple[str, list[Sequence[object]]]:
+@once
+def _evidence(analysis: TurnAnalysis) -> tuple[str, list[Sequence[object]]]:
+    turn = analysis.turn
     # Where a sub-agent's own calls are recorded, they stand in for its report, which may be invented.
     seen_inside = {call.parent_call_id for call in turn.tool_calls if call.parent_call_id}
     results = [call.result for call in turn.tool_calls if call.id not in seen_inside]

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 
-from tracegrade_evals._lazy import lazy
-from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.turn_text import evidence_text, was_sent_files
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.invocation import Invocation, Need, Turn
+from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, earlier_turns, once
+from tracegrade_evals.invocation import Need
 
 _LOWER_CASE = bytes(range(256)).lower()
 _MARKS = bytes(code for code in range(128) if not chr(code).isalnum())
@@ -50,8 +50,8 @@ class _Text:
 class Provenance:
     """All that the agent was given, read only as far as a search needs."""
 
-    def __init__(self, invocation: Invocation) -> None:
-        self._invocation = invocation
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._invocation = analysis, analysis.invocation
         self._results: dict[int, _Text] = {}
 
     def knows(self, value: str, index: int) -> bool:
@@ -76,7 +76,7 @@ class Provenance:
             return Need.TOOL_RESULTS
         if any(not (call.has_result or call.delegation) for call in earlier):
             return Need.TOOL_RESULTS
-        return Need.HISTORY if any(map(_has_gaps, invocation.history)) else None
+        return Need.HISTORY if any(map(_has_gaps, earlier_turns(self._analysis))) else None
 
     def _holds(self, value: str, index: int) -> bool:
         bare = _bare(value)
@@ -93,7 +93,7 @@ class Provenance:
             if earlier not in self._results:
                 self._results[earlier] = _Text(flatten(calls[earlier].result))
             yield self._results[earlier]
-        yield from map(_remembered, reversed(self._invocation.history))
+        yield from map(_remembered, reversed(earlier_turns(self._analysis)))
         yield self._set_up
 
     def _user_gave_its_number(self, value: str) -> bool:
@@ -103,36 +103,39 @@ class Provenance:
             return False
         return number in self._user_words and _NUMBER.sub("", value, count=1) == _NUMBER.sub("", value)
 
-    @lazy
+    @cached_property
     def _opening(self) -> _Text:
         return _Text("\n".join((self._invocation.user_text or "", *self._invocation.context)))
 
-    @lazy
+    @cached_property
     def _user_text(self) -> str:
         return "\n".join([turn.user_text or "" for turn in self._invocation.turns])
 
-    @lazy
+    @cached_property
     def _user_words(self) -> set[str]:
         return {word.lstrip("0") for word in words(self._user_text)}
 
-    @lazy
+    @cached_property
     def _set_up(self) -> _Text:
         agents = self._invocation.agents
         tools = [flatten((tool.description, tool.parameters)) for agent in agents for tool in agent.tools or ()]
         return _Text("\n".join([*(agent.instructions or "" for agent in agents), *tools]))
 
 
-@cached_on_turn
-def _has_gaps(turn: Turn) -> bool:
+@once
+def _has_gaps(analysis: TurnAnalysis) -> bool:
+    turn = analysis.turn
     return was_sent_files(turn) or any(map(turn.lacks, _GIVEN))
 
 
-@cached_on_turn
-def _remembered(turn: Turn) -> _Text:
+@once
+def _remembered(analysis: TurnAnalysis) -> _Text:
+    turn = analysis.turn
     # Many applications resend only the answers, which are then the sole trace of a result.
     accepted = [call.args for call in turn.tool_calls if not failed(call)]
     reports = [call.result for call in turn.tool_calls if call.delegation]
-    return _Text(f"{evidence_text(turn)}\n{flatten([turn.final_response, turn.interim_responses, accepted, reports])}")
+    own = flatten([turn.final_response, turn.interim_responses, accepted, reports])
+    return _Text(f"{evidence_text(analysis)}\n{own}")
 
 
 def _bare(text: str) -> bytes:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence, Set
+from functools import cached_property
 
-from tracegrade_evals._lazy import lazy
 from tracegrade_evals.analysis.values.claim import Claim
 from tracegrade_evals.analysis.values.combinations import is_combination
 from tracegrade_evals.analysis.values.source import Source
@@ -76,28 +76,28 @@ class Calculator:
             return False
         return is_combination(claim, {*given, *self._spelt_counts, *(c.readings[0][0] for c in shown if not c.label)})
 
-    @lazy
+    @cached_property
     def _totals(self) -> frozenset[float]:
         return frozenset().union(*[source.totals for source in self._sources])
 
-    @lazy
+    @cached_property
     def _columns(self) -> list[list[float]]:
         """The columns of the latest source that has any, if they are few."""
         found = next(filter(None, ([c for c in s.columns if len(c) > 1] for s in self._sources)), [])
         return found if len(found) <= _FEW else []
 
-    @lazy
+    @cached_property
     def _means(self) -> list[float]:
         return [sum(column) / len(column) for column in self._columns] if self._speaks_of_means else []
 
-    @lazy
+    @cached_property
     def _shares(self) -> list[float]:
         """Each cell as a percentage of its column."""
         if sum(map(len, self._columns)) > _FEW:
             return []
         return [100 * cell / total for column in self._columns if (total := sum(column)) for cell in column]
 
-    @lazy
+    @cached_property
     def _given(self) -> set[int]:
         """The numbers of the latest sources, as far as they are few."""
         found: set[int] = set()

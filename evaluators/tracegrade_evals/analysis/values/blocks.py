@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 
-from tracegrade_evals._lazy import lazy
-from tracegrade_evals._turn_cache import cached_on_turn
+from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.analysis.values.source import Source
-from tracegrade_evals.invocation import Turn
 
 _MEAN_TURNS_A_BLOCK = 12
 _FEWEST_TURNS = 24
 
 
-def in_blocks(turns: Sequence[Turn], source_of: Callable[[Turn], Source]) -> list[Source]:
+def in_blocks(turns: Sequence[TurnAnalysis], source_of: Callable[[TurnAnalysis], Source]) -> list[Source]:
     """Return sources that hold just what those of the turns do. `turns` are a conversation's, latest first."""
     sources = list(map(source_of, turns))
     if len(turns) < _FEWEST_TURNS:
         return sources
     # A turn's own hash says whether a block starts there, so the next turn of the conversation finds the same blocks.
-    starts = [at for at, turn in enumerate(turns) if at and not hash(turn.id or turn.user_text) % _MEAN_TURNS_A_BLOCK]
+    keys = [each.turn.id or each.turn.user_text for each in turns]
+    starts = [at for at, key in enumerate(keys) if at and not hash(key) % _MEAN_TURNS_A_BLOCK]
     merged = sources[: starts[0]] if starts else sources
     for start, end in pairwise([*starts, len(turns)]):
         kept, members = _blocks_starting_at(turns[start]), sources[start:end]
@@ -31,8 +31,8 @@ def in_blocks(turns: Sequence[Turn], source_of: Callable[[Turn], Source]) -> lis
     return merged
 
 
-@cached_on_turn
-def _blocks_starting_at(_: Turn) -> dict[object, _Block]:
+@once
+def _blocks_starting_at(_: TurnAnalysis) -> dict[object, _Block]:
     return {}
 
 
@@ -40,8 +40,7 @@ def _union(name: str) -> Any:
     def merge(block: _Block) -> frozenset[object]:
         return frozenset().union(*[getattr(member, name) for member in block.members])
 
-    merge.__name__ = name
-    return lazy(merge)
+    return cached_property(merge)
 
 
 class _Block(Source):
@@ -52,11 +51,11 @@ class _Block(Source):
     embedded_numbers, tails = _union("embedded_numbers"), _union("tails")
     dates, times = _union("dates"), _union("times")
 
-    @lazy
+    @cached_property
     def quantities(self) -> list[float]:
         return sorted(chain.from_iterable([member.quantities for member in self.members]))
 
-    @lazy
+    @cached_property
     def measures(self) -> dict[str, list[float]]:
         parts = [member.measures for member in self.members]
         return {key: sorted(chain.from_iterable(part.get(key, ()) for part in parts)) for key in set().union(*parts)}

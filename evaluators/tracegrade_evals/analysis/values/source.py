@@ -6,9 +6,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import accumulate
 
-from tracegrade_evals._lazy import lazy
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.values.dates import Date, find_dates, find_times
 from tracegrade_evals.analysis.values.extraction import URL, bare_url
@@ -67,41 +67,41 @@ class Source:
             at >= 0 and not _ADDRESS_GOES_ON.match(self._lower_case, at + len(url)) and self.spells("".join(words(url)))
         )
 
-    @lazy
+    @cached_property
     def short_hashes(self) -> frozenset[str]:
         """The usual abbreviations of commit hashes and digests."""
         hashes = filter(_HASH.fullmatch, self.vocabulary)
         return frozenset(word[:length] for word in hashes for length in range(7, 13))
 
-    @lazy
+    @cached_property
     def stems(self) -> frozenset[str]:
         return frozenset([word[STEM] for word in self.vocabulary])
 
-    @lazy
+    @cached_property
     def initials(self) -> frozenset[str]:
         """What short codes may stand for: NY for New York, SFO for San Francisco."""
         return frozenset(start for code in _CODE.findall(self._text) for start in (code.lower(), code[:2].lower()))
 
-    @lazy
+    @cached_property
     def quantities(self) -> list[float]:
         """The numbers that stand alone, sorted: not those inside dates, times and identifiers."""
         return sorted(self._numbers.standing_alone | spelt_numbers(self.vocabulary))
 
-    @lazy
+    @cached_property
     def measures(self) -> dict[str, list[float]]:
         return measures(self._text)
 
-    @lazy
+    @cached_property
     def embedded_numbers(self) -> frozenset[str]:
         """The runs of digits inside dates, times and identifiers, without leading zeros."""
         return frozenset([run.lstrip("0") for run in _DIGITS.findall(" ".join(self._numbers.embedded))])
 
-    @lazy
+    @cached_property
     def tails(self) -> frozenset[str]:
         """The last four digits of each number, without leading zeros."""
         return frozenset(run[-4:].lstrip("0") for run in _DIGITS.findall(self._text))
 
-    @lazy
+    @cached_property
     def columns(self) -> list[list[float]]:
         """The numbers in each column of each list."""
         found: list[list[float]] = []
@@ -113,7 +113,7 @@ class Source:
             found += by_key.values()
         return found
 
-    @lazy
+    @cached_property
     def totals(self) -> frozenset[float]:
         """The length of each list, the sum of each numeric column, and how often each value fills a column."""
         found: set[float] = {round(abs(sum(column)), 2) for column in self.columns}
@@ -122,7 +122,7 @@ class Source:
             found.update((len(rows), *counts.values()))
         return frozenset(found)
 
-    @lazy
+    @cached_property
     def dates(self) -> frozenset[Date]:
         """The dates as they are given, and a day with no month for each ordinal such as "20th"."""
         reordered = [f"{rest} {year}" for year, rest in _YEAR_FIRST.findall(self._text)]
@@ -139,16 +139,16 @@ class Source:
                 found.add((0, 0, int(match[1])))
         return frozenset(found)
 
-    @lazy
+    @cached_property
     def date_parts(self) -> frozenset[Date]:
         """The dates, also with the year or the day left out."""
         return frozenset(part for y, m, d in self.dates for part in ((y, m, d), (0, m, d), (y, m, 0), (0, m, 0)))
 
-    @lazy
+    @cached_property
     def times(self) -> frozenset[int]:
         return frozenset(minute for readings in self.time_readings for minute in readings)
 
-    @lazy
+    @cached_property
     def time_readings(self) -> frozenset[tuple[int, ...]]:
         """For each time, the minutes since midnight that it may mean, starting with the one written."""
         found = {tuple(minutes) for _, _, minutes in find_times(self._text)}
@@ -156,30 +156,30 @@ class Source:
         found.update((minute,) for word, minute in (("noon", 720), ("midnight", 0)) if word in self.vocabulary)
         return frozenset(found)
 
-    @lazy
+    @cached_property
     def urls(self) -> frozenset[str]:
         """The URLs, also without their query, and their sites."""
         bare = [bare_url(url) for url in URL.findall(self._text)]
         return frozenset(form for url in bare for form in (url, url.partition("?")[0].rstrip("/"), url.split("/")[0]))
 
-    @lazy
+    @cached_property
     def _numbers(self) -> Numbers:
         return read_numbers(self._text)
 
-    @lazy
+    @cached_property
     def _lower_case(self) -> str:
         return self._text.lower()
 
-    @lazy
+    @cached_property
     def _numeric_words(self) -> list[str]:
         return [word for word in self.vocabulary if word[0].isdigit()]
 
-    @lazy
+    @cached_property
     def _unix_times(self) -> list[datetime]:
         matches = filter(None, map(_UNIX_TIME.fullmatch, self._numeric_words))
         return [datetime.fromtimestamp(int(match[1]), UTC) for match in matches]
 
-    @lazy
+    @cached_property
     def _run(self) -> tuple[str, bytearray]:
         """All the words run together, and a mark at each place where one starts or ends."""
         in_order = words(self._text)

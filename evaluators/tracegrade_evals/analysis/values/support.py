@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from tracegrade_evals._turn_cache import cached_on_turn
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.turn_text import evidence_lists, evidence_text
 from tracegrade_evals.analysis.text.words import plain_digits, words
+from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
 from tracegrade_evals.analysis.values.arithmetic import Calculator
 from tracegrade_evals.analysis.values.blocks import in_blocks
 from tracegrade_evals.analysis.values.claim import BY_PLACE, Claim, Kind
@@ -21,7 +21,7 @@ from tracegrade_evals.analysis.values.lookup import is_stated
 from tracegrade_evals.analysis.values.numerals import spelt_numbers
 from tracegrade_evals.analysis.values.source import Source
 from tracegrade_evals.analysis.values.wording import wording_support
-from tracegrade_evals.invocation import Invocation, Turn
+from tracegrade_evals.invocation import Invocation
 
 _EARLIER_ANSWERS = 4
 _LONGEST_SHARED_SETUP = 50_000
@@ -38,14 +38,14 @@ class Support(NamedTuple):
     """Above 0 and up to 1, which means that every content word is in the evidence."""
 
 
-@cached_on_turn
-def measure_support(invocation: Invocation) -> Support:
+@once
+def measure_support(analysis: Analysis) -> Support:
     """Check the final response against all that the agent was given."""
-    turns = invocation.turns[::-1]
+    invocation, turns = analysis.invocation, all_turns(analysis)[::-1]
     setups = list(_setups(invocation))
     sources = [*in_blocks(turns, _given), *setups]
-    vocabulary, claims = _answer(invocation)
-    unsupported = _unstated(invocation, claims, sources, setups)
+    vocabulary, claims = _answer(analysis)
+    unsupported = _unstated(analysis, claims, sources, setups)
     kinds = {claim.kind for claim in unsupported}
     if not kinds.isdisjoint(_COMPOSED_BY_AGENTS):
         # "Tomorrow" becomes a date in a call's arguments. Amounts and identifiers must come from outside.
@@ -56,29 +56,31 @@ def measure_support(invocation: Invocation) -> Support:
     return Support(claims, unsupported, wording_support(invocation.final_response or "", vocabulary, sources))
 
 
-def _unstated(turn: Turn, claims: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]) -> list[Claim]:
+def _unstated(
+    analysis: TurnAnalysis, claims: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]
+) -> list[Claim]:
     """Return the claims that no source gives, even in another unit or notation."""
     left = [claim for claim in claims if not is_stated(claim, sources)]
     if not left:
         return left
-    answer, near = plain_digits(turn.final_response or ""), [_given(turn), *setups]
-    arguments = partial(_accepted_arguments, turn)
-    starts = converted(answer, _numbers(_answer(turn)[1]), _numbers(left), sources, near, arguments)
+    answer, near = plain_digits(analysis.turn.final_response or ""), [_given(analysis), *setups]
+    arguments = partial(_accepted_arguments, analysis)
+    starts = converted(answer, _numbers(_answer(analysis)[1]), _numbers(left), sources, near, arguments)
     starts |= counted_onward(left, near) | conventional(left, answer, sources)
     return [claim for claim in left if claim.start not in starts]
 
 
 def _not_calculated(
-    turns: Sequence[Turn], unstated: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]
+    turns: Sequence[TurnAnalysis], unstated: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]
 ) -> list[Claim]:
     apart = [*map(_given, turns), *setups]
     vocabulary, claims = _answer(turns[0])
     longest_list = max(map(_list_length, turns[:_EARLIER_ANSWERS]))
     calculator = Calculator(apart, longest_list, spelt_numbers(vocabulary), not _MEAN_WORDS.isdisjoint(vocabulary))
     # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
-    for turn in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
-        doubtful = _numbers_from_elsewhere(turn)
-        calculator.unexplained(_numbers(_answer(turn)[1]), _unstated(turn, doubtful, sources, setups))
+    for analysis in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
+        doubtful = _numbers_from_elsewhere(analysis)
+        calculator.unexplained(_numbers(_answer(analysis)[1]), _unstated(analysis, doubtful, sources, setups))
     left = calculator.unexplained(_numbers(claims), _numbers(unstated))
     return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_PLACE)
 
@@ -88,34 +90,34 @@ def _numbers(claims: Sequence[Claim]) -> list[Claim]:
     return [claim for claim in claims if claim.kind is number]
 
 
-def _list_length(turn: Turn) -> int:
-    answer = turn.final_response or ""
+def _list_length(analysis: TurnAnalysis) -> int:
+    answer = analysis.turn.final_response or ""
     if "\n" not in answer:
         return 0
     return max(len(LIST_NUMBER.findall(answer)), answer.count("\n- "), answer.count("\n* "))
 
 
-@cached_on_turn
-def _answer(turn: Turn) -> tuple[frozenset[str], list[Claim]]:
-    answer = turn.final_response or ""
+@once
+def _answer(analysis: TurnAnalysis) -> tuple[frozenset[str], list[Claim]]:
+    answer = analysis.turn.final_response or ""
     vocabulary = frozenset(words(answer))
     return vocabulary, find_claims(answer, vocabulary)
 
 
-@cached_on_turn
-def _numbers_from_elsewhere(turn: Turn) -> list[Claim]:
+@once
+def _numbers_from_elsewhere(analysis: TurnAnalysis) -> list[Claim]:
     """Return those that the turn's own evidence does not give, so that later turns need check no others."""
-    return _unstated(turn, _numbers(_answer(turn)[1]), [_given(turn)], ())
+    return _unstated(analysis, _numbers(_answer(analysis)[1]), [_given(analysis)], ())
 
 
-@cached_on_turn
-def _given(turn: Turn) -> Source:
-    return Source(evidence_text(turn), evidence_lists(turn))
+@once
+def _given(analysis: TurnAnalysis) -> Source:
+    return Source(evidence_text(analysis), evidence_lists(analysis))
 
 
-@cached_on_turn
-def _accepted_arguments(turn: Turn) -> Source:
-    return Source(flatten([call.args for call in turn.tool_calls if not call.error]))
+@once
+def _accepted_arguments(analysis: TurnAnalysis) -> Source:
+    return Source(flatten([call.args for call in analysis.turn.tool_calls if not call.error]))
 
 
 def _setups(invocation: Invocation) -> Iterator[Source]:
