@@ -8,7 +8,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 
 def exit_code_of(script):
     """In a process of its own, since one with threads does not fork."""
-    imports = "import os, signal\nfrom tracegrade.child_process import Child, forked_children\n"
+    imports = "import os, signal\nfrom tracegrade.grading.child_process import Child, forked_children\n"
     return subprocess.run([sys.executable, "-c", imports + script], timeout=30).returncode
 
 

@@ -12,11 +12,11 @@ from pydantic import Field
 from tracegrade_evals.analysis.outcomes.calls import failed, still_waiting
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.flatten import flatten
-from tracegrade_evals.analysis.text.words import word_set
 from tracegrade_evals.analysis.tools.names import delegate_of, is_among, only_reads, only_waits
 from tracegrade_evals.analysis.tools.stepping import takes_a_step
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
+from tracegrade_evals.lexicon import word_set
 from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
 
 # Fields that differ in every reply, whether or not anything has changed.

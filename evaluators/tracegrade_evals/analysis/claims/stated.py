@@ -8,8 +8,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.text.sentences import sentence_spans
-from tracegrade_evals.analysis.text.words import word_set, words
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import FIND, is_past, kinds_of, stem
+from tracegrade_evals.lexicon import word_set
 
 _BREAK = re.compile(
     r"(?P<hard>[;—–]| - |\b(?:but|however|although|though|so|because|while|whereas)\b)"

@@ -14,9 +14,10 @@ from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.text.flatten import fields_and_lists, flatten
 from tracegrade_evals.analysis.text.patterns import search
 from tracegrade_evals.analysis.text.turn_text import evidence_text
-from tracegrade_evals.analysis.text.words import word_set, words
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.names import name_words, only_reads
 from tracegrade_evals.analysis.turn import Analysis, earlier_turns
+from tracegrade_evals.lexicon import word_set
 
 # For the verb in a tool's name, the verbs that order such a deed.
 _GRAVE_VERBS = {

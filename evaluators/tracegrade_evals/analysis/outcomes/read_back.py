@@ -10,12 +10,13 @@ from typing import Any
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.outcomes.recovery import Setback, is_outage, is_rejection, outcomes, targets
 from tracegrade_evals.analysis.text.flatten import flatten, opened, spelt
-from tracegrade_evals.analysis.text.words import word_set, words
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import CHANGE, Action, action_of, is_past, kinds_of, stem
 from tracegrade_evals.analysis.tools.names import name_words
 from tracegrade_evals.analysis.tools.steps import in_parallel
 from tracegrade_evals.analysis.turn import TurnAnalysis
 from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.lexicon import word_set
 
 # Only so much is compared with each failure, which keeps the time linear.
 _NEAREST = 8

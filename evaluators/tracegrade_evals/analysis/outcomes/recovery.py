@@ -10,12 +10,13 @@ from typing import NamedTuple
 from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.flatten import flatten, spelt
-from tracegrade_evals.analysis.text.words import word_set, words
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import action_of, stem
 from tracegrade_evals.analysis.tools.names import only_waits
 from tracegrade_evals.analysis.tools.steps import in_parallel
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.invocation import Need, ToolCall
+from tracegrade_evals.lexicon import word_set
 
 # Only so many successes are compared with each failure, which keeps the time linear.
 _NEAREST = 16

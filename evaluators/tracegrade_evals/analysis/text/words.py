@@ -29,11 +29,6 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text) if _NEEDS_PARTING.search(_beyond_ascii(text)) else text.split()
 
 
-def word_set(text: str) -> frozenset[str]:
-    """Return a list of words, written with spaces between them, as a set."""
-    return frozenset(text.split())
-
-
 def plain_digits(text: str) -> str:
     """Return text of the same length, in which every script's digits, and the marks between them, are ASCII."""
     if text.isascii():

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.text.flatten import flatten
-from tracegrade_evals.analysis.text.words import word_set, words
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import kinds_of, stem
 from tracegrade_evals.analysis.tools.names import name_words, only_reads
 from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.lexicon import word_set
 
 _STEPS = word_set(
     "press keypress keystroke hotkey keyboard scroll swipe wheel zoom undo redo step skip increment decrement"

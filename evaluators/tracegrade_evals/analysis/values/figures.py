@@ -6,9 +6,10 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from tracegrade_evals.analysis.text.words import word_set, words
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.values.claim import Claim, Kind
 from tracegrade_evals.analysis.values.numerals import CURRENCY_SIGNS, NUMERAL, SCALES, SPACED_NUMERAL, readings
+from tracegrade_evals.lexicon import word_set
 
 _LABELS = word_set("id no code zip number suite apt room gate flight order ticket version")
 _HEDGES = word_set(

@@ -6,9 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from tracegrade_evals.analysis.text.words import word_set
 from tracegrade_evals.analysis.values.numerals import NUMERAL, readings
 from tracegrade_evals.analysis.values.units import Unit, units_named
+from tracegrade_evals.lexicon import word_set
 
 _UNIT = r"[ -]?(?:[°º] ?|degrees |US )?((?:(?:square|sq\.?|fl\.?) )?[A-Za-zµμ]{1,12}+(?:/[hs]\b|²|2\b)?)"
 # The minus is sought behind the first digit, for speed. The dash of a range, as in "10-15", is none.

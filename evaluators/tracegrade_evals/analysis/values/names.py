@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Set
 
-from tracegrade_evals.analysis.text.words import word_set
+from tracegrade_evals.lexicon import word_set
 
 _CAPITAL = "A-ZÀ-ÖØ-ÞΑ-ΩА-ЯЁİŞŠŽČŁ"
 _SMALL = "a-zß-öø-ÿā-žά-ώа-яё"

@@ -1,6 +1,6 @@
 """English words that carry grammar rather than content, as `words` spells them."""
 
-from tracegrade_evals.analysis.text.words import word_set
+from tracegrade_evals.lexicon import word_set
 
 FUNCTION_WORDS = word_set(
     """a about after all also am an and any are as at be because been before being both but by can could d did do does

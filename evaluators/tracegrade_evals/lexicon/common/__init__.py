@@ -1,0 +1,1 @@
+"""Notation that belongs to no language: numbers, identifiers, markup, keys and field names."""
