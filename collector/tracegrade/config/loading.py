@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from collections.abc import Hashable
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import yaml
 from pydantic import ValidationError
+from yaml.reader import ReaderError
 
 from tracegrade.config.environment import PREFIX, with_environment
 from tracegrade.config.model import Config, JudgeSection, Section
@@ -23,6 +23,12 @@ _INVISIBLE = {"\t": "YAML takes spaces, not tabs", "\xa0": "replace the no-break
 
 
 class _Loader(yaml.SafeLoader):
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data)
+        # Skip every leading byte order mark: converting a file that has one can add a second.
+        while self.peek() == "\ufeff":
+            self.forward()
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         """Refuse a repeated key, which would silently drop the first."""
         seen = set()
@@ -58,14 +64,6 @@ def _validated(document: Any) -> Config:
         raise InputError(describe(error, known)) from error
 
 
-def _text_of(data: bytes) -> str:
-    try:
-        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"line {line}: this is not UTF-8; save the file as UTF-8") from error
-
-
 def _fault_at(error: yaml.MarkedYAMLError) -> str:
     mark = error.problem_mark
     if mark is None:
@@ -77,10 +75,14 @@ def _fault_at(error: yaml.MarkedYAMLError) -> str:
 
 def _read_yaml(path: Path) -> Any:
     try:
-        return yaml.load(_text_of(path.read_bytes()), _Loader)
+        data = path.read_bytes()
+        return yaml.load(data, _Loader)
     except OSError as error:
         raise InputError(error.strerror) from error
     except yaml.MarkedYAMLError as error:
         raise InputError(_fault_at(error)) from error
     except (yaml.YAMLError, ValueError) as error:
+        if isinstance(error, ReaderError) and error.encoding != "unicode":
+            line = data.count(b"\n", 0, error.position) + 1
+            raise InputError(f"line {line}: this is not UTF-8; save the file as UTF-8") from error
         raise InputError(f"not YAML: {str(error).splitlines()[0]}") from error

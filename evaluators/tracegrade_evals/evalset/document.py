@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 from tracegrade_evals.analysis.text.naming import snake_case
 
 _T = TypeVar("_T")
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _MOST_FAULTS = 3
 _PLAIN_WORDS = {
     "missing": "is missing",
@@ -32,21 +30,18 @@ class EvalsetError(ValueError):
 
 def read_json(path: Path) -> Any:
     try:
-        data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
-        if not text.strip():
-            raise ValueError("the file is empty")
-        value = json.loads(text, object_pairs_hook=_without_repeats)
-        if _SURROGATE.search(text):
-            # Half of an emoji, left by cutting a text, could not be stored or printed.
-            whole = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
-            value = json.loads(whole.decode("utf-16", "replace"))
+        value = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        # Replace lone surrogates, which truncating an emoji leaves behind: they cannot be stored or printed.
+        encoded = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
+        value = json.loads(encoded.decode("utf-16", "replace"))
     except OSError as error:
         raise EvalsetError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise EvalsetError(f"{path}: line {line}: not UTF-8 or UTF-16; save the file as UTF-8") from error
     except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise EvalsetError(f"{path}: the file is empty") from error
         raise EvalsetError(f"{path}: line {error.lineno}, column {error.colno}: not JSON: {_cause(error)}") from error
     except RecursionError as error:
         raise EvalsetError(f"{path}: nested too deeply") from error
