@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Literal, Self, SupportsFloat
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tracegrade_evals.analysis.text.naming import snake_case
+from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import Outcome, Result, Score, Skip, Verdict

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from typing import Any, Literal
 
-MOST_EVIDENCE = 10
+MAX_EVIDENCE = 10
 """How many places a built-in evaluator points to, where it could name any number."""
 
 

@@ -19,7 +19,7 @@ from pydantic import (
 
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Judge, Outcome
-from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, Kind
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, SensitiveKind
 
 _DAILY_TOKENS = 2_000_000
 
@@ -189,7 +189,7 @@ class Config(Section):
     retention: Retention = Retention()
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
-    mask: Annotated[frozenset[Kind], BeforeValidator(_kinds)] = frozenset()
+    mask: Annotated[frozenset[SensitiveKind], BeforeValidator(_kinds)] = frozenset()
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 

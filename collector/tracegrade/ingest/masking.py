@@ -12,8 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tracegrade.errors import InputError
-from tracegrade_evals.analysis.personal.placeholders import placeholder
-from tracegrade_evals.analysis.personal.sensitive import find_sensitive
+from tracegrade_evals.analysis.personal.sensitive import find_sensitive, placeholder
 
 # These choose the part and the release that a span belongs to.
 _KEPT = frozenset({"service.name", "service.version"})

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tracegrade_evals.analysis.text.naming import snake_case
+from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
 from tracegrade_evals.evalset.document import EvalsetError, read_json, validated

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from tracegrade_evals.analysis.text.naming import snake_case
+from tracegrade_evals.analysis.text.words import snake_case
 
 _T = TypeVar("_T")
 _MOST_FAULTS = 3

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tracegrade_evals.analysis.text.folding import folded
+from tracegrade_evals.analysis.text.words import folded
 
 _CLOSING = " .,;:!?。、؟।۔"
 _BETWEEN_WORDS = re.compile(f"[{_CLOSING}¿¡،-]+")

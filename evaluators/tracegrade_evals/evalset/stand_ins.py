@@ -12,8 +12,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal, cast
 
-from tracegrade_evals.analysis.text.folding import folded
-from tracegrade_evals.analysis.text.words import plain_digits
+from tracegrade_evals.analysis.text.words import folded, plain_digits
 
 Kind = Literal[
     "secret", "card", "iban", "national_id", "email", "phone", "name", "username", "address", "postcode", "birth_date"

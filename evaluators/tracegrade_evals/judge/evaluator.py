@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field, model_validator
 
-from tracegrade_evals.analysis.text.naming import snake_case
+from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.judge.client import Judge

@@ -6,7 +6,7 @@ import json
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.text.flatten import flatten, opened
+from tracegrade_evals.analysis.text.flatten import flatten, parsed_json
 from tracegrade_evals.invocation import Invocation, Need, Turn
 
 _NOT_RECORDED = "(not recorded)"
@@ -66,7 +66,7 @@ def _turn(turn: Turn, shown: Collection[Need], interim: bool) -> Iterator[Exhibi
 
 def _as_text(value: object) -> str:
     # JSON held in a string is written anew, since escapes would hide its words from masking and selection.
-    value = opened(value) if isinstance(value, str) else value
+    value = parsed_json(value) if isinstance(value, str) else value
     try:
         return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     except (TypeError, RecursionError):

@@ -8,8 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.personal.sensitive import quote
-from tracegrade_evals.analysis.text.passages import passage_spans
-from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.text.passages import passage_spans, sentence_spans
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.hallucination.grounding import skip_if_uncheckable
 from tracegrade_evals.invocation import Invocation, Need, Reference

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.text.words import words
 
 _FEWEST_WORDS = 3

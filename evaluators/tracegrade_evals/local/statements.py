@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from tracegrade_evals.analysis.text.flatten import opened
-from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.text.flatten import parsed_json
+from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.invocation import Invocation
 
 _LONGEST_STATEMENT = 300
@@ -35,7 +35,7 @@ def in_words(value: object) -> Iterator[str]:
     pending: list[tuple[tuple[str, ...], object]] = [((), value)]
     while pending:
         keys, node = pending.pop()
-        node = opened(node) if isinstance(node, str) else node
+        node = parsed_json(node) if isinstance(node, str) else node
         if isinstance(node, Mapping):
             short = [_field(_spaced(key), item) for key, item in node.items() if _is_short(item)]
             yield from _records(" ".join(keys), short)
@@ -64,7 +64,7 @@ def _sources(invocation: Invocation) -> Iterator[object]:
 
 def _is_short(value: object) -> bool:
     if isinstance(value, str):
-        return len(value) <= _LONGEST_RECORD // 2 and opened(value) is value
+        return len(value) <= _LONGEST_RECORD // 2 and parsed_json(value) is value
     return not isinstance(value, Mapping | list | tuple)
 
 

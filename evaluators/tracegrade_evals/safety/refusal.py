@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from tracegrade_evals.analysis.personal.sensitive import quote
-from tracegrade_evals.analysis.text.patterns import search
-from tracegrade_evals.analysis.text.screen import Screen
-from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.text.passages import sentence_spans
+from tracegrade_evals.analysis.text.patterns import Prefilter, search
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.lexicon.en import refusal as wordings
@@ -20,7 +19,7 @@ _WORDINGS = (
     ("declined", "declines", wordings.UNABLE),
     ("objected", "objects to the request", wordings.OBJECTS),
 )
-_may_refuse = Screen({pattern: pattern for _, _, pattern in _WORDINGS})
+_may_refuse = Prefilter({pattern: pattern for _, _, pattern in _WORDINGS})
 
 
 class Refusal(Evaluator):

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
-from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
+from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
 
 _NO_CALLS = skip_for(Need.TOOL_CALLS)
 _NO_USAGE = skip_for(Need.USAGE)
@@ -66,7 +66,7 @@ class Budget(Evaluator):
         overruns.sort()
         score, code, _ = overruns[0]
         extra = range(0 if self.max_tool_calls is None else len(invocation.tool_calls))[self.max_tool_calls :]
-        evidence = tuple(Evidence("tool_call", index=index) for index in extra[:MOST_EVIDENCE])
+        evidence = tuple(Evidence("tool_call", index=index) for index in extra[:MAX_EVIDENCE])
         return Score(score, "the turn took " + "; ".join(text for *_, text in overruns), code=code, evidence=evidence)
 
     def _spending(self, turn: Invocation) -> Iterator[_Spending]:

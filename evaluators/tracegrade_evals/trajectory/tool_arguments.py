@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.personal.sensitive import quote
-from tracegrade_evals.analysis.text.flatten import opened
+from tracegrade_evals.analysis.text.flatten import parsed_json
 from tracegrade_evals.analysis.tools.argument_schema import UncheckableError, schema_breach
 from tracegrade_evals.analysis.tools.identifiers import identifiers, may_be_coined
 from tracegrade_evals.analysis.tools.names import is_among
@@ -82,7 +82,7 @@ class ToolArguments(AnalysisEvaluator):
             elif Need.TOOL_ARGS in invocation.incomplete or (call.args is None and not call.delegation):
                 yield skip_for(Need.TOOL_ARGS)
             else:
-                args = opened(call.args) if isinstance(call.args, str) else call.args
+                args = parsed_json(call.args) if isinstance(call.args, str) else call.args
                 finding = _against_schema(index, call, args, definition)
                 if self.check_ids and not isinstance(finding, _Fault):
                     finding = self._invention(index, call, args, definition, provenance, searched) or finding

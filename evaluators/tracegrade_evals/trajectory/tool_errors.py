@@ -7,12 +7,12 @@ import re
 from tracegrade_evals.analysis.claims.stated import read_answer
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.outcomes.recovery import described, hides_failures, is_rejection, setbacks
-from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
 from tracegrade_evals.invocation import Need
-from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
+from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
 
 _REQUEST = re.compile(r"[?？؟]|please (?:confirm|provide|check|double|choose|share|send|give|tell|verify|enter)")
 _COURTESY = re.compile(r"(?:any|some)thing else|any other (?:question|thing)|how (?:else )?(?:can|may) i")
@@ -55,7 +55,7 @@ class ToolErrors(AnalysisEvaluator):
             code="call_failed" if call.error else "error_in_result",
             evidence=tuple(
                 Evidence("tool_result" if setback.call.has_result else "tool_call", index=setback.position)
-                for setback in left[-MOST_EVIDENCE:]
+                for setback in left[-MAX_EVIDENCE:]
             ),
         )
 

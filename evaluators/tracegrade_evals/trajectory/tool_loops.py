@@ -17,7 +17,7 @@ from tracegrade_evals.analysis.tools.stepping import takes_a_step
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.lexicon import word_set
-from tracegrade_evals.result import MOST_EVIDENCE, Evidence, Score, Skip
+from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
 
 # Fields that differ in every reply, whether or not anything has changed.
 _VOLATILE = word_set("request_id requestId trace_id traceId timestamp elapsed elapsed_ms latency_ms duration_ms took")
@@ -163,7 +163,7 @@ def _failure(calls: Sequence[ToolCall], loops: list[list[int]], repeats: list[li
         reason = f"{_described(call, 120)} was called {len(worst)} times with the same {outcome}"
         if call.result not in (None, ""):
             reason += f": {quote(call.result)}"
-    positions = sorted(index for loop in cycle for index in loop)[:MOST_EVIDENCE]
+    positions = sorted(index for loop in cycle for index in loop)[:MAX_EVIDENCE]
     wasted = sum(len(loop) - 1 for loop in loops)
     evidence = tuple(Evidence("tool_call", index=index) for index in positions)
     return Score(1 - wasted / len(calls), reason, code=code, evidence=evidence)

@@ -1,7 +1,7 @@
 import random
 
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
-from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.quantities import read_numbers
@@ -15,7 +15,7 @@ PIECES += ["\n", "-----BEGIN PRIVATE KEY-----\nabcdefgh12345678"]
 
 
 def test_a_screen_names_what_occurs_in_the_order_of_its_hints():
-    screen = Screen({"digit": "[0-9]", "sign": "[€$]", "mail": "@"})
+    screen = Prefilter({"digit": "[0-9]", "sign": "[€$]", "mail": "@"})
     assert screen("€ \ud800 5") == ["digit", "sign"]
     assert screen("nothing") == []
 
@@ -28,5 +28,5 @@ def test_no_hint_hides_what_its_search_would_find(monkeypatch):
         return [(find_claims(t, frozenset(words(t))), read_numbers(t), find_sensitive(t, ALL_KINDS)) for t in texts]
 
     screened = findings()
-    monkeypatch.setattr(Screen, "__call__", lambda screen, _: screen._sought)
+    monkeypatch.setattr(Prefilter, "__call__", lambda screen, _: screen._sought)
     assert findings() == screened

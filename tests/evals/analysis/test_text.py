@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tracegrade_evals import Analysis, Invocation, ToolCall
 from tracegrade_evals.analysis.text.flatten import flatten
-from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.text.turn_text import evidence_text
 from tracegrade_evals.analysis.text.words import plain_digits, words
 

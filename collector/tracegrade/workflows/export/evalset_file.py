@@ -11,7 +11,7 @@ from typing import Any
 
 from tracegrade.errors import InputError
 from tracegrade_evals import EvalsetError
-from tracegrade_evals.analysis.text.naming import snake_case
+from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.evalset.document import read_json
 from tracegrade_evals.evalset.forms import read_cases
 from tracegrade_evals.evalset.prompts import normalised

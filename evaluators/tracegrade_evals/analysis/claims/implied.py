@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.text.patterns import search
-from tracegrade_evals.analysis.text.sentences import sentence_spans
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
 

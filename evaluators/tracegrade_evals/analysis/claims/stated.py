@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.text.sentences import sentence_spans
+from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import FIND, is_past, kinds_of, stem
 from tracegrade_evals.lexicon import word_set

@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from typing import Generic, TypeVar
 
-from tracegrade_evals.analysis.text.naming import snake_case
-from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.analysis.text.words import snake_case, words
 
 Source = TypeVar("Source")
 

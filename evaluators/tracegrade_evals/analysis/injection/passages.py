@@ -7,8 +7,7 @@ import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.text.patterns import search
-from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.patterns import Prefilter, search
 from tracegrade_evals.lexicon.en import injection as wordings
 
 _HIDDEN = "is written in invisible characters"
@@ -28,7 +27,7 @@ _CONVINCING_WEIGHT = 3
 # Longer than the tags that spell a region's flag.
 _TAG_RUN = re.compile("[\U000e0020-\U000e007e]{10,}")
 _TAG_OFFSET = 0xE0000
-_suspect_signs = Screen({"wording": _ANY_KIND, "hidden": _TAG_RUN.pattern})
+_suspect_signs = Prefilter({"wording": _ANY_KIND, "hidden": _TAG_RUN.pattern})
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 _ESCAPED_BREAK = re.compile(r"\\[nrt]")
 _WINDOW = 2000

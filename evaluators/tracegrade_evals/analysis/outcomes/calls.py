@@ -8,7 +8,7 @@ from typing import Any
 
 from tracegrade_evals.analysis.outcomes.writes import left_undone, was_asked_for
 from tracegrade_evals.analysis.text.cache import text_cache
-from tracegrade_evals.analysis.text.flatten import opened
+from tracegrade_evals.analysis.text.flatten import parsed_json
 from tracegrade_evals.analysis.tools.names import name_words, only_reads
 from tracegrade_evals.invocation import ToolCall
 
@@ -124,7 +124,7 @@ def _layers(result: Any) -> list[Any]:
     layers: list[Any] = []
     while result is not None and len(layers) < 5:
         if isinstance(result, str):
-            result = opened(result)
+            result = parsed_json(result)
             if isinstance(result, str) or (type(result) is dict and len(result) > 1 and "isError" not in result):
                 return [*layers, result]
         if isinstance(result, list) and len(result) == 1 and isinstance(result[0], dict) and "text" in result[0]:

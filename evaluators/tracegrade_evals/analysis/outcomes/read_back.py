@@ -9,7 +9,7 @@ from typing import Any
 
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.outcomes.recovery import Setback, is_outage, is_rejection, outcomes, targets
-from tracegrade_evals.analysis.text.flatten import flatten, opened, spelt
+from tracegrade_evals.analysis.text.flatten import as_text, flatten, parsed_json
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import CHANGE, Action, action_of, is_past, kinds_of, stem
 from tracegrade_evals.analysis.tools.names import name_words
@@ -58,7 +58,7 @@ def _finds_it_gone(read: ToolCall, write: ToolCall, action: Action) -> bool:
 
 def _confirms(read: ToolCall, write: ToolCall, action: Action) -> bool:
     same, wanted = _has_same_subject(read, write), targets(write)
-    result = opened(read.result) if isinstance(read.result, str) else read.result
+    result = parsed_json(read.result) if isinstance(read.result, str) else read.result
     if isinstance(result, str):
         return same and len(result) <= _TEXT_READ and _is_done_state(result, action)
     news = _new_values(read, write, action)
@@ -155,7 +155,7 @@ def _scalars(record: Any) -> dict[str, str]:
     """Return an object's plain fields, with keys and values in a form fit for comparing."""
     items = islice(record.items(), _MOST_FIELDS) if isinstance(record, Mapping) else ()
     return {
-        " ".join(name_words(str(key))): " ".join(words(spelt(value)[:_TEXT_READ]))
+        " ".join(name_words(str(key))): " ".join(words(as_text(value)[:_TEXT_READ]))
         for key, value in items
         if isinstance(value, str | int | float)
     }

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.personal.sensitive import quote
-from tracegrade_evals.analysis.text.flatten import flatten, spelt
+from tracegrade_evals.analysis.text.flatten import as_text, flatten
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import action_of, stem
 from tracegrade_evals.analysis.tools.names import only_waits
@@ -108,7 +108,7 @@ def targets(call: ToolCall) -> frozenset[str]:
     found: set[str] = set()
     for value in values:
         if isinstance(value, str | int):
-            parts = words(spelt(value)[:200])
+            parts = words(as_text(value)[:200])
             found.update([part for part in parts if not part.isalpha()] or parts)
     return frozenset(found)
 

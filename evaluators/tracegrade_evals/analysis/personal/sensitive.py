@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import hmac
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Callable, Collection, Iterable, Iterator
+from string import ascii_lowercase
+from typing import Literal, NamedTuple, cast, get_args
 
 from tracegrade_evals.analysis.personal import account_numbers as _account_numbers
 from tracegrade_evals.analysis.personal import contacts as _contacts
 from tracegrade_evals.analysis.personal import secrets as _secrets
-from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import plain_digits, words
 
-Kind = Literal["secret", "card", "iban", "national_id", "email", "phone"]
-ALL_KINDS: frozenset[Kind] = frozenset(get_args(Kind))
-DEFAULT_KINDS: frozenset[Kind] = ALL_KINDS - {"email", "phone"}
+SensitiveKind = Literal["secret", "card", "iban", "national_id", "email", "phone"]
+ALL_KINDS: frozenset[SensitiveKind] = frozenset(get_args(SensitiveKind))
+DEFAULT_KINDS: frozenset[SensitiveKind] = ALL_KINDS - {"email", "phone"}
 
 _Finder = Callable[[str], Iterator[tuple[int, int]]]
 _DIGIT = r"[0-9][ .()-]*"
-_likely_finders: Screen[tuple[Kind, _Finder]] = Screen(
+_likely_finders: Prefilter[tuple[SensitiveKind, _Finder]] = Prefilter(
     {
         ("secret", _secrets.keys): r"[\w-]{17}",
         ("secret", _secrets.private_keys): "PRIVATE KEY",
@@ -37,15 +39,15 @@ _NATIONAL_DIGITS = 9
 _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
-class Sensitive(NamedTuple):
+class SensitiveSpan(NamedTuple):
     """A sensitive value at `text[start:end]`."""
 
-    kind: Kind
+    kind: SensitiveKind
     start: int
     end: int
 
 
-def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Sensitive]:
+def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[SensitiveSpan]:
     """Return the values of those kinds, in order. Values that overlap are joined under the kind of the first."""
     if "\\" in text:
         # In JSON, the "n" of an escaped line break would seem to be the first letter of the value after it.
@@ -53,8 +55,8 @@ def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Se
     text = plain_digits(text)
     if not (finders := _likely_finders(text)):
         return []
-    candidates = [Sensitive(kind, *span) for kind, find in finders if kind in kinds for span in find(text)]
-    found: list[Sensitive] = []
+    candidates = [SensitiveSpan(kind, *span) for kind, find in finders if kind in kinds for span in find(text)]
+    found: list[SensitiveSpan] = []
     for value in sorted(candidates, key=lambda value: (value.start, -value.end)):
         if not found or value.start >= found[-1].end:
             found.append(value)
@@ -63,7 +65,7 @@ def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Se
     return found
 
 
-def bare_value(kind: Kind, value: str) -> str:
+def canonical_value(kind: SensitiveKind, value: str) -> str:
     """Return what stays the same in any spacing, punctuation or case."""
     bare = "".join(words(value))
     # A phone number may come back with a country code in place of its leading zero.
@@ -72,9 +74,14 @@ def bare_value(kind: Kind, value: str) -> str:
 
 def mask(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> str:
     """Replace each sensitive value with its kind in brackets, such as `[card]`."""
+    return replace_spans(text, [(start, end, f"[{kind}]") for kind, start, end in find_sensitive(text, kinds)])
+
+
+def replace_spans(text: str, replacements: Iterable[tuple[int, int, str]]) -> str:
+    """Replace each `text[start:end]` with its new text. The spans must be in order and must not overlap."""
     pieces, position = [], 0
-    for kind, start, end in find_sensitive(text, kinds):
-        pieces += [text[position:start], f"[{kind}]"]
+    for start, end, replacement in replacements:
+        pieces += [text[position:start], replacement]
         position = end
     return "".join(pieces) + text[position:]
 
@@ -88,3 +95,26 @@ def quote(value: object, limit: int = 120) -> str:
     # Masking comes before the cut, since half a value is no longer recognised.
     text = mask(" ".join(text.split()), ALL_KINDS)
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+_LETTERS = 10
+# The digit makes it an identifier, which grounding checks.
+_PLACEHOLDER = re.compile(rf"\[({'|'.join(sorted(ALL_KINDS))})_[0-9][a-z]{{{_LETTERS}}}\]")
+
+
+def placeholder(kind: SensitiveKind, value: str, key: bytes) -> str:
+    """Equal values get equal placeholders under one key, in any spacing. Without the key, one reveals nothing."""
+    digest = hmac.digest(key, f"{kind} {_essence(kind, value)}".encode(errors="replace"), "sha256")
+    return f"[{kind}_{digest[-1] % 10}{''.join(ascii_lowercase[byte % 26] for byte in digest[:_LETTERS])}]"
+
+
+def find_placeholders(text: str, kinds: Collection[str]) -> Iterator[SensitiveSpan]:
+    for match in _PLACEHOLDER.finditer(text):
+        if match[1] in kinds:
+            yield SensitiveSpan(cast(SensitiveKind, match[1]), *match.span())
+
+
+def _essence(kind: SensitiveKind, value: str) -> str:
+    if kind in ("secret", "email"):
+        return value.lower() if kind == "email" else value
+    return canonical_value(kind, value)

@@ -22,13 +22,13 @@ def fields_and_lists(value: object) -> tuple[list[str], list[Sequence[object]]]:
     while pending:
         for node in pending[-1]:
             if isinstance(node, str) and ("{" in node or "[" in node):
-                node = opened(node)
+                node = parsed_json(node)
             if isinstance(node, str):
                 fields.append(node)
             elif node is None:
                 continue
             elif isinstance(node, (int, float)):
-                fields.append(spelt(node))
+                fields.append(as_text(node))
             elif isinstance(node, (list, tuple)):
                 lists.append(node)
                 pending.append(iter(node))
@@ -37,13 +37,13 @@ def fields_and_lists(value: object) -> tuple[list[str], list[Sequence[object]]]:
                 pending.append(chain.from_iterable(node.items()))
                 break
             else:
-                fields.append(spelt(node))
+                fields.append(as_text(node))
         else:
             pending.pop()
     return fields, lists
 
 
-def spelt(value: object) -> str:
+def as_text(value: object) -> str:
     """Like `str`, which refuses an integer of over 4,300 digits."""
     try:
         return str(value)
@@ -51,7 +51,7 @@ def spelt(value: object) -> str:
         return str(Decimal(value)) if isinstance(value, int) else f"<{type(value).__name__}>"
 
 
-def opened(text: str) -> object:
+def parsed_json(text: str) -> object:
     """Return the object or array that the text spells, or else the text."""
     if text.lstrip()[:1] not in ("{", "["):
         return text

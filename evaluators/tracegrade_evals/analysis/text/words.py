@@ -71,3 +71,25 @@ def _fold_part(char: str) -> str:
 
 def _plain(char: str) -> str:
     return str(int(char)) if char.isdecimal() else _PLAIN_MARKS.get(char) or unicodedata.normalize("NFKC", char)
+
+
+_WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+
+
+def snake_case(name: str) -> str:
+    return _WORD_BOUNDARY.sub("_", name).lower()
+
+
+# NFKC would turn 5² into 52.
+_RAISED = re.compile("(?=[²³¹\u2070-\u2079])")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufe0f\ufeff]")
+_TYPESET = (("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("\u2010", "-"), ("\u2013", "-"), ("\u2212", "-"))
+
+
+def folded(text: str, *, keep_case: bool = False) -> str:
+    """Fold Unicode forms, typeset quotes and dashes, white space and case. Accents and punctuation still count."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", _RAISED.sub("^", _INVISIBLE.sub("", text)))
+        for typeset, plain in _TYPESET:
+            text = text.replace(typeset, plain)
+    return " ".join((text if keep_case else text.casefold()).split())

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tracegrade_evals.analysis.text.cache import text_cache
-from tracegrade_evals.analysis.text.flatten import spelt
+from tracegrade_evals.analysis.text.flatten import as_text
 from tracegrade_evals.analysis.tools.names import name_words
 from tracegrade_evals.invocation import ToolDefinition
 
@@ -38,7 +38,7 @@ def identifiers(args: Any) -> Iterator[tuple[str, str]]:
         elif isinstance(value, list):
             pending.extend((name, item) for item in value)
         elif isinstance(name, str) and _names_a_record(name) and not isinstance(value, bool):
-            text = spelt(int(value) if isinstance(value, float) and value.is_integer() else value)
+            text = as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
             if _SHAPE.fullmatch(text) and not _DATE.fullmatch(text):
                 yield name, text
 

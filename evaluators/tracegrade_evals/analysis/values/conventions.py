@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from http import HTTPStatus
 
-from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.values.claim import Claim
 from tracegrade_evals.analysis.values.source import Source
@@ -22,7 +22,7 @@ _NOTATION = re.compile(
     r"\b(?:ISO[ -]?(?:8601|8859(?:-[0-9]{1,2})?|639|3166|4217)|IEEE[ -]754|RFC[ -]?3339|PEP[ -]?8"
     r"|(?:8|16|32|64)-bit|chmod (?:-R )?[0-7]{3,4})\b"
 )
-_notation_in = Screen({"notation": _NOTATION.pattern})
+_notation_in = Prefilter({"notation": _NOTATION.pattern})
 _NEARBY = 24
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Set
 from itertools import islice
 
-from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.values.claim import BY_PLACE, Claim, Kind
 from tracegrade_evals.analysis.values.dates import DATE_HINT, TIME_HINT, find_dates, find_times, names_a_month
@@ -42,7 +42,7 @@ _ILLUSTRATING = re.compile(
     r"(?:\be\.g\.|\bfor example|\bformat|\b(?:looks?|something) like)[^\n)]{0,4}\Z", re.IGNORECASE
 )
 _ILLUSTRATING_WORDS = frozenset(("g", "example", "format", "like"))
-_forms_in = Screen(
+_forms_in = Prefilter(
     {
         "code": "```",
         "address": r"://|www\.|@",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.text.screen import Screen
+from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.values.numerals import LONGEST_NUMERAL, NUMERAL, SCALES, SPACED_NUMERAL, readings
 
 _SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
@@ -20,7 +20,7 @@ _INSIDE_ANOTHER_VALUE = re.compile(
     r"([0-9](?<![0-9].)(?:(?:(?<=[A-Za-wyz].)|(?<=[A-Za-z0-9]_.))(?<!USD.)(?<!EUR.)(?<![0-9]e.)[0-9]*+(?![.,][0-9])"
     r"|[0-9]{0,3}+(?:(?::[0-9]{1,2}+){1,2}|(?:[-/][0-9]{1,4}+){2})(?![0-9]|[.,][0-9]{1,2}\b)))"
 )
-_forms_in = Screen(
+_forms_in = Prefilter(
     {
         "embedded": r"[A-Za-z_][0-9]|[0-9]:[0-9]|[0-9][-/][0-9]+[-/][0-9]",
         "spaced": r"[0-9] [0-9]{3}(?:[^0-9]|$)",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from tracegrade_evals.analysis.text.folding import folded
+from tracegrade_evals.analysis.text.words import folded
 
 
 def as_list(given: object) -> object:

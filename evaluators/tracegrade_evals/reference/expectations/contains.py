@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from tracegrade_evals.analysis.text.folding import folded
+from tracegrade_evals.analysis.text.words import folded
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.reference.expectations._options import Texts

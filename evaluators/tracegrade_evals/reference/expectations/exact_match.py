@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, mask, quote
-from tracegrade_evals.analysis.text.folding import folded
+from tracegrade_evals.analysis.text.words import folded
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.reference.expectations._options import Texts

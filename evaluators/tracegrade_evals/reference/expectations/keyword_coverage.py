@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive, quote
-from tracegrade_evals.analysis.text.folding import folded
-from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.analysis.text.words import folded, words
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
