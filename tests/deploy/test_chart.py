@@ -10,7 +10,7 @@ from tests.support.deployment import DEPLOY, ROOT, TOKENS, parsed
 from tests.support.programs import program
 from tracegrade.cli import main
 from tracegrade.config import load_config
-from tracegrade.service.access.hosts import host_names
+from tracegrade.service.access.policy import host_names
 
 CHART = DEPLOY / "helm/tracegrade"
 SECRETS = {

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import msgspec
 
+from tracegrade.cli.options import authorization
 from tracegrade.cli.sending.tls_trouble import tls_trouble
 from tracegrade.errors import InputError
-from tracegrade.service.access.token_variables import authorization
 from tracegrade.service.access.tokens import READ, REVIEW
 
 T = TypeVar("T")

@@ -10,8 +10,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tracegrade.cli.progress import ProgressLine
-from tracegrade.cli.terminal import plain
+from tracegrade.cli.terminal import ProgressLine, plain
 from tracegrade.text import counted
 from tracegrade.workflows.calibrate.intervals import Estimate
 from tracegrade.workflows.calibrate.report import Disagreement, Report, SelfAgreement, describe
@@ -19,7 +18,7 @@ from tracegrade_evals import Outcome, Result
 
 
 def with_progress(results: Iterable[Result], total: int) -> Iterator[Result]:
-    """The first error is shown at once, so that nobody waits out a run against a dead judge."""
+    """Show progress, and the first error at once, so that nobody waits out a run against a dead judge."""
     progress, errors = ProgressLine(), 0
     for count, result in enumerate(results, 1):
         yield result

@@ -10,13 +10,13 @@ from click.core import ParameterSource
 from tracegrade.cli.options import config_option, url_option
 
 
-@click.command(short_help="Say why traces are not scored, and how to mend it.")
+@click.command(short_help="Say why traces are not scored, and how to fix it.")
 @click.argument("files", nargs=-1, metavar="[FILE...]")
 @url_option
 @config_option
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: bool) -> None:
-    """Say what arrives from each service, what is missing, and which setting mends it.
+    """Say what arrives from each service, what is missing, and which setting fixes it.
 
     Examines the trace files given, or with none, a running service. A configured judge is tried once.
     """
@@ -27,7 +27,7 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
     from tracegrade.ingest.files import read_exports
     from tracegrade.workflows.doctor.examination import examine
     from tracegrade.workflows.doctor.judge import try_judges
-    from tracegrade.workflows.doctor.report import Report
+    from tracegrade.workflows.doctor.report import DoctorReport
     from tracegrade.workflows.invocation_json import encode_json
     from tracegrade.workflows.score import graded_store
 
@@ -41,7 +41,7 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
     elif click.get_current_context().get_parameter_source("config_path") is ParameterSource.COMMANDLINE:
         raise click.UsageError("--config applies to files; a running service is examined under its own config")
     else:
-        report = call_api(url, "/api/v1/doctor", Report, {})
+        report = call_api(url, "/api/v1/doctor", DoctorReport, {})
     if as_json:
         click.echo(encode_json(report))
     else:

@@ -11,16 +11,16 @@ from rich.text import Text
 
 from tracegrade.cli.terminal import plain
 from tracegrade.text import counted
-from tracegrade.workflows.doctor.report import Arrived, EvaluatorCounts, Finding, Report, ServiceReport
+from tracegrade.workflows.doctor.report import DoctorReport, EvaluatorCounts, Finding, Presence, ServiceReport
 
 
-def print_report(console: Console, report: Report) -> None:
+def print_report(console: Console, report: DoctorReport) -> None:
     for service in report.services:
         console.print(plain(service.service or "(no service name)", style="bold underline"))
         console.print(Padding(_facts(service), (0, 0, 1, 2), expand=False))
         _print_findings(console, service.findings)
-    for trial in (each for each in report.judges if each.works):
-        console.print(plain(f"The judge {trial.model} graded a test turn in {trial.seconds:g} s."), "\n")
+    for checked in (each for each in report.judges if each.works):
+        console.print(plain(f"The judge {checked.model} graded a test turn in {checked.seconds:g} s."), "\n")
     _print_findings(console, report.findings)
     findings = [*report.findings, *(finding for service in report.services for finding in service.findings)]
     problems = sum(finding.severity == "problem" for finding in findings)
@@ -44,7 +44,7 @@ def _facts(service: ServiceReport) -> Table:
     return table
 
 
-def _share(arrived: Arrived) -> str:
+def _share(arrived: Presence) -> str:
     return arrived.name if arrived.present == arrived.of else f"{arrived.name} ({arrived.present} of {arrived.of})"
 
 

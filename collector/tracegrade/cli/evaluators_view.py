@@ -25,6 +25,8 @@ from tracegrade_evals.loading import LoadError, find_evaluator, installed_names
 
 @dataclass(frozen=True)
 class Description:
+    """One evaluator as `tracegrade evaluators --json` prints it."""
+
     type: str
     description: str
     runs_as: list[str]

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from tracegrade.cli.filters import filter_from, filter_options
-from tracegrade.cli.options import store_option
+from tracegrade.cli.options import filter_from, filter_options, store_option
 from tracegrade.text import printable
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import click
 
-from tracegrade.cli.filters import filter_from
-from tracegrade.cli.options import store_option
+from tracegrade.cli.options import filter_from, store_option
 
 
 @click.command()

@@ -11,8 +11,7 @@ from typing import Any
 
 import click
 
-from tracegrade.cli.filters import filter_from, filter_options_with_agent_name
-from tracegrade.cli.options import config_option
+from tracegrade.cli.options import config_option, filter_from, filter_options_with_agent_name
 from tracegrade.errors import InputError
 
 _SHARE = click.FloatRange(0, 1)

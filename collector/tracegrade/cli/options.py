@@ -1,10 +1,15 @@
-"""Options that several commands share."""
+"""The flags, filters and tokens that several commands share."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from tracegrade.errors import InputError
+from tracegrade.service.access.tokens import tokens_in
 
 config_option = click.option(
     "--config",
@@ -32,3 +37,77 @@ url_option = click.option(
     metavar="URL",
     help="The web port of a running service.",
 )
+
+
+def given_tokens(name: str) -> tuple[str, ...]:
+    return tokens_in(click.get_current_context().obj, name)
+
+
+def authorization(*names: str) -> dict[str, str]:
+    """Return the header for the first token in the first of these variables that is set."""
+    for name in names:
+        if tokens := given_tokens(name):
+            return {"Authorization": f"Bearer {tokens[0]}"}
+    return {}
+
+
+if TYPE_CHECKING:
+    from tracegrade.store.filter import Filter
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_AGENT = click.option("--agent", metavar="NAME", help="Only this agent.")
+_AGENT_NAME = click.option("--agent-name", metavar="NAME", help="Only this agent.")
+_OPTIONS = (
+    click.option("--service", metavar="NAME", help="Only this service."),
+    click.option("--environment", metavar="NAME", help="Only this environment."),
+    _AGENT,
+    click.option("--version", metavar="VERSION", help="Only this service version."),
+    click.option("--session-id", metavar="ID", help="Only this conversation. Needs --service."),
+    click.option("--trace-id", metavar="ID", help="Only this trace."),
+    click.option("--evaluator", metavar="NAME", help="Only those with a stored result from this evaluator."),
+    click.option(
+        "--outcome",
+        type=click.Choice(["pass", "fail", "skipped", "error"]),
+        help="Only those with this stored outcome, from --evaluator if that is given.",
+    ),
+    click.option("--tool", metavar="NAME", help="Only those that called this tool."),
+    click.option("--since", metavar="WHEN", help="Only those begun since: 24h, 7d, or an ISO 8601 time."),
+    click.option("--until", metavar="WHEN", help="Only those begun before then, in the same forms."),
+    click.option("--text", help="Only those that hold this text, in any case."),
+    click.option(
+        "--review",
+        type=click.Choice(["good", "bad", "any", "none"]),
+        help="Only those with this label, with any review, or with none.",
+    ),
+)
+
+
+def filter_options(command: F) -> F:
+    """Add the flags that choose stored invocations. The command takes them as `**filters`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def filter_options_with_agent_name(command: F) -> F:
+    """Add those flags to a command whose `--agent` means something else."""
+    for option in reversed(_OPTIONS):
+        command = (_AGENT_NAME if option is _AGENT else option)(command)
+    return command
+
+
+def filter_from(filters: Mapping[str, str | None]) -> Filter:
+    from pydantic import ValidationError
+
+    from tracegrade.store.filter import Filter
+
+    try:
+        wanted = Filter.model_validate(filters)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        flag = str(fault["loc"][0]).replace("_", "-")
+        raise InputError(f"--{flag}: {fault['msg'].removeprefix('Value error, ')}") from error
+    if wanted.session_id and not wanted.service:
+        raise InputError("--session-id needs --service too")
+    return wanted

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import click
 
-from tracegrade.cli.filters import filter_from, filter_options
-from tracegrade.cli.options import config_option, store_option
+from tracegrade.cli.options import config_option, filter_from, filter_options, store_option
 from tracegrade.errors import InputError
 
 _BIASING = ("outcome", "session_id", "trace_id", "tool", "text", "review")

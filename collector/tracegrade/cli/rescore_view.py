@@ -9,8 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from tracegrade.cli.progress import ProgressLine
-from tracegrade.cli.terminal import plain
+from tracegrade.cli.terminal import ProgressLine, plain
 from tracegrade.store.record import Record
 from tracegrade.text import counted
 from tracegrade.workflows.rescore.comparison import Change, EvaluatorReport, Report, Totals

@@ -20,7 +20,7 @@ def score(files: tuple[Path, ...], config_path: Path | None, as_json: bool) -> N
     """
     from itertools import chain
 
-    from tracegrade.cli.score_table import print_scores
+    from tracegrade.cli.score_view import print_scores
     from tracegrade.cli.terminal import console
     from tracegrade.config import load_config
     from tracegrade.ingest.files import read_exports

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from tracegrade.service.access.token_variables import authorization
+from tracegrade.cli.options import authorization
 from tracegrade.service.access.tokens import SEND
 from tracegrade.service.addresses import Addresses
 

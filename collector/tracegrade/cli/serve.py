@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tracegrade.cli.options import PORT, config_option, store_option
+from tracegrade.cli.options import PORT, config_option, given_tokens, store_option
 from tracegrade.errors import InputError
 from tracegrade.importing import lasting_imports
-from tracegrade.service.access.hosts import host_names, is_loopback
-from tracegrade.service.access.token_variables import given_tokens
+from tracegrade.service.access.policy import host_names, is_loopback
 from tracegrade.service.access.tokens import READ, REVIEW, SEND
 from tracegrade.service.addresses import Addresses, Role
 

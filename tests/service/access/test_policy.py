@@ -5,10 +5,8 @@ from hypothesis import strategies as st
 
 from tracegrade.errors import InputError
 from tracegrade.service.access.certificate import Certificate
-from tracegrade.service.access.hosts import host_names, is_loopback, is_ours
-from tracegrade.service.access.policy import Policy, Right
-from tracegrade.service.access.sessions import SESSION_SECONDS, new_session, token_behind
-from tracegrade.service.access.tokens import READ, SEND, tokens_in
+from tracegrade.service.access.policy import Permission, Policy, host_names, is_allowed_host, is_loopback
+from tracegrade.service.access.tokens import READ, SEND, SESSION_SECONDS, new_session, token_of_session, tokens_in
 from tracegrade.store.database import Database
 
 
@@ -38,9 +36,9 @@ def test_a_faulty_token_is_refused_and_not_quoted(tmp_path, value, file, cause):
 
 def test_what_each_token_allows():
     def rights(policy):
-        return [max(policy.anonymous, policy.right_of(token)) for token in ("", "s", "r", "v")]
+        return [max(policy.anonymous, policy.permission_of(token)) for token in ("", "s", "r", "v")]
 
-    none, read, review = Right
+    none, read, review = Permission
     assert rights(Policy(("s",), ("r",), ("v",))) == [none, none, read, review]
     assert rights(Policy(read=("r",))) == [none, none, review, none]
     assert rights(Policy(review=("v",))) == [read, read, read, review]
@@ -51,24 +49,24 @@ def test_what_each_token_allows():
 
 def test_a_session_ends_with_its_time_or_its_token():
     session = new_session("old", 1000)
-    assert token_behind(session, ["new", "old"], 999 + SESSION_SECONDS) == "old"
-    assert token_behind(session, ["new", "old"], 1000 + SESSION_SECONDS) == ""
-    assert token_behind(session, ["new"], 1000) == ""
-    assert token_behind("9" + session, ["old"], 1000) == ""
+    assert token_of_session(session, ["new", "old"], 999 + SESSION_SECONDS) == "old"
+    assert token_of_session(session, ["new", "old"], 1000 + SESSION_SECONDS) == ""
+    assert token_of_session(session, ["new"], 1000) == ""
+    assert token_of_session("9" + session, ["old"], 1000) == ""
 
 
 @given(st.text(st.characters()))
 def test_arbitrary_text_is_no_session_and_no_token(text):
-    assert token_behind(f"99999.{text}", ["a-long-token"], 0) == token_behind(text, ["a-long-token"], 0) == ""
-    assert Policy(read=("a-long-token",)).right_of(text) is Right.NONE
+    assert token_of_session(f"99999.{text}", ["a-long-token"], 0) == token_of_session(text, ["a-long-token"], 0) == ""
+    assert Policy(read=("a-long-token",)).permission_of(text) is Permission.NONE
 
 
 def test_host_names():
     allowed = host_names(["Grade.example:9464,other.example"])
     for name in ("localhost:1", "LOCALHOST.", "127.0.0.1", "[::1]:9464", "grade.example.:443", "other.example"):
-        assert is_ours(name, allowed), name
+        assert is_allowed_host(name, allowed), name
     for name in ("", "localhost.example", "127.0.0.1.example", "a.grade.example", "a.example@localhost"):
-        assert not is_ours(name, allowed), name
+        assert not is_allowed_host(name, allowed), name
     assert all(map(is_loopback, ["localhost", "127.0.0.2", "::1"]))
     assert not any(map(is_loopback, ["", "0.0.0.0", "::", "grade.example"]))
     with pytest.raises(InputError, match="no scheme"):

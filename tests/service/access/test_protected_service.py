@@ -24,7 +24,7 @@ from tests.support.otlp import in_trace, traces
 from tests.support.service import PROTOBUF, Reply, Service
 from tests.support.spans import agent, chat, says, user
 from tracegrade.cli import main
-from tracegrade.service.access.sessions import new_session
+from tracegrade.service.access.tokens import new_session
 
 pytestmark = pytest.mark.slow
 

@@ -13,8 +13,7 @@ from tests.support.spans import log, span
 from tests.support.turns import quote, turn
 from tracegrade.config import Config
 from tracegrade.ingest.files import read_exports
-from tracegrade.workflows.doctor.examination import examine
-from tracegrade.workflows.doctor.receiver import receiver_findings
+from tracegrade.workflows.doctor.examination import examine, receiver_findings
 from tracegrade.workflows.score import graded_store
 
 

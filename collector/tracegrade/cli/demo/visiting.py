@@ -10,13 +10,13 @@ import click
 from tracegrade.cli.api_client import call_api
 from tracegrade.cli.demo.story import play
 from tracegrade.cli.demo.target import Target
+from tracegrade.cli.options import authorization
 from tracegrade.cli.sending.endpoint import Endpoint
 from tracegrade.cli.sending.sender import Sender
 from tracegrade.cli.terminal import console
 from tracegrade.errors import InputError
 from tracegrade.ingest.files.notes import Notes, to_stderr
 from tracegrade.regression.report import RegressionList
-from tracegrade.service.access.token_variables import authorization
 from tracegrade.service.access.tokens import READ, REVIEW, SEND
 
 

@@ -16,6 +16,8 @@ _log = logging.getLogger(__name__)
 
 
 class Certificate:
+    """A certificate chain and its key, read again whenever their files change."""
+
     def __init__(self, chain: Path, key: Path) -> None:
         self._chain, self._key = chain, key
         self._lock = threading.Lock()  # gRPC asks from threads of its own.

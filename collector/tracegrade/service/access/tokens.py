@@ -1,4 +1,4 @@
-"""Bearer tokens: where they come from, and how they are compared."""
+"""Bearer tokens and the sign-in cookie: where they come from, and how they are checked."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ SEND, READ, REVIEW = "TRACEGRADE_SEND_TOKEN", "TRACEGRADE_READ_TOKEN", "TRACEGRA
 
 
 def take_token_variables() -> dict[str, str]:
-    """Move them out of the environment, so that no evaluator, and no process that we start, finds them there."""
+    """Move the tokens out of the environment, so that no evaluator or child process finds them there."""
     names = [name + suffix for name in (SEND, READ, REVIEW) for suffix in ("", "_FILE")]
     return {name: os.environ.pop(name) for name in names if name in os.environ}
 
 
 def tokens_in(variables: Mapping[str, str], name: str) -> tuple[str, ...]:
-    """An empty variable counts as unset. An empty file does not: that is a secret that failed to arrive."""
+    """Return a variable's tokens. An empty variable is unset, but an empty file is a secret that failed to arrive."""
     text, path = variables.get(name, ""), variables.get(f"{name}_FILE", "")
     if text and path:
         raise InputError(f"set {name} or {name}_FILE, not both")
@@ -47,10 +47,34 @@ def bearer_of(authorization: str) -> str:
 
 
 def is_among(offered: str, secrets: Sequence[str]) -> bool:
-    """Compares digests, and all of them, so that the time taken tells neither a length nor which one matched."""
+    """Compare in constant time, so that timing reveals neither a length nor which secret matched."""
     digest = _digest(offered)
     return sum(hmac.compare_digest(digest, _digest(secret)) for secret in secrets) > 0
 
 
 def _digest(text: str) -> bytes:
     return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+
+
+COOKIE = "tracegrade_session"
+SESSION_SECONDS = 12 * 3600
+
+
+def new_session(token: str, now: float) -> str:
+    """Return the sign-in cookie: an expiry time, signed with the token.
+
+    Nothing is stored, so every replica accepts it, and it ends when its token is withdrawn.
+    """
+    return _signed(token, int(now) + SESSION_SECONDS)
+
+
+def token_of_session(session: str, tokens: Sequence[str], now: float) -> str:
+    """Return the token that signed the cookie, or "" if none did or it has expired."""
+    match = re.match(r"([0-9]{1,12})\.", session)
+    if not match or (expiry := int(match[1])) <= now:
+        return ""
+    return next((token for token in tokens if is_among(session, [_signed(token, expiry)])), "")
+
+
+def _signed(token: str, expiry: int) -> str:
+    return f"{expiry}.{hmac.new(token.encode(), f'{COOKIE} {expiry}'.encode(), 'sha256').hexdigest()}"

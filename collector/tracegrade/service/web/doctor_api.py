@@ -11,9 +11,8 @@ from prometheus_client import CollectorRegistry
 from tracegrade.config import Config
 from tracegrade.service.web.replies import json_reply
 from tracegrade.store.database import Database
-from tracegrade.workflows.doctor.examination import examine
+from tracegrade.workflows.doctor.examination import examine, receiver_findings
 from tracegrade.workflows.doctor.judge import try_judges
-from tracegrade.workflows.doctor.receiver import receiver_findings
 
 
 def doctor_routes(database: Database, config: Callable[[], Config], registry: CollectorRegistry) -> list[web.RouteDef]:

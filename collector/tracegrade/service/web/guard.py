@@ -7,10 +7,8 @@ import time
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from tracegrade.service.access.hosts import is_ours
-from tracegrade.service.access.policy import Policy, Right
-from tracegrade.service.access.sessions import COOKIE, token_behind
-from tracegrade.service.access.tokens import READ, REVIEW, bearer_of
+from tracegrade.service.access.policy import Permission, Policy, is_allowed_host
+from tracegrade.service.access.tokens import COOKIE, READ, REVIEW, bearer_of, token_of_session
 from tracegrade.service.web.pages.formats import link
 from tracegrade.service.web.pages.rendering import error_page
 from tracegrade.service.web.replies import json_reply
@@ -28,31 +26,33 @@ def guard(policy: Policy) -> Middleware:
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         resource = request.match_info.route.resource
         route = resource.canonical if resource else ""
-        bearer = policy.right_of(bearer_of(request.headers.get("Authorization", "")))
-        session = policy.right_of(token_behind(request.cookies.get(COOKIE, ""), policy.web_tokens, time.time()))
+        bearer = policy.permission_of(bearer_of(request.headers.get("Authorization", "")))
+        session = policy.permission_of(
+            token_of_session(request.cookies.get(COOKIE, ""), policy.web_tokens, time.time())
+        )
         proven = max(bearer, session)
-        right = max(proven, policy.anonymous)
-        VISITOR.set(Visitor(signed_in=session > Right.NONE, may_review=right is Right.REVIEW))
+        permission = max(proven, policy.anonymous)
+        VISITOR.set(Visitor(signed_in=session > Permission.NONE, may_review=permission is Permission.REVIEW))
         if route in _PROBES:
             return await handler(request)
-        if not policy.read and not is_ours(request.host, policy.hosts):
+        if not policy.read and not is_allowed_host(request.host, policy.hosts):
             return json_reply({"error": _FOREIGN_HOST}, 403)
-        if right < (needed := _right_needed(request.method, route)):
-            return _refusal(request, needed if policy.review else Right.READ, proven)
+        if permission < (needed := _permission_needed(request.method, route)):
+            return _refusal(request, needed if policy.review else Permission.READ, proven)
         return await handler(request)
 
     return check
 
 
-def _right_needed(method: str, route: str) -> Right:
+def _permission_needed(method: str, route: str) -> Permission:
     if route in _OPEN or route.startswith("/static/"):
-        return Right.NONE
-    return Right.READ if method in ("GET", "HEAD") or route in _POSTS_THAT_READ else Right.REVIEW
+        return Permission.NONE
+    return Permission.READ if method in ("GET", "HEAD") or route in _POSTS_THAT_READ else Permission.REVIEW
 
 
-def _refusal(request: web.Request, needed: Right, proven: Right) -> web.Response:
+def _refusal(request: web.Request, needed: Permission, proven: Permission) -> web.Response:
     status = 403 if proven else 401
-    kind, variable = ("review", REVIEW) if needed is Right.REVIEW else ("read", READ)
+    kind, variable = ("review", REVIEW) if needed is Permission.REVIEW else ("read", READ)
     if request.path.startswith(("/api/", "/metrics")):
         cause = "this token may only read" if proven else "the token is missing or wrong"
         reply = json_reply({"error": f"{cause}; give the {kind} token ({variable}) as a bearer token"}, status)

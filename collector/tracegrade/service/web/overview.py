@@ -19,8 +19,7 @@ from tracegrade.regression.report import RegressionReport, moment, regression_re
 from tracegrade.store.database import Database
 from tracegrade.store.regressions import Ledger
 from tracegrade.store.rollups import DAY, HOUR, Figure, Figures
-from tracegrade.workflows.doctor.examination import examine
-from tracegrade.workflows.doctor.receiver import receiver_findings
+from tracegrade.workflows.doctor.examination import examine, receiver_findings
 from tracegrade.workflows.doctor.report import Finding
 
 Window = Literal["24h", "7d", "30d"]

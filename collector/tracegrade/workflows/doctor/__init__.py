@@ -1,1 +1,1 @@
-"""Says what arrives from each service, what is missing, and which setting mends it."""
+"""Says what arrives from each service, what is missing, and which setting fixes it."""

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from tracegrade.store.record import Record
-from tracegrade.workflows.doctor.report import Arrived, EvaluatorCounts, Finding
-from tracegrade.workflows.doctor.settings import CUT_SHORT, Settings
+from tracegrade.workflows.doctor.fixes import CUT_SHORT, Fixes
+from tracegrade.workflows.doctor.report import EvaluatorCounts, Finding, Presence
 from tracegrade_evals import Invocation, Need, Outcome
 
 _CONTENT = (Need.USER_TEXT, Need.RESPONSE, Need.TOOL_ARGS, Need.TOOL_RESULTS, Need.INSTRUCTIONS, Need.CONTEXT)
@@ -36,9 +36,9 @@ _PRESENCE: dict[str, Callable[[Invocation], bool | None]] = {
 }
 
 
-def what_arrives(records: Sequence[Record]) -> list[Arrived]:
+def what_arrives(records: Sequence[Record]) -> list[Presence]:
     counts = {name: Counter(has(record.invocation) for record in records) for name, has in _PRESENCE.items()}
-    return [Arrived(name, n[True], n[True] + n[False]) for name, n in counts.items() if n[True] + n[False]]
+    return [Presence(name, n[True], n[True] + n[False]) for name, n in counts.items() if n[True] + n[False]]
 
 
 def evaluator_counts(records: Sequence[Record]) -> list[EvaluatorCounts]:
@@ -56,7 +56,7 @@ def evaluator_counts(records: Sequence[Record]) -> list[EvaluatorCounts]:
     return list(counts.values())
 
 
-def evidence_findings(records: Sequence[Record], settings: Settings) -> Iterator[Finding]:
+def evidence_findings(records: Sequence[Record], fixes: Fixes) -> Iterator[Finding]:
     def finding(code: str, lacking: Sequence[Record], what: str, fix: str, *needs: Need) -> Iterator[Finding]:
         if lacking:
             codes = {f"missing_{need}" for need in needs}
@@ -68,23 +68,23 @@ def evidence_findings(records: Sequence[Record], settings: Settings) -> Iterator
     def without(name: str, among: Sequence[Record] = records) -> list[Record]:
         return [record for record in among if _PRESENCE[name](record.invocation) is False]
 
-    yield from finding("no_content", without("content"), "carry no message content", settings.content, *_CONTENT)
+    yield from finding("no_content", without("content"), "carry no message content", fixes.content, *_CONTENT)
     # What follows from content being off is not reported a second time.
     with_content = [record for record in records if _has_content(record.invocation)]
     no_tool_data = [r for r in with_content if without("tool results", [r]) or without("tool arguments", [r])]
     what = "lack a tool's arguments or result"
-    yield from finding("no_tool_results", no_tool_data, what, settings.tool_results, Need.TOOL_ARGS, Need.TOOL_RESULTS)
+    yield from finding("no_tool_results", no_tool_data, what, fixes.tool_results, Need.TOOL_ARGS, Need.TOOL_RESULTS)
     cut = [r for r in with_content if not r.invocation.partial and r.invocation.incomplete.intersection(_CONTENT)]
     yield from finding("cut_short", cut, "have content that was cut short", CUT_SHORT, *_CONTENT)
     what = "lack spans, and so stay out of the rates"
-    yield from finding("partial", without("all spans"), what, settings.lost_spans, Need.TOOL_CALLS)
+    yield from finding("partial", without("all spans"), what, fixes.lost_spans, Need.TOOL_CALLS)
     what = "have no session id, so their turns cannot be linked"
-    yield from finding("no_session", without("session id"), what, settings.session, Need.HISTORY)
+    yield from finding("no_session", without("session id"), what, fixes.session, Need.HISTORY)
     what = "lack the tool definitions, so arguments cannot be checked against their schema"
     undefined = without("tool definitions", with_content)
-    yield from finding("no_tool_definitions", undefined, what, settings.tool_definitions, Need.TOOL_DEFINITIONS)
+    yield from finding("no_tool_definitions", undefined, what, fixes.tool_definitions, Need.TOOL_DEFINITIONS)
     what = "have no version, so a regression cannot be tied to a release"
-    yield from finding("no_version", without("version"), what, settings.version)
+    yield from finding("no_version", without("version"), what, fixes.version)
     for reason, what, fix in (
         (
             "no_evaluator",
@@ -96,4 +96,4 @@ def evidence_findings(records: Sequence[Record], settings: Settings) -> Iterator
         yield from finding(reason, [record for record in records if record.unscored == reason], what, fix)
     errors = {r.evaluator: r.reason for record in records for r in record.results if r.outcome is Outcome.ERROR}
     for evaluator, cause in errors.items():
-        yield Finding("evaluator_error", "problem", f"{evaluator} ends in error", f"Mend its cause: {cause}")
+        yield Finding("evaluator_error", "problem", f"{evaluator} ends in error", f"Fix its cause: {cause}")

@@ -1,10 +1,12 @@
-"""Examines a store, service by service."""
+"""Examines a store, service by service, and what a running service has refused or dropped."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+
+from prometheus_client import CollectorRegistry
 
 from tracegrade.ingest.otlp.chunks import read_spans
 from tracegrade.ingest.otlp.spans import read_resource, service_name
@@ -14,13 +16,13 @@ from tracegrade.store.record import Record
 from tracegrade.store.schema import service_key
 from tracegrade.store.survey import PartSummary, any_spans_in, latest_parts, latest_records, service_keys
 from tracegrade.workflows.doctor.evidence import evaluator_counts, evidence_findings, what_arrives
-from tracegrade.workflows.doctor.report import Arrived, Finding, Report, ServiceReport
-from tracegrade.workflows.doctor.settings import CONNECT, INSTRUMENT, Settings, settings_for
+from tracegrade.workflows.doctor.fixes import CONNECT, INSTRUMENT, Fixes, fixes_for
+from tracegrade.workflows.doctor.report import DoctorReport, Finding, Presence, ServiceReport
 
-_MOST_SERVICES = 100
+_MAX_SERVICES = 100
 _RECORDS_PER_SERVICE = 200
 _PARTS_PER_STATE = 1000
-_PARTS_OPENED = 5
+_PARTS_READ = 5
 
 
 @dataclass
@@ -33,36 +35,36 @@ class _Spans:
     found: bool = False
 
 
-def examine(database: Database) -> Report:
+def examine(database: Database) -> DoctorReport:
     parts = latest_parts(database, _PARTS_PER_STATE)
-    keys = list(dict.fromkeys([*service_keys(database, _MOST_SERVICES), *parts]))[:_MOST_SERVICES]
+    keys = list(dict.fromkeys([*service_keys(database, _MAX_SERVICES), *parts]))[:_MAX_SERVICES]
     reports = (_examine_service(database, key, parts.get(key, [])) for key in keys)
     services = sorted(filter(None, reports), key=lambda report: (not report.invocations, report.service or ""))
     nothing = [] if services else [Finding("no_traces", "problem", "No traces have arrived", CONNECT)]
-    return Report(services, nothing)
+    return DoctorReport(services, nothing)
 
 
 def _examine_service(database: Database, key: int, parts: Sequence[PartSummary]) -> ServiceReport | None:
     records = latest_records(database, key, _RECORDS_PER_SERVICE)
     agent_parts = [part for part in parts if part.has_agent]
-    spans = _open(database, key, (agent_parts or parts)[:_PARTS_OPENED])
+    spans = _read_spans(database, key, (agent_parts or parts)[:_PARTS_READ])
     if not records and not spans.found:
         return None
     service = records[0].invocation.service if records else spans.service
     frameworks = [name for name, _ in Counter(r.invocation.framework for r in records).most_common() if name]
     scopes = [scope for scope, _ in spans.scopes.most_common(6) if scope]
-    settings = settings_for(frameworks, scopes)
-    findings = [*evidence_findings(records, settings), *_trace_findings(records, agent_parts, spans, settings)]
+    fixes = fixes_for(frameworks, scopes)
+    findings = [*evidence_findings(records, fixes), *_trace_findings(records, agent_parts, spans, fixes)]
     if service is None:
         findings.append(Finding("no_service_name", "advice", "The service has no name", "Set OTEL_SERVICE_NAME."))
     arrives = what_arrives(records)
     if agent_parts and spans.names:
-        arrives.append(Arrived("roots", sum(part.has_root for part in agent_parts), len(agent_parts)))
+        arrives.append(Presence("roots", sum(part.has_root for part in agent_parts), len(agent_parts)))
     findings.sort(key=lambda finding: finding.severity != "problem")
     return ServiceReport(service, len(records), frameworks, scopes, arrives, evaluator_counts(records), findings)
 
 
-def _open(database: Database, key: int, parts: Sequence[PartSummary]) -> _Spans:
+def _read_spans(database: Database, key: int, parts: Sequence[PartSummary]) -> _Spans:
     seen = _Spans()
     for contents in Inbox(database, 0, 0).read([part.key for part in parts]).values():
         for resource, _, _ in (*contents.spans(), *contents.logs()):
@@ -77,7 +79,7 @@ def _open(database: Database, key: int, parts: Sequence[PartSummary]) -> _Spans:
 
 
 def _trace_findings(
-    records: Sequence[Record], parts: Sequence[PartSummary], spans: _Spans, settings: Settings
+    records: Sequence[Record], parts: Sequence[PartSummary], spans: _Spans, fixes: Fixes
 ) -> Iterator[Finding]:
     if spans.found and not spans.names:
         fix = "Give the TracerProvider an OTLP span exporter too, with the same endpoint as the logs."
@@ -86,7 +88,7 @@ def _trace_findings(
     settled = [part for part in parts if part.state is State.SETTLED]
     if rootless := sum(not part.has_root for part in settled):
         summary = f"{rootless} of {len(settled)} traces never got a root, so each waited out `idle_seconds`"
-        yield Finding("no_roots", "problem", summary, settings.roots)
+        yield Finding("no_roots", "problem", summary, fixes.roots)
     if set_aside := [part.key[0].hex() for part in parts if part.state is State.SET_ASIDE]:
         summary = f"{len(set_aside)} traces could not be processed, such as {set_aside[0]}"
         yield Finding("set_aside", "problem", summary, "This is a fault in tracegrade; its log says where.")
@@ -99,3 +101,40 @@ def _trace_findings(
     else:
         names = ", ".join(name for name, _ in spans.names.most_common(4))
         yield Finding("no_agent_spans", "problem", f"Its spans hold no model call or agent turn: {names}", INSTRUMENT)
+
+
+_ADVICE = {
+    "tracegrade_requests_refused_total": (
+        "Requests refused",
+        "The sender's log has each cause. Port 4317 takes gRPC; port 4318 takes http/protobuf or http/json.",
+    ),
+    "tracegrade_items_rejected_total": (
+        "Spans or log records rejected",
+        "The sender produces invalid OTLP; the reply to each request says what is wrong.",
+    ),
+    "tracegrade_spans_unreadable_total": (
+        "Agent spans not understood",
+        "Check their attributes against the convention that they claim to follow.",
+    ),
+    "tracegrade_traces_dropped_total": (
+        "Traces dropped",
+        "For `too_late`, raise `traces.late_seconds`. For `set_aside`, see the service's log.",
+    ),
+}
+_FIX_FOR_REASON = {
+    "unauthorized": 'Give the sender the send token: OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20TOKEN".',
+    "too_large": "Send smaller batches, or raise `limits.request_bytes`.",
+    "overloaded": "Traces arrive faster than they are graded. Raise `workers`, add replicas, or lower a `sample_rate`.",
+    "unavailable": "The store could not be used; the service's log says why. Senders were told to retry.",
+    "trace_too_large": "Start a trace for each turn, or raise `limits.trace_spans` or `limits.trace_bytes`.",
+}
+
+
+def receiver_findings(registry: CollectorRegistry) -> Iterator[Finding]:
+    for sample in (sample for family in registry.collect() for sample in family.samples):
+        if sample.value and sample.name in _ADVICE:
+            what, fix = _ADVICE[sample.name]
+            reason = sample.labels.get("reason", "")
+            summary = f"{what} since the start: {sample.value:,.0f}" + (f" ({reason})" if reason else "")
+            code = sample.name.removeprefix("tracegrade_").removesuffix("_total")
+            yield Finding(code, "problem", summary, _FIX_FOR_REASON.get(reason, fix))

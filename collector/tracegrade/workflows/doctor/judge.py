@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from tracegrade.config import Config
 from tracegrade.grading.checks import checks_of
-from tracegrade.workflows.doctor.report import Finding, JudgeTrial, Report
+from tracegrade.workflows.doctor.report import DoctorReport, Finding, JudgeCheck
 from tracegrade_evals import Invocation, JudgeError, Reference, ToolCall
 
 _FIX = "Check `judge.base_url`, `judge.model`, and that the variable named by `judge.api_key_env` is set."
@@ -19,16 +19,18 @@ _SAMPLE = Invocation(
 _EXPECTED = Reference(final_response="At nine in the morning.")
 
 
-def try_judges(config: Config, report: Report) -> None:
-    """Have each grade one made-up turn, which also shows whether its replies can be read."""
-    for trial, error in _trials(config):
-        report.judges.append(trial)
+def try_judges(config: Config, report: DoctorReport) -> None:
+    """Have each judge grade one made-up turn, which also shows whether its replies can be read."""
+    for checked, error in _check_judges(config):
+        report.judges.append(checked)
         if error:
             fix = "The endpoint answers, so try a more capable model." if error.code == "unparsable" else _FIX
-            report.findings.append(Finding("judge_failing", "problem", f"The judge {trial.model} failed: {error}", fix))
+            report.findings.append(
+                Finding("judge_failing", "problem", f"The judge {checked.model} failed: {error}", fix)
+            )
 
 
-def _trials(config: Config) -> Iterator[tuple[JudgeTrial, JudgeError | None]]:
+def _check_judges(config: Config) -> Iterator[tuple[JudgeCheck, JudgeError | None]]:
     tried = set()
     for check in checks_of(config):
         if check.judge is None or check.lane in tried:
@@ -40,4 +42,4 @@ def _trials(config: Config) -> Iterator[tuple[JudgeTrial, JudgeError | None]]:
         except JudgeError as error:
             failure = error
         tried.add(check.lane)
-        yield JudgeTrial(check.judge.model, check.name, not failure, round(time.monotonic() - started, 2)), failure
+        yield JudgeCheck(check.judge.model, check.name, not failure, round(time.monotonic() - started, 2)), failure

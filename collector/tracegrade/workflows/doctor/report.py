@@ -8,6 +8,8 @@ from typing import Literal
 
 @dataclass
 class Finding:
+    """One thing that is wrong, and how to fix it."""
+
     code: str
     severity: Literal["problem", "advice"]
     """A problem costs scores; advice would make them more useful."""
@@ -18,8 +20,8 @@ class Finding:
 
 
 @dataclass
-class Arrived:
-    """Of the invocations that could carry something, how many do."""
+class Presence:
+    """How many invocations carry something, of those that could."""
 
     name: str
     present: int
@@ -28,6 +30,8 @@ class Arrived:
 
 @dataclass
 class EvaluatorCounts:
+    """One evaluator's outcomes on the invocations examined."""
+
     evaluator: str
     scored: int = 0
     skipped: int = 0
@@ -37,19 +41,23 @@ class EvaluatorCounts:
 
 @dataclass
 class ServiceReport:
+    """What arrives from one service, and what is wrong with it."""
+
     service: str | None
     invocations: int
     """How many of the latest were examined."""
     frameworks: list[str]
     instrumentation: list[str]
     """The scopes of its latest spans."""
-    arrives: list[Arrived]
+    arrives: list[Presence]
     evaluators: list[EvaluatorCounts]
     findings: list[Finding]
 
 
 @dataclass
-class JudgeTrial:
+class JudgeCheck:
+    """Whether a judge graded a test turn, and how long it took."""
+
     model: str
     evaluator: str
     works: bool
@@ -57,8 +65,10 @@ class JudgeTrial:
 
 
 @dataclass
-class Report:
+class DoctorReport:
+    """All that `doctor` found."""
+
     services: list[ServiceReport]
     findings: list[Finding] = field(default_factory=list)
     """Those that belong to no one service."""
-    judges: list[JudgeTrial] = field(default_factory=list)
+    judges: list[JudgeCheck] = field(default_factory=list)

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from tracegrade.errors import InputError
 from tracegrade.service.access.policy import Policy
-from tracegrade.service.access.sessions import COOKIE, SESSION_SECONDS, new_session
+from tracegrade.service.access.tokens import COOKIE, SESSION_SECONDS, new_session
 from tracegrade.service.web.bodies import form_body
 from tracegrade.service.web.pages.rendering import render
 
@@ -30,7 +30,7 @@ def sign_in_routes(policy: Policy) -> list[web.RouteDef]:
         if not 0 < (request.content_length or 0) <= _MOST_FORM_BYTES:
             raise InputError("the form must hold a token, and little else")
         token = (await form_body(request)).get("token", "").strip()
-        if not policy.right_of(token):
+        if not policy.permission_of(token):
             return form(request, refused=True)
         reply = _onward(request)
         _set_session(request, reply, new_session(token, time.time()), SESSION_SECONDS)

@@ -1,4 +1,4 @@
-"""The setting that mends each gap, for each instrumentation."""
+"""The setting that fixes each gap, for each instrumentation."""
 
 from __future__ import annotations
 
@@ -19,7 +19,9 @@ CUT_SHORT = (
 
 
 @dataclass(frozen=True)
-class Settings:
+class Fixes:
+    """What to set for each kind of missing telemetry. The defaults are for the GenAI conventions."""
+
     content: str = f"Set {_CAPTURE}=SPAN_ONLY and OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental."
     tool_results: str = "Record gen_ai.tool.call.arguments and gen_ai.tool.call.result on each execute_tool span."
     tool_definitions: str = "Record gen_ai.tool.definitions on each model span."
@@ -35,9 +37,9 @@ class Settings:
     )
 
 
-def _one_switch(content: str, session: str = Settings.session) -> Settings:
-    """For an instrumentation in which one setting governs messages and tool results alike."""
-    return Settings(content=content, tool_results=content, session=session)
+def _one_switch(content: str, session: str = Fixes.session) -> Fixes:
+    """Return the fixes for an instrumentation in which one setting governs messages and tool results alike."""
+    return Fixes(content=content, tool_results=content, session=session)
 
 
 _UNHIDE = "Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables."
@@ -62,7 +64,7 @@ _BY_FRAMEWORK = {
     ),
     "langgraph": _one_switch(f"{_UNHIDE} With OpenLLMetry: {_TRACELOOP}", _THREAD_ID),
     "llamaindex": _one_switch(_UNHIDE, _USING_SESSION),
-    "openai": Settings(
+    "openai": Fixes(
         content=f"Set {_CAPTURE}=true, and give a LoggerProvider an OTLP exporter: the content travels in logs. "
         "With opentelemetry-util-genai 1.x, the value is SPAN_ONLY.",
         tool_results="A result is read from the next model call, so put one span around the whole turn.",
@@ -86,8 +88,8 @@ _BY_FRAMEWORK = {
 }
 
 
-def settings_for(frameworks: Sequence[str], scopes: Sequence[str]) -> Settings:
-    for prefix, settings in _BY_SCOPE.items():
+def fixes_for(frameworks: Sequence[str], scopes: Sequence[str]) -> Fixes:
+    for prefix, fixes in _BY_SCOPE.items():
         if any(scope.startswith(prefix) for scope in scopes):
-            return settings
-    return next((_BY_FRAMEWORK[name] for name in frameworks if name in _BY_FRAMEWORK), Settings())
+            return fixes
+    return next((_BY_FRAMEWORK[name] for name in frameworks if name in _BY_FRAMEWORK), Fixes())
