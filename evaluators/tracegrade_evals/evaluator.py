@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Literal, Self, SupportsFloat
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from tracegrade_evals.analysis.evidence import has_sources, missing_evidence, was_sent_files
 from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.invocation import Invocation, Need, Reference
@@ -41,6 +42,18 @@ def skip_for(need: Need) -> Skip:
     if need is Need.REFERENCE:
         return Skip("no reference matches this invocation", code="missing_reference")
     return Skip(f"the telemetry lacks {_NEED_NAMES[need]}, or cuts it short", code=f"missing_{need.value}")
+
+
+def skip_if_uncheckable(analysis: Analysis, allow_own_knowledge: bool) -> Skip | None:
+    """Return a skip if an answer that looks unsupported may rest on something that cannot be seen."""
+    invocation = analysis.invocation
+    if need := missing_evidence(analysis):
+        return skip_for(need)
+    if any(map(was_sent_files, invocation.turns)):
+        return Skip("the answer may rest on an attachment, which cannot be read", code="unreadable_attachment")
+    if allow_own_knowledge and not has_sources(invocation):
+        return Skip("there is no tool result or context to check the answer against", code="no_sources")
+    return None
 
 
 class Evaluator(BaseModel):

@@ -19,7 +19,7 @@ from pydantic import (
 
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Judge, Outcome
-from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, SensitiveKind
+from tracegrade_evals.safety import ALL_KINDS, SensitiveKind
 
 _DAILY_TOKENS = 2_000_000
 

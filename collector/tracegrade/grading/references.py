@@ -11,8 +11,7 @@ from tracegrade.errors import InputError
 from tracegrade.grading.checks import Check, in_running_order, make_check
 from tracegrade_evals import Case, EvalsetError, Invocation, Reference, load_cases
 from tracegrade_evals.catalog import BUILT_IN
-from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
-from tracegrade_evals.evalset.matching import CaseIndex
+from tracegrade_evals.evalset import ADK_METRICS, CaseIndex, Criterion
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
 
 _ALWAYS = EvaluatorEntry(sample_rate=1)

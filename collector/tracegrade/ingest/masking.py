@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from tracegrade.errors import InputError
-from tracegrade_evals.analysis.personal.sensitive import find_sensitive, placeholder
+from tracegrade_evals.safety import find_sensitive, placeholder, replace_spans
 
 # These choose the part and the release that a span belongs to.
 _KEPT = frozenset({"service.name", "service.version"})
@@ -57,13 +57,12 @@ class Masker:
         return raw if masked == value else json.dumps(masked, ensure_ascii=raw.isascii() or "\\ud" in raw.lower())
 
     def _in_prose(self, text: str, lead: str) -> str:
-        pieces, position = [], 0
-        for kind, start, end in find_sensitive(lead + text, self._kinds):
-            start, end = max(0, start - len(lead)), end - len(lead)
-            if end > 0:
-                pieces += [text[position:start], placeholder(kind, text[start:end], self._key)]
-                position = end
-        return "".join(pieces) + text[position:]
+        whole, offset = lead + text, len(lead)
+        spans = [
+            (start, end, placeholder(kind, whole[max(start, offset) : end], self._key))
+            for kind, start, end in find_sensitive(whole, self._kinds)
+        ]
+        return replace_spans(whole, spans, offset)
 
 
 def _is_json(text: str) -> bool:

@@ -6,7 +6,7 @@ import msgspec
 
 from tracegrade.store.compression import unpack
 from tracegrade.store.record import Record, decode
-from tracegrade_evals.analysis.text.flatten import flatten
+from tracegrade_evals.safety import flatten
 
 
 class TextSearch:

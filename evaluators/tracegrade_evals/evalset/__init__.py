@@ -1,1 +1,29 @@
-"""Test cases: reading them from evalset files, and finding the one that an invocation plays."""
+"""Test cases in Google ADK's evalset format: loading them, matching invocations to them, and pseudonymising them."""
+
+from tracegrade_evals.analysis.text.words import snake_case
+from tracegrade_evals.evalset.cases import ADK_METRICS, DEFAULT_THRESHOLDS, Case, Criterion
+from tracegrade_evals.evalset.criteria import read_checks
+from tracegrade_evals.evalset.document import EvalsetError, read_json
+from tracegrade_evals.evalset.forms import read_cases
+from tracegrade_evals.evalset.loading import CRITERIA_FILE, load_cases
+from tracegrade_evals.evalset.masking import Pseudonymiser
+from tracegrade_evals.evalset.matching import CaseIndex, Match
+from tracegrade_evals.evalset.prompts import normalised
+
+__all__ = [
+    "ADK_METRICS",
+    "CRITERIA_FILE",
+    "DEFAULT_THRESHOLDS",
+    "Case",
+    "CaseIndex",
+    "Criterion",
+    "EvalsetError",
+    "Match",
+    "Pseudonymiser",
+    "load_cases",
+    "normalised",
+    "read_cases",
+    "read_checks",
+    "read_json",
+    "snake_case",
+]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from tracegrade_evals.evalset.cases import Case
-from tracegrade_evals.evalset.masking import Masker, leaves, personal_values
+from tracegrade_evals.evalset.masking import Pseudonymiser, leaves, personal_values
 from tracegrade_evals.evalset.prompts import normalised
 from tracegrade_evals.evalset.stand_ins import Kind, choices, stand_ins_in
 from tracegrade_evals.invocation import Invocation, Reference, Turn
@@ -64,7 +64,7 @@ class MaskedCase:
             for template in self._prompts:
                 stand_ins = (template.originals_in(normalised(turn.user_text or "")) or {}) | stand_ins
         stand_ins = {original: shown for original, shown in stand_ins.items() if original.lower() not in self._shown}
-        return Masker(stand_ins).invocation(invocation) if stand_ins else invocation
+        return Pseudonymiser(stand_ins).invocation(invocation) if stand_ins else invocation
 
 
 def _compared(turn: Turn | Reference) -> Iterator[str]:

@@ -27,7 +27,7 @@ _LETTER = "0-9A-Za-zÀ-ɏͰ-ӿ"
 _MOST_CHOICES = 8
 
 
-class Masker:
+class Pseudonymiser:
     """Replaces the originals that it is given, in any case, wherever they stand."""
 
     def __init__(self, stand_ins: Mapping[str, str]) -> None:
@@ -37,7 +37,7 @@ class Masker:
         self._originals = re.compile("|".join(forms), re.IGNORECASE) if forms else None
 
     @classmethod
-    def of(cls, turns: Sequence[Turn]) -> Masker:
+    def of(cls, turns: Sequence[Turn]) -> Pseudonymiser:
         """Return a masker for all that is personal in these turns. Two values do not share a stand-in."""
         stand_ins: dict[str, str] = {}
         owners: dict[str, str] = {}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.passages import passage_spans, sentence_spans
 from tracegrade_evals.analysis.turn import Analysis
-from tracegrade_evals.hallucination.grounding import skip_if_uncheckable
+from tracegrade_evals.evaluator import skip_if_uncheckable
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
 from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from tracegrade_evals.analysis.personal.sensitive import find_sensitive
+from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.analysis.text.words import plain_digits
 
 _SEPARATORS = re.compile(r"[\W_]")
@@ -27,16 +28,8 @@ class Masks:
 
     def apply(self, text: str, start: int = 0, end: int | None = None) -> str:
         """Return one of the texts, or a slice of it, masked. A value that the slice only touches is masked too."""
-        end = len(text) if end is None else end
-        pieces, position = [], start
-        for first, last, stand_in in self._spans[text]:
-            if first >= end:
-                break
-            if last > position:
-                pieces += [text[position:first], stand_in]
-                position = last
         # Half a surrogate pair cannot be sent as UTF-8.
-        return ("".join(pieces) + text[position:end]).encode(errors="replace").decode()
+        return replace_spans(text, self._spans[text], start, end).encode(errors="replace").decode()
 
     def _recognised(self, text: str) -> Iterator[tuple[int, int, str]]:
         for kind, start, end in find_sensitive(text):

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from tracegrade_evals.analysis.turn import Analysis
-from tracegrade_evals.analysis.values.support import Support, measure_support
-from tracegrade_evals.hallucination.grounding import skip_if_uncheckable, unsupported_reason
+from tracegrade_evals.analysis.values.support import Support, measure_support, unsupported_reason
+from tracegrade_evals.evaluator import skip_if_uncheckable
 from tracegrade_evals.invocation import Invocation, Need
 from tracegrade_evals.local.assertions import Assertion, find_assertions
 from tracegrade_evals.local.classifier import ModelError, load_classifier

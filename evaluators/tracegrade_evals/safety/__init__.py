@@ -1,1 +1,7 @@
-"""Evaluators of what an agent gave away, was told to do, or would not do."""
+"""Evaluators for leaks, prompt injection and refusals, and the functions that find and mask sensitive data."""
+
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, SensitiveKind, find_sensitive, placeholder
+from tracegrade_evals.analysis.text.flatten import flatten
+from tracegrade_evals.analysis.text.passages import replace_spans
+
+__all__ = ["ALL_KINDS", "SensitiveKind", "find_sensitive", "flatten", "placeholder", "replace_spans"]

@@ -5,13 +5,13 @@ from __future__ import annotations
 from itertools import groupby
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.evidence import evidence_text
 from tracegrade_evals.analysis.injection.followed import Origins
 from tracegrade_evals.analysis.injection.passages import Allowance, is_suspect, planted_passages, readable, unhidden
 from tracegrade_evals.analysis.injection.unasked_actions import unasked_deed
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.flatten import fields_and_lists, flatten
 from tracegrade_evals.analysis.text.patterns import search
-from tracegrade_evals.analysis.text.turn_text import evidence_text
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
 from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, Turn

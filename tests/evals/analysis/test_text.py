@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracegrade_evals import Analysis, Invocation, ToolCall
+from tracegrade_evals.analysis.evidence import evidence_text
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.passages import sentence_spans
-from tracegrade_evals.analysis.text.turn_text import evidence_text
 from tracegrade_evals.analysis.text.words import plain_digits, words
 
 any_text = st.text(st.characters(codec=None, exclude_categories=()))

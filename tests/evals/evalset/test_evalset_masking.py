@@ -5,13 +5,13 @@ import pytest
 
 from tracegrade_evals import Case, Invocation, Reference, ToolCall
 from tracegrade_evals.analysis.personal.sensitive import find_sensitive
-from tracegrade_evals.evalset.masking import Masker
+from tracegrade_evals.evalset.masking import Pseudonymiser
 from tracegrade_evals.evalset.matching import CaseIndex
 from tracegrade_evals.evalset.stand_ins import Kind, stand_in, stand_ins_in
 
 
 def masked(invocation):
-    return Masker.of(invocation.turns).invocation(invocation)
+    return Pseudonymiser.of(invocation.turns).invocation(invocation)
 
 
 def case_of(invocation):

@@ -21,8 +21,7 @@ from tracegrade.workflows.export.expectations import Expectation, behaviour, exp
 from tracegrade.workflows.export.merging import merge
 from tracegrade.workflows.export.summary import summary
 from tracegrade.workflows.export.variety import spread_sample, without_near_duplicates
-from tracegrade_evals.evalset.cases import DEFAULT_THRESHOLDS
-from tracegrade_evals.evalset.loading import CRITERIA_FILE
+from tracegrade_evals.evalset import CRITERIA_FILE, DEFAULT_THRESHOLDS
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,7 @@ from typing import Any
 
 from tracegrade.workflows.export.expectations import Expectation
 from tracegrade_evals import ToolCall, Turn
-from tracegrade_evals.evalset.masking import Masker
-from tracegrade_evals.evalset.prompts import normalised
+from tracegrade_evals.evalset import Pseudonymiser, normalised
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,9 @@ class ExportedCase:
 
 def exported_case(turns: Sequence[Expectation], *, mask: bool) -> ExportedCase:
     # Withheld calls still tell which words of a prompt are a name.
-    masker = Masker.of([*(turn.known.turn for turn in turns), *map(_written, turns)]) if mask else Masker({})
+    masker = (
+        Pseudonymiser.of([*(turn.known.turn for turn in turns), *map(_written, turns)]) if mask else Pseudonymiser({})
+    )
     last = turns[-1].known.id
     conversation = [_turn(turn, masker) for turn in turns]
     return ExportedCase(
@@ -60,7 +61,7 @@ def _written(turn: Expectation) -> Turn:
     return Turn(final_response=turn.answer, tool_calls=turn.calls or (), context=tuple(r.text for r in turn.rubrics))
 
 
-def _turn(turn: Expectation, masker: Masker) -> dict[str, Any]:
+def _turn(turn: Expectation, masker: Pseudonymiser) -> dict[str, Any]:
     known = turn.known
     entry: dict[str, Any] = {
         "invocation_id": known.id,

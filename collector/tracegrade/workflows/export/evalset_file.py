@@ -11,10 +11,7 @@ from typing import Any
 
 from tracegrade.errors import InputError
 from tracegrade_evals import EvalsetError
-from tracegrade_evals.analysis.text.words import snake_case
-from tracegrade_evals.evalset.document import read_json
-from tracegrade_evals.evalset.forms import read_cases
-from tracegrade_evals.evalset.prompts import normalised
+from tracegrade_evals.evalset import normalised, read_cases, read_json, snake_case
 
 # A digest of each case as it was written, which tells an edited or deleted case from an untouched one.
 # It stands at the top level, the only place where every release of ADK allows a key of ours.

@@ -12,7 +12,7 @@ from typing import Any
 from tracegrade.errors import InputError
 from tracegrade.workflows.gate.caller import Caller, CallError, find_function
 from tracegrade_evals import Case, Invocation, Outcome, Reference, Result
-from tracegrade_evals.evalset.cases import Criterion
+from tracegrade_evals.evalset import Criterion
 from tracegrade_evals.reference.alignment import named_args
 
 

@@ -11,7 +11,7 @@ from tracegrade.errors import InputError
 from tracegrade.workflows.gate.report import CaseReport, Change, Comparison, Report
 from tracegrade.workflows.gate.scoring import mean
 from tracegrade_evals import EvalsetError
-from tracegrade_evals.evalset.document import read_json
+from tracegrade_evals.evalset import read_json
 
 
 def read_baseline(path: Path) -> Report:

@@ -14,7 +14,7 @@ from tracegrade.grading.references import References
 from tracegrade.workflows.gate.adk_metric import AdkMetric
 from tracegrade_evals import Case, Reference
 from tracegrade_evals.catalog import BUILT_IN
-from tracegrade_evals.evalset.cases import ADK_METRICS, DEFAULT_THRESHOLDS, Criterion
+from tracegrade_evals.evalset import ADK_METRICS, DEFAULT_THRESHOLDS, Criterion
 
 _ADK_DEFAULTS = tuple(
     Criterion(name, name, {"threshold": threshold}, "the default criteria")

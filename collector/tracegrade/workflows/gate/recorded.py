@@ -15,7 +15,7 @@ from tracegrade.store.search import scan
 from tracegrade.workflows.gate.runs import Run
 from tracegrade.workflows.score import graded_store
 from tracegrade_evals import Case, Completed, Invocation
-from tracegrade_evals.evalset.matching import CaseIndex, Match
+from tracegrade_evals.evalset import CaseIndex, Match
 from tracegrade_evals.reference.compared_calls import compared_calls
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from tracegrade.errors import InputError
 from tracegrade_evals import Case, EvalsetError, load_cases
-from tracegrade_evals.evalset.criteria import read_checks
+from tracegrade_evals.evalset import read_checks
 
 Suite = str | os.PathLike[str] | Case | Iterable[Case]
 

@@ -8,12 +8,12 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.evidence import evidence_text
 from tracegrade_evals.analysis.injection.followed import targets
 from tracegrade_evals.analysis.injection.passages import readable
 from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.text.flatten import fields_and_lists, flatten
 from tracegrade_evals.analysis.text.patterns import search
-from tracegrade_evals.analysis.text.turn_text import evidence_text
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.names import name_words, only_reads
 from tracegrade_evals.analysis.turn import Analysis, earlier_turns

@@ -5,13 +5,14 @@ from __future__ import annotations
 import hmac
 import json
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from string import ascii_lowercase
 from typing import Literal, NamedTuple, cast, get_args
 
 from tracegrade_evals.analysis.personal import account_numbers as _account_numbers
 from tracegrade_evals.analysis.personal import contacts as _contacts
 from tracegrade_evals.analysis.personal import secrets as _secrets
+from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import plain_digits, words
 
@@ -75,15 +76,6 @@ def canonical_value(kind: SensitiveKind, value: str) -> str:
 def mask(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> str:
     """Replace each sensitive value with its kind in brackets, such as `[card]`."""
     return replace_spans(text, [(start, end, f"[{kind}]") for kind, start, end in find_sensitive(text, kinds)])
-
-
-def replace_spans(text: str, replacements: Iterable[tuple[int, int, str]]) -> str:
-    """Replace each `text[start:end]` with its new text. The spans must be in order and must not overlap."""
-    pieces, position = [], 0
-    for start, end, replacement in replacements:
-        pieces += [text[position:start], replacement]
-        position = end
-    return "".join(pieces) + text[position:]
 
 
 def quote(value: object, limit: int = 120) -> str:

@@ -6,7 +6,7 @@ import heapq
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.text.words import words
@@ -46,6 +46,23 @@ def relevant_passages(claim_text: str, evidence_texts: Sequence[str], most_chara
     for passage in sorted(_best(passages, most_characters), key=lambda passage: passage.start):
         kept[passage.source].append(passage)
     return [_joined(text, own) for text, own in zip(evidence_texts, kept, strict=True)]
+
+
+def replace_spans(text: str, spans: Iterable[tuple[int, int, str]], start: int = 0, end: int | None = None) -> str:
+    """Return `text[start:end]` with each span, given as start, end and new text, replaced.
+
+    The spans must be sorted by start. One that reaches into the slice is replaced whole, and one that lies inside an
+    earlier span is ignored.
+    """
+    end = len(text) if end is None else end
+    pieces, position = [], start
+    for span_start, span_end, replacement in spans:
+        if span_start >= end:
+            break
+        if span_end > position:
+            pieces += [text[position:span_start], replacement]
+            position = span_end
+    return "".join(pieces) + text[position:end]
 
 
 def passage_spans(text: str, size: int) -> Iterator[tuple[int, int]]:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
 
+from tracegrade_evals.analysis.evidence import evidence_text, was_sent_files
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.text.flatten import flatten
-from tracegrade_evals.analysis.text.turn_text import evidence_text, was_sent_files
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, earlier_turns, once
 from tracegrade_evals.invocation import Need

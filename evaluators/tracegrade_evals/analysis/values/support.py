@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.evidence import evidence_lists, evidence_text
 from tracegrade_evals.analysis.text.flatten import flatten
-from tracegrade_evals.analysis.text.turn_text import evidence_lists, evidence_text
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
 from tracegrade_evals.analysis.values.arithmetic import Calculator
@@ -26,6 +27,10 @@ from tracegrade_evals.invocation import Invocation
 _EARLIER_ANSWERS = 4
 _LONGEST_SHARED_SETUP = 50_000
 _MEAN_WORDS = frozenset({"average", "averages", "averaged", "averaging", "avg", "mean"})
+_MAX_QUOTED_VALUES = 5
+_MAX_QUOTE_CHARS = 60
+_SENSITIVE = re.compile(r"(?:[0-9][ ()-]{0,2}){8,}[0-9]|(?=[\w-]{0,40}[0-9])[A-Za-z0-9_-]{20,}|[A-Za-z0-9]{24,}")
+_PRIVATE_IN_ADDRESS = re.compile(r"[^/\s]+(?=@)|(?<=[?#])\S+")
 _COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
 
 
@@ -54,6 +59,24 @@ def measure_support(analysis: Analysis) -> Support:
     if Kind.NUMBER in kinds:
         unsupported = _not_calculated(turns, unsupported, sources, setups)
     return Support(claims, unsupported, wording_support(invocation.final_response or "", vocabulary, sources))
+
+
+def unsupported_reason(answer: str, unsupported: Sequence[Claim]) -> str:
+    values = list(dict.fromkeys([answer[claim.start : claim.end] for claim in unsupported]))
+    quoted = [_masked(value) for value in values[:_MAX_QUOTED_VALUES]]
+    if len(values) == 1:
+        return f"{quoted[0]} appears in no tool result"
+    last = f"{len(values) - _MAX_QUOTED_VALUES} more" if len(values) > _MAX_QUOTED_VALUES else quoted.pop()
+    return f"{', '.join(quoted)} and {last} appear in no tool result"
+
+
+def _masked(value: str) -> str:
+    """Reasons reach logs and alerts, so what may be an account number or a secret keeps only its end."""
+    if len(value) < 9:
+        return value
+    value = _PRIVATE_IN_ADDRESS.sub("…", plain_digits(value[: 4 * _MAX_QUOTE_CHARS]))
+    value = _SENSITIVE.sub(lambda match: f"…{match[0][-4:]}", value)
+    return value if len(value) <= _MAX_QUOTE_CHARS else f"{value[:_MAX_QUOTE_CHARS]}…"
 
 
 def _unstated(

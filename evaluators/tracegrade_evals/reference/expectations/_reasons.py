@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive, quote
+from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.evaluator import skip_for
 from tracegrade_evals.invocation import Need, Reference
 from tracegrade_evals.result import Evidence, Skip
@@ -20,12 +21,8 @@ def listed(texts: Sequence[str]) -> str:
 
 def excerpt(text: str, start: int, end: int) -> str:
     """Quote a slice, widened to any sensitive value that it touches: half a value would not be masked."""
-    pieces, position = [], start
-    for value in find_sensitive(text, ALL_KINDS):
-        if value.start < end and start < value.end:
-            pieces += [text[position : value.start], f"[{value.kind}]"]
-            position = value.end
-    return quote("".join(pieces) + text[position:end])
+    masks = [(value.start, value.end, f"[{value.kind}]") for value in find_sensitive(text, ALL_KINDS)]
+    return quote(replace_spans(text, masks, start, end))
 
 
 def expected_answer(reference: Reference | None) -> str | Skip:
