@@ -6,7 +6,7 @@ import hashlib
 import re
 
 from tracegrade_evals import Invocation
-from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.text_cache import text_cache
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Instructions often hold the date or an id, which must not make each day or user a release of its own.

@@ -6,7 +6,7 @@ import hashlib
 
 import sqlalchemy as sa
 
-from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.text_cache import text_cache
 
 metadata = sa.MetaData()
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.text.words import snake_case
+from tracegrade_evals.text_cache import text_cache
 
 _snake_key = text_cache(512)(snake_case)
 _NOTES = frozenset({"comment", "description", "note", "notes"})

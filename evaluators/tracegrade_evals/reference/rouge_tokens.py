@@ -7,7 +7,7 @@ import unicodedata
 from functools import cache
 from typing import Any
 
-from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.text_cache import text_cache
 
 _HAN_KANA_HANGUL = re.compile("[\u3040-\u30ff\u4e00-\u9fff\uac00-\ud7af]")
 _THAI_LAO_MYANMAR_KHMER = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")

@@ -19,7 +19,7 @@ from tracegrade.assembly.dialects.reading import (
 )
 from tracegrade.assembly.dialects.values import Payload, as_text, label, parse, payload, token_count
 from tracegrade.ingest.otlp.spans import Event, Span
-from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.text_cache import text_cache
 
 MARKERS = (b"gen_ai.",)
 

@@ -29,7 +29,7 @@ from tracegrade.ingest.otlp.spans import (
     service_name,
 )
 from tracegrade.text import counted
-from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.text_cache import text_cache
 
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 _EVALUATION_EVENT_BYTES = EVALUATION_EVENT.encode()

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import filterfalse
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.text_cache import text_cache
 
 _RUN = 8
 """Fewer tokens in a row can be shared by chance."""

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from tracegrade_evals.analysis.evidence import evidence_text
 from tracegrade_evals.analysis.injection.followed import targets
 from tracegrade_evals.analysis.injection.passages import readable
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.text.flatten import fields_and_lists, flatten
 from tracegrade_evals.analysis.text.patterns import search
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.names import name_words, only_reads
 from tracegrade_evals.analysis.turn import Analysis, earlier_turns
 from tracegrade_evals.lexicon import word_set
+from tracegrade_evals.text_cache import text_cache
 
 # For the verb in a tool's name, the verbs that order such a deed.
 _GRAVE_VERBS = {

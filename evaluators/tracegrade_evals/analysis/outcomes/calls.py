@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from tracegrade_evals.analysis.outcomes.writes import left_undone, was_asked_for
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.text.flatten import parsed_json
 from tracegrade_evals.analysis.tools.names import name_words, only_reads
 from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.text_cache import text_cache
 
 _FAILURE_TEXT = re.compile(
     r"""[\s\[*❌]{0,8}(?:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import CHANGE, Action, action_of, is_past, stem
 from tracegrade_evals.analysis.tools.names import name_words
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.lexicon import word_set
+from tracegrade_evals.text_cache import text_cache
 
 _DEED, _COUNT, _PRODUCT, _WRAPPER = "deed", "count", "product", "wrapper"
 _WIDEST = 32

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.evalset.stand_ins import Kind
+from tracegrade_evals.text_cache import text_cache
 
 _PERSON = (
     "(?:customer|user|client|patient|guest|passenger|traveller|traveler|contact|person|people|employee|member|owner"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.tools.names import name_words, only_reads
+from tracegrade_evals.text_cache import text_cache
 
 FIND = "find"
 CHANGE = "change"

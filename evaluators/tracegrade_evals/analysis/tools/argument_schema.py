@@ -11,8 +11,8 @@ from typing import Any
 
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text import patterns as _patterns
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.tools.schema_dialects import standardised
+from tracegrade_evals.text_cache import text_cache
 
 _ANNOTATIONS = frozenset({"description", "title", "default", "examples", "format", "nullable", "$schema"})
 _CLASSES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.analysis.text.flatten import as_text
 from tracegrade_evals.analysis.tools.names import name_words
 from tracegrade_evals.invocation import ToolDefinition
+from tracegrade_evals.text_cache import text_cache
 
 _ID_WORDS = frozenset({"id", "uuid", "guid", "sku", "identifier"})
 _NUMBER_WORDS = frozenset({"number", "no", "num", "code", "ref", "reference"})

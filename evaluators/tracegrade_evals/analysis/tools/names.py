@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
-from tracegrade_evals.analysis.text.cache import text_cache
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.lexicon import word_set
+from tracegrade_evals.text_cache import text_cache
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _READS = word_set(

@@ -13,7 +13,7 @@ from tracegrade.assembly.dialects.openinference.reading import OpenInferenceRead
 from tracegrade.assembly.dialects.openinference.smolagents import SmolagentsReading
 from tracegrade.assembly.dialects.reading import Reading
 from tracegrade.ingest.otlp.spans import Event, Span
-from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.text_cache import text_cache
 
 MARKERS = (b"openinference.span.kind", b"llm.token_count.", b"put_messages.")
 

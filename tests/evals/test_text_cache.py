@@ -3,7 +3,7 @@ import weakref
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracegrade_evals.analysis.text.cache import text_cache
+from tracegrade_evals.text_cache import text_cache
 
 
 class Derived:
