@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tests.support.simulated_agent import DAY, SimulatedAgent
 from tracegrade.regression import Detector
-from tracegrade.regression.observation import Observation, Scored
+from tracegrade.store.score_queue import Observation, Scored
 
 HISTORY, RUNS = 5000, 41
 RATES = (0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1, 1)

@@ -9,10 +9,9 @@ from tests.support.incidents import CAUSES, incident, verdict
 from tracegrade.config.model import Regressions
 from tracegrade.regression.explain import sampling as sample
 from tracegrade.regression.explain.explanation import explain, explain_cases
-from tracegrade.regression.model import STEPS, TOKENS, TOOL, Drop, Finding, Level, Measure, Regression
-from tracegrade.regression.observation import Subject
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import Record
+from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, AgentKey, Drop, Finding, Level, Measure, Regression
 from tracegrade_evals import Invocation, Outcome, Result, ToolCall, Trigger, Usage
 
 ONSET = 1000
@@ -70,10 +69,10 @@ def store(database, records):
         Invocations(database).save(connection, [row_of(each) for each in records])
 
 
-def regression(name="grounding", measure=Measure.PASS_RATE, usual=0.95, subject=("shop", None, "support")):
+def regression(name="grounding", measure=Measure.PASS_RATE, usual=0.95, agent_key=("shop", None, "support")):
     level = Level(usual, usual, usual, 100)
     drop = Drop(measure=measure, began_at=ONSET, detected_at=ONSET + 50, before=level, after=level)
-    return Regression(id="r", subject=Subject(*subject), evaluator=name, evaluator_version="a", drop=drop)
+    return Regression(id="r", agent_key=AgentKey(*agent_key), evaluator=name, evaluator_version="a", drop=drop)
 
 
 def test_a_stored_rollout_is_named_for_scores_and_for_behaviour(database):
@@ -117,7 +116,7 @@ def test_only_this_agents_sampled_scores_of_this_version_are_read(database):
 
 def test_an_agent_without_labels_is_found(database):
     store(database, [record(0, ONSET, True, service=None, agent=None), record(1, 1, True, service="unknown", agent="")])
-    assert len(sample.read_cases(database, regression(subject=(None, None, None)), ())) == 2
+    assert len(sample.read_cases(database, regression(agent_key=(None, None, None)), ())) == 2
 
 
 def test_the_sample_is_bounded_and_one_conversation_cannot_fill_it(database, monkeypatch):

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.support.simulated_agent import DAY, SimulatedAgent
 from tracegrade.config.model import Regressions
-from tracegrade.regression.model import STEPS, TOKENS, TOOL, Ending, Measure
 from tracegrade.regression.monitor import AgentMonitor
-from tracegrade.regression.observation import Scored
+from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, Ending, Measure
+from tracegrade.store.score_queue import Scored
 
 
 @pytest.fixture

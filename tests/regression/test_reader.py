@@ -4,13 +4,13 @@ import pytest
 
 from tests.support.pipeline import Pipeline
 from tests.support.traffic import priced_turn, priced_turns
-from tracegrade.regression.model import Ending
-from tracegrade.regression.reader import FeedReader
-from tracegrade.store import score_queue as feed
+from tracegrade.regression.reader import ScoreQueueReader
+from tracegrade.store import score_queue
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.store.duty import DUTY_SECONDS, Duty, Tenure
-from tracegrade.store.regressions import Ledger
-from tracegrade.store.rollups import DAY, HOUR, Figures
+from tracegrade.store.regression_records import Ending
+from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.rollups import DAY, HOUR, Rollups
 
 GROUNDING_ONLY = {"default_evaluators": False, "evaluators": {"grounding": {}}}
 
@@ -18,11 +18,11 @@ GROUNDING_ONLY = {"default_evaluators": False, "evaluators": {"grounding": {}}}
 class Watched(Pipeline):
     def __init__(self, database, **config):
         super().__init__(database, **GROUNDING_ONLY, **config)
-        self.ledger = Ledger(database)
+        self.regression_store = RegressionStore(database)
         self.reader = self.new_reader()
 
     def new_reader(self, **options):
-        return FeedReader(self.database, self.config, clock=lambda: self.now, **options)
+        return ScoreQueueReader(self.database, self.config, clock=lambda: self.now, **options)
 
     def grade(self, spans):
         self.send(spans)
@@ -37,9 +37,9 @@ class Watched(Pipeline):
 
     def daily(self):
         sums = {}
-        for figure in Figures(self.database).read(DAY, 0, {"name": "grounding"}):
-            count, passed = sums.get(figure.release, (0, 0))
-            sums[figure.release] = count + figure.count, passed + figure.passed
+        for rollup in Rollups(self.database).read(DAY, 0, {"name": "grounding"}):
+            count, passed = sums.get(rollup.release, (0, 0))
+            sums[rollup.release] = count + rollup.count, passed + rollup.passed
         return sums
 
 
@@ -50,10 +50,10 @@ def watched(database):
 
 def test_a_bad_release_is_named_across_a_restart_and_clears_on_recovery(watched):
     watched.traffic(150, 25, "1.0")
-    assert watched.ledger.regressions() == []
+    assert watched.regression_store.regressions() == []
     watched.reader = watched.new_reader()
     watched.traffic(100, 2, "1.1")
-    [regression] = watched.ledger.regressions()
+    [regression] = watched.regression_store.regressions()
     assert (regression.active, regression.evaluator) == (True, "grounding")
     assert regression.drop.after.high < regression.drop.before.low
     suspect = regression.explanation.suspects[0]
@@ -61,20 +61,20 @@ def test_a_bad_release_is_named_across_a_restart_and_clears_on_recovery(watched)
 
     watched.reader = watched.new_reader()
     watched.traffic(200, 25, "1.2")
-    [ended] = watched.ledger.regressions()
+    [ended] = watched.regression_store.regressions()
     assert (ended.id, ended.active) == (regression.id, False)
     assert watched.daily() == {"1.0": (150, 144), "1.1": (100, 50), "1.2": (200, 192)}
-    assert feed.waiting(watched.database) == 0
+    assert score_queue.waiting(watched.database) == 0
 
 
 def test_an_accepted_level_stays_quiet(watched):
     watched.traffic(150, 25, "1.0")
     watched.traffic(100, 2, "1.1")
-    [regression] = watched.ledger.regressions()
+    [regression] = watched.regression_store.regressions()
     with watched.database.writing() as connection:
-        feed.post(connection, feed.Accept(regression.id))
+        score_queue.post(connection, score_queue.Accept(regression.id))
     watched.traffic(100, 2, "1.1")
-    assert [each.ending for each in watched.ledger.regressions()] == [Ending.ACCEPTED]
+    assert [each.ending for each in watched.regression_store.regressions()] == [Ending.ACCEPTED]
 
 
 def test_a_repeated_or_partial_trace_and_a_skip_are_no_scores(watched):
@@ -90,19 +90,19 @@ def test_a_repeated_or_partial_trace_and_a_skip_are_no_scores(watched):
 def test_a_failed_commit_reads_the_same_scores_again_and_counts_them_once(watched, monkeypatch):
     watched.grade(priced_turns("first", 10, wrong_every=5))
     watched.reader.step()
-    [before] = watched.ledger.standings()
+    [before] = watched.regression_store.statuses()
     watched.grade(priced_turns("more", 10, wrong_every=5))
 
     def fail(*_):
         raise StoreUnavailableError
 
     with monkeypatch.context() as patch:
-        patch.setattr(Figures, "add", fail)
+        patch.setattr(Rollups, "add", fail)
         with pytest.raises(StoreUnavailableError):
             watched.reader.step()
-    assert watched.ledger.standings() == [before]
+    assert watched.regression_store.statuses() == [before]
     watched.reader.step()
-    [after] = watched.ledger.standings()
+    [after] = watched.regression_store.statuses()
     warmup = [next(w.warmup for w in each.watches if w.name == "grounding") for each in (before, after)]
     assert warmup[1] == pytest.approx(warmup[0] * 2)
     assert watched.daily() == {"1.0": (20, 16)}
@@ -123,7 +123,7 @@ def test_readers_that_take_turns_share_one_view(watched):
     for turn in range(5):
         watched.reader = readers[turn % 2]
         watched.traffic(50, 25 if turn < 3 else 2, "1.0")
-    assert len(watched.ledger.regressions(active=True)) == 1
+    assert len(watched.regression_store.regressions(active=True)) == 1
 
 
 def test_a_service_with_endless_agent_names_leaves_room_for_others(database):
@@ -131,7 +131,7 @@ def test_a_service_with_endless_agent_names_leaves_room_for_others(database):
     spans = [priced_turn(n, deployment_environment=f"pr-{n}") for n in range(20)]
     watched.grade([span for turn in spans for span in turn] + priced_turn("other", service_name="other"))
     watched.reader.step()
-    services = [standing.subject.service for standing in watched.ledger.standings()]
+    services = [status.agent_key.service for status in watched.regression_store.statuses()]
     assert (len(services), services.count("other")) == (3, 1)
 
 
@@ -142,13 +142,13 @@ def test_an_agent_that_loses_its_place_and_takes_another_at_once_is_still_stored
             watched.grade(priced_turn(watched.now, deployment_environment=name))
         watched.reader.step()
         watched.now += 2 * DAY
-    assert sorted(standing.subject.environment for standing in watched.ledger.standings()) == ["a", "c"]
+    assert sorted(status.agent_key.environment for status in watched.regression_store.statuses()) == ["a", "c"]
 
 
-def test_daily_figures_reach_back_a_year_and_hourly_ones_two_weeks(watched):
+def test_daily_rollups_reach_back_a_year_and_hourly_ones_two_weeks(watched):
     watched.traffic(50, 25, "1.0")
-    figures = Figures(watched.database)
+    rollups = Rollups(watched.database)
     for days, kept in ((13, [True, True]), (353, [False, True]), (40, [False, False])):
         watched.now += days * DAY
         watched.reader.step()
-        assert [bool(figures.read(seconds, 0, {})) for seconds in (HOUR, DAY)] == kept
+        assert [bool(rollups.read(seconds, 0, {})) for seconds in (HOUR, DAY)] == kept

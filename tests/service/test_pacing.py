@@ -7,14 +7,14 @@ import pytest
 from tests.support import otlp
 from tests.support.pipeline import Pipeline
 from tests.support.turns import quote
+from tracegrade.assembly.observation import observation_of
 from tracegrade.config import Config
 from tracegrade.ingest import commit as ingest
 from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.ingest.otlp.request import Request
 from tracegrade.metrics.registry import Metrics
-from tracegrade.regression.observation import observation_of
 from tracegrade.service.workers import worker
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade_evals import Invocation
 
 
@@ -54,11 +54,11 @@ def test_a_worker_pauses_for_what_its_batch_left_of_the_time_to_gather(database,
 
 
 def test_a_worker_keeps_up_with_more_messages_than_the_detectors_read_at_once(database, store_url, monkeypatch):
-    observed = feed.Observed([observation_of(Invocation(service="shop"), time.time(), [], first=True)])
+    observed = score_queue.Observed([observation_of(Invocation(service="shop"), time.time(), [], first=True)])
     with database.writing() as connection:
-        for _ in range(3 * feed._MESSAGES_AT_ONCE):
-            feed.post(connection, observed)
+        for _ in range(3 * score_queue._MAX_MESSAGES_PER_READ):
+            score_queue.post(connection, observed)
     monkeypatch.setattr(worker, "time", SimpleNamespace(time=time.time, monotonic=lambda: 0.0))
     told_to_stop = iter([False, True])
     worker.work(SimpleNamespace(send=lambda _: None, poll=lambda _: next(told_to_stop)), store_url, Config())
-    assert feed.waiting(database) == 0
+    assert score_queue.waiting(database) == 0

@@ -9,13 +9,12 @@ from tests.support.service import run
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
 from tracegrade.metrics.registry import Metrics
-from tracegrade.regression.model import Drop, Explanation, Level, Measure, Reason, Regression
-from tracegrade.regression.observation import Subject
 from tracegrade.service.cleaning import keep_clean
 from tracegrade.service.retention import Sweeper
 from tracegrade.store.duty import DUTY_SECONDS
 from tracegrade.store.migrate import open_store
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regression_records import AgentKey, Drop, Explanation, Level, Measure, Reason, Regression
+from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import Review, Reviews
 from tracegrade.store.space import used_bytes
 
@@ -49,15 +48,17 @@ def test_passes_and_failures_have_their_own_ages_and_reviewed_ones_stay(database
 
 
 def test_a_regression_goes_400_days_after_it_ended(database):
-    pipeline, ledger, level = Pipeline(database), Ledger(database), Level(0.9, 0.8, 1.0, 50)
+    pipeline, regression_store, level = Pipeline(database), RegressionStore(database), Level(0.9, 0.8, 1.0, 50)
     found_at = pipeline.now - 900 * DAY
     drop = Drop(measure=Measure.PASS_RATE, began_at=found_at, detected_at=found_at, before=level, after=level)
     ends = {"active": None, "old": pipeline.now - 401 * DAY, "recent": pipeline.now - 399 * DAY}
-    shared = {"subject": Subject("shop", None, None), "evaluator": "grounding", "drop": drop}
+    shared = {"agent_key": AgentKey("shop", None, None), "evaluator": "grounding", "drop": drop}
     with database.writing() as connection:
-        ledger.save_regressions(connection, [Regression(id=name, ended_at=at, **shared) for name, at in ends.items()])
+        regression_store.save_regressions(
+            connection, [Regression(id=name, ended_at=at, **shared) for name, at in ends.items()]
+        )
     sweep(pipeline, Sweeper(database))
-    assert [each.id for each in ledger.regressions()] == ["active", "recent"]
+    assert [each.id for each in regression_store.regressions()] == ["active", "recent"]
 
 
 def test_nothing_goes_for_its_age_while_late_data_could_count_it_again(database):
@@ -99,17 +100,17 @@ def test_forget_erases_a_session_and_its_quotes_and_nothing_else(database, store
     reason = next(result.reason for result in first.results if result.failed)
     regression = Regression(
         id="r1",
-        subject=Subject("support", None, None),
+        agent_key=AgentKey("support", None, None),
         evaluator="grounding",
         drop=Drop(measure=Measure.PASS_RATE, began_at=0, detected_at=0, before=level, after=level),
         explanation=Explanation(reasons=(Reason("number", 1, reason),), examples=(first.invocation.id, "kept")),
     )
     with database.writing() as connection:
-        Ledger(database).save_regressions(connection, [regression])
+        RegressionStore(database).save_regressions(connection, [regression])
 
     assert run("forget", "--store", store_url, "--session-id", "mine").stdout == "Erased 2 traces and 2 invocations.\n"
     assert (pipeline.records(), Reviews(database).labelled()) == ([other], {})
-    left = Ledger(database).regression("r1").explanation
+    left = RegressionStore(database).regression("r1").explanation
     assert (left.reasons, left.examples) == ((Reason("number", 1, None),), ("kept",))
     with database.reading() as connection:
         assert connection.exec_driver_sql("SELECT count(*) FROM chunks").scalar() == 1

@@ -10,11 +10,11 @@ import sqlalchemy as sa
 from tests.support.otlp import trace_id
 from tests.support.pipeline import Pipeline
 from tests.support.released_store import CONFIG, FOLDER, MADE_AT, contents
-from tracegrade.regression.reader import FeedReader
-from tracegrade.store import score_queue as feed
+from tracegrade.regression.reader import ScoreQueueReader
+from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.migrate import REVISIONS, migrate, open_store
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regressions import RegressionStore
 
 KEPT = sorted(path.name[:4] for path in FOLDER.glob("*.db.gz"))
 
@@ -59,8 +59,8 @@ def test_it_opens_whole_and_goes_on(revision, store_url, tmp_path):
         pipeline = Pipeline(database, **CONFIG)
         pipeline.now = MADE_AT
         pipeline.wait()
-        FeedReader(database, pipeline.config, clock=lambda: pipeline.now).step()
+        ScoreQueueReader(database, pipeline.config, clock=lambda: pipeline.now).step()
         [finished] = pipeline.records(trace_id=trace_id("waiting"))
-        assert (finished.stored_turns, feed.waiting(database)) == (2, 0)
-        [standing] = Ledger(database).standings()
-        assert next(watch for watch in standing.watches if watch.name == "grounding").warmup == 1
+        assert (finished.stored_turns, score_queue.waiting(database)) == (2, 0)
+        [status] = RegressionStore(database).statuses()
+        assert next(watch for watch in status.watches if watch.name == "grounding").warmup == 1

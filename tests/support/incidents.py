@@ -5,7 +5,7 @@ from statistics import fmean
 
 from tracegrade.regression.explain.cases import Case, Trait, harm_of, value_of
 from tracegrade.regression.explain.explanation import explain_cases
-from tracegrade.regression.model import Drop, Finding, Level, Measure
+from tracegrade.store.regression_records import Drop, Finding, Level, Measure
 
 MIX, NOTHING = Finding.TRAFFIC_MIX, Finding.NOTHING_STANDS_OUT
 CAUSES = {

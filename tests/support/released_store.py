@@ -13,15 +13,15 @@ from tests.support.pipeline import Pipeline
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
 from tracegrade.grading.slow.budget import Budget, charge_at, spent_today
-from tracegrade.regression.reader import FeedReader
+from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.regression.report import baseline_reports, regression_report
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import Leases
 from tracegrade.store.migrate import REVISIONS, open_store
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import ExpectedCall, Review, Reviews
-from tracegrade.store.rollups import DAY, Figures
+from tracegrade.store.rollups import DAY, Rollups
 from tracegrade.store.search import Filter, scan
 from tracegrade.workflows.invocation_json import encode_json, record_json
 
@@ -35,22 +35,22 @@ CONFIG = {
 
 def contents(database):
     """Return all that a user could see of the store, as JSON."""
-    ledger, records = Ledger(database), list(scan(database, Filter()))
+    regression_store, records = RegressionStore(database), list(scan(database, Filter()))
     found = {
         "invocations": list(map(record_json, records)),
         "reviews": Reviews(database).labelled(),
-        "regressions": list(map(regression_report, ledger.regressions())),
-        "baselines": [report for each in ledger.standings() for report in baseline_reports(each)],
-        "figures": Figures(database).read(DAY, 0, {}),
+        "regressions": list(map(regression_report, regression_store.regressions())),
+        "baselines": [report for each in regression_store.statuses() for report in baseline_reports(each)],
+        "figures": [{**vars(each), "subject": each.agent_key} for each in Rollups(database).read(DAY, 0, {})],
         "tokens": spent_today(database, MADE_AT),
-        "backlog": [Leases(database).backlog(MADE_AT).total, Jobs(database).backlog(), feed.waiting(database)],
+        "backlog": [Leases(database).backlog(MADE_AT).total, Jobs(database).backlog(), score_queue.waiting(database)],
     }
     return msgspec.json.decode(encode_json(found))
 
 
 def fill(database):
     pipeline = Pipeline(database, **CONFIG)
-    reader = FeedReader(database, pipeline.config, clock=lambda: pipeline.now)
+    reader = ScoreQueueReader(database, pipeline.config, clock=lambda: pipeline.now)
     for version, count, wrong_every in (("1.0", 150, 50), ("1.1", 30, 1)):
         pipeline.send(priced_turns(version, count, wrong_every=wrong_every, version=version))
         pipeline.wait(4000)

@@ -5,10 +5,11 @@ import random
 
 from tracegrade.config.model import Regressions
 from tracegrade.regression.monitor import AgentMonitor
-from tracegrade.regression.observation import Behaviour, Observation, Scored, Subject
+from tracegrade.store.regression_records import AgentKey
+from tracegrade.store.score_queue import Behaviour, Observation, Scored
 
 DAY = 86_400
-SUBJECT = Subject("shop", None, "support")
+AGENT_KEY = AgentKey("shop", None, "support")
 
 
 class SimulatedAgent:
@@ -28,7 +29,7 @@ class SimulatedAgent:
     def turn(self, *scores, release="v1", session=None, tools=(), steps=3, tokens=None):
         self.now += self.gap
         session = next(self._sessions) if session is None else session
-        return Observation(self.now, SUBJECT, session, release, scores, Behaviour(tools, steps, tokens))
+        return Observation(self.now, AGENT_KEY, session, release, scores, Behaviour(tools, steps, tokens))
 
     def turns(self, count, rate, version="1", **details):
         return [self.turn(self.verdict(rate, version=version), **details) for _ in range(count)]

@@ -11,9 +11,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from tracegrade.cli.terminal import plain
-from tracegrade.regression.model import BEHAVIOUR, Ending
 from tracegrade.regression.report import BaselineReport, RegressionReport
 from tracegrade.regression.wording import amount, headline, with_interval
+from tracegrade.store.regression_records import BEHAVIOUR, Ending
 from tracegrade.text import UNKNOWN
 
 _MOST_SHOWN = 3

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from tracegrade.assembly import rebuild
 from tracegrade.assembly.history import as_turn
+from tracegrade.assembly.observation import observation_of
 from tracegrade.assembly.reconcile import Heir, find_heirs
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
@@ -22,8 +23,7 @@ from tracegrade.grading.grader import Grader
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
 from tracegrade.metrics.events import Announce
 from tracegrade.metrics.tally import Tally
-from tracegrade.regression.observation import Observation, observation_of
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
@@ -32,6 +32,7 @@ from tracegrade.store.leases import BATCH_PARTS, Claim, Leases, Part
 from tracegrade.store.record import Record
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.schema import service_key
+from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Need
 
 log = logging.getLogger(__name__)
@@ -136,7 +137,7 @@ class Processor:
             self._invocations.save(connection, [row for work in done for row in work.rows])
             self._jobs.add(connection, [row for work in done for row in work.jobs])
             if observations := [each for work in done for each in work.observations]:
-                feed.post(connection, feed.Observed(observations))
+                score_queue.post(connection, score_queue.Observed(observations))
             self._release(connection, batch, now)
             later = {(split_id(later)[0], work.part.key[1]) for work in done for later in work.dependants}
             self._leases.reopen(connection, later, now)

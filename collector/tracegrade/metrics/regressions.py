@@ -8,8 +8,7 @@ from prometheus_client.metrics_core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from tracegrade.metrics.labels import label_value
-from tracegrade.regression.model import Finding, Regression, Standing
-from tracegrade.regression.observation import Subject
+from tracegrade.store.regression_records import AgentKey, AgentStatus, Finding, Regression
 
 _GAUGES = {
     "regression": ("1 while a regression is active", ()),
@@ -25,17 +24,17 @@ class RegressionGauges(Collector):
     def __init__(self) -> None:
         self._values: dict[str, dict[tuple[str, ...], float]] = {}
 
-    def show(self, standings: Iterable[Standing], active: Iterable[Regression]) -> None:
+    def show(self, statuses: Iterable[AgentStatus], active: Iterable[Regression]) -> None:
         values: dict[str, dict[tuple[str, ...], float]] = {name: {} for name in _GAUGES}
-        for standing in standings:
-            for watch in standing.watches:
-                labels = _labels(standing.subject, watch.name)
+        for status in statuses:
+            for watch in status.watches:
+                labels = _labels(status.agent_key, watch.name)
                 values["regression"][labels] = 0
                 values["baseline_warmup_ratio"][labels] = watch.warmup
                 for measure, level in watch.baselines.items():
                     values["baseline"][*labels, measure] = level
         for regression in active:
-            labels, drop = _labels(regression.subject, regression.evaluator), regression.drop
+            labels, drop = _labels(regression.agent_key, regression.evaluator), regression.drop
             values["regression"][labels] = 1
             values["regression_info"][*labels, regression.id, drop.measure, _top_suspect(regression)] = 1
             values["regression_level"][*labels, "before"] = drop.before.value
@@ -53,8 +52,8 @@ class RegressionGauges(Collector):
             yield family
 
 
-def _labels(subject: Subject, name: str) -> tuple[str, ...]:
-    return tuple(map(label_value, (subject.service, subject.environment, subject.agent, name)))
+def _labels(agent_key: AgentKey, name: str) -> tuple[str, ...]:
+    return tuple(map(label_value, (agent_key.service, agent_key.environment, agent_key.agent, name)))
 
 
 def _top_suspect(regression: Regression) -> str:

@@ -14,8 +14,8 @@ from tracegrade.regression.detector.conversations import Conversations, Weighed
 from tracegrade.regression.detector.readings import Key, read, runs
 from tracegrade.regression.detector.series import Terms
 from tracegrade.regression.detector.track import Track, Version
-from tracegrade.regression.model import TOOL, Ending, Watch
-from tracegrade.regression.observation import Observation
+from tracegrade.store.regression_records import TOOL, Ending, WatchStatus
+from tracegrade.store.score_queue import Observation
 
 _DAY = 86_400
 # Half of what is promised, as real traffic is less tidy than the theory.
@@ -80,7 +80,7 @@ class AgentMonitor:
             elif now - track.at > _SILENCE_TO_END:
                 track.end(Ending.SUPERSEDED)
 
-    def watches(self) -> list[Watch]:
+    def watches(self) -> list[WatchStatus]:
         return [track.watch(name) for name, track in sorted(self._tracks.items())]
 
     def state(self) -> bytes:

@@ -8,20 +8,20 @@ import time
 from collections.abc import Callable, Iterable
 
 from tracegrade.config import Config
-from tracegrade.regression.observation import Observation
 from tracegrade.regression.watchlist import Watchlist
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.duty import Duty, Tenure
-from tracegrade.store.regressions import Ledger
-from tracegrade.store.rollups import Figures
+from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.rollups import Rollups
+from tracegrade.store.score_queue import Observation
 
 log = logging.getLogger(__name__)
 
 _SWEEP_SECONDS = 60
 
 
-class FeedReader:
+class ScoreQueueReader:
     def __init__(
         self,
         database: Database,
@@ -31,7 +31,7 @@ class FeedReader:
     ) -> None:
         self._database, self._config, self._clock, self._keep_alive = database, config, clock, keep_alive
         self._duty = Duty(database, "detect")
-        self._ledger, self._figures = Ledger(database), Figures(database)
+        self._regression_store, self._rollups = RegressionStore(database), Rollups(database)
         self._watchlist: Watchlist | None = None
         self._swept_at = -math.inf
 
@@ -39,7 +39,7 @@ class FeedReader:
         """Read the waiting messages, unless another process has the duty. Says whether there were any."""
         now = self._clock()
         sweep = now - self._swept_at >= _SWEEP_SECONDS
-        if not sweep and not feed.waiting(self._database):
+        if not sweep and not score_queue.waiting(self._database):
             return False
         tenure = self._duty.take(now)
         if tenure is Tenure.NONE:
@@ -49,22 +49,22 @@ class FeedReader:
         watchlist, self._watchlist = self._watchlist, None
         if watchlist is None or tenure is Tenure.NEW:
             watchlist = Watchlist(self._database, self._config)
-        messages = feed.unread(self._database)
-        figures = self._figures.rows(_apply(messages.values(), watchlist))
+        messages = score_queue.unread(self._database)
+        rollups = self._rollups.rows(_apply(messages.values(), watchlist))
         if sweep:
             watchlist.sweep(now)
         changes = watchlist.settle(now, self._keep_alive)
         with self._database.writing() as connection:
             if not self._duty.hold(connection, self._clock()):
                 return False
-            feed.discard(connection, list(messages))
+            score_queue.discard(connection, list(messages))
             # In this order, as an agent may give up its place and take another within one step.
-            self._ledger.forget_monitors(connection, changes.forgotten)
-            self._ledger.save_monitors(connection, changes.monitors)
-            self._ledger.save_regressions(connection, changes.regressions)
-            self._figures.add(connection, figures)
+            self._regression_store.delete_monitors(connection, changes.forgotten)
+            self._regression_store.save_monitors(connection, changes.monitors)
+            self._regression_store.save_regressions(connection, changes.regressions)
+            self._rollups.add(connection, rollups)
             if sweep:
-                self._figures.expire(connection, now)
+                self._rollups.expire(connection, now)
         self._watchlist = watchlist
         self._swept_at = now if sweep else self._swept_at
         for event in changes.events:
@@ -76,17 +76,17 @@ class FeedReader:
             self._duty.resign()
 
 
-def _apply(messages: Iterable[feed.Message], watchlist: Watchlist) -> list[Observation]:
+def _apply(messages: Iterable[score_queue.Message], watchlist: Watchlist) -> list[Observation]:
     """Return the live observations that were taken in. Those between two commands go to the monitors together."""
     taken: list[Observation] = []
     pending: list[Observation] = []
     for message in messages:
-        if isinstance(message, feed.Observed):
+        if isinstance(message, score_queue.Observed):
             pending += message.observations
             continue
         taken += watchlist.observe(pending)
         pending = []
-        if isinstance(message, feed.Seed):
+        if isinstance(message, score_queue.Seed):
             watchlist.seed(message.observations)
         else:
             watchlist.accept(message.regression_id)

@@ -6,7 +6,16 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from tracegrade.regression.model import Ending, Finding, Level, Measure, Reason, Regression, Standing, Suspect
+from tracegrade.store.regression_records import (
+    AgentStatus,
+    Ending,
+    Finding,
+    Level,
+    Measure,
+    Reason,
+    Regression,
+    Suspect,
+)
 
 
 class RegressionReport(msgspec.Struct, kw_only=True):
@@ -53,14 +62,14 @@ def regression_report(regression: Regression) -> RegressionReport:
     drop, explanation = regression.drop, regression.explanation
     return RegressionReport(
         id=regression.id,
-        **msgspec.structs.asdict(regression.subject),
+        **msgspec.structs.asdict(regression.agent_key),
         evaluator=regression.evaluator,
         active=regression.active,
         measure=drop.measure,
         release=drop.release,
-        began_at=moment(drop.began_at),
-        detected_at=moment(drop.detected_at),
-        ended_at=None if regression.ended_at is None else moment(regression.ended_at),
+        began_at=utc_datetime(drop.began_at),
+        detected_at=utc_datetime(drop.detected_at),
+        ended_at=None if regression.ended_at is None else utc_datetime(regression.ended_at),
         ending=regression.ending,
         before=drop.before,
         after=drop.after,
@@ -73,13 +82,13 @@ def regression_report(regression: Regression) -> RegressionReport:
     )
 
 
-def baseline_reports(standing: Standing) -> list[BaselineReport]:
-    subject = msgspec.structs.asdict(standing.subject)
+def baseline_reports(status: AgentStatus) -> list[BaselineReport]:
+    agent_key = msgspec.structs.asdict(status.agent_key)
     return [
-        BaselineReport(**subject, evaluator=watch.name, warmup=watch.warmup, levels=watch.baselines)
-        for watch in standing.watches
+        BaselineReport(**agent_key, evaluator=watch.name, warmup=watch.warmup, levels=watch.baselines)
+        for watch in status.watches
     ]
 
 
-def moment(seconds: float) -> datetime:
+def utc_datetime(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from tracegrade.config import Config
 from tracegrade.errors import OWN_FAULTS, place_of
 from tracegrade.regression.explain.explanation import explain
-from tracegrade.regression.model import Ending, Regression, Standing, Watch
 from tracegrade.regression.monitor import SILENCE_TO_FORGET, AgentMonitor
-from tracegrade.regression.observation import Observation, Subject
 from tracegrade.store.database import Database
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regression_records import AgentKey, AgentStatus, Ending, Regression, WatchStatus
+from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.score_queue import Observation
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +29,8 @@ _ENOUGH_TO_EXPLAIN = 2000
 
 @dataclass
 class Changes:
-    monitors: list[tuple[Standing, bytes]] = field(default_factory=list)
-    forgotten: list[Subject] = field(default_factory=list)
+    monitors: list[tuple[AgentStatus, bytes]] = field(default_factory=list)
+    forgotten: list[AgentKey] = field(default_factory=list)
     regressions: list[Regression] = field(default_factory=list)
     events: list[str] = field(default_factory=list)
     """For the log."""
@@ -39,11 +39,13 @@ class Changes:
 class Watchlist:
     def __init__(self, database: Database, config: Config) -> None:
         self._database, self._settings, self._most = database, config.regressions, config.limits.label_sets
-        self._ledger = Ledger(database)
-        self._standings = {standing.subject: standing for standing in self._ledger.standings()}
-        self._active = {(each.subject, each.evaluator): each for each in self._ledger.regressions(active=True)}
-        self._monitors: dict[Subject, AgentMonitor] = {}
-        self._touched: set[Subject] = set()
+        self._regression_store = RegressionStore(database)
+        self._statuses = {status.agent_key: status for status in self._regression_store.statuses()}
+        self._active = {
+            (each.agent_key, each.evaluator): each for each in self._regression_store.regressions(active=True)
+        }
+        self._monitors: dict[AgentKey, AgentMonitor] = {}
+        self._touched: set[AgentKey] = set()
         self._changes = Changes()
 
     def observe(self, observations: Iterable[Observation]) -> list[Observation]:
@@ -54,104 +56,102 @@ class Watchlist:
         self._each_agent(observations, AgentMonitor.seed)
 
     def accept(self, regression_id: str) -> None:
-        for (subject, name), regression in self._active.items():
+        for (agent_key, name), regression in self._active.items():
             if regression.id == regression_id:
-                self._monitor(subject).accept(name)
+                self._monitor(agent_key).accept(name)
 
     def sweep(self, now: float) -> None:
         """Let time pass, also for agents that have gone quiet."""
-        troubled = {subject for subject, _ in self._active}
-        for subject, standing in list(self._standings.items()):
-            if subject in troubled or subject in self._touched:
-                self._monitor(subject).expire(now)
-            elif now - standing.seen_at > SILENCE_TO_FORGET:
-                self._forget(subject)
+        troubled = {agent_key for agent_key, _ in self._active}
+        for agent_key, status in list(self._statuses.items()):
+            if agent_key in troubled or agent_key in self._touched:
+                self._monitor(agent_key).expire(now)
+            elif now - status.seen_at > SILENCE_TO_FORGET:
+                self._forget(agent_key)
 
     def settle(self, now: float, keep_alive: Callable[[], None]) -> Changes:
         """Bring the regressions into line with the monitors, and return all that is to be stored."""
-        for subject in self._touched:
-            monitor = self._monitors[subject]
-            standing = self._standings[subject] = replace(self._standings[subject], watches=tuple(monitor.watches()))
-            self._changes.monitors.append((standing, monitor.state()))
-            watches = {watch.name: watch for watch in standing.watches}
-            for name in [name for owner, name in self._active if owner == subject]:
-                self._end_if_over(self._active[subject, name], watches.get(name), now)
-            for watch in standing.watches:
+        for agent_key in self._touched:
+            monitor = self._monitors[agent_key]
+            status = self._statuses[agent_key] = replace(self._statuses[agent_key], watches=tuple(monitor.watches()))
+            self._changes.monitors.append((status, monitor.state()))
+            watches = {watch.name: watch for watch in status.watches}
+            for name in [name for owner, name in self._active if owner == agent_key]:
+                self._end_if_over(self._active[agent_key, name], watches.get(name), now)
+            for watch in status.watches:
                 if watch.drop:
                     keep_alive()
-                    self._follow(subject, watch, now)
+                    self._follow(agent_key, watch, now)
         changes, self._changes, self._touched = self._changes, Changes(), set()
         return changes
 
     def _each_agent(
         self, observations: Iterable[Observation], action: Callable[[AgentMonitor, list[Observation]], None]
     ) -> list[Observation]:
-        by_subject = defaultdict(list)
+        by_agent_key = defaultdict(list)
         for observation in observations:
-            by_subject[observation.subject].append(observation)
+            by_agent_key[observation.agent_key].append(observation)
         taken = []
-        for subject, own in by_subject.items():
+        for agent_key, own in by_agent_key.items():
             seen_at = max(each.at for each in own)
-            if subject not in self._standings and not self._make_room(subject, seen_at):
+            if agent_key not in self._statuses and not self._make_room(agent_key, seen_at):
                 continue
-            standing = self._standings.get(subject, Standing(subject, seen_at, ()))
-            self._standings[subject] = replace(standing, seen_at=max(seen_at, standing.seen_at))
+            status = self._statuses.get(agent_key, AgentStatus(agent_key, seen_at, ()))
+            self._statuses[agent_key] = replace(status, seen_at=max(seen_at, status.seen_at))
             taken += own
             try:
-                action(self._monitor(subject), own)
+                action(self._monitor(agent_key), own)
             except OWN_FAULTS as error:  # It would fail again, and stop every other agent's detection.
                 log.error("the detectors passed over %d invocations: %s", len(own), place_of(error))
         return taken
 
-    def _monitor(self, subject: Subject) -> AgentMonitor:
-        if subject not in self._monitors:
-            self._monitors[subject] = AgentMonitor(self._settings, self._ledger.state(subject))
-        self._touched.add(subject)
-        return self._monitors[subject]
+    def _monitor(self, agent_key: AgentKey) -> AgentMonitor:
+        if agent_key not in self._monitors:
+            self._monitors[agent_key] = AgentMonitor(self._settings, self._regression_store.state(agent_key))
+        self._touched.add(agent_key)
+        return self._monitors[agent_key]
 
-    def _make_room(self, subject: Subject, now: float) -> bool:
+    def _make_room(self, agent_key: AgentKey, now: float) -> bool:
         """As in the metrics, one service may fill a quarter of the list. An agent silent for a day gives way."""
-        rivals: Iterable[Subject] = self._standings
-        if Counter(each.service for each in rivals)[subject.service] >= max(1, self._most // 4):
-            rivals = [each for each in rivals if each.service == subject.service]
-        elif len(self._standings) < self._most:
+        rivals: Iterable[AgentKey] = self._statuses
+        if Counter(each.service for each in rivals)[agent_key.service] >= max(1, self._most // 4):
+            rivals = [each for each in rivals if each.service == agent_key.service]
+        elif len(self._statuses) < self._most:
             return True
         busy = self._touched | {owner for owner, _ in self._active}
-        idle = min(
-            (self._standings[each] for each in rivals if each not in busy), key=lambda s: s.seen_at, default=None
-        )
+        idle = min((self._statuses[each] for each in rivals if each not in busy), key=lambda s: s.seen_at, default=None)
         if idle is None or now - idle.seen_at < _DAY:
             return False
-        self._forget(idle.subject)
+        self._forget(idle.agent_key)
         return True
 
-    def _forget(self, subject: Subject) -> None:
-        del self._standings[subject]
-        self._monitors.pop(subject, None)
-        self._changes.forgotten.append(subject)
+    def _forget(self, agent_key: AgentKey) -> None:
+        del self._statuses[agent_key]
+        self._monitors.pop(agent_key, None)
+        self._changes.forgotten.append(agent_key)
 
-    def _end_if_over(self, regression: Regression, watch: Watch | None, now: float) -> None:
+    def _end_if_over(self, regression: Regression, watch: WatchStatus | None, now: float) -> None:
         if watch and watch.drop and watch.drop.detected_at == regression.drop.detected_at:
             return
         ending = (watch and watch.ending) or Ending.SUPERSEDED
-        del self._active[regression.subject, regression.evaluator]
+        del self._active[regression.agent_key, regression.evaluator]
         self._changes.regressions.append(replace(regression, ended_at=now, ending=ending))
         self._changes.events.append(f"regression {regression.id} has ended: {ending}")
 
-    def _follow(self, subject: Subject, watch: Watch, now: float) -> None:
+    def _follow(self, agent_key: AgentKey, watch: WatchStatus, now: float) -> None:
         assert watch.drop is not None
-        known = self._active.get((subject, watch.name))
+        known = self._active.get((agent_key, watch.name))
         if known:
             regression = replace(known, drop=watch.drop)
         else:
             regression = Regression(
                 id=secrets.token_hex(5),
-                subject=subject,
+                agent_key=agent_key,
                 evaluator=watch.name,
                 evaluator_version=watch.version,
                 drop=watch.drop,
             )
-            self._changes.events.append(f"regression {regression.id} found in {watch.name!r} of {subject.service!r}")
+            self._changes.events.append(f"regression {regression.id} found in {watch.name!r} of {agent_key.service!r}")
         if not known or _deserves_another_look(regression, now):
             regression = replace(regression, explained_at=now, explained_count=watch.drop.after.count)
             try:
@@ -159,7 +159,7 @@ class Watchlist:
             except OWN_FAULTS as error:  # The alert matters more than its explanation.
                 log.error("regression %s could not be explained: %s", regression.id, place_of(error))
         if regression != known:
-            self._active[subject, watch.name] = regression
+            self._active[agent_key, watch.name] = regression
             self._changes.regressions.append(regression)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tracegrade.regression.model import RATES, TOOL, Level, Measure
+from tracegrade.store.regression_records import RATES, TOOL, Level, Measure
 
 _MEASURES = {
     Measure.PASS_RATE: "{name} pass rate fell",

@@ -13,8 +13,8 @@ from tracegrade.config import Config
 from tracegrade.store.database import Database
 from tracegrade.store.duty import Duty, Tenure
 from tracegrade.store.inbox import Inbox
-from tracegrade.store.regressions import Ledger
-from tracegrade.store.rollups import DAY, KEPT_SECONDS
+from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.rollups import DAY, RETENTION_SECONDS
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import reviews
 from tracegrade.store.space import INVOCATION_OVERHEAD, release_space, used_bytes
@@ -60,7 +60,7 @@ class Sweeper:
         if now - self._rescanned_at > _RESCAN_SECONDS:
             self._marks, self._rescanned_at = {}, now
             # A regression stays for as long as the daily figures that plot it.
-            Ledger(self._database).forget_regressions(ended_before=now - KEPT_SECONDS[DAY])
+            RegressionStore(self._database).delete_regressions(ended_before=now - RETENTION_SECONDS[DAY])
         settings, services = config.retention, service_keys(self._database, _MOST_SERVICES)
         # While its spans are kept, late data would rebuild a deleted invocation and count it again.
         settled = now - config.traces.late_seconds

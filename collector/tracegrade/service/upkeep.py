@@ -11,18 +11,18 @@ from tracegrade.config import Config
 from tracegrade.grading.slow.budget import spent_today
 from tracegrade.ingest.commit import Ingest
 from tracegrade.metrics.registry import Metrics
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import Backlog, Leases
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.space import used_bytes
 
 
 class Upkeep:
     def __init__(self, database: Database, config: Callable[[], Config], ingest: Ingest, metrics: Metrics) -> None:
         self._database, self._config, self._jobs = database, config, Jobs(database)
-        self._leases, self._ledger = Leases(database), Ledger(database)
+        self._leases, self._regression_store = Leases(database), RegressionStore(database)
         self._ingest, self._metrics = ingest, metrics
         self._measuring: asyncio.Task[None] | None = None
         self._reading: asyncio.Task[None] | None = None
@@ -39,12 +39,14 @@ class Upkeep:
             await self.measure()  # It may have read the store before a commit that the scraper knows of.
         await self.measure()
         if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(asyncio.to_thread(self._read_ledger))
+            self._reading = asyncio.create_task(asyncio.to_thread(self._read_regressions))
         await asyncio.wait([self._reading], timeout=1)
 
-    def _read_ledger(self) -> None:
+    def _read_regressions(self) -> None:
         with contextlib.suppress(StoreUnavailableError):  # The last reading stands, so that alerts do not flap.
-            self._metrics.regressions.show(self._ledger.standings(), self._ledger.regressions(active=True))
+            self._metrics.regressions.show(
+                self._regression_store.statuses(), self._regression_store.regressions(active=True)
+            )
             self._metrics.slow_lag.set(self._jobs.lag_seconds(time.time()))
             self._metrics.store_bytes.set(used_bytes(self._database))
             if judge := self._config().judge:
@@ -57,7 +59,7 @@ class Upkeep:
 
     def _count_unfinished(self) -> tuple[Backlog, int, int]:
         """In the order in which work flows, or some that moved on in between would be in no stage."""
-        return self._leases.backlog(time.time()), self._jobs.backlog(), feed.waiting(self._database)
+        return self._leases.backlog(time.time()), self._jobs.backlog(), score_queue.waiting(self._database)
 
     async def _measure(self) -> None:
         try:

@@ -7,18 +7,17 @@ from collections.abc import Collection, Iterable
 import msgspec
 import sqlalchemy as sa
 
-from tracegrade.regression.model import Regression, Standing
-from tracegrade.regression.observation import Subject
 from tracegrade.store.compression import pack, unpack
 from tracegrade.store.database import Database, in_slices
+from tracegrade.store.regression_records import AgentKey, AgentStatus, Regression
 from tracegrade.store.schema import key_of, monitors, regressions, service_key
 from tracegrade.store.search import service_keys_for
 
 _REGRESSION = msgspec.json.Decoder(Regression)
-_STANDING = msgspec.json.Decoder(Standing)
+_STATUS = msgspec.json.Decoder(AgentStatus)
 
 
-class Ledger:
+class RegressionStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -42,12 +41,12 @@ class Ledger:
             body = connection.execute(sa.select(regressions.c.body).where(regressions.c.id == regression_id)).scalar()
         return _REGRESSION.decode(body) if body else None
 
-    def standings(self) -> list[Standing]:
+    def statuses(self) -> list[AgentStatus]:
         with self._database.reading() as connection:
-            return [_STANDING.decode(each) for each in connection.execute(sa.select(monitors.c.standing)).scalars()]
+            return [_STATUS.decode(each) for each in connection.execute(sa.select(monitors.c.standing)).scalars()]
 
-    def state(self, subject: Subject) -> bytes | None:
-        query = sa.select(monitors.c.state).where(monitors.c.subject_key == _key(subject))
+    def state(self, agent_key: AgentKey) -> bytes | None:
+        query = sa.select(monitors.c.state).where(monitors.c.subject_key == _key(agent_key))
         with self._database.reading() as connection:
             state = connection.execute(query).scalar()
         return unpack(state) if state else None
@@ -56,7 +55,7 @@ class Ledger:
         rows = [
             {
                 "id": each.id,
-                "service_key": service_key(each.subject.service),
+                "service_key": service_key(each.agent_key.service),
                 "active": each.active,
                 "detected_at": each.drop.detected_at,
                 "body": msgspec.json.encode(each),
@@ -66,7 +65,7 @@ class Ledger:
         if rows:
             connection.execute(self._database.upsert(regressions), rows)
 
-    def forget_regressions(self, ended_before: float) -> None:
+    def delete_regressions(self, ended_before: float) -> None:
         # Only the body says when one ended, but that is never before it was detected.
         old = regressions.c.active == sa.false(), regressions.c.detected_at < ended_before
         with self._database.reading() as connection:
@@ -76,18 +75,18 @@ class Ledger:
             with self._database.writing() as connection:
                 connection.execute(regressions.delete().where(regressions.c.id.in_(some)))
 
-    def save_monitors(self, connection: sa.Connection, changed: Iterable[tuple[Standing, bytes]]) -> None:
+    def save_monitors(self, connection: sa.Connection, changed: Iterable[tuple[AgentStatus, bytes]]) -> None:
         rows = [
-            {"subject_key": _key(standing.subject), "standing": msgspec.json.encode(standing), "state": pack(state)}
-            for standing, state in changed
+            {"subject_key": _key(status.agent_key), "standing": msgspec.json.encode(status), "state": pack(state)}
+            for status, state in changed
         ]
         if rows:
             connection.execute(self._database.upsert(monitors), rows)
 
-    def forget_monitors(self, connection: sa.Connection, subjects: Collection[Subject]) -> None:
-        if subjects:
-            connection.execute(monitors.delete().where(monitors.c.subject_key.in_(list(map(_key, subjects)))))
+    def delete_monitors(self, connection: sa.Connection, agent_keys: Collection[AgentKey]) -> None:
+        if agent_keys:
+            connection.execute(monitors.delete().where(monitors.c.subject_key.in_(list(map(_key, agent_keys)))))
 
 
-def _key(subject: Subject) -> int:
-    return key_of(msgspec.json.encode(subject))
+def _key(agent_key: AgentKey) -> int:
+    return key_of(msgspec.json.encode(agent_key))

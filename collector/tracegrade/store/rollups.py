@@ -10,22 +10,24 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from tracegrade.regression.model import STEPS, TOKENS
-from tracegrade.regression.observation import Observation, Subject
+from tracegrade.store import schema
 from tracegrade.store.database import Database
-from tracegrade.store.schema import figures, key_of
+from tracegrade.store.regression_records import STEPS, TOKENS, AgentKey
+from tracegrade.store.schema import key_of
+from tracegrade.store.score_queue import Observation
 from tracegrade.store.search import label_matches
 from tracegrade.text import OVERFLOW, Cap
 
+_TABLE = schema.figures
 HOUR, DAY = 3600, 86_400
-KEPT_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
+RETENTION_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
 _MOST_RELEASES_AN_HOUR = 8
 
 
 @dataclass(frozen=True)
-class Figure:
+class Rollup:
     start: int
-    subject: Subject
+    agent_key: AgentKey
     release: str | None
     name: str
     """An evaluator, or a kind of behaviour."""
@@ -34,23 +36,23 @@ class Figure:
     total: float
 
 
-class Figures:
+class Rollups:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._releases: dict[tuple[int, Subject], Cap] = {}
-        insert = database.insert(figures)
-        sums = {name: figures.c[name] + insert.excluded[name] for name in ("count", "passed", "total")}
-        self._add = insert.on_conflict_do_update(index_elements=figures.primary_key.columns, set_=sums)
+        self._releases: dict[tuple[int, AgentKey], Cap] = {}
+        insert = database.insert(_TABLE)
+        sums = {name: _TABLE.c[name] + insert.excluded[name] for name in ("count", "passed", "total")}
+        self._add = insert.on_conflict_do_update(index_elements=_TABLE.primary_key.columns, set_=sums)
 
     def rows(self, observations: Iterable[Observation]) -> list[dict[str, Any]]:
         """Sum the observations. This is apart from `add` so that it is not done while holding the write lock."""
         groups = defaultdict(list)
         for each in observations:
-            groups[int(each.at // HOUR * HOUR), each.subject, each.release].append(each)
+            groups[int(each.at // HOUR * HOUR), each.agent_key, each.release].append(each)
         rows: dict[tuple[int, int, int], dict[str, Any]] = {}
-        for (hour, subject, release), group in groups.items():
-            admitted = self._releases.setdefault((hour, subject), Cap(_MOST_RELEASES_AN_HOUR)).admits(release)
-            labels = {**msgspec.structs.asdict(subject), "release": release if admitted else OVERFLOW}
+        for (hour, agent_key, release), group in groups.items():
+            admitted = self._releases.setdefault((hour, agent_key), Cap(_MOST_RELEASES_AN_HOUR)).admits(release)
+            labels = {**msgspec.structs.asdict(agent_key), "release": release if admitted else OVERFLOW}
             for name, sums in _sums(group).items():
                 series = key_of(msgspec.json.encode([*labels.values(), name]))
                 for seconds in (HOUR, DAY):
@@ -66,18 +68,18 @@ class Figures:
 
     def expire(self, connection: sa.Connection, now: float) -> None:
         self._releases = {key: cap for key, cap in self._releases.items() if key[0] > now - 2 * HOUR}
-        for seconds, kept in KEPT_SECONDS.items():
-            connection.execute(figures.delete().where(figures.c.seconds == seconds, figures.c.start < int(now - kept)))
+        for seconds, kept in RETENTION_SECONDS.items():
+            connection.execute(_TABLE.delete().where(_TABLE.c.seconds == seconds, _TABLE.c.start < int(now - kept)))
 
-    def read(self, seconds: int, since: float, wanted: Mapping[str, str | None]) -> list[Figure]:
+    def read(self, seconds: int, since: float, wanted: Mapping[str, str | None]) -> list[Rollup]:
         """Return the periods that end after `since`, oldest first. `wanted` holds values for columns."""
         names = "start", "service", "environment", "agent", "release", "name", "count", "passed", "total"
-        query = sa.select(*(figures.c[name] for name in names))
-        query = query.where(figures.c.seconds == seconds, figures.c.start > int(since - seconds))
-        query = query.where(*(label_matches(figures.c[column], value) for column, value in wanted.items() if value))
+        query = sa.select(*(_TABLE.c[name] for name in names))
+        query = query.where(_TABLE.c.seconds == seconds, _TABLE.c.start > int(since - seconds))
+        query = query.where(*(label_matches(_TABLE.c[column], value) for column, value in wanted.items() if value))
         with self._database.reading() as connection:
-            rows = connection.execute(query.order_by(figures.c.start, figures.c.series_key)).all()
-        return [Figure(row[0], Subject(*row[1:4]), *row[4:]) for row in rows]
+            rows = connection.execute(query.order_by(_TABLE.c.start, _TABLE.c.series_key)).all()
+        return [Rollup(row[0], AgentKey(*row[1:4]), *row[4:]) for row in rows]
 
 
 def _sums(observations: Iterable[Observation]) -> dict[str, tuple[int, int, float]]:

@@ -7,13 +7,41 @@ from collections.abc import Sequence
 import msgspec
 import sqlalchemy as sa
 
-from tracegrade.regression.observation import Observation
 from tracegrade.store.compression import pack, unpack
 from tracegrade.store.database import Database
+from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import feed
 
-_MESSAGES_AT_ONCE = 200
+_MAX_MESSAGES_PER_READ = 200
 _WAITING = sa.select(sa.func.sum(feed.c.size))
+
+
+class Scored(msgspec.Struct, array_like=True, gc=False):
+    evaluator: str
+    version: str
+    """Scores of different versions are not comparable."""
+    score: float
+    passed: bool
+
+
+class Behaviour(msgspec.Struct, array_like=True, gc=False):
+    tools: tuple[str, ...]
+    """The distinct tools called."""
+    steps: int
+    """Model calls and tool calls."""
+    tokens: int | None
+
+
+class Observation(msgspec.Struct, array_like=True, gc=False):
+    at: float
+    """When it arrived. Observations come roughly in this order."""
+    agent_key: AgentKey
+    session: int | None
+    """Equal for the turns of one conversation."""
+    release: str | None
+    scores: tuple[Scored, ...]
+    behaviour: Behaviour | None = None
+    """None when this only adds scores to an invocation that was observed before."""
 
 
 class Observed(msgspec.Struct, tag="observed"):
@@ -41,7 +69,7 @@ def post(connection: sa.Connection, message: Message) -> None:
 
 def unread(database: Database) -> dict[int, Message]:
     """Return the oldest messages by id. PostgreSQL commits out of id order, so there is no position to keep."""
-    query = sa.select(feed.c.id, feed.c.body).order_by(feed.c.id).limit(_MESSAGES_AT_ONCE)
+    query = sa.select(feed.c.id, feed.c.body).order_by(feed.c.id).limit(_MAX_MESSAGES_PER_READ)
     with database.reading() as connection:
         return {number: _DECODER.decode(unpack(body)) for number, body in connection.execute(query).all()}
 

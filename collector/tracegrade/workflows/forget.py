@@ -8,13 +8,13 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from msgspec.structs import replace
 
-from tracegrade.regression.model import Regression
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.duty import unseat
 from tracegrade.store.inbox import State
 from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.record import Record
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regression_records import Regression
+from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.schema import chunks, invocations, jobs, parts, reviews, session_key_in
 from tracegrade.store.search import service_keys_for
 from tracegrade.store.space import release_space
@@ -43,7 +43,7 @@ def forget(database: Database, trace_ids: Sequence[bytes]) -> Forgotten:
     records = [record for found in Invocations(database).in_traces(trace_ids).values() for record in found]
     # The spans of a conversation's other turns repeat these ones' words.
     siblings = _traces_of(database, {key for each in records if (key := session_of(each.invocation))})
-    ledger, erased = Ledger(database), set[bytes]()
+    regression_store, erased = RegressionStore(database), set[bytes]()
     with database.writing() as connection:
         if database.is_sqlite:
             connection.exec_driver_sql("PRAGMA secure_delete = ON")
@@ -59,8 +59,8 @@ def forget(database: Database, trace_ids: Sequence[bytes]) -> Forgotten:
             for table in (parts, chunks, invocations, jobs, reviews):
                 deletion = table.delete().where(table.c.trace_id.in_(some)).returning(table.c.trace_id)
                 erased.update(connection.execute(deletion).scalars())
-        scrubbed = ((each, _scrubbed(each, records)) for each in ledger.regressions())
-        ledger.save_regressions(connection, [new for old, new in scrubbed if new != old])
+        scrubbed = ((each, _scrubbed(each, records)) for each in regression_store.regressions())
+        regression_store.save_regressions(connection, [new for old, new in scrubbed if new != old])
     while release_space(database, wholly=True):
         pass
     if database.is_sqlite:

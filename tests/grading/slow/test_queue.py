@@ -17,7 +17,7 @@ from tracegrade.grading.grader import Grader
 from tracegrade.grading.slow.budget import spent_today
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.runner import SlowRunner
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import LEASE_SECONDS
 from tracegrade_evals import Outcome, Result
@@ -49,7 +49,7 @@ class Judged(Pipeline):
         return self.records()
 
     def observed(self, evaluator):
-        observations = [each for message in feed.unread(self.database).values() for each in message.observations]
+        observations = [each for message in score_queue.unread(self.database).values() for each in message.observations]
         return [scored.score for each in observations for scored in each.scores if scored.evaluator == evaluator]
 
 

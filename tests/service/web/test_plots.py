@@ -6,21 +6,21 @@ from aiohttp.test_utils import make_mocked_request
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracegrade.regression.curves import Point, by_arrival
-from tracegrade.regression.model import STEPS, TOKENS, TOOL, Drop, Level, Measure, Regression
-from tracegrade.regression.observation import Behaviour, Observation, Scored, Subject
+from tracegrade.regression.trends import TrendPoint, by_arrival
 from tracegrade.service.web.pages.formats import percent
 from tracegrade.service.web.pages.plots import plot
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
-from tracegrade.store.regressions import Ledger
-from tracegrade.store.rollups import HOUR, Figures
+from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, AgentKey, Drop, Level, Measure, Regression
+from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.rollups import HOUR, Rollups
+from tracegrade.store.score_queue import Behaviour, Observation, Scored
 
-SUBJECT = Subject("shop", None, None)
+AGENT_KEY = AgentKey("shop", None, None)
 
 
 def observed(at, good):
     behaviour = Behaviour(("verify",), 3, 100) if good else Behaviour((), 9, 900)
-    return Observation(at, SUBJECT, None, "1", (Scored("judge", "1", 0.9 if good else 0.0, good),), behaviour)
+    return Observation(at, AGENT_KEY, None, "1", (Scored("judge", "1", 0.9 if good else 0.0, good),), behaviour)
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_each_measure_is_followed_in_order_of_arrival(name, measure, levels):
 
 @given(st.lists(st.floats(0, 1), min_size=1), st.floats(0, 1), st.floats(-9, 99), st.sampled_from(Measure))
 def test_everything_lies_inside_the_plot(values, baseline, onset, measure):
-    drawn = plot([Point(at, value, 1) for at, value in enumerate(values)], measure, baseline=baseline, onset=onset)
+    drawn = plot([TrendPoint(at, value, 1) for at, value in enumerate(values)], measure, baseline=baseline, onset=onset)
     places = [drawn.baseline_y, drawn.onset_x, *(place for dot in drawn.dots for place in (dot.x, dot.y))]
     assert all(0 <= place <= 100 for place in places)
 
@@ -59,10 +59,10 @@ def test_a_regression_is_plotted_by_the_hour_after_its_invocations_are_gone(data
         before=Level(1, 0.9, 1, 3),
         after=Level(0, 0, 0.1, 2),
     )
-    figures, regression = Figures(database), Regression(id="a1", subject=SUBJECT, evaluator="judge", drop=drop)
+    rollups, regression = Rollups(database), Regression(id="a1", agent_key=AGENT_KEY, evaluator="judge", drop=drop)
     with database.writing() as connection:
-        figures.add(connection, figures.rows(observed(start + hour * HOUR, hour < 3) for hour in range(5)))
-        Ledger(database).save_regressions(connection, [regression])
+        rollups.add(connection, rollups.rows(observed(start + hour * HOUR, hour < 3) for hour in range(5)))
+        RegressionStore(database).save_regressions(connection, [regression])
     [show] = [route.handler for route in regression_page_routes(database) if route.path == "/regressions/{id}"]
     page = asyncio.run(show(make_mocked_request("GET", "/regressions/a1", match_info={"id": "a1"}))).text
     assert 'class="onset" x1="62.5%"' in page

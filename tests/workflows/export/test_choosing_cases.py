@@ -3,9 +3,8 @@ import shutil
 import pytest
 
 from tests.support.turns import quote, turn
-from tracegrade.regression.model import Drop, Level, Measure, Regression
-from tracegrade.regression.observation import Subject
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regression_records import AgentKey, Drop, Level, Measure, Regression
+from tracegrade.store.regressions import RegressionStore
 
 
 def lookup(name, question, tool="find", **moved):
@@ -47,12 +46,12 @@ def test_a_regression_selects_the_failures_since_it_began(desk):
     invocation, began = record.invocation, record.invocation.started_at.timestamp() - 1
     regression = Regression(
         id="r1",
-        subject=Subject(invocation.service, invocation.environment, invocation.agent),
+        agent_key=AgentKey(invocation.service, invocation.environment, invocation.agent),
         evaluator=next(result.evaluator for result in record.results if result.failed),
         drop=Drop(measure=Measure.PASS_RATE, began_at=began, detected_at=began, before=level, after=level),
     )
     with desk.database.writing() as connection:
-        Ledger(desk.database).save_regressions(connection, [regression])
+        RegressionStore(desk.database).save_regressions(connection, [regression])
     assert "No stored invocation matches" in desk.export("--regression", "r1", "--tool", "other")
     desk.export("--regression", "r1", "--tool", "fee")
     assert [case["conversation"][0]["invocation_id"] for case in desk.cases(desk.drafts)] == [invocation.id]

@@ -10,7 +10,7 @@ from tests.support.pipeline import IDLE, Pipeline, result_of
 from tests.support.turns import quote, turn
 from tracegrade.cli import main
 from tracegrade.config import Config
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.schema import metadata
 from tracegrade.workflows.rescore import run, seeds
@@ -53,7 +53,11 @@ def entry(report, name):
 
 
 def seeded(database):
-    return [message.observations for message in feed.unread(database).values() if isinstance(message, feed.Seed)]
+    return [
+        message.observations
+        for message in score_queue.unread(database).values()
+        if isinstance(message, score_queue.Seed)
+    ]
 
 
 def test_it_shows_what_would_change_with_earlier_turns_and_writes_nothing(pipeline, rescore):

@@ -17,8 +17,8 @@ from tracegrade.cli.demo.releases import HEALTHY, REGRESSED, Release
 from tracegrade.cli.demo.watch import Counts, Failure, Watch
 from tracegrade.cli.regressions_view import card
 from tracegrade.cli.terminal import plain
-from tracegrade.regression.model import Finding
 from tracegrade.regression.report import RegressionReport
+from tracegrade.store.regression_records import Finding
 
 _BARS = "▁▂▃▄▅▆▇█"
 _WIDTH_BESIDE_SPARKLINE = 34

@@ -5,13 +5,13 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 
+from tracegrade.assembly.observation import observation_of
 from tracegrade.config import Config
 from tracegrade.grading.counting import News, count_later
 from tracegrade.grading.grader import Grader, why_unscored
 from tracegrade.metrics.events import Announce
 from tracegrade.metrics.tally import Tally
-from tracegrade.regression.observation import observation_of
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.jobs import Job, Jobs
@@ -57,7 +57,7 @@ class Delivery:
                 for each in news
             ]
             if scored := [each for each in observed if each.scores]:
-                feed.post(connection, feed.Observed(scored))
+                score_queue.post(connection, score_queue.Observed(scored))
         tally = Tally()
         for each in news:
             tally.add(each.invocation, False, False, each.unscored, each.results)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
+from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
 from tracegrade.errors import OWN_FAULTS, place_of
@@ -20,7 +21,6 @@ from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.lanes import Lane, Task
 from tracegrade.metrics.events import Announce
 from tracegrade.metrics.tally import Tally
-from tracegrade.regression.observation import subject_of
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.jobs import Job, Jobs
@@ -176,7 +176,7 @@ class SlowRunner:
 
 
 def _account(task: Task) -> int:
-    return key_of(msgspec.json.encode([subject_of(task.invocation), task.job.evaluator, task.job.trigger]))
+    return key_of(msgspec.json.encode([agent_key_of(task.invocation), task.job.evaluator, task.job.trigger]))
 
 
 def _tokens(task: Task) -> int:

@@ -6,7 +6,7 @@ import zlib
 
 import msgspec
 
-from tracegrade.regression.observation import Observation
+from tracegrade.store.score_queue import Observation
 
 Weighed = tuple[Observation, float, tuple[str, ...]]
 """A turn, its share of its conversation, and the evaluators that failed the turn before."""

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from tracegrade.regression.detector.conversations import Weighed
 from tracegrade.regression.detector.scale import from_count
 from tracegrade.regression.detector.tally import Batch
-from tracegrade.regression.model import STEPS, TOKENS, TOOL, Measure
-from tracegrade.regression.observation import Observation
+from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, Measure
+from tracegrade.store.score_queue import Observation
 
 Key = tuple[str, str | None]
 """A watch's name, and the evaluator's version."""

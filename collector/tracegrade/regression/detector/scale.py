@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from tracegrade.regression.detector.tally import Tally
-from tracegrade.regression.model import COUNTS, RATES, Level, Measure
+from tracegrade.store.regression_records import COUNTS, RATES, Level, Measure
 
 # Counts have heavy tails, so they are compared as logarithms. This spans counts up to about 500 million.
 _LOG_SPAN = 20.0

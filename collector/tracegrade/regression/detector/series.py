@@ -11,7 +11,7 @@ from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.evidence import Evidence, opening_allowance
 from tracegrade.regression.detector.slump import Slump
 from tracegrade.regression.detector.tally import Batch, Tally
-from tracegrade.regression.model import Ending, Measure
+from tracegrade.store.regression_records import Ending, Measure
 
 _WARM_COUNT, _WARM_WEIGHT = 50, 15
 _DAY = 86_400

@@ -6,7 +6,7 @@ import msgspec
 
 from tracegrade.regression.detector.evidence import Evidence, opening_allowance
 from tracegrade.regression.detector.tally import Batch, Tally
-from tracegrade.regression.model import Ending
+from tracegrade.store.regression_records import Ending
 
 # Less than is needed to raise a drop, so that a level on the border does not flap.
 _TOLERANCE_TO_CLEAR = 0.75

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tracegrade.regression.detector.series import Series, Terms
 from tracegrade.regression.detector.tally import Batch
-from tracegrade.regression.model import Measure
+from tracegrade.store.regression_records import Measure
 
 # There is no clock here, so each score counts as a second.
 _TERMS = Terms(min_drop=0.0, false_alarms_per_second=1e-6)

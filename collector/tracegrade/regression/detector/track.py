@@ -10,7 +10,7 @@ import msgspec
 from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.series import Series, Terms
 from tracegrade.regression.detector.tally import Batch
-from tracegrade.regression.model import Drop, Ending, Measure, Watch
+from tracegrade.store.regression_records import Drop, Ending, Measure, WatchStatus
 
 _MOST_VERSIONS = 4
 # An earlier version is back for good, and not just interleaved by a restart, once it has been alone this long.
@@ -92,8 +92,8 @@ class Track(msgspec.Struct, omit_defaults=True):
                 series.end_slump()
             self.detected_at, self.measure, self.ending = None, None, ending
 
-    def watch(self, name: str) -> Watch:
-        return Watch(
+    def watch(self, name: str) -> WatchStatus:
+        return WatchStatus(
             name=name,
             version=self.versions[0].name,
             warmup=max(series.warmup for series in self.series),

@@ -13,8 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from tracegrade.regression.detector.scale import interval
-from tracegrade.regression.model import COUNTS, TOOL, Level, Measure
-from tracegrade.regression.observation import Behaviour
+from tracegrade.store.regression_records import COUNTS, TOOL, Level, Measure
+from tracegrade.store.score_queue import Behaviour
 
 RELEASE_ATTRIBUTES = ("version", "model", "instructions")
 TOOL_ATTRIBUTE = "tool"

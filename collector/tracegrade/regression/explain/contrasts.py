@@ -17,7 +17,7 @@ from tracegrade.regression.explain.cases import (
     harm_of,
     in_errors,
 )
-from tracegrade.regression.model import COUNTS, RATES, Drop, Measure, Suspect
+from tracegrade.store.regression_records import COUNTS, RATES, Drop, Measure, Suspect
 
 _FALSE_SUSPECT_RATE = 0.02
 ENOUGH = 4.0

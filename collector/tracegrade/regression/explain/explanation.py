@@ -11,9 +11,9 @@ from tracegrade.config.model import Regressions
 from tracegrade.regression.explain.cases import Case, Trait, harm_of, weighed
 from tracegrade.regression.explain.sampling import read_cases
 from tracegrade.regression.explain.suspects import Ranking, rank
-from tracegrade.regression.model import Drop, Explanation, Finding, Reason, Regression
 from tracegrade.regression.wording import amount
 from tracegrade.store.database import Database
+from tracegrade.store.regression_records import Drop, Explanation, Finding, Reason, Regression
 
 _MOST_REASONS = 5
 _MOST_EXAMPLES = 5

@@ -12,13 +12,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from tracegrade.assembly.observation import behaviour_of
 from tracegrade.assembly.release import fingerprint, release_of
 from tracegrade.regression.explain.cases import TOOL_ATTRIBUTE, Case, Trait, behaviour_value, harm_of
-from tracegrade.regression.model import BEHAVIOUR, TOOL, Measure, Regression
-from tracegrade.regression.observation import behaviour_of
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, column_text, session_of
 from tracegrade.store.record import Record
+from tracegrade.store.regression_records import BEHAVIOUR, TOOL, Measure, Regression
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key
 from tracegrade.text import UNKNOWN
@@ -34,7 +34,7 @@ _TURNS_PREFERRED = 5
 
 
 def read_cases(database: Database, regression: Regression, attributes: Sequence[str]) -> list[Case]:
-    drop, service = regression.drop, regression.subject.service
+    drop, service = regression.drop, regression.agent_key.service
     services = [service_key(service)] if service else [service_key(None), service_key(UNKNOWN)]
     # Ever longer slices reach well past any error in the onset, yet favour the recent past.
     step = max(1.0, drop.detected_at - drop.began_at)
@@ -78,8 +78,8 @@ def _slice(database: Database, regression: Regression, service: int, start: floa
         .subquery()
     )
     query = sa.select(newest.c.trace_id, newest.c.span_id, newest.c.session_key).limit(_KEYS_PER_SLICE)
-    subject, name = regression.subject, regression.evaluator
-    for column, label in ((newest.c.environment, subject.environment), (newest.c.agent, subject.agent)):
+    agent_key, name = regression.agent_key, regression.evaluator
+    for column, label in ((newest.c.environment, agent_key.environment), (newest.c.agent, agent_key.agent)):
         query = query.where(column == label if label else column.is_(None) | column.in_(["", UNKNOWN]))
     if name.startswith(BEHAVIOUR):
         return query

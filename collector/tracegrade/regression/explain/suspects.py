@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from tracegrade.regression.explain.cases import RELEASE_ATTRIBUTES, Case, Group, Trait, weighed
 from tracegrade.regression.explain.contrasts import ENOUGH, Contrasts, Lead
-from tracegrade.regression.model import Drop, Suspect
+from tracegrade.store.regression_records import Drop, Suspect
 
 _MOST_SUSPECTS = 5
 _ONSET_EVIDENCE = 6.0

@@ -12,13 +12,12 @@ import msgspec
 from prometheus_client import CollectorRegistry
 from pydantic import BaseModel, ConfigDict
 
-from tracegrade.regression.curves import by_period
-from tracegrade.regression.model import BEHAVIOUR, STEPS, Measure, Regression, Standing
-from tracegrade.regression.observation import Subject
-from tracegrade.regression.report import RegressionReport, moment, regression_report
+from tracegrade.regression.report import RegressionReport, regression_report, utc_datetime
+from tracegrade.regression.trends import by_period
 from tracegrade.store.database import Database
-from tracegrade.store.regressions import Ledger
-from tracegrade.store.rollups import DAY, HOUR, Figure, Figures
+from tracegrade.store.regression_records import BEHAVIOUR, STEPS, AgentKey, AgentStatus, Measure, Regression
+from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
 from tracegrade.workflows.doctor.examination import examine, receiver_findings
 from tracegrade.workflows.doctor.report import Finding
 
@@ -87,23 +86,23 @@ class Overviews:
     def read(self, window: Window) -> Overview:
         periods, seconds = PERIODS[window]
         since = (time.time() // seconds - periods + 1) * seconds
-        figures: dict[Subject, dict[str, list[Figure]]] = defaultdict(lambda: defaultdict(list))
-        for figure in Figures(self._database).read(seconds, since, {}):
-            figures[figure.subject][figure.name].append(figure)
-        ledger = Ledger(self._database)
-        active = ledger.regressions(active=True)
-        troubled = {each.subject for each in active}
-        standings = sorted(
-            ledger.standings(),
+        rollups: dict[AgentKey, dict[str, list[Rollup]]] = defaultdict(lambda: defaultdict(list))
+        for rollup in Rollups(self._database).read(seconds, since, {}):
+            rollups[rollup.agent_key][rollup.name].append(rollup)
+        regression_store = RegressionStore(self._database)
+        active = regression_store.regressions(active=True)
+        troubled = {each.agent_key for each in active}
+        statuses = sorted(
+            regression_store.statuses(),
             key=lambda each: (
-                each.subject not in troubled,
-                each.subject not in figures,
-                [label or "" for label in msgspec.structs.astuple(each.subject)],
+                each.agent_key not in troubled,
+                each.agent_key not in rollups,
+                [label or "" for label in msgspec.structs.astuple(each.agent_key)],
             ),
         )
         return Overview(
-            since=moment(since),
-            agents=[_agent(each, figures[each.subject], active) for each in standings],
+            since=utc_datetime(since),
+            agents=[_agent(each, rollups[each.agent_key], active) for each in statuses],
             regressions=list(map(regression_report, active)),
             findings=self._recent_findings(),
         )
@@ -125,14 +124,14 @@ def _placed(service: str | None, finding: Finding) -> ServiceFinding:
     return ServiceFinding(service=service, **vars(finding))
 
 
-def _agent(standing: Standing, figures: dict[str, list[Figure]], active: list[Regression]) -> AgentOverview:
-    watches = {watch.name: watch for watch in standing.watches}
-    regressed = {each.evaluator: each.id for each in active if each.subject == standing.subject}
+def _agent(status: AgentStatus, rollups: dict[str, list[Rollup]], active: list[Regression]) -> AgentOverview:
+    watches = {watch.name: watch for watch in status.watches}
+    regressed = {each.evaluator: each.id for each in active if each.agent_key == status.agent_key}
     evaluators = []
-    for name in {*figures, *regressed}:
+    for name in {*rollups, *regressed}:
         if name.startswith(BEHAVIOUR):
             continue
-        own, watch = figures.get(name, []), watches.get(name)
+        own, watch = rollups.get(name, []), watches.get(name)
         count, passed = sum(each.count for each in own), sum(each.passed for each in own)
         evaluators.append(
             EvaluatorOverview(
@@ -143,12 +142,12 @@ def _agent(standing: Standing, figures: dict[str, list[Figure]], active: list[Re
                 baseline=watch.baselines.get(Measure.PASS_RATE) if watch else None,
                 warmup=watch.warmup if watch else None,
                 regression=regressed.get(name),
-                trend=[Period(moment(at), rate, size) for at, rate, size in by_period(own, Measure.PASS_RATE)],
+                trend=[Period(utc_datetime(at), rate, size) for at, rate, size in by_period(own, Measure.PASS_RATE)],
             )
         )
     return AgentOverview(
-        **msgspec.structs.asdict(standing.subject),
-        seen_at=moment(standing.seen_at),
-        invocations=sum(each.count for each in figures.get(STEPS, [])),
+        **msgspec.structs.asdict(status.agent_key),
+        seen_at=utc_datetime(status.seen_at),
+        invocations=sum(each.count for each in rollups.get(STEPS, [])),
         evaluators=sorted(evaluators, key=lambda each: (not each.regression, each.pass_rate or 0, each.evaluator)),
     )

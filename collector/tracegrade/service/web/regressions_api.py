@@ -7,12 +7,12 @@ import asyncio
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 
-from tracegrade.regression.model import Regression
 from tracegrade.regression.report import BaselineList, RegressionList, baseline_reports, regression_report
 from tracegrade.service.web.replies import json_reply, query_of
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.database import Database
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regression_records import Regression
+from tracegrade.store.regressions import RegressionStore
 from tracegrade.text import UNKNOWN
 
 _POLLS, _POLL_SECONDS = 50, 0.1
@@ -34,7 +34,7 @@ async def accept(database: Database, regression: Regression) -> Regression:
 
     def post() -> None:
         with database.writing() as connection:
-            feed.post(connection, feed.Accept(regression.id))
+            score_queue.post(connection, score_queue.Accept(regression.id))
 
     if regression.active:
         await asyncio.to_thread(post)
@@ -42,20 +42,20 @@ async def accept(database: Database, regression: Regression) -> Regression:
         if not regression.active:
             break
         await asyncio.sleep(_POLL_SECONDS)
-        latest = await asyncio.to_thread(Ledger(database).regression, regression.id)
+        latest = await asyncio.to_thread(RegressionStore(database).regression, regression.id)
         regression = latest or regression
     return regression
 
 
 def regression_routes(database: Database) -> list[web.RouteDef]:
-    ledger = Ledger(database)
+    regression_store = RegressionStore(database)
 
     async def list_regressions(request: web.Request) -> web.Response:
-        found = await asyncio.to_thread(ledger.regressions, **query_of(request, _ListQuery).model_dump())
+        found = await asyncio.to_thread(regression_store.regressions, **query_of(request, _ListQuery).model_dump())
         return json_reply(RegressionList(list(map(regression_report, found))))
 
     async def one_regression(request: web.Request) -> web.Response:
-        regression = await asyncio.to_thread(ledger.regression, request.match_info["id"])
+        regression = await asyncio.to_thread(regression_store.regression, request.match_info["id"])
         if regression is None:
             return json_reply({"error": "there is no such regression"}, 404)
         if request.method != "POST":
@@ -65,8 +65,8 @@ def regression_routes(database: Database) -> list[web.RouteDef]:
 
     async def list_baselines(request: web.Request) -> web.Response:
         service = query_of(request, _ServiceQuery).service
-        standings = await asyncio.to_thread(ledger.standings)
-        wanted = [each for each in standings if service in (None, each.subject.service or UNKNOWN)]
+        statuses = await asyncio.to_thread(regression_store.statuses)
+        wanted = [each for each in statuses if service in (None, each.agent_key.service or UNKNOWN)]
         return json_reply(BaselineList([report for each in wanted for report in baseline_reports(each)]))
 
     return [

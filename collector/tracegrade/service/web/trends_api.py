@@ -10,11 +10,11 @@ import msgspec
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 
-from tracegrade.regression.model import BEHAVIOUR
-from tracegrade.regression.report import moment
+from tracegrade.regression.report import utc_datetime
 from tracegrade.service.web.replies import json_reply, query_of
 from tracegrade.store.database import Database
-from tracegrade.store.rollups import DAY, HOUR, Figure, Figures
+from tracegrade.store.regression_records import BEHAVIOUR
+from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
 
 
 class _Query(BaseModel):
@@ -30,12 +30,12 @@ class _Query(BaseModel):
 
 
 def trend_routes(database: Database) -> list[web.RouteDef]:
-    figures = Figures(database)
+    rollups = Rollups(database)
 
     def trends(query: _Query) -> web.Response:
         seconds = DAY if query.period == "day" else HOUR
-        found = figures.read(seconds, time.time() - query.days * DAY, query.model_dump(by_alias=True))
-        return json_reply({"trends": list(map(_figure_json, found))})
+        found = rollups.read(seconds, time.time() - query.days * DAY, query.model_dump(by_alias=True))
+        return json_reply({"trends": list(map(_rollup_json, found))})
 
     async def list_trends(request: web.Request) -> web.Response:
         return await asyncio.to_thread(trends, query_of(request, _Query))
@@ -43,13 +43,13 @@ def trend_routes(database: Database) -> list[web.RouteDef]:
     return [web.get("/api/v1/trends", list_trends)]
 
 
-def _figure_json(figure: Figure) -> dict[str, object]:
+def _rollup_json(rollup: Rollup) -> dict[str, object]:
     return {
-        "start": moment(figure.start),
-        **msgspec.structs.asdict(figure.subject),
-        "release": figure.release,
-        "evaluator": figure.name,
-        "count": figure.count,
-        "pass_rate": None if figure.name.startswith(BEHAVIOUR) else figure.passed / figure.count,
-        "mean": figure.total / figure.count,
+        "start": utc_datetime(rollup.start),
+        **msgspec.structs.asdict(rollup.agent_key),
+        "release": rollup.release,
+        "evaluator": rollup.name,
+        "count": rollup.count,
+        "pass_rate": None if rollup.name.startswith(BEHAVIOUR) else rollup.passed / rollup.count,
+        "mean": rollup.total / rollup.count,
     }

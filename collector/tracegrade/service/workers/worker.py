@@ -13,9 +13,9 @@ from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.metrics.events import Announce, announcing
-from tracegrade.regression.reader import FeedReader
+from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.service.workers.parent import Parent
-from tracegrade.store import score_queue as feed
+from tracegrade.store import score_queue
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.leases import LEASE_SECONDS, Claim, Leases
 
@@ -40,7 +40,7 @@ class _Worker:
         self._database, self._leases = database, Leases(database)
         self._grader = Grader(config, self._keep_alive)
         self._processor = Processor(database, config, self._grader, keep_alive=self._keep_alive, announce=announce)
-        self._reader = FeedReader(database, config, keep_alive=self._keep_alive)
+        self._reader = ScoreQueueReader(database, config, keep_alive=self._keep_alive)
         self._delivery = Delivery(database, config, self._grader, announce)
         self._claim: Claim | None = None
         self._renewed_at = self._chores_at = self._expired_at = -math.inf
@@ -94,7 +94,7 @@ class _Worker:
         """A slow evaluator posts a message for each result, which can be more than one step reads."""
         deadline = time.monotonic() + _CATCH_UP_SECONDS
         while self._reader.step() and time.monotonic() < deadline:
-            if feed.waiting(self._database) < _FEW_OBSERVATIONS:
+            if score_queue.waiting(self._database) < _FEW_OBSERVATIONS:
                 break
 
     def _keep_alive(self) -> None:

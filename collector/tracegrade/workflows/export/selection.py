@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from tracegrade.errors import InputError
-from tracegrade.regression.model import BEHAVIOUR, Measure, Regression
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regression_records import BEHAVIOUR, Measure, Regression
+from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.search import scan
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Outcome
@@ -21,7 +21,7 @@ def select(database: Database, wanted: Filter, regression_id: str | None) -> Ite
     """With a regression, yield its examples and the failures while it lasted, if they pass the filter too."""
     if regression_id is None:
         return scan(database, wanted)
-    regression = Ledger(database).regression(regression_id)
+    regression = RegressionStore(database).regression(regression_id)
     if regression is None:
         raise InputError(f"there is no regression {regression_id!r}; `tracegrade regressions` lists them")
     return (record for record in _behind(database, regression) if _passes(database, record, wanted))
@@ -31,11 +31,11 @@ def _behind(database: Database, regression: Regression) -> Iterator[Record]:
     yield from filter(None, map(Invocations(database).get, regression.explanation.examples))
     if regression.evaluator.startswith(BEHAVIOUR):
         return
-    subject, drop = regression.subject, regression.drop
+    agent_key, drop = regression.agent_key, regression.drop
     during = Filter(
-        service=subject.service or UNKNOWN,
-        environment=subject.environment or UNKNOWN,
-        agent=subject.agent or UNKNOWN,
+        service=agent_key.service or UNKNOWN,
+        environment=agent_key.environment or UNKNOWN,
+        agent=agent_key.agent or UNKNOWN,
         evaluator=regression.evaluator,
         outcome=Outcome.FAIL if drop.measure is Measure.PASS_RATE else None,
         since=datetime.fromtimestamp(drop.began_at, UTC),

@@ -9,11 +9,11 @@ from pydantic import ValidationError
 
 from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
-from tracegrade.regression.model import BEHAVIOUR, TOOL
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
-from tracegrade.store.regressions import Ledger
+from tracegrade.store.regression_records import BEHAVIOUR, TOOL
+from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import Page, search
 from tracegrade.text import UNKNOWN
@@ -55,10 +55,10 @@ def list_page_routes(database: Database) -> list[web.RouteDef]:
 
 def _suggestions(database: Database) -> dict[str, list[str]]:
     """The detectors know these names already, which spares a scan of the invocations."""
-    standings = Ledger(database).standings()
-    watched = sorted({watch.name for standing in standings for watch in standing.watches})
+    statuses = RegressionStore(database).statuses()
+    watched = sorted({watch.name for status in statuses for watch in status.watches})
     labels = {
-        name: sorted({getattr(standing.subject, name) or UNKNOWN for standing in standings})
+        name: sorted({getattr(status.agent_key, name) or UNKNOWN for status in statuses})
         for name in ("service", "environment", "agent")
     }
     return {

@@ -9,15 +9,14 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from tracegrade.regression.curves import Point, arrivals, by_arrival
-from tracegrade.regression.model import Measure
-from tracegrade.regression.observation import Subject
+from tracegrade.regression.trends import TrendPoint, by_arrival, stored_observations
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.web.overview import PERIODS, AgentOverview, OverviewQuery, Overviews
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.service.web.replies import query_of
 from tracegrade.store.database import Database
+from tracegrade.store.regression_records import AgentKey, Measure
 
 _LEAST_PERIODS = 3
 _CLOSE_UP_INVOCATIONS, _CLOSE_UP_POINTS, _MOST_CLOSE_UPS = 1200, 20, 3
@@ -59,15 +58,15 @@ def _periods_of(agent: AgentOverview) -> int:
 def _trends(agent: AgentOverview, span: tuple[float, float]) -> _Plots:
     plots = {}
     for each in agent.evaluators:
-        points = [Point(period.start.timestamp(), period.pass_rate, period.count) for period in each.trend]
+        points = [TrendPoint(period.start.timestamp(), period.pass_rate, period.count) for period in each.trend]
         plots[each.evaluator] = plot(points, Measure.PASS_RATE, span=span, baseline=each.baseline)
     return plots
 
 
 def _close_up(database: Database, agent: AgentOverview, start: float) -> _Plots | None:
     """An agent that is too new to have a trend by the hour has one over its latest invocations."""
-    subject = Subject(agent.service, agent.environment, agent.agent)
-    latest = arrivals(database, subject, start, time.time(), _CLOSE_UP_INVOCATIONS, latest=True)
+    agent_key = AgentKey(agent.service, agent.environment, agent.agent)
+    latest = stored_observations(database, agent_key, start, time.time(), _CLOSE_UP_INVOCATIONS, latest=True)
     plots = {}
     for each in agent.evaluators:
         points = by_arrival(latest, each.evaluator, Measure.PASS_RATE, _CLOSE_UP_POINTS)

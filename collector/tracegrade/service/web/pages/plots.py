@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tracegrade.regression.curves import Point
-from tracegrade.regression.model import Measure
+from tracegrade.regression.trends import TrendPoint
+from tracegrade.store.regression_records import Measure
 
 
 class Dot(NamedTuple):
     x: float
     y: float
-    point: Point
+    point: TrendPoint
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Plot:
 
 
 def plot(
-    points: Sequence[Point],
+    points: Sequence[TrendPoint],
     measure: Measure,
     *,
     span: tuple[float, float] | None = None,

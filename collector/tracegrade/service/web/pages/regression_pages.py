@@ -8,16 +8,16 @@ import time
 import msgspec
 from aiohttp import web
 
-from tracegrade.regression.curves import arrivals, by_arrival, by_period
-from tracegrade.regression.model import BEHAVIOUR, Measure, Regression
 from tracegrade.regression.report import regression_report
+from tracegrade.regression.trends import by_arrival, by_period, stored_observations
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import error_page, render
 from tracegrade.service.web.regressions_api import accept
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
-from tracegrade.store.regressions import Ledger
-from tracegrade.store.rollups import DAY, HOUR, Figures
+from tracegrade.store.regression_records import BEHAVIOUR, Measure, Regression
+from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.rollups import DAY, HOUR, Rollups
 from tracegrade.text import UNKNOWN
 
 _MOST_LISTED = 500
@@ -27,14 +27,14 @@ _MISSING = "There is no such regression."
 
 
 def regression_page_routes(database: Database) -> list[web.RouteDef]:
-    ledger = Ledger(database)
+    regression_store = RegressionStore(database)
 
     def listing(request: web.Request) -> web.Response:
-        found = list(map(regression_report, ledger.regressions(limit=_MOST_LISTED)))
+        found = list(map(regression_report, regression_store.regressions(limit=_MOST_LISTED)))
         return render(request, "regressions.html", regressions=found, cut_short=len(found) == _MOST_LISTED)
 
     def one(request: web.Request) -> web.Response:
-        regression = ledger.regression(request.match_info["id"])
+        regression = regression_store.regression(request.match_info["id"])
         if regression is None:
             return error_page(request, 404, _MISSING)
         return render(
@@ -54,7 +54,7 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
         return await asyncio.to_thread(one, request)
 
     async def accept_regression(request: web.Request) -> web.Response:
-        regression = await asyncio.to_thread(ledger.regression, request.match_info["id"])
+        regression = await asyncio.to_thread(regression_store.regression, request.match_info["id"])
         if regression is None:
             return error_page(request, 404, _MISSING)
         regression = await accept(database, regression)
@@ -68,9 +68,9 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
 
 
 def _around_onset(database: Database, regression: Regression) -> Plot | None:
-    drop, subject = regression.drop, regression.subject
-    before = arrivals(database, subject, 0, drop.began_at, _INVOCATIONS_EACH_SIDE, latest=True)
-    after = arrivals(database, subject, drop.began_at, time.time(), _INVOCATIONS_EACH_SIDE, latest=False)
+    drop, agent_key = regression.drop, regression.agent_key
+    before = stored_observations(database, agent_key, 0, drop.began_at, _INVOCATIONS_EACH_SIDE, latest=True)
+    after = stored_observations(database, agent_key, drop.began_at, time.time(), _INVOCATIONS_EACH_SIDE, latest=False)
     after = [each for each in after if drop.release in (None, each.release)]
     earlier, later = (by_arrival(run, regression.evaluator, drop.measure, _POINTS_EACH_SIDE) for run in (before, after))
     return plot([*earlier, *later], drop.measure, baseline=drop.before.value, onset=drop.began_at) if later else None
@@ -79,12 +79,12 @@ def _around_onset(database: Database, regression: Regression) -> Plot | None:
 def _over_time(database: Database, regression: Regression) -> Plot | None:
     drop, now = regression.drop, time.time()
     seconds, margin = (HOUR, DAY) if now - drop.began_at < 3 * DAY else (DAY, 14 * DAY)
-    wanted = {name: value or UNKNOWN for name, value in msgspec.structs.asdict(regression.subject).items()}
-    figures = Figures(database).read(seconds, drop.began_at - margin, {**wanted, "name": regression.evaluator})
-    points = [each for each in by_period(figures, drop.measure) if each.at < (regression.ended_at or now) + margin]
+    wanted = {name: value or UNKNOWN for name, value in msgspec.structs.asdict(regression.agent_key).items()}
+    rollups = Rollups(database).read(seconds, drop.began_at - margin, {**wanted, "name": regression.evaluator})
+    points = [each for each in by_period(rollups, drop.measure) if each.at < (regression.ended_at or now) + margin]
     if len(points) < _LEAST_PERIODS:
         return None
-    # The figures hold plain means of counts, which lie above the typical count that the baseline is.
+    # The rollups hold plain means of counts, which lie above the typical count that the baseline is.
     baseline = None if drop.measure in (Measure.STEPS, Measure.TOKENS) else drop.before.value
     # A point stands for its whole period, so the onset is placed as if the point were at the middle.
     onset = drop.began_at - seconds / 2

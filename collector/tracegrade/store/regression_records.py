@@ -6,13 +6,17 @@ from enum import StrEnum
 
 import msgspec
 
-from tracegrade.regression.observation import Subject
-
 # Behaviour is watched under these names, where an evaluator's would be. No evaluator's name holds a colon.
 BEHAVIOUR = "behaviour:"
 STEPS = "behaviour:steps"
 TOKENS = "behaviour:tokens"
 TOOL = "behaviour:tool:"
+
+
+class AgentKey(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    service: str | None
+    environment: str | None
+    agent: str | None
 
 
 class Measure(StrEnum):
@@ -59,7 +63,7 @@ class Drop(msgspec.Struct, frozen=True, kw_only=True):
     """Set when it was found in this release alone, by comparison with the others."""
 
 
-class Watch(msgspec.Struct, frozen=True, kw_only=True):
+class WatchStatus(msgspec.Struct, frozen=True, kw_only=True):
     """How one evaluator's scores, or one kind of behaviour, stand for one agent."""
 
     name: str
@@ -73,12 +77,12 @@ class Watch(msgspec.Struct, frozen=True, kw_only=True):
     """How the last drop ended."""
 
 
-class Standing(msgspec.Struct, frozen=True):
+class AgentStatus(msgspec.Struct, frozen=True):
     """All that is watched of one agent."""
 
-    subject: Subject
+    agent_key: AgentKey = msgspec.field(name="subject")
     seen_at: float
-    watches: tuple[Watch, ...]
+    watches: tuple[WatchStatus, ...]
 
 
 class Finding(StrEnum):
@@ -125,7 +129,7 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
 
 class Regression(msgspec.Struct, frozen=True, kw_only=True):
     id: str
-    subject: Subject
+    agent_key: AgentKey = msgspec.field(name="subject")
     evaluator: str
     evaluator_version: str | None = None
     drop: Drop

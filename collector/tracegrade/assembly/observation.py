@@ -1,53 +1,19 @@
-"""What the detectors are told of one invocation. It waits in the store, so fields may only be added, at the end."""
+"""Reduces a graded invocation to the observation that regression detection reads."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
-import msgspec
-
 from tracegrade.assembly.release import release_of
 from tracegrade.store.invocations import column_text, session_of
+from tracegrade.store.regression_records import AgentKey
+from tracegrade.store.score_queue import Behaviour, Observation, Scored
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Need, Result, Trigger
 
 
-class Subject(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    service: str | None
-    environment: str | None
-    agent: str | None
-
-
-class Scored(msgspec.Struct, array_like=True, gc=False):
-    evaluator: str
-    version: str
-    """Scores of different versions are not comparable."""
-    score: float
-    passed: bool
-
-
-class Behaviour(msgspec.Struct, array_like=True, gc=False):
-    tools: tuple[str, ...]
-    """The distinct tools called."""
-    steps: int
-    """Model calls and tool calls."""
-    tokens: int | None
-
-
-class Observation(msgspec.Struct, array_like=True, gc=False):
-    at: float
-    """When it arrived. Observations come roughly in this order."""
-    subject: Subject
-    session: int | None
-    """Equal for the turns of one conversation."""
-    release: str | None
-    scores: tuple[Scored, ...]
-    behaviour: Behaviour | None = None
-    """None when this only adds scores to an invocation that was observed before."""
-
-
-def subject_of(invocation: Invocation) -> Subject:
-    return Subject(_known(invocation.service), _known(invocation.environment), _known(invocation.agent))
+def agent_key_of(invocation: Invocation) -> AgentKey:
+    return AgentKey(_known(invocation.service), _known(invocation.environment), _known(invocation.agent))
 
 
 def behaviour_of(invocation: Invocation) -> Behaviour:
@@ -66,7 +32,7 @@ def observation_of(invocation: Invocation, at: float, results: Iterable[Result],
     ]
     return Observation(
         at,
-        subject_of(invocation),
+        agent_key_of(invocation),
         session_of(invocation),
         column_text(release_of(invocation)),
         tuple(scores),
