@@ -2,9 +2,9 @@
 
 import itertools
 import json
+import select
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -63,7 +63,8 @@ class ScriptedJudge:
     def __init__(self, script, tls=None):
         self.script = script
         self.requests = []
-        self.most_at_once = 0
+        self.max_at_once = 0
+        self.hang_ups = 0
         self._at_once = 0
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -87,33 +88,43 @@ class ScriptedJudge:
         self._server.shutdown()
         self._server.server_close()
 
-    def answer(self, request, stream):
+    def answer(self, request, connection):
         with self._lock:
             position = len(self.requests)
             self.requests.append(request)
             self._at_once += 1
-            self.most_at_once = max(self.most_at_once, self._at_once)
+            self.max_at_once = max(self.max_at_once, self._at_once)
         try:
             reply = self.script(request) if callable(self.script) else self.script[min(position, len(self.script) - 1)]
             if not isinstance(reply, Response):
                 reply = completion(reply if isinstance(reply, str) else json.dumps(reply))
-            self._closed.wait(reply.delay)
+            self._delay(reply.delay, connection)
         finally:
             with self._lock:
                 self._at_once -= 1
-        with suppress(OSError):
-            self._write(reply, stream)
+        try:
+            self._write(reply, connection)
+        except OSError:
+            self.hang_ups += 1
 
-    def _write(self, reply, stream):
+    def _delay(self, seconds, connection):
+        """Wait that long, unless the server stops or the client hangs up."""
+        deadline = time.monotonic() + seconds
+        while (left := deadline - time.monotonic()) > 0 and not self._closed.is_set():
+            if select.select([connection], [], [], min(left, 0.05))[0]:
+                self.hang_ups += 1
+                return
+
+    def _write(self, reply, connection):
         body = reply.body if isinstance(reply.body, str | bytes) else json.dumps(reply.body)
         body = body.encode() if isinstance(body, str) else body
         headers = {"Content-Type": "application/json", "Content-Length": len(body), "Connection": "close"}
         lines = "".join(f"{name}: {value}\r\n" for name, value in (headers | reply.headers).items())
         whole = f"HTTP/1.1 {reply.status} Scripted\r\n{lines}\r\n".encode() + body
         at_once = len(whole) if not reply.drip else 0 if reply.drip_head else len(whole) - len(body)
-        stream.write(whole[:at_once])
+        connection.sendall(whole[:at_once])
         for byte in whole[at_once:]:
-            stream.write(bytes([byte]))
+            connection.sendall(bytes([byte]))
             if self._closed.wait(reply.drip):
                 return
 
@@ -125,4 +136,4 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.scripted.answer(Received(self.path, dict(self.headers), body, time.monotonic()), self.wfile)
+        self.server.scripted.answer(Received(self.path, dict(self.headers), body, time.monotonic()), self.connection)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from tracegrade.assembly.release import release_of
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
 from tracegrade_evals import Invocation, Outcome, Result
-from tracegrade_evals.judge.metering import Request
+from tracegrade_evals.judge import JudgeRequest
 
 Subject = tuple[str | None, str | None, str | None]
 """A service, an environment and an agent."""
@@ -66,7 +66,7 @@ class Tally:
     scores: dict[tuple[Subject, str], Distribution] = field(default_factory=lambda: defaultdict(_scores))
     """By evaluator."""
     conduct: dict[Subject, Conduct] = field(default_factory=lambda: defaultdict(Conduct))
-    judge_requests: list[tuple[str, Request]] = field(default_factory=list)
+    judge_requests: list[tuple[str, JudgeRequest]] = field(default_factory=list)
     """Each with its evaluator."""
     unreadable: int = 0
     too_late: int = 0

@@ -1,1 +1,6 @@
 """Evaluators that ask a model, and the client they ask through."""
+
+from tracegrade_evals.judge.client import waiting_for_rate_limits
+from tracegrade_evals.judge.usage import JudgeRequest, metering
+
+__all__ = ["JudgeRequest", "metering", "waiting_for_rate_limits"]

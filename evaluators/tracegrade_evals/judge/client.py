@@ -2,27 +2,45 @@
 
 import json
 import os
-import random
 import re
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+from tenacity import Retrying, TryAgain, retry_if_exception, retry_never, wait_exponential, wait_random_exponential
 
 from tracegrade_evals.judge.dialect import Json
 from tracegrade_evals.judge.endpoint import Endpoint, endpoint_for
-from tracegrade_evals.judge.errors import JudgeError
-from tracegrade_evals.judge.failures import StatusError, read_failure
-from tracegrade_evals.judge.metering import Request, estimate_tokens, record
+from tracegrade_evals.judge.errors import JudgeError, StatusError, connection_failure, read_failure
 from tracegrade_evals.judge.replies import Moderation, Reply, read_moderation, read_reply, tokens_used
+from tracegrade_evals.judge.usage import JudgeRequest, estimate_tokens, record_request
 
 _FIRST_RETRY_SECONDS = 0.5
-_LONGEST_WAIT_SECONDS = 5.0
+_MAX_RETRY_WAIT_SECONDS = 5.0
+_MIN_RATE_LIMIT_WAIT_SECONDS = 0.1
+_JSON_HEADERS = {"Content-Type": "application/json", "Accept": "application/json"}
 
 _T = TypeVar("_T")
+
+_waits_for_rate_limits = ContextVar("waits_for_rate_limits", default=False)
+
+
+@contextmanager
+def waiting_for_rate_limits() -> Iterator[None]:
+    """Make requests in this context wait up to two minutes for a rate limit to lift, instead of failing at once.
+
+    For commands, which have no queue to put work back into. An endpoint that is down is not waited for.
+    """
+    token = _waits_for_rate_limits.set(True)
+    try:
+        yield
+    finally:
+        _waits_for_rate_limits.reset(token)
 
 
 class Judge(BaseModel):
@@ -72,10 +90,15 @@ class Judge(BaseModel):
     @property
     def paused_for(self) -> float:
         """Seconds until the endpoint is tried again. Until then, requests fail at once."""
-        return self._endpoint.paused_for
+        return self._endpoint.breaker.paused_for
+
+    @property
+    def available(self) -> bool:
+        """Whether a queue should start more work: not during a pause, nor for 30 s after the key was refused."""
+        return self._endpoint.breaker.available
 
     def ask(self, messages: list[Json], schema: Json | None = None, *, temperature: float | None = None) -> Reply:
-        """Return the model's reply, or raise JudgeError. Not every endpoint holds the model to `schema`."""
+        """Return the model's reply, or raise JudgeError. Not every endpoint enforces `schema`."""
         prompt = "\n".join(str(message.get("content", "")) for message in messages)
         read = partial(read_reply, prompt=prompt, model=self.model)
         temperature = self.temperature if temperature is None else temperature
@@ -83,13 +106,13 @@ class Judge(BaseModel):
         while True:
             body = dialect.request(messages, schema, self.max_tokens, temperature)
             try:
-                reply = self._request("chat/completions", body, prompt, read, partial(dialect.avoiding, sent=body))
+                reply = self._request("chat/completions", body, prompt, read, partial(dialect.fallback, sent=body))
             except StatusError as error:
-                if not (plainer := dialect.avoiding(error.complaint, body)):
+                if not (simpler := dialect.fallback(error.server_message, body)):
                     raise
-                dialect = plainer
+                dialect = simpler
             else:
-                # Only a change that helped is kept, so that one odd error cannot spoil later requests.
+                # Keep a dialect only once it has worked, so that one odd error does not affect later requests.
                 if dialect != known:
                     self._endpoint.dialect = dialect
                 return reply
@@ -103,57 +126,81 @@ class Judge(BaseModel):
         return endpoint_for(self.base_url, self.model)
 
     def _request(
-        self, path: str, body: Json, prompt: str, read: Callable[[Any], _T], remedy: Callable[[str], object]
+        self, path: str, body: Json, prompt: str, read: Callable[[Any], _T], fallback: Callable[[str], object]
     ) -> _T:
-        """Send, and send again while that may help and the caller has no `remedy` for the server's complaint."""
-        endpoint, key, failures = self._endpoint, self._key(), 0
-        while True:
-            with endpoint.turn(self.max_concurrency, self.requests_per_minute):
-                try:
-                    answer = self._attempt(path, body, key, prompt, read)
-                except JudgeError as error:
-                    complaint, delay = (error.complaint, error.delay) if isinstance(error, StatusError) else ("", None)
-                    if not error.transient or remedy(complaint):
-                        endpoint.answered()
-                        raise
-                    failures += 1
-                    if failures > self.retries or endpoint.down or (delay or 0) > _LONGEST_WAIT_SECONDS:
-                        endpoint.pause(error, delay)
-                        raise
-                    if delay is not None:
-                        endpoint.hold(delay)
-                        continue
-                else:
-                    endpoint.answered()
-                    return answer
-            time.sleep(min(_FIRST_RETRY_SECONDS * 2 ** (failures - 1), _LONGEST_WAIT_SECONDS) * random.uniform(0.5, 1))
+        """Make a request, waiting for a rate limit if the context asks for that, and report a refused key."""
+        breaker, waits = self._endpoint.breaker, _waits_for_rate_limits.get()
+        retrying = Retrying(
+            retry=retry_if_exception(lambda e: waits and isinstance(e, JudgeError) and e.code == "rate_limited"),
+            wait=lambda _: max(breaker.paused_for, _MIN_RATE_LIMIT_WAIT_SECONDS),
+            stop=lambda state: not breaker.may_wait(state.upcoming_sleep),
+            reraise=True,
+        )
+        try:
+            return retrying(self._with_retries, partial(self._send, path, body, self._key(), prompt, read), fallback)
+        except JudgeError as error:
+            if error.code == "unauthorized":
+                breaker.record_refused_key()
+            raise
 
-    def _attempt(self, path: str, body: Json, key: str | None, prompt: str, read: Callable[[Any], _T]) -> _T:
-        from tracegrade_evals.judge.http import post
+    def _with_retries(self, send: Callable[[], _T], fallback: Callable[[str], object]) -> _T:
+        """Retry transient failures, then open the breaker. A failure that has a `fallback` is left to the caller."""
+        endpoint, breaker = self._endpoint, self._endpoint.breaker
+        # Exponential backoff, of which half is random.
+        half = (_FIRST_RETRY_SECONDS / 2, _MAX_RETRY_WAIT_SECONDS / 2)
+        for attempt in Retrying(retry=retry_never, wait=wait_exponential(*half) + wait_random_exponential(*half)):
+            # The breaker is updated before the slot is freed, so that the next request sees the new state.
+            with attempt, endpoint.slot(self.max_concurrency, self.requests_per_minute):
+                try:
+                    answer = send()
+                except JudgeError as error:
+                    text, delay = (error.server_message, error.delay) if isinstance(error, StatusError) else ("", None)
+                    if not error.transient or fallback(text):
+                        breaker.close()
+                        raise
+                    exhausted = attempt.retry_state.attempt_number > self.retries
+                    if exhausted or not breaker.closed or (delay or 0) > _MAX_RETRY_WAIT_SECONDS:
+                        breaker.open(error, delay)
+                        raise
+                    endpoint.delay_requests(delay or 0)
+                    raise TryAgain from None
+                breaker.close()
+        return answer
+
+    def _send(self, path: str, body: Json, key: str | None, prompt: str, read: Callable[[Any], _T]) -> _T:
+        """Make one HTTP request, read its response and meter it."""
+        # Imported here to keep aiohttp out of the library's import time.
+        from tracegrade_evals import http
 
         base = urlsplit(self.base_url)
         url = base._replace(path=f"{base.path}/{path}").geturl()
-        # Half a surrogate pair, left by a cut in someone's text, makes servers reject the whole request.
+        headers = _JSON_HEADERS | ({"Authorization": f"Bearer {key}"} if key else {})
+        # Replace lone surrogates, which truncated text can hold and for which servers reject the whole request.
         payload = json.dumps({"model": self.model, **body}, ensure_ascii=False).encode(errors="replace")
         outcome, tokens, started = "ok", (0, 0), time.monotonic()
         try:
-            response = post(url, payload, key, self.timeout_seconds)
             try:
-                document = json.loads(response.body.decode("utf-8-sig", errors="replace"))
+                response = http.request(url, payload, headers=headers, timeout=self.timeout_seconds, use_proxy=True)
+            except http.HttpError as error:
+                raise connection_failure(error, self.timeout_seconds) from None
+            if response.truncated:
+                raise JudgeError("unparsable", f"the judge's reply is over {http.MAX_BODY_BYTES >> 20} MiB")
+            try:
+                document = json.loads(response.body)
             except (ValueError, RecursionError):
                 document = None
             if response.status != 200 or (isinstance(document, dict) and document.get("error")):
-                raise read_failure(response.status, response.headers, document, response.body)
+                raise read_failure(response, document)
             tokens = tokens_used(document, prompt)
             return read(document)
         except JudgeError as error:
             outcome = error.code
-            # Work that was not waited for, or not read, is billed all the same.
+            # The provider bills for the prompt even if the reply came too late or could not be read.
             if outcome in ("timeout", "unparsable") and not any(tokens):
                 tokens = estimate_tokens(prompt), 0
             raise
         finally:
-            record(Request(outcome, time.monotonic() - started, *tokens))
+            record_request(JudgeRequest(outcome, time.monotonic() - started, *tokens))
 
     def _key(self) -> str | None:
         if self.api_key_env is None:
@@ -161,7 +208,7 @@ class Judge(BaseModel):
         key = os.environ.get(self.api_key_env, "").strip()
         if re.fullmatch(r"[ -~]+", key):
             return key
-        # A long name in mixed case may be a key, pasted in the wrong place.
+        # Do not show a long name in mixed case: it may be a key that was pasted in the wrong place.
         plain = self.api_key_env.isupper() or len(self.api_key_env) < 24
         variable = f"{self.api_key_env}, named by api_key_env," if plain else "named by api_key_env"
         fault = "holds characters that no key has" if key else "is not set"

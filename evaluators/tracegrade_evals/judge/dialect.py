@@ -13,8 +13,10 @@ _NAMES_SYSTEM = re.compile(r"system (role|message)|developer instruction|support
 
 @dataclass(frozen=True)
 class Dialect:
-    # The first of each is used. A server that does not know `max_completion_tokens` ignores it in silence,
-    # whereas one that dislikes `max_tokens` says so.
+    """The options to put in a chat request. `fallback` drops those that an endpoint turns out to reject."""
+
+    # The first of each is used. A server that does not know `max_completion_tokens` silently ignores it,
+    # whereas one that rejects `max_tokens` says so.
     limit_fields: tuple[str, ...] = ("max_tokens", "max_completion_tokens")
     formats: tuple[str, ...] = ("json_schema", "json_object")
     temperature: bool = True
@@ -29,26 +31,30 @@ class Dialect:
         if schema is not None and self.formats:
             body["response_format"] = {"type": self.formats[0]}
             if self.formats[0] == "json_schema":
-                body["response_format"]["json_schema"] = {"name": "reply", "schema": schema, "strict": _closed(schema)}
+                body["response_format"]["json_schema"] = {
+                    "name": "reply",
+                    "schema": schema,
+                    "strict": _is_strict(schema),
+                }
         return body
 
-    def avoiding(self, complaint: str, sent: Json) -> "Dialect | None":
-        """The next form to try, if the complaint names something that was sent."""
-        if "temperature" in sent and "temperature" in complaint.lower():
+    def fallback(self, server_message: str, sent: Json) -> "Dialect | None":
+        """Return the next dialect to try, if the server's error message names an option that was sent."""
+        if "temperature" in sent and "temperature" in server_message.lower():
             return replace(self, temperature=False)
-        if sent.keys() & self.limit_fields and _NAMES_LIMIT.search(complaint):
+        if sent.keys() & self.limit_fields and _NAMES_LIMIT.search(server_message):
             return replace(self, limit_fields=self.limit_fields[1:])
-        if "response_format" in sent and _NAMES_FORMAT.search(complaint):
+        if "response_format" in sent and _NAMES_FORMAT.search(server_message):
             return replace(self, formats=self.formats[1:])
-        if self.system_role and _NAMES_SYSTEM.search(complaint):
+        if self.system_role and _NAMES_SYSTEM.search(server_message):
             return replace(self, system_role=False)
         return None
 
 
-def _closed(schema: object) -> bool:
+def _is_strict(schema: object) -> bool:
     """Whether every object requires all its properties and allows no others, as strict mode demands."""
     if isinstance(schema, list):
-        return all(map(_closed, schema))
+        return all(map(_is_strict, schema))
     if not isinstance(schema, dict):
         return True
     if schema.get("type") == "object" and (
@@ -56,7 +62,7 @@ def _closed(schema: object) -> bool:
         or set(schema.get("required", ())) != set(schema.get("properties", ()))
     ):
         return False
-    return all(map(_closed, schema.values()))
+    return all(map(_is_strict, schema.values()))
 
 
 def _without_system_role(messages: list[Json]) -> list[Json]:

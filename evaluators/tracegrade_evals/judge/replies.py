@@ -5,21 +5,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from tracegrade_evals.judge.errors import JudgeError
-from tracegrade_evals.judge.metering import estimate_tokens
+from tracegrade_evals.judge.usage import estimate_tokens
 
-# Tokenizers split text about like this before they split it further.
-_PIECE = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]+")
+# A tokenizer's first, coarse split. The number of matches is a lower bound on the number of tokens.
+_PRE_TOKEN = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]+")
 _CONTEXT_SIZES = (2048, 4096, 8192, 16384, 32768)
 
 
 @dataclass(frozen=True)
 class Reply:
+    """A model's answer without its thinking, and the name of the model that gave it."""
+
     text: str
     model: str
 
 
 @dataclass(frozen=True)
 class Moderation:
+    """A moderation endpoint's verdict on a text."""
+
     flagged: bool
     categories: tuple[str, ...] = ()
     """Those that the text was flagged for, the likeliest first."""
@@ -33,7 +37,7 @@ def read_reply(document: Any, prompt: str, model: str) -> Reply:
             pass
         case _:
             raise JudgeError("unparsable", "the judge's response is not a chat completion; check base_url")
-    if _was_cut(prompt, read := _count(document, "prompt_tokens")):
+    if _was_truncated(prompt, read := _count(document, "prompt_tokens")):
         raise JudgeError(
             "too_long",
             f"the judge read only {read} tokens of a longer prompt; "
@@ -83,12 +87,13 @@ def _count(document: Any, field: str) -> int:
     return 0
 
 
-def _was_cut(prompt: str, tokens_read: int) -> bool:
+def _was_truncated(prompt: str, tokens_read: int) -> bool:
+    """Whether the server read fewer tokens than the prompt must have. Some servers truncate without saying so."""
     # A small count may only mean that the server left out what it had cached.
     if tokens_read < 1000:
         return False
     fills_context = any(-1 <= tokens_read - size <= 4 for size in _CONTEXT_SIZES)
-    return tokens_read < len(_PIECE.findall(prompt)) * (1 if fills_context else 0.7)
+    return tokens_read < len(_PRE_TOKEN.findall(prompt)) * (1 if fills_context else 0.7)
 
 
 def _text(content: object) -> str:

@@ -19,10 +19,9 @@ from pydantic import ValidationError
 from tests.support.judge import Response, ScriptedJudge, completion, failure, moderation
 from tests.support.programs import program, wait_for
 from tracegrade_evals import Judge, JudgeError
-from tracegrade_evals.judge import client
-from tracegrade_evals.judge import endpoint as _endpoint
-from tracegrade_evals.judge.failures import read_failure
-from tracegrade_evals.judge.metering import metering
+from tracegrade_evals.http import HttpResponse
+from tracegrade_evals.judge import client, endpoint, metering, waiting_for_rate_limits
+from tracegrade_evals.judge.errors import read_failure
 from tracegrade_evals.judge.replies import Moderation, Reply, read_moderation, read_reply, tokens_used
 
 QUESTION = [{"role": "system", "content": "Answer in JSON."}, {"role": "user", "content": "Is the parcel late?"}]
@@ -145,7 +144,7 @@ def test_judges_errors_and_requests_cross_processes():
 
 
 def test_importing_the_library_loads_no_http_client():
-    check = "import sys, tracegrade_evals; print('urllib3' in sys.modules)"
+    check = "import sys, tracegrade_evals; print('aiohttp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", check], text=True) == "False\n"
 
 
@@ -238,7 +237,7 @@ def test_a_change_that_did_not_help_is_forgotten():
         (completion("x" * (5 << 20)), "unparsable"),
     ],
 )
-def test_what_waiting_cannot_mend_fails_once_and_pauses_nothing(response, code):
+def test_a_permanent_failure_is_not_retried_and_pauses_nothing(response, code):
     with ScriptedJudge([response]) as server, metering() as requests:
         judge = server.judge(api_key_env="JUDGE_KEY")
         error = error_of(judge)
@@ -280,7 +279,7 @@ def test_thinking_is_left_out(content, text):
         (4500, 1, False),
     ],
 )
-def test_a_silently_cut_prompt_is_noticed(words, tokens_read, cut):
+def test_a_silently_truncated_prompt_is_noticed(words, tokens_read, cut):
     with ScriptedJudge([completion("yes", usage=(tokens_read, 1))]) as server:
         if cut:
             assert error_of(server.judge(), user("parcel " * words)).code == "too_long"
@@ -300,7 +299,7 @@ def test_a_silently_cut_prompt_is_noticed(words, tokens_read, cut):
         (Response(200, "{", {"Content-Length": 99}), "unreachable"),
     ],
 )
-def test_a_passing_failure_is_retried(response, code):
+def test_a_transient_failure_is_retried(response, code):
     with ScriptedJudge([response, response, "yes"]) as server, metering() as requests:
         assert server.judge().ask(QUESTION).text == "yes"
     assert [request.outcome for request in requests] == [code, code, "ok"]
@@ -349,7 +348,7 @@ def test_pauses_grow_while_the_endpoint_is_down_and_start_over_once_it_is_back(m
         def monotonic(self):
             return self.now
 
-    monkeypatch.setattr(_endpoint, "time", clock := Clock())
+    monkeypatch.setattr(endpoint, "time", clock := Clock())
     with ScriptedJudge([failure(503)]) as server:
         judge, pauses = server.judge(), []
         for _ in range(8):
@@ -365,6 +364,29 @@ def test_pauses_grow_while_the_endpoint_is_down_and_start_over_once_it_is_back(m
     assert (judge.paused_for, len(server.requests)) == (5, 4)
 
 
+def test_a_refused_key_holds_back_new_work_but_not_requests():
+    with ScriptedJudge([failure(401), "yes"]) as server:
+        judge, without_key = server.judge(), server.judge(model="another", api_key_env="UNSET_JUDGE_KEY")
+        assert (judge.available, without_key.available) == (True, True)
+        assert (error_of(judge).code, error_of(without_key).code) == ("unauthorized", "unauthorized")
+        assert (judge.available, without_key.available) == (False, False)
+        assert judge.ask(QUESTION).text == "yes"
+
+
+def test_a_command_waits_for_a_rate_limit_to_lift():
+    limit = failure(429, headers={"Retry-After": "0.2"})
+    with ScriptedJudge([limit, limit, "yes"]) as server, waiting_for_rate_limits():
+        assert server.judge(retries=0).ask(QUESTION).text == "yes"
+    assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("response", [failure(429, headers={"Retry-After": "600"}), failure(503)])
+def test_a_command_waits_neither_for_a_long_rate_limit_nor_for_an_outage(response):
+    with ScriptedJudge([response, "yes"]) as server, waiting_for_rate_limits():
+        assert error_of(server.judge(retries=0)).transient
+    assert (len(server.requests), server.judge().available) == (1, False)
+
+
 def test_a_closed_port_is_unreachable():
     with socket.socket() as closed, metering() as requests:
         closed.bind(("127.0.0.1", 0))
@@ -377,15 +399,11 @@ def test_a_closed_port_is_unreachable():
 
 
 @pytest.mark.parametrize("slowness", [{"delay": 600}, {"drip": 0.02}, {"drip": 0.02, "drip_head": True}])
-def test_the_timeout_covers_the_whole_request_and_ends_it(slowness, monkeypatch):
-    from tracegrade_evals.judge import http as _http
-
-    exchanges, run = [], _http._Exchange.run
-    monkeypatch.setattr(_http._Exchange, "run", lambda self: (exchanges.append(self), run(self)))
+def test_the_timeout_covers_the_whole_request_and_ends_it(slowness):
     response = Response(200, " " * 50_000, {"Padding": "x" * 50_000}, **slowness)
     with ScriptedJudge([response]) as server, metering() as requests:
         error = error_of(server.judge(timeout_seconds=0.2, retries=0))
-        wait_for(lambda: exchanges and exchanges[0].response.done())
+        wait_for(lambda: server.hang_ups)
     assert (error.code, error.transient) == ("timeout", True)
     assert requests[0].input_tokens > 0
 
@@ -397,7 +415,7 @@ def test_concurrency_is_limited_across_judges():
 
     with ScriptedJudge(once_three_are_in) as server:
         together(9, lambda index: server.judge(max_concurrency=3, max_tokens=index + 1).ask(QUESTION))
-    assert (server.most_at_once, len(server.requests)) == (3, 9)
+    assert (server.max_at_once, len(server.requests)) == (3, 9)
 
 
 def test_the_rate_is_limited_across_judges():
@@ -409,8 +427,6 @@ def test_the_rate_is_limited_across_judges():
 
 
 def test_tls_is_verified(tmp_path, monkeypatch):
-    from tracegrade_evals.judge.http import _trust
-
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     options = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=judge -addext"
     names = ["subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate]
@@ -420,9 +436,7 @@ def test_tls_is_verified(tmp_path, monkeypatch):
     with ScriptedJudge(["yes"], tls) as server:
         assert "certificate is not trusted" in str(error_of(server.judge(model="untrusted", retries=0)))
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        _trust.cache_clear()
         assert server.judge().ask(QUESTION).text == "yes"
-    _trust.cache_clear()
 
 
 def test_the_environments_proxy_is_used_except_for_loopback(monkeypatch):
@@ -431,7 +445,7 @@ def test_the_environments_proxy_is_used_except_for_loopback(monkeypatch):
     with ScriptedJudge(["proxied"]) as proxy, ScriptedJudge(["direct"]) as server:
         monkeypatch.setenv("HTTP_PROXY", f"http://me:hush@127.0.0.1:{proxy.port}")
         assert server.judge().ask(QUESTION).text == "direct"
-        monkeypatch.setattr("tracegrade_evals.judge.http._LOOPBACK", ())
+        monkeypatch.setattr("tracegrade_evals.http._LOOPBACK", ())
         assert server.judge().ask(QUESTION).text == "proxied"
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         assert server.judge().ask(QUESTION).text == "direct"
@@ -511,7 +525,7 @@ def test_any_response_gives_an_answer_or_a_judge_error(one, other):
     }
     for each in (document, one):
         assert min(tokens_used(each, "text")) >= 0
-        assert read_failure(200, {"retry-after": str(one)}, each, json.dumps(each).encode()).code
+        assert read_failure(HttpResponse(200, {"retry-after": str(one)}, json.dumps(each).encode()), each).code
         for read, kind in ((read_moderation, Moderation), (lambda found: read_reply(found, "text", "m"), Reply)):
             try:
                 answer = read(each)

@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.programs import free_port, program, wait_for
 from tracegrade_evals import Judge, JudgeError
-from tracegrade_evals.judge.metering import metering
+from tracegrade_evals.judge import metering
 
 pytestmark = pytest.mark.slow
 

@@ -39,7 +39,7 @@ def test_a_hanging_judge_delays_nothing_else_and_its_jobs_survive_a_restart(tmp_
             service.post(otlp.traces(priced_turns("a", 6, wrong_every=9)))
             wait_for(lambda: passes("grounding") == passes("patient") == 6, what="the other evaluators")
             assert (passes("safety_v1"), service.metric("tracegrade_backlog", stage="slow")) == (0, 6)
-            assert server.most_at_once == 4
+            assert server.max_at_once == 4
 
             service.process.terminate()
             assert service.process.wait(30) == 0

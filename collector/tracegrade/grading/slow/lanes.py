@@ -18,7 +18,7 @@ from tracegrade.grading.slow.budget import Charge
 from tracegrade.grading.throttling import judge_patiently
 from tracegrade.store.jobs import Job
 from tracegrade_evals import Invocation, JudgeError, Reference, Result
-from tracegrade_evals.judge.metering import Request, metering
+from tracegrade_evals.judge import JudgeRequest, metering
 
 _LOCKED_OUT_SECONDS = 30
 
@@ -33,7 +33,7 @@ class Task:
     result: Result | None = None
     transient: bool = False
     """It failed in a way that waiting may mend."""
-    requests: list[Request] = field(default_factory=list)
+    requests: list[JudgeRequest] = field(default_factory=list)
 
 
 class Lane:

@@ -1,4 +1,4 @@
-"""What each request to a judge cost, for whoever pays."""
+"""Meters the time and tokens of each request to a judge, for budgets and metrics."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
-    """One HTTP attempt. `outcome` is `ok` or the code of a JudgeError."""
+class JudgeRequest:
+    """The cost of one HTTP request to a judge. `outcome` is `ok` or the code of a JudgeError."""
 
     outcome: str
     seconds: float
@@ -16,13 +16,13 @@ class Request:
     output_tokens: int
 
 
-_meters: ContextVar[tuple[list[Request], ...]] = ContextVar("meters", default=())
+_meters: ContextVar[tuple[list[JudgeRequest], ...]] = ContextVar("meters", default=())
 
 
 @contextmanager
-def metering() -> Iterator[list[Request]]:
+def metering() -> Iterator[list[JudgeRequest]]:
     """Collect the requests made in this context. A new thread joins in through `contextvars.copy_context`."""
-    requests: list[Request] = []
+    requests: list[JudgeRequest] = []
     token = _meters.set((*_meters.get(), requests))
     try:
         yield requests
@@ -30,11 +30,11 @@ def metering() -> Iterator[list[Request]]:
         _meters.reset(token)
 
 
-def record(request: Request) -> None:
+def record_request(request: JudgeRequest) -> None:
     for meter in _meters.get():
         meter.append(request)
 
 
 def estimate_tokens(text: str) -> int:
-    # Counting bytes allows for scripts that take a token for each character.
+    """Estimate a token per four bytes. Counting bytes allows for scripts that take a token per character."""
     return -(-len(text.encode(errors="replace")) // 4)
