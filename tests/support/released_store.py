@@ -12,7 +12,7 @@ import msgspec
 from tests.support.pipeline import Pipeline
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
-from tracegrade.grading.slow.budget import Budget, charge_at, spent_today
+from tracegrade.grading.slow.budget import Budget
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.regression.report import baseline_reports, regression_report
 from tracegrade.store import score_queue
@@ -23,6 +23,7 @@ from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import ExpectedCall, Review, Reviews
 from tracegrade.store.rollups import DAY, Rollups
 from tracegrade.store.search import Filter, scan
+from tracegrade.store.spending import charge_at, spent_today
 from tracegrade.workflows.invocation_json import encode_json, record_json
 
 FOLDER = Path(__file__).parents[1] / "store" / "released"

@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 
 from tracegrade.config import Config
-from tracegrade.grading.slow.budget import spent_today
 from tracegrade.ingest.commit import Ingest
 from tracegrade.metrics.registry import Metrics
 from tracegrade.store import score_queue
@@ -17,6 +16,7 @@ from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import Backlog, Leases
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.space import used_bytes
+from tracegrade.store.spending import spent_today
 
 
 class Upkeep:

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import exc
@@ -16,6 +16,9 @@ from tracegrade.errors import InputError
 from tracegrade.store.bulk import BulkStatement
 
 T = TypeVar("T")
+Connection: TypeAlias = sa.Connection
+"""What `Database.writing` yields. Code outside the store only passes it on, to join writes in one transaction."""
+
 STALL_SECONDS = 10
 _BUSY_SECONDS = 8
 _VALUES_PER_QUERY = 5000

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -92,6 +92,19 @@ class Invocations:
     def save(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
         self._save.run(connection, rows)
 
+    def update_results(self, connection: sa.Connection, expected: Record, row: dict[str, Any]) -> bool:
+        """Write the row's results if the stored record is still `expected`, and say whether it was.
+
+        A locked row counts as changed. Never waiting for a lock means never deadlocking with a worker.
+        """
+        same_row = sa.and_(table.c.trace_id == row["trace_id"], table.c.span_id == row["span_id"])
+        stored = connection.scalar(sa.select(table.c.record).where(same_row).with_for_update(skip_locked=True))
+        if stored is None or decode(stored) != expected:
+            return False
+        changes = {name: row[name] for name in ("failed", "verdicts", "record")}
+        connection.execute(table.update().where(same_row), changes)
+        return True
+
     def delete(self, connection: sa.Connection, ids: Collection[str]) -> None:
         for trace_id, span_id in map(split_id, ids):
             connection.execute(table.delete().where(table.c.trace_id == trace_id, table.c.span_id == span_id))
@@ -108,6 +121,13 @@ class Invocations:
     def with_ids(self, ids: Collection[str]) -> dict[str, Record]:
         with self._database.reading() as connection:
             return _read(connection, _RECORDS, ids)
+
+    def started_between(self, service: str | None, start: int, end: int) -> Iterator[Record]:
+        """Yield a service's records from `start` to just before `end`, both in microseconds, oldest first."""
+        period = table.c.started_at >= start, table.c.started_at < end
+        query = sa.select(table.c.record).where(table.c.service_key == service_key(service), *period)
+        with self._database.reading() as connection:
+            yield from map(decode, connection.scalars(query.order_by(table.c.started_at)))
 
     def lock(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, Record]:
         """Read records in order to change them in this transaction."""

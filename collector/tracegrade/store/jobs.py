@@ -107,6 +107,12 @@ class Jobs:
         with self._database.reading() as connection:
             return connection.execute(_OPEN_COUNT).scalar_one()
 
+    def waiting_invocations(self) -> set[str]:
+        """Return the ids of the invocations that have an unfinished job."""
+        with self._database.reading() as connection:
+            rows = connection.execute(sa.select(jobs.c.trace_id, jobs.c.span_id).where(_OPEN))
+            return {(trace_id + span_id).hex() for trace_id, span_id in rows}
+
     def lag_seconds(self, now: float) -> float:
         """Return how long the oldest job has been due. The newest run first, so a lane that falls behind shows here."""
         with self._database.reading() as connection:

@@ -3,7 +3,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tracegrade.grading.slow.budget import Budget, admits, charge_at, spent_today
+from tracegrade.grading.slow.budget import Budget, admits
+from tracegrade.store.spending import charge_at, spent_today
 
 DAY, DAILY, COST = 86_400, 1_000_000, 1000
 

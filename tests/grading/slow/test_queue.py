@@ -14,12 +14,12 @@ from tracegrade.config import Config
 from tracegrade.errors import InputError
 from tracegrade.grading.checks import checks_of
 from tracegrade.grading.grader import Grader
-from tracegrade.grading.slow.budget import spent_today
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.runner import SlowRunner
 from tracegrade.store import score_queue
 from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import LEASE_SECONDS
+from tracegrade.store.spending import spent_today
 from tracegrade_evals import Outcome, Result
 
 GUARD = {"mode": "guard", "sample_rate": 1}

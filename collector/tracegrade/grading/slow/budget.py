@@ -2,31 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
-import sqlalchemy as sa
+from tracegrade.store.database import Connection, Database
+from tracegrade.store.spending import DAY_SECONDS, Charge, Spending
 
-from tracegrade.store.database import Database
-from tracegrade.store.schema import spending
-
-_DAY = 86_400
 _HEAD_START = 0.05
 _HELD_BACK = 0.05
-# Every admission writes this account's row first, which makes replicas take turns.
-_TURNSTILE = 0
-
-
-class Charge(NamedTuple):
-    day: int
-    account: int
-    """One evaluator's sampled, or escalated, work on one agent."""
-    tokens: int
-
-
-def charge_at(now: float, account: int, tokens: int) -> Charge:
-    return Charge(int(now // _DAY), account, tokens)
 
 
 def admits(spent: Mapping[int, int], account: int, cost: int, daily: int, day_share: float) -> bool:
@@ -51,39 +33,24 @@ def _fits(spent: int, cost: int, daily: int) -> bool:
 class Budget:
     def __init__(self, database: Database, daily_tokens: int, *, paced: bool = True) -> None:
         self._database, self._daily, self._paced = database, daily_tokens, paced
-        insert = database.insert(spending)
-        self._add = insert.on_conflict_do_update(
-            index_elements=spending.primary_key.columns, set_={"tokens": spending.c.tokens + insert.excluded.tokens}
-        )
+        self._spending = Spending(database)
 
     def reserve(self, estimates: Sequence[Charge], now: float) -> list[bool]:
         """Say which are admitted. Those are charged at once, so that a crash cannot forget what they spend."""
         if not estimates:
             return []
-        today, seconds = divmod(now, _DAY)
+        day_share = now % DAY_SECONDS / DAY_SECONDS
         with self._database.writing() as connection:
-            self.charge(connection, [charge_at(now, _TURNSTILE, 0)])
-            connection.execute(spending.delete().where(spending.c.day < int(today) - 1))
-            spent: Counter[int] = Counter()
-            for day, account, tokens in connection.execute(sa.select(spending)).all():
-                if account != _TURNSTILE:  # Yesterday's accounts are expected back.
-                    spent[account] += tokens if day == today else 0
+            spent = self._spending.lock_today(connection, now)
             admitted = []
             for _, account, cost in estimates:
                 if self._paced:
-                    admitted.append(admits(spent, account, cost, self._daily, seconds / _DAY))
+                    admitted.append(admits(spent, account, cost, self._daily, day_share))
                 else:
                     admitted.append(_fits(spent.total(), cost, self._daily))
                 spent[account] += cost * admitted[-1]
             self.charge(connection, [each for each, wanted in zip(estimates, admitted, strict=True) if wanted])
         return admitted
 
-    def charge(self, connection: sa.Connection, charges: Sequence[Charge]) -> None:
-        if charges:
-            connection.execute(self._add, [each._asdict() for each in sorted(charges)])
-
-
-def spent_today(database: Database, now: float) -> int:
-    query = sa.select(sa.func.sum(spending.c.tokens)).where(spending.c.day == int(now // _DAY))
-    with database.reading() as connection:
-        return int(connection.execute(query).scalar() or 0)
+    def charge(self, connection: Connection, charges: Sequence[Charge]) -> None:
+        self._spending.charge(connection, charges)

@@ -14,9 +14,9 @@ from tracegrade.config import Config
 from tracegrade.grading.checks import Check
 from tracegrade.grading.faults import raised
 from tracegrade.grading.sandbox import Sandbox
-from tracegrade.grading.slow.budget import Charge
 from tracegrade.grading.throttling import judge_patiently
 from tracegrade.store.jobs import Job
+from tracegrade.store.spending import Charge
 from tracegrade_evals import Invocation, JudgeError, Reference, Result
 from tracegrade_evals.judge import JudgeRequest, metering
 

@@ -16,7 +16,7 @@ from tracegrade.errors import OWN_FAULTS, place_of
 from tracegrade.grading.executor import labelled
 from tracegrade.grading.faults import error_result
 from tracegrade.grading.grader import Grader
-from tracegrade.grading.slow.budget import Budget, charge_at
+from tracegrade.grading.slow.budget import Budget
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.lanes import Lane, Task
 from tracegrade.metrics.events import Announce
@@ -26,6 +26,7 @@ from tracegrade.store.invocations import Invocations
 from tracegrade.store.jobs import Job, Jobs
 from tracegrade.store.leases import LEASE_SECONDS
 from tracegrade.store.schema import key_of
+from tracegrade.store.spending import charge_at
 from tracegrade_evals import Outcome, Result
 
 log = logging.getLogger(__name__)

@@ -6,13 +6,11 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from tracegrade.assembly.sessions import Sessions
-from tracegrade.store import schema
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, microseconds
-from tracegrade.store.record import Record, decode
+from tracegrade.store.jobs import Jobs
+from tracegrade.store.record import Record
 from tracegrade.store.reviews import Review, Reviews
 from tracegrade_evals import Invocation, Result, Turn
 
@@ -42,7 +40,7 @@ def conversations(database: Database, records: Iterable[Record]) -> list[list[Kn
     """Return each conversation up to its last chosen turn, the newest first."""
     chosen = {record.invocation.id or "": record for record in records}
     store = Invocations(database)
-    sessions, by_wording = Sessions(store), _ByWording(database)
+    sessions, by_wording = Sessions(store), _ByWording(store)
     covered: set[str] = set()
     chains: list[list[tuple[Turn, str]]] = []
     for own_id, record in sorted(chosen.items(), key=_position, reverse=True):
@@ -52,7 +50,8 @@ def conversations(database: Database, records: Iterable[Record]) -> list[list[Kn
             chains.append([*chain, (invocation, own_id)])
             covered.update(each for _, each in chains[-1] if each)
     stored = chosen | store.with_ids(covered - chosen.keys())
-    reviews, waiting = Reviews(database).of(covered), _awaiting_results(database)
+    # A record's `pending` leaves out the judges of whole conversations, so the queue is asked too.
+    reviews, waiting = Reviews(database).of(covered), Jobs(database).waiting_invocations()
 
     def known(turn: Turn, turn_id: str) -> KnownTurn:
         record = stored.get(turn_id)
@@ -68,19 +67,11 @@ def _position(entry: tuple[str, Record]) -> tuple[int, int, str]:
     return microseconds(invocation.started_at), len(invocation.history), entry[0]
 
 
-def _awaiting_results(database: Database) -> set[str]:
-    """A record's `pending` leaves out the judges of whole conversations."""
-    jobs = schema.jobs
-    with database.reading() as connection:
-        rows = connection.execute(sa.select(jobs.c.trace_id, jobs.c.span_id).where(jobs.c.done == sa.false()))
-        return {(trace_id + span_id).hex() for trace_id, span_id in rows}
-
-
 class _ByWording:
     """Without a session id, only its words lead from a resent turn to the invocation that was graded."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, store: Invocations) -> None:
+        self._store = store
         self._hours: dict[tuple[str | None, int], dict[int, list[tuple[int, str]]]] = {}
 
     def id_of(self, turn: Turn, later: Invocation) -> str:
@@ -94,17 +85,11 @@ class _ByWording:
 
     def _hour(self, service: str | None, hour: int) -> dict[int, list[tuple[int, str]]]:
         if (service, hour) not in self._hours:
-            table = schema.invocations
-            query = sa.select(table.c.started_at, table.c.record).order_by(table.c.started_at)
-            query = query.where(
-                table.c.service_key == schema.service_key(service),
-                table.c.started_at.between(hour * _HOUR, (hour + 1) * _HOUR - 1),
-            )
             found = self._hours[service, hour] = {}
-            with self._database.reading() as connection:
-                for started_at, packed in connection.execute(query):
-                    each = decode(packed).invocation
-                    found.setdefault(_wording(each.history, each), []).append((started_at, each.id or ""))
+            for record in self._store.started_between(service, hour * _HOUR, (hour + 1) * _HOUR):
+                each = record.invocation
+                entry = microseconds(each.started_at), each.id or ""
+                found.setdefault(_wording(each.history, each), []).append(entry)
         return self._hours[service, hour]
 
 

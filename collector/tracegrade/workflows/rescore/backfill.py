@@ -5,14 +5,12 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
-import sqlalchemy as sa
 from msgspec.structs import replace
 
 from tracegrade.grading.grader import why_unscored
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, row_of
-from tracegrade.store.record import Record, decode
-from tracegrade.store.schema import invocations as table
+from tracegrade.store.record import Record
 from tracegrade.workflows.rescore.regrading import Regraded, Regrader
 from tracegrade_evals import Outcome, Result
 
@@ -31,6 +29,7 @@ class Backfill:
 
     def __init__(self, database: Database, regrader: Regrader) -> None:
         self._database, self._regrader = database, regrader
+        self._invocations = Invocations(database)
         self._pending: list[_Write] = []
         self.saved = self.not_saved = 0
 
@@ -45,28 +44,17 @@ class Backfill:
         for attempt in range(_ATTEMPTS):
             if attempt:
                 time.sleep(_PAUSE_SECONDS)
-                current = Invocations(self._database).with_ids([each.expected.invocation.id or "" for each in writes])
+                current = self._invocations.with_ids([each.expected.invocation.id or "" for each in writes])
                 self.not_saved += len(writes) - len(current)
                 writes = [write for record in current.values() for write in _writes(self._regrader.regrade(record))]
             if not writes:
                 return
             with self._database.writing() as connection:
-                refused = [write for write in writes if not _write(connection, write)]
+                refused = [write for write in writes if not self._invocations.update_results(connection, *write)]
             self.saved += len(writes) - len(refused)
             if not (writes := refused):
                 return
         self.not_saved += len(writes)
-
-
-def _write(connection: sa.Connection, write: _Write) -> bool:
-    row = write.row
-    same_row = sa.and_(table.c.trace_id == row["trace_id"], table.c.span_id == row["span_id"])
-    # Never waiting for a lock means never deadlocking with a worker.
-    stored = connection.scalar(sa.select(table.c.record).where(same_row).with_for_update(skip_locked=True))
-    if stored is None or decode(stored) != write.expected:
-        return False
-    connection.execute(table.update().where(same_row), {name: row[name] for name in ("failed", "verdicts", "record")})
-    return True
 
 
 def _writes(regraded: Regraded) -> list[_Write]:
