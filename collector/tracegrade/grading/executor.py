@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
 
@@ -15,15 +15,15 @@ from tracegrade.grading.checks import Check
 from tracegrade.grading.faults import error_result, raised, timed_out
 from tracegrade.grading.sandbox import Sandbox
 from tracegrade.grading.throttling import judge_patiently
+from tracegrade.heartbeat import heartbeat
 from tracegrade_evals import Analysis, Reference, Result, Trigger
 
 _FIRST_RUN_SECONDS = 10
 
 
 class Executor:
-    def __init__(self, config: Config, keep_alive: Callable[[], None]) -> None:
-        self._keep_alive = keep_alive
-        self._sandbox = Sandbox(config, keep_alive)
+    def __init__(self, config: Config) -> None:
+        self._sandbox = Sandbox(config)
         self._alarm = Alarm()
         self._have_run: set[str] = set()
         self._allowances: dict[str, Allowance] = {}
@@ -50,7 +50,7 @@ class Executor:
             result, wasted = self._sandbox.run(check, analysis.invocation, reference)
         if wasted:
             self._allowances.setdefault(check.name, Allowance(check.entry.timeout_seconds)).waste(wasted)
-            self._keep_alive()
+            heartbeat()
         return labelled(check, result)
 
     def _run_here(self, check: Check, analysis: Analysis, reference: Reference | None) -> tuple[Result, float]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -40,8 +40,8 @@ class Grades(NamedTuple):
 
 
 class Grader(Executor):
-    def __init__(self, config: Config, keep_alive: Callable[[], None] = lambda: None) -> None:
-        super().__init__(config, keep_alive)
+    def __init__(self, config: Config) -> None:
+        super().__init__(config)
         checks = checks_of(config)
         self._references = References(config, checks) if config.evalsets else None
         # With evalsets, most traffic matches no case, and a skip on all of it would be noise.

@@ -20,6 +20,7 @@ from tracegrade.config import Config
 from tracegrade.errors import OWN_FAULTS, place_of
 from tracegrade.grading.counting import News, count_once
 from tracegrade.grading.grader import Grader
+from tracegrade.heartbeat import heartbeat
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
 from tracegrade.metrics.events import Announce
 from tracegrade.metrics.tally import Tally
@@ -70,13 +71,12 @@ class Processor:
         config: Config,
         grader: Grader,
         clock: Callable[[], float] = time.time,
-        keep_alive: Callable[[], None] = lambda: None,
         announce: Announce | None = None,
     ) -> None:
         """`announce` is told of each result once, after its commit."""
         self._announce = announce
         self._database, self._traces, self._grader = database, config.traces, grader
-        self._clock, self._keep_alive = clock, keep_alive
+        self._clock = clock
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
         self._leases, self._jobs = Leases(database), Jobs(database)
         self._invocations = Invocations(database)
@@ -207,7 +207,7 @@ class Processor:
 
     def _attempt(self, work: Work, action: Callable[..., None], *args: object) -> None:
         """Set a part aside if our own code fails on it, since it would fail the same way again."""
-        self._keep_alive()
+        heartbeat()
         try:
             action(work, *args)
         except OWN_FAULTS as error:
@@ -222,7 +222,7 @@ class Processor:
         while self._leases.has_earlier(claim, self._clock()):
             if time.monotonic() > deadline:
                 return False
-            self._keep_alive()
+            heartbeat()
             time.sleep(0.02)
         return not self._leases.was_overtaken(claim)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import time
-from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -14,6 +13,7 @@ from tracegrade.config.model import EvaluatorEntry
 from tracegrade.grading.checks import Check, checks_of, make_check
 from tracegrade.grading.child_process import Child
 from tracegrade.grading.faults import error_result, raised, timed_out
+from tracegrade.heartbeat import heartbeat
 from tracegrade_evals import Invocation, Reference, Result
 
 # Users' modules may load a model when they are imported.
@@ -22,10 +22,8 @@ _RESULT = msgspec.json.Decoder(Result)
 
 
 class Sandbox:
-    def __init__(self, config: Config, keep_alive: Callable[[], None]) -> None:
-        """`keep_alive` is called about once a second while an evaluator is being waited for."""
+    def __init__(self, config: Config) -> None:
         self._config = config
-        self._keep_alive = keep_alive
         self._child: Child | None = None
         self._sent: Invocation | None = None
         self._start_seconds = 0.0
@@ -67,7 +65,7 @@ class Sandbox:
         while not child.pipe.poll(min(1.0, max(0.0, deadline - time.monotonic()))):
             if time.monotonic() >= deadline:
                 raise TimeoutError
-            self._keep_alive()
+            heartbeat()
         return child.pipe.recv_bytes()
 
 

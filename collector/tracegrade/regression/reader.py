@@ -27,9 +27,8 @@ class ScoreQueueReader:
         database: Database,
         config: Config,
         clock: Callable[[], float] = time.time,
-        keep_alive: Callable[[], None] = lambda: None,
     ) -> None:
-        self._database, self._config, self._clock, self._keep_alive = database, config, clock, keep_alive
+        self._database, self._config, self._clock = database, config, clock
         self._duty = Duty(database, "detect")
         self._regression_store, self._rollups = RegressionStore(database), Rollups(database)
         self._watchlist: Watchlist | None = None
@@ -53,7 +52,7 @@ class ScoreQueueReader:
         rollups = self._rollups.rows(_apply(messages.values(), watchlist))
         if sweep:
             watchlist.sweep(now)
-        changes = watchlist.settle(now, self._keep_alive)
+        changes = watchlist.settle(now)
         with self._database.writing() as connection:
             if not self._duty.hold(connection, self._clock()):
                 return False

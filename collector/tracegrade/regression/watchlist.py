@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from tracegrade.config import Config
 from tracegrade.errors import OWN_FAULTS, place_of
+from tracegrade.heartbeat import heartbeat
 from tracegrade.regression.explain.explanation import explain
 from tracegrade.regression.monitor import SILENCE_TO_FORGET, AgentMonitor
 from tracegrade.store.database import Database
@@ -69,7 +70,7 @@ class Watchlist:
             elif now - status.seen_at > SILENCE_TO_FORGET:
                 self._forget(agent_key)
 
-    def settle(self, now: float, keep_alive: Callable[[], None]) -> Changes:
+    def settle(self, now: float) -> Changes:
         """Bring the regressions into line with the monitors, and return all that is to be stored."""
         for agent_key in self._touched:
             monitor = self._monitors[agent_key]
@@ -80,7 +81,7 @@ class Watchlist:
                 self._end_if_over(self._active[agent_key, name], watches.get(name), now)
             for watch in status.watches:
                 if watch.drop:
-                    keep_alive()
+                    heartbeat()
                     self._follow(agent_key, watch, now)
         changes, self._changes, self._touched = self._changes, Changes(), set()
         return changes

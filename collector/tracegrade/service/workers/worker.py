@@ -12,6 +12,7 @@ from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.delivery import Delivery
+from tracegrade.heartbeat import on_heartbeat
 from tracegrade.metrics.events import Announce, announcing
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.service.workers.parent import Parent
@@ -38,9 +39,9 @@ class _Worker:
     def __init__(self, pipe: Connection, database: Database, config: Config, announce: Announce | None) -> None:
         self._pipe, self._parent = pipe, Parent(pipe)
         self._database, self._leases = database, Leases(database)
-        self._grader = Grader(config, self._keep_alive)
-        self._processor = Processor(database, config, self._grader, keep_alive=self._keep_alive, announce=announce)
-        self._reader = ScoreQueueReader(database, config, keep_alive=self._keep_alive)
+        self._grader = Grader(config)
+        self._processor = Processor(database, config, self._grader, announce=announce)
+        self._reader = ScoreQueueReader(database, config)
         self._delivery = Delivery(database, config, self._grader, announce)
         self._claim: Claim | None = None
         self._renewed_at = self._chores_at = self._expired_at = -math.inf
@@ -52,6 +53,7 @@ class _Worker:
         # A batch makes many short-lived objects and few cycles, so frequent collections only cost time.
         gc.freeze()
         gc.set_threshold(100_000, 20, 100)
+        on_heartbeat(self._keep_alive)
         with self._grader.running():
             self._parent.report()
             pause = 0.0
