@@ -1,8 +1,8 @@
 import pytest
 
-from tracegrade.config import load_config
 from tracegrade.errors import InputError
 from tracegrade.grading.checks import checks_of
+from tracegrade.grading.plan import load_config
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from tests.support.deployment import DEPLOY, ROOT, TOKENS, parsed
 from tests.support.programs import program
 from tracegrade.cli import main
-from tracegrade.config import load_config
+from tracegrade.grading.plan import load_config
 from tracegrade.service.access.policy import host_names
 
 CHART = DEPLOY / "helm/tracegrade"

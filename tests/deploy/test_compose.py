@@ -9,7 +9,7 @@ import yaml
 from tests.support.deployment import DEPLOY, TOKENS, parsed
 from tests.support.programs import program
 from tests.support.service import Service, run
-from tracegrade.config import load_config
+from tracegrade.grading.plan import load_config
 
 pytestmark = pytest.mark.slow
 

@@ -17,8 +17,9 @@ from tests.support import otlp
 from tests.support.programs import program
 from tests.support.traffic import priced_turn
 from tracegrade.cli import main
-from tracegrade.config import Config, load_config
-from tracegrade.config.objectives import objectives_in_force
+from tracegrade.config import Config
+from tracegrade.config.loading import objectives_in_force
+from tracegrade.grading.plan import load_config
 from tracegrade.metrics.registry import Metrics
 from tracegrade_evals import load_cases
 

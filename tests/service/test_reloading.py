@@ -8,8 +8,8 @@ from tests.support import otlp
 from tests.support.programs import wait_for
 from tests.support.service import QUICK, Service
 from tests.support.traffic import priced_turn
-from tracegrade.config import load_config
 from tracegrade.errors import InputError
+from tracegrade.grading.plan import load_config
 
 pytestmark = pytest.mark.slow
 

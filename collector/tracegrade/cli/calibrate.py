@@ -44,7 +44,7 @@ def calibrate(
 
     from tracegrade.cli.calibrate_view import overview, with_progress
     from tracegrade.cli.terminal import console
-    from tracegrade.config import load_config
+    from tracegrade.grading.plan import load_config
     from tracegrade.ingest.files.notes import to_stderr
     from tracegrade.store.migrate import existing_store
     from tracegrade.workflows.calibrate.examples import at_most, stored_examples

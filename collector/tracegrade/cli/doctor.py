@@ -23,7 +23,7 @@ def doctor(files: tuple[str, ...], url: str, config_path: Path | None, as_json: 
     from tracegrade.cli.api_client import call_api
     from tracegrade.cli.doctor_view import print_report
     from tracegrade.cli.terminal import console
-    from tracegrade.config import load_config
+    from tracegrade.grading.plan import load_config
     from tracegrade.ingest.files import read_exports
     from tracegrade.workflows.doctor.examination import examine
     from tracegrade.workflows.doctor.judge import try_judges

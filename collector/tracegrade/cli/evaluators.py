@@ -20,7 +20,7 @@ def evaluators(names: tuple[str, ...], config_path: Path | None, as_json: bool) 
     """
     from tracegrade.cli.evaluators_view import describe_evaluators, print_evaluator
     from tracegrade.cli.terminal import console
-    from tracegrade.config import load_config
+    from tracegrade.grading.plan import load_config
     from tracegrade.workflows.invocation_json import encode_json
 
     terminal = console()

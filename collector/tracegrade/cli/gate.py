@@ -82,16 +82,16 @@ def gate(
     SUITE is an evalset, or a folder tree of them. The runs come from one of --traces, --store and --agent.
     The filters, from --service on, choose among recorded runs.
     """
-    from tracegrade.gate import gate
     from tracegrade.store.filter import Filter
-    from tracegrade.workflows.gate import formats as _formats
+    from tracegrade.workflows.gate import formats
     from tracegrade.workflows.gate.caller import left_hanging
+    from tracegrade.workflows.gate.run import gate
     from tracegrade.workflows.gate.text import as_text
 
     filters = {name: options.pop("agent_name" if name == "agent" else name, None) for name in Filter.model_fields}
     filters = {name: value for name, value in filters.items() if value is not None}
     filter_from(filters)  # Its errors name the flag.
-    forms = ((json_path, _formats.as_json), (junit_path, _formats.as_junit), (markdown_path, _formats.as_markdown))
+    forms = ((json_path, formats.as_json), (junit_path, formats.as_junit), (markdown_path, formats.as_markdown))
     files = {path: form for path, form in forms if path}
     if len(files) < sum(path is not None for path, _ in forms):
         raise InputError("each report needs a file of its own")

@@ -38,7 +38,7 @@ def rescore(
     """
     from tracegrade.cli.rescore_view import overview, with_progress
     from tracegrade.cli.terminal import console
-    from tracegrade.config import load_config
+    from tracegrade.grading.plan import load_config
     from tracegrade.store.migrate import existing_store
     from tracegrade.workflows.invocation_json import encode_json
     from tracegrade.workflows.rescore import run

@@ -54,7 +54,7 @@ def _runbook_url(context: click.Context, option: click.Parameter, url: str | Non
 )
 def rules(config_path: Path | None, base_url: str, runbook_url: str | None, job: str) -> None:
     """Print Prometheus recording and alert rules, with the config's objectives."""
-    from tracegrade.config import load_config
+    from tracegrade.grading.plan import load_config
     from tracegrade.metrics.alerts.rule_file import Site, rule_file
 
     # As bytes, because Prometheus reads UTF-8 whatever the terminal's encoding.

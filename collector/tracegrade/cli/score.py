@@ -22,7 +22,7 @@ def score(files: tuple[Path, ...], config_path: Path | None, as_json: bool) -> N
 
     from tracegrade.cli.score_view import print_scores
     from tracegrade.cli.terminal import console
-    from tracegrade.config import load_config
+    from tracegrade.grading.plan import load_config
     from tracegrade.ingest.files import read_exports
     from tracegrade.ingest.files.census import Census
     from tracegrade.store.search import Filter, scan

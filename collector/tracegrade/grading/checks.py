@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from tracegrade.config.model import Config, EvaluatorEntry
-from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
 from tracegrade_evals import Aggregate, Evaluator, Judge
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
+from tracegrade_evals.validation import describe_errors
 
 _NAME = re.compile(r"\w[\w.\-]{0,63}")
 _JUDGE_SAMPLE_RATE = 0.1
@@ -86,7 +86,7 @@ def make_check(
     try:
         evaluator = kind.model_validate(settings)
     except ValidationError as error:
-        raise InputError(describe(error, [*kind.model_fields, *EvaluatorEntry.model_fields], origin)) from error
+        raise InputError(describe_errors(error, [*kind.model_fields, *EvaluatorEntry.model_fields], origin)) from error
     return Check(name, type_name, options, evaluator, _completed(entry, evaluator, origin), evaluator.fingerprint)
 
 

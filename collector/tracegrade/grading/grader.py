@@ -8,9 +8,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from tracegrade.config import Config
-from tracegrade.grading.checks import Check, checks_of
+from tracegrade.grading.checks import Check
 from tracegrade.grading.executor import Executor, labelled
-from tracegrade.grading.references import References
+from tracegrade.grading.plan import Plan
 from tracegrade.grading.sampling import draw
 from tracegrade_evals import Analysis, Invocation, Need, Outcome, Reference, Result, Trigger
 
@@ -42,22 +42,16 @@ class Grades(NamedTuple):
 class Grader(Executor):
     def __init__(self, config: Config) -> None:
         super().__init__(config)
-        checks = checks_of(config)
-        self._references = References(config, checks) if config.evalsets else None
-        # With evalsets, most traffic matches no case, and a skip on all of it would be noise.
-        self._checks = [check for check in checks if not (config.evalsets and check.evaluator.needs_reference)]
-        every = [*checks, *(self._references.checks if self._references else ())]
+        self.plan = Plan(config)
+        every = self.plan.checks
         self.slow_checks = [check for check in every if check.evaluator.slow]
         self._aggregates = {check.name: check for check in reversed(every) if check.aggregate}
         self._sample_rate = config.traces.sample_rate
         self._samples = self._sample_rate < 1 or any(check.entry.sample_rate < 1 for check in every)
 
-    def checks_for(self, invocation: Invocation) -> tuple[Reference | None, Sequence[Check]]:
-        return (self._references and self._references.match(invocation)) or (None, self._checks)
-
     def grade(self, invocation: Invocation, standing: Sequence[Result] = ()) -> Grades:
         """Run the fast checks, and name the slow ones that are due. `standing` are results on the same input."""
-        reference, checks = self.checks_for(invocation)
+        reference, checks = self.plan.checks_for(invocation)
         wanted = [check for check in checks if check.entry.where is None or check.entry.where.matches(invocation)]
         if not wanted:
             return Grades((), Unscored.NO_EVALUATOR, reference)

@@ -9,8 +9,9 @@ from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
 
-from tracegrade.config import Config, load_config
+from tracegrade.config import Config
 from tracegrade.errors import InputError, place_of
+from tracegrade.grading.plan import load_config
 from tracegrade.metrics.registry import Metrics
 
 log = logging.getLogger(__name__)

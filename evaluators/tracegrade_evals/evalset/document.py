@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from tracegrade_evals.analysis.text.words import snake_case
+from tracegrade_evals.validation import field_errors
 
 _T = TypeVar("_T")
 _MOST_FAULTS = 3
@@ -55,9 +56,8 @@ def validated(shape: type[_T], value: object, path: Path) -> _T:
         return TypeAdapter(shape).validate_python(value)
     except ValidationError as error:
         faults = [
-            f"{field_name(value, fault['loc'])}: "
-            + (_PLAIN_WORDS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ").removeprefix("Input "))
-            for fault in error.errors()
+            f"{field_name(value, steps)}: {message.removeprefix('Input ')}"
+            for steps, message in field_errors(error, _PLAIN_WORDS)
         ]
         more = f"; and {len(faults) - _MOST_FAULTS} more" if len(faults) > _MOST_FAULTS else ""
         raise EvalsetError(f"{path}: {'; '.join(faults[:_MOST_FAULTS])}{more}") from None

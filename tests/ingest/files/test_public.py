@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.shared import SHARED, needs_shared
-from tracegrade.config import load_config
+from tracegrade.grading.plan import load_config
 from tracegrade.ingest.files import read_exports
 from tracegrade.store.search import Filter, scan
 from tracegrade.workflows.score import graded_store

@@ -126,7 +126,7 @@ class SlowRunner:
                 continue
             try:
                 invocation = self._sessions.restore(record)
-                reference, checks = self._grader.checks_for(invocation)
+                reference, checks = self._grader.plan.checks_for(invocation)
             except OWN_FAULTS as error:  # It would end this process, and the other jobs in it, at every attempt.
                 log.error("invocation %s cannot be given to %s: %s", job.invocation_id, job.evaluator, place_of(error))
                 self._results[job] = Result(job.evaluator, Outcome.ERROR, None, _CRASHED, "crashed")

@@ -8,9 +8,7 @@ from typing import Any
 import yaml
 
 from tracegrade.config import Config
-from tracegrade.config.objectives import objectives_in_force
-from tracegrade.grading.checks import checks_of
-from tracegrade.grading.references import References
+from tracegrade.grading.plan import Plan
 from tracegrade.metrics.alerts.coverage import coverage_alerts, coverage_records
 from tracegrade.metrics.alerts.health import health_rules
 from tracegrade.metrics.alerts.model import Record, Rule
@@ -43,7 +41,7 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 def rule_file(config: Config, site: Site) -> str:
     job = matcher("job", [site.job])
-    objectives = objectives_in_force(config.objectives, References(config, checks_of(config)).evaluator_names)
+    objectives = Plan(config).objectives()
     quality = [*coverage_records(job), *quality_rules(job), *objective_rules(objectives, job)]
     health = [*health_rules(job), *coverage_alerts(job)]
     # One group, because only within a group does a rule see what the ones before it have just recorded.

@@ -8,10 +8,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
-from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.workflows.invocation_json import encode_json
+from tracegrade_evals.validation import describe_errors
 
 Query = TypeVar("Query", bound=BaseModel)
 
@@ -33,6 +33,6 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
     except InputError as error:
         return json_reply({"error": str(error)}, 400)
     except ValidationError as error:
-        return json_reply({"error": describe(error, ())}, 400)
+        return json_reply({"error": describe_errors(error)}, 400)
     except StoreUnavailableError:
         return json_reply({"error": "the store is failing; retry shortly"}, 503)

@@ -10,7 +10,7 @@ from tracegrade.config import Config
 from tracegrade.config.model import EvaluatorEntry
 from tracegrade.grading.checks import Check, checks_of, make_check
 from tracegrade.grading.grader import Grader
-from tracegrade.grading.references import References
+from tracegrade.grading.plan import Plan
 from tracegrade.workflows.calibrate.examples import Example
 from tracegrade_evals import Analysis, Invocation, Outcome, Reference, Result
 
@@ -43,8 +43,8 @@ def run(
 
     Slow built-in evaluators run `concurrency` at a time. All others stay on this thread, with the alarm and sandbox.
     """
-    references = References(config, checks_of(config)) if config.evalsets else None
-    jobs = [_job(checks, example, references) for example in examples] * repeats
+    plan = Plan(config)
+    jobs = [_job(checks, example, plan) for example in examples] * repeats
     pool = ThreadPoolExecutor(concurrency)
     try:
         with Grader(config).running() as grader:
@@ -63,12 +63,11 @@ def run(
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _job(checks: Sequence[Check], example: Example, references: References | None) -> _Job:
-    invocation, reference = example.invocation, example.reference
-    if references and (match := references.match(invocation)):
-        reference = reference or match[0]
-        of_the_case = {check.name: check for check in match[1]}
-        checks = [of_the_case.get(check.name, check) for check in checks]
+def _job(checks: Sequence[Check], example: Example, plan: Plan) -> _Job:
+    invocation = example.invocation
+    matched, planned = plan.checks_for(invocation)
+    reference, by_name = example.reference or matched, {check.name: check for check in planned}
+    checks = [by_name.get(check.name, check) for check in checks]
     due = [check for check in checks if check.entry.where is None or check.entry.where.matches(invocation)]
     applies = due and due[-1] is checks[-1] and not invocation.partial
     return _Job(due if applies else (), invocation, reference)

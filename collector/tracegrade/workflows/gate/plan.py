@@ -1,20 +1,24 @@
-"""Decides which evaluators score each turn of a case, and which of them can fail it."""
+"""Reads a suite, and decides which checks score each turn of its cases and which of them can fail it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any
 
-from tracegrade.config import Config
 from tracegrade.errors import InputError
-from tracegrade.grading.checks import Check, checks_of, in_running_order
-from tracegrade.grading.references import References
+from tracegrade.grading.checks import Check
+from tracegrade.grading.plan import Plan
 from tracegrade.workflows.gate.adk_metric import AdkMetric
-from tracegrade_evals import Case, Reference
+from tracegrade_evals import Case, EvalsetError, Reference, load_cases
 from tracegrade_evals.catalog import BUILT_IN
-from tracegrade_evals.evalset import ADK_METRICS, DEFAULT_THRESHOLDS, Criterion
+from tracegrade_evals.evalset import ADK_METRICS, DEFAULT_THRESHOLDS, Criterion, read_checks
+
+Suite = str | os.PathLike[str] | Case | Iterable[Case]
 
 _ADK_DEFAULTS = tuple(
     Criterion(name, name, {"threshold": threshold}, "the default criteria")
@@ -26,10 +30,39 @@ _RUBRIC_JUDGES = {
     "TOOL_USE_QUALITY": "rubric_based_tool_use_quality_v1",
     "TRAJECTORY_QUALITY": "rubric_based_multi_turn_trajectory_quality_v1",
 }
-_GRADES_THE_SIMULATOR = "per_turn_user_simulator_quality_v1"
+_SIMULATOR_METRIC = "per_turn_user_simulator_quality_v1"
+
+
+def cases_of(suite: Suite, criteria: Mapping[str, Any] | None, drafts: bool) -> dict[str, Case]:
+    """Return the cases of a suite, each under a unique name."""
+    root = Path(suite) if isinstance(suite, str | os.PathLike) else None
+    try:
+        given = read_checks(criteria or {}, "criteria")
+        if isinstance(suite, str | os.PathLike):
+            cases = load_cases(suite, drafts=drafts)
+        else:
+            cases = [case for case in ([suite] if isinstance(suite, Case) else suite) if drafts or not case.draft]
+    except EvalsetError as error:
+        raise InputError(str(error)) from error
+    if not cases:
+        raise InputError(f"{root or 'the suite'}: has no cases" + ", unless you ask for drafts" * (not drafts))
+    if for_one_turn := [criterion.origin for criterion in given if criterion.turn]:
+        raise InputError(f"{for_one_turn[0]}: criteria are for every turn, and take no `turn`")
+    uses = Counter(case.full_id for case in cases)
+    named: dict[str, Case] = {}
+    for case in cases:
+        name = case.full_id
+        if uses[name] > 1 and case.path:
+            name = f"{(case.path.relative_to(root) if root else case.path).as_posix()}:{case.id}"
+        if name in named:
+            raise InputError(f"two cases have the id {name!r}")
+        named[name] = dataclasses.replace(case, criteria=given) if given else case
+    return named
 
 
 class Role(Enum):
+    """What a check's result means for its case."""
+
     CRITERION = auto()
     """The suite asks for it, so the case also fails if the evidence for it is missing."""
     GUARD = auto()
@@ -38,22 +71,28 @@ class Role(Enum):
     """Reported, and no more."""
 
 
-class Planned(NamedTuple):
-    check: Check
-    role: Role
+class CasePlan:
+    """The checks of one case. Building it raises InputError for a mistake in its criteria, before the agent runs."""
 
+    def __init__(self, plan: Plan, case: Case) -> None:
+        self.case, self._plan = case, plan
+        for turn in range(len(case.turns)):
+            self.checks(turn)
+        self.adk_metrics = [AdkMetric(each, case) for each in case.criteria if each.adk_function]
 
-@dataclass(frozen=True)
-class Plan:
-    case: Case
-    adk_metrics: Sequence[AdkMetric]
-    planner: Planner
-
-    def checks(self, turn: int) -> list[Planned]:
-        return self.planner.checks(self.case, turn)
+    def checks(self, turn: int) -> list[tuple[Check, Role]]:
+        """Return the checks of a turn in running order, each with its role."""
+        defaults, stated = list(self._default_criteria()), list(self._stated_criteria(turn))
+        checks = self._plan.with_criteria(self.case, defaults, stated)
+        roles = {name: role for name, check in self._plan.configured.items() if (role := self._role(check))}
+        roles |= {criterion.name: Role.CRITERION for criterion in (*defaults, *stated)}
+        # What an aggregate combines has to run, whether or not it would otherwise.
+        parts = [part for each in checks if each.aggregate and each.name in roles for part in each.aggregate.weights]
+        roles = dict.fromkeys(parts, Role.ADVICE) | roles
+        return [(each, roles[each.name]) for each in checks if each.name in roles and self._can_compare(each, turn)]
 
     def unchecked_rubrics(self) -> Iterator[str]:
-        """Yield the faults of a draft that nothing would look for, so that the very run it came from would pass."""
+        """Yield the ids of a draft's rubrics that no check covers. The failed run that it came from would pass."""
         for turn, reference in enumerate(self.case.turns):
             if is_blank_draft(self.case, reference):
                 checks = [check for check, _ in self.checks(turn)]
@@ -61,60 +100,40 @@ class Plan:
                     names = {check.name for check in checks}
                     yield from (rubric.id for rubric in reference.rubrics if rubric.id not in names)
 
-
-class Planner:
-    def __init__(self, config: Config) -> None:
-        # The suite takes the place of the config's own evalsets.
-        self._config = config.model_copy(update={"evalsets": ()})
-        self._configured = checks_of(config)
-        self._references = References(self._config, self._configured)
-
-    def plan(self, case: Case) -> Plan:
-        """Raises InputError for any fault in the case's criteria, so that none is met after the agent has run."""
-        for turn in range(len(case.turns)):
-            self.checks(case, turn)
-        return Plan(case, [AdkMetric(each, case) for each in case.criteria if each.adk_function], self)
-
-    def checks(self, case: Case, turn: int) -> list[Planned]:
-        checks = {check.name: check for check in self._configured}
-        roles = {name: role for name, check in checks.items() if (role := self._role(check, case))}
-        for criterion, overrides in self._criteria(case, turn):
-            checks[criterion.name] = self._references.merged(checks.get(criterion.name), criterion, overrides)
-            roles[criterion.name] = Role.CRITERION
-        # What an aggregate combines has to run, whether or not it would otherwise.
-        for name in list(roles):
-            for part in getattr(checks[name].evaluator, "weights", ()):
-                roles.setdefault(part, Role.ADVICE)
-        reference = reference_of(case, turn)
-        return [
-            Planned(check, roles[check.name])
-            for check in in_running_order(list(checks.values()), f"case {case.id}")
-            if check.name in roles and _has_something_to_compare(check, case, reference)
-        ]
-
-    def _role(self, check: Check, case: Case) -> Role | None:
-        if check.name in self._config.evaluators:
+    def _role(self, check: Check) -> Role | None:
+        """Return the role of a check of the config that the case does not name. None leaves it out."""
+        if check.name in self._plan.config.evaluators:
             return Role.GUARD
         if check.evaluator.needs_reference:
             return None
-        if case.draft:
+        if self.case.draft:
             return Role.GUARD
         return None if check.evaluator.slow else Role.ADVICE
 
-    def _criteria(self, case: Case, turn: int) -> Iterator[tuple[Criterion, bool]]:
-        """Yield each, and whether its settings win over the config's."""
-        if case.draft and self._config.judge:
-            types = {rubric.type for each in case.turns for rubric in each.rubrics}
-            yield from ((Criterion(name, name), False) for kind, name in _RUBRIC_JUDGES.items() if kind in types)
-        if not case.criteria:
-            yield from ((criterion, False) for criterion in _ADK_DEFAULTS)
-        for criterion in (*case.criteria, *case.checks_for(turn)):
-            if criterion.adk_function or criterion.type == _GRADES_THE_SIMULATOR:
+    def _default_criteria(self) -> Iterator[Criterion]:
+        if self.case.draft and self._plan.config.judge:
+            types = {rubric.type for each in self.case.turns for rubric in each.rubrics}
+            yield from (Criterion(name, name) for kind, name in _RUBRIC_JUDGES.items() if kind in types)
+        if not self.case.criteria:
+            yield from _ADK_DEFAULTS
+
+    def _stated_criteria(self, turn: int) -> Iterator[Criterion]:
+        for criterion in (*self.case.criteria, *self.case.checks_for(turn)):
+            if criterion.adk_function or criterion.type == _SIMULATOR_METRIC:
                 continue
             if criterion.type in BUILT_IN or criterion.type not in ADK_METRICS:
-                yield criterion, True
+                yield criterion
             elif "threshold" in criterion.options:
                 raise InputError(f"{criterion.origin}: it is a count and takes no threshold; set limits with `budget`")
+
+    def _can_compare(self, check: Check, turn: int) -> bool:
+        """Say whether the turn expects what the check would compare with."""
+        reference = reference_of(self.case, turn)
+        if reference is None:
+            return not check.evaluator.needs_reference
+        if check.type in _ANSWER_MATCHES:
+            return reference.final_response is not None
+        return not (check.evaluator.needs_reference and check.judge is None and is_blank_draft(self.case, reference))
 
 
 def reference_of(case: Case, turn: int) -> Reference | None:
@@ -122,13 +141,5 @@ def reference_of(case: Case, turn: int) -> Reference | None:
 
 
 def is_blank_draft(case: Case, reference: Reference) -> bool:
-    """A draft leaves out the bad answer and calls. That does not mean that it expects no calls."""
+    """Say whether a draft's turn has had its bad answer and calls left out. That does not mean it expects no calls."""
     return case.draft and reference.final_response is None and not reference.tool_calls
-
-
-def _has_something_to_compare(check: Check, case: Case, reference: Reference | None) -> bool:
-    if reference is None:
-        return not check.evaluator.needs_reference
-    if check.type in _ANSWER_MATCHES:
-        return reference.final_response is not None
-    return not (check.evaluator.needs_reference and check.judge is None and is_blank_draft(case, reference))

@@ -10,23 +10,22 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from tracegrade.config import load_config
-from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
 from tracegrade.grading.grader import Grader
+from tracegrade.grading.plan import load_config
 from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import existing_store
 from tracegrade.text import counted
 from tracegrade.workflows.gate.baseline import compare, read_baseline
 from tracegrade.workflows.gate.caller import Caller, find_function
-from tracegrade.workflows.gate.plan import Planner
+from tracegrade.workflows.gate.plan import CasePlan, Suite, cases_of
 from tracegrade.workflows.gate.playing import Player
 from tracegrade.workflows.gate.recorded import from_files, from_store, runs_among
 from tracegrade.workflows.gate.report import CaseReport, Comparison, Report
 from tracegrade.workflows.gate.runs import Run
 from tracegrade.workflows.gate.scoring import Scorer, mean
-from tracegrade.workflows.gate.suite import Suite, cases_of
 from tracegrade_evals import Case
+from tracegrade_evals.validation import describe_errors
 
 _Path = str | os.PathLike[str]
 
@@ -62,10 +61,10 @@ def gate(
     if max_drop is not None and baseline is None:
         raise InputError("a largest drop needs a baseline")
     wanted = _filter(filters or {}, agent is not None, store is not None)
-    settings = load_config(None if config is None else Path(config))
+    grader = Grader(load_config(None if config is None else Path(config)))
     named = cases_of(suite, criteria, drafts)
-    cases, planner = list(named.values()), Planner(settings)
-    plans = [planner.plan(case) for case in cases]
+    cases = list(named.values())
+    plans = [CasePlan(grader.plan, case) for case in cases]
     earlier = baseline if isinstance(baseline, Report | None) else read_baseline(Path(baseline))
 
     with closing(Caller(timeout)) as caller:
@@ -75,7 +74,7 @@ def gate(
             function = find_function(agent, Path.cwd(), "the agent") if isinstance(agent, str) else agent
             player = Player(function, caller, wanted.service)
             found = [[player.play(case) for _ in range(runs if case.scenario is None else 0)] for case in cases]
-        with Grader(settings).running() as grader:
+        with grader.running():
             scorer = Scorer(grader, caller, runs, case_threshold, called_directly=agent is not None)
             reports = [scorer.score(*each) for each in zip(named, plans, found, strict=True)]
 
@@ -94,7 +93,7 @@ def _filter(filters: Mapping[str, Any], for_agent: bool, for_store: bool) -> Fil
     try:
         return Filter.model_validate(given)
     except ValidationError as error:
-        raise InputError(describe(error, Filter.model_fields, "filters")) from error
+        raise InputError(describe_errors(error, Filter.model_fields, "filters")) from error
 
 
 def _recorded(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tracegrade.grading.checks import Check
 from tracegrade.grading.grader import Grader
 from tracegrade.workflows.gate.caller import Caller
-from tracegrade.workflows.gate.plan import Plan, Role, reference_of
+from tracegrade.workflows.gate.plan import CasePlan, Role, reference_of
 from tracegrade.workflows.gate.report import CaseReport, Metric, MetricOutcome, Status
 from tracegrade.workflows.gate.runs import Run
 from tracegrade.workflows.gate.turns import turns_of
@@ -47,7 +47,7 @@ class Scorer:
     case_threshold: float
     called_directly: bool
 
-    def score(self, name: str, plan: Plan, runs: Sequence[Run]) -> CaseReport:
+    def score(self, name: str, plan: CasePlan, runs: Sequence[Run]) -> CaseReport:
         case = plan.case
         marked = [(run, list(self._marks(plan, run))) for run in runs]
         metrics = _metrics([mark for _, marks in marked for mark in marks], len(case.turns) > 1)
@@ -68,7 +68,7 @@ class Scorer:
             turns=turns_of(case, worst),
         )
 
-    def _marks(self, plan: Plan, run: Run) -> Iterator[_Mark]:
+    def _marks(self, plan: CasePlan, run: Run) -> Iterator[_Mark]:
         last = max(len(plan.case.turns) - 1, *run.turns, 0)
         for turn, invocation in run.turns.items():
             results: list[Result] = []
@@ -90,7 +90,7 @@ class Scorer:
         return where is None or where.matches(invocation)
 
     def _faults(
-        self, plan: Plan, runs: Sequence[Run], whole: int, metrics: Sequence[Metric], score: float
+        self, plan: CasePlan, runs: Sequence[Run], whole: int, metrics: Sequence[Metric], score: float
     ) -> Iterator[tuple[Status, str]]:
         failures = [run.failure for run in runs if run.failure]
         if failures:
@@ -113,7 +113,7 @@ class Scorer:
             elif score < self.case_threshold:
                 yield "failed", f"its score is {score:.4g}, under {self.case_threshold:g}"
 
-    def _why_not_run(self, plan: Plan, runs: Sequence[Run], whole: int) -> str:
+    def _why_not_run(self, plan: CasePlan, runs: Sequence[Run], whole: int) -> str:
         if whole:
             return f"it has {whole} of the {self.least_runs} runs asked for"
         if self.called_directly:

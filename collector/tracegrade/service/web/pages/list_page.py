@@ -7,7 +7,6 @@ import asyncio
 from aiohttp import web
 from pydantic import ValidationError
 
-from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.store.database import Database
@@ -17,6 +16,7 @@ from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import Page, search
 from tracegrade.text import UNKNOWN
+from tracegrade_evals.validation import describe_errors
 
 _PAGE_SIZE = 50
 
@@ -30,7 +30,7 @@ def list_page_routes(database: Database) -> list[web.RouteDef]:
         try:
             found = search(database, Filter.model_validate(given), _PAGE_SIZE, cursor)
         except ValidationError as error:
-            problem = describe(error, ())
+            problem = describe_errors(error)
         except InputError as error:
             problem = str(error)
         if "trace_id" in given and len(found.records) == 1 and not (cursor or found.next_cursor):

@@ -11,12 +11,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
-from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
 from tracegrade.regression import wording
 from tracegrade.service.web.pages import formats
 from tracegrade.service.web.visitor import VISITOR, Visitor
 from tracegrade.store.database import StoreUnavailableError
+from tracegrade_evals.validation import describe_errors
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -59,7 +59,7 @@ async def errors_as_pages(request: web.Request, handler: Handler) -> web.StreamR
     except InputError as error:
         return error_page(request, 400, str(error))
     except ValidationError as error:
-        return error_page(request, 400, describe(error, ()))
+        return error_page(request, 400, describe_errors(error))
     except web.HTTPNotFound:
         return error_page(request, 404, "There is no page at this address.")
     except StoreUnavailableError:

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
-from tracegrade.config.problems import describe
 from tracegrade.errors import InputError
 from tracegrade.service.web.bodies import parse_json
 from tracegrade.service.web.pages.excerpts import json_text
@@ -19,6 +18,7 @@ from tracegrade.store.reviews import ExpectedCall, Review
 from tracegrade.workflows.invocation_json import timestamp
 from tracegrade_evals import Invocation, Reference, ToolCall
 from tracegrade_evals.reference.compared_calls import compared_calls
+from tracegrade_evals.validation import describe_errors
 
 _MOST_ARGUMENT_TEXT = 500_000
 
@@ -151,7 +151,7 @@ class ReviewForm:
         except InputError as error:
             self.problems[f"args-{at}"] = f"Call {at + 1}, arguments: {error}."
         except ValidationError as error:
-            cause = describe(error, ()) if row.name.strip() else "the tool needs a name"
+            cause = describe_errors(error) if row.name.strip() else "the tool needs a name"
             self.problems[f"{error.errors()[0]['loc'][0]}-{at}"] = f"Call {at + 1}: {cause}."
         return None
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tracegrade.config import load_config
 from tracegrade.errors import InputError
 from tracegrade.grading.grader import Grader
+from tracegrade.grading.plan import load_config
 from tracegrade_evals import Invocation, ToolCall
 
 PROBE = Invocation(
