@@ -31,7 +31,7 @@ def test_a_writer_whose_lease_was_taken_over_writes_and_counts_nothing(database)
     assert pipeline.wait(LEASE_SECONDS - 1) == []
     taken_over = pipeline.wait(1)
     stale[0].rows[0]["record"] = b"stale"
-    assert stalled.commit(claim, stale).invocations.total() == 0
+    assert stalled.commit(claim, stale).counted == []
     assert pipeline.records() == taken_over
     assert len(taken_over) == 1
 
@@ -41,7 +41,7 @@ def test_data_that_arrives_during_a_claim_voids_the_work_on_that_part_alone(data
     claim = pipeline.leases.claim(pipeline.now)
     batch = pipeline.processor.prepare(claim)
     pipeline.send(quote(0)[:1])
-    assert pipeline.processor.commit(claim, batch).invocations.total() == 1
+    assert len(pipeline.processor.commit(claim, batch).counted) == 1
     assert len(pipeline.wait()) == 2
 
 

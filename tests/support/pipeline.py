@@ -8,6 +8,7 @@ from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.ingest.otlp.chunks import Signal, split_request
+from tracegrade.metrics.tally import Tally
 from tracegrade.store.inbox import Arrival, Inbox
 from tracegrade.store.leases import Leases
 from tracegrade.store.search import Filter, scan
@@ -40,8 +41,8 @@ class Pipeline:
     def wait(self, seconds=GRACE):
         """Let time pass and do all that is then due. Returns the stored records."""
         self.now += seconds
-        while tally := self.processor.step():
-            self.tallies.append(tally)
+        while committed := self.processor.step():
+            self.tallies.append(Tally.of(committed))
         self.inbox.expire(self.now)
         return self.records()
 

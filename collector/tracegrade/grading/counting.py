@@ -21,6 +21,16 @@ class News:
     results: list[Result]
 
 
+@dataclass(slots=True)
+class Committed:
+    """What one commit counted for the first time. The worker publishes it as metrics and events."""
+
+    counted: list[News]
+    unreadable: int = 0
+    too_late: int = 0
+    set_aside: int = 0
+
+
 def count_once(record: Record, replaces: Sequence[Record]) -> News:
     """Return the news in a record, and note in the record that it is counted."""
     record.counted = {}

@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import sqlalchemy as sa
-
 from tracegrade.assembly import rebuild
 from tracegrade.assembly.history import as_turn
 from tracegrade.assembly.observation import observation_of
@@ -18,14 +16,12 @@ from tracegrade.assembly.reconcile import Heir, find_heirs
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
 from tracegrade.errors import OWN_FAULTS, place_of
-from tracegrade.grading.counting import News, count_once
+from tracegrade.grading.counting import Committed, News, count_once
 from tracegrade.grading.grader import Grader
 from tracegrade.heartbeat import heartbeat
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
-from tracegrade.metrics.events import Announce
-from tracegrade.metrics.tally import Tally
 from tracegrade.store import score_queue
-from tracegrade.store.database import Database
+from tracegrade.store.database import Connection, Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
 from tracegrade.store.jobs import Job, Jobs, job_row
@@ -66,15 +62,8 @@ class Work:
 
 class Processor:
     def __init__(
-        self,
-        database: Database,
-        config: Config,
-        grader: Grader,
-        clock: Callable[[], float] = time.time,
-        announce: Announce | None = None,
+        self, database: Database, config: Config, grader: Grader, clock: Callable[[], float] = time.time
     ) -> None:
-        """`announce` is told of each result once, after its commit."""
-        self._announce = announce
         self._database, self._traces, self._grader = database, config.traces, grader
         self._clock = clock
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
@@ -84,7 +73,7 @@ class Processor:
         self._batch_parts = BATCH_PARTS
         self._sessions = Sessions(self._invocations)
 
-    def step(self) -> Tally | None:
+    def step(self) -> Committed | None:
         """Do one batch. Returns None if nothing is ready."""
         claim = self.claim()
         return self.commit(claim, self.prepare(claim)) if claim else None
@@ -125,7 +114,7 @@ class Processor:
         self._batch_parts = min(BATCH_PARTS, max(_FEWEST_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
         return batch
 
-    def commit(self, claim: Claim, batch: Sequence[Work]) -> Tally:
+    def commit(self, claim: Claim, batch: Sequence[Work]) -> Committed:
         """Write the work on those parts that the claim still holds, and return what it adds to the metrics."""
         now = self._clock()
         with self._database.writing() as connection:
@@ -141,15 +130,12 @@ class Processor:
             self._release(connection, batch, now)
             later = {(split_id(later)[0], work.part.key[1]) for work in done for later in work.dependants}
             self._leases.reopen(connection, later, now)
-        tally = Tally(set_aside=sum(work.state is State.SET_ASIDE for work in batch))
-        for work in done:
-            tally.unreadable += work.unreadable
-            tally.too_late += work.too_late
-            for news in work.news:
-                tally.add(news.invocation, news.first_seen, news.first_whole, news.unscored, news.results)
-                if self._announce:
-                    self._announce(news.invocation, news.results)
-        return tally
+        return Committed(
+            [each for work in done for each in work.news],
+            unreadable=sum(work.unreadable for work in done),
+            too_late=sum(work.too_late for work in done),
+            set_aside=sum(work.state is State.SET_ASIDE for work in batch),
+        )
 
     def _rebuild(self, work: Work, contents: Contents, in_trace: Sequence[Record]) -> None:
         part = work.part
@@ -226,7 +212,7 @@ class Processor:
             time.sleep(0.02)
         return not self._leases.was_overtaken(claim)
 
-    def _release(self, connection: sa.Connection, batch: Sequence[Work], now: float) -> None:
+    def _release(self, connection: Connection, batch: Sequence[Work], now: float) -> None:
         due = {
             work.part.key: work.part.due_at if work.put_back else work.part.last_at + self._traces.idle_seconds
             for work in batch

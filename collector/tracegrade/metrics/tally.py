@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tracegrade.assembly.release import release_of
+from tracegrade.grading.counting import Committed
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
 from tracegrade_evals import Invocation, Outcome, Result
 from tracegrade_evals.judge import JudgeRequest
@@ -71,6 +72,13 @@ class Tally:
     unreadable: int = 0
     too_late: int = 0
     set_aside: int = 0
+
+    @classmethod
+    def of(cls, committed: Committed) -> Tally:
+        tally = cls(unreadable=committed.unreadable, too_late=committed.too_late, set_aside=committed.set_aside)
+        for each in committed.counted:
+            tally.add(each.invocation, each.first_seen, each.first_whole, each.unscored, each.results)
+        return tally
 
     def add(
         self,

@@ -50,9 +50,9 @@ def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True
                 log.warning("some spans are left out: a trace is over limits.trace_spans or limits.trace_bytes")
             with Grader(config).running() as grader:
                 processor = Processor(graded.database, config, grader, clock=lambda: _END_OF_TIME)
-                while tally := processor.step():
-                    graded.unreadable += tally.unreadable
-                    graded.set_aside += tally.set_aside
+                while committed := processor.step():
+                    graded.unreadable += committed.unreadable
+                    graded.set_aside += committed.set_aside
                 if slow and grader.slow_checks:
                     _run_slow(graded.database, config, grader)
             yield graded

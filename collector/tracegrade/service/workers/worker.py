@@ -14,6 +14,7 @@ from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.heartbeat import on_heartbeat
 from tracegrade.metrics.events import Announce, announcing
+from tracegrade.metrics.tally import Tally
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.service.workers.parent import Parent
 from tracegrade.store import score_queue
@@ -39,8 +40,8 @@ class _Worker:
     def __init__(self, pipe: Connection, database: Database, config: Config, announce: Announce | None) -> None:
         self._pipe, self._parent = pipe, Parent(pipe)
         self._database, self._leases = database, Leases(database)
-        self._grader = Grader(config)
-        self._processor = Processor(database, config, self._grader, announce=announce)
+        self._grader, self._announce = Grader(config), announce
+        self._processor = Processor(database, config, self._grader)
         self._reader = ScoreQueueReader(database, config)
         self._delivery = Delivery(database, config, self._grader, announce)
         self._claim: Claim | None = None
@@ -76,9 +77,12 @@ class _Worker:
         self._renewed_at, self._parent.lease = time.monotonic(), claim.lease
         self._parent.report()
         batch = self._parent.patiently(lambda: self._processor.prepare(claim))
-        tally = self._parent.patiently(lambda: self._processor.commit(claim, batch))
+        committed = self._parent.patiently(lambda: self._processor.commit(claim, batch))
         self._claim = self._parent.lease = None
-        self._parent.report(tally)
+        if self._announce:
+            for each in committed.counted:
+                self._announce(each.invocation, each.results)
+        self._parent.report(Tally.of(committed))
         return _GATHER_SECONDS if claim.exhaustive else 0
 
     def _do_chores(self) -> None:
