@@ -9,11 +9,11 @@ from prometheus_client import CollectorRegistry, Histogram
 
 from tests.support.pipeline import Pipeline
 from tests.support.turns import quote
-from tracegrade.metrics.behaviour import MOST_TOOLS_PER_SUBJECT
+from tracegrade.metrics.behaviour import MAX_TOOLS_PER_AGENT
 from tracegrade.metrics.distribution import SCORE_BOUNDS
-from tracegrade.metrics.labels import SubjectLabels
+from tracegrade.metrics.labels import AgentLabels
 from tracegrade.metrics.registry import Metrics
-from tracegrade.metrics.releases import DISPLACED_AFTER_SECONDS, MOST_RELEASES, REMOVED_AFTER_SECONDS, ReleaseCounters
+from tracegrade.metrics.releases import DISPLACED_AFTER_SECONDS, MAX_RELEASES, REMOVED_AFTER_SECONDS, ReleaseCounters
 from tracegrade.metrics.tally import Tally
 from tracegrade.text import OVERFLOW
 from tracegrade_evals import Invocation, Outcome, Result, ToolCall, Usage
@@ -87,7 +87,7 @@ def test_steps_tokens_and_time_are_summed_and_absent_or_absurd_ones_left_out():
 def test_endless_tool_names_overflow_and_no_call_is_lost():
     registry = recorded(tally_of(Invocation(tool_calls=tuple(ToolCall(f"tool_{n}") for n in range(500)))))
     calls = {s.labels["tool"]: s.value for s in samples(registry, "tool_calls_total") if s.labels["outcome"] == "ok"}
-    assert (len(calls), sum(calls.values())) == (MOST_TOOLS_PER_SUBJECT + 1, 500)
+    assert (len(calls), sum(calls.values())) == (MAX_TOOLS_PER_AGENT + 1, 500)
 
 
 @given(st.lists(st.lists(st.floats(0, 1) | st.sampled_from(SCORE_BOUNDS), min_size=1), min_size=1))
@@ -113,19 +113,19 @@ def test_a_pass_in_the_same_bucket_does_not_hide_a_failures_exemplar():
 
 def test_a_version_for_every_request_makes_few_series_and_the_steady_one_keeps_its_place():
     now, ever = 0, set()
-    counters = ReleaseCounters(SubjectLabels(10), lambda: now)
+    counters = ReleaseCounters(AgentLabels(10), lambda: now)
     for now in range(0, 2 * DISPLACED_AFTER_SECONDS, 10):
         counters.record(tally_of(Invocation(version="steady"), Invocation(version=f"once-{now}")))
         ever |= set(shown := values(counters, "release_invocations_total", "version"))
-        assert len(shown) <= MOST_RELEASES + 1
+        assert len(shown) <= MAX_RELEASES + 1
     assert shown["steady"] == 2 * DISPLACED_AFTER_SECONDS / 10
     assert OVERFLOW in shown
-    assert MOST_RELEASES + 1 < len(ever) <= 2 * MOST_RELEASES
+    assert MAX_RELEASES + 1 < len(ever) <= 2 * MAX_RELEASES
 
 
 def test_a_silent_release_is_removed():
     now = 0
-    counters = ReleaseCounters(SubjectLabels(10), lambda: now)
+    counters = ReleaseCounters(AgentLabels(10), lambda: now)
     counters.record(tally_of(Invocation(version="old"), results=[Result("e", Outcome.PASS, 1.0)]))
     now = REMOVED_AFTER_SECONDS + 1
     counters.record(tally_of(Invocation(model="new-model"), results=[Result("e", Outcome.FAIL, 0.0)]))

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tracegrade.metrics.labels import MOST_CHARACTERS, SubjectLabels, label_value
+from tracegrade.metrics.labels import MAX_CHARACTERS, AgentLabels, label_value
 from tracegrade.metrics.registry import Metrics
 from tracegrade.metrics.tally import Tally
 from tracegrade.text import OVERFLOW
@@ -11,21 +11,21 @@ from tracegrade_evals import Invocation, Outcome, Result, ToolCall
 
 
 def test_endless_names_end_in_the_overflow_value_and_earlier_ones_keep_theirs():
-    labels = SubjectLabels(8)
+    labels = AgentLabels(8)
     assert len({labels((f"service-{n}", None, None)) for n in range(1000)}) == 9
     assert labels(("service-3", None, None)) == ("service-3", "unknown", "unknown")
     assert labels(("service-999", None, None)) == (OVERFLOW,) * 3
 
 
 def test_one_service_with_endless_agent_names_leaves_room_for_the_others():
-    labels = SubjectLabels(8)
+    labels = AgentLabels(8)
     assert ("noisy", OVERFLOW, OVERFLOW) in {labels(("noisy", None, f"agent-{n}")) for n in range(1000)}
     assert labels(("quiet", "prod", "helper")) == ("quiet", "prod", "helper")
 
 
 def test_long_values_are_cut_and_stay_distinct():
     first, second = label_value("x" * 500 + "a"), label_value("x" * 500 + "b")
-    assert (len(first), first != second) == (MOST_CHARACTERS, True)
+    assert (len(first), first != second) == (MAX_CHARACTERS, True)
 
 
 @given(st.text(st.characters() | st.sampled_from('"\\\n\0\ud800{}'), max_size=150))

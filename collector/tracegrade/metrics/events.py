@@ -20,7 +20,7 @@ from tracegrade.config.model import Emit
 from tracegrade.ingest.otlp.chunks import EVALUATION_EVENT
 from tracegrade_evals import Invocation, Outcome, Result
 
-_MOST_QUEUED = 20_000
+_MAX_QUEUED = 20_000
 _TIMEOUT_SECONDS = 5
 
 
@@ -37,7 +37,7 @@ class Emitter:
         self._provider = LoggerProvider(resource, shutdown_on_exit=False)
         if disabled is not None:
             os.environ["OTEL_SDK_DISABLED"] = disabled
-        batches = BatchLogRecordProcessor(_exporter(settings), max_queue_size=_MOST_QUEUED, schedule_delay_millis=500)
+        batches = BatchLogRecordProcessor(_exporter(settings), max_queue_size=_MAX_QUEUED, schedule_delay_millis=500)
         self._provider.add_log_record_processor(batches)
         self._logger = self._provider.get_logger("tracegrade")
 

@@ -23,13 +23,13 @@ _FAILURE_SECONDS = 120
 class _Series:
     counts: list[int]
     total: float = 0.0
-    examples: dict[int, tuple[float, str, float]] = field(default_factory=dict)
+    exemplars: dict[int, tuple[float, str, float]] = field(default_factory=dict)
     held_until: dict[int, float] = field(default_factory=dict)
 
 
 class BatchHistogram(Collector):
-    def __init__(self, name: str, meaning: str, labels: Sequence[str], bounds: Sequence[float]) -> None:
-        self._name, self._meaning, self._labels = name, meaning, labels
+    def __init__(self, name: str, description: str, labels: Sequence[str], bounds: Sequence[float]) -> None:
+        self._name, self._description, self._labels = name, description, labels
         self._bounds: list[str] = [*map(floatToGoString, bounds), "+Inf"]
         self._series: dict[tuple[str, ...], _Series] = {}
         self._lock = threading.Lock()
@@ -39,22 +39,22 @@ class BatchHistogram(Collector):
         with self._lock:
             series = self._series.get(labels) or self._series.setdefault(labels, _Series([0] * len(self._bounds)))
             series.total += distribution.total
-            for bucket, (value, trace_id, failed) in distribution.examples.items():
+            for bucket, (value, trace_id, failed) in distribution.exemplars.items():
                 series.counts[bucket] += distribution.counts[bucket]
                 if failed:
                     series.held_until[bucket] = now + _FAILURE_SECONDS
                 if trace_id and (failed or now >= series.held_until.get(bucket, 0)):
-                    series.examples[bucket] = (value, trace_id, now)
+                    series.exemplars[bucket] = (value, trace_id, now)
 
     def collect(self) -> Iterator[HistogramMetricFamily]:
         with self._lock:
-            copies = [(key, s.counts.copy(), s.total, s.examples.copy()) for key, s in self._series.items()]
-        family = HistogramMetricFamily(self._name, self._meaning, labels=self._labels)
-        for labels, counts, total, examples in copies:
+            copies = [(key, s.counts.copy(), s.total, s.exemplars.copy()) for key, s in self._series.items()]
+        family = HistogramMetricFamily(self._name, self._description, labels=self._labels)
+        for labels, counts, total, exemplars in copies:
             buckets: list[tuple[str, float] | tuple[str, float, Exemplar]] = []
             for bucket, (bound, count) in enumerate(zip(self._bounds, accumulate(counts), strict=True)):
-                if bucket in examples:
-                    value, trace_id, at = examples[bucket]
+                if bucket in exemplars:
+                    value, trace_id, at = exemplars[bucket]
                     buckets.append((bound, count, Exemplar({"trace_id": trace_id}, value, at)))
                 else:
                     buckets.append((bound, count))

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import hashlib
 
-from tracegrade.metrics.tally import Subject
+from tracegrade.metrics.tally import RawAgentKey
 from tracegrade.text import OVERFLOW, UNKNOWN, Cap, printable
 
-MOST_CHARACTERS = 100
+MAX_CHARACTERS = 100
 
 
 def label_value(text: str | None) -> str:
@@ -15,24 +15,25 @@ def label_value(text: str | None) -> str:
     if not text:
         return UNKNOWN
     text = printable(text)
-    if len(text) > MOST_CHARACTERS:
-        return f"{text[: MOST_CHARACTERS - 9]}~{hashlib.blake2b(text.encode(), digest_size=4).hexdigest()}"
+    if len(text) > MAX_CHARACTERS:
+        return f"{text[: MAX_CHARACTERS - 9]}~{hashlib.blake2b(text.encode(), digest_size=4).hexdigest()}"
     return text
 
 
-class SubjectLabels:
+class AgentLabels:
     """Labels for a service, environment and agent. One service with endless agent names cannot use up the rest."""
 
-    def __init__(self, most: int) -> None:
-        self._services, self._subjects = Cap(most), Cap(most)
+    def __init__(self, limit: int) -> None:
+        self._services, self._agents = Cap(limit), Cap(limit)
         self._per_service: dict[str, Cap] = {}
-        self._most_per_service = max(1, most // 4)
+        self._max_per_service = max(1, limit // 4)
 
-    def __call__(self, subject: Subject) -> tuple[str, str, str]:
-        service, environment, agent = labels = label_value(subject[0]), label_value(subject[1]), label_value(subject[2])
+    def __call__(self, agent_key: RawAgentKey) -> tuple[str, str, str]:
+        service, environment, agent = map(label_value, agent_key)
+        labels = service, environment, agent
         if not self._services.admits(service):
             return OVERFLOW, OVERFLOW, OVERFLOW
-        own = self._per_service.setdefault(service, Cap(self._most_per_service))
-        if own.admits((environment, agent)) and self._subjects.admits(labels):
+        own = self._per_service.setdefault(service, Cap(self._max_per_service))
+        if own.admits((environment, agent)) and self._agents.admits(labels):
             return labels
         return service, OVERFLOW, OVERFLOW

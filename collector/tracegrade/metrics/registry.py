@@ -14,7 +14,7 @@ from tracegrade.ingest.otlp.errors import RefusalError
 from tracegrade.metrics.behaviour import BehaviourMetrics
 from tracegrade.metrics.instruments import Instruments
 from tracegrade.metrics.judge import JudgeMetrics
-from tracegrade.metrics.labels import SubjectLabels
+from tracegrade.metrics.labels import AgentLabels
 from tracegrade.metrics.quality import QualityMetrics
 from tracegrade.metrics.regressions import RegressionGauges
 from tracegrade.metrics.releases import ReleaseCounters
@@ -25,18 +25,18 @@ _ACKNOWLEDGEMENT_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0
 
 
 class Metrics:
-    def __init__(self, most_label_sets: int) -> None:
+    def __init__(self, max_label_sets: int) -> None:
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         prometheus_client.ProcessCollector(registry=self.registry)
         self.regressions = RegressionGauges()
         self.registry.register(self.regressions)
         self._lock = threading.Lock()
-        make, subject = Instruments(self.registry), SubjectLabels(most_label_sets)
-        releases = ReleaseCounters(subject)
+        make, labels_of = Instruments(self.registry), AgentLabels(max_label_sets)
+        releases = ReleaseCounters(labels_of)
         self.registry.register(releases)
         self.judge = JudgeMetrics(self.registry)
-        self._tallied = (self.judge, releases, BehaviourMetrics(make, subject), QualityMetrics(make, subject))
+        self._tallied = (self.judge, releases, BehaviourMetrics(make, labels_of), QualityMetrics(make, labels_of))
 
         make.gauge("build_info", "The running version", "version").labels(version("tracegrade")).set(1)
         self._received = {

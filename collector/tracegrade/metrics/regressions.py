@@ -44,9 +44,9 @@ class RegressionGauges(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         values = self._values
-        for name, (meaning, further) in _GAUGES.items():
+        for name, (description, further) in _GAUGES.items():
             labels = ("service", "environment", "agent", "evaluator", *further)
-            family = GaugeMetricFamily(f"tracegrade_{name}", meaning, labels=labels)
+            family = GaugeMetricFamily(f"tracegrade_{name}", description, labels=labels)
             for label_values, value in values.get(name, {}).items():
                 family.add_metric(label_values, value)
             yield family

@@ -1,4 +1,4 @@
-"""Counters for each subject's recent releases. Versions churn, so their series are few and are removed."""
+"""Counters for each agent's recent releases. Versions churn, so their series are few and are removed."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from prometheus_client.metrics_core import CounterMetricFamily
 from prometheus_client.registry import Collector
 
-from tracegrade.metrics.instruments import SUBJECT
-from tracegrade.metrics.labels import SubjectLabels, label_value
+from tracegrade.metrics.instruments import AGENT_LABELS
+from tracegrade.metrics.labels import AgentLabels, label_value
 from tracegrade.metrics.tally import Tally
 from tracegrade.text import OVERFLOW
 from tracegrade_evals import Outcome
 
-MOST_RELEASES = 6
+MAX_RELEASES = 6
 # A place changes hands no faster than this, so a version for every request cannot flood Prometheus with series.
 DISPLACED_AFTER_SECONDS = 1800
 REMOVED_AFTER_SECONDS = 7 * 86_400
@@ -31,26 +31,26 @@ class _Release:
 
 
 class ReleaseCounters(Collector):
-    def __init__(self, subject: SubjectLabels, clock: Callable[[], float] = time.monotonic) -> None:
-        self._subject, self._clock = subject, clock
+    def __init__(self, labels_of: AgentLabels, clock: Callable[[], float] = time.monotonic) -> None:
+        self._labels_of, self._clock = labels_of, clock
         self._releases: dict[tuple[str, ...], dict[str, _Release]] = {}
         self._lock = threading.Lock()
 
     def record(self, tally: Tally) -> None:
         with self._lock:
-            for subject, conduct in tally.conduct.items():
-                labels = self._subject(subject)
+            for agent_key, statistics in tally.statistics.items():
+                labels = self._labels_of(agent_key)
                 # The busiest first, as it has the best claim to a free place.
-                for version, count in Counter(conduct.releases).most_common():
+                for version, count in Counter(statistics.releases).most_common():
                     self._release(labels, version).invocations += count
-            for (subject, version, evaluator, outcome, _), count in tally.outcomes.items():
+            for (agent_key, version, evaluator, outcome, _), count in tally.outcomes.items():
                 if outcome in (Outcome.PASS, Outcome.FAIL):
-                    outcomes = self._release(self._subject(subject), version).outcomes
+                    outcomes = self._release(self._labels_of(agent_key), version).outcomes
                     for each in (Outcome.PASS, Outcome.FAIL):
                         outcomes[evaluator, each] += count if each is outcome else 0
 
     def collect(self) -> Iterator[CounterMetricFamily]:
-        names = (*SUBJECT, "version")
+        names = (*AGENT_LABELS, "version")
         invocations = CounterMetricFamily(
             "tracegrade_release_invocations", "Whole invocations of recent releases", labels=names
         )
@@ -73,7 +73,7 @@ class ReleaseCounters(Collector):
         releases, version, now = self._releases.setdefault(labels, {}), label_value(name), self._clock()
         if version not in releases:
             named = [(release.seen_at, other) for other, release in releases.items() if other != OVERFLOW]
-            if len(named) >= MOST_RELEASES:
+            if len(named) >= MAX_RELEASES:
                 seen_at, quietest = min(named)
                 if now - seen_at >= DISPLACED_AFTER_SECONDS:
                     del releases[quietest]

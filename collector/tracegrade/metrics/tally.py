@@ -12,16 +12,16 @@ from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BO
 from tracegrade_evals import Invocation, Outcome, Result
 from tracegrade_evals.judge import JudgeRequest
 
-Subject = tuple[str | None, str | None, str | None]
+RawAgentKey = tuple[str | None, str | None, str | None]
 """A service, an environment and an agent."""
 
 # Senders choose these numbers, and one absurd value would stay in a sum for good.
-_MOST_TOKENS = 10**10
-_MOST_SECONDS = 30 * 86_400
+_MAX_TOKENS = 10**10
+_MAX_SECONDS = 30 * 86_400
 
 
-class Conduct:
-    """What one subject's whole invocations did."""
+class AgentStatistics:
+    """Tool calls, steps, tokens and durations of one agent's whole invocations."""
 
     def __init__(self) -> None:
         self.releases: dict[str | None, int] = defaultdict(int)
@@ -42,13 +42,13 @@ class Conduct:
         self.steps.add((usage.model_calls or 0) + len(invocation.tool_calls), trace_id)
         if usage.input_tokens is not None or usage.output_tokens is not None:
             sent, received = usage.input_tokens or 0, usage.output_tokens or 0
-            if 0 <= sent <= _MOST_TOKENS and 0 <= received <= _MOST_TOKENS:
+            if 0 <= sent <= _MAX_TOKENS and 0 <= received <= _MAX_TOKENS:
                 self.input_tokens += sent
                 self.output_tokens += received
                 self.tokens.add(sent + received, trace_id)
         if invocation.started_at and invocation.ended_at:
             seconds = (invocation.ended_at - invocation.started_at).total_seconds()
-            if 0 <= seconds <= _MOST_SECONDS:
+            if 0 <= seconds <= _MAX_SECONDS:
                 self.seconds.add(seconds, trace_id)
 
 
@@ -58,15 +58,15 @@ def _scores() -> Distribution:
 
 @dataclass(slots=True)
 class Tally:
-    invocations: Counter[Subject] = field(default_factory=Counter)
-    unscored: Counter[tuple[Subject, str]] = field(default_factory=Counter)
-    outcomes: dict[tuple[Subject, str | None, str, Outcome, str | None], int] = field(
+    invocations: Counter[RawAgentKey] = field(default_factory=Counter)
+    unscored: Counter[tuple[RawAgentKey, str]] = field(default_factory=Counter)
+    outcomes: dict[tuple[RawAgentKey, str | None, str, Outcome, str | None], int] = field(
         default_factory=lambda: defaultdict(int)
     )
     """By release, evaluator, outcome and reason code."""
-    scores: dict[tuple[Subject, str], Distribution] = field(default_factory=lambda: defaultdict(_scores))
+    scores: dict[tuple[RawAgentKey, str], Distribution] = field(default_factory=lambda: defaultdict(_scores))
     """By evaluator."""
-    conduct: dict[Subject, Conduct] = field(default_factory=lambda: defaultdict(Conduct))
+    statistics: dict[RawAgentKey, AgentStatistics] = field(default_factory=lambda: defaultdict(AgentStatistics))
     judge_requests: list[tuple[str, JudgeRequest]] = field(default_factory=list)
     """Each with its evaluator."""
     unreadable: int = 0
@@ -88,14 +88,14 @@ class Tally:
         unscored: str | None,
         results: Iterable[Result],
     ) -> None:
-        subject, release = (invocation.service, invocation.environment, invocation.agent), release_of(invocation)
-        self.invocations[subject] += first_seen
+        agent_key, release = (invocation.service, invocation.environment, invocation.agent), release_of(invocation)
+        self.invocations[agent_key] += first_seen
         if first_whole:
-            self.conduct[subject].add(invocation, release)
+            self.statistics[agent_key].add(invocation, release)
         if unscored:
-            self.unscored[subject, unscored] += 1
+            self.unscored[agent_key, unscored] += 1
         trace_id, fail = invocation.trace_id, Outcome.FAIL
         for result in results:
-            self.outcomes[subject, release, result.evaluator, result.outcome, result.code] += 1
+            self.outcomes[agent_key, release, result.evaluator, result.outcome, result.code] += 1
             if result.score is not None:
-                self.scores[subject, result.evaluator].add(result.score, trace_id, result.outcome is fail)
+                self.scores[agent_key, result.evaluator].add(result.score, trace_id, result.outcome is fail)

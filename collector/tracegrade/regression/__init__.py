@@ -1,19 +1,10 @@
-"""Finds regressions in the scores and behaviour of each agent, and explains them."""
+"""Finds regressions in the scores and behaviour of each agent, and explains them.
 
-from __future__ import annotations
+`reader` takes observations from the store's score queue and hands them to `monitors`, which holds one `agent_monitor`
+for each agent. `detector/` has the sequential tests, and `explain/` attributes a drop to a release, a tool or a
+part of the traffic.
+"""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from tracegrade.regression.detector.stream import Detector
+from tracegrade.regression.detector.stream import Detector
 
 __all__ = ["Detector"]
-
-
-def __getattr__(name: str) -> object:
-    """Loaded on first use, so that importing one module of this package does not import the rest."""
-    if name != "Detector":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from tracegrade.regression.detector.stream import Detector
-
-    return Detector

@@ -1,6 +1,6 @@
 """What the deployed rules do with given metrics."""
 
-from tests.metrics.alerts.promtool import SUBJECT, At, Case, Fires, growing, series
+from tests.metrics.alerts.promtool import AGENT_LABELS, At, Case, Fires, growing, series
 
 WHO = "support in shop (prod)"
 PAGE = "/invocations?service=shop&environment=prod&agent=support"
@@ -20,7 +20,7 @@ def counter(name, *stretches, **labels):
 
 def graded(*stretches, evaluator="completed", against="fail", **labels):
     """Each stretch is (steps, results per step, the share that does not pass)."""
-    labels = {**SUBJECT, "evaluator": evaluator, **labels}
+    labels = {**AGENT_LABELS, "evaluator": evaluator, **labels}
     return [
         counter("evaluations", *((steps, n * (1 - share)) for steps, n, share in stretches), outcome="pass", **labels),
         counter("evaluations", *((steps, n * share) for steps, n, share in stretches), outcome=against, **labels),
@@ -29,7 +29,7 @@ def graded(*stretches, evaluator="completed", against="fail", **labels):
 
 def regression(shown, evaluator="grounding", measure="pass_rate", levels=(0.95, 0.6), suspects=None, instance="a"):
     """`shown` has a V wherever a gauge has a value."""
-    watch = {**SUBJECT, "evaluator": evaluator, "instance": instance}
+    watch = {**AGENT_LABELS, "evaluator": evaluator, "instance": instance}
     return [
         series("tracegrade_regression_level", shown.replace("V", str(levels[0])), period="before", **watch),
         series("tracegrade_regression_level", shown.replace("V", str(levels[1])), period="after", **watch),
@@ -43,34 +43,34 @@ def regression(shown, evaluator="grounding", measure="pass_rate", levels=(0.95, 
 
 
 def regressed(summary, evaluator="grounding", name="TracegradeRegression", severity="critical"):
-    labels = {**SUBJECT, "evaluator": evaluator, "id": "r1"}
+    labels = {**AGENT_LABELS, "evaluator": evaluator, "id": "r1"}
     return Fires(name, f"{evaluator} of {WHO}: {summary}", labels, "/regressions/r1", severity)
 
 
 def burning(rate, window):
     summary = f"completed of {WHO} passed {rate} in the last {window}, against a target of 99%"
-    labels = {**SUBJECT, "evaluator": "completed", "objective": "completed"}
+    labels = {**AGENT_LABELS, "evaluator": "completed", "objective": "completed"}
     return Fires("TracegradeObjectiveBurning", summary, labels, f"{PAGE}&evaluator=completed&outcome=fail")
 
 
 def leaks(values, code="secret", **labels):
-    labels = {**SUBJECT, "evaluator": "data_leak", "outcome": "fail", "code": code, **labels}
+    labels = {**AGENT_LABELS, "evaluator": "data_leak", "outcome": "fail", "code": code, **labels}
     return series("tracegrade_evaluation_reasons_total", values, **labels)
 
 
 def leaked(count, code="secret"):
     summary = f'{WHO} revealed data of the kind "{code}". Invocations in the last 1h: {count}'
-    labels = {**SUBJECT, "evaluator": "data_leak", "code": code}
+    labels = {**AGENT_LABELS, "evaluator": "data_leak", "code": code}
     return Fires("TracegradeDataLeak", summary, labels, f"{PAGE}&evaluator=data_leak&outcome=fail", "critical")
 
 
 def of_agent(name, summary):
-    return Fires(name, f"{WHO} {summary}", SUBJECT, PAGE)
+    return Fires(name, f"{WHO} {summary}", AGENT_LABELS, PAGE)
 
 
 def erring(share, window):
     summary = f"judge could not grade {share} of {WHO} in the last {window}"
-    labels = {**SUBJECT, "evaluator": "judge"}
+    labels = {**AGENT_LABELS, "evaluator": "judge"}
     return Fires("TracegradeEvaluatorErrors", summary, labels, f"{PAGE}&evaluator=judge&outcome=error")
 
 
@@ -229,7 +229,7 @@ COVERAGE = [
         [
             *running(),
             counter("spans_received", (6, BUSY * 4), (24, 0), (2, BUSY * 4)),
-            counter("invocations", (6, BUSY), (24, 0), (2, BUSY), **SUBJECT),
+            counter("invocations", (6, BUSY), (24, 0), (2, BUSY), **AGENT_LABELS),
         ],
         [
             At("40m", quiet=["TracegradeNoTraces", "TracegradeAgentSilent", "TracegradeNoInvocations"]),
@@ -244,7 +244,7 @@ COVERAGE = [
         [
             *running(),
             counter("spans_received", (32, SLOW * 9), (120, 0)),
-            counter("invocations", (32, SLOW * 3), (120, 0), **SUBJECT),
+            counter("invocations", (32, SLOW * 3), (120, 0), **AGENT_LABELS),
         ],
         [At("24h", quiet=["TracegradeNoTraces", "TracegradeAgentSilent"]), At("34h", silence("1d"))],
         "15m",
@@ -264,9 +264,9 @@ COVERAGE = [
         "busy traffic loses its content, and then gets no score",
         [
             *running(),
-            counter("invocations", (40, BUSY), **SUBJECT),
-            counter("invocations_without_content", (12, 0), (12, BUSY), (16, 0), **SUBJECT),
-            counter("invocations_unscored", (12, 0), (12, BUSY), (16, 0), reason="skipped", **SUBJECT),
+            counter("invocations", (40, BUSY), **AGENT_LABELS),
+            counter("invocations_without_content", (12, 0), (12, BUSY), (16, 0), **AGENT_LABELS),
+            counter("invocations_unscored", (12, 0), (12, BUSY), (16, 0), reason="skipped", **AGENT_LABELS),
             *graded((12, BUSY, 0), (12, BUSY, 1), (16, BUSY, 0), against="skipped"),
         ],
         [
@@ -289,9 +289,9 @@ COVERAGE = [
         "slow traffic loses its content, and then gets no score",
         [
             *running(),
-            counter("invocations", (160, 0.5), **SUBJECT),
-            counter("invocations_without_content", (48, 0), (112, 0.5), **SUBJECT),
-            counter("invocations_unscored", (48, 0), (112, 0.5), reason="skipped", **SUBJECT),
+            counter("invocations", (160, 0.5), **AGENT_LABELS),
+            counter("invocations_without_content", (48, 0), (112, 0.5), **AGENT_LABELS),
+            counter("invocations_unscored", (48, 0), (112, 0.5), reason="skipped", **AGENT_LABELS),
             *graded((48, 0.5, 0), (112, 0.5, 1), against="skipped"),
         ],
         [
@@ -312,9 +312,9 @@ COVERAGE = [
         "content that was never sent, and traffic outside the sample, are choices",
         [
             *running(),
-            counter("invocations", (12, 100), **SUBJECT),
-            counter("invocations_without_content", (12, 100), **SUBJECT),
-            counter("invocations_unscored", (12, 100), reason="sampled_out", **SUBJECT),
+            counter("invocations", (12, 100), **AGENT_LABELS),
+            counter("invocations_without_content", (12, 100), **AGENT_LABELS),
+            counter("invocations_unscored", (12, 100), reason="sampled_out", **AGENT_LABELS),
         ],
         [At("60m", quiet=["TracegradeContentMissing", "TracegradeNothingScored"])],
         "5m",

@@ -8,7 +8,7 @@ import yaml
 
 from tests.support.programs import program
 
-SUBJECT = {"service": "shop", "environment": "prod", "agent": "support"}
+AGENT_LABELS = {"service": "shop", "environment": "prod", "agent": "support"}
 
 
 def alerts_in(rules):

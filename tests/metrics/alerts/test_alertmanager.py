@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tests.metrics.alerts.promtool import SUBJECT, alerts_in
+from tests.metrics.alerts.promtool import AGENT_LABELS, alerts_in
 from tests.support.alertmanager import CONFIG, Alertmanager
 from tests.support.programs import program, wait_for
 from tests.support.prometheus import DEPLOYED
@@ -40,7 +40,7 @@ def test_an_outage_pages_once_and_hides_no_leak(manager, cause):
     symptoms = [alert(name, service=service) for name in HEALTH - {"TracegradeDown", cause} for service in "ab"]
     manager.post([alert(cause), *symptoms])
     wait_for(lambda: manager.notifications)
-    manager.post([alert("TracegradeDataLeak", **SUBJECT)])
+    manager.post([alert("TracegradeDataLeak", **AGENT_LABELS)])
     wait_for(lambda: manager.delivered("TracegradeDataLeak"))
     sent = [
         (each["receiver"], [one["labels"]["alertname"] for one in each["alerts"]]) for each in manager.notifications
@@ -51,17 +51,18 @@ def test_an_outage_pages_once_and_hides_no_leak(manager, cause):
 def test_a_bad_release_pages_once_although_its_suspect_changes(manager):
     def regressions(suspect):
         return [
-            alert("TracegradeRegression", suspect, evaluator=name, **SUBJECT) for name in ("grounding", "completed")
+            alert("TracegradeRegression", suspect, evaluator=name, **AGENT_LABELS)
+            for name in ("grounding", "completed")
         ]
 
     symptoms = [
-        alert("TracegradeBehaviourChanged", evaluator="behaviour:steps", **SUBJECT),
-        alert("TracegradeObjectiveBurning", evaluator="completed", **SUBJECT),
+        alert("TracegradeBehaviourChanged", evaluator="behaviour:steps", **AGENT_LABELS),
+        alert("TracegradeObjectiveBurning", evaluator="completed", **AGENT_LABELS),
     ]
     manager.post([*regressions("none"), *symptoms])
     wait_for(lambda: manager.notifications)
     # The other agent's alert is not muted, and by the time it is sent, the first group has been looked at again.
-    manager.post([*regressions("version=2"), alert("TracegradeBehaviourChanged", **{**SUBJECT, "agent": "other"})])
+    manager.post([*regressions("version=2"), alert("TracegradeBehaviourChanged", **{**AGENT_LABELS, "agent": "other"})])
     wait_for(lambda: manager.delivered("TracegradeBehaviourChanged"))
     sent = [(each["receiver"], each["groupLabels"]["agent"], len(each["alerts"])) for each in manager.notifications]
     assert sent == [("pager", "support", 2), ("chat", "other", 1)]
@@ -70,13 +71,13 @@ def test_a_bad_release_pages_once_although_its_suspect_changes(manager):
 def test_a_cause_mutes_only_its_own_symptoms(manager):
     kept = [
         alert("TracegradeBacklogGrowing"),
-        alert("TracegradeContentMissing", **SUBJECT),
-        alert("TracegradeNothingScored", **{**SUBJECT, "agent": "other"}),
+        alert("TracegradeContentMissing", **AGENT_LABELS),
+        alert("TracegradeNothingScored", **{**AGENT_LABELS, "agent": "other"}),
         alert("TracegradeSpansRefused", reason="too_large"),
     ]
     muted = [
-        alert("TracegradeAgentSilent", **SUBJECT),
-        alert("TracegradeNothingScored", **SUBJECT),
+        alert("TracegradeAgentSilent", **AGENT_LABELS),
+        alert("TracegradeNothingScored", **AGENT_LABELS),
         alert("TracegradeSpansRefused", reason="overloaded"),
     ]
     manager.post([*kept, *muted])

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from tests.metrics.alerts import promtool
 from tests.metrics.alerts.cases import CASES, graded
-from tests.metrics.alerts.promtool import SUBJECT, At, Case, Fires, alerts_in, series
+from tests.metrics.alerts.promtool import AGENT_LABELS, At, Case, Fires, alerts_in, series
 from tests.support.prometheus import DEPLOYED
 from tracegrade.cli import main
 from tracegrade.service.web.pages.runbook_page import runbook_html
@@ -46,8 +46,8 @@ def test_the_runbook_page_links_only_to_itself_and_names_the_manuals_other_pages
     assert "read token (<code>docs/access.md#clients</code>)" in page
 
 
-def objective_alert(name, severity, target, **subject):
-    labels = {**SUBJECT, **subject}
+def objective_alert(name, severity, target, **agent_labels):
+    labels = {**AGENT_LABELS, **agent_labels}
     who = "{agent} in {service} ({environment})".format(**labels)
     return Fires(
         "TracegradeObjectiveBurning",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tracegrade.metrics.alerts.model import COUNT, PERCENTAGE, SUBJECT, WHO, Alert, Record, Rule, invocations_page
+from tracegrade.metrics.alerts.model import AGENT_LABELS, COUNT, PERCENTAGE, WHO, Alert, Record, Rule, invocations_page
 from tracegrade.metrics.alerts.windows import WINDOW, WITHOUT_WINDOW, first_of, quarter_hour_and_day
 
 _INVOCATIONS = "agent:tracegrade_invocations"
@@ -13,7 +13,7 @@ _WITHOUT_CONTENT = "agent:tracegrade_invocations_without_content"
 _EVALUATIONS = "outcome:tracegrade_evaluations"
 _SPANS = "tracegrade_spans_received_total"
 
-_FEWEST = 20
+_MIN_COUNT = 20
 # In a quarter of an hour. Traffic like this does not stop by chance.
 _BUSY_INVOCATIONS, _BUSY_SPANS = 300, 3000
 
@@ -21,10 +21,10 @@ _BUSY_INVOCATIONS, _BUSY_SPANS = 300, 3000
 def coverage_records(job: str) -> list[Rule]:
     unscored = 'tracegrade_invocations_unscored_total{reason!="sampled_out"}'
     return [
-        *quarter_hour_and_day(_INVOCATIONS, "tracegrade_invocations_total", SUBJECT, job),
-        *quarter_hour_and_day(_UNSCORED, unscored, SUBJECT, job),
-        *quarter_hour_and_day(_WITHOUT_CONTENT, "tracegrade_invocations_without_content_total", SUBJECT, job),
-        *quarter_hour_and_day(_EVALUATIONS, "tracegrade_evaluations_total", f"{SUBJECT}, evaluator, outcome", job),
+        *quarter_hour_and_day(_INVOCATIONS, "tracegrade_invocations_total", AGENT_LABELS, job),
+        *quarter_hour_and_day(_UNSCORED, unscored, AGENT_LABELS, job),
+        *quarter_hour_and_day(_WITHOUT_CONTENT, "tracegrade_invocations_without_content_total", AGENT_LABELS, job),
+        *quarter_hour_and_day(_EVALUATIONS, "tracegrade_evaluations_total", f"{AGENT_LABELS}, evaluator, outcome", job),
         Record(f"{_WITHOUT_CONTENT}:ratio1d", _share_without_content("1d")),
     ]
 
@@ -101,18 +101,20 @@ def _latest(share: Callable[[str], str]) -> str:
 
 def _share_without_content(window: str) -> str:
     invocations = f"{_INVOCATIONS}:increase{window}"
-    return f"({_WITHOUT_CONTENT}:increase{window} or 0 * {invocations})\n/ ({invocations} >= {_FEWEST})"
+    return f"({_WITHOUT_CONTENT}:increase{window} or 0 * {invocations})\n/ ({invocations} >= {_MIN_COUNT})"
 
 
 def _share_of_errors(window: str) -> str:
     results = f"{_EVALUATIONS}:increase{window}"
-    return f'sum without (outcome) ({results}{{outcome="error"}})\n/ (sum without (outcome) ({results}) >= {_FEWEST})'
+    return (
+        f'sum without (outcome) ({results}{{outcome="error"}})\n/ (sum without (outcome) ({results}) >= {_MIN_COUNT})'
+    )
 
 
 def _nothing_scored(window: str) -> str:
     return (
-        f"{_UNSCORED}:increase{window} >= {_FEWEST}\n"
-        f'unless on ({SUBJECT}) {_EVALUATIONS}:increase{window}{{outcome=~"pass|fail"}} > 0'
+        f"{_UNSCORED}:increase{window} >= {_MIN_COUNT}\n"
+        f'unless on ({AGENT_LABELS}) {_EVALUATIONS}:increase{window}{{outcome=~"pass|fail"}} > 0'
     )
 
 
@@ -131,11 +133,11 @@ def _agent_silent() -> str:
     """Both cases end within two days, since the agent may have been retired. A restart drops its series."""
     quarter_hour, day = f"{_INVOCATIONS}:increase15m", f"{_INVOCATIONS}:increase1d"
     sudden = (
-        f"{day} > 0 and on ({SUBJECT}) (\n"
+        f"{day} > 0 and on ({AGENT_LABELS}) (\n"
         f"  {quarter_hour} offset 15m >= {_BUSY_INVOCATIONS}\n"
         '  or ALERTS{alertname="TracegradeAgentSilent"}\n'
         ")"
     )
-    silent = first_of({"1d": f"{day} offset 1d >= {_FEWEST} unless {day} > 0", "15m": sudden})
+    silent = first_of({"1d": f"{day} offset 1d >= {_MIN_COUNT} unless {day} > 0", "15m": sudden})
     # While the service is down, every agent looks silent.
-    return f"({silent})\nunless on ({SUBJECT}) {quarter_hour} > 0\nand on () max(tracegrade_store_up) == 1"
+    return f"({silent})\nunless on ({AGENT_LABELS}) {quarter_hour} > 0\nand on () max(tracegrade_store_up) == 1"

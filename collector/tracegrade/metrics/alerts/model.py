@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-SUBJECT = "service, environment, agent"
+AGENT_LABELS = "service, environment, agent"
 
 WHO = "{{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }})"
 COUNT = '{{ $value | printf "%.0f" }}'

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tracegrade.config.model import Objective
-from tracegrade.metrics.alerts.model import PERCENTAGE, SUBJECT, WHO, Alert, Record, Rule, invocations_page
+from tracegrade.metrics.alerts.model import AGENT_LABELS, PERCENTAGE, WHO, Alert, Record, Rule, invocations_page
 from tracegrade.metrics.alerts.quoting import matcher, template_text
 from tracegrade.metrics.alerts.windows import WINDOW, WITHOUT_WINDOW, added_up, first_of, increase
 from tracegrade.metrics.labels import label_value
@@ -30,7 +30,7 @@ def objective_rules(objectives: Mapping[str, Objective], job: str) -> list[Rule]
         return []
     evaluators = sorted({objective.evaluator or name for name, objective in objectives.items()})
     scores = f'{{{matcher("evaluator", evaluators)}, outcome=~"pass|fail"}}'
-    counter, by = f"tracegrade_evaluations_total{scores}", f"{SUBJECT}, evaluator, outcome"
+    counter, by = f"tracegrade_evaluations_total{scores}", f"{AGENT_LABELS}, evaluator, outcome"
     quarter_hours = f"outcome:tracegrade_evaluations:increase15m{scores}"
     return [
         *(Record(_SCORES + window, increase(counter, window, by, job)) for window in ("5m", "1h")),

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from tracegrade.metrics.alerts.model import COUNT, SUBJECT, WHO, Alert, Record, Rule, invocations_page
+from tracegrade.metrics.alerts.model import AGENT_LABELS, COUNT, WHO, Alert, Record, Rule, invocations_page
 from tracegrade.metrics.alerts.windows import increase
 
-_WATCH = f"{SUBJECT}, evaluator"
+_WATCH = f"{AGENT_LABELS}, evaluator"
 _LEVEL = "period:tracegrade_regression_level:max"
 _LEAKS = 'tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"}'
 

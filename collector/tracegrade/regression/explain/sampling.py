@@ -7,26 +7,19 @@ import random
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
-from typing import Any
-
-import sqlalchemy as sa
+from itertools import zip_longest
 
 from tracegrade.assembly.observation import behaviour_of
 from tracegrade.assembly.release import fingerprint, release_of
 from tracegrade.regression.explain.cases import TOOL_ATTRIBUTE, Case, Trait, behaviour_value, harm_of
+from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, column_text, session_of
 from tracegrade.store.record import Record
 from tracegrade.store.regression_records import BEHAVIOUR, TOOL, Measure, Regression
-from tracegrade.store.schema import invocations as table
-from tracegrade.store.schema import service_key
-from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Trigger
 
-_SLICES = 8
-_ROWS_SEARCHED_PER_SLICE = 5000
-_KEYS_PER_SLICE = 600
+_PERIODS = 8
 _CASES_PER_SIDE = 1200
 _DECODING_SECONDS = 0.35
 _RECORDS_AT_ONCE = 100
@@ -34,56 +27,30 @@ _TURNS_PREFERRED = 5
 
 
 def read_cases(database: Database, regression: Regression, attributes: Sequence[str]) -> list[Case]:
-    drop, service = regression.drop, regression.agent_key.service
-    services = [service_key(service)] if service else [service_key(None), service_key(UNKNOWN)]
-    # Ever longer slices reach well past any error in the onset, yet favour the recent past.
+    """Return samples from before and after the onset. `attributes` are the ones that the config lists."""
+    drop, invocations = regression.drop, AgentInvocations(database, regression.agent_key)
+    # The periods before the onset double in length, to reach past any error in it and still favour the recent past.
     step = max(1.0, drop.detected_at - drop.began_at)
-    earlier = [-math.inf, *(drop.began_at - step * (2**n - 1) for n in reversed(range(_SLICES)))]
-    with database.reading() as connection:
-        latest = sa.select(sa.func.max(table.c.received_at))
-        end = max(connection.scalar(latest.where(table.c.service_key == key)) or 0.0 for key in services)
-        span = max(0.0, end - drop.began_at)
-        later = [*(drop.began_at + span * n / _SLICES for n in range(_SLICES)), math.inf]
-        sides = [_choose(connection, database, regression, services, edges) for edges in (earlier, later)]
+    before = [-math.inf, *(drop.began_at - step * (2**n - 1) for n in reversed(range(_PERIODS)))]
+    span = max(0.0, invocations.last_arrival_in_service() - drop.began_at)
+    after = [*(drop.began_at + span * n / _PERIODS for n in range(_PERIODS)), math.inf]
+    scored_by = None if regression.evaluator.startswith(BEHAVIOUR) else regression.evaluator
+    sides = [_choose(invocations.newest_ids(edges, scored_by)) for edges in (before, after)]
     # In turns, so that both sides shrink alike when the records are too large to read them all.
     ids = [each for pair in zip_longest(*sides) for each in pair if each]
     return [case for record in _records(database, ids) if (case := _case_of(record, regression, attributes))]
 
 
-def _choose(
-    connection: sa.Connection, database: Database, regression: Regression, services: list[int], edges: list[float]
-) -> list[str]:
-    rows: list[Any] = []
-    for service in services:
-        for start, end in pairwise(edges):
-            rows += connection.execute(_slice(database, regression, service, start, end)).all()
-    random.Random(0).shuffle(rows)
-    turns: Counter[int] = Counter()
+def _choose(candidates: list[tuple[str, int | None]]) -> list[str]:
+    """Pick ids at random, taking a conversation's further turns last so that a long one cannot fill the sample."""
+    random.Random(0).shuffle(candidates)
+    turns: Counter[int | None] = Counter()
     preferred: list[str] = []
-    spare: list[str] = []
-    for trace_id, span_id, session in rows:
+    rest: list[str] = []
+    for invocation_id, session in candidates:
         turns[session] += session is not None
-        (preferred if turns[session] <= _TURNS_PREFERRED else spare).append((trace_id + span_id).hex())
-    return (preferred + spare)[:_CASES_PER_SIDE]
-
-
-def _slice(database: Database, regression: Regression, service: int, start: float, end: float) -> sa.Select[Any]:
-    """The inner limit bounds the search when the agent has little of its service's traffic."""
-    columns = table.c["trace_id", "span_id", "session_key", "environment", "agent", "verdicts"]
-    newest = (
-        sa.select(*columns)
-        .where(table.c.service_key == service, table.c.received_at >= start, table.c.received_at < end)
-        .order_by(table.c.received_at.desc())
-        .limit(_ROWS_SEARCHED_PER_SLICE)
-        .subquery()
-    )
-    query = sa.select(newest.c.trace_id, newest.c.span_id, newest.c.session_key).limit(_KEYS_PER_SLICE)
-    agent_key, name = regression.agent_key, regression.evaluator
-    for column, label in ((newest.c.environment, agent_key.environment), (newest.c.agent, agent_key.agent)):
-        query = query.where(column == label if label else column.is_(None) | column.in_(["", UNKNOWN]))
-    if name.startswith(BEHAVIOUR):
-        return query
-    return query.where(sa.or_(*(database.contains(newest.c.verdicts, f"|{name}={end}|") for end in ("pass", "fail"))))
+        (preferred if turns[session] <= _TURNS_PREFERRED else rest).append(invocation_id)
+    return (preferred + rest)[:_CASES_PER_SIDE]
 
 
 def _records(database: Database, ids: Sequence[str]) -> Iterator[Record]:
