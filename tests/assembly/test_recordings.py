@@ -8,7 +8,8 @@ import pytest
 
 from tests.support.shared import SHARED, needs_shared
 from tracegrade.assembly import rebuild
-from tracegrade.assembly.dialects import MARKERS, describe
+from tracegrade.assembly.dialects import describe
+from tracegrade.ingest.markers import has_agent_marker
 from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans, split_request
 from tracegrade_evals.invocation import Need
 
@@ -101,7 +102,7 @@ def test_every_span_that_a_dialect_claims_holds_a_marker(folder):
         if chunk.signal is Signal.TRACES:
             encoded = [item for _, _, items in chunk.groups for item in items]
             for item, span in zip(encoded, read_spans(chunk.groups), strict=True):
-                assert describe(span, ()) is None or any(marker in item for marker in MARKERS)
+                assert describe(span, ()) is None or has_agent_marker(item)
 
 
 # The LlamaIndex agent was recorded without a memory.

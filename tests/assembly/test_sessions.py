@@ -8,7 +8,7 @@ from tests.support.pipeline import IDLE, Pipeline, result_of
 from tests.support.spans import asks, says, shown, user
 from tests.support.turns import turn
 from tracegrade.assembly import sessions
-from tracegrade.assembly.history import unstored_turns, whole_history
+from tracegrade.assembly.sessions import unstored_turns, whole_history
 from tracegrade.grading import processor
 from tracegrade.store.invocations import Invocations
 from tracegrade_evals import Need, Turn
@@ -56,7 +56,7 @@ def test_the_rule_skips_while_an_earlier_turn_is_partial(database):
 
 
 def test_the_rule_skips_when_the_session_is_longer_than_what_is_read_of_it(database, monkeypatch):
-    monkeypatch.setattr(sessions, "MOST_STORED_TURNS", 2)
+    monkeypatch.setattr(sessions, "MAX_STORED_TURNS", 2)
     pipeline = Pipeline(database, **POLICY)
     pipeline.send(silent(1, VERIFY) + silent(2, []) + silent(3, []) + silent(4, REFUND))
     assert last_verdict(pipeline.wait()) == "skipped"

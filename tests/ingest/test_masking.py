@@ -11,7 +11,7 @@ from tests.support.spans import log, span
 from tests.support.turns import turn
 from tracegrade.config import Config
 from tracegrade.errors import InputError
-from tracegrade.ingest.masking import Masker, lasting_key
+from tracegrade.ingest.masking import Masker, persistent_key
 from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans, split_request
 from tracegrade.ingest.otlp.rewriting import rewrite_chunk
 from tracegrade.ingest.otlp.spans import Event
@@ -87,10 +87,10 @@ def test_files_are_masked_and_evaluators_still_tell_values_apart(question, resul
 
 
 def test_the_key_lasts_beside_sqlite_and_must_be_given_for_postgresql(tmp_path, monkeypatch):
-    assert lasting_key(tmp_path / "a.db") == lasting_key(tmp_path / "a.db") != lasting_key(tmp_path / "b.db")
+    assert persistent_key(tmp_path / "a.db") == persistent_key(tmp_path / "a.db") != persistent_key(tmp_path / "b.db")
     assert (tmp_path / "a.db.mask-key").stat().st_mode & 0o077 == 0
     with pytest.raises(InputError, match="TRACEGRADE_MASK_KEY"):
-        lasting_key(None)
+        persistent_key(None)
     monkeypatch.setenv("TRACEGRADE_MASK_KEY", "short")
     with pytest.raises(InputError, match="at least 16"):
-        lasting_key(None)
+        persistent_key(None)

@@ -5,8 +5,8 @@ from tests.support.pipeline import IDLE, Pipeline, result_of
 from tests.support.spans import agent, chat, says, span, tool, user
 from tests.support.turns import quote
 from tracegrade.ingest.otlp.chunks import Signal
-from tracegrade.ingest.otlp.crowding import check_protobuf
 from tracegrade.ingest.otlp.errors import TooLargeError
+from tracegrade.ingest.otlp.item_limit import check_protobuf
 from tracegrade.ingest.otlp.request import Request
 from tracegrade.store.inbox import Inbox
 from tracegrade_evals import Invocation, ToolCall

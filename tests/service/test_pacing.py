@@ -12,7 +12,6 @@ from tracegrade.config import Config
 from tracegrade.ingest import commit as ingest
 from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.ingest.otlp.request import Request
-from tracegrade.metrics.registry import Metrics
 from tracegrade.service.workers import worker
 from tracegrade.store import score_queue
 from tracegrade_evals import Invocation
@@ -28,7 +27,7 @@ def test_senders_that_all_wait_for_an_answer_are_not_held_for_more(database, mon
     monkeypatch.setattr(ingest, "_GATHER_SECONDS", 3600)
 
     async def send_in_rounds():
-        receiver = ingest.Ingest(database, Config(), Metrics(10))
+        receiver = ingest.Ingest(database, Config())
         for turn in range(3):
             requests = [Request(Signal.TRACES, otlp.traces(quote((turn, each)))) for each in range(senders)]
             await asyncio.wait_for(asyncio.gather(*map(receiver.accept, requests)), 30)

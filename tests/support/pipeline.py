@@ -3,13 +3,13 @@
 from collections import Counter
 
 from tests.support import otlp
-from tracegrade.assembly.dialects import MARKERS
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.ingest.otlp.chunks import Signal, split_request
+from tracegrade.ingest.sanitizer import pack_chunk
 from tracegrade.metrics.tally import Tally
-from tracegrade.store.inbox import Arrival, Inbox
+from tracegrade.store.inbox import Inbox
 from tracegrade.store.leases import Leases
 from tracegrade.store.search import Filter, scan
 
@@ -36,7 +36,7 @@ class Pipeline:
         self._add(otlp.logs(*args, **options), Signal.LOGS)
 
     def _add(self, body, signal):
-        self.inbox.add([Arrival.of(chunk, self.now, MARKERS) for chunk in split_request(body, signal).chunks])
+        self.inbox.add([pack_chunk(chunk, self.now) for chunk in split_request(body, signal).chunks])
 
     def wait(self, seconds=GRACE):
         """Let time pass and do all that is then due. Returns the stored records."""

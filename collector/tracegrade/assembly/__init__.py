@@ -23,16 +23,16 @@ class Rebuilt(Struct, frozen=True):
     """Spans that could not be understood, and were passed over."""
 
 
-def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, cut: bool = False) -> Rebuilt:
+def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, truncated: bool = False) -> Rebuilt:
     """Rebuild the spans of one trace in one service. Neither order nor duplicates change the result.
 
-    `cut` says that something over a limit was not kept. It could have been any evidence.
+    `truncated` says that something over a limit was not kept. It could have been any evidence.
     """
     nodes = make_nodes(spans, logs)
     invocations = [assemble(group) for group in find_groups(nodes)]
     for node in nodes:
         node.children.clear()  # With no cycle left, the spans are freed at once, and their memory is reused while warm.
-    if cut:
+    if truncated:
         doubted = frozenset(Need) - {Need.REFERENCE}
         invocations = [
             structs.replace(each, invocation=replace(each.invocation, partial=True, incomplete=doubted))

@@ -10,16 +10,16 @@ from tracegrade.store.record import Record
 
 
 @dataclass(slots=True)
-class Heir:
+class Replacement:
     """A rebuilt invocation, and the stored ones whose place it takes."""
 
     rebuilt: RebuiltInvocation
     replaces: list[Record] = field(default_factory=list)
 
 
-def find_heirs(rebuilt: Sequence[RebuiltInvocation], stored: Sequence[Record]) -> tuple[list[Heir], list[Record]]:
+def reconcile(rebuilt: Sequence[RebuiltInvocation], stored: Sequence[Record]) -> tuple[list[Replacement], list[Record]]:
     """Return the heirs, and the stored invocations that have turned out to be none."""
-    heirs = [Heir(each) for each in rebuilt]
+    heirs = [Replacement(each) for each in rebuilt]
     if not stored:
         return heirs, []
     by_span = {span_id: heir for heir in heirs for span_id in heir.rebuilt.span_ids}
@@ -31,7 +31,7 @@ def find_heirs(rebuilt: Sequence[RebuiltInvocation], stored: Sequence[Record]) -
     return heirs, heirless
 
 
-def _first_at_the_same_time(record: Record, heirs: Sequence[Heir]) -> Heir | None:
+def _first_at_the_same_time(record: Record, heirs: Sequence[Replacement]) -> Replacement | None:
     start = record.invocation.started_at
     for heir in heirs:
         new = heir.rebuilt.invocation

@@ -4,16 +4,70 @@ from __future__ import annotations
 
 import dataclasses
 from bisect import bisect_left, insort
-from collections import Counter, OrderedDict
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tracegrade.assembly.history import as_turn, unstored_turns, whole_history
 from tracegrade.store.invocations import Invocations, SessionEntry, microseconds, session_of
 from tracegrade.store.record import Record, size_of
 from tracegrade_evals import Invocation, Need, Turn
 
-MOST_STORED_TURNS = 250
+_OF_A_TURN = {Need.USER_TEXT, Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_ARGS, Need.TOOL_RESULTS, Need.CONTEXT}
+_TURN_FIELDS = [field.name for field in dataclasses.fields(Turn) if field.name != "incomplete"]
+
+
+def as_turn(invocation: Invocation) -> Turn:
+    """Return the invocation as a later one sees it."""
+    incomplete = invocation.incomplete & _OF_A_TURN | ({Need.TOOL_CALLS} if invocation.partial else set())
+    return Turn(**{name: getattr(invocation, name) for name in _TURN_FIELDS}, incomplete=incomplete)
+
+
+def unstored_turns(resent: Sequence[Turn], stored: Sequence[Turn]) -> dict[int, Turn]:
+    """Return the resent turns that add to the stored ones, by their position in the whole history.
+
+    A resent turn that is a fuller copy of a stored one takes that turn's id and its place.
+    """
+    if not (stored and resent):
+        return dict(enumerate(resent))
+    places = defaultdict(list)
+    for index, turn in enumerate(stored):
+        places[_wording(turn)].append(index)
+    backwards: list[Turn | None] = []  # None stands for a stored turn.
+    end = len(stored)
+    for turn in reversed(resent):
+        match = _latest_match(turn, stored, places.get(_wording(turn), []), end)
+        if match is None:
+            backwards.append(turn)
+            continue
+        backwards += [None] * (end - 1 - match)
+        fuller = stored[match].incomplete > turn.incomplete
+        backwards.append(dataclasses.replace(turn, id=stored[match].id) if fuller else None)
+        end = match
+    backwards += [None] * end
+    return {position: turn for position, turn in enumerate(reversed(backwards)) if turn is not None}
+
+
+def whole_history(unstored: dict[int, Turn], stored: Sequence[Turn]) -> tuple[Turn, ...]:
+    """Undo `unstored_turns`."""
+    replaced = {turn.id for turn in unstored.values()}
+    turns = [turn for turn in stored if turn.id not in replaced]
+    for position, turn in unstored.items():
+        turns.insert(position, turn)
+    return tuple(turns)
+
+
+def _latest_match(turn: Turn, stored: Sequence[Turn], same_wording: list[int], end: int) -> int | None:
+    if before := bisect_left(same_wording, end):
+        return same_wording[before - 1]
+    # Frameworks may reword an answer when they resend it, so the next turn in line need only share the question.
+    return end - 1 if end and turn.user_text and _wording(stored[end - 1])[0] == _wording(turn)[0] else None
+
+
+def _wording(turn: Turn) -> tuple[str, str]:
+    return (turn.user_text or "").strip(), (turn.final_response or "").strip()
+
+
+MAX_STORED_TURNS = 250
 _CACHED_TURNS = 1000
 # The evaluators' indexes, which live on a turn, take several times as much again.
 _CACHED_BYTES = 8 << 20
@@ -48,7 +102,7 @@ class Sessions:
     def load(self, batch: Iterable[Invocation], without: Iterable[str] = ()) -> None:
         """Start on a batch. `without` are the ids of stored invocations that it replaces."""
         keys = Counter(key for invocation in batch if (key := session_of(invocation)) is not None)
-        latest = MOST_STORED_TURNS + 1 + max(keys.values(), default=0)
+        latest = MAX_STORED_TURNS + 1 + max(keys.values(), default=0)
         replaced = set(without)
         found = self._invocations.in_sessions(list(keys), latest) if keys else {}
         self._entries = {key: [e for e in entries if e.id not in replaced] for key, entries in found.items()}
@@ -65,7 +119,7 @@ class Sessions:
     def dependants(self, invocation: Invocation) -> list[str]:
         """Return the ids of later turns that were graded on what the store knew of this one."""
         entries = self._entries.get(session_of(invocation) or 0, [])
-        if not 0 < len(entries) <= MOST_STORED_TURNS:
+        if not 0 < len(entries) <= MAX_STORED_TURNS:
             return []
         return [entry.id for entry in entries[_position(entries, invocation) :] if entry.needs_earlier]
 
@@ -76,7 +130,7 @@ class Sessions:
         if not (invocation.session_id and (entries or needs_earlier)):
             return invocation, Record(invocation=invocation, resent_positions=tuple(range(len(invocation.history))))
         entries = entries[: _position(entries, invocation)]
-        earlier = self._fetch(entries[-MOST_STORED_TURNS:])
+        earlier = self._fetch(entries[-MAX_STORED_TURNS:])
         turns = [stored.turn for stored in earlier]
         if needs_earlier and len(earlier) == len(entries) and _store_has_all(invocation, earlier):
             invocation = dataclasses.replace(invocation, incomplete=invocation.incomplete - _HISTORY)
@@ -84,7 +138,7 @@ class Sessions:
         record = Record(
             invocation=dataclasses.replace(invocation, history=tuple(unstored.values())) if turns else invocation,
             stored_turns=len(turns),
-            stored_revisions=sum(entry.revision for entry in entries[-MOST_STORED_TURNS:]),
+            stored_revisions=sum(entry.revision for entry in entries[-MAX_STORED_TURNS:]),
             resent_positions=tuple(unstored),
             needs_earlier=needs_earlier,
         )
@@ -97,8 +151,8 @@ class Sessions:
         if key is None or not record.stored_turns:
             return invocation
         until = microseconds(invocation.started_at)
-        entries = self._invocations.in_sessions([key], MOST_STORED_TURNS + 1, until).get(key, [])
-        turns = [stored.turn for stored in self._fetch(entries[: _position(entries, invocation)][-MOST_STORED_TURNS:])]
+        entries = self._invocations.in_sessions([key], MAX_STORED_TURNS + 1, until).get(key, [])
+        turns = [stored.turn for stored in self._fetch(entries[: _position(entries, invocation)][-MAX_STORED_TURNS:])]
         return dataclasses.replace(
             invocation,
             history=whole_history(dict(zip(record.resent_positions, invocation.history, strict=True)), turns),

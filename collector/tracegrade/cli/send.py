@@ -54,11 +54,11 @@ def send(files: tuple[Path, ...], url: str, headers: dict[str, str]) -> None:
     from tracegrade.cli.sending.batches import batched
     from tracegrade.cli.sending.endpoint import Endpoint
     from tracegrade.cli.sending.sender import Sender, UndeliveredError
-    from tracegrade.ingest.files.census import amounts
+    from tracegrade.ingest.files import read_payloads
     from tracegrade.ingest.files.notes import Notes, to_stderr
     from tracegrade.ingest.files.payload import Payload
-    from tracegrade.ingest.files.reading import read_payloads
     from tracegrade.ingest.files.sources import find_sources
+    from tracegrade.ingest.files.summary import describe_counts
     from tracegrade.ingest.otlp.chunks import Signal
 
     if "authorization" not in map(str.lower, headers):
@@ -92,7 +92,7 @@ def send(files: tuple[Path, ...], url: str, headers: dict[str, str]) -> None:
         raise click.ClickException(str(error)) from None
     finally:
         if not finished and sender.accepted.total():
-            to_stderr(f"Stopped after {amounts(sender.accepted)}. Sending them again does no harm.")
-    click.echo(f"Sent {amounts(sender.accepted)} to {endpoint.url}.")
+            to_stderr(f"Stopped after {describe_counts(sender.accepted)}. Sending them again does no harm.")
+    click.echo(f"Sent {describe_counts(sender.accepted)} to {endpoint.url}.")
     if lost := sender.rejected + unreadable:
-        raise click.ClickException(f"not accepted: {amounts(lost)}")
+        raise click.ClickException(f"not accepted: {describe_counts(lost)}")

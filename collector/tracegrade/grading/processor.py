@@ -10,12 +10,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tracegrade.assembly import rebuild
-from tracegrade.assembly.history import as_turn
 from tracegrade.assembly.observation import observation_of
-from tracegrade.assembly.reconcile import Heir, find_heirs
-from tracegrade.assembly.sessions import Sessions
+from tracegrade.assembly.reconcile import Replacement, reconcile
+from tracegrade.assembly.sessions import Sessions, as_turn
 from tracegrade.config import Config
-from tracegrade.errors import OWN_FAULTS, place_of
+from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.grading.counting import Committed, News, count_once
 from tracegrade.grading.grader import Grader
 from tracegrade.heartbeat import heartbeat
@@ -48,7 +47,7 @@ class Work:
     state: State = State.SETTLED
     put_back: bool = False
     """It returns to its place in the queue, with nothing written."""
-    heirs: list[Heir] = field(default_factory=list)
+    heirs: list[Replacement] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     jobs: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
@@ -139,7 +138,7 @@ class Processor:
 
     def _rebuild(self, work: Work, contents: Contents, in_trace: Sequence[Record]) -> None:
         part = work.part
-        rebuilt = rebuild(read_spans(contents.spans()), read_logs(contents.logs()), cut=part.cut)
+        rebuilt = rebuild(read_spans(contents.spans()), read_logs(contents.logs()), truncated=part.cut)
         candidates = rebuilt.invocations
         stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
         if sealed := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
@@ -147,7 +146,7 @@ class Processor:
             candidates = [c for c in candidates if c.rooted and not c.invocation.partial and not sealed & c.span_ids]
             work.too_late = len(rebuilt.invocations) - len(candidates) if rebuilt.invocations else 1
             stored = [record for record in stored if record.received_at == part.first_at]
-        work.heirs, heirless = find_heirs(candidates, stored)
+        work.heirs, heirless = reconcile(candidates, stored)
         work.obsolete = [record.invocation.id or "" for record in heirless]
         work.unreadable = 0 if stored else rebuilt.unreadable
         if self._clock() < part.last_at + self._traces.idle_seconds and not all(h.rebuilt.rooted for h in work.heirs):
@@ -155,7 +154,7 @@ class Processor:
             work.heirs = [heir for heir in work.heirs if heir.rebuilt.rooted]
             work.state = State.WAITING
 
-    def _grade(self, work: Work, heir: Heir) -> None:
+    def _grade(self, work: Work, heir: Replacement) -> None:
         invocation, record = self._sessions.join(heir.rebuilt.invocation)
         replaces = heir.replaces
         if len(replaces) == 1 and _same_input(replaces[0], record):
@@ -196,8 +195,8 @@ class Processor:
         heartbeat()
         try:
             action(work, *args)
-        except OWN_FAULTS as error:
-            log.error("trace %s is set aside: %s", work.part.key[0].hex(), place_of(error))
+        except PROGRAMMING_ERRORS as error:
+            log.error("trace %s is set aside: %s", work.part.key[0].hex(), describe_error(error))
             work.state, work.heirs = State.SET_ASIDE, []
 
     def _is_next(self, claim: Claim) -> bool:

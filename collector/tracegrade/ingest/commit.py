@@ -9,12 +9,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tracegrade.config import Config
-from tracegrade.ingest.admission import Admission
-from tracegrade.ingest.masking import lasting_key
+from tracegrade.ingest.masking import persistent_key
 from tracegrade.ingest.otlp.chunks import Export, Rejection
 from tracegrade.ingest.otlp.errors import OverloadedError, UnavailableError
 from tracegrade.ingest.otlp.request import Request
-from tracegrade.metrics.registry import Metrics
+from tracegrade.ingest.sanitizer import Sanitizer
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Arrival, Inbox
 
@@ -28,11 +27,11 @@ _GATHER_SECONDS = 0.01
 
 
 class Ingest:
-    def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
+    def __init__(self, database: Database, config: Config) -> None:
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds, config.limits)
-        self._admission = Admission(config.mask, lasting_key(database.path) if config.mask else b"")
+        self._sanitizer = Sanitizer(config.mask, persistent_key(database.path) if config.mask else b"")
         self._inline_bytes = 0 if config.mask else _INLINE_BYTES
-        self._limits, self._metrics = config.limits, metrics
+        self._limits = config.limits
         # One decoder, so that only one request at a time is inflated.
         self._decoder = ThreadPoolExecutor(1, "decode")
         self._writer = ThreadPoolExecutor(1, "commit")
@@ -55,7 +54,7 @@ class Ingest:
         return self.backlog >= self._limits.backlog_traces
 
     async def accept(self, request: Request) -> Export:
-        size, began = len(request.body), time.monotonic()
+        size = len(request.body)
         if self.full:
             raise OverloadedError(f"the backlog of {self._limits.backlog_traces} traces is full; retry shortly")
         if self._bytes_in_flight and self._bytes_in_flight + size > _BYTES_IN_FLIGHT:
@@ -76,7 +75,6 @@ class Ingest:
         finally:
             self._bytes_in_flight -= size
             self.requests_in_flight -= 1
-        self._metrics.record_export(export, time.monotonic() - began)
         return export
 
     async def close(self) -> None:
@@ -88,7 +86,7 @@ class Ingest:
     def _prepare(self, request: Request) -> tuple[Export, list[Arrival]]:
         export = request.decode(self._limits.request_bytes)
         now = time.time()
-        arrivals = [self._admission.admit(chunk, now, export) for chunk in export.chunks]
+        arrivals = [self._sanitizer.prepare(chunk, now, export) for chunk in export.chunks]
         export.chunks = []
         return export, arrivals
 

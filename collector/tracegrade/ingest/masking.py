@@ -79,12 +79,12 @@ _VARIABLE = "TRACEGRADE_MASK_KEY"
 _SHORTEST = 16
 
 
-def passing_key() -> bytes:
+def temporary_key() -> bytes:
     """Return a key for one run over files."""
     return _given() or secrets.token_bytes()
 
 
-def lasting_key(store_file: Path | None) -> bytes:
+def persistent_key(store_file: Path | None) -> bytes:
     """Return a key that restarts and replicas share, so that a request delivered again is masked alike."""
     if key := _given():
         return key

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from tracegrade.config import Config
-from tracegrade.errors import OWN_FAULTS, place_of
+from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.heartbeat import heartbeat
 from tracegrade.regression.explain.explanation import explain
 from tracegrade.regression.monitor import SILENCE_TO_FORGET, AgentMonitor
@@ -102,8 +102,8 @@ class Watchlist:
             taken += own
             try:
                 action(self._monitor(agent_key), own)
-            except OWN_FAULTS as error:  # It would fail again, and stop every other agent's detection.
-                log.error("the detectors passed over %d invocations: %s", len(own), place_of(error))
+            except PROGRAMMING_ERRORS as error:  # It would fail again, and stop every other agent's detection.
+                log.error("the detectors passed over %d invocations: %s", len(own), describe_error(error))
         return taken
 
     def _monitor(self, agent_key: AgentKey) -> AgentMonitor:
@@ -157,8 +157,8 @@ class Watchlist:
             regression = replace(regression, explained_at=now, explained_count=watch.drop.after.count)
             try:
                 regression = replace(regression, explanation=explain(self._database, regression, self._settings))
-            except OWN_FAULTS as error:  # The alert matters more than its explanation.
-                log.error("regression %s could not be explained: %s", regression.id, place_of(error))
+            except PROGRAMMING_ERRORS as error:  # The alert matters more than its explanation.
+                log.error("regression %s could not be explained: %s", regression.id, describe_error(error))
         if regression != known:
             self._active[agent_key, watch.name] = regression
             self._changes.regressions.append(regression)

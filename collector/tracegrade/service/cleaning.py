@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 
 from tracegrade.config import Config
-from tracegrade.errors import place_of
+from tracegrade.errors import describe_error
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.retention import Sweeper
 from tracegrade.store.database import Database, StoreUnavailableError
@@ -48,7 +48,7 @@ async def _repeat(name: str, step: Callable[[], bool]) -> None:
             unfinished, failing = await asyncio.to_thread(step), False
         except Exception as error:
             if not failing:
-                cause = error if isinstance(error, StoreUnavailableError) else place_of(error)
+                cause = error if isinstance(error, StoreUnavailableError) else describe_error(error)
                 log.error("%s failed, and will be tried again: %s", name, cause)
             unfinished, failing = False, True
         await asyncio.sleep(_SHORT_PAUSE_SECONDS if unfinished else _PAUSE_SECONDS)

@@ -10,7 +10,7 @@ from operator import attrgetter
 from pathlib import Path
 
 from tracegrade.config import Config
-from tracegrade.errors import InputError, place_of
+from tracegrade.errors import InputError, describe_error
 from tracegrade.grading.plan import load_config
 from tracegrade.metrics.registry import Metrics
 
@@ -53,7 +53,7 @@ class Reloader:
             config = load_config(self._path)
             apply(config)
         except (Exception, SystemExit) as error:  # Loading runs users' code.
-            cause = error if isinstance(error, InputError) else place_of(error)
+            cause = error if isinstance(error, InputError) else describe_error(error)
             log.error("the config was not reloaded, and the old one stays: %s", cause)
             return False
         if fixed := [key for key in _NEED_A_RESTART if attrgetter(key)(config) != attrgetter(key)(self.config)]:

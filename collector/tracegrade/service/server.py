@@ -17,8 +17,10 @@ from aiohttp import web
 from tracegrade.errors import InputError
 from tracegrade.grading.child_process import Child
 from tracegrade.ingest.commit import Ingest
+from tracegrade.ingest.otlp.chunks import Export
 from tracegrade.ingest.otlp.grpc_receiver import grpc_receiver
 from tracegrade.ingest.otlp.http_receiver import http_receiver
+from tracegrade.ingest.otlp.request import Request
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.access.certificate import Certificate
 from tracegrade.service.access.policy import Policy
@@ -60,7 +62,7 @@ async def running_service(
         workforce = None if role == "receive" else Workforce(database, config, metrics, spares or [])
         if workforce:
             stack.push_async_callback(asyncio.to_thread, workforce.stop)
-        ingest = Ingest(database, config, metrics)
+        ingest = Ingest(database, config)
         stack.push_async_callback(ingest.close)
         upkeep = Upkeep(database, lambda: reloader.config, ingest, metrics)
         chores = (
@@ -78,7 +80,13 @@ async def running_service(
                 return "the store is failing"
             return "the backlog is full" if ingest.full and role != "evaluate" else None
 
-        receiver = ingest.accept, metrics.record_refusal, config.limits.request_bytes, policy.admit_sender
+        async def accept(request: Request) -> Export:
+            began = time.monotonic()
+            export = await ingest.accept(request)
+            metrics.record_export(export, time.monotonic() - began)
+            return export
+
+        receiver = accept, metrics.record_refusal, config.limits.request_bytes, policy.admit_sender
         bound = wanted
         pages = web_app(
             database,

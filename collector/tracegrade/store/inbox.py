@@ -12,17 +12,18 @@ import msgspec
 import sqlalchemy as sa
 
 from tracegrade.config.model import Limits
-from tracegrade.ingest.otlp.chunks import Chunk, Group, Signal
-from tracegrade.store.compression import pack, unpack
+from tracegrade.store.compression import unpack
 from tracegrade.store.database import Database, among, in_slices
-from tracegrade.store.schema import chunks, key_of, parts, service_key
+from tracegrade.store.schema import chunks, key_of, parts
 
 PartKey = tuple[bytes, int]
 """A trace id and a service key."""
+EncodedGroup = tuple[bytes, bytes, list[bytes]]
+"""An encoded resource, an encoded scope, and the encoded spans or log records that share them."""
 
 CHUNK_OVERHEAD = 400
 """Roughly the bytes that a chunk takes beside its body, with its part."""
-_GROUPS = msgspec.msgpack.Decoder(list[Group])
+_GROUPS = msgspec.msgpack.Decoder(list[EncodedGroup])
 _CHUNKS_OF_PARTS = sa.select(chunks.c.trace_id, chunks.c.service_key, chunks.c.is_logs, chunks.c.body).where(
     among(chunks.c.trace_id, "traces"), chunks.c.is_logs | among(chunks.c.service_key, "services")
 )
@@ -52,15 +53,7 @@ class Arrival(msgspec.Struct, frozen=True, gc=False):
     has_root: bool
     has_agent: bool
     items: int
-    cut: bool
-
-    @classmethod
-    def of(cls, chunk: Chunk, at: float, agent_markers: Sequence[bytes]) -> Arrival:
-        encoded = msgspec.msgpack.encode(chunk.groups)
-        has_agent = any(marker in encoded for marker in agent_markers)
-        key = (chunk.trace_id, service_key(chunk.service))
-        is_logs, items = chunk.signal is Signal.LOGS, sum([len(group[2]) for group in chunk.groups])
-        return cls(key, at, pack(encoded), len(encoded), is_logs, chunk.has_root, has_agent, items, chunk.cut)
+    truncated: bool
 
     @property
     def spans(self) -> int:
@@ -74,10 +67,10 @@ class Contents:
     span_chunks: list[bytes] = field(default_factory=list)
     log_chunks: list[bytes] = field(default_factory=list)
 
-    def spans(self) -> list[Group]:
+    def spans(self) -> list[EncodedGroup]:
         return _unpacked(self.span_chunks)
 
-    def logs(self) -> list[Group]:
+    def logs(self) -> list[EncodedGroup]:
         return _unpacked(self.log_chunks)
 
 
@@ -219,7 +212,7 @@ class Inbox:
             "has_agent": arrival.has_agent,
             "size": arrival.size,
             "spans": arrival.spans,
-            "cut": arrival.cut,
+            "cut": arrival.truncated,
             "lease": None,
             "attempts": 0,
         }
@@ -236,7 +229,7 @@ class Inbox:
         }
 
 
-def _unpacked(bodies: Sequence[bytes]) -> list[Group]:
+def _unpacked(bodies: Sequence[bytes]) -> list[EncodedGroup]:
     return [group for body in bodies for group in _GROUPS.decode(unpack(body))]
 
 

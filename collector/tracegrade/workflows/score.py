@@ -13,10 +13,10 @@ from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.runner import SlowRunner
-from tracegrade.ingest.admission import Admission
-from tracegrade.ingest.masking import passing_key
+from tracegrade.ingest.masking import temporary_key
 from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal
 from tracegrade.ingest.otlp.spans import read_log, read_spans_of
+from tracegrade.ingest.sanitizer import Sanitizer
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Arrival, Inbox
 from tracegrade.store.schema import metadata
@@ -44,7 +44,7 @@ def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True
             with graded.database.writing() as connection:
                 metadata.create_all(connection)
             left_out = _spool(
-                exports, Inbox(graded.database, 0, 0, config.limits), Admission(config.mask, passing_key())
+                exports, Inbox(graded.database, 0, 0, config.limits), Sanitizer(config.mask, temporary_key())
             )
             if left_out:
                 log.warning("some spans are left out: a trace is over limits.trace_spans or limits.trace_bytes")
@@ -67,14 +67,14 @@ def _run_slow(database: Database, config: Config, grader: Grader) -> None:
             pass
 
 
-def _spool(exports: Iterable[Export], inbox: Inbox, admission: Admission) -> bool:
+def _spool(exports: Iterable[Export], inbox: Inbox, sanitizer: Sanitizer) -> bool:
     """Return whether anything was over a limit."""
     left_out = False
     arrivals: list[Arrival] = []
     size = 0
     for export in exports:
         for chunk in export.chunks:
-            arrivals.append(admission.admit(chunk, _own_time(chunk), export))
+            arrivals.append(sanitizer.prepare(chunk, _own_time(chunk), export))
             size += arrivals[-1].size
             if size > _BYTES_PER_COMMIT:
                 left_out |= bool(inbox.add(arrivals))

@@ -66,7 +66,7 @@ def test_otlp_json_takes_hex_in_either_case_numbers_as_text_and_unknown_fields()
 def test_one_bad_span_is_rejected_with_its_cause_and_the_rest_is_kept(bad, cause):
     export = decoded(json_request(bad, {"name": "good"}))
     assert ([each.name for each in spans_of(export)], export.rejected.total()) == (["good"], 1)
-    assert cause in export.complaint
+    assert cause in export.error_message
 
 
 def test_a_character_cut_in_two_costs_only_that_character():

@@ -1,6 +1,6 @@
 """Reads one span, in whichever convention it was written, as a neutral description.
 
-A dialect is a module with `MARKERS` and `read(span, logs)`, listed in `_DIALECTS`.
+A dialect is a module with `read(span, logs)`, listed in `_DIALECTS`. Its spans need a marker in `ingest.markers`.
 """
 
 from __future__ import annotations
@@ -11,14 +11,11 @@ from tracegrade.assembly.dialects import adk, genai, openinference, openllmetry,
 from tracegrade.assembly.dialects.reading import Reading
 from tracegrade.ingest.otlp.spans import Event, Span
 
-__all__ = ["MARKERS", "describe"]
+__all__ = ["describe"]
 
 # The first to claim a span reads it, so a framework stands before the convention it builds on.
 _DIALECTS = (openinference, adk, pydantic_ai, strands, vercel, openllmetry, genai)
 _READERS = tuple(dialect.read for dialect in _DIALECTS)
-
-MARKERS: tuple[bytes, ...] = tuple(dict.fromkeys(m for dialect in reversed(_DIALECTS) for m in dialect.MARKERS))
-"""Every encoded span that a dialect claims contains one of these. The commonest is first."""
 
 
 def describe(span: Span, logs: Sequence[Event]) -> Reading | None:

@@ -12,9 +12,6 @@ from tracegrade.assembly.dialects.reading import Instructions, Kind, Reading, To
 from tracegrade.assembly.dialects.values import label, parse, payload, token_count
 from tracegrade.ingest.otlp.spans import Event, Span
 
-# The older root and agent spans have no attributes. "*\n" is how protobuf opens a span name of ten bytes.
-MARKERS = (*genai.MARKERS, b"gcp.vertex.agent", b"*\ninvocation", b"agent_run [")
-
 _SCOPE = "gcp.vertex.agent"
 _OLD_AGENT_PREFIX = "agent_run ["
 _MERGED_CALLS = ("(merged tools)", "(merged)")

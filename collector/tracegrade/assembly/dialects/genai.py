@@ -21,8 +21,6 @@ from tracegrade.assembly.dialects.values import Payload, as_text, label, parse, 
 from tracegrade.ingest.otlp.spans import Event, Span
 from tracegrade_evals.text_cache import text_cache
 
-MARKERS = (b"gen_ai.",)
-
 _KINDS: dict[str, Kind] = {
     "invoke_agent": "agent",
     "invoke_workflow": "agent",

@@ -10,8 +10,6 @@ from tracegrade.assembly.dialects.reading import Kind, Message, Reading, Transcr
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload
 from tracegrade.ingest.otlp.spans import Event, Span
 
-MARKERS = (*genai.MARKERS, b"agent run")
-
 _SCOPE = "pydantic-ai"
 # A structured answer is asked for as a call to this tool, with a suffix when there are several types.
 _ANSWER_TOOL = "final_result"

@@ -12,8 +12,6 @@ from tracegrade.assembly.dialects.reading import Instructions, Kind, Reading, To
 from tracegrade.assembly.dialects.values import Payload, label, payload
 from tracegrade.ingest.otlp.spans import Event, Span
 
-MARKERS = genai.MARKERS
-
 _PROVIDER = "strands-agents"
 _TEAMS = ("invoke_swarm", "invoke_graph")
 _HANDOFF_TOOL = "handoff_to_agent"

@@ -12,8 +12,6 @@ from tracegrade.assembly.dialects.reading import Kind, Reading, Toolset, Transcr
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload, session_under, token_count
 from tracegrade.ingest.otlp.spans import Event, Span
 
-MARKERS = (*genai.MARKERS, b"ai.generate", b"ai.stream", b"ai.toolCall")
-
 _SCOPE = "gen_ai"
 _METADATA = ("ai.settings.context.", "ai.telemetry.metadata.")
 _OWN_KINDS: dict[str, Kind] = {

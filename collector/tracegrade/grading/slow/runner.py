@@ -12,7 +12,7 @@ import msgspec
 from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
-from tracegrade.errors import OWN_FAULTS, place_of
+from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.grading.executor import labelled
 from tracegrade.grading.faults import error_result
 from tracegrade.grading.grader import Grader
@@ -127,8 +127,12 @@ class SlowRunner:
             try:
                 invocation = self._sessions.restore(record)
                 reference, checks = self._grader.plan.checks_for(invocation)
-            except OWN_FAULTS as error:  # It would end this process, and the other jobs in it, at every attempt.
-                log.error("invocation %s cannot be given to %s: %s", job.invocation_id, job.evaluator, place_of(error))
+            except (
+                PROGRAMMING_ERRORS
+            ) as error:  # It would end this process, and the other jobs in it, at every attempt.
+                log.error(
+                    "invocation %s cannot be given to %s: %s", job.invocation_id, job.evaluator, describe_error(error)
+                )
                 self._results[job] = Result(job.evaluator, Outcome.ERROR, None, _CRASHED, "crashed")
                 continue
             check = next((each for each in checks if each.name == job.evaluator and each.evaluator.slow), None)

@@ -2,19 +2,77 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
 from tracegrade.errors import InputError
-from tracegrade.ingest.files.census import Census
+from tracegrade.ingest.files.binary import is_framed, is_protobuf, read_framed, read_protobuf
+from tracegrade.ingest.files.json_formats import read_text
 from tracegrade.ingest.files.notes import Notes, Tell, to_stderr
-from tracegrade.ingest.files.payload import Payload
-from tracegrade.ingest.files.reading import read_payloads
+from tracegrade.ingest.files.payload import BrokenFileError, NotTracesError, Payload, Warn
 from tracegrade.ingest.files.sources import Source, find_sources
+from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, open_text, unpacked
+from tracegrade.ingest.files.summary import InputSummary
 from tracegrade.ingest.otlp.chunks import Export, Rejection, split_request
 from tracegrade.ingest.otlp.errors import MalformedError
 from tracegrade.text import counted
+
+_KNOWN = "OTLP protobuf and JSON, Collector files, Jaeger JSON, Tempo exports and the Python SDK's console output"
+
+
+def read_payloads(
+    sources: Sequence[Source], notes: Notes, on_read: Callable[[int], None] | None = None
+) -> Iterator[tuple[Source, Payload]]:
+    """Yield every request in the files. One empty file is a note, but nothing in any of them is an error."""
+    found_any = False
+    for source in sources:
+        remarks: dict[str, None] = {}
+        found = False
+        try:
+            for payload in _read(source, remarks.setdefault, on_read):
+                found = found_any = True
+                yield source, payload
+        except NotTracesError as error:
+            if source.named:
+                raise InputError(f"{source} is not a trace file ({error}). tracegrade reads {_KNOWN}.") from None
+            notes.add("skips", f"Passed over {source}: not a trace file ({error})")
+            continue
+        for remark in remarks:
+            notes.add("remarks", f"{source}: {remark}")
+        if not found:
+            if len(sources) == 1:
+                raise InputError(f"{source} is empty: it holds no spans or log records")
+            notes.add("skips", f"Passed over {source}: empty of spans and log records")
+    if not found_any:
+        raise InputError(f"no trace files were found. tracegrade reads {_KNOWN}.")
+
+
+def _read(source: Source, warn: Warn, on_read: Callable[[int], None] | None) -> Iterator[Payload]:
+    try:
+        with source.open() as file:
+            head, stream = unpacked(file, on_read)
+            if is_protobuf(head):
+                yield from read_protobuf(stream, warn)
+            elif is_framed(head):
+                yield from read_framed(stream, warn)
+            else:
+                text = open_text(head, stream)
+                if _is_binary(head.decode(text.encoding, "replace")):
+                    raise NotTracesError("it is binary, and not OTLP protobuf")
+                yield from read_text(text, warn)
+    except BrokenFileError as error:
+        raise InputError(f"{source.at(error.place)}: {error}") from None
+    except DECOMPRESSION_ERRORS as error:
+        raise InputError(f"{source}: the compressed data is damaged or cut short ({error})") from None
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror or error}") from None
+
+
+def _is_binary(start: str) -> bool:
+    """Say whether a file's start holds zeros other than the padding that a crash leaves around JSON."""
+    return "\0" in start.strip("\0") and not start.lstrip("\0\ufeff \r\n").startswith(("{", "["))
+
 
 __all__ = ["read_exports"]
 
@@ -25,25 +83,27 @@ def read_exports(paths: Iterable[Path], tell: Tell = to_stderr) -> Iterator[Expo
     Whatever was passed over goes to `tell`, a line at a time. Unusable input raises `InputError`.
     """
     idle: list[Source] = []
-    idle_census = Census()
+    idle_summary = InputSummary()
     with Notes(tell) as notes:
         found = read_payloads(find_sources(paths, notes), notes)
         for source, pairs in groupby(found, key=lambda pair: pair[0]):
-            census = Census()
+            summary = InputSummary()
             for _, payload in pairs:
                 export = _split(source, payload)
                 if export.rejected:
-                    notes.add("rejections", f"{source.at(payload.place)}: {export.complaint}", export.rejected.total())
-                if not census.has_agent:
-                    census.add(export)
+                    notes.add(
+                        "rejections", f"{source.at(payload.place)}: {export.error_message}", export.rejected.total()
+                    )
+                if not summary.has_agent:
+                    summary.add(export)
                 yield export
-            if not census.has_agent:
+            if not summary.has_agent:
                 idle.append(source)
-                idle_census.absorb(census)
+                idle_summary.absorb(summary)
     if len(idle) == 1:
-        tell(f"{idle[0]} has no agent spans. It holds {idle_census}.")
+        tell(f"{idle[0]} has no agent spans. It holds {idle_summary}.")
     elif idle:
-        tell(f"{counted(len(idle), 'file')}, such as {idle[0]}, have no agent spans. They hold {idle_census}.")
+        tell(f"{counted(len(idle), 'file')}, such as {idle[0]}, have no agent spans. They hold {idle_summary}.")
 
 
 def _split(source: Source, payload: Payload) -> Export:
@@ -53,5 +113,5 @@ def _split(source: Source, payload: Payload) -> Export:
         raise InputError(f"{source.at(payload.place)}: {error}") from None
     if payload.faults:
         export.rejected[Rejection.UNDECODABLE] += len(payload.faults)
-        export.first_fault = payload.faults[0]
+        export.first_error = payload.faults[0]
     return export

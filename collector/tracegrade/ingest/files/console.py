@@ -10,10 +10,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from tracegrade.ingest.files.attributes import any_value, key_values
-from tracegrade.ingest.files.payload import Warn
+from tracegrade.ingest.files.payload import Warn, any_value, key_values
 
-NAME = "console output"
 OPENING = re.compile(r'\{\s*"name": "(?:[^"\\\n]|\\.)*",\s*"context":|\{\s+"body": ')
 """How a span or a log record begins, which may be in the middle of a line that the program was printing."""
 
@@ -67,7 +65,7 @@ class _Record(Struct):
     attributes: _Attributes = None
 
 
-def claims(document: dict[str, Any]) -> bool:
+def matches(document: dict[str, Any]) -> bool:
     keys = document.keys()
     return keys >= {"name", "context", "start_time"} or keys >= {"body", "severity_number", "trace_id", "span_id"}
 

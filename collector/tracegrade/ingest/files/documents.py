@@ -26,7 +26,7 @@ class Document:
 
 
 @dataclass(frozen=True, slots=True)
-class Stray:
+class ParseError:
     """Text that is not a JSON object."""
 
     line: int
@@ -43,7 +43,7 @@ class Scanner:
         self._text, self._at, self._line = "", 0, 1
         self._ended = False
 
-    def __iter__(self) -> Iterator[Document | Stray]:
+    def __iter__(self) -> Iterator[Document | ParseError]:
         while first := self._next_character():
             if array := _ARRAY.match(self._text, self._at):
                 self._move(array.end())
@@ -55,7 +55,7 @@ class Scanner:
             else:
                 yield from self._long_object()
 
-    def _long_object(self) -> Iterator[Document | Stray]:
+    def _long_object(self) -> Iterator[Document | ParseError]:
         """Yield `{key: [a, b], ...}` as `{key: [a]}`, `{key: [b]}` and `{key: [], ...}`."""
         opening = _LONG_LIST.match(self._text, self._at)
         assert opening
@@ -65,7 +65,7 @@ class Scanner:
             if rest := self._object():
                 yield rest
 
-    def _elements(self, key: str | None = None) -> Generator[Document | Stray, None, bool]:
+    def _elements(self, key: str | None = None) -> Generator[Document | ParseError, None, bool]:
         """Read to the end of an array, and say whether it was whole."""
         while (first := self._next_character()) != "]":
             found = self._object() if first == "{" else None
@@ -78,7 +78,7 @@ class Scanner:
         self._move(self._at + 1)
         return True
 
-    def _object(self, *, may_stream: bool = False) -> Document | Stray | None:
+    def _object(self, *, may_stream: bool = False) -> Document | ParseError | None:
         """Return None, if allowed, for an object that is better read a piece at a time."""
         while True:
             try:
@@ -101,14 +101,14 @@ class Scanner:
         self._move(end)
         return document
 
-    def _stray(self, cause: str, fault: int | None = None) -> Stray:
+    def _stray(self, cause: str, fault: int | None = None) -> ParseError:
         text, at = self._text, self._at
         if fault is None:
-            stray = Stray(self._line, cause)
+            stray = ParseError(self._line, cause)
         else:
             # A document that lacks its end is at fault where it stops, not where the next one starts.
             passed = text[at:fault].rstrip() if text[fault : fault + 1] in ("{", "") else text[at:fault]
-            stray = Stray(self._line + passed.count("\n"), cause, text[at : at + _LOOK_AHEAD])
+            stray = ParseError(self._line + passed.count("\n"), cause, text[at : at + _LOOK_AHEAD])
         end = text.find("\n", at) + 1 or len(text)
         resumed = self._resume.search(text, at + 1, end + _LOOK_AHEAD)
         self._move(min(end, resumed.start()) if resumed else end)

@@ -9,11 +9,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from tracegrade.ingest.files.attributes import key_values
-from tracegrade.ingest.files.payload import Warn
+from tracegrade.ingest.files.payload import Warn, key_values
 from tracegrade.ingest.otlp.errors import MalformedError
-
-NAME = "Jaeger JSON"
 
 
 class _Tag(Struct):
@@ -57,7 +54,7 @@ class _Trace(Struct):
     processes: dict[str, _Process] | None = None
 
 
-def claims(document: dict[str, Any]) -> bool:
+def matches(document: dict[str, Any]) -> bool:
     data = document.get("data", False)
     if data is None or data == []:
         return "errors" in document or len(document) == 1

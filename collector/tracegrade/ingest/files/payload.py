@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from tracegrade.ingest.otlp.chunks import Signal
 
@@ -35,3 +36,24 @@ class BrokenFileError(Exception):
 
 class NotTracesError(Exception):
     """A file of some other kind."""
+
+
+def key_values(attributes: Mapping[str, Any] | None) -> list[dict[str, Any]]:
+    return [{"key": key, "value": any_value(value)} for key, value in (attributes or {}).items()]
+
+
+def any_value(value: Any) -> dict[str, Any]:
+    match value:
+        case str():
+            return {"stringValue": value}
+        case bool():
+            return {"boolValue": value}
+        case int():
+            return {"intValue": value} if -(2**63) <= value < 2**63 else {"stringValue": str(value)}
+        case float():
+            return {"doubleValue": value}
+        case list():
+            return {"arrayValue": {"values": [any_value(item) for item in value]}}
+        case dict():
+            return {"kvlistValue": {"values": key_values(value)}}
+    return {}

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import gzip
 import io
+import json
+import re
 import zlib
 from collections.abc import Callable
-from typing import Any, BinaryIO, cast
+from typing import Any, BinaryIO, TextIO, cast
 
 from tracegrade.ingest.files.payload import NotTracesError
 from tracegrade.store.compression import zstd
@@ -19,6 +21,8 @@ _MOST_LAYERS = 4
 _PIECE_BYTES = 1 << 20
 # Parallel zstd begins with a skippable frame.
 _ZSTD_STARTS = (ZSTD_MAGIC, b"\x50\x2a\x4d\x18")
+# The zeros that log rotation leaves before a file's first line.
+_PADDING = re.compile(rb"\A\0+(?=[^\0]{3}|[^\0]*\Z)")
 
 
 class _Rewound(io.RawIOBase):
@@ -60,3 +64,9 @@ def read_up_to(stream: BinaryIO, size: int) -> bytes:
         pieces.append(piece)
         size -= len(piece)
     return b"".join(pieces)
+
+
+def open_text(head: bytes, stream: BinaryIO) -> TextIO:
+    """Decode a stream that begins with `head` as the JSON parser would. Bytes that are not UTF-8 become surrogates."""
+    encoding = json.detect_encoding(_PADDING.sub(b"", head))
+    return io.TextIOWrapper(stream, encoding, errors="surrogateescape" if "utf-8" in encoding else "replace")

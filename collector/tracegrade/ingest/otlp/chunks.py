@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
@@ -15,9 +16,9 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from tracegrade.ingest.otlp.crowding import MOST_ITEMS, check_protobuf, too_many_items
 from tracegrade.ingest.otlp.envelope import Envelope, MessageT, mend_text
 from tracegrade.ingest.otlp.errors import MalformedError
+from tracegrade.ingest.otlp.item_limit import MAX_ITEMS, check_protobuf, too_many_items
 from tracegrade.ingest.otlp.spans import (
     NO_SPAN,
     Event,
@@ -31,12 +32,12 @@ from tracegrade.ingest.otlp.spans import (
 from tracegrade.text import counted
 from tracegrade_evals.text_cache import text_cache
 
+if TYPE_CHECKING:
+    from tracegrade.store.inbox import EncodedGroup
+
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 _EVALUATION_EVENT_BYTES = EVALUATION_EVENT.encode()
 _NO_TRACE = bytes(16)
-
-Group = tuple[bytes, bytes, list[bytes]]
-"""An encoded resource, an encoded scope, and the encoded spans or log records that share them."""
 
 
 class Signal(StrEnum):
@@ -68,9 +69,9 @@ class Chunk:
     trace_id: bytes
     service: str | None
     signal: Signal
-    groups: list[Group] = field(default_factory=list)
+    groups: list[EncodedGroup] = field(default_factory=list)
     has_root: bool = False
-    cut: bool = False
+    truncated: bool = False
     """A value in it was shortened."""
 
 
@@ -82,16 +83,16 @@ class Export:
     chunks: list[Chunk] = field(default_factory=list)
     accepted: int = 0
     rejected: Counter[Rejection] = field(default_factory=Counter)
-    first_fault: str | None = None
+    first_error: str | None = None
     values_cut: int = 0
 
     @property
-    def complaint(self) -> str:
+    def error_message(self) -> str:
         noun = "span" if self.signal is Signal.TRACES else "log record"
         counts = "; ".join(f"{counted(n, noun)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
-        faults = f"{counts} ({self.first_fault})" if self.first_fault else counts
-        cut = self.values_cut and f"{self.values_cut} of the values were too long, and only their start was kept"
-        return "; ".join(filter(None, (faults, cut or "")))
+        faults = f"{counts} ({self.first_error})" if self.first_error else counts
+        truncated = self.values_cut and f"{self.values_cut} of the values were too long, and only their start was kept"
+        return "; ".join(filter(None, (faults, truncated or "")))
 
 
 def split_request(body: bytes, signal: Signal) -> Export:
@@ -112,11 +113,11 @@ def split_request(body: bytes, signal: Signal) -> Export:
     return export
 
 
-def read_spans(groups: Iterable[Group]) -> list[Span]:
+def read_spans(groups: Iterable[EncodedGroup]) -> list[Span]:
     return [span for group in groups for span in read_spans_of(*group)]
 
 
-def read_logs(groups: Iterable[Group]) -> list[Event]:
+def read_logs(groups: Iterable[EncodedGroup]) -> list[Event]:
     return [read_log(item) for _, _, items in groups for item in items]
 
 
@@ -125,7 +126,7 @@ def _groups(body: bytes, signal: Signal) -> Iterator[tuple[bytes, bytes, Iterabl
     check_protobuf(body, request.DESCRIPTOR)
     try:
         resources = Envelope.FromString(body).resources
-        room = _room_after(resources, MOST_ITEMS)
+        room = _room_after(resources, MAX_ITEMS)
         for resourced in resources:
             room = _room_after(resourced.scopes, room)
             resource = _checked_origin(Resource, resourced.resource)

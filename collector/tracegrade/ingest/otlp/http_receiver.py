@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 
 from aiohttp import web
@@ -9,10 +10,64 @@ from google.protobuf import json_format
 from google.protobuf.message import Message
 from google.rpc import code_pb2, status_pb2
 
-from tracegrade.ingest.otlp.bodies import BodyReader
 from tracegrade.ingest.otlp.chunks import Signal
-from tracegrade.ingest.otlp.errors import RefusalError, UnsupportedError
-from tracegrade.ingest.otlp.request import RETRY_SECONDS, Accept, Admit, Request, response_to, status_of
+from tracegrade.ingest.otlp.errors import MalformedError, OverloadedError, RefusalError, UnsupportedError
+from tracegrade.ingest.otlp.inflate import too_large
+from tracegrade.ingest.otlp.request import (
+    BODY_SECONDS,
+    RETRY_SECONDS,
+    Accept,
+    Admit,
+    Request,
+    response_to,
+    status_of,
+    too_slow,
+)
+
+_SHARED_BYTES = 128 << 20
+_SECONDS_WHEN_CROWDED = 3
+
+
+class BodyReader:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._room = max(_SHARED_BYTES, limit)
+        self._began: dict[asyncio.Timeout, float] = {}
+
+    async def read(self, request: web.Request) -> bytes:
+        if (request.content_length or 0) > self._limit:
+            raise too_large(self._limit)
+        pieces, size = [], 0
+        deadline = asyncio.timeout(BODY_SECONDS)
+        try:
+            async with deadline:
+                self._began[deadline] = asyncio.get_running_loop().time()
+                async for piece in request.content.iter_any():
+                    size += len(piece)
+                    self._room -= len(piece)
+                    if size > self._limit:
+                        raise too_large(self._limit)
+                    if self._room < 0 and not request.content.at_eof():
+                        self._end_slow_ones()
+                        raise OverloadedError("too many requests are being received; retry shortly")
+                    pieces.append(piece)
+            return b"".join(pieces)
+        except TimeoutError:
+            raise too_slow() from None
+        except (ConnectionError, web.RequestPayloadError):
+            raise MalformedError("the body is cut short") from None
+        finally:
+            pieces.clear()  # A refusal's traceback would keep them until the next collection.
+            self._room += size
+            del self._began[deadline]
+
+    def _end_slow_ones(self) -> None:
+        """Otherwise a few stalled clients could keep everyone else out."""
+        now = asyncio.get_running_loop().time()
+        for deadline, began in self._began.items():
+            if now - began > _SECONDS_WHEN_CROWDED and not deadline.expired():
+                deadline.reschedule(now)
+
 
 _JSON = "application/json"
 _PROTOBUF = "application/x-protobuf"

@@ -21,9 +21,9 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from tracegrade.ingest.otlp.chunks import Signal
-from tracegrade.ingest.otlp.crowding import MOST_ITEMS, too_many_items
 from tracegrade.ingest.otlp.envelope import Envelope
 from tracegrade.ingest.otlp.errors import MalformedError
+from tracegrade.ingest.otlp.item_limit import MAX_ITEMS, too_many_items
 
 RESOURCE_KEYS = {
     Signal.TRACES: ("resourceSpans", "resource_spans"),
@@ -85,7 +85,7 @@ def _listed(parent: dict[str, Any], keys: tuple[str, ...]) -> list[Any]:
         if (found := parent.get(key)) is not None:
             if not isinstance(found, list):
                 raise _FieldError(f"{key} must be a list")
-            if len(found) > MOST_ITEMS:
+            if len(found) > MAX_ITEMS:
                 raise too_many_items()
             return found
     return []

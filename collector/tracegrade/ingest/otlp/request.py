@@ -13,8 +13,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from tracegrade.ingest.otlp import errors
 from tracegrade.ingest.otlp.chunks import Export, Rejection, Signal, split_request
-from tracegrade.ingest.otlp.crowding import check_json
 from tracegrade.ingest.otlp.inflate import inflate
+from tracegrade.ingest.otlp.item_limit import check_json
 from tracegrade.ingest.otlp.json_encoding import parse_json, to_protobuf
 
 # Python's exporter gives up after 10 s in all, and at once if it is told to wait longer than that.
@@ -61,7 +61,7 @@ def split_json(request: object, signal: Signal) -> Export:
     export = split_request(body, signal)
     if faults:
         export.rejected[Rejection.UNDECODABLE] += len(faults)
-        export.first_fault = faults[0]
+        export.first_error = faults[0]
     return export
 
 
@@ -70,11 +70,11 @@ def response_to(export: Export) -> Message:
     if export.signal is Signal.TRACES:
         spans = ExportTraceServiceResponse()
         if rejected or export.values_cut:
-            spans.partial_success.rejected_spans, spans.partial_success.error_message = rejected, export.complaint
+            spans.partial_success.rejected_spans, spans.partial_success.error_message = rejected, export.error_message
         return spans
     logs = ExportLogsServiceResponse()
     if rejected or export.values_cut:
-        logs.partial_success.rejected_log_records, logs.partial_success.error_message = rejected, export.complaint
+        logs.partial_success.rejected_log_records, logs.partial_success.error_message = rejected, export.error_message
     return logs
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
-from tracegrade.errors import InputError, place_of
+from tracegrade.errors import InputError, describe_error
 from tracegrade.grading.child_process import Child, end_all
 from tracegrade.grading.grader import Grader
 from tracegrade.metrics.registry import Metrics
@@ -70,7 +70,7 @@ class Supervisor:
                 child, spare = spare or Child(), None
                 ending, reported = self._run_one(child, main, started)
             except Exception as error:  # Such as no memory for a new process.
-                ending, reported = str(error) if isinstance(error, OSError) else place_of(error), False
+                ending, reported = str(error) if isinstance(error, OSError) else describe_error(error), False
             # One that cannot even start must not take a core by trying.
             pause = _FIRST_PAUSE_SECONDS if reported else min(2 * pause, _LONGEST_PAUSE_SECONDS)
             if not self._stopping.is_set():

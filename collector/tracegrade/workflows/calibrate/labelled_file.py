@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import io
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -12,14 +11,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tracegrade.assembly.history import as_turn
-from tracegrade.assembly.sessions import MOST_STORED_TURNS
+from tracegrade.assembly.sessions import MAX_STORED_TURNS, as_turn
 from tracegrade.errors import InputError
-from tracegrade.ingest.files.documents import Document, Scanner, Stray
+from tracegrade.ingest.files.documents import Document, ParseError, Scanner
 from tracegrade.ingest.files.payload import NotTracesError
 from tracegrade.ingest.files.sources import Source
-from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, unpacked
-from tracegrade.ingest.files.text import wide_encoding
+from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, open_text, unpacked
 from tracegrade.store.invocations import microseconds
 from tracegrade.text import printable
 from tracegrade.workflows.calibrate.examples import Example
@@ -80,11 +77,8 @@ def read_examples(path: Path, warn: Callable[[str], None]) -> list[Example]:
 def _documents(source: Source) -> Iterator[Document]:
     try:
         with source.open() as stored:
-            head, stream = unpacked(stored)
-            wide = wide_encoding(head)
-            text = io.TextIOWrapper(stream, wide or "utf-8", errors="replace" if wide else "surrogateescape")
-            for found in Scanner(text, _NOWHERE):
-                if isinstance(found, Stray):
+            for found in Scanner(open_text(*unpacked(stored)), _NOWHERE):
+                if isinstance(found, ParseError):
                     raise InputError(f"{source}, line {found.line}: {found.cause}")
                 yield found
     except (NotTracesError, *DECOMPRESSION_ERRORS) as error:
@@ -138,7 +132,7 @@ def _with_histories(rows: list[_Row]) -> list[Invocation]:
         turns = [as_turn(invocations[index]) for index in indices]
         for position, index in enumerate(indices):
             invocation = invocations[index]
-            history = invocation.history or tuple(turns[max(0, position - MOST_STORED_TURNS) : position])
+            history = invocation.history or tuple(turns[max(0, position - MAX_STORED_TURNS) : position])
             lacking = {Need.HISTORY} if len(history) < (rows[index].extras.earlier_turns or position) else set()
             invocations[index] = dataclasses.replace(
                 invocation, history=history, incomplete=invocation.incomplete | lacking

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from tracegrade.assembly.history import as_turn
+from tracegrade.assembly.sessions import as_turn
 from tracegrade.errors import InputError
 from tracegrade.workflows.gate.caller import Caller, CallError
 from tracegrade.workflows.gate.replies import read_reply

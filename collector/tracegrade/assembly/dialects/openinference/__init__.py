@@ -15,8 +15,6 @@ from tracegrade.assembly.dialects.reading import Reading
 from tracegrade.ingest.otlp.spans import Event, Span
 from tracegrade_evals.text_cache import text_cache
 
-MARKERS = (b"openinference.span.kind", b"llm.token_count.", b"put_messages.")
-
 _KIND = "openinference.span.kind"
 _MODEL_KEYS = ("llm.token_count.", "llm.input_messages.", "llm.output_messages.")
 _INSTRUMENTOR = re.compile(r"openinference[.-]instrumentation[.-]([\w-]{1,64})")

@@ -11,8 +11,6 @@ from tracegrade.assembly.dialects.reading import Kind, Message, Reading, Toolset
 from tracegrade.assembly.dialects.values import Payload, label, parse, payload, session_under, token_count
 from tracegrade.ingest.otlp.spans import Event, Span
 
-MARKERS = (*genai.MARKERS, b"traceloop.", b"llm.request.type")
-
 _LANGCHAIN_SCOPE = "opentelemetry.instrumentation.langchain"
 _PROPERTIES = "traceloop.association.properties."
 _FLATTENED_KEYS = frozenset(

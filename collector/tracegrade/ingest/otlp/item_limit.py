@@ -6,7 +6,7 @@ from google.protobuf.descriptor import Descriptor
 
 from tracegrade.ingest.otlp.errors import TooLargeError
 
-MOST_ITEMS = 500_000
+MAX_ITEMS = 500_000
 _MOST_BRACKETS = 4_000_000
 _HARMLESS_BYTES = 2 << 20
 _ENVELOPE_DEPTH = 2
@@ -15,7 +15,7 @@ _VARINT, _DELIMITED = 0, 2
 
 
 def too_many_items() -> TooLargeError:
-    return TooLargeError(f"the request holds over {MOST_ITEMS:,} resources, scopes and items; send smaller batches")
+    return TooLargeError(f"the request holds over {MAX_ITEMS:,} resources, scopes and items; send smaller batches")
 
 
 def check_json(body: bytes) -> None:
@@ -28,33 +28,34 @@ def check_protobuf(body: bytes, request: Descriptor) -> None:
     if len(body) <= _HARMLESS_BYTES:
         return
     # Each resource and scope has up to two fields besides its list.
-    room = 3 * MOST_ITEMS
+    room = 3 * MAX_ITEMS
     pending = [(request, 0, len(body), 0)]
     try:
         while pending:
             message, position, end, depth = pending.pop()
             fields = message.fields_by_number
             while position < end:
-                tag, position = _varint(body, position)
+                tag, position = read_varint(body, position)
                 room -= 1
                 if room < 0:
                     raise too_many_items()
                 if tag & 7 == _DELIMITED:
-                    size, position = _varint(body, position)
+                    size, position = read_varint(body, position)
                     if size > _HARMLESS_BYTES or (size and depth < _ENVELOPE_DEPTH):
                         field = fields.get(tag >> 3)
                         if field and field.message_type and (field.is_repeated or size > _HARMLESS_BYTES):
                             pending.append((field.message_type, position, min(position + size, end), depth + 1))
                     position += size
                 elif tag & 7 == _VARINT:
-                    position = _varint(body, position)[1]
+                    position = read_varint(body, position)[1]
                 else:
                     position += _FIXED_SIZES.get(tag & 7, 0)
     except IndexError:
         return
 
 
-def _varint(body: bytes, position: int) -> tuple[int, int]:
+def read_varint(body: bytes, position: int) -> tuple[int, int]:
+    """Return the varint at `position`, and where it ends. Raises IndexError if it is incomplete or too long."""
     value = body[position]
     if value < 0x80:
         return value, position + 1

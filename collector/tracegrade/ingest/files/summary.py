@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from tracegrade.assembly.dialects import MARKERS
+from tracegrade.ingest.markers import has_agent_marker
 from tracegrade.ingest.otlp.chunks import Export, Signal, read_spans
 from tracegrade.text import UNKNOWN, counted
 
@@ -14,12 +14,12 @@ _SAMPLE = 5000
 _LISTED = 5
 
 
-def amounts(items: Counter[Signal]) -> str:
+def describe_counts(items: Counter[Signal]) -> str:
     spans = counted(items[Signal.TRACES], "span")
     return f"{spans} and {counted(items[Signal.LOGS], 'log record')}" if items[Signal.LOGS] else spans
 
 
-class Census:
+class InputSummary:
     def __init__(self) -> None:
         self.has_agent = False
         self._items: Counter[Signal] = Counter()
@@ -31,7 +31,7 @@ class Census:
         services, names, scopes = self._commonest.values()
         for chunk in export.chunks:
             items = (item for _, _, items in chunk.groups for item in items)
-            self.has_agent = self.has_agent or any(marker in item for item in items for marker in MARKERS)
+            self.has_agent = self.has_agent or any(map(has_agent_marker, items))
             services[chunk.service or UNKNOWN] += 1
             if chunk.signal is Signal.TRACES and self._sampled < _SAMPLE:
                 for span in read_spans(chunk.groups):
@@ -44,13 +44,13 @@ class Census:
             self.add(export)
             yield export
 
-    def absorb(self, other: Census) -> None:
+    def absorb(self, other: InputSummary) -> None:
         self._items += other._items
         for title, counts in other._commonest.items():
             self._commonest[title].update(dict(counts.most_common(_LISTED)))
 
     def __str__(self) -> str:
-        parts = [amounts(self._items)]
+        parts = [describe_counts(self._items)]
         for title, counts in self._commonest.items():
             if names := [repr(name[:80]) for name, _ in counts.most_common(_LISTED) if name]:
                 parts.append(f"{'commonest ' * (len(counts) > _LISTED)}{title} {', '.join(names)}")

@@ -1,0 +1,29 @@
+"""Tells, without decoding it, whether encoded data may hold an agent's spans. Other traces are never assembled."""
+
+from __future__ import annotations
+
+# Every span that a dialect in `assembly.dialects` reads must contain one of these. The commonest is first.
+_MARKERS = (
+    b"gen_ai.",
+    # OpenLLMetry
+    b"traceloop.",
+    b"llm.request.type",
+    # Vercel AI SDK
+    b"ai.generate",
+    b"ai.stream",
+    b"ai.toolCall",
+    # Pydantic AI
+    b"agent run",
+    # Google ADK. Its older root and agent spans have only a name; "*\n" is protobuf's prefix for one of ten bytes.
+    b"gcp.vertex.agent",
+    b"*\ninvocation",
+    b"agent_run [",
+    # OpenInference
+    b"openinference.span.kind",
+    b"llm.token_count.",
+    b"put_messages.",
+)
+
+
+def has_agent_marker(encoded: bytes) -> bool:
+    return any(marker in encoded for marker in _MARKERS)
