@@ -1,9 +1,9 @@
-# tracegrade with Prometheus, Alertmanager and Grafana, on one machine. docs/deploy.md says how to start it.
+# tracegrade with Prometheus, Alertmanager and Grafana, on one machine. docs/operations.md says how to start it.
 name: tracegrade
 
 x-tokens: &tokens
-  TRACEGRADE_SEND_TOKEN: ${TRACEGRADE_SEND_TOKEN:?set it in deploy/.env, as docs/deploy.md shows}
-  TRACEGRADE_READ_TOKEN: ${TRACEGRADE_READ_TOKEN:?set it in deploy/.env, as docs/deploy.md shows}
+  TRACEGRADE_SEND_TOKEN: ${TRACEGRADE_SEND_TOKEN:?set it in deploy/.env, as docs/operations.md shows}
+  TRACEGRADE_READ_TOKEN: ${TRACEGRADE_READ_TOKEN:?set it in deploy/.env, as docs/operations.md shows}
 
 x-tracegrade: &tracegrade
   build:
@@ -22,7 +22,7 @@ services:
     stop_grace_period: 60s
     environment:
       <<: *tokens
-      TRACEGRADE_REVIEW_TOKEN: ${TRACEGRADE_REVIEW_TOKEN:?set it in deploy/.env, as docs/deploy.md shows}
+      TRACEGRADE_REVIEW_TOKEN: ${TRACEGRADE_REVIEW_TOKEN:?set it in deploy/.env, as docs/operations.md shows}
       TRACEGRADE_CONFIG: /etc/tracegrade/tracegrade.yaml
     ports: ["127.0.0.1:4317:4317", "127.0.0.1:4318:4318", "127.0.0.1:9464:9464"]
     volumes:
@@ -65,7 +65,7 @@ services:
     environment:
       PROMETHEUS_URL: http://prometheus:9090
       TRACEGRADE_WEB_URL: http://127.0.0.1:9464
-      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in deploy/.env, as docs/deploy.md shows}
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in deploy/.env, as docs/operations.md shows}
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /var/lib/grafana/dashboards/tracegrade/quality.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"

@@ -1,4 +1,4 @@
-"""The manual's code blocks, and which of them a test has taken on."""
+"""The manual's code blocks, and a record of which ones the tests run."""
 
 import re
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 _FOLDERS = ("docs", "examples", "collector")
-PAGES = [ROOT / "README.md", *(page for folder in _FOLDERS for page in sorted((ROOT / folder).rglob("*.md")))]
+PAGES = [*sorted(ROOT.glob("*.md")), *(page for folder in _FOLDERS for page in sorted((ROOT / folder).rglob("*.md")))]
 
 
 @dataclass(frozen=True)

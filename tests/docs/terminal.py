@@ -66,7 +66,7 @@ class Terminal:
         if service:
             self.ports |= {4317: service.grpc_port, 4318: service.http_port, 9464: service.web_port}
         self.service = service or Started(self.ports)
-        self.stand_ins = {"0.0.0.0": "127.0.0.1"}
+        self.substitutions = {"0.0.0.0": "127.0.0.1"}
         """Words of the manual, and what is typed in their place."""
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(("MAKE", "BROKEN_"))} | {
             "PATH": os.pathsep.join([str(folder / ".venv/bin"), os.environ["PATH"]]),
@@ -113,8 +113,8 @@ class Terminal:
 
     def localised(self, text):
         text = re.sub(r"(?<=:)\d{4}\b", lambda port: str(self.ports.get(int(port[0]), port[0])), text)
-        for words, stand_in in self.stand_ins.items():
-            text = text.replace(words, stand_in)
+        for words, replacement in self.substitutions.items():
+            text = text.replace(words, replacement)
         return text
 
     def run(self, block, then=lambda: None):

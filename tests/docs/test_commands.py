@@ -79,7 +79,7 @@ def alone(tmp_path):
         yield opened
 
 
-@runs("docs/files.md", commands="tracegrade score")
+@runs("docs/connecting.md", commands="tracegrade score")
 def test_files(terminal, commands):
     terminal.write("traces/a.pb", otlp.traces(priced_turn("a", wrong=True, service_name="from-files")))
     terminal.write("extra.json.gz", gzip.compress(json_lines(order_turn()).encode()))
@@ -89,14 +89,14 @@ def test_files(terminal, commands):
     assert len(terminal.service.wait_for_invocations(service="from-files")) == 1
 
 
-@runs("docs/doctor.md", commands="tracegrade doctor")
+@runs("docs/connecting.md", commands="tracegrade doctor")
 def test_doctor(terminal, commands):
     terminal.write("traces/a.pb", otlp.traces(priced_turn("a", service_name="only-in-a-file")))
     live, files = terminal.run(commands)
     assert ("shop" in live, "only-in-a-file" in live, "only-in-a-file" in files) == (True, False, True)
 
 
-@runs("docs/triage.md", address="/invocations?")
+@runs("docs/reviewing.md", address="/invocations?")
 def test_a_view_of_the_list(service, address):
     send(service, recent("invented", priced_turn("invented", wrong=True)))
     assert b"$95 appears in no tool result" in service.get(address.strip()).body
@@ -110,12 +110,12 @@ def test_regressions(terminal, commands):
     send(terminal.service, priced_turns("good", 150, wrong_every=50, service_name="catalog"))
     send(terminal.service, priced_turns("bad", 40, wrong_every=1, version="2.0", service_name="catalog"))
     [regression] = wait_for(found)
-    terminal.stand_ins["--accept ID"] = f"--accept {regression['id']}"
+    terminal.substitutions["--accept ID"] = f"--accept {regression['id']}"
     assert "grounding pass rate fell" in terminal.run(commands)[0]
     wait_for(lambda: found()[0]["ending"] == "accepted")
 
 
-@runs("docs/rescore.md", compare="--service shop", seed="--seed-baselines")
+@runs("docs/custom-evaluators.md", compare="--service shop", seed="--seed-baselines")
 def test_rescore(terminal, compare, seed):
     terminal.write("new.yaml", "evaluators: {no_prices: {type: tool_policy, forbidden: [get_price]}}")
     assert "4 not run -> fail" in terminal.run(compare)[0]
@@ -123,7 +123,7 @@ def test_rescore(terminal, compare, seed):
     wait_for(lambda: b"no_prices" in terminal.service.get("/api/v1/baselines?service=shop").body)
 
 
-@runs("docs/export.md", commands="tracegrade export")
+@runs("docs/testing-releases.md", commands="tracegrade export")
 def test_export(terminal, commands):
     terminal.run(commands)
     [case] = json.loads((terminal.folder / "evaluation/refunds.evalset.json").read_text())["eval_cases"]
@@ -131,7 +131,7 @@ def test_export(terminal, commands):
     assert (terminal.folder / "evaluation/test_config.json").exists()
 
 
-@runs("docs/calibrate.md", commands="tracegrade calibrate", label='"label"')
+@runs("docs/custom-evaluators.md", commands="tracegrade calibrate", label='"label"')
 def test_calibrate(terminal, commands, label):
     good = label.replace("$95", "$59").replace('"bad"', '"good"')
     terminal.write("labels.jsonl", (label + good) * 2)
@@ -144,7 +144,7 @@ def test_calibrate(terminal, commands, label):
     assert len(judge.requests) == 4 * 3
 
 
-@runs("docs/gate.md", commands="--traces", function="def ask", in_pytest="def test_")
+@runs("docs/testing-releases.md", commands="--traces", function="def ask", in_pytest="def test_")
 def test_gate(terminal, commands, function, in_pytest):
     call = {"tool_name": "find", "tool_input": {"id": 7}}
     case = {"query": "Where is 7?", "reference": "In Oslo.", "expected_tool_use": [call]}
@@ -158,7 +158,7 @@ def test_gate(terminal, commands, function, in_pytest):
     assert "1 passed" in terminal.run("pytest test_order.py")[0]
 
 
-@runs("docs/retention.md", commands="tracegrade forget")
+@runs("docs/operations.md", commands="tracegrade forget")
 def test_forget(terminal, commands):
     [trace_id] = re.findall(r"[0-9a-f]{32}", commands)
     named = [dataclasses.replace(span, trace_id=trace_id) for span in priced_turn("named", service_name="private")]
@@ -188,7 +188,7 @@ def test_alerts(terminal, servers, rules, objectives, pass_rate):
     wait_for(lambda: b'"shop"' in prometheus(f"query?query={urllib.parse.quote(pass_rate)}"), what="a pass rate")
 
 
-@runs("docs/frameworks.md", variables="OTEL_SERVICE_NAME", exporter="TracerProvider()", content="=SPAN_ONLY")
+@runs("docs/connecting.md", variables="OTEL_SERVICE_NAME", exporter="TracerProvider()", content="=SPAN_ONLY")
 def test_connecting_adk(terminal, variables, exporter, content):
     terminal.env["OTEL_EXPORTER_OTLP_ENDPOINT"] = "http://127.0.0.1:1"  # The page has to set it.
     turn = "import asyncio\nfrom examples.adk_agent.ask import ask\nasyncio.run(ask('Where is it?', 'session-7'))"
@@ -198,15 +198,15 @@ def test_connecting_adk(terminal, variables, exporter, content):
     assert (found["user_text"], found["session_id"]) == ("Where is it?", "session-7")
 
 
-@runs("docs/access.md", serve="--tls-cert", client="OTLP_HEADERS", scrape="scrape_configs")
-@runs("docs/frameworks.md", exporter="TracerProvider()")
+@runs("docs/security.md", serve="--tls-cert", client="OTLP_HEADERS", scrape="scrape_configs")
+@runs("docs/connecting.md", exporter="TracerProvider()")
 def test_access(alone, serve, client, scrape, exporter):
     program("prometheus")
     authority = trustme.CA()
     issued = authority.issue_cert("127.0.0.1")
     alone.write("chain.pem", issued.cert_chain_pems[0].bytes())
     alone.write("key.pem", issued.private_key_pem.bytes())
-    alone.stand_ins |= {"tracegrade.example.com": "127.0.0.1", "/etc/prometheus": str(alone.folder)}
+    alone.substitutions |= {"tracegrade.example.com": "127.0.0.1", "/etc/prometheus": str(alone.folder)}
     alone.run(serve)[-1].wait_for("https://")
 
     trusted = alone.write("ca.pem", authority.cert_pem.bytes())
@@ -227,7 +227,7 @@ def test_backup_and_restore(alone, service, postgres, serve, backup, restore):
     for name in ("sqlite3", "pg_dump", "pg_restore"):
         program(name)
     restored = postgres.new_database()
-    alone.stand_ins |= {DATABASE: postgres.new_database(), "postgresql://tracegrade@db/restored": restored}
+    alone.substitutions |= {DATABASE: postgres.new_database(), "postgresql://tracegrade@db/restored": restored}
     alone.run(serve)[0].wait_for("tracegrade is listening")
     send(alone.service, priced_turn("kept", service_name="shop"))
     (alone.folder / "tracegrade.db").symlink_to(service.folder / "store.db")
@@ -237,7 +237,7 @@ def test_backup_and_restore(alone, service, postgres, serve, backup, restore):
         assert json.loads(done.stdout)["invocations"] == count
 
 
-@runs("docs/deploy.md", values="serviceMonitor")
+@runs("docs/operations.md", values="serviceMonitor")
 def test_the_charts_values(alone, values):
     alone.install("helm", program("helm"))
     alone.write("values.yaml", values)

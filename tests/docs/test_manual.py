@@ -25,10 +25,10 @@ from tracegrade_evals import load_cases
 
 NOT_RUN = {
     "it installs a package; the tests' own environment has it": [block("README.md", "pip install")],
-    "it needs a Docker engine": [block("docs/deploy.md", words) for words in ("docker build", "docker compose")],
-    "it needs a Kubernetes cluster": [block("docs/deploy.md", "kubectl create")],
+    "it needs a Docker engine": [block("docs/operations.md", words) for words in ("docker build", "docker compose")],
+    "it needs a Kubernetes cluster": [block("docs/operations.md", "kubectl create")],
     "it needs a framework that the tests do not install": [
-        block("docs/frameworks.md", words)
+        block("docs/connecting.md", words)
         for words in (
             "LangChainInstrumentor",
             "LangchainInstrumentor",
@@ -44,14 +44,13 @@ NOT_RUN = {
         )
     ],
     "it is a diagram": [
-        block("docs/architecture.md", "parent process"),
-        block("docs/deploy.md", "agents -> Collector"),
+        each for each in BLOCKS if each.page == "docs/architecture.md" and each.language in ("", "text")
     ],
 }
 CONFIGS = [
     each for each in BLOCKS if each.language == "yaml" and yaml.safe_load(each.text).keys() & Config.model_fields
 ]
-PAGES_ON_JUDGES = ("docs/judge.md", "docs/evaluators/judged.md")
+JUDGES_PAGE = "docs/judges.md"
 
 
 def test_every_block_is_run_or_listed_with_a_reason():
@@ -62,16 +61,16 @@ def test_every_block_is_run_or_listed_with_a_reason():
 
 
 @pytest.mark.parametrize("example", CONFIGS, ids=str)
-@runs("docs/evaluators/own.md", checks="# checks.py")
+@runs("docs/custom-evaluators.md", checks="# checks.py")
 def test_a_config_example_loads_and_grades(example, checks, tmp_path):
     shutil.copytree(ROOT / "examples/adk_agent/suite", tmp_path / "evaluation")
     (tmp_path / "checks.py").write_text(checks)
     given, file = yaml.safe_load(example.text), tmp_path / "config.yaml"
-    if example.page in PAGES_ON_JUDGES:
+    if example.page == JUDGES_PAGE:
         given.setdefault("judge", {"base_url": "http://127.0.0.1:1/v1", "model": "any"})
     file.write_text(yaml.safe_dump(given))
     assert load_config(file).model_fields_set == set(given)
-    if example.page in (*PAGES_ON_JUDGES, "docs/evaluators/local.md") or given.get("emit"):
+    if example.page == JUDGES_PAGE or given.get("emit"):
         return  # Grading would call an endpoint or download a model.
 
     (tmp_path / "turn.pb").write_bytes(otlp.traces(priced_turn("one")))
@@ -89,19 +88,19 @@ def test_the_defaults_shown_are_the_defaults(defaults):
     assert shown.objectives == objectives_in_force(None, {"completed"})
 
 
-@runs("docs/evaluators/own.md", code="results = evaluate(")
+@runs("docs/custom-evaluators.md", code="results = evaluate(")
 def test_the_notebook_example(code):
     exec(code, scope := {})
     assert scope["results"]["grounding"].failed
 
 
-@runs("docs/detection.md", code="Detector()")
+@runs("docs/regressions.md", code="Detector()")
 def test_the_detector_example(code):
     exec(code, scope := {})
     assert scope["active"] is False
 
 
-@runs("docs/evalsets.md", checks="names_the_refund")
+@runs("docs/testing-releases.md", checks="names_the_refund")
 def test_a_cases_own_checks(checks, tmp_path):
     turns = [{"user_content": {"parts": [{"text": text}]}} for text in ("Hello", "Refund it")]
     case = {"eval_id": "refund", "conversation": turns, **json.loads(f"{{{checks}}}")}
@@ -133,6 +132,15 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], path
+
+
+def test_pages_named_in_code_and_deployment_files_exist():
+    kinds = {".py", ".html", ".yml", ".yaml", ".json", ".txt"}
+    folders = ("collector", "evaluators", "dashboards", "deploy", "examples")
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in kinds]
+    named = {path for file in files for path in re.findall(r"(?<![\w/])docs/[\w/-]+\.md", file.read_text())}
+    assert "docs/connecting.md" in named
+    assert [path for path in named if not (ROOT / path).exists()] == []
 
 
 def test_every_command_config_key_and_metric_is_described():

@@ -23,7 +23,7 @@ def terminal(tmp_path):
 
 @runs("README.md", commands="make demo")
 def test_the_quick_start(terminal, commands):
-    terminal.stand_ins["make demo"] = f"make demo ARGS='--seconds=1 {ANY_PORTS}'"
+    terminal.substitutions["make demo"] = f"make demo ARGS='--seconds=1 {ANY_PORTS}'"
     demo, service = terminal.run(commands)
     assert "The likeliest cause is version 1.5.0." in demo
     service.wait_for("tracegrade is listening")
@@ -75,7 +75,7 @@ def test_the_eight_steps(
 
 
 def look_around(terminal, commands):
-    terminal.stand_ins["--keep-running"] = f"--keep-running --seconds=1 {ANY_PORTS}"
+    terminal.substitutions["--keep-running"] = f"--keep-running --seconds=1 {ANY_PORTS}"
     [demo] = terminal.run(commands)
     overview = demo.wait_for("Store ").partition("Overview")[2].split()[0]
     assert b"2 active regressions" in terminal.read(overview)
@@ -106,7 +106,7 @@ def review(alert):
 
 
 def go_to_production(terminal, commands, database):
-    terminal.stand_ins["postgresql://tracegrade@db/tracegrade"] = database
+    terminal.substitutions["postgresql://tracegrade@db/tracegrade"] = database
     _, service = terminal.run(commands)
     assert database in service.wait_for("Give your agent")
     token = {"Authorization": f"Bearer {terminal.env['TRACEGRADE_READ_TOKEN']}"}

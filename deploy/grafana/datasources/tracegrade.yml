@@ -1,4 +1,4 @@
-# Grafana fills in both addresses from its environment; docs/dashboards.md says how to set them.
+# Grafana fills in both addresses from its environment; docs/alerts.md says how to set them.
 apiVersion: 1
 
 datasources:

@@ -43,7 +43,7 @@ def test_every_alert_has_a_runbook_entry():
 def test_the_runbook_page_links_only_to_itself_and_names_the_manuals_other_pages():
     page = runbook_html()
     assert {f'id="{target[1:]}"' in page for target in re.findall(r'href="([^"]*)"', page)} == {True}
-    assert "read token (<code>docs/access.md#clients</code>)" in page
+    assert "read token (<code>docs/security.md#clients</code>)" in page
 
 
 def objective_alert(name, severity, target, **agent_labels):

@@ -11,7 +11,7 @@ CONNECT = (
     "Give the agent a TracerProvider with an OTLP exporter, and set OTEL_EXPORTER_OTLP_ENDPOINT to the OTLP/HTTP "
     "address that `tracegrade serve` printed."
 )
-INSTRUMENT = "If this service runs an agent, turn on its framework's instrumentation: see docs/frameworks.md."
+INSTRUMENT = "If this service runs an agent, turn on its framework's instrumentation: see docs/connecting.md."
 CUT_SHORT = (
     "Unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT, and set "
     "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000."
