@@ -103,7 +103,7 @@ def test_a_busy_default_port_gives_way_to_any_free_one():
 
 
 def test_the_live_view_draws_the_fall_and_shows_reasons_as_text():
-    watch = Watch(client=None)
+    watch = Watch(target=None)
     for passed, failed in [(0, 0), (200, 0), (250, 150)]:
         outcomes = Counter({("grounding", "pass"): passed, ("grounding", "fail"): failed})
         watch.history.append(Counts(passed + failed, outcomes))

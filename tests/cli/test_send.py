@@ -14,8 +14,7 @@ from tests.support.spans import TRACE_ID, chat, log, lookup_turn
 from tests.support.trace_files import json_lines
 from tests.support.turns import turn
 from tracegrade.cli.sending.batches import batched
-from tracegrade.cli.sending.endpoint import Endpoint
-from tracegrade.cli.sending.sender import Sender, UndeliveredError
+from tracegrade.cli.sending.sender import Endpoint, Sender, UndeliveredError
 from tracegrade.ingest.files.notes import Notes
 from tracegrade.ingest.files.payload import Payload
 from tracegrade.ingest.otlp.chunks import Signal

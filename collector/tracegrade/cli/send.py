@@ -52,8 +52,7 @@ def send(files: tuple[Path, ...], url: str, headers: dict[str, str]) -> None:
     from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
     from tracegrade.cli.sending.batches import batched
-    from tracegrade.cli.sending.endpoint import Endpoint
-    from tracegrade.cli.sending.sender import Sender, UndeliveredError
+    from tracegrade.cli.sending.sender import Endpoint, Sender, UndeliveredError
     from tracegrade.ingest.files import read_payloads
     from tracegrade.ingest.files.notes import Notes, to_stderr
     from tracegrade.ingest.files.payload import Payload

@@ -12,7 +12,7 @@ from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.criteria import read_checks
 from tracegrade_evals.evalset.document import EvalsetError, field_name, read_json, validated
 from tracegrade_evals.invocation import Reference, Rubric, ToolCall
-from tracegrade_evals.reference.compared_calls import FRAMEWORK_CALLS, HANDOFF_TOOL
+from tracegrade_evals.reference.call_comparison import FRAMEWORK_CALLS, HANDOFF_TOOL
 
 _EXPORTED_ID = re.compile("([0-9a-f]{32})[0-9a-f]{16}")
 

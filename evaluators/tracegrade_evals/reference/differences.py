@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.reference.alignment import Step, is_same, named_args
-from tracegrade_evals.reference.compared_calls import ComparedCalls
+from tracegrade_evals.reference.call_comparison import ComparedCalls
 from tracegrade_evals.result import Evidence, Score
 
 CODES = ("missing_call", "wrong_arguments", "wrong_order", "extra_call")

@@ -12,7 +12,7 @@ from tracegrade_evals.reference.adk_options import MatchType, without_interim_op
 from tracegrade_evals.reference.alignment import named_args
 from tracegrade_evals.reference.args_matcher import ArgsMatcher
 from tracegrade_evals.reference.assignment import best_assignment
-from tracegrade_evals.reference.compared_calls import CallComparison, ComparedCalls
+from tracegrade_evals.reference.call_comparison import CallComparison, ComparedCalls
 from tracegrade_evals.reference.differences import Difference, explained
 from tracegrade_evals.result import Score, Skip
 

@@ -6,7 +6,7 @@ from pydantic import model_validator
 
 from tracegrade_evals.reference.adk_options import MatchType, without_interim_option
 from tracegrade_evals.reference.alignment import align_calls
-from tracegrade_evals.reference.compared_calls import CallComparison, ComparedCalls
+from tracegrade_evals.reference.call_comparison import CallComparison, ComparedCalls
 from tracegrade_evals.reference.differences import CODES, differences_in, explained
 from tracegrade_evals.result import Score
 

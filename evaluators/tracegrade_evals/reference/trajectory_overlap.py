@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from tracegrade_evals.reference.adk_options import MatchType
 from tracegrade_evals.reference.alignment import align_calls, is_same
-from tracegrade_evals.reference.compared_calls import CallComparison, ComparedCalls
+from tracegrade_evals.reference.call_comparison import CallComparison, ComparedCalls
 from tracegrade_evals.reference.differences import CODES, differences_in, explained
 from tracegrade_evals.result import Score
 

@@ -7,7 +7,6 @@ import contextlib
 import math
 import time
 
-import aiohttp
 import click
 from rich.console import Console
 from rich.live import Live
@@ -30,17 +29,15 @@ _PATIENCE_SECONDS = 60
 async def play(console: Console, target: Target, seconds: float) -> None:
     """Run each release for half the time, and print the summary."""
     ticks = min(math.ceil(seconds / 2 / _TICK_SECONDS), _MOST_TICKS_PER_RELEASE)
-    base_url = target.web_url.rstrip("/") + "/"
-    async with aiohttp.ClientSession(base_url, headers=target.read_headers, raise_for_status=True) as client:
-        watch = Watch(client)
-        with contextlib.ExitStack() as stack:
-            view: LiveView | ProgressLines = ProgressLines(console)
-            if console.is_interactive:
-                view = LiveView(stack.enter_context(Live(console=console, auto_refresh=False)), 2 * ticks)
-            before = await _run_release(HEALTHY, target, seconds / 2, ticks, watch, view)
-            after = await _run_release(REGRESSED, target, seconds / 2, ticks, watch, view)
-        examples = [await watch.example(REGRESSED.version, name) for name in after.evaluators]
-        regressions = await watch.regressions()
+    watch = Watch(target)
+    with contextlib.ExitStack() as stack:
+        view: LiveView | ProgressLines = ProgressLines(console)
+        if console.is_interactive:
+            view = LiveView(stack.enter_context(Live(console=console, auto_refresh=False)), 2 * ticks)
+        before = await _run_release(HEALTHY, target, seconds / 2, ticks, watch, view)
+        after = await _run_release(REGRESSED, target, seconds / 2, ticks, watch, view)
+    examples = [await watch.example(REGRESSED.version, name) for name in after.evaluators]
+    regressions = await watch.regressions()
     console.print(summary(before, after, [example for example in examples if example]))
     console.print(verdict(regressions))
 

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import asyncio
 
-import aiohttp
 import click
 
 from tracegrade.cli.api_client import call_api
 from tracegrade.cli.demo.story import play
 from tracegrade.cli.demo.target import Target
 from tracegrade.cli.options import authorization
-from tracegrade.cli.sending.endpoint import Endpoint
-from tracegrade.cli.sending.sender import Sender
+from tracegrade.cli.sending.sender import Endpoint, Sender
 from tracegrade.cli.terminal import console
-from tracegrade.errors import InputError
 from tracegrade.ingest.files.notes import Notes, to_stderr
 from tracegrade.regression.report import RegressionList
 from tracegrade.service.access.tokens import READ, REVIEW, SEND
@@ -31,9 +28,4 @@ def visit(otlp_url: str, web_url: str, seconds: float) -> None:
         f"A bad release ships halfway through the {seconds:g} s. Ctrl-C stops the demo.\n",
         err=True,
     )
-    try:
-        asyncio.run(play(console(), Target(endpoint.url, web_url, send_headers, read_headers), seconds))
-    except aiohttp.ClientResponseError as error:
-        raise InputError(f"{web_url} answered HTTP {error.status}") from None
-    except (aiohttp.ClientError, TimeoutError) as error:
-        raise click.ClickException(f"lost touch with {web_url}: {error}") from None
+    asyncio.run(play(console(), Target(endpoint.url, web_url, send_headers, read_headers), seconds))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections import Counter
 from dataclasses import dataclass, field
+from urllib.parse import urlencode
 
-import aiohttp
 import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
+from tracegrade.cli.api_client import fetch
 from tracegrade.cli.demo.agent import SERVICE
+from tracegrade.cli.demo.target import Target
 from tracegrade.regression.report import RegressionList, RegressionReport
 
 _FAILURES_READ = 4
@@ -51,16 +54,15 @@ class Failure:
 
 
 class Watch:
-    def __init__(self, client: aiohttp.ClientSession) -> None:
-        self._client = client
+    def __init__(self, target: Target) -> None:
+        self._target = target
         self.history: list[Counts] = []
         self.failures: list[Failure] = []
         """Newest first."""
 
     async def refresh(self, version: str) -> None:
         """Read the counters, and that version's latest failures."""
-        async with self._client.get("metrics") as reply:
-            self.history.append(_counts(await reply.text()))
+        self.history.append(_counts((await self._get("/metrics")).decode()))
         self.failures = await self._failures(version=version, limit=str(_FAILURES_READ))
 
     async def example(self, version: str, evaluator: str) -> Failure | None:
@@ -68,18 +70,22 @@ class Watch:
         return next((failure for failure in found if failure.evaluator == evaluator), None)
 
     async def regressions(self) -> list[RegressionReport]:
-        async with self._client.get("api/v1/regressions", params={"service": SERVICE, "active": "true"}) as reply:
-            return msgspec.json.decode(await reply.read(), type=RegressionList).regressions
+        body = await self._get("/api/v1/regressions", service=SERVICE, active="true")
+        return msgspec.json.decode(body, type=RegressionList).regressions
 
     async def _failures(self, **filters: str) -> list[Failure]:
-        query = {"service": SERVICE, "outcome": "fail", **filters}
-        async with self._client.get("api/v1/invocations", params=query) as reply:
-            return [
-                Failure(result["evaluator"], result["reason"], invocation["trace_id"])
-                for invocation in (await reply.json())["invocations"]
-                for result in invocation["results"]
-                if result["outcome"] == "fail"
-            ]
+        body = await self._get("/api/v1/invocations", service=SERVICE, outcome="fail", **filters)
+        return [
+            Failure(result["evaluator"], result["reason"], invocation["trace_id"])
+            for invocation in msgspec.json.decode(body)["invocations"]
+            for result in invocation["results"]
+            if result["outcome"] == "fail"
+        ]
+
+    async def _get(self, path: str, **query: str) -> bytes:
+        # In a thread, because the demo's own service answers on this event loop.
+        target = self._target
+        return await asyncio.to_thread(fetch, target.web_url, f"{path}?{urlencode(query)}", target.read_headers)
 
     def recent_rate(self, evaluator: str, at: int | None = None) -> float | None:
         """The pass rate up to that reading, over enough scores to be steady."""

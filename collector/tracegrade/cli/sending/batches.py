@@ -9,11 +9,13 @@ from tracegrade.ingest.files.payload import Payload
 from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.ingest.otlp.envelope import Envelope
 
-BATCH_BYTES = 2 << 20
+MAX_BATCH_BYTES = 2 << 20
 
 
 @dataclass(slots=True)
 class Batch:
+    """The spans, or the log records, of one OTLP request."""
+
     signal: Signal
     items: list[tuple[bytes, bytes, bytes]] = field(default_factory=list)
     """Each encoded span or log record, after its resource and scope."""
@@ -33,26 +35,26 @@ class Batch:
         return Batch(self.signal, self.items[:middle]), Batch(self.signal, self.items[middle:])
 
 
-def batched(payloads: Iterable[Payload], most_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
-    """An item that is over the bound by itself travels alone."""
-    filling = {signal: Batch(signal) for signal in (Signal.LOGS, Signal.TRACES)}
+def batched(payloads: Iterable[Payload], max_bytes: int = MAX_BATCH_BYTES) -> Iterator[Batch]:
+    """Yield batches of at most `max_bytes`. A larger item gets a batch to itself."""
+    pending = {signal: Batch(signal) for signal in (Signal.LOGS, Signal.TRACES)}
     sizes = dict.fromkeys(Signal, 0)
     for payload in payloads:
         signal = payload.signal
         for entry in _entries(payload.body):
             size = sum(map(len, entry))
-            if sizes[signal] and sizes[signal] + size > most_bytes:
-                yield filling[signal]
-                filling[signal], sizes[signal] = Batch(signal), 0
-            filling[signal].items.append(entry)
+            if sizes[signal] and sizes[signal] + size > max_bytes:
+                yield pending[signal]
+                pending[signal], sizes[signal] = Batch(signal), 0
+            pending[signal].items.append(entry)
             sizes[signal] += size
-    yield from (batch for batch in filling.values() if batch.items)
+    yield from (batch for batch in pending.values() if batch.items)
 
 
 def _entries(body: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
-    for resourced in Envelope.FromString(body).resources:
-        resource = resourced.resource
-        for scoped in resourced.scopes:
-            scope = scoped.scope
-            for item in scoped.items:
+    for resource_group in Envelope.FromString(body).resources:
+        resource = resource_group.resource
+        for scope_group in resource_group.scopes:
+            scope = scope_group.scope
+            for item in scope_group.items:
                 yield resource, scope, item

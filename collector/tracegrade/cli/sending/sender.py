@@ -1,32 +1,38 @@
-"""Delivers batches as the OTLP specification asks, and explains a port that takes none."""
+"""Delivers batches over OTLP/HTTP, with the specification's retries, and diagnoses a wrong address.
+
+The SDK's exporter is not used, because it takes only its own spans and hides partial successes.
+"""
 
 from __future__ import annotations
 
 import gzip
-import ssl
+import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
-from http.client import BadStatusLine, HTTPException
+from urllib.parse import quote, urlsplit
 
 from google.protobuf.message import DecodeError
 from google.rpc import status_pb2
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_exponential
 
+from tracegrade.cli.api_client import describe_failure
 from tracegrade.cli.sending.batches import Batch
-from tracegrade.cli.sending.endpoint import Endpoint, Reply
-from tracegrade.cli.sending.tls_trouble import tls_trouble
 from tracegrade.errors import InputError
 from tracegrade.ingest.files.notes import Notes
 from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.service.access.tokens import SEND
 from tracegrade.text import printable
+from tracegrade_evals.http import HttpError, HttpResponse, request
 
 _RETRYABLE = (429, 502, 503, 504)
-_PATIENCE_SECONDS = 120
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 10
+_REQUEST_TIMEOUT_SECONDS = 60
+_MAX_RETRY_SECONDS = 120
+_MIN_WAIT_SECONDS = 0.5
+_BACKOFF = wait_exponential(multiplier=_MIN_WAIT_SECONDS, max=10)
+_PROTOBUF_HEADERS = {"Content-Type": "application/x-protobuf", "Content-Encoding": "gzip"}
 _USE_HTTP_PORT = "Use the OTLP/HTTP port, which is 4318 by default."
 
 
@@ -34,7 +40,42 @@ class UndeliveredError(Exception):
     """The service was there, but refused a batch or stopped answering."""
 
 
+class _RetryableError(Exception):
+    """A failed attempt that the specification allows to be repeated."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Endpoint:
+    """An OTLP/HTTP address. It follows no redirect and uses no proxy, so traces and headers go nowhere else."""
+
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        try:
+            parts = urlsplit(url if "://" in url else f"http://{url}")
+            valid = parts.scheme in ("http", "https") and (parts.hostname or "").encode("idna") and parts.port != 0
+        except ValueError:
+            valid = False
+        if not valid or re.search(r"[\0- ]", url):
+            raise InputError("--endpoint must be a URL such as http://127.0.0.1:4318")
+        if parts.username is not None or parts.query:
+            raise InputError("--endpoint takes no user name or query; pass credentials with --header")
+        base_path = quote(re.sub(r"(/v1/(traces|logs))?/*$", "", parts.path), safe="/%")
+        self.url = f"{parts.scheme}://{parts.netloc}{base_path}"
+        self._headers = headers
+
+    def post(self, path: str, gzipped: bytes) -> HttpResponse:
+        headers = {**self._headers, **_PROTOBUF_HEADERS}
+        return request(self.url + path, gzipped, headers=headers, timeout=_REQUEST_TIMEOUT_SECONDS)
+
+    def get(self, path: str) -> HttpResponse:
+        return request(self.url + path, headers=self._headers, timeout=_REQUEST_TIMEOUT_SECONDS)
+
+
 class Sender:
+    """Sends batches to an endpoint, and counts the spans and log records that it accepts and rejects."""
+
     def __init__(self, endpoint: Endpoint, notes: Notes, sleep: Callable[[float], None] = time.sleep) -> None:
         self._endpoint, self._notes, self._sleep = endpoint, notes, sleep
         self.accepted: Counter[Signal] = Counter()
@@ -44,36 +85,36 @@ class Sender:
         """Send an empty request, so that a wrong address fails at once and is not retried."""
         url = self._endpoint.url
         try:
-            reply = self._endpoint.post("/v1/traces", gzip.compress(b""))
-        except ConnectionRefusedError:
-            raise InputError(f"nothing is listening at {url}. Start `tracegrade serve`, or set --endpoint.") from None
-        except (BadStatusLine, ConnectionError):
-            guess = "it may be the gRPC port" + (", or need https://" if url.startswith("http:") else "")
-            raise InputError(f"{url} does not speak HTTP/1.1; {guess}. {_USE_HTTP_PORT}") from None
-        except ssl.SSLError as error:
-            raise InputError(f"cannot reach {url}: {tls_trouble(error)}") from None
-        except (OSError, HTTPException) as error:
-            raise InputError(f"cannot reach {url}: {error}") from None
-        if reply.status in (401, 403, 404, 405) and self._is_web_port():
+            response = self._endpoint.post("/v1/traces", gzip.compress(b""))
+        except HttpError as error:
+            message = f"cannot reach {url}: {describe_failure(error)}"
+            if error.kind == "refused":
+                message = f"nothing is listening at {url}. Start `tracegrade serve`, or set --endpoint."
+            elif error.kind == "protocol":
+                guess = "it may be the gRPC port" + (", or need https://" if url.startswith("http:") else "")
+                message = f"{url} does not speak HTTP/1.1; {guess}. {_USE_HTTP_PORT}"
+            raise InputError(message) from None
+        if response.status in (401, 403, 404, 405) and self._is_web_port():
             raise InputError(f"{url} looks like the web port, which takes no traces. {_USE_HTTP_PORT}")
-        if reply.status in (401, 403):
-            raise InputError(f"{url} answered {_described(reply)}. Set {SEND}, or pass credentials with --header.")
-        if reply.status in (404, 405) or 300 <= reply.status < 400:
-            raise InputError(f"{url}/v1/traces answered {_described(reply)}. {_USE_HTTP_PORT}")
+        if response.status in (401, 403):
+            raise InputError(f"{url} answered {_status_text(response)}. Set {SEND}, or pass credentials with --header.")
+        if response.status in (404, 405) or 300 <= response.status < 400:
+            raise InputError(f"{url}/v1/traces answered {_status_text(response)}. {_USE_HTTP_PORT}")
 
     def send(self, batch: Batch) -> None:
-        reply = self._post(batch)
+        """Deliver the batch, halving it while it is too large, or raise UndeliveredError."""
+        response = self._post(batch)
         count = len(batch.items)
-        if reply.status == 413 and count > 1:
+        if response.status == 413 and count > 1:
             for half in batch.halves():
                 self.send(half)
             return
-        if reply.status == 413:
-            rejected, message = 1, _described(reply)
-        elif 200 <= reply.status < 300:
-            rejected, message = _partial_success(reply)
+        if response.status == 413:
+            rejected, message = 1, _status_text(response)
+        elif 200 <= response.status < 300:
+            rejected, message = _partial_success(response)
         else:
-            raise UndeliveredError(f"{self._endpoint.url}/v1/{batch.signal} answered {_described(reply)}")
+            raise UndeliveredError(f"{self._endpoint.url}/v1/{batch.signal} answered {_status_text(response)}")
         rejected = max(0, min(rejected, count))
         self.accepted[batch.signal] += count - rejected
         self.rejected[batch.signal] += rejected
@@ -82,53 +123,63 @@ class Sender:
         elif message:
             self._notes.add("remarks", f"The service warns: {message}")
 
-    def _post(self, batch: Batch) -> Reply:
-        body = gzip.compress(batch.encode(), compresslevel=3)
-        spent, backoff = 0.0, _FIRST_WAIT
-        while True:
-            began, asked = time.monotonic(), 0.0
-            try:
-                reply = self._endpoint.post(f"/v1/{batch.signal}", body)
-                if reply.status not in _RETRYABLE:
-                    return reply
-                trouble, asked = _described(reply), _seconds(reply.retry_after)
-            except (OSError, HTTPException) as error:
-                trouble = printable(str(error)[:200])
-            wait = max(asked, _FIRST_WAIT) if asked else backoff
-            spent += time.monotonic() - began + wait
-            if spent > _PATIENCE_SECONDS:
-                raise UndeliveredError(
-                    f"{self._endpoint.url} will take nothing within {_PATIENCE_SECONDS} s: {trouble}"
-                )
-            self._sleep(wait)
-            backoff = min(backoff * 2, _LONGEST_WAIT)
+    def _post(self, batch: Batch) -> HttpResponse:
+        retrying = Retrying(
+            sleep=self._sleep,
+            retry=retry_if_exception_type(_RetryableError),
+            wait=_retry_delay,
+            stop=_out_of_time,
+            reraise=True,
+        )
+        try:
+            return retrying(self._post_once, f"/v1/{batch.signal}", gzip.compress(batch.encode(), compresslevel=3))
+        except _RetryableError as error:
+            url = self._endpoint.url
+            raise UndeliveredError(f"{url} will take nothing within {_MAX_RETRY_SECONDS} s: {error}") from None
+
+    def _post_once(self, path: str, body: bytes) -> HttpResponse:
+        try:
+            response = self._endpoint.post(path, body)
+        except HttpError as error:
+            raise _RetryableError(describe_failure(error)) from None
+        if response.status in _RETRYABLE:
+            raise _RetryableError(_status_text(response), response.retry_after)
+        return response
 
     def _is_web_port(self) -> bool:
-        with suppress(OSError, HTTPException):
+        with suppress(HttpError):
             # A refusal names the variable for the read token, so it is recognised too.
             return b"tracegrade_" in self._endpoint.get("/metrics").body.lower()
         return False
 
 
-def _seconds(retry_after: str | None) -> float:
-    """The header holds a number of seconds or a date."""
-    try:
-        text = (retry_after or "").strip()
-        return float(text) if text.isdigit() else max(0, parsedate_to_datetime(text).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return 0
+def _retry_delay(state: RetryCallState) -> float:
+    """Wait as long as the server asked, or else back off exponentially."""
+    error = state.outcome and state.outcome.exception()
+    if isinstance(error, _RetryableError) and error.retry_after:
+        return max(error.retry_after, _MIN_WAIT_SECONDS)
+    return _BACKOFF(state)
 
 
-def _partial_success(reply: Reply) -> tuple[int, str]:
-    """The answer to logs has the same fields as the answer to spans."""
+def _out_of_time(state: RetryCallState) -> bool:
+    """Whether the next attempt would start after the limit on a batch's retries."""
+    return max(state.seconds_since_start or 0, state.idle_for) + state.upcoming_sleep > _MAX_RETRY_SECONDS
+
+
+def _protobuf_body(response: HttpResponse) -> bytes:
+    return response.body if "protobuf" in response.headers.get("Content-Type", "") else b""
+
+
+def _partial_success(response: HttpResponse) -> tuple[int, str]:
+    """Return the number of rejected items, and why. The responses to logs and to spans have the same fields."""
     with suppress(DecodeError):
-        partial = ExportTraceServiceResponse.FromString(reply.body if reply.is_protobuf else b"").partial_success
+        partial = ExportTraceServiceResponse.FromString(_protobuf_body(response)).partial_success
         return partial.rejected_spans, partial.error_message[:300]
     return 0, ""
 
 
-def _described(reply: Reply) -> str:
+def _status_text(response: HttpResponse) -> str:
     with suppress(DecodeError):
-        if reply.is_protobuf and (message := status_pb2.Status.FromString(reply.body).message):
-            return f"HTTP {reply.status} ({printable(message[:300])})"
-    return f"HTTP {reply.status}"
+        if message := status_pb2.Status.FromString(_protobuf_body(response)).message:
+            return f"HTTP {response.status} ({printable(message[:300])})"
+    return f"HTTP {response.status}"

@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from tracegrade_evals import Invocation, Need, Reference
-from tracegrade_evals.reference.alignment import align_calls
-from tracegrade_evals.reference.compared_calls import compared_calls
+from tracegrade_evals.reference import align_calls, compared_calls
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import msgspec
 from tracegrade.workflows.export.conversations import KnownTurn
 from tracegrade.workflows.export.failures import part_at_fault, rubrics_for
 from tracegrade_evals import Need, Rubric, ToolCall, Turn
-from tracegrade_evals.reference.compared_calls import FRAMEWORK_CALLS
+from tracegrade_evals.reference import FRAMEWORK_CALLS
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from tracegrade.errors import InputError
 from tracegrade.workflows.gate.caller import Caller, CallError, find_function
 from tracegrade_evals import Case, Invocation, Outcome, Reference, Result
 from tracegrade_evals.evalset import Criterion
-from tracegrade_evals.reference.alignment import named_args
+from tracegrade_evals.reference import named_args
 
 
 class AdkMetric:

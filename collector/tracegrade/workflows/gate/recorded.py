@@ -16,7 +16,7 @@ from tracegrade.workflows.gate.runs import Run
 from tracegrade.workflows.score import graded_store
 from tracegrade_evals import Case, Completed, Invocation
 from tracegrade_evals.evalset import CaseIndex, Match
-from tracegrade_evals.reference.compared_calls import compared_calls
+from tracegrade_evals.reference import compared_calls
 
 
 def from_files(paths: Iterable[Path], wanted: Filter) -> Iterator[Invocation]:

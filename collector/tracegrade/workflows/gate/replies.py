@@ -11,7 +11,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from tracegrade_evals import Invocation, ToolCall
-from tracegrade_evals.reference.compared_calls import HANDOFF_TOOL
+from tracegrade_evals.reference import HANDOFF_TOOL
 
 _ANSWER = ("answer", "final_response", "response", "output", "content", "text")
 _CALLS = ("tool_calls", "tool_uses", "calls", "tools")

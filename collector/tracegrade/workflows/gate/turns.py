@@ -8,8 +8,7 @@ from tracegrade.workflows.gate.plan import is_blank_draft, reference_of
 from tracegrade.workflows.gate.report import Call, Step, TurnReport
 from tracegrade.workflows.gate.runs import Run
 from tracegrade_evals import Case, Invocation, Reference, ToolCall
-from tracegrade_evals.reference.alignment import align_calls
-from tracegrade_evals.reference.compared_calls import compared_calls
+from tracegrade_evals.reference import align_calls, compared_calls
 
 
 def turns_of(case: Case, run: Run) -> list[TurnReport]:

@@ -17,7 +17,7 @@ from tracegrade.service.web.review_input import LONGEST_NOTE, LONGEST_RESPONSE, 
 from tracegrade.store.reviews import ExpectedCall, Review
 from tracegrade.workflows.invocation_json import timestamp
 from tracegrade_evals import Invocation, Reference, ToolCall
-from tracegrade_evals.reference.compared_calls import compared_calls
+from tracegrade_evals.reference import compared_calls
 from tracegrade_evals.validation import describe_errors
 
 _MOST_ARGUMENT_TEXT = 500_000
