@@ -1,4 +1,4 @@
-"""Finds the evaluator that a config's `type` names."""
+"""Finds the evaluator that a config's `type` names, and other users' code by name."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from importlib.metadata import entry_points
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.evaluator import Evaluator
@@ -21,7 +22,7 @@ ENTRY_POINT_GROUP = "tracegrade.evaluators"
 
 
 class LoadError(Exception):
-    """The message names the cause."""
+    """An evaluator or function could not be loaded. The message names the cause."""
 
 
 def installed_names() -> list[str]:
@@ -32,13 +33,7 @@ def find_evaluator(type_name: str, folder: Path) -> type[Evaluator]:
     """Resolve a built-in or installed name, `FILE.py:NAME` or `MODULE:NAME`, looking for the last two in `folder`."""
     if type_name in BUILT_IN:
         return BUILT_IN[type_name]
-    source, colon, attribute = type_name.rpartition(":")
-    if not colon:
-        source, attribute = _installed(type_name)
-    try:
-        found = attrgetter(attribute)(import_source(source, folder))
-    except AttributeError:
-        raise LoadError(f"{source} has no {attribute!r}") from None
+    found = load_object(type_name if ":" in type_name else _installed(type_name), folder)
     if isinstance(found, type) and issubclass(found, Evaluator):
         if found.evaluate is Evaluator.evaluate:
             raise LoadError(f"{type_name} does not implement evaluate()")
@@ -51,22 +46,32 @@ def find_evaluator(type_name: str, folder: Path) -> type[Evaluator]:
         raise LoadError(f"{type_name} cannot be an evaluator: {error}") from error
 
 
-def _installed(name: str) -> tuple[str, str]:
+def load_object(name: str, folder: Path) -> Any:
+    """Import and return what `FILE.py:NAME` or `MODULE:NAME` names, looking for it in `folder` too."""
+    source, _, attribute = name.rpartition(":")
+    try:
+        return attrgetter(attribute)(_import_source(source, folder))
+    except AttributeError:
+        raise LoadError(f"{source} has no {attribute!r}") from None
+
+
+def _installed(name: str) -> str:
+    """Return the `MODULE:NAME` that an installed package registers under that name."""
     for entry_point in entry_points(group=ENTRY_POINT_GROUP, name=name):
-        return entry_point.module, entry_point.attr or name
+        return f"{entry_point.module}:{entry_point.attr or name}"
     close = difflib.get_close_matches(name, [*BUILT_IN, *installed_names()], 1)
     advice = f"did you mean {close[0]}?" if close else "name your own as FILE.py:NAME or MODULE:NAME"
     raise LoadError(f"there is no evaluator {name!r}; {advice}")
 
 
-def import_source(source: str, folder: Path) -> ModuleType:
+def _import_source(source: str, folder: Path) -> ModuleType:
     file = (folder / source).resolve() if source.endswith(".py") else None
     if file and not file.is_file():
         raise LoadError(f"there is no file {file}")
     if (search := str(file.parent if file else folder)) not in sys.path:
         sys.path.append(search)
     try:
-        # Standard output is for results.
+        # Send what the module prints to standard error, as standard output is for results.
         with contextlib.redirect_stdout(sys.stderr):
             return _import_file(file) if file else importlib.import_module(source)
     except (Exception, SystemExit) as error:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from tracegrade_evals.aggregate import Aggregate
 from tracegrade_evals.analysis.turn import Analysis
@@ -15,6 +15,7 @@ from tracegrade_evals.invocation import Invocation, Reference
 from tracegrade_evals.result import Result
 
 EvaluatorLike = Evaluator | type[Evaluator] | Callable[..., Any]
+_Step = TypeVar("_Step")
 
 
 def evaluate(
@@ -26,17 +27,29 @@ def evaluate(
 
     Each may be an instance, a class or a plain function; a mapping gives them other names. Exceptions propagate.
     """
-    results: dict[str, Result] = {}
-    analysis = Analysis(invocation)
     named = by_name(ON_BY_DEFAULT if evaluators is None else evaluators)
-    for name, each in sorted(named.items(), key=lambda pair: isinstance(pair[1], Aggregate)):
-        if isinstance(each, Aggregate):
-            if absent := [part for part in each.weights if part not in results]:
-                raise ValueError(f"{name} combines {absent[0]}, which is not among the evaluators before it")
-            result = each.combine(results.values())
-        else:
-            result = each.call_with(analysis, reference)
-        results[name] = dataclasses.replace(result, evaluator=name)
+
+    def run_one(name: str, analysis: Analysis, earlier: Sequence[Result]) -> Result:
+        evaluator = named[name]
+        if not isinstance(evaluator, Aggregate):
+            return dataclasses.replace(evaluator.call_with(analysis, reference), evaluator=name)
+        done = {result.evaluator for result in earlier}
+        if absent := [part for part in evaluator.weights if part not in done]:
+            raise ValueError(f"{name} combines {absent[0]}, which is not among the evaluators before it")
+        return dataclasses.replace(evaluator.combine(earlier), evaluator=name)
+
+    aggregates_last = sorted(named, key=lambda name: isinstance(named[name], Aggregate))
+    return {result.evaluator: result for result in run_in_order(aggregates_last, invocation, run_one)}
+
+
+def run_in_order(
+    steps: Iterable[_Step], invocation: Invocation, run: Callable[[_Step, Analysis, Sequence[Result]], Result]
+) -> list[Result]:
+    """Call `run` for each step with one shared analysis of the invocation, and the results of the steps before it."""
+    analysis = Analysis(invocation)
+    results: list[Result] = []
+    for step in steps:
+        results.append(run(step, analysis, results))
     return results
 
 

@@ -1,3 +1,4 @@
+import contextvars
 import json
 import time
 from pathlib import Path
@@ -8,8 +9,9 @@ from tests.support import otlp
 from tests.support.service import Service, run
 from tests.support.turns import turn
 from tracegrade.config import Config
-from tracegrade.grading.allowance import Allowance
 from tracegrade.grading.grader import Grader
+from tracegrade.grading.time_limits import LostTimeBudget
+from tracegrade.heartbeat import on_heartbeat
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade_evals import DataLeak, Invocation, ToolLoops
 
@@ -56,13 +58,12 @@ def test_a_wait_that_is_interrupted_leaves_no_reply_for_the_next_invocation():
         raise StoreUnavailableError
 
     config = Config.model_validate({"evaluators": {"faulty": {**CONFIG["evaluators"]["faulty"], "timeout_seconds": 9}}})
-    actions = [lambda: None]
-    with Grader(config, lambda: actions[-1]()).running() as grader:
+    with Grader(config).running() as grader:
         assert grader.grade(Invocation(user_text="behave")).results[-1].passed
-        actions.append(store_is_down)
+        in_a_worker = contextvars.copy_context()
+        in_a_worker.run(on_heartbeat, store_is_down)
         with pytest.raises(StoreUnavailableError):
-            grader.grade(Invocation(user_text="dawdle"))
-        actions.pop()
+            in_a_worker.run(grader.grade, Invocation(user_text="dawdle"))
         assert grader.grade(Invocation(user_text="behave")).results[-1].passed
 
 
@@ -78,11 +79,11 @@ def test_a_built_in_evaluator_that_hangs_or_raises_is_an_error_too(monkeypatch):
 
 def test_an_evaluator_that_always_hangs_gets_about_a_tenth_of_the_time():
     now = wasted = 0.0
-    allowance = Allowance(5, lambda: now)
+    budget = LostTimeBudget(5, lambda: now)
     while now < 10_000:
-        if allowance.spent:
+        if budget.spent:
             now += 0.1
         else:
             now, wasted = now + 5, wasted + 5
-            allowance.waste(5)
+            budget.charge(5)
     assert 1000 <= wasted <= 1030

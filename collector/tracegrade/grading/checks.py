@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.errors import InputError
-from tracegrade_evals import Aggregate, Evaluator, Judge
+from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Outcome, Result
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
@@ -22,6 +22,7 @@ from tracegrade_evals.validation import describe_errors
 _NAME = re.compile(r"\w[\w.\-]{0,63}")
 _JUDGE_SAMPLE_RATE = 0.1
 _SLOW_TIMEOUT_SECONDS = 120.0
+_MAX_REASON_LENGTH = 500
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,36 @@ class Check:
 
     @property
     def lane(self) -> str:
-        """What its slow jobs wait on."""
+        """The queue of its slow jobs: one for each judge's endpoint, and one for each other evaluator."""
         if self.judge is None:
             return self.name
         url = urlsplit(self.judge.base_url)
         return f"{self.judge.model}@{url.netloc.rpartition('@')[2]}{url.path}"
+
+    def applies_to(self, invocation: Invocation) -> bool:
+        return self.entry.where is None or self.entry.where.matches(invocation)
+
+    def label(self, result: Result) -> Result:
+        """Return the result under this check's name and version."""
+        if result.evaluator == self.name and result.version == self.version:
+            return result
+        return replace(result, evaluator=self.name, version=self.version)
+
+    def skip(self, code: str, reason: str) -> Result:
+        return Result(self.name, Outcome.SKIPPED, None, reason, code, version=self.version)
+
+    def error(self, code: str, reason: str) -> Result:
+        storable = reason[:_MAX_REASON_LENGTH].encode(errors="replace").decode()
+        return Result(self.name, Outcome.ERROR, None, storable, code, version=self.version)
+
+    def raised(self, error: BaseException) -> Result:
+        """Return the error result for an exception from the evaluator."""
+        if isinstance(error, JudgeError):
+            return self.error(error.code, str(error))
+        return self.error("raised", f"{type(error).__name__}: {error}")
+
+    def timed_out(self) -> Result:
+        return self.error("timed_out", f"it did not finish within {self.entry.timeout_seconds:g} s")
 
 
 def checks_of(config: Config) -> list[Check]:
@@ -67,14 +93,14 @@ def checks_of(config: Config) -> list[Check]:
         if entry.enabled:
             checks.append(make_check(config, name, entry.type or name, entry.model_extra or {}, entry, origin))
         else:
-            _find(config, entry.type or name, origin)  # A misspelt name would leave the evaluator on.
+            _find(config, entry.type or name, origin)  # Reject a misspelt name, which would switch nothing off.
     return in_running_order(checks, "evaluators")
 
 
 def make_check(
     config: Config, name: str, type_name: str, options: Mapping[str, Any], entry: EvaluatorEntry, origin: str
 ) -> Check:
-    """`origin` says where the settings were written, for the error."""
+    """Build a check, or raise an InputError that starts with `origin`, the place where it was configured."""
     if not _NAME.fullmatch(name):
         raise InputError(f"{origin}: the name {name!r} must be up to 64 letters, digits, '_', '-' or '.'")
     kind = _find(config, type_name, origin)
@@ -87,7 +113,7 @@ def make_check(
         evaluator = kind.model_validate(settings)
     except ValidationError as error:
         raise InputError(describe_errors(error, [*kind.model_fields, *EvaluatorEntry.model_fields], origin)) from error
-    return Check(name, type_name, options, evaluator, _completed(entry, evaluator, origin), evaluator.fingerprint)
+    return Check(name, type_name, options, evaluator, _with_defaults(entry, evaluator, origin), evaluator.fingerprint)
 
 
 def _judge_for(config: Config, own: object, origin: str) -> object:
@@ -101,8 +127,8 @@ def _judge_for(config: Config, own: object, origin: str) -> object:
     return {**config.judge.model_dump(exclude={"daily_tokens"}, exclude_unset=True), **(own or {})}
 
 
-def _completed(entry: EvaluatorEntry, evaluator: Evaluator, origin: str) -> EvaluatorEntry:
-    """Give it the defaults that depend on the kind of evaluator."""
+def _with_defaults(entry: EvaluatorEntry, evaluator: Evaluator, origin: str) -> EvaluatorEntry:
+    """Return the entry with the defaults that depend on the kind of evaluator."""
     if not evaluator.slow:
         if entry.escalate or entry.concurrency > 1:
             raise InputError(f"{origin}: `escalate` and `concurrency` are for slow evaluators, such as a judge")

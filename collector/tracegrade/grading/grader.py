@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
+import hashlib
 from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from tracegrade.config import Config
 from tracegrade.grading.checks import Check
-from tracegrade.grading.executor import Executor, labelled
 from tracegrade.grading.plan import Plan
-from tracegrade.grading.sampling import draw
-from tracegrade_evals import Analysis, Invocation, Need, Outcome, Reference, Result, Trigger
+from tracegrade.grading.runner import Runner, combine
+from tracegrade_evals import Invocation, Need, Outcome, Reference, Result, Trigger
 
 
 class Unscored(StrEnum):
@@ -26,11 +26,15 @@ class Unscored(StrEnum):
 
 
 class Deferred(NamedTuple):
+    """A slow check that is due, and is left to the job queue."""
+
     check: Check
     trigger: Trigger
 
 
 class Grades(NamedTuple):
+    """The results on one invocation, and the checks that are still to run."""
+
     results: tuple[Result, ...]
     unscored: Unscored | None
     reference: Reference | None
@@ -39,7 +43,9 @@ class Grades(NamedTuple):
     """The names of the results that are yet to come, leaving out those on the whole conversation."""
 
 
-class Grader(Executor):
+class Grader(Runner):
+    """A runner that chooses the checks itself, by the config's plan, sample rates and escalations."""
+
     def __init__(self, config: Config) -> None:
         super().__init__(config)
         self.plan = Plan(config)
@@ -49,42 +55,42 @@ class Grader(Executor):
         self._sample_rate = config.traces.sample_rate
         self._samples = self._sample_rate < 1 or any(check.entry.sample_rate < 1 for check in every)
 
-    def grade(self, invocation: Invocation, standing: Sequence[Result] = ()) -> Grades:
-        """Run the fast checks, and name the slow ones that are due. `standing` are results on the same input."""
+    def grade(self, invocation: Invocation, previous: Sequence[Result] = ()) -> Grades:
+        """Run the fast checks, and defer the slow ones that are due. Reuses `previous` results on this input."""
         reference, checks = self.plan.checks_for(invocation)
-        wanted = [check for check in checks if check.entry.where is None or check.entry.where.matches(invocation)]
+        wanted = [check for check in checks if check.applies_to(invocation)]
         if not wanted:
             return Grades((), Unscored.NO_EVALUATOR, reference)
-        drawn = draw(invocation) if self._samples else 0.0
-        analysis = Analysis(invocation)
-        results: list[Result] = []
+        point = _sample_point(invocation) if self._samples else 0.0
+        sampled = {check.name for check in wanted if point < self._sample_rate * check.entry.sample_rate}
+        fast = [check for check in wanted if check.name in sampled and not (check.evaluator.slow or check.aggregate)]
+        results = self.run(fast, invocation, reference)
         deferred: list[Deferred] = []
         pending: list[str] = []
         for check in wanted:
-            sampled = drawn < self._sample_rate * check.entry.sample_rate
             if check.evaluator.slow:
-                if not (sampled or _escalates(check, results)):
+                if not (check.name in sampled or _escalates(check, results)):
                     continue
-                trigger = Trigger.SAMPLE if sampled else Trigger.ESCALATION
-                if known := _known_result(check, invocation, reference, standing):
+                trigger = Trigger.SAMPLE if check.name in sampled else Trigger.ESCALATION
+                if known := _known_result(check, invocation, reference, previous):
                     results.append(dataclasses.replace(known, trigger=trigger))
                 else:
                     deferred.append(Deferred(check, trigger))
                     pending += [check.name] * (check.evaluator.scope == "invocation")
-            elif sampled and pending and _awaits(check, pending):
-                pending.append(check.name)
-            elif sampled:
-                results.append(self.run(check, analysis, reference, results))
+            elif check.aggregate and check.name in sampled:
+                if _awaits(check, pending):
+                    pending.append(check.name)
+                else:
+                    results.append(combine(check, results))
         unscored = None if deferred and not results else why_unscored(results)
         return Grades(tuple(results), None if pending else unscored, reference, tuple(deferred), tuple(pending))
 
-    def grade_wholly(self, invocation: Invocation, standing: Sequence[Result] = ()) -> Grades:
+    def grade_with_slow(self, invocation: Invocation, previous: Sequence[Result] = ()) -> Grades:
         """Like `grade`, but wait for the slow checks here."""
-        grades = self.grade(invocation, standing)
+        grades = self.grade(invocation, previous)
+        slow = self.run([each.check for each in grades.deferred], invocation, grades.reference)
         results = list(grades.results)
-        for check, trigger in grades.deferred:
-            result = self.run(check, Analysis(invocation), grades.reference, ())
-            results.append(dataclasses.replace(result, trigger=trigger))
+        results += [dataclasses.replace(r, trigger=each.trigger) for r, each in zip(slow, grades.deferred, strict=True)]
         done = {check.name for check, _ in grades.deferred}
         results += self.combine_ready([name for name in grades.pending if name not in done], results)[0]
         return Grades(tuple(results), why_unscored(results), grades.reference)
@@ -96,10 +102,19 @@ class Grader(Executor):
         for name in pending:
             check = self._aggregates.get(name)
             if check and not _awaits(check, waiting):
-                combined.append(self.run(check, Analysis(Invocation()), None, [*results, *combined]))
+                combined.append(combine(check, [*results, *combined]))
             else:
                 waiting.append(name)
         return combined, tuple(waiting)
+
+
+def _sample_point(invocation: Invocation) -> float:
+    """Hash the session or trace id to a number in [0, 1). The invocation is in every sample whose rate is above it.
+
+    Replicas and replays therefore agree, small samples nest in large ones, and conversations stay whole.
+    """
+    unit = invocation.session_id or invocation.trace_id or ""
+    return int.from_bytes(hashlib.blake2b(unit.encode(errors="replace"), digest_size=6).digest()) / 2**48
 
 
 def _escalates(check: Check, results: Sequence[Result]) -> bool:
@@ -112,16 +127,16 @@ def _awaits(check: Check, pending: Sequence[str]) -> bool:
 
 
 def _known_result(
-    check: Check, invocation: Invocation, reference: Reference | None, standing: Sequence[Result]
+    check: Check, invocation: Invocation, reference: Reference | None, previous: Sequence[Result]
 ) -> Result | None:
     """Return a slow check's result, if that can be had without running it."""
-    for result in standing:
+    for result in previous:
         if (result.evaluator, result.version) == (check.name, check.version) and result.score is not None:
             return result
     if invocation.partial:
-        return Result(check.name, Outcome.SKIPPED, None, "some spans are missing", "partial", version=check.version)
+        return check.skip("partial", "some spans are missing")
     if any(reference is None if need is Need.REFERENCE else invocation.lacks(need) for need in check.evaluator.needs):
-        return labelled(check, check.evaluator(invocation, reference))  # It skips before it would evaluate.
+        return check.label(check.evaluator(invocation, reference))  # This returns the skip without evaluating.
     return None
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import time
 from multiprocessing.connection import Connection
 
@@ -12,7 +11,6 @@ from tracegrade.config import Config
 from tracegrade.config.model import EvaluatorEntry
 from tracegrade.grading.checks import Check, checks_of, make_check
 from tracegrade.grading.child_process import Child
-from tracegrade.grading.faults import error_result, raised, timed_out
 from tracegrade.heartbeat import heartbeat
 from tracegrade_evals import Invocation, Reference, Result
 
@@ -22,6 +20,8 @@ _RESULT = msgspec.json.Decoder(Result)
 
 
 class Sandbox:
+    """A child process that runs one check at a time. It starts on first use, and again after a timeout or crash."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
         self._child: Child | None = None
@@ -29,28 +29,29 @@ class Sandbox:
         self._start_seconds = 0.0
 
     def run(self, check: Check, invocation: Invocation, reference: Reference | None) -> tuple[Result, float]:
-        """Return the result, and the seconds wasted if the process had to be ended."""
+        """Return the result, and the seconds lost if the process had to be ended."""
         started = time.monotonic()
         try:
             child = self._child or self._start()
             started = time.monotonic()
             settings = (check.name, check.evaluator.fingerprint), check.type, check.options
-            child.pipe.send((settings, None if invocation is self._sent else _bare(invocation), reference))
+            child.pipe.send((settings, None if invocation is self._sent else invocation, reference))
             self._sent = invocation
             return _RESULT.decode(self._receive(child, check.entry.timeout_seconds)), 0.0
         except TimeoutError:
             self.close()
-            result = timed_out(check)
+            result = check.timed_out()
         except (EOFError, OSError):
-            result = error_result(check, "crashed", f"its process ended with {self.close(patience=1)}")
+            result = check.error("crashed", f"its process ended with {self.close(timeout=1)}")
         except BaseException:
-            self.close()  # Or its late reply would be taken for the next invocation's.
+            self.close()  # End it, or its late reply would be taken for the next invocation's.
             raise
         return result, time.monotonic() - started + self._start_seconds
 
-    def close(self, patience: float = 0) -> str:
+    def close(self, timeout: float = 0) -> str:
+        """End the process, giving it that long to exit, and return how it ended."""
         child, self._child, self._sent = self._child, None, None
-        return child.end(patience) if child else "no start"
+        return child.end(timeout) if child else "no start"
 
     def _start(self) -> Child:
         started = time.monotonic()
@@ -69,11 +70,6 @@ class Sandbox:
         return child.pipe.recv_bytes()
 
 
-def _bare(invocation: Invocation) -> Invocation:
-    """Copy it without what built-in evaluators have cached on its turns."""
-    return dataclasses.replace(invocation, history=tuple(map(dataclasses.replace, invocation.history)))
-
-
 def _serve(pipe: Connection, config: Config) -> None:
     checks = {(check.name, check.evaluator.fingerprint): check for check in checks_of(config)}
     pipe.send_bytes(b"")
@@ -88,12 +84,12 @@ def _serve(pipe: Connection, config: Config) -> None:
             encoded = msgspec.json.encode(check.evaluator(invocation, reference), enc_hook=_as_json)
             _RESULT.decode(encoded)
         except BaseException as error:
-            encoded = msgspec.json.encode(raised(check, error))
+            encoded = msgspec.json.encode(check.raised(error))
         pipe.send_bytes(encoded)
 
 
 def _as_json(value: object) -> object:
-    """NumPy's values are common in a result's details."""
+    """Convert NumPy's values, which are common in a result's details."""
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"a result holds a {type(value).__name__}, which is not JSON")

@@ -63,7 +63,7 @@ def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True
 def _run_slow(database: Database, config: Config, grader: Grader) -> None:
     all_quiet = _END_OF_TIME + config.traces.conversation_seconds
     with closing(SlowRunner(database, config, grader, clock=lambda: all_quiet, live=False)) as runner:
-        while runner.step(patience=0.1) or runner.busy:
+        while runner.step(timeout=0.1) or runner.busy:
             pass
 
 

@@ -4,27 +4,23 @@ from __future__ import annotations
 
 import queue
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 
 from tracegrade.config import Config
 from tracegrade.grading.checks import Check
-from tracegrade.grading.faults import raised
-from tracegrade.grading.sandbox import Sandbox
-from tracegrade.grading.throttling import judge_patiently
+from tracegrade.grading.runner import Runner
 from tracegrade.store.jobs import Job
 from tracegrade.store.spending import Charge
-from tracegrade_evals import Invocation, JudgeError, Reference, Result
+from tracegrade_evals import Invocation, Reference, Result
 from tracegrade_evals.judge import JudgeRequest, metering
-
-_LOCKED_OUT_SECONDS = 30
 
 
 @dataclass(slots=True)
 class Task:
+    """A claimed job with its input and, once it has run, its result and judge requests."""
+
     job: Job
     check: Check
     invocation: Invocation
@@ -32,64 +28,51 @@ class Task:
     reserved: Charge | None = None
     result: Result | None = None
     transient: bool = False
-    """It failed in a way that waiting may mend."""
+    """Whether it ended in an error that a later attempt may not meet."""
     requests: list[JudgeRequest] = field(default_factory=list)
 
 
 class Lane:
+    """A pool of threads for the jobs of one judge's endpoint or one slow evaluator."""
+
     def __init__(self, config: Config, check: Check, on_done: Callable[[Task], None], *, live: bool) -> None:
         self.judge = check.judge
-        self.width = self.judge.max_concurrency if self.judge else check.entry.concurrency
+        self.concurrency = self.judge.max_concurrency if self.judge else check.entry.concurrency
         self.tasks: dict[Job, Task] = {}
         """Started, and not yet delivered."""
         self.over_budget = False
         self._config, self._on_done, self._live = config, on_done, live
-        self._locked_out_until = 0.0
         self._waiting: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._threads = 0
 
     @property
     def paused(self) -> bool:
-        return bool(self.judge and self.judge.paused_for) or time.monotonic() < self._locked_out_until
+        """Whether the judge's circuit breaker holds back new jobs."""
+        return self.judge is not None and not self.judge.available
 
     def start(self, task: Task) -> None:
         self.tasks[task.job] = task
         self._waiting.put(task)
-        if self._threads < min(self.width, len(self.tasks)):
+        if self._threads < min(self.concurrency, len(self.tasks)):
             self._threads += 1
             # A daemon, as a stop must not wait for a request that hangs.
             threading.Thread(target=self._work, daemon=True).start()
 
     def close(self) -> list[Task]:
-        """Return the tasks that never began."""
-        untouched = []
+        """Stop the threads, and return the tasks that never began."""
+        unstarted = []
         with suppress(queue.Empty):
             while task := self._waiting.get_nowait():
-                untouched.append(task)
+                unstarted.append(task)
         for _ in range(self._threads):
             self._waiting.put(None)
-        return untouched
+        return unstarted
 
     def _work(self) -> None:
-        sandbox = Sandbox(self._config, lambda: None)
-        try:
+        with Runner(self._config).running() as runner:
             while task := self._waiting.get():
-                try:
-                    self._run(task, sandbox)
-                except Exception as error:
-                    task.result = raised(task.check, error)
-                    task.transient = isinstance(error, JudgeError) and error.transient
-                    # This job's error names the cause. The rest are kept for when the key is mended.
-                    if isinstance(error, JudgeError) and error.code == "unauthorized":
-                        self._locked_out_until = time.monotonic() + _LOCKED_OUT_SECONDS
+                with metering() as task.requests:
+                    task.result, task.transient = runner.run_slow(
+                        task.check, task.invocation, task.reference, wait=not self._live
+                    )
                 self._on_done(task)
-        finally:
-            sandbox.close()
-
-    def _run(self, task: Task, sandbox: Sandbox) -> None:
-        if self.judge:
-            with metering() as task.requests:
-                ask = task.check.evaluator if self._live else partial(judge_patiently, task.check)
-                task.result = ask(task.invocation, task.reference)
-        else:
-            task.result, _ = sandbox.run(task.check, task.invocation, task.reference)

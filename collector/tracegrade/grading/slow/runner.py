@@ -13,8 +13,6 @@ from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
-from tracegrade.grading.executor import labelled
-from tracegrade.grading.faults import error_result
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.slow.budget import Budget
 from tracegrade.grading.slow.delivery import Delivery
@@ -31,15 +29,17 @@ from tracegrade_evals import Outcome, Result
 
 log = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 3
+_MAX_ATTEMPTS = 3
 _RETRY_SECONDS = 5
-_FIRST_ESTIMATE = 3000
-_SKIPS_AT_ONCE = 100
+_FIRST_TOKEN_ESTIMATE = 3000
+_MAX_SKIPS_PER_STEP = 100
 _CRASHED = "every attempt ended without a result"
 _OVER_BUDGET = "the judge's token budget is spent for now"
 
 
 class SlowRunner:
+    """Works through the queue of slow jobs: claims them, runs them in lanes, and stores their results."""
+
     def __init__(
         self,
         database: Database,
@@ -59,7 +59,7 @@ class SlowRunner:
         self._finished: queue.SimpleQueue[Task] = queue.SimpleQueue()
         self._lanes = {check.lane: Lane(config, check, self._finished.put, live=live) for check in grader.slow_checks}
         self._estimates: dict[str, float] = {}
-        # These survive a step that the store fails, so that nothing paid for is lost.
+        # Finished work stays here until it is stored, so that a failed write loses nothing that was paid for.
         self._unsettled: list[Task] = []
         self._results: dict[Job, Result | None] = {}
         self._requests: list[Task] = []
@@ -70,15 +70,15 @@ class SlowRunner:
     def busy(self) -> bool:
         return any(lane.tasks for lane in self._lanes.values())
 
-    def step(self, patience: float) -> Tally | None:
+    def step(self, timeout: float) -> Tally | None:
         """Start what can be started, wait that long for a result, and deliver. Returns None if nothing ended."""
         if not self._has_adopted:
             self._jobs.adopt({check.name: check.lane for check in self._grader.slow_checks}, list(self._lanes))
             self._has_adopted = True
         for name, lane in self._lanes.items():
-            if (room := lane.width - len(lane.tasks)) > 0 and not (self._live and lane.paused):
-                self._start(lane, self._jobs.claim(name, room + _SKIPS_AT_ONCE * lane.over_budget, self._clock()))
-        self._unsettled += self._collect(0 if self._results else patience)
+            if (room := lane.concurrency - len(lane.tasks)) > 0 and not (self._live and lane.paused):
+                self._start(lane, self._jobs.claim(name, room + _MAX_SKIPS_PER_STEP * lane.over_budget, self._clock()))
+        self._unsettled += self._collect(0 if self._results else timeout)
         self._settle()
         self._renew()
         if not (self._results or self._requests):
@@ -103,7 +103,8 @@ class SlowRunner:
         if lane.judge and tasks:
             now = self._clock()
             charges = [
-                charge_at(now, _account(t), int(self._estimates.get(t.check.name, _FIRST_ESTIMATE))) for t in tasks
+                charge_at(now, _account(t), int(self._estimates.get(t.check.name, _FIRST_TOKEN_ESTIMATE)))
+                for t in tasks
             ]
             admitted = self._budget.reserve(charges, now)
             for task, charge in zip(tasks, charges, strict=True):
@@ -113,8 +114,7 @@ class SlowRunner:
             if wanted:
                 lane.start(task)
             else:
-                skip = Result(task.check.name, Outcome.SKIPPED, None, _OVER_BUDGET, "budget_spent")
-                self._results[task.job] = labelled(task.check, skip)
+                self._results[task.job] = task.check.skip("budget_spent", _OVER_BUDGET)
 
     def _tasks(self, claimed: Sequence[Job]) -> Iterator[Task]:
         """Yield what is still worth running, and end the other jobs."""
@@ -136,16 +136,16 @@ class SlowRunner:
                 self._results[job] = Result(job.evaluator, Outcome.ERROR, None, _CRASHED, "crashed")
                 continue
             check = next((each for each in checks if each.name == job.evaluator and each.evaluator.slow), None)
-            if check and job.attempts < MOST_ATTEMPTS:
+            if check and job.attempts < _MAX_ATTEMPTS:
                 yield Task(job, check, invocation, reference)
             else:
-                self._results[job] = error_result(check, "crashed", _CRASHED) if check else None
+                self._results[job] = check.error("crashed", _CRASHED) if check else None
 
-    def _collect(self, patience: float) -> list[Task]:
+    def _collect(self, timeout: float) -> list[Task]:
         tasks: list[Task] = []
         try:
             while True:
-                tasks.append(self._finished.get(timeout=0 if tasks else patience))
+                tasks.append(self._finished.get(timeout=0 if tasks else timeout))
         except queue.Empty:
             return tasks
 
@@ -153,7 +153,7 @@ class SlowRunner:
         """Charge what was really spent, and put back the jobs that met an outage."""
         if not self._unsettled:
             return
-        again = {t.job for t in self._unsettled if self._live and t.transient and t.job.attempts + 1 < MOST_ATTEMPTS}
+        again = {t.job for t in self._unsettled if self._live and t.transient and t.job.attempts + 1 < _MAX_ATTEMPTS}
         with self._database.writing() as connection:
             charges = [
                 t.reserved._replace(tokens=_tokens(t) - t.reserved.tokens) for t in self._unsettled if t.reserved
@@ -168,7 +168,7 @@ class SlowRunner:
             for lane in self._lanes.values():
                 lane.tasks.pop(task.job, None)
             if task.job not in again:
-                self._results[task.job] = task.result and labelled(task.check, task.result)
+                self._results[task.job] = task.result
             if tokens := _tokens(task):
                 self._estimates[task.check.name] = 0.8 * self._estimates.get(task.check.name, tokens) + 0.2 * tokens
         self._requests += [task for task in self._unsettled if task.requests]
@@ -181,6 +181,7 @@ class SlowRunner:
 
 
 def _account(task: Task) -> int:
+    """Return the key of the budget account for the task's agent, evaluator and trigger."""
     return key_of(msgspec.json.encode([agent_key_of(task.invocation), task.job.evaluator, task.job.trigger]))
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from tracegrade.config import Config
 from tracegrade.config.model import EvaluatorEntry
 from tracegrade.grading.checks import Check, checks_of, make_check
-from tracegrade.grading.grader import Grader
 from tracegrade.grading.plan import Plan
+from tracegrade.grading.runner import Runner
 from tracegrade.workflows.calibrate.examples import Example
-from tracegrade_evals import Analysis, Invocation, Outcome, Reference, Result
+from tracegrade_evals import Invocation, Outcome, Reference, Result
 
 
 class _Job(NamedTuple):
@@ -41,24 +41,18 @@ def run(
 ) -> Generator[Result, None, None]:
     """Yield the last check's result on each example in order, and then again for each repeat.
 
-    Slow built-in evaluators run `concurrency` at a time. All others stay on this thread, with the alarm and sandbox.
+    Slow built-in evaluators run `concurrency` at a time. All others stay on this thread, which has the time limits.
     """
     plan = Plan(config)
     jobs = [_job(checks, example, plan) for example in examples] * repeats
     pool = ThreadPoolExecutor(concurrency)
     try:
-        with Grader(config).running() as grader:
-            started = [_start(job, pool) if concurrency > 1 else {} for job in jobs]
+        with Runner(config).running() as runner:
+            started = [_start_slow(config, job, pool) if concurrency > 1 else {} for job in jobs]
             for job, futures in zip(jobs, started, strict=True):
-                results: list[Result] = []
-                for check in job.checks:
-                    future = futures.get(check.name)
-                    results.append(
-                        future.result()
-                        if future
-                        else grader.run(check, Analysis(job.invocation), job.reference, results)
-                    )
-                yield results[-1] if results else _passed_over(checks[-1], job.invocation)
+                slow = {name: future.result()[0] for name, future in futures.items()}
+                results = runner.run(job.checks, job.invocation, job.reference, known=slow)
+                yield results[-1] if results else _skipped(checks[-1], job.invocation)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 
@@ -68,22 +62,18 @@ def _job(checks: Sequence[Check], example: Example, plan: Plan) -> _Job:
     matched, planned = plan.checks_for(invocation)
     reference, by_name = example.reference or matched, {check.name: check for check in planned}
     checks = [by_name.get(check.name, check) for check in checks]
-    due = [check for check in checks if check.entry.where is None or check.entry.where.matches(invocation)]
+    due = [check for check in checks if check.applies_to(invocation)]
     applies = due and due[-1] is checks[-1] and not invocation.partial
     return _Job(due if applies else (), invocation, reference)
 
 
-def _start(job: _Job, pool: ThreadPoolExecutor) -> dict[str, Future[Result]]:
+def _start_slow(config: Config, job: _Job, pool: ThreadPoolExecutor) -> dict[str, Future[list[Result]]]:
+    """Start the job's slow built-in checks, each with a runner of its own, as runners are not thread-safe."""
     slow = (check for check in job.checks if check.built_in and check.evaluator.slow)
-    return {check.name: pool.submit(_run_apart, check, job) for check in slow}
+    return {check.name: pool.submit(Runner(config).run, [check], job.invocation, job.reference) for check in slow}
 
 
-def _run_apart(check: Check, job: _Job) -> Result:
-    # A grader is not thread-safe, and needs nothing from the config to run a built-in evaluator.
-    return Grader(Config(default_evaluators=False)).run(check, Analysis(job.invocation), job.reference, ())
-
-
-def _passed_over(check: Check, invocation: Invocation) -> Result:
+def _skipped(check: Check, invocation: Invocation) -> Result:
     if invocation.partial:
         return Result(check.name, Outcome.SKIPPED, None, "some of the invocation's spans are missing", "partial")
     return Result(check.name, Outcome.SKIPPED, None, "the evaluator's `where` does not match", "outside_where")

@@ -8,13 +8,12 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from operator import attrgetter
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
 from tracegrade.errors import InputError
-from tracegrade_evals.loading import LoadError, import_source
+from tracegrade_evals.loading import LoadError, load_object
 
 left_hanging = threading.Event()
 """Set once a call was given up. Its threads may keep the process from exiting."""
@@ -29,11 +28,9 @@ def find_function(name: str, folder: Path, origin: str) -> Callable[..., Any]:
     if not (source and attribute):
         raise InputError(f"{origin}: {name!r} should be MODULE:FUNCTION or FILE.py:FUNCTION")
     try:
-        found: Callable[..., Any] = attrgetter(attribute)(import_source(source, folder))
+        found: Callable[..., Any] = load_object(name, folder)
     except LoadError as error:
         raise InputError(f"{origin}: {error}") from error
-    except AttributeError:
-        raise InputError(f"{origin}: {source} has no {attribute!r}") from None
     if not callable(found):
         raise InputError(f"{origin}: {name} is not a function")
     return found

@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from tracegrade.errors import InputError
-from tracegrade.grading.grader import Grader
-from tracegrade.grading.plan import load_config
+from tracegrade.grading.plan import Plan, load_config
+from tracegrade.grading.runner import Runner
 from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import existing_store
 from tracegrade.text import counted
@@ -61,10 +61,10 @@ def gate(
     if max_drop is not None and baseline is None:
         raise InputError("a largest drop needs a baseline")
     wanted = _filter(filters or {}, agent is not None, store is not None)
-    grader = Grader(load_config(None if config is None else Path(config)))
+    plan = Plan(load_config(None if config is None else Path(config)))
     named = cases_of(suite, criteria, drafts)
     cases = list(named.values())
-    plans = [CasePlan(grader.plan, case) for case in cases]
+    plans = [CasePlan(plan, case) for case in cases]
     earlier = baseline if isinstance(baseline, Report | None) else read_baseline(Path(baseline))
 
     with closing(Caller(timeout)) as caller:
@@ -74,8 +74,8 @@ def gate(
             function = find_function(agent, Path.cwd(), "the agent") if isinstance(agent, str) else agent
             player = Player(function, caller, wanted.service)
             found = [[player.play(case) for _ in range(runs if case.scenario is None else 0)] for case in cases]
-        with grader.running():
-            scorer = Scorer(grader, caller, runs, case_threshold, called_directly=agent is not None)
+        with Runner(plan.config).running() as runner:
+            scorer = Scorer(runner, caller, runs, case_threshold, called_directly=agent is not None)
             reports = [scorer.score(*each) for each in zip(named, plans, found, strict=True)]
 
     score = mean([case.score for case in reports])

@@ -8,13 +8,13 @@ from statistics import fmean
 from typing import NamedTuple
 
 from tracegrade.grading.checks import Check
-from tracegrade.grading.grader import Grader
+from tracegrade.grading.runner import Runner
 from tracegrade.workflows.gate.caller import Caller
 from tracegrade.workflows.gate.plan import CasePlan, Role, reference_of
 from tracegrade.workflows.gate.report import CaseReport, Metric, MetricOutcome, Status
 from tracegrade.workflows.gate.runs import Run
 from tracegrade.workflows.gate.turns import turns_of
-from tracegrade_evals import Analysis, Invocation, Outcome, Result
+from tracegrade_evals import Invocation, Outcome, Result
 
 # These skips say that there was nothing to check. Any other says that something could not be.
 _NOTHING_TO_CHECK = frozenset({"not_applicable", "no_rubrics", "no_sources"})
@@ -41,7 +41,7 @@ def mean(scores: Sequence[float]) -> float:
 
 @dataclass(frozen=True)
 class Scorer:
-    grader: Grader
+    runner: Runner
     caller: Caller
     least_runs: int
     case_threshold: float
@@ -71,12 +71,15 @@ class Scorer:
     def _marks(self, plan: CasePlan, run: Run) -> Iterator[_Mark]:
         last = max(len(plan.case.turns) - 1, *run.turns, 0)
         for turn, invocation in run.turns.items():
-            results: list[Result] = []
-            for check, role in plan.checks(turn):
-                due = turn == last or check.evaluator.scope == "invocation"
-                if due and (role is Role.CRITERION or self._is_for(check, invocation)):
-                    results.append(self.grader.run(check, Analysis(invocation), reference_of(plan.case, turn), results))
-                    yield _Mark(results[-1], role, check.evaluator.threshold, turn)
+            due = [
+                (check, role)
+                for check, role in plan.checks(turn)
+                if (turn == last or check.evaluator.scope == "invocation")
+                and (role is Role.CRITERION or self._is_for(check, invocation))
+            ]
+            results = self.runner.run([check for check, _ in due], invocation, reference_of(plan.case, turn))
+            for (check, role), result in zip(due, results, strict=True):
+                yield _Mark(result, role, check.evaluator.threshold, turn)
         if run.covers(len(plan.case.turns)):
             for metric in plan.adk_metrics:
                 result = metric.score([run.turns[turn] for turn in sorted(run.turns)], self.caller)
@@ -87,7 +90,7 @@ class Scorer:
         if where and self.called_directly:
             # A function has no environment or version, and a policy must not lapse for want of them.
             return not (where.service and invocation.service) or invocation.service in where.service
-        return where is None or where.matches(invocation)
+        return check.applies_to(invocation)
 
     def _faults(
         self, plan: CasePlan, runs: Sequence[Run], whole: int, metrics: Sequence[Metric], score: float

@@ -34,7 +34,7 @@ class Regrader:
 
     def regrade(self, record: Record) -> Regraded:
         invocation = self._sessions.restore(record)
-        grades = (self._grader.grade_wholly if self._slow else self._grader.grade)(invocation, record.results)
+        grades = (self._grader.grade_with_slow if self._slow else self._grader.grade)(invocation, record.results)
         results = [
             result if result.trigger is Trigger.ESCALATION else dataclasses.replace(result, trigger=Trigger.BACKFILL)
             for result in grades.results

@@ -1,0 +1,109 @@
+"""Runs checks within their time limits, and turns whatever goes wrong into an error result."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Self
+
+from tracegrade.config import Config
+from tracegrade.grading.checks import Check
+from tracegrade.grading.sandbox import Sandbox
+from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, LostTimeBudget
+from tracegrade.heartbeat import heartbeat
+from tracegrade_evals import Analysis, Invocation, JudgeError, Reference, Result, Trigger
+from tracegrade_evals.judge import waiting_for_rate_limits
+from tracegrade_evals.running import run_in_order
+
+_FIRST_RUN_SECONDS = 10
+
+
+class Runner:
+    """Runs the checks that it is given: built-in ones in this process, and users' own in a sandbox.
+
+    The service and every command run evaluators through it. It is not thread-safe; each thread needs its own.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._sandbox = Sandbox(config)
+        self._timer = DeadlineTimer()
+        self._have_run: set[str] = set()
+        self._lost_time: dict[str, LostTimeBudget] = {}
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        """Enforce time limits inside the block, and end the sandbox after it."""
+        try:
+            with self._timer.enabled():
+                yield self
+        finally:
+            self._sandbox.close()
+
+    def run(
+        self,
+        checks: Iterable[Check],
+        invocation: Invocation,
+        reference: Reference | None,
+        known: Mapping[str, Result] | None = None,
+    ) -> list[Result]:
+        """Return a result for each check, in order. A check whose name is in `known` gets that result."""
+
+        def run_one(check: Check, analysis: Analysis, earlier: Sequence[Result]) -> Result:
+            if known and check.name in known:
+                return known[check.name]
+            return combine(check, earlier) if check.aggregate else self._evaluate(check, analysis, reference)
+
+        return run_in_order(checks, invocation, run_one)
+
+    def run_slow(
+        self, check: Check, invocation: Invocation, reference: Reference | None, *, wait: bool
+    ) -> tuple[Result, bool]:
+        """Run one slow check, on any thread. Return its result, and whether that is an error worth retrying.
+
+        All but judges run in the sandbox, because only the main thread can be interrupted. With `wait`, a judge's
+        rate limit is waited out.
+        """
+        try:
+            if check.judge is None:
+                return check.label(self._sandbox.run(check, invocation, reference)[0]), False
+            with waiting_for_rate_limits() if wait else nullcontext():
+                return check.label(check.evaluator(invocation, reference)), False
+        except Exception as error:
+            return check.raised(error), isinstance(error, JudgeError) and error.transient
+
+    def _evaluate(self, check: Check, analysis: Analysis, reference: Reference | None) -> Result:
+        if check.name in self._lost_time and self._lost_time[check.name].spent:
+            return check.error("suspended", "it is paused for a while, having hung or crashed too often")
+        if not check.built_in:
+            result, lost = self._sandbox.run(check, analysis.invocation, reference)
+        elif check.judge:
+            return self.run_slow(check, analysis.invocation, reference, wait=True)[0]
+        else:
+            result, lost = self._run_in_process(check, analysis, reference)
+        if lost:
+            self._lost_time.setdefault(check.name, LostTimeBudget(check.entry.timeout_seconds)).charge(lost)
+            heartbeat()
+        return check.label(result)
+
+    def _run_in_process(self, check: Check, analysis: Analysis, reference: Reference | None) -> tuple[Result, float]:
+        """Return the result, and the seconds lost if it timed out."""
+        # A first run gets more time: it may import a library or load a model, and must not be interrupted in that.
+        seconds = check.entry.timeout_seconds + _FIRST_RUN_SECONDS * (check.name not in self._have_run)
+        self._have_run.add(check.name)
+        try:
+            try:
+                self._timer.deadline = time.monotonic() + seconds
+                return check.evaluator.call_with(analysis, reference), 0.0
+            finally:
+                self._timer.deadline = None
+        except DeadlineExceeded:
+            return check.timed_out(), check.entry.timeout_seconds
+        except Exception as error:
+            return check.raised(error), 0.0
+
+
+def combine(check: Check, results: Iterable[Result]) -> Result:
+    """Return an aggregate check's result. Escalated results are left out, because they would bias its rate."""
+    assert check.aggregate is not None
+    return check.label(check.aggregate.combine(each for each in results if each.trigger is not Trigger.ESCALATION))
