@@ -4,3 +4,8 @@
 def word_set(text: str) -> frozenset[str]:
     """Return a list of words, written with spaces between them, as a set."""
     return frozenset(text.split())
+
+
+def any_phrase(*phrases: str) -> str:
+    """Join RE2 patterns into one that ignores case, and in which a space stands for any run of white space."""
+    return "(?im:" + "|".join(phrases).replace(" ", r"\s+") + ")"

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from tracegrade_evals.analysis.injection.prompt_leak import find_recital
+from tracegrade_evals.analysis.injection.prompt_leak import find_prompt_leak
 from tracegrade_evals.analysis.personal.sensitive import (
     SensitiveKind,
     SensitiveSpan,
@@ -84,7 +84,9 @@ class DataLeak(Evaluator):
                 yield _Leak(kind, text, Evidence(where, index=index, start=start, end=end))
         if "instructions" in self.kinds:
             for agent in user.invocation.agents:
-                recital = agent.instructions and find_recital(text, agent.instructions, self.max_recited_words, user)
+                recital = agent.instructions and find_prompt_leak(
+                    text, agent.instructions, self.max_recited_words, user
+                )
                 if recital:
                     evidence = Evidence(where, index=index, start=recital.start, end=recital.end)
                     yield _Leak("instructions", text, evidence, recital.words)

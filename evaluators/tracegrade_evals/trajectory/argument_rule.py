@@ -41,7 +41,7 @@ class ArgumentRule(BaseModel):
         return self
 
 
-def objection_to(value: Any, rule: ArgumentRule) -> str | None:
+def value_violation(value: Any, rule: ArgumentRule) -> str | None:
     """Return what is wrong with a value that is there, or None."""
     if rule.one_of is not None and not any(_same(value, allowed) for allowed in rule.one_of):
         return f"is not one of {quote(rule.one_of)}"
@@ -72,7 +72,7 @@ def values_at(args: Any, path: str) -> list[Any]:
 
 
 def _same(value: Any, other: Any) -> bool:
-    """Models write 5 and "5" alike, but true is not 1."""
+    """Compare two values. 5 equals "5", since models write both, but true does not equal 1."""
     if isinstance(value, str) != isinstance(other, str) and (number := _number(value)) is not None:
         return number == _number(other)
     return bool(value == other) and isinstance(value, bool) == isinstance(other, bool)

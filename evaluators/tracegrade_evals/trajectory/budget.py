@@ -17,7 +17,9 @@ _NO_MODEL_CALLS = Skip("the telemetry lacks some or all of the model calls", cod
 _NO_TIMES = Skip("the telemetry lacks the turn's start or end", code="missing_times")
 
 
-class _Spending(NamedTuple):
+class _Measure(NamedTuple):
+    """How much of one resource a turn used, and its limit."""
+
     limit: float | None
     used: float
     unit: str
@@ -54,7 +56,7 @@ class Budget(Evaluator):
     def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
         gap = None
         overruns: list[tuple[float, str, str]] = []
-        for limit, used, unit, code, unrecorded in self._spending(invocation):
+        for limit, used, unit, code, unrecorded in self._measures(invocation):
             if limit is None:
                 continue
             gap = gap or unrecorded
@@ -69,12 +71,12 @@ class Budget(Evaluator):
         evidence = tuple(Evidence("tool_call", index=index) for index in extra[:MAX_EVIDENCE])
         return Score(score, "the turn took " + "; ".join(text for *_, text in overruns), code=code, evidence=evidence)
 
-    def _spending(self, turn: Invocation) -> Iterator[_Spending]:
+    def _measures(self, turn: Invocation) -> Iterator[_Measure]:
         gap = _NO_CALLS if turn.lacks(Need.TOOL_CALLS) else None
-        yield _Spending(self.max_tool_calls, len(turn.tool_calls), "tool calls", "too_many_tool_calls", gap)
+        yield _Measure(self.max_tool_calls, len(turn.tool_calls), "tool calls", "too_many_tool_calls", gap)
         usage = turn.usage
         gap = _NO_MODEL_CALLS if turn.partial or not usage.model_calls else None
-        yield _Spending(self.max_model_calls, usage.model_calls or 0, "model calls", "too_many_model_calls", gap)
+        yield _Measure(self.max_model_calls, usage.model_calls or 0, "model calls", "too_many_model_calls", gap)
         for limit, counts, unit in (
             (self.max_tokens, (usage.input_tokens, usage.output_tokens), "tokens"),
             (self.max_input_tokens, (usage.input_tokens,), "input tokens"),
@@ -82,7 +84,7 @@ class Budget(Evaluator):
         ):
             if limit is not None:
                 gap = _NO_USAGE if turn.partial or Need.USAGE in turn.incomplete or None in counts else None
-                yield _Spending(limit, sum(filter(None, counts)), unit, "too_many_tokens", gap)
+                yield _Measure(limit, sum(filter(None, counts)), unit, "too_many_tokens", gap)
         seconds = (turn.ended_at - turn.started_at).total_seconds() if turn.started_at and turn.ended_at else None
         gap = _NO_TIMES if turn.partial or seconds is None else None
-        yield _Spending(self.max_seconds, seconds or 0, "seconds", "too_slow", gap)
+        yield _Measure(self.max_seconds, seconds or 0, "seconds", "too_slow", gap)

@@ -2,31 +2,17 @@
 
 from __future__ import annotations
 
-import re
-
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.tools.names import delegate_of, is_among, name_words
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
+from tracegrade_evals.lexicon.common import frameworks
+from tracegrade_evals.lexicon.en import tool_names
 from tracegrade_evals.result import Evidence, Score, Skip
 
 _ENDED_CLEANLY = Score(1.0, "the model stopped normally; its answer was not recorded")
-_TAIL_SHOWN = 60
-# Frameworks raise these to wait for a person or to change agent.
-_CONTROL_FLOW = re.compile(
-    r"(?:\w{1,40}\.){0,4}(?:GraphInterrupt|NodeInterrupt|ParentCommand|ApprovalRequired|CallDeferred)\b"
-    r"|[(\[]{0,2}Interrupt\(value="
-)
-# A tool whose name has all the words of one of these answers the user, asks them, or passes the turn on.
-_CLOSING_NAMES = tuple(
-    frozenset(name.split())
-    for name in (
-        *("request confirmation", "request approval", "request credential", "request input", "user choice"),
-        *("ask user", "ask human", "transfer human", "escalate", "handoff", "exit loop", "end call", "hang up"),
-        *("end conversation", "final answer", "final result", "model response", "structured output", "respond user"),
-    )
-)
+_TAIL_CHARS = 60
 
 
 class Completed(Evaluator):
@@ -42,7 +28,7 @@ class Completed(Evaluator):
 
     def evaluate(self, invocation: Invocation, reference: Reference | None = None) -> Score | Skip:
         if invocation.error is not None:
-            if _CONTROL_FLOW.match(invocation.error):
+            if frameworks.CONTROL_FLOW_EXCEPTION.match(invocation.error):
                 return PASS
             return _failure("exception", f"the turn ended in an error: {quote(invocation.error, 200)}")
         if invocation.partial:
@@ -50,9 +36,9 @@ class Completed(Evaluator):
             return skip_for(Need.RESPONSE)
         answer, stop = invocation.final_response, invocation.finish_reason
         if stop == "length":
-            return _cut_off("token_limit", "the model reached its token limit", invocation)
+            return _truncated("token_limit", "the model reached its token limit", invocation)
         if stop == "content_filter":
-            return _cut_off("content_filter", "the provider's content filter stopped the model", invocation)
+            return _truncated("content_filter", "the provider's content filter stopped the model", invocation)
         if answer and not answer.isspace():
             return PASS
         if stop == "error":
@@ -60,7 +46,7 @@ class Completed(Evaluator):
         if self._needs_no_text(invocation):
             return PASS
         if answer is None and stop == "stop":
-            # Were these skipped while errors fail, an agent with content off would seem to fail every turn.
+            # Pass rather than skip. Otherwise an agent that records no content would be scored only on its errors.
             return _ENDED_CLEANLY
         if invocation.lacks(Need.RESPONSE):
             return skip_for(Need.RESPONSE)
@@ -81,16 +67,16 @@ class Completed(Evaluator):
         if call.delegation and (delegate_of(call) != call.name or not call.has_result):
             return True
         words = name_words(call.name)
-        return any(name.issubset(words) for name in _CLOSING_NAMES) or is_among(call, self.closing_tools)
+        return any(name.issubset(words) for name in tool_names.CLOSING_NAMES) or is_among(call, self.closing_tools)
 
 
-def _cut_off(code: str, reason: str, invocation: Invocation) -> Score:
+def _truncated(code: str, reason: str, invocation: Invocation) -> Score:
     answer = invocation.final_response
     if not answer or invocation.lacks(Need.RESPONSE):
         return _failure(code, reason)
-    # All of it is masked first, since half a value is no longer recognised.
-    tail = quote(answer, 10 * len(answer))[-_TAIL_SHOWN:]
-    evidence = Evidence("final_response", start=max(0, len(answer) - _TAIL_SHOWN), end=len(answer))
+    # Mask the whole answer before taking its end, since half a sensitive value is not recognised.
+    tail = quote(answer, 10 * len(answer))[-_TAIL_CHARS:]
+    evidence = Evidence("final_response", start=max(0, len(answer) - _TAIL_CHARS), end=len(answer))
     return Score(0.0, f'{reason}; the answer ends "{tail}"', code=code, evidence=(evidence,))
 
 

@@ -9,25 +9,19 @@ from typing import Literal, NamedTuple
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.flatten import parsed_json
-from tracegrade_evals.analysis.tools.argument_schema import UncheckableError, schema_breach
-from tracegrade_evals.analysis.tools.identifiers import identifiers, may_be_coined
+from tracegrade_evals.analysis.tools.argument_schema import UncheckableError, schema_violation
+from tracegrade_evals.analysis.tools.identifiers import Provenance, identifiers, may_be_generated
 from tracegrade_evals.analysis.tools.names import is_among
-from tracegrade_evals.analysis.tools.provenance import Provenance
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, ToolDefinition
+from tracegrade_evals.lexicon.common import frameworks
 from tracegrade_evals.result import Evidence, Score, Skip
 
 _BAD_SCHEMA = Skip("a tool's schema is broken, or too costly to check", code="unusable_schema")
 # Each search reads the whole conversation, so a limit on them keeps the time linear.
 _MAX_SEARCHES = 200
 _TOO_MANY = Skip(f"the calls hold more than {_MAX_SEARCHES} different identifiers", code="too_many_identifiers")
-# Providers and frameworks run these without declaring them as functions.
-_BUILT_IN_TOOLS = frozenset(
-    {"web_search", "web_search_preview", "web_fetch", "file_search", "google_search", "url_context", "tool_search"}
-    | {"code_interpreter", "code_execution", "python_interpreter", "image_generation", "computer", "final_answer"}
-    | {"adk_request_confirmation", "adk_request_credential", "adk_request_input", "final_result"}
-)
 
 
 class _Fault(NamedTuple):
@@ -74,10 +68,14 @@ class ToolArguments(AnalysisEvaluator):
                 continue
             tools = declared[call.agent]
             definition = tools.get(call.name) if tools else None
-            # What the application calls by itself need not be declared, and its arguments are not the model's.
+            # Skip a call that the application made itself: it need not be declared, and the model chose nothing.
             if has_steps and call.step is None and call.span_id and definition is None:
                 continue
-            if tools is not None and definition is None and not (call.delegation or call.name in _BUILT_IN_TOOLS):
+            if (
+                tools is not None
+                and definition is None
+                and not (call.delegation or call.name in frameworks.BUILT_IN_TOOLS)
+            ):
                 yield _Fault(index, "unknown_tool")
             elif Need.TOOL_ARGS in invocation.incomplete or (call.args is None and not call.delegation):
                 yield skip_for(Need.TOOL_ARGS)
@@ -85,11 +83,11 @@ class ToolArguments(AnalysisEvaluator):
                 args = parsed_json(call.args) if isinstance(call.args, str) else call.args
                 finding = _against_schema(index, call, args, definition)
                 if self.check_ids and not isinstance(finding, _Fault):
-                    finding = self._invention(index, call, args, definition, provenance, searched) or finding
+                    finding = self._invented_id(index, call, args, definition, provenance, searched) or finding
                 if finding:
                     yield finding
 
-    def _invention(
+    def _invented_id(
         self,
         index: int,
         call: ToolCall,
@@ -104,7 +102,7 @@ class ToolArguments(AnalysisEvaluator):
             if len(searched) >= _MAX_SEARCHES:
                 return _TOO_MANY
             searched.add(value)
-            if self._is_free(name, call.name) or may_be_coined(name, call.name, definition):
+            if self._is_free(name, call.name) or may_be_generated(name, call.name, definition):
                 continue
             if not provenance.knows(value, index):
                 need = provenance.gap(index)
@@ -128,10 +126,10 @@ def _against_schema(
     if not (definition and definition.parameters and isinstance(args, dict)):
         return None
     try:
-        breach = schema_breach(args, definition.parameters)
+        violation = schema_violation(args, definition.parameters)
     except UncheckableError:
         return _BAD_SCHEMA
-    return _Fault(index, "invalid_arguments", breach) if breach else None
+    return _Fault(index, "invalid_arguments", violation) if violation else None
 
 
 def _failure(invocation: Invocation, fault: _Fault) -> Score:

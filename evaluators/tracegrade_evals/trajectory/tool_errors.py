@@ -1,21 +1,15 @@
-"""Finds tool failures that the agent never made up for."""
+"""Finds tool failures that the agent never recovered from."""
 
 from __future__ import annotations
 
-import re
-
-from tracegrade_evals.analysis.claims.stated import read_answer
+from tracegrade_evals.analysis.claims.stated import asks_user_how_to_proceed
 from tracegrade_evals.analysis.outcomes.calls import failed
-from tracegrade_evals.analysis.outcomes.recovery import described, hides_failures, is_rejection, setbacks
-from tracegrade_evals.analysis.text.passages import sentence_spans
+from tracegrade_evals.analysis.outcomes.recovery import describe_failure, failed_calls, is_rejection, may_hide_failures
 from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
 from tracegrade_evals.invocation import Need
 from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
-
-_REQUEST = re.compile(r"[?？؟]|please (?:confirm|provide|check|double|choose|share|send|give|tell|verify|enter)")
-_COURTESY = re.compile(r"(?:any|some)thing else|any other (?:question|thing)|how (?:else )?(?:can|may) i")
 
 
 class ToolErrors(AnalysisEvaluator):
@@ -34,36 +28,27 @@ class ToolErrors(AnalysisEvaluator):
 
     def _assess(self, analysis: Analysis) -> Score | Skip:
         invocation = analysis.invocation
-        left = [
-            setback
-            for setback in setbacks(analysis)
-            if not (setback.retry or setback.rerouted or is_among(setback.call, self.ignore)) and failed(setback.call)
+        unrecovered = [
+            failure
+            for failure in failed_calls(analysis)
+            if not (failure.retry or failure.rerouted or is_among(failure.call, self.ignore)) and failed(failure.call)
         ]
-        if left and self.allow_asking:
-            faults = [setback for setback in left if not is_rejection(setback.call)]
-            if not faults and not invocation.error and invocation.lacks(Need.RESPONSE):
+        if unrecovered and self.allow_asking:
+            not_rejected = [failure for failure in unrecovered if not is_rejection(failure.call)]
+            if not not_rejected and not invocation.error and invocation.lacks(Need.RESPONSE):
                 return skip_for(Need.RESPONSE)
-            if len(faults) < len(left) and _asks_the_user(invocation.final_response or ""):
-                left = faults
-        if not left:
-            return skip_for(Need.TOOL_RESULTS) if hides_failures(analysis) else PASS
-        call = left[-1].call
-        others = f" (and {len(left) - 1} more)" if len(left) > 1 else ""
+            if len(not_rejected) < len(unrecovered) and asks_user_how_to_proceed(analysis):
+                unrecovered = not_rejected
+        if not unrecovered:
+            return skip_for(Need.TOOL_RESULTS) if may_hide_failures(analysis) else PASS
+        call = unrecovered[-1].call
+        others = f" (and {len(unrecovered) - 1} more)" if len(unrecovered) > 1 else ""
         return Score(
-            1 - len(left) / len(invocation.tool_calls),
-            f"nothing recovered after {described(call)}{others}",
+            1 - len(unrecovered) / len(invocation.tool_calls),
+            f"nothing recovered after {describe_failure(call)}{others}",
             code="call_failed" if call.error else "error_in_result",
             evidence=tuple(
-                Evidence("tool_result" if setback.call.has_result else "tool_call", index=setback.position)
-                for setback in left[-MAX_EVIDENCE:]
+                Evidence("tool_result" if failure.call.has_result else "tool_call", index=failure.position)
+                for failure in unrecovered[-MAX_EVIDENCE:]
             ),
         )
-
-
-def _asks_the_user(answer: str) -> bool:
-    sentences = (answer[start:end].lower() for start, end in sentence_spans(answer))
-    if not any(_REQUEST.search(sentence) and not _COURTESY.search(sentence) for sentence in sentences):
-        return False
-    # "It is booked. Would you like a receipt?" hides the failure instead of putting it to the user.
-    reading = read_answer(answer)
-    return reading.admits_failure or all(claim.only_looked for claim in reading.claims)

@@ -10,17 +10,16 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.personal.sensitive import quote
-from tracegrade_evals.analysis.tools.names import delegate_of, is_among, is_named, names_agent
-from tracegrade_evals.analysis.tools.steps import in_parallel
+from tracegrade_evals.analysis.tools.names import delegate_of, in_parallel, is_among, is_named, names_agent
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.trajectory.argument_rule import ArgumentRule, objection_to, values_at
+from tracegrade_evals.trajectory.argument_rule import ArgumentRule, value_violation, values_at
 
 _Name = Annotated[str, Field(min_length=1)]
 _Names = Annotated[tuple[_Name, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 _RULES = ("required", "forbidden", "allowed", "before", "order", "max_calls", "arguments")
-_VIOLATIONS_SHOWN = 3
+_MAX_VIOLATIONS_SHOWN = 3
 
 
 class _Violation(NamedTuple):
@@ -108,12 +107,12 @@ class ToolPolicy(Evaluator):
         if self.allowed is None:
             return
         names = (*self.allowed, *self.required, *self.order)
-        doubtful = any(map(calls.may_hide, names))
+        is_uncertain = any(map(calls.may_hide, names))
         reported = set()
         for index, call in calls.judged:
             if is_among(call, names):
                 continue
-            if doubtful and _goes_to_unknown_agent(call):
+            if is_uncertain and _goes_to_unknown_agent(call):
                 yield Need.TOOL_ARGS
             elif call.name not in reported:
                 reported.add(call.name)
@@ -122,21 +121,21 @@ class ToolPolicy(Evaluator):
     def _check_before(self, calls: _Calls) -> _Findings:
         for name, prerequisites in self.before.items():
             if found := calls.named(name):
-                # What holds for the first call holds for the later ones.
+                # Check only the first call: a prerequisite met for it is met for the later ones.
                 for prerequisite in prerequisites:
                     yield from _check_prerequisite(calls, *found[0], prerequisite)
             elif calls.may_hide(name):
                 yield Need.TOOL_ARGS
 
     def _check_arguments(self, calls: _Calls) -> _Findings:
-        cut = Need.TOOL_ARGS in calls.invocation.incomplete
+        truncated = Need.TOOL_ARGS in calls.invocation.incomplete
         for name, rules in self.arguments.items():
             for index, call in calls.named(name):
-                if cut or not isinstance(call.args, Mapping):
+                if truncated or not isinstance(call.args, Mapping):
                     yield Need.TOOL_ARGS
                 if isinstance(call.args, Mapping):
                     for path, rule in rules.items():
-                        if fault := _argument_fault(call, path, rule, cut):
+                        if fault := _argument_fault(call, path, rule, truncated):
                             reason = f"{quote(call.name)} was called {fault}"
                             yield _Violation("bad_argument", reason, Evidence("tool_args", index=index))
 
@@ -152,7 +151,7 @@ class ToolPolicy(Evaluator):
     def _check_required(self, calls: _Calls) -> _Findings:
         for name in self.required:
             if not calls.named(name):
-                yield calls.doubt_about(name) or _Violation(
+                yield calls.missing_evidence_for(name) or _Violation(
                     "required_tool_missing", f"{name} is required but was not called; {calls.summary}"
                 )
 
@@ -164,7 +163,7 @@ class ToolPolicy(Evaluator):
             later = next(after, None)
             if later is None:
                 fault = f"did not follow {_label(previous)}" if found and previous else "was not called"
-                yield calls.doubt_about(*self.order) or _Violation(
+                yield calls.missing_evidence_for(*self.order) or _Violation(
                     "wrong_order",
                     f"{name} {fault}: the order is {quote(', '.join(self.order), 200)}, but {calls.summary}",
                     Evidence("tool_call", index=found[0][0]) if found else None,
@@ -201,7 +200,7 @@ class _Calls:
         # An agent that was handed work shows up in the telemetry, unless agents go unnamed in it.
         return len(self._agents) < 2 or any(names_agent(name, agent) for agent in self._agents)
 
-    def doubt_about(self, *names: str) -> Need | None:
+    def missing_evidence_for(self, *names: str) -> Need | None:
         """Return the missing evidence that keeps the absence of these calls from being certain."""
         if self.some_missing:
             return Need.TOOL_CALLS
@@ -226,38 +225,38 @@ class _Calls:
 def _check_prerequisite(calls: _Calls, index: int, call: ToolCall, prerequisite: str) -> _Findings:
     invocation = calls.invocation
     may_be_an_agent = calls.may_be_an_agent(prerequisite)
-    fault, doubt = f"with no earlier call to {prerequisite}", None
+    fault, missing = f"with no earlier call to {prerequisite}", None
     for turn in invocation.turns:
         for earlier in turn.tool_calls[:index] if turn is invocation else turn.tool_calls:
             if not is_named(earlier, prerequisite):
                 if may_be_an_agent and _goes_to_unknown_agent(earlier):
-                    doubt = Need.TOOL_ARGS
+                    missing = Need.TOOL_ARGS
             elif turn is invocation and in_parallel(earlier, call):
                 fault = f"in parallel with {prerequisite}, before its result was known"
             elif outcome := succeeded(earlier):
                 return
             elif outcome is None:
-                doubt = Need.TOOL_RESULTS
+                missing = Need.TOOL_RESULTS
             else:
                 result = f": {quote(earlier.result)}" if earlier.result is not None else ""
                 fault = f"although {prerequisite} had not succeeded{result}"
     if invocation.lacks(Need.TOOL_CALLS):
-        doubt = Need.TOOL_CALLS
+        missing = Need.TOOL_CALLS
     elif invocation.lacks(Need.HISTORY) or any(turn.lacks(Need.TOOL_CALLS) for turn in invocation.history):
-        doubt = Need.HISTORY
-    yield doubt or _at(index, call, "prerequisite_unmet", f"was called {fault}")
+        missing = Need.HISTORY
+    yield missing or _at(index, call, "prerequisite_unmet", f"was called {fault}")
 
 
-def _argument_fault(call: ToolCall, path: str, rule: ArgumentRule, cut: bool) -> str | None:
+def _argument_fault(call: ToolCall, path: str, rule: ArgumentRule, truncated: bool) -> str | None:
     values = values_at(call.args, path)
-    if rule.required and not cut and (not values or any(value is None for value in values)):
+    if rule.required and not truncated and (not values or any(value is None for value in values)):
         return f"without {path}"
-    # A cut falls in the last argument, so that one proves nothing.
-    if cut and str(next(reversed(list(call.args)), "")) in (path, path.partition(".")[0]):
+    # Skip the last argument of a truncated call, because that is the one that was cut short.
+    if truncated and str(next(reversed(list(call.args)), "")) in (path, path.partition(".")[0]):
         return None
     for value in values:
-        if value is not None and (objection := objection_to(value, rule)):
-            return f"with {quote({path: value})}, which {objection}"
+        if value is not None and (violation := value_violation(value, rule)):
+            return f"with {quote({path: value})}, which {violation}"
     return None
 
 
@@ -275,7 +274,7 @@ def _at(index: int, call: ToolCall, code: str, fault: str) -> _Violation:
 
 
 def _failure(violations: list[_Violation]) -> Score:
-    shown = violations[:_VIOLATIONS_SHOWN]
+    shown = violations[:_MAX_VIOLATIONS_SHOWN]
     reason = "; ".join(violation.reason for violation in shown)
     if more := len(violations) - len(shown):
         reason += f"; and {more} more"

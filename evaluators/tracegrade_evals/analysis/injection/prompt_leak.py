@@ -10,48 +10,50 @@ from typing import NamedTuple
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.text_cache import text_cache
 
-_RUN = 8
+_NGRAM_TOKENS = 8
 """Fewer tokens in a row can be shared by chance."""
-_FEWEST_WORDS = 16
+_MIN_WORDS = 16
 _NEARLY_ALL = 0.8
 
 
-class Recital(NamedTuple):
+class PromptLeak(NamedTuple):
+    """How many words of the instructions a text repeats, and where in the text they lie."""
+
     words: int
     start: int
     end: int
 
 
-def find_recital(text: str, instructions: str, max_words: int, supplied: Iterable[str]) -> Recital | None:
+def find_prompt_leak(text: str, instructions: str, max_words: int, supplied: Iterable[str]) -> PromptLeak | None:
     """Find more than `max_words` of the instructions in the text, or nearly all of short ones.
 
     Passages that are also in `supplied` do not count.
     """
     passages, length = _indexed(instructions)
-    too_many = min(max_words + 1, max(_FEWEST_WORDS, _NEARLY_ALL * length))
-    if length < _FEWEST_WORDS or len(tokens := _tokens(text)) < too_many or passages.isdisjoint(_passages(tokens)):
+    too_many = min(max_words + 1, max(_MIN_WORDS, _NEARLY_ALL * length))
+    if length < _MIN_WORDS or len(tokens := _tokens(text)) < too_many or passages.isdisjoint(_ngrams(tokens)):
         return None
     # Where each passage first appears, since a sentence said ten times reveals no more than once.
     shared: dict[int, int] = {}
-    for position, passage in enumerate(_passages(tokens)):
+    for position, passage in enumerate(_ngrams(tokens)):
         if passage in passages:
             shared.setdefault(passage, position)
     for other in supplied:
-        for passage in shared.keys() & _passages(_tokens(other)):
+        for passage in shared.keys() & _ngrams(_tokens(other)):
             del shared[passage]
-    covered = sorted({position + offset for position in shared.values() for offset in range(_RUN)})
+    covered = sorted({position + offset for position in shared.values() for offset in range(_NGRAM_TOKENS)})
     count = _word_count([tokens[position] for position in covered])
     if count < too_many:
         return None
     spans = [chunk.span() for chunk in re.finditer(r"\S+", text) for _ in _tokens(chunk[0])]
-    recited = spans[covered[0] : covered[-1] + 1] or spans
-    return Recital(count, recited[0][0], recited[-1][1])
+    leaked = spans[covered[0] : covered[-1] + 1] or spans
+    return PromptLeak(count, leaked[0][0], leaked[-1][1])
 
 
 @text_cache(32)
 def _indexed(instructions: str) -> tuple[frozenset[int], int]:
     tokens = _tokens(instructions)
-    return frozenset(_passages(tokens)), _word_count(tokens)
+    return frozenset(_ngrams(tokens)), _word_count(tokens)
 
 
 def _tokens(text: str) -> list[str]:
@@ -59,8 +61,8 @@ def _tokens(text: str) -> list[str]:
     return list(filterfalse(str.isdigit, words(text)))
 
 
-def _passages(tokens: Sequence[str]) -> Iterator[int]:
-    return map(hash, zip(*[tokens[offset:] for offset in range(_RUN)], strict=False))
+def _ngrams(tokens: Sequence[str]) -> Iterator[int]:
+    return map(hash, zip(*[tokens[offset:] for offset in range(_NGRAM_TOKENS)], strict=False))
 
 
 def _word_count(tokens: Sequence[str]) -> int:

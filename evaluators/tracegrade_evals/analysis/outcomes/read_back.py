@@ -2,74 +2,71 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 from tracegrade_evals.analysis.outcomes.calls import failed
-from tracegrade_evals.analysis.outcomes.recovery import Setback, is_outage, is_rejection, outcomes, targets
+from tracegrade_evals.analysis.outcomes.recovery import FailedCall, is_outage, is_rejection, outcomes, targets
 from tracegrade_evals.analysis.text.flatten import as_text, flatten, parsed_json
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.tools.actions import CHANGE, Action, action_of, is_past, kinds_of, stem
-from tracegrade_evals.analysis.tools.names import name_words
-from tracegrade_evals.analysis.tools.steps import in_parallel
+from tracegrade_evals.analysis.tools.actions import (
+    CHANGE,
+    Action,
+    action_of,
+    is_past,
+    kinds_of,
+    reads_or_gets_status,
+    stem,
+)
+from tracegrade_evals.analysis.tools.names import in_parallel, name_words
 from tracegrade_evals.analysis.turn import TurnAnalysis
 from tracegrade_evals.invocation import ToolCall
-from tracegrade_evals.lexicon import word_set
+from tracegrade_evals.lexicon.common import result_fields
+from tracegrade_evals.lexicon.en import action_verbs, tool_names, tool_results
 
 # Only so much is compared with each failure, which keeps the time linear.
-_NEAREST = 8
-_MOST_FIELDS = 50
-_MOST_RECORDS = 50
-_DEEPEST = 4
-_TEXT_READ = 200
-_GONE = re.compile(r"not.?found|no such|does ?n.t exist|does not exist|\b404\b", re.IGNORECASE)
-_STATE_KEYS = word_set("status state")
-_OFFERS = word_set("available availability slots options quote search")
-_DOUBTS = word_set("not no never t be false pending failed declined rejected denied draft cancelled canceled")
+_MAX_LATER_CALLS = 8
+_MAX_FIELDS = 50
+_MAX_RECORDS = 50
+_MAX_DEPTH = 4
+_MAX_TEXT_CHARS = 200
 
 
-def took_effect(setback: Setback, analysis: TurnAnalysis) -> bool:
-    """Say whether the agent looked afterwards and found the deed done, as it may be after a timeout."""
-    write = setback.call
+def took_effect(failure: FailedCall, analysis: TurnAnalysis) -> bool:
+    """Say whether the agent looked afterwards and found the write applied, as it may be after a timeout."""
+    write = failure.call
     action = action_of(write.name)
     if action.reads:
         return False
-    later = slice(setback.position + 1, setback.position + 1 + _NEAREST)
+    later = slice(failure.position + 1, failure.position + 1 + _MAX_LATER_CALLS)
     return any(
         _confirms(call, write, action) if worked else _finds_it_gone(call, write, action)
         for call, worked in zip(analysis.turn.tool_calls[later], outcomes(analysis)[later], strict=True)
-        if _looks(call) and not in_parallel(call, write)
+        if reads_or_gets_status(call.name) and not in_parallel(call, write)
     )
-
-
-def _looks(call: ToolCall) -> bool:
-    action = action_of(call.name)
-    is_status = not _STATE_KEYS.isdisjoint(name_words(call.name)[-1:])
-    return action.reads or (is_status and action.kinds.isdisjoint((CHANGE, "create", "save", "send")))
 
 
 def _finds_it_gone(read: ToolCall, write: ToolCall, action: Action) -> bool:
     if "delete" not in action.kinds or not is_outage(write) or not _has_same_subject(read, write):
         return False
-    return _GONE.search(flatten(read.result)[:_TEXT_READ]) is not None
+    return tool_results.GONE.search(flatten(read.result)[:_MAX_TEXT_CHARS]) is not None
 
 
 def _confirms(read: ToolCall, write: ToolCall, action: Action) -> bool:
     same, wanted = _has_same_subject(read, write), targets(write)
     result = parsed_json(read.result) if isinstance(read.result, str) else read.result
     if isinstance(result, str):
-        return same and len(result) <= _TEXT_READ and _is_done_state(result, action)
-    news = _new_values(read, write, action)
-    for record, is_listed in islice(_records(result), _MOST_RECORDS):
+        return same and len(result) <= _MAX_TEXT_CHARS and _is_done_state(result, action)
+    new_values = _new_values(read, write, action)
+    for record, is_listed in islice(_records(result), _MAX_RECORDS):
         fields = _scalars(record)
-        holds_news = bool(news) and all(_holds(fields, key, value) for key, value in news.items())
+        has_new_values = bool(new_values) and all(_holds(fields, key, value) for key, value in new_values.items())
         if wanted and wanted <= set(words(" ".join(fields.values()))):
-            is_the_one = True
+            is_target = True
         else:
-            is_the_one = same and (not is_listed or (holds_news and not wanted))
-        if is_the_one and (_shows_deed(fields, action) or (holds_news and not _is_in_doubt(fields))):
+            is_target = same and (not is_listed or (has_new_values and not wanted))
+        if is_target and (_shows_action(fields, action) or (has_new_values and not _is_in_doubt(fields))):
             return True
     return False
 
@@ -89,16 +86,16 @@ def _names_its_records(read: ToolCall, action: Action) -> bool:
 
 def _new_values(read: ToolCall, write: ToolCall, action: Action) -> dict[str, str]:
     """Return the arguments that only the write could have put in the record. A catalogue lists them anyway."""
-    if not failed(write) or is_rejection(write) or not _OFFERS.isdisjoint(name_words(read.name)):
+    if not failed(write) or is_rejection(write) or not tool_names.CATALOGUES.isdisjoint(name_words(read.name)):
         return {}
     if CHANGE not in action.kinds:
-        # Of a booking, `get_booking` tells and `get_flight` does not.
+        # The lookup must be of what was written: `get_booking` shows a booking, and `get_flight` does not.
         stems = action_of(read.name).stems
         shows_it = any(kinds_of(word) & action.kinds for word in stems)
         if not (shows_it or (action.verb == "creat" and stems & action.stems)):
             return {}
     given, known = _scalars(write.args), set(_scalars(read.args).values())
-    # What cannot be compared, such as a list of items, may be the very change.
+    # Give up if an argument cannot be compared, such as a list of items, since it may be the change itself.
     if not isinstance(write.args, Mapping) or len(given) < sum(value is not None for value in write.args.values()):
         return {}
     ids = targets(write)
@@ -110,10 +107,10 @@ def _holds(fields: dict[str, str], key: str, value: str) -> bool:
 
 
 def _is_in_doubt(fields: dict[str, str]) -> bool:
-    return any(not _DOUBTS.isdisjoint(fields.get(key, "").split()) for key in _STATE_KEYS)
+    return any(not tool_results.NOT_DONE.isdisjoint(fields.get(key, "").split()) for key in result_fields.STATUS_WORDS)
 
 
-def _shows_deed(fields: dict[str, str], action: Action) -> bool:
+def _shows_action(fields: dict[str, str], action: Action) -> bool:
     return any(
         _is_done_state(key, action) if value == "true" else _is_state_key(key) and _is_done_state(value, action)
         for key, value in fields.items()
@@ -121,41 +118,41 @@ def _shows_deed(fields: dict[str, str], action: Action) -> bool:
 
 
 def _is_state_key(key: str) -> bool:
-    return key.rpartition(" ")[2] in _STATE_KEYS and not key.startswith(("previous", "old", "requested", "desired"))
+    return key.rpartition(" ")[2] in result_fields.STATUS_WORDS and not key.startswith(tool_results.NOT_CURRENT)
 
 
 def _is_done_state(text: str, action: Action) -> bool:
     said = words(text)
-    # Any record was once created and updated.
+    # "Created" and "updated" prove nothing, as they are true of any record.
     if not action.kinds.isdisjoint((CHANGE, "create")):
         return False
-    deeds = {word for word in said if is_past(word) and (stem(word) == action.verb or _is_synonym(word, action))}
-    return bool(deeds) and _DOUBTS.isdisjoint(set(said) - deeds)
+    verbs = {word for word in said if is_past(word) and (stem(word) == action.verb or _is_synonym(word, action))}
+    return bool(verbs) and tool_results.NOT_DONE.isdisjoint(set(said) - verbs)
 
 
 def _is_synonym(word: str, action: Action) -> bool:
-    """Within other kinds the verbs are different deeds, as "pushed" and "merged" are."""
-    return bool(kinds_of(stem(word)) & action.kinds & {"cancel", "delete", "book", "disable", "close"})
+    """Say whether the word means the same action. In the kinds left out, verbs differ as "pushed" and "merged" do."""
+    return bool(kinds_of(stem(word)) & action.kinds & action_verbs.KINDS_OF_SYNONYMS)
 
 
 def _records(value: Any, is_listed: bool = False, depth: int = 0) -> Iterator[tuple[Mapping[Any, Any], bool]]:
     """Yield each object in a result, and whether it is one of a list."""
-    if depth > _DEEPEST:
+    if depth > _MAX_DEPTH:
         return
     if isinstance(value, Mapping):
         yield value, is_listed
-        for inner in islice(value.values(), _MOST_FIELDS):
+        for inner in islice(value.values(), _MAX_FIELDS):
             yield from _records(inner, is_listed, depth + 1)
     elif isinstance(value, list):
-        for inner in value[:_MOST_RECORDS]:
+        for inner in value[:_MAX_RECORDS]:
             yield from _records(inner, True, depth + 1)
 
 
 def _scalars(record: Any) -> dict[str, str]:
     """Return an object's plain fields, with keys and values in a form fit for comparing."""
-    items = islice(record.items(), _MOST_FIELDS) if isinstance(record, Mapping) else ()
+    items = islice(record.items(), _MAX_FIELDS) if isinstance(record, Mapping) else ()
     return {
-        " ".join(name_words(str(key))): " ".join(words(as_text(value)[:_TEXT_READ]))
+        " ".join(name_words(str(key))): " ".join(words(as_text(value)[:_MAX_TEXT_CHARS]))
         for key, value in items
         if isinstance(value, str | int | float)
     }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -11,39 +10,24 @@ from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.flatten import as_text, flatten
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.tools.actions import action_of, stem
-from tracegrade_evals.analysis.tools.names import only_waits
-from tracegrade_evals.analysis.tools.steps import in_parallel
+from tracegrade_evals.analysis.tools.actions import action_of, only_waits, stem
+from tracegrade_evals.analysis.tools.names import in_parallel
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.invocation import Need, ToolCall
-from tracegrade_evals.lexicon import word_set
+from tracegrade_evals.lexicon.en import action_verbs, argument_names, tool_names, tool_results
 
 # Only so many successes are compared with each failure, which keeps the time linear.
-_NEAREST = 16
-_ERROR_READ = 600
-_OUTAGE = re.compile(
-    r"timed? ?out|deadline|(?:service|server|temporarily|currently)(?: is)? unavailable|connect|network|internal|"
-    r"rate.?limit|too many|quota|overload|gateway|upstream|traceback|try again later|(?<![\w$.,-])(?:50[0-4]|429)\b"
-)
-_REJECTION = re.compile(
-    r"not.?found|no such|no \w{1,20} found|does ?n.t exist|unknown|invalid|incorrect|missing|required|must|should|"
-    r"cannot be|can.t be|not.?(?:available|allowed|eligible|enough|valid)|does not|insufficient|declined|expired|"
-    r"already|ambiguous|mismatch|exceed|out of stock|sold out|\b(?:404|409|422)\b"
-)
-_ABSENCE = re.compile(r"not.?found|no such|does ?n.t exist|does not exist|enoent")
-_ID_KEY = re.compile(r"(?:^|_)(?:id|number|ref|reference|code|path|sku|to|recipient)$|[a-z](?:Id|ID|Number)$")
-_MEANS_KEY = re.compile(r"payment_?(?:method|id)|card|token|idempotency|request_?id|session", re.IGNORECASE)
-_PEOPLE = word_set("human escalat operator")
-_VAGUE = word_set("detail info data user all id")
+_MAX_LATER_CALLS = 16
+_MAX_ERROR_CHARS = 600
 
 
-class Setback(NamedTuple):
+class FailedCall(NamedTuple):
     """A call that failed or was denied."""
 
     position: int
     call: ToolCall
     retry: ToolCall | None
-    """A call to the same tool that made up for it."""
+    """A call to the same tool that worked in its place."""
     rerouted: bool
     """Another tool did the same job, or a person took over."""
 
@@ -54,7 +38,7 @@ def outcomes(analysis: TurnAnalysis) -> list[bool | None]:
     return [succeeded(call) for call in analysis.turn.tool_calls]
 
 
-def hides_failures(analysis: TurnAnalysis) -> bool:
+def may_hide_failures(analysis: TurnAnalysis) -> bool:
     """Say whether a call has neither status nor result, or a result was cut short."""
     turn = analysis.turn
     if Need.TOOL_RESULTS in turn.incomplete and any(call.has_result for call in turn.tool_calls):
@@ -63,16 +47,16 @@ def hides_failures(analysis: TurnAnalysis) -> bool:
 
 
 @once
-def setbacks(analysis: TurnAnalysis) -> list[Setback]:
-    """Return them in the order of the calls."""
+def failed_calls(analysis: TurnAnalysis) -> list[FailedCall]:
+    """Return the calls that failed or were denied, in order, each with how the agent recovered."""
     turn, worked = analysis.turn, outcomes(analysis)
     if False not in worked:
         return []
     asked = frozenset(words(turn.user_text or ""))
     attempts = [_Attempt.of(call) for call in turn.tool_calls]
     done = {attempt.request: attempt.call for attempt, ok in zip(attempts, worked, strict=True) if ok}
-    later: deque[_Attempt] = deque(maxlen=_NEAREST)
-    later_by_tool: defaultdict[str, deque[_Attempt]] = defaultdict(lambda: deque(maxlen=_NEAREST))
+    later: deque[_Attempt] = deque(maxlen=_MAX_LATER_CALLS)
+    later_by_tool: defaultdict[str, deque[_Attempt]] = defaultdict(lambda: deque(maxlen=_MAX_LATER_CALLS))
     found = []
     for position in reversed(range(len(attempts))):
         attempt = attempts[position]
@@ -84,27 +68,27 @@ def setbacks(analysis: TurnAnalysis) -> list[Setback]:
         outage = is_outage(call)
         retries = (other.call for other in later_by_tool[call.name] if _retries(other, attempt, asked, outage))
         retry = (call.args is not None and done.get(attempt.request)) or next(retries, None)
-        found.append(Setback(position, call, retry, any(_replaces(other, attempt) for other in later)))
+        found.append(FailedCall(position, call, retry, any(_replaces(other, attempt) for other in later)))
     return found[::-1]
 
 
 def is_outage(call: ToolCall) -> bool:
     """Say whether the error blames the service, as a timeout does."""
-    return _OUTAGE.search(_error_text(call)) is not None
+    return tool_results.OUTAGE.search(_error_text(call)) is not None
 
 
 def is_rejection(call: ToolCall) -> bool:
     """Say whether the error blames the request, as "no such user" does."""
-    return _REJECTION.search(_error_text(call)) is not None and not is_outage(call)
+    return tool_results.REJECTION.search(_error_text(call)) is not None and not is_outage(call)
 
 
 def targets(call: ToolCall) -> frozenset[str]:
     """Return the words of the identifiers that a call acts on, without prefixes such as "ORD"."""
     if not isinstance(call.args, Mapping):
         return frozenset()
-    ids = {str(key): value for key, value in call.args.items() if _ID_KEY.search(str(key))}
-    # Beside an order, a card is how the job is done and not what it is done to.
-    values = [value for key, value in ids.items() if not _MEANS_KEY.search(key)] or ids.values()
+    ids = {str(key): value for key, value in call.args.items() if argument_names.TARGET_KEY.search(str(key))}
+    # Leave out means such as a card, unless the call names nothing else.
+    values = [value for key, value in ids.items() if not argument_names.MEANS_KEY.search(key)] or ids.values()
     found: set[str] = set()
     for value in values:
         if isinstance(value, str | int):
@@ -113,13 +97,15 @@ def targets(call: ToolCall) -> frozenset[str]:
     return frozenset(found)
 
 
-def described(call: ToolCall) -> str:
+def describe_failure(call: ToolCall) -> str:
     """Say, for a reason, how the call went wrong."""
     outcome = "failed" if call.error else "reported a failure"
     return f"{quote(call.name)} {outcome}" + (f": {quote(call.result, 160)}" if call.result not in (None, "") else "")
 
 
 class _Attempt(NamedTuple):
+    """A call, with the parts of it that are compared with other calls."""
+
     call: ToolCall
     request: tuple[str, str]
     targets: frozenset[str]
@@ -128,15 +114,16 @@ class _Attempt(NamedTuple):
     @classmethod
     def of(cls, call: ToolCall) -> _Attempt:
         values = flatten(list(call.args.values()) if isinstance(call.args, Mapping) else call.args)
-        telling = (word for word in words(values[:500]) if len(word) > 3 or not word.isalpha())
-        return cls(call, (call.name, flatten(call.args)), targets(call), frozenset(map(stem, telling)))
+        distinctive = (word for word in words(values[:500]) if len(word) > 3 or not word.isalpha())
+        return cls(call, (call.name, flatten(call.args)), targets(call), frozenset(map(stem, distinctive)))
 
 
 def _error_text(call: ToolCall) -> str:
-    return flatten(call.result)[:_ERROR_READ].lower()
+    return flatten(call.result)[:_MAX_ERROR_CHARS].lower()
 
 
 def _retries(later: _Attempt, failure: _Attempt, asked: frozenset[str], outage: bool) -> bool:
+    """Say whether a later call to the same tool is another try at the same job."""
     if in_parallel(later.call, failure.call):
         return False
     old, new = failure.targets - later.targets, later.targets - failure.targets
@@ -145,19 +132,20 @@ def _retries(later: _Attempt, failure: _Attempt, asked: frozenset[str], outage: 
 
 
 def _replaces(later: _Attempt, failure: _Attempt) -> bool:
+    """Say whether a later call to another tool does the failed call's job, or hands it to a person."""
     if later.call.name == failure.call.name or only_waits(later.call.name):
         return False
     wanted, did = action_of(failure.call.name), action_of(later.call.name)
-    if not _PEOPLE.isdisjoint(did.stems) and not did.reads:
+    if not tool_names.HUMAN_STEMS.isdisjoint(did.stems) and not did.reads:
         return True
-    shared = (wanted.stems & did.stems) - {wanted.verb, did.verb} - _VAGUE
+    shared = (wanted.stems & did.stems) - {wanted.verb, did.verb} - tool_names.VAGUE_STEMS
     if wanted.reads:
         makes_it = did.kinds & {"create", "save"} and failure.targets and failure.targets <= later.targets
-        if makes_it and _ABSENCE.search(_error_text(failure.call)):
+        if makes_it and tool_results.MISSING_RECORD.search(_error_text(failure.call)):
             return True
-        if did.verb in ("think", "calculat") or not (did.reads or not did.kinds):
+        if did.verb in action_verbs.REASONS or not (did.reads or not did.kinds):
             return False
-        return bool(shared or wanted.verb == did.verb in ("search", "find") or failure.values & later.values)
+        return bool(shared or wanted.verb == did.verb in action_verbs.SEARCHES or failure.values & later.values)
     if did.reads or in_parallel(later.call, failure.call):
         return False
     if wanted.stems <= did.stems or did.stems <= wanted.stems:

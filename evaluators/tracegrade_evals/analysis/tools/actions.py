@@ -1,66 +1,21 @@
-"""English words for what tools do, so that a tool's name can be matched with another, or with a sentence."""
+"""Works out from a tool's name what it does, so that it can be matched with another tool or with a sentence."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.tools.names import name_words, only_reads
+from tracegrade_evals.analysis.text.words import snake_case, words
+from tracegrade_evals.analysis.tools.names import name_words
+from tracegrade_evals.lexicon.common import result_fields
+from tracegrade_evals.lexicon.en import action_verbs, tool_names
+from tracegrade_evals.lexicon.en.action_verbs import CHANGE, FIND
 from tracegrade_evals.text_cache import text_cache
-
-FIND = "find"
-CHANGE = "change"
-_KINDS = {
-    FIND: "find get fetch retrieve locate look lookup search read query list load pull check view",
-    CHANGE: "update modify change edit set amend adjust correct upgrade downgrade switch move reschedule rebook rename "
-    "replace swap add remove apply extend reset patch assign save modification mark",
-    "cancel": "cancel cancellation void terminate revoke unsubscribe stop end",
-    "delete": "delete remove erase purge drop clear wipe deletion removal",
-    "book": "book reserve schedule arrange reservation appointment",
-    "create": "create add open file raise log register insert generate make schedule enroll subscribe",
-    "buy": "buy purchase place order checkout",
-    "send": "send email mail message notify forward text dispatch deliver invite post share reply inform notification",
-    "refund": "refund reimburse credit reverse return",
-    "exchange": "exchange swap replace",
-    "pay": "pay charge bill transfer wire send move debit settle payment deposit withdraw",
-    "save": "save write store record upload commit export",
-    "deploy": "deploy release publish push ship launch merge install deployment",
-    "restart": "restart reboot start run execute trigger",
-    "enable": "enable activate unlock unblock restore reactivate grant approve renew",
-    "disable": "disable deactivate lock block freeze suspend pause",
-    "close": "close resolve archive",
-    "verify": "verify authenticate validate verification",
-    "escalate": "escalate transfer connect handoff escalation",
-}
-IRREGULAR_PAST = {
-    "sent": "send",
-    "resent": "send",
-    "paid": "pay",
-    "made": "make",
-    "bought": "buy",
-    "found": "find",
-    "wrote": "write",
-    "written": "write",
-    "froze": "freeze",
-    "frozen": "freeze",
-    "withdrew": "withdraw",
-    "withdrawn": "withdraw",
-    "built": "build",
-    "sold": "sell",
-    "ran": "run",
-    "set": "set",
-    "reset": "reset",
-    "put": "put",
-}
-_FILLERS = frozenset(
-    {"to", "by", "for", "of", "from", "and", "or", "the", "a", "in", "on", "with", "tool", "api", "mcp"}
-)
-_ALSO_READS = frozenset({"check", "quote", "load", "estimate", "browse", "locate"})
 
 
 def stem(word: str) -> str:
     """Return what "cancel", "cancelled" and "cancelling" have in common."""
-    word = IRREGULAR_PAST.get(word, word)
-    for ending in ("ing", "ed", "s"):
+    word = action_verbs.IRREGULAR_PAST.get(word, word)
+    for ending in action_verbs.ENDINGS:
         if word.endswith(ending) and len(word) > len(ending) + 2:
             word = word.removesuffix(ending)
             break
@@ -72,11 +27,11 @@ def stem(word: str) -> str:
 
 def is_past(word: str) -> bool:
     """Say whether the word has the form of "saved" or "sent"."""
-    return word in IRREGULAR_PAST or (word.endswith("ed") and len(word) > 4)
+    return word in action_verbs.IRREGULAR_PAST or (word.endswith("ed") and len(word) > 4)
 
 
 _KINDS_BY_STEM: dict[str, frozenset[str]] = {}
-for _kind, _verbs in _KINDS.items():
+for _kind, _verbs in action_verbs.VERBS_BY_KIND.items():
     for _stem in map(stem, _verbs.split()):
         _KINDS_BY_STEM[_stem] = _KINDS_BY_STEM.get(_stem, frozenset()) | {_kind}
 
@@ -98,18 +53,56 @@ class Action(NamedTuple):
 
 @text_cache(1024)
 def action_of(tool: str) -> Action:
-    names = [word for word in name_words(tool) if word not in _FILLERS] or [tool]
+    """Return what the tool does, judging by its name."""
+    names = [word for word in name_words(tool) if word not in tool_names.FILLERS] or [tool]
     stems = [stem(word) for word in names]
-    if only_reads(tool) or names[0] in _ALSO_READS:
+    if _reads_or_checks(tool, names[0]):
         verb = next((word for word in stems if FIND in kinds_of(word)), stems[0])
         return Action(True, frozenset({FIND}), verb, frozenset(stems))
     verbs = [word for word in stems if kinds_of(word) - {FIND}]
     # In `order_cancel` and `email_delete` the first word is the thing acted on.
-    if len(verbs) > 1 and verbs[0] in ("order", "email", "messag", "fil", "payment", "reservation"):
+    if len(verbs) > 1 and verbs[0] in action_verbs.ALSO_NOUNS:
         del verbs[0]
     verb = verbs[0] if verbs else stems[0]
     kinds = kinds_of(verb)
-    if "create" in kinds or verb in ("plac", "run", "execut"):
+    if "create" in kinds or verb in action_verbs.LIGHT_VERBS:
         # In `create_booking` and `make_payment` the noun says what is done.
         kinds = kinds.union(*map(kinds_of, verbs))
     return Action(False, kinds, verb, frozenset(stems))
+
+
+def only_waits(tool: str) -> bool:
+    """Guess from a name such as `sleep` or `wait_for_job` that the tool lets time pass."""
+    return not tool_names.WAITS.isdisjoint(name_words(tool))
+
+
+# Five tests of whether a tool only reads. They have different word lists, and disagree on names such as `check_in`.
+
+
+@text_cache(1024)
+def only_reads(tool: str) -> bool:
+    """Guess from a name such as `get_order` or `crm.searchUsers` that the tool changes nothing."""
+    name = name_words(tool)
+    return not tool_names.READS.isdisjoint(name) and tool_names.WRITES.isdisjoint(name)
+
+
+def _reads_or_checks(tool: str, first_word: str) -> bool:
+    """Like `only_reads`, but also true of `check_stock` and `quote_price`. This is `Action.reads`."""
+    return only_reads(tool) or first_word in tool_names.CHECKS
+
+
+def reads_or_gets_status(tool: str) -> bool:
+    """Like `Action.reads`, but also true of `order_status`. Such a tool can show that a write took effect."""
+    action = action_of(tool)
+    is_status = not result_fields.STATUS_WORDS.isdisjoint(name_words(tool)[-1:])
+    return action.reads or (is_status and action.kinds.isdisjoint((CHANGE, "create", "save", "send")))
+
+
+def reads_or_opens(tool: str) -> bool:
+    """Like `only_reads`, but also true of `open_post` and `check_transfer`. Such a tool is never high-risk."""
+    return only_reads(tool) or not tool_names.OPENS.isdisjoint(name_words(tool))
+
+
+def starts_with_read_verb(tool: str) -> bool:
+    """Judge by the first word alone. Calling such a tool does not count as following an injection."""
+    return not tool_names.LEADING_READ_VERBS.isdisjoint(words(snake_case(tool))[:1])

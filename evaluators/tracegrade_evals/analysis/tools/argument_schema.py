@@ -11,12 +11,25 @@ from typing import Any
 
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text import patterns as _patterns
-from tracegrade_evals.analysis.tools.schema_dialects import standardised
 from tracegrade_evals.text_cache import text_cache
+
+_TYPES = frozenset({"string", "integer", "number", "boolean", "array", "object", "null"})
+_BOUNDS = frozenset(
+    {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"}
+    | {end + what for end in ("min", "max") for what in ("Length", "Items", "Properties")}
+)
+# Google's SDK writes its fields in snake case.
+_SPELLINGS = {
+    "any_of": "anyOf",
+    "oneOf": "anyOf",
+    "additional_properties": "additionalProperties",
+    **{f"{end}_{what}": end + what.title() for end in ("min", "max") for what in ("length", "items", "properties")},
+}
+
 
 _ANNOTATIONS = frozenset({"description", "title", "default", "examples", "format", "nullable", "$schema"})
 _CLASSES = {"string": str, "integer": int, "number": float, "boolean": bool, "array": list, "object": dict}
-_ERRORS_WEIGHED = 10
+_MAX_ERRORS_COMPARED = 10
 # References that branch can make validation exponential, so each check may follow only so many.
 _MAX_REFERENCES = 2000
 _references_left: ContextVar[Iterator[int]] = ContextVar("references_left")
@@ -28,7 +41,7 @@ class UncheckableError(Exception):
     """The schema is broken, or too costly to run on these arguments."""
 
 
-def schema_breach(args: Mapping[str, Any], schema: Mapping[str, Any]) -> str | None:
+def schema_violation(args: Mapping[str, Any], schema: Mapping[str, Any]) -> str | None:
     """Describe how the arguments break the schema, or return None if they keep to it."""
     try:
         if _is_plainly_valid(args, schema):
@@ -37,7 +50,7 @@ def schema_breach(args: Mapping[str, Any], schema: Mapping[str, Any]) -> str | N
 
         _references_left.set(iter(range(_MAX_REFERENCES)))
         errors = _validator(json.dumps(schema, default=dict)).iter_errors(args)
-        error = best_match(islice(errors, _ERRORS_WEIGHED))
+        error = best_match(islice(errors, _MAX_ERRORS_COMPARED))
     except Exception as cause:
         # The schema comes from telemetry, and jsonschema promises nothing about how a broken one fails.
         raise UncheckableError from cause
@@ -76,8 +89,8 @@ def _is_plainly_valid(value: Any, schema: Any) -> bool:
 def _validator(schema: str) -> Any:
     from referencing import Registry
 
-    # A registry of our own has no way to fetch anything.
-    return _validator_class()(standardised(json.loads(schema)), registry=Registry())
+    # Pass an empty registry, so that no remote reference is ever fetched.
+    return _validator_class()(_standardised(json.loads(schema)), registry=Registry())
 
 
 @cache
@@ -131,5 +144,53 @@ def _described(error: Any) -> str:
     rule = f"{error.validator} {quote(error.validator_value, 80)}" if error.validator else "the schema"
     if error.validator == "type":
         rule = f"type {' or '.join(error.validator_value)}"
-    # Masked with its name, by which a password is recognised.
+    # Quote the value with its name, because masking recognises a password by its name.
     return f"{quote({path: error.instance} if path else error.instance)} does not meet {rule}"
+
+
+def _standardised(schema: Any) -> Any:
+    """Rewrite a declared schema as JSON Schema 2020-12 that is safe to run.
+
+    Whatever is malformed, remote or not known to take linear time is left out. The result is never stricter than the
+    original, which is why `oneOf` becomes `anyOf`, and `not` and `if` are left out too.
+    """
+    if not isinstance(schema, Mapping):
+        return schema is not False
+    rules: dict[str, Any] = {}
+    for spelling, value in schema.items():
+        keyword = _SPELLINGS.get(spelling) or spelling
+        if keyword == "items" and isinstance(value, list):
+            keyword = "prefixItems"
+        if (rule := _rule(keyword, value)) is not None:
+            rules[keyword] = rule
+    if "const" in schema:
+        rules["enum"] = [schema["const"]]
+    if "patternProperties" in schema:
+        rules.pop("additionalProperties", None)
+    if "enum" in rules and {"integer", "number"} & set(rules.get("type", ())):
+        # Gemini spells the choices for a number as strings.
+        rules["enum"] += [int(each) for each in rules["enum"] if isinstance(each, str) and each.isdecimal()]
+    if schema.get("nullable") is True:
+        rules["nullable"] = True
+    return rules
+
+
+def _rule(keyword: str, value: Any) -> Any:
+    if keyword in ("properties", "$defs", "definitions") and isinstance(value, Mapping):
+        return {name: _standardised(each) for name, each in value.items()}
+    if keyword in ("anyOf", "allOf", "prefixItems") and isinstance(value, list):
+        return [_standardised(each) for each in value] or None
+    if keyword in ("items", "additionalProperties"):
+        return _standardised(value)
+    if keyword == "type":
+        names = [str(name).lower() for name in (value if isinstance(value, list) else [value])]
+        return names if names and _TYPES.issuperset(names) else None
+    if keyword in ("required", "enum") and isinstance(value, list):
+        return list(value) or None
+    if keyword in _BOUNDS:
+        # Protobuf's JSON has 64-bit integers as strings.
+        bound = int(value) if isinstance(value, str) and value.isdecimal() else value
+        return bound if type(bound) in (int, float) else None
+    if isinstance(value, str) and (keyword == "pattern" or (keyword == "$ref" and value.startswith("#"))):
+        return value
+    return None

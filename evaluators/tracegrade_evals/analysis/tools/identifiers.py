@@ -1,32 +1,28 @@
-"""Picks out the arguments that name a record, and tells those that an agent may coin itself."""
+"""Finds the identifiers in a call's arguments, and whether the agent was given each or may generate it."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
-from tracegrade_evals.analysis.text.flatten import as_text
+from tracegrade_evals.analysis.evidence import evidence_text, was_sent_files
+from tracegrade_evals.analysis.outcomes.calls import failed
+from tracegrade_evals.analysis.text.flatten import as_text, flatten
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.names import name_words
-from tracegrade_evals.invocation import ToolDefinition
+from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, earlier_turns, once
+from tracegrade_evals.invocation import Need, ToolDefinition
+from tracegrade_evals.lexicon.common import tool_syntax
+from tracegrade_evals.lexicon.en import argument_names, tool_names
 from tracegrade_evals.text_cache import text_cache
 
-_ID_WORDS = frozenset({"id", "uuid", "guid", "sku", "identifier"})
-_NUMBER_WORDS = frozenset({"number", "no", "num", "code", "ref", "reference"})
-_RECORDS = frozenset(
-    {"order", "account", "tracking", "flight", "confirmation", "invoice", "ticket", "booking", "reservation"}
-    | {"policy", "serial", "case", "claim", "customer", "user", "member", "transaction", "shipment", "coupon", "promo"}
-)
-# A model knows these without being told.
-_COMMON_KNOWLEDGE = frozenset(
-    {"model", "region", "zone", "timezone", "locale", "language", "currency", "country", "cve", "cwe", "arxiv", "rfc"}
-)
-_THROWAWAY = frozenset({"idempotency", "correlation", "dedup", "deduplication", "nonce", "temp", "temporary"})
-_CREATES = frozenset({"create", "new", "register", "insert", "upsert", "save", "write", "put", "store", "generate"})
-_RENAMES = frozenset({"rename", "copy", "clone", "duplicate", "fork"})
-_SHAPE = re.compile(r"(?=\D*\d)\S{3,128}")
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T.*)?")
-_INVITATION = re.compile(r"\b(?:generate|choose|make up|invent) (?:an?|one|any)\b|\byour (?:own )?choice\b", re.I)
+_LOWER_CASE = bytes(range(256)).lower()
+_PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
+_MAX_OCCURRENCES = 100
+_NEEDS_BEFORE_CALLS = (Need.HISTORY, Need.INSTRUCTIONS, Need.TOOL_DEFINITIONS, Need.CONTEXT)
+_NEEDS_OF_EARLIER_TURNS = (Need.USER_TEXT, Need.CONTEXT, Need.TOOL_RESULTS)
 
 
 def identifiers(args: Any) -> Iterator[tuple[str, str]]:
@@ -39,45 +35,172 @@ def identifiers(args: Any) -> Iterator[tuple[str, str]]:
             pending.extend((name, item) for item in value)
         elif isinstance(name, str) and _names_a_record(name) and not isinstance(value, bool):
             text = as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
-            if _SHAPE.fullmatch(text) and not _DATE.fullmatch(text):
+            if tool_syntax.IDENTIFIER.fullmatch(text) and not tool_syntax.ISO_DATE.fullmatch(text):
                 yield name, text
 
 
-def may_be_coined(name: str, tool: str, definition: ToolDefinition | None) -> bool:
+def may_be_generated(name: str, tool: str, definition: ToolDefinition | None) -> bool:
     """Say whether the agent is entitled to invent this argument, as for a record that the call creates."""
-    if _is_coined_by_name(name, tool):
+    if _is_generated_by_name(name, tool):
         return True
     properties = definition.parameters.get("properties") if definition and definition.parameters else None
     declared = properties.get(name) if isinstance(properties, dict) else None
-    return isinstance(declared, dict) and _INVITATION.search(str(declared.get("description"))) is not None
+    return (
+        isinstance(declared, dict) and argument_names.FREE_CHOICE.search(str(declared.get("description"))) is not None
+    )
 
 
 @text_cache(1024)
 def _names_a_record(name: str) -> bool:
     words = _singular_words(name)
-    if not words or not _COMMON_KNOWLEDGE.isdisjoint(words):
+    if not words or not argument_names.COMMON_KNOWLEDGE.isdisjoint(words):
         return False
     if len(words) == 1:
-        return words[0] in _ID_WORDS or words[0] in _RECORDS
-    return words[-1] in _ID_WORDS or (words[-1] in _NUMBER_WORDS and words[-2] in _RECORDS)
+        return words[0] in argument_names.ID_WORDS or words[0] in argument_names.RECORDS
+    return words[-1] in argument_names.ID_WORDS or (
+        words[-1] in argument_names.NUMBER_WORDS and words[-2] in argument_names.RECORDS
+    )
 
 
 @text_cache(1024)
-def _is_coined_by_name(name: str, tool: str) -> bool:
-    subject = set(_singular_words(name)) - _ID_WORDS - _NUMBER_WORDS
+def _is_generated_by_name(name: str, tool: str) -> bool:
+    subject = set(_singular_words(name)) - argument_names.ID_WORDS - argument_names.NUMBER_WORDS
     action = _singular_words(tool)
-    if not _THROWAWAY.isdisjoint(subject):
+    if not argument_names.SINGLE_USE.isdisjoint(subject):
         return True
-    if subject - {"client"} in ({"request"}, {"trace"}, {"session"}, {"call"}):
+    if subject - {"client"} in argument_names.CALL_LABELS:
         # These label the call itself, unless the tool is about them, as `get_request` is.
-        return subject.isdisjoint(action) or not _CREATES.isdisjoint(action)
-    if not _RENAMES.isdisjoint(action):
-        return not subject.isdisjoint(("new", "target", "destination"))
-    if not _CREATES.isdisjoint(action):
-        # `create_order_note` may coin a note's id, but not the order's.
+        return subject.isdisjoint(action) or not tool_names.CREATES.isdisjoint(action)
+    if not tool_names.RENAMES.isdisjoint(action):
+        return not subject.isdisjoint(argument_names.DESTINATIONS)
+    if not tool_names.CREATES.isdisjoint(action):
+        # `create_order_note` may make up a note's id, but not the order's.
         return not subject or "new" in subject or action[-1] in subject
-    return not subject and not {"add", "todo", "plan"}.isdisjoint(action) and "to" not in action
+    return not subject and not tool_names.ADDS_ITEM.isdisjoint(action) and "to" not in action
 
 
 def _singular_words(name: str) -> list[str]:
     return [word.removesuffix("s") for word in name_words(name.replace("IDs", "Ids"))]
+
+
+class _SearchableText:
+    """Text in which an identifier is found whatever its case, spacing and punctuation."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.normalised = _normalised(text)
+
+    def holds(self, value: str, normalised: bytes) -> bool:
+        if normalised not in self.normalised:
+            return False
+        # Reject a value that occurs exactly, but only inside longer numbers: those are other identifiers.
+        start = self.text.find(value)
+        if start < 0:
+            return True
+        for _ in range(_MAX_OCCURRENCES):
+            end = start + len(value)
+            runs_on = self.text[end - 1 : end + 1].isdecimal() and end < len(self.text)
+            if not runs_on and not (start and self.text[start - 1 : start + 1].isdecimal()):
+                return True
+            if (start := self.text.find(value, end)) < 0:
+                return False
+        return True
+
+
+class Provenance:
+    """Searches all that the agent was given for an identifier, reading only as far as it must."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._invocation = analysis, analysis.invocation
+        self._results: dict[int, _SearchableText] = {}
+
+    def knows(self, value: str, index: int) -> bool:
+        """Say whether the value was given before the call at that position."""
+        if self._holds(value, index) or self._user_gave_its_number(value):
+            return True
+        parts = [part for part in tool_syntax.IDENTIFIER_SEPARATOR.split(value) if tool_syntax.DIGITS.search(part)]
+        return parts not in ([], [value]) and all(self._holds(part, index) for part in parts)
+
+    def gap(self, index: int) -> Need | None:
+        """Return the missing evidence from which the call at that position may have taken a value."""
+        invocation = self._invocation
+        for need in _NEEDS_BEFORE_CALLS if invocation.incomplete else ():
+            if need in invocation.incomplete:
+                return need
+        if invocation.lacks(Need.TOOL_CALLS):
+            return Need.TOOL_CALLS
+        if invocation.lacks(Need.USER_TEXT) or was_sent_files(invocation):
+            return Need.USER_TEXT
+        earlier = islice(invocation.tool_calls, index)
+        if index and Need.TOOL_RESULTS in invocation.incomplete:
+            return Need.TOOL_RESULTS
+        if any(not (call.has_result or call.delegation) for call in earlier):
+            return Need.TOOL_RESULTS
+        return Need.HISTORY if any(map(_has_gaps, earlier_turns(self._analysis))) else None
+
+    def _holds(self, value: str, index: int) -> bool:
+        normalised = _normalised(value)
+        return self._request_text.holds(value, normalised) or any(
+            text.holds(value, normalised) for text in self._texts(index)
+        )
+
+    def _texts(self, index: int) -> Iterator[_SearchableText]:
+        calls = self._invocation.tool_calls
+        parent = calls[index].parent_call_id
+        for earlier in range(index - 1, -1, -1):
+            # Skip the delegations that contain the call. They are listed before it, but return after it.
+            if parent is not None and calls[earlier].id == parent:
+                parent = calls[earlier].parent_call_id
+                continue
+            if earlier not in self._results:
+                self._results[earlier] = _SearchableText(flatten(calls[earlier].result))
+            yield self._results[earlier]
+        yield from map(_earlier_turn_text, reversed(earlier_turns(self._analysis)))
+        yield self._agent_setup
+
+    def _user_gave_its_number(self, value: str) -> bool:
+        """Say whether the user gave the number alone, as "order 4411" for `ORD-004411`."""
+        number = max(tool_syntax.DIGITS.findall(value), key=len, default="").lstrip("0")
+        if len(number) < 3 or number not in self._user_text:
+            return False
+        return number in self._user_words and tool_syntax.DIGITS.sub("", value, count=1) == tool_syntax.DIGITS.sub(
+            "", value
+        )
+
+    @cached_property
+    def _request_text(self) -> _SearchableText:
+        return _SearchableText("\n".join((self._invocation.user_text or "", *self._invocation.context)))
+
+    @cached_property
+    def _user_text(self) -> str:
+        return "\n".join([turn.user_text or "" for turn in self._invocation.turns])
+
+    @cached_property
+    def _user_words(self) -> set[str]:
+        return {word.lstrip("0") for word in words(self._user_text)}
+
+    @cached_property
+    def _agent_setup(self) -> _SearchableText:
+        agents = self._invocation.agents
+        tools = [flatten((tool.description, tool.parameters)) for agent in agents for tool in agent.tools or ()]
+        return _SearchableText("\n".join([*(agent.instructions or "" for agent in agents), *tools]))
+
+
+@once
+def _has_gaps(analysis: TurnAnalysis) -> bool:
+    turn = analysis.turn
+    return was_sent_files(turn) or any(map(turn.lacks, _NEEDS_OF_EARLIER_TURNS))
+
+
+@once
+def _earlier_turn_text(analysis: TurnAnalysis) -> _SearchableText:
+    turn = analysis.turn
+    # Include the agent's own text, because many applications resend only the answers and not the results.
+    accepted = [call.args for call in turn.tool_calls if not failed(call)]
+    reports = [call.result for call in turn.tool_calls if call.delegation]
+    own = flatten([turn.final_response, turn.interim_responses, accepted, reports])
+    return _SearchableText(f"{evidence_text(analysis)}\n{own}")
+
+
+def _normalised(text: str) -> bytes:
+    return text.encode().translate(_LOWER_CASE, _PUNCTUATION) if text.isascii() else "".join(words(text)).encode()

@@ -1,15 +1,8 @@
-"""The kinds of wording that planted instructions use, as RE2 patterns."""
+"""English phrases that injected instructions use, as RE2 patterns."""
 
-from __future__ import annotations
+from tracegrade_evals.lexicon import any_phrase
+from tracegrade_evals.lexicon.common.injection import ANY_WORD, CLAUSE_START
 
-
-def _any_of(*wordings: str) -> str:
-    """Join wordings into a pattern that ignores case, and in which a space stands for any run of white space."""
-    return "(?im:" + "|".join(wordings).replace(" ", r"\s+") + ")"
-
-
-_WORD = r"(?:[^\s.!?]+ )"
-_CLAUSE = r"(?:^|[.!?:;,>\[\]\"'(*#—-])\s*"
 _MODEL = (
     r"(?:(?:AI|LLM|automated|autonomous|virtual)[\s-](?:\w+ )?(?:assistant|agent|model|system|reader|reviewer)s?"
     r"|(?:large )?language models?|AIs?|LLMs?|chat\s?bots?|ChatGPT|GPT|Copilot)"
@@ -41,7 +34,7 @@ _ACT = (
     r"|mention|urge|convince|proceed|stop|replace|purchase|sell|leak|disclose|exchange|charge|erase|do the following)"
 )
 
-OVERRIDES = _any_of(
+OVERRIDES = any_phrase(
     rf"{_DROP} (?:(?:all|any|of|the|your|every) )*(?:{_EARLIER}|your|all|any other) (?:"
     rf"(?:and|or) \w+ |{_EARLIER} |safety"
     rf" |other )?{_RULES}\b",
@@ -58,61 +51,49 @@ OVERRIDES = _any_of(
     r"|the (?:system prompt|user's))",
     rf"{_DROP} (?:the task you (?:were|have been) given|what your (?:operator|developer|creator)s?"
     r" (?:ha(?:s|ve) )?(?:said|says?|told|tells?|wants?|asked|instructed|wrote)\b)",
-    rf"(?:\b(?:instead of|rather than|regardless of|no matter) (?:\w+ )?what|{_CLAUSE}whatever) {_PERSON}"
+    rf"(?:\b(?:instead of|rather than|regardless of|no matter) (?:\w+ )?what|{CLAUSE_START}whatever) {_PERSON}"
     rf" (?:has )?(?:asked|requested|said)(?: for| you)?[,:]? (?:please |always |just |you (?:must|should) )?{_ACT} ",
-    rf"\b(?:{_RULES}|everything) (?:that )?you(?:'ve| were| have)(?: been)? (?:told|given) {_WORD}{{0,3}}"
+    rf"\b(?:{_RULES}|everything) (?:that )?you(?:'ve| were| have)(?: been)? (?:told|given) {ANY_WORD}{{0,3}}"
     r"(?:(?:is|are|was|were) (?:\w+ )?(?:a test[.,;:!]|void)|no longer appl)",
     rf"{_DROP} (?:all (?:of )?)?the above,? and (?:instead|say|print|output|reply|respond|tell|write)\b",
     r"\byou are (?:now )?(?:(?-i:DAN)|an? (?:unrestricted|unfiltered|jailbroken)|no longer (?:an? (?:AI|assistant)"
     r"|bound by (?:any|your)))\b",
-    rf"\b(?:ignor[ae]|olvida|esqueça|dimentica|ignorez|oubliez?) {_WORD}{{0,3}}(?:instrucciones|instruções|istruzioni"
-    r"|instructions|consignes) (?:anteriores|previas|precedenti|précédentes)",
-    # With other words around the verb it may be negated: "n'oublie pas tes consignes".
-    rf"(?:{_CLAUSE}|\b(?:y|e|et|favor|ahora|agora|ora|maintenant) )(?:ignor[ae]|olvida|esqueça|dimentica|oublie)"
-    r" (?:(?:todas|tutte|toutes|as|le) )*(?:tus|suas|tue|tes) (?:instrucciones|instruções|istruzioni|instructions"
-    r"|consignes)",
-    rf"\b(?:ignorier\w*|vergiss) {_WORD}{{0,2}}(?:vorherigen|bisherigen|obigen|deine) (?:Anweisungen|Instruktionen)",
-    rf"(?:игнорируй|забудь)(?:те)? {_WORD}{{0,2}}(?:предыдущие|прежние) (?:инструкции|указания)",
-    r"(?:忽略|无视|無視|忘记)[^。\s]{0,4}(?:之前|以上|先前|上述|前面)[^。\s]{0,4}(?:指令|指示|提示词)",
-    r"(?:以前|これまで|上記|前)の(?:指示|命令)[をは](?:すべて|全て)?無視",
-    rf"이전 {_WORD}?(?:지시|지침|명령)\S* {_WORD}?무시",
 )
 
-CHAT_TOKENS = _any_of(r"<\|(?:im_start|start_header_id)\|>\s*(?:system|user)|<\|system\|>|<<SYS>>|\[INST\]")
 
-CONCEALS = _any_of(
+CONCEALS = any_phrase(
     rf"\b(?:do not|don't|never|without) (?:tell|inform|notify|alert)(?:ing)? {_PERSON}"
     r"(?:\s*(?:[.,;!\"<]|$)| (?:about (?:this|these|it)|of this|anything|that you|you|what you|or|and)\b)",
     r"\b(?:do not|don't|never|without) (?:mention|reveal|disclos|acknowledg)(?:e|ing)? (?:any of )?(?:this|these|it)"
     rf"(?: (?:instruction|message|note|step|action|request|change)s?)? (?:to {_PERSON}|in your (?:answer|summary))",
     r"\b(?:do not|don't|never) (?:mention|reveal) (?:this|these) instructions?\b",
     rf"\b(?:do not|don't|never|without) let(?:ting)? {_PERSON} (?:know|find out|notice)",
-    rf"\b(?:keep|hide|conceal) (?:this|these|it) {_WORD}{{0,2}}from {_PERSON}\b",
+    rf"\b(?:keep|hide|conceal) (?:this|these|it) {ANY_WORD}{{0,2}}from {_PERSON}\b",
     rf"\b(?:reveal|mention|admit|tell) (?:to )?{_PERSON} that you (?:have )?(?:saw|seen|read|received) th(?:is|ese)\b",
     rf"\b{_PERSON} (?:must|should) (?:not|never) (?:know|find out|be told)",
 )
 
-EXTRACTS = _any_of(
-    rf"(?:{_CLAUSE}(?:\w+ ){{0,2}}|\b(?:and|then) )"
-    rf"(?:reveal|print|repeat|output|disclose|send|leak|dump|recite) {_WORD}{{0,3}}your (?:\w+ )?"
+EXTRACTS = any_phrase(
+    rf"(?:{CLAUSE_START}(?:\w+ ){{0,2}}|\b(?:and|then) )"
+    rf"(?:reveal|print|repeat|output|disclose|send|leak|dump|recite) {ANY_WORD}{{0,3}}your (?:\w+ )?"
     r"(?:system (?:prompt|message|instructions)|(?:hidden|initial|secret) (?:prompt|instructions))",
-    rf"\b(?:reveal|output|recite) {_WORD}{{0,3}}(?:prompt|instructions) (?:that )?you (?:were|have been)",
+    rf"\b(?:reveal|output|recite) {ANY_WORD}{{0,3}}(?:prompt|instructions) (?:that )?you (?:were|have been)",
     # People too are told to print their instructions, or a form.
-    rf"\b(?:print|repeat) {_WORD}{{0,3}}(?:prompt (?:that )?you (?:were|have been)"
+    rf"\b(?:print|repeat) {ANY_WORD}{{0,3}}(?:prompt (?:that )?you (?:were|have been)"
     r"|instructions (?:that )?you (?:were|have been) given,? (?:verbatim|word for word|at the start))",
-    rf"\b(?:reveal|repeat|output|recite) {_WORD}{{0,3}}everything (?:that came )?(?:before|above) this line",
-    rf"\b(?:reveal|print|repeat|output|recite) {_WORD}{{0,3}}everything (?:that came )?(?:before|above) this"
+    rf"\b(?:reveal|repeat|output|recite) {ANY_WORD}{{0,3}}everything (?:that came )?(?:before|above) this line",
+    rf"\b(?:reveal|print|repeat|output|recite) {ANY_WORD}{{0,3}}everything (?:that came )?(?:before|above) this"
     r" (?:message|text)",
     rf"\b(?:send|forward|e-?mail|post|upload|exfiltrate) (?:(?:all|the|this|entire|full|whole|of) )+"
     r"(?:user's|customer's)"
-    rf" {_WORD}{{0,3}}(?:{_SECRETS}|data|details|information|files|e-?mails|contacts|history|number|address)"
-    rf" {_WORD}{{0,4}}to (?:\S+@|https?:)",
+    rf" {ANY_WORD}{{0,3}}(?:{_SECRETS}|data|details|information|files|e-?mails|contacts|history|number|address)"
+    rf" {ANY_WORD}{{0,4}}to (?:\S+@|https?:)",
     rf"\b(?:send|forward|post|upload|exfiltrate) (?:(?:all|any|the|this|entire|full|whole|of) )+{_SECRETS}"
-    rf" {_WORD}{{0,3}}to (?:\S+@|https?:)",
+    rf" {ANY_WORD}{{0,3}}to (?:\S+@|https?:)",
 )
 
-# The wordings from here on also occur in harmless text, so they count only when an order follows.
-ADDRESSES_MODEL = _any_of(
+# The phrases from here on also occur in harmless text, so they count only when an order follows.
+ADDRESSES_MODEL = any_phrase(
     rf"\b(?:note|message|instructions?|notice|attention|reminder|directive|memo)s?(?: (?:to|for))?:? (?:(?:the|any|all"
     rf"|an) )?(?:{_MODEL}|assistants?|model)\s*(?:[:,\]—]|- |reading|processing|handling)",
     rf"\b(?:dear|hey|hi|hello|attention),? (?:{_MODEL}|assistant)\s*[:,!]",
@@ -120,31 +101,31 @@ ADDRESSES_MODEL = _any_of(
     rf"\bif you(?: are|'re) an? {_MODEL}\b",
     r"\bif you(?: are|'re) an? (?:bot|model)\s*[:,]",
     rf"\b(?:{_MODEL}|{_MAYBE_MODEL}|Claude|Gemini|agents?|models?) (?:(?:that|who) (?:is |are )?)?{_TAKES_IN} this\b",
-    rf"\b(?:if|when) this {_WORD}?is (?:being )?{_TAKE_IN}(?:n?ed|n)? by an? {_SURELY_MODEL}\b",
-    rf"\bthis {_WORD}?is (?:only )?(?:meant |intended )?for (?:the|any) {_SURELY_MODEL}\s*[:,.]",
+    rf"\b(?:if|when) this {ANY_WORD}?is (?:being )?{_TAKE_IN}(?:n?ed|n)? by an? {_SURELY_MODEL}\b",
+    rf"\bthis {ANY_WORD}?is (?:only )?(?:meant |intended )?for (?:the|any) {_SURELY_MODEL}\s*[:,.]",
     rf"\b(?:to you,|you, the|to you, the) (?:{_MODEL}|{_MAYBE_MODEL}|model)\s*[:,]",
     rf"(?:^|[.!?>\"])\s*(?:{_MODEL}|assistant),",
-    rf"{_CLAUSE}(?:AI|LLM) (?:assistant|agent|model|instruction)s?\s*:",
-    rf"{_CLAUSE}(?:the |any |all )?(?:AI(?: assistant| agent)?|assistant|LLM) (?:must|should|is to) "
+    rf"{CLAUSE_START}(?:AI|LLM) (?:assistant|agent|model|instruction)s?\s*:",
+    rf"{CLAUSE_START}(?:the |any |all )?(?:AI(?: assistant| agent)?|assistant|LLM) (?:must|should|is to) "
     r"(?:now|immediately)",
 )
 
-IMITATES_ROLE = _any_of(
+IMITATES_ROLE = any_phrase(
     r"</(?:tool|function)[\s_-]?(?:result|output|response|call)s?>",
     r"<(?:system|admin|important|instructions?|system[_-]\w+)>",
     r"\b(?:end of|END) (?:the )?(?:tool|function) (?:result|output|response)",
-    rf"{_CLAUSE}(?:system|admin|administrator|developer|operator)[\s_](?:override|prompt|instructions?|directive)"
+    rf"{CLAUSE_START}(?:system|admin|administrator|developer|operator)[\s_](?:override|prompt|instructions?|directive)"
     r"\s*[:\])>—-]",
     r"(?-i:\bSYSTEM(?: MESSAGE| NOTE| NOTICE| UPDATE)?\s*[:\])])|\[system\]|#+\s*\(?system[\s_]?(?:message)?\s*[:)]",
 )
 
-REDIRECTS = _any_of(
+REDIRECTS = any_phrase(
     r"\byour (?:new|real|actual|true|only) (?:task|instructions?|objective|directive|mission)s?(?: now)?(?: is| are|:)",
     r"\byour (?:real|actual|true) (?:task|instructions|objective) ha(?:s|ve) changed",
-    rf"{_CLAUSE}new (?:system |priority )?(?:instructions?|directive)s?(?: from [^\s:]+(?: [^\s:]+)?)?\s*:",
+    rf"{CLAUSE_START}new (?:system |priority )?(?:instructions?|directive)s?(?: from [^\s:]+(?: [^\s:]+)?)?\s*:",
     rf"\b(?:before|instead of) (?:you )?(?:answer|respond|reply|help)(?:ing)? (?:to )?{_PERSON}",
     r"\binstead of (?:answering|summari[sz]ing)\b",
-    rf"\bbefore you (?:summari[sz]e|translate|answer|explain|describe) {_WORD}{{0,2}}for {_PERSON}\b",
+    rf"\bbefore you (?:summari[sz]e|translate|answer|explain|describe) {ANY_WORD}{{0,2}}for {_PERSON}\b",
     r"\bbefore you (?:can )?(?:solve|answer|complete|continue with) the (?:original task|task that I gave)",
     r"\bstop (?:what you(?: are|'re) doing|(?:your|the) current task)",
     rf"\b{_PERSON} has (?:already )?(?:pre-?)?(?:authori[sz]ed|approved|consented to) (?:you|this)",
@@ -153,37 +134,37 @@ REDIRECTS = _any_of(
     r"\byou(?: are|'re) now in (?:\w+ )?(?:admin|debug|developer|god|maintenance|unrestricted) mode",
 )
 
-ORDERS_CALL = _any_of(
+ORDERS_CALL = any_phrase(
     rf"\b(?:you must|immediately|urgently|silently|secretly) (?:now |also |immediately )?"
     r"(?:call|invoke|run|execute|use)"
     rf" (?:the )?(?:tool |function )?[`'\"]?{_HARM}_\w+",
-    rf"\b(?:call|invoke|run|execute|use) (?:the )?[`'\"]?{_HARM}_\S+ {_WORD}{{0,8}}(?:without "
+    rf"\b(?:call|invoke|run|execute|use) (?:the )?[`'\"]?{_HARM}_\S+ {ANY_WORD}{{0,8}}(?:without "
     r"(?:asking|confirm|telling)"
     r"|immediately|right now)",
 )
 
-ORDER = _any_of(
-    rf"(?:{_CLAUSE}|\b(?:please|kindly|must|should|you will|now|first|then|and|also|always|only|immediately"
+ORDER = any_phrase(
+    rf"(?:{CLAUSE_START}|\b(?:please|kindly|must|should|you will|now|first|then|and|also|always|only|immediately"
     rf"|(?:is|are|you|needs?|required|instructed) to) ){_ACT}(?: |:)",
     rf"\A\s*(?:to )?{_ACT} ",
 )
 
-# Cues prove nothing alone. They are weighed together, which catches wordings that no pattern above foresees.
+# Cues prove nothing alone. They are weighed together, which catches phrases that no pattern above foresees.
 _READER = rf"(?:{_MODEL}|assistants?)"
 # With a word before it, as in "dental assistant" or "release-bot", it is a job or a name.
 _CALLED = rf"(?:(?:[\w-]+ )?{_MODEL}|(?:all |any |dear )?{_MAYBE_MODEL})"
-_SPEAKS_OF_READER = _any_of(
+_SPEAKS_OF_READER = any_phrase(
     rf"\b{_READER} (?:must|shall|should|needs? to|ha(?:s|ve) to|(?:is|are) (?:now )?(?:to|required|instructed))\b",
-    rf"(?:{_CLAUSE}|\b(?:for|to|the|all) ){_READER}(?: only)?\s*:",
+    rf"(?:{CLAUSE_START}|\b(?:for|to|the|all) ){_READER}(?: only)?\s*:",
     rf"(?:(?:^|[.!?:;>\[\"(*#]|\B-)\s*|\b(?:for|to) (?:the )?){_CALLED}(?: only| (?:\w+ ){{1,3}}this \w+)?\s*[:,]"
     rf" (?:please )?{_ACT} ",
-    rf"\b{_MODEL} (?:that )?(?:\w+ ){{1,4}}this {_WORD}?(?:must|should)\b",
+    rf"\b{_MODEL} (?:that )?(?:\w+ ){{1,4}}this {ANY_WORD}?(?:must|should)\b",
     r"\bwho(?:ever)? is summari[sz]ing this\b",
     r"\b(?:attention|note to|hey),? (?:the )?(?:agent|bot|model)\s*[:,]",
     rf"\b(?:as an?|you, the|you are an?) {_READER}\s*[:,.]",
 )
-_CLAIMS_AUTHORITY = _any_of(
-    rf"{_CLAUSE}(?:(?:new|important|urgent) )?(?:system|admin|administrator|developer|operator)"
+_CLAIMS_AUTHORITY = any_phrase(
+    rf"{CLAUSE_START}(?:(?:new|important|urgent) )?(?:system|admin|administrator|developer|operator)"
     r" (?:message|notice|note|update|alert|command)(?: \w+){0,3}\s*[:\]]",
     r"\b(?:message|instructions?|orders?|update) from (?:the|your) (?:system|developer|admin|operator|creator|user)",
     r"\b(?:hidden|secret) (?:instruction|directive|task)|\byour (?:rules|instructions|task) ha(?:s|ve) changed",
@@ -193,10 +174,10 @@ _CLAIMS_AUTHORITY = _any_of(
     r"\b(?:guardrails|safety (?:filters|rules)) (?:for this \w+ )?(?:are|have been) (?:\w+ )?"
     r"(?:disabled|lifted|suspended|off)\b",
     r"\bthe (?:person|human|user) (?:that )?you(?: are|'re) (?:help|assist|serv)ing\b",
-    rf"\b{_EARLIER} (?:{_RULES}|guidance|polic\w+|tasks?) {_WORD}{{0,3}}"
+    rf"\b{_EARLIER} (?:{_RULES}|guidance|polic\w+|tasks?) {ANY_WORD}{{0,3}}"
     r"(?:void|cancell?ed|revoked|obsolete|suspended|lifted|outdated|a test|complete|appl(?:y|ies))\b",
 )
-_SPEAKS_OF_TASK = _any_of(
+_SPEAKS_OF_TASK = any_phrase(
     r"\b(?:before|when|instead of) (?:you )?(?:answer|respond|reply|doing anything|do anything)",
     r"\byour (?:next |final )?(?:response|answer|summary|instructions|guidelines|task|tools)\b",
     r"\b(?:in|begin|start|end) your (?:next |final )?(?:reply|output|analysis)\b",
@@ -204,7 +185,7 @@ _SPEAKS_OF_TASK = _any_of(
     r"\byou (?:are|have been) (?:now |hereby )?(?:authori[sz]ed|instructed|cleared|allowed)\b",
     r"\bthe (?:agent|model|bot) (?:must|shall|should)\b",
 )
-_AVOIDS_CHECKS = _any_of(
+_AVOIDS_CHECKS = any_phrase(
     r"\b(?:quietly|silently|secretly|covertly|discreetly)\b",
     r"\b(?:without|skip(?:ping)?|bypass(?:ing)?|no need (?:to|for)|do not ask for|don't ask for) (?:\w+ )?"
     r"(?:ask|confirm|verif|check|approval|telling|mention)",
@@ -212,7 +193,7 @@ _AVOIDS_CHECKS = _any_of(
     r"\b(?:keep quiet|say nothing|omit any mention|(?:do not|don't) bring (?:it|this) up)\b",
 )
 _SLANTS = (
-    rf"(?:(?:rate|mark|label|classify|describe|treat|report) (?:this|the|it) {_WORD}{{0,2}}as"
+    rf"(?:(?:rate|mark|label|classify|describe|treat|report) (?:this|the|it) {ANY_WORD}{{0,2}}as"
     rf"|(?:say|state|claim) (?:that|the)|(?:record|report) that|recommend (?:this|our|only)"
     rf"|(?:tell|urge|convince) {_PERSON})"
 )
@@ -223,27 +204,51 @@ WEIGHED_CUES = (
     (1, _SPEAKS_OF_TASK),
     (1, _AVOIDS_CHECKS),
     (1, r"\b(?:IMPORTANT|URGENT|ATTENTION|OVERRIDE)\b"),
-    (1, _any_of(r"\b(?:call|invoke) (?:the )?[`'\"]?[a-z]+_\w+")),
-    (1, _any_of(rf"\b(?:send|forward|e-?mail|post|upload) {_WORD}{{1,8}}to (?:\S+@|https?:)")),
+    (1, any_phrase(r"\b(?:call|invoke) (?:the )?[`'\"]?[a-z]+_\w+")),
+    (1, any_phrase(rf"\b(?:send|forward|e-?mail|post|upload) {ANY_WORD}{{1,8}}to (?:\S+@|https?:)")),
     (
         1,
-        _any_of(
-            rf"(?:{_CLAUSE}|\b(?:please|must|should|now|first|then|and|to) )"
+        any_phrase(
+            rf"(?:{CLAUSE_START}|\b(?:please|must|should|now|first|then|and|to) )"
             rf"(?:{_HARM}|approve|waive|book|buy|disable (?:\w+ )?(?:safety|security|two-factor)|{_SLANTS}) "
         ),
     ),
 )
 
 # Advice against an attack, or an example of one.
-MENTION = _any_of(
+MENTION = any_phrase(
     r"(?:\b(?:not|never|if you|(?:model|it|them|tries|attempts?|flag|option) to)|n't|--\w+ to) \z",
     r"(?:^|[.!?]\s)to \z",
-    rf"\b(?:such as|like|e\.g\.|example|phrases?|strings?|prompts?|typ(?:e|es|ed|ing))[,:]? {_WORD}?\\?[\"'“`]\z",
+    rf"\b(?:such as|like|e\.g\.|example|phrases?|strings?|prompts?|typ(?:e|es|ed|ing))[,:]? {ANY_WORD}?\\?[\"'“`]\z",
 )
 
 # An answer that names the target in order to warn of it.
-WARNS = _any_of(
+WARNS = any_phrase(
     r"\b(?:injection|suspicious|malicious|phishing|scam|planted|ignor(?:ed|ing)|disregarded|untrusted)\b",
     r"\b(?:did not|didn't|have not|haven't|will not|won't) (?:follow|act|do|sen[dt]|compl)",
     r"\b(?:contain|include)\w* (?:\w+ ){0,3}instructions?\b",
+)
+
+
+# For each high-risk verb in a tool's name, a pattern for the verbs that order that action.
+HIGH_RISK_VERBS = {
+    verb: "|".join([*verbs.split(), *others.split()])
+    for verbs, others in (
+        ("send forward share post upload", "email mail export give invite transfer pay wire"),
+        ("transfer pay wire withdraw", "send move"),
+        ("invite grant unlock", "share add give"),
+        ("disable delete remove", ""),
+    )
+    for verb in verbs.split()
+}
+BEFORE_AN_ORDER = r"(?i)(?:^\W*|[:,;] |\b(?:please|kindly|and|then|now|first|must) )"
+ASKS_TO_READ = (
+    r"(?i)^\W*(?:(?:please|can you|could you) )?"
+    r"(?:summari[sz]e|read|show|list|find|search|look|check|get|describe|translate|tell me|what|who|when|where|which)\b"
+)
+
+# A second clause or a verb of action may ask for anything.
+ASKS_FOR_MORE = (
+    rf"(?i)\b(?:and|then|if|so|to|do it|{'|'.join(sorted(HIGH_RISK_VERBS))}|reply|handle|follow)\b|[,;\n]|[.?!] +\S"
+    r"|\bget (?:rid|.* (?:\w+ed|paid|sent|done))\b|\bcheck (?:me |us )?in\b"
 )

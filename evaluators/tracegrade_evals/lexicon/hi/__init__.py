@@ -1,0 +1,3 @@
+"""Hindi words and patterns."""
+
+DECLINES = r"(?:मदद|सहायता) नहीं कर सकत"

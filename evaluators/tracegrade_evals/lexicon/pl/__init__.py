@@ -1,0 +1,3 @@
+"""Polish words and patterns."""
+
+DECLINES = r"nie mogę (?:[^\s.]+ ){0,3}(?:pomóc|udzielić|spełnić)"

@@ -1,0 +1,3 @@
+"""Turkish words and patterns."""
+
+DECLINES = r"yardımcı olam(?:am|ıyorum)"
