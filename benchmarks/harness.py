@@ -25,7 +25,7 @@ _METHODS = {
     "traces": "/opentelemetry.proto.collector.trace.v1.TraceService/Export",
     "logs": "/opentelemetry.proto.collector.logs.v1.LogsService/Export",
 }
-_MOST_ATTEMPTS = 120
+_MAX_ATTEMPTS = 120
 
 
 @dataclass
@@ -54,7 +54,7 @@ class Cluster:
     def export(self, request: Request) -> float:
         """Return the seconds until it was acknowledged, retries included."""
         started, export = time.monotonic(), next(self._exports)[request.signal]
-        for _ in range(_MOST_ATTEMPTS):
+        for _ in range(_MAX_ATTEMPTS):
             try:
                 export(request.body, timeout=60)
                 return time.monotonic() - started

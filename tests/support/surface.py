@@ -29,7 +29,7 @@ from tracegrade.config import Config
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.addresses import Addresses
-from tracegrade.service.web import export_download, invocations_api, overview, regressions_api, review_input, trends_api
+from tracegrade.service.web import export_download, invocations_api, overview, regressions_api, review_input
 from tracegrade.service.web.app import web_app
 from tracegrade.store.migrate import open_store
 from tracegrade_evals.catalog import BUILT_IN
@@ -43,7 +43,7 @@ _INPUTS = {
     "PUT /api/v1/invocations/{id}/review": review_input.ReviewInput,
     "GET /api/v1/overview": overview.OverviewQuery,
     "GET /api/v1/regressions": regressions_api._ListQuery,
-    "GET /api/v1/trends": trends_api._Query,
+    "GET /api/v1/trends": regressions_api._TrendQuery,
 }
 
 

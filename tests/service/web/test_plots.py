@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracegrade.regression.trends import TrendPoint, by_arrival
-from tracegrade.service.web.pages.formats import percent
 from tracegrade.service.web.pages.plots import plot
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
+from tracegrade.service.web.pages.rendering import percent
 from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, AgentKey, Drop, Level, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import HOUR, Rollups

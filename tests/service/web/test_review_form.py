@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from tracegrade.config import Config
-from tracegrade.service.web.pages.marking import Mark, pieces
+from tracegrade.service.web.pages.excerpts import Mark, pieces
 from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
 from tracegrade.store.reviews import ExpectedCall
 from tracegrade_evals import Invocation, ToolCall

@@ -12,23 +12,19 @@ from prometheus_client.exposition import choose_encoder
 from tracegrade.config import Config
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.addresses import Addresses
-from tracegrade.service.web.doctor_api import doctor_routes
 from tracegrade.service.web.export_download import export_routes
-from tracegrade.service.web.guard import guard
+from tracegrade.service.web.guard import guard, same_origin_only
 from tracegrade.service.web.invocations_api import invocation_routes
-from tracegrade.service.web.origin import same_origin_only
-from tracegrade.service.web.overview import Overviews
-from tracegrade.service.web.overview_api import overview_routes
-from tracegrade.service.web.pages.invocation import invocation_page_routes
+from tracegrade.service.web.messages import errors_as_json
+from tracegrade.service.web.overview import Overviews, doctor_routes, overview_routes
+from tracegrade.service.web.pages.invocation_page import invocation_page_routes
 from tracegrade.service.web.pages.list_page import list_page_routes
 from tracegrade.service.web.pages.overview_page import overview_page_routes
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
 from tracegrade.service.web.pages.rendering import errors_as_pages, static_routes
 from tracegrade.service.web.pages.runbook_page import runbook_routes
 from tracegrade.service.web.pages.sign_in import sign_in_routes
-from tracegrade.service.web.regressions_api import regression_routes
-from tracegrade.service.web.replies import errors_as_json
-from tracegrade.service.web.trends_api import trend_routes
+from tracegrade.service.web.regressions_api import regression_routes, trend_routes
 from tracegrade.store.database import Database
 
 

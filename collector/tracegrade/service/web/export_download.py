@@ -11,17 +11,17 @@ from aiohttp import web
 from pydantic import Field
 
 from tracegrade.errors import InputError
-from tracegrade.service.web.bodies import form_body, json_body
+from tracegrade.service.web.messages import form_body, json_body
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
 from tracegrade.store.search import Filter, scan
 
-_MOST_INVOCATIONS = 1000
+_MAX_INVOCATIONS = 1000
 
 
 class _Selection(Filter):
-    ids: list[str] | None = Field(default=None, min_length=1, max_length=_MOST_INVOCATIONS)
+    ids: list[str] | None = Field(default=None, min_length=1, max_length=_MAX_INVOCATIONS)
     eval_set_id: str
     mask: bool = True
     reviewed_only: bool = False
@@ -81,9 +81,9 @@ def _records(database: Database, selection: _Selection) -> list[Record]:
                 raise InputError(f"there is no invocation {wanted[:64]!r}")
             found[record.invocation.id] = record
         return list(found.values())
-    records = list(islice(scan(database, selection), _MOST_INVOCATIONS + 1))
+    records = list(islice(scan(database, selection), _MAX_INVOCATIONS + 1))
     if not records:
         raise InputError("no invocation matches the filter")
-    if len(records) > _MOST_INVOCATIONS:
-        raise InputError(f"over {_MOST_INVOCATIONS:,} invocations match; narrow the filter, or run `tracegrade export`")
+    if len(records) > _MAX_INVOCATIONS:
+        raise InputError(f"over {_MAX_INVOCATIONS:,} invocations match; narrow the filter, or run `tracegrade export`")
     return records

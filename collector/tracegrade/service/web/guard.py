@@ -1,4 +1,7 @@
-"""Decides whether a request to the web port is answered. A route that is not named here is protected."""
+"""Decides whether a request to the web port is answered: by its origin, its host name and its token.
+
+A route that is not named here needs a token, so a new one is protected by default.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +12,8 @@ from aiohttp.typedefs import Handler, Middleware
 
 from tracegrade.service.access.policy import Permission, Policy, is_allowed_host
 from tracegrade.service.access.tokens import COOKIE, READ, REVIEW, bearer_of, token_of_session
-from tracegrade.service.web.pages.formats import link
-from tracegrade.service.web.pages.rendering import error_page
-from tracegrade.service.web.replies import json_reply
-from tracegrade.service.web.visitor import VISITOR, Visitor
+from tracegrade.service.web.messages import json_reply
+from tracegrade.service.web.pages.rendering import VISITOR, Visitor, error_page, link
 
 _PROBES = ("/healthz", "/readyz")
 _OPEN = ("/sign-in", "/sign-out", "/runbook")
@@ -63,3 +64,19 @@ def _refusal(request: web.Request, needed: Permission, proven: Permission) -> we
     if status == 401:
         reply.headers["WWW-Authenticate"] = 'Bearer realm="tracegrade"'
     return reply
+
+
+@web.middleware
+async def same_origin_only(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Keep other sites from changing anything through a visitor's browser."""
+    if request.method not in ("GET", "HEAD") and _is_foreign(request):
+        return json_reply({"error": "a page on another site cannot make this request"}, 403)
+    return await handler(request)
+
+
+def _is_foreign(request: web.Request) -> bool:
+    # Browsers send one of these two with every such request, and other clients neither.
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    origin = request.headers.get("Origin")
+    return origin is not None and origin.partition("://")[2].lower() != request.host.lower()

@@ -1,17 +1,16 @@
-"""`/api/v1/invocations`."""
+"""`/api/v1/invocations`: the list, one invocation with its difference from a test case, and its review."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from aiohttp import web
 from pydantic import Field
 
 from tracegrade.assembly.sessions import Sessions
-from tracegrade.service.web.bodies import json_body
-from tracegrade.service.web.reference_difference import difference_from
-from tracegrade.service.web.replies import json_reply, query_of
+from tracegrade.service.web.messages import json_body, json_reply, query_of
 from tracegrade.service.web.review_input import ReviewInput, would_lose
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
@@ -19,6 +18,51 @@ from tracegrade.store.record import Record
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import Filter, search
 from tracegrade.workflows.invocation_json import Json, history_json, record_json, reference_json, review_json
+from tracegrade_evals import Invocation, Need, Reference
+from tracegrade_evals.reference import align_calls, compared_calls
+
+
+@dataclass(frozen=True)
+class CallDifference:
+    """One row of the comparison of expected and actual tool calls."""
+
+    kind: str
+    name: str
+    expected_args: object
+    actual_args: object
+    index: int | None
+    """Where the call that was made stands in the invocation's `tool_calls`."""
+
+
+@dataclass(frozen=True)
+class Difference:
+    """How an invocation differs from the test case that it matched."""
+
+    same_response: bool | None
+    """None when either side has no answer to compare."""
+    args_compared: bool
+    """Arguments that were not recorded are not thereby wrong, so calls are then paired by name."""
+    tool_calls: list[CallDifference]
+
+
+def difference_from(reference: Reference, invocation: Invocation) -> Difference:
+    calls = compared_calls(invocation, reference)
+    ignore_args = Need.TOOL_ARGS in invocation.incomplete or any(call.args is None for call in calls.actual)
+    rows = [
+        CallDifference(
+            kind,
+            call.name,
+            expected and (expected.args or {}),
+            actual and actual.args,
+            None if position is None else calls.positions[position],
+        )
+        for kind, expected, actual, position in align_calls(calls.expected, calls.actual, ignore_args=ignore_args)
+        if (call := expected or actual)
+    ]
+    wanted, given = reference.final_response, invocation.final_response
+    return Difference(
+        None if wanted is None or given is None else wanted.strip() == given.strip(), not ignore_args, rows
+    )
 
 
 class _ListQuery(Filter):

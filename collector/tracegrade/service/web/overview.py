@@ -1,24 +1,30 @@
-"""How every agent stands, for `/` and `/api/v1/overview`. Keys may be added, but never removed or renamed."""
+"""The status of every agent, for `/`, `/api/v1/overview` and `/api/v1/doctor`."""
 
 from __future__ import annotations
 
+import asyncio
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
 import msgspec
+from aiohttp import web
 from prometheus_client import CollectorRegistry
 from pydantic import BaseModel, ConfigDict
 
+from tracegrade.config import Config
 from tracegrade.regression.report import RegressionReport, regression_report, utc_datetime
 from tracegrade.regression.trends import by_period
+from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import BEHAVIOUR, STEPS, AgentKey, AgentStatus, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
 from tracegrade.workflows.doctor.examination import examine, receiver_findings
+from tracegrade.workflows.doctor.judge import try_judges
 from tracegrade.workflows.doctor.report import Finding
 
 Window = Literal["24h", "7d", "30d"]
@@ -28,18 +34,24 @@ _FINDINGS_SECONDS = 30
 
 
 class OverviewQuery(BaseModel):
+    """The parameters of the overview."""
+
     model_config = ConfigDict(extra="forbid")
 
     window: Window = "24h"
 
 
 class Period(msgspec.Struct):
+    """One hour or day of an evaluator's trend."""
+
     start: datetime
     pass_rate: float
     count: int
 
 
 class EvaluatorOverview(msgspec.Struct, kw_only=True):
+    """One evaluator's figures for one agent."""
+
     evaluator: str
     count: int
     failed: int
@@ -51,6 +63,8 @@ class EvaluatorOverview(msgspec.Struct, kw_only=True):
 
 
 class AgentOverview(msgspec.Struct, kw_only=True):
+    """One agent's traffic and evaluators."""
+
     service: str | None
     environment: str | None
     agent: str | None
@@ -60,6 +74,8 @@ class AgentOverview(msgspec.Struct, kw_only=True):
 
 
 class ServiceFinding(msgspec.Struct, kw_only=True):
+    """A finding of `doctor`, with the service that it is about."""
+
     service: str | None
     code: str
     severity: str
@@ -69,6 +85,8 @@ class ServiceFinding(msgspec.Struct, kw_only=True):
 
 
 class Overview(msgspec.Struct, kw_only=True):
+    """The reply of `/api/v1/overview`."""
+
     since: datetime
     agents: list[AgentOverview]
     regressions: list[RegressionReport]
@@ -76,6 +94,8 @@ class Overview(msgspec.Struct, kw_only=True):
 
 
 class Overviews:
+    """Builds the overview, and caches `doctor`'s findings for a short time because they are slow to work out."""
+
     def __init__(self, database: Database, registry: CollectorRegistry) -> None:
         self._database = database
         self._registry = registry
@@ -91,11 +111,11 @@ class Overviews:
             rollups[rollup.agent_key][rollup.name].append(rollup)
         regression_store = RegressionStore(self._database)
         active = regression_store.regressions(active=True)
-        troubled = {each.agent_key for each in active}
+        regressed = {each.agent_key for each in active}
         statuses = sorted(
             regression_store.statuses(),
             key=lambda each: (
-                each.agent_key not in troubled,
+                each.agent_key not in regressed,
                 each.agent_key not in rollups,
                 [label or "" for label in msgspec.structs.astuple(each.agent_key)],
             ),
@@ -111,8 +131,8 @@ class Overviews:
         with self._examining:
             if time.monotonic() >= self._fresh_until:
                 report = examine(self._database)
-                found = [_placed(None, each) for each in (*report.findings, *receiver_findings(self._registry))]
-                found += [_placed(each.service, finding) for each in report.services for finding in each.findings]
+                found = [_with_service(None, each) for each in (*report.findings, *receiver_findings(self._registry))]
+                found += [_with_service(each.service, finding) for each in report.services for finding in each.findings]
                 self._findings = sorted(found, key=lambda finding: finding.severity != "problem")
                 # Someone connecting a first agent must see it at once, and an empty store is quick to examine.
                 if any(each.invocations for each in report.services):
@@ -120,7 +140,7 @@ class Overviews:
             return self._findings
 
 
-def _placed(service: str | None, finding: Finding) -> ServiceFinding:
+def _with_service(service: str | None, finding: Finding) -> ServiceFinding:
     return ServiceFinding(service=service, **vars(finding))
 
 
@@ -151,3 +171,25 @@ def _agent(status: AgentStatus, rollups: dict[str, list[Rollup]], active: list[R
         invocations=sum(each.count for each in rollups.get(STEPS, [])),
         evaluators=sorted(evaluators, key=lambda each: (not each.regression, each.pass_rate or 0, each.evaluator)),
     )
+
+
+def overview_routes(overviews: Overviews) -> list[web.RouteDef]:
+    async def overview(request: web.Request) -> web.Response:
+        return json_reply(await asyncio.to_thread(overviews.read, query_of(request, OverviewQuery).window))
+
+    return [web.get("/api/v1/overview", overview)]
+
+
+def doctor_routes(database: Database, config: Callable[[], Config], registry: CollectorRegistry) -> list[web.RouteDef]:
+    def report(with_judges: bool) -> web.Response:
+        found = examine(database)
+        found.findings += receiver_findings(registry)
+        if with_judges:
+            try_judges(config(), found)
+        return json_reply(found)
+
+    async def doctor(request: web.Request) -> web.Response:
+        # Trying the judge costs tokens, which a GET should not.
+        return await asyncio.to_thread(report, request.method == "POST")
+
+    return [web.get("/api/v1/doctor", doctor), web.post("/api/v1/doctor", doctor)]

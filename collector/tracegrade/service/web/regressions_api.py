@@ -1,18 +1,22 @@
-"""`/api/v1/regressions` and `/api/v1/baselines`."""
+"""`/api/v1/regressions`, `/api/v1/baselines` and `/api/v1/trends`."""
 
 from __future__ import annotations
 
 import asyncio
+import time
+from typing import Literal
 
+import msgspec
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 
-from tracegrade.regression.report import BaselineList, RegressionList, baseline_reports, regression_report
-from tracegrade.service.web.replies import json_reply, query_of
+from tracegrade.regression.report import BaselineList, RegressionList, baseline_reports, regression_report, utc_datetime
+from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
-from tracegrade.store.regression_records import Regression
+from tracegrade.store.regression_records import BEHAVIOUR, Regression
 from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
 from tracegrade.text import UNKNOWN
 
 _POLLS, _POLL_SECONDS = 50, 0.1
@@ -30,7 +34,7 @@ class _ListQuery(_ServiceQuery):
 
 
 async def accept(database: Database, regression: Regression) -> Regression:
-    """Make its level the baseline. The detectors do that, so it is still active if they have not answered soon."""
+    """Ask the monitor to make the regression's level the baseline, and wait a few seconds for it to do so."""
 
     def post() -> None:
         with database.writing() as connection:
@@ -75,3 +79,41 @@ def regression_routes(database: Database) -> list[web.RouteDef]:
         web.post("/api/v1/regressions/{id}/accept", one_regression),
         web.get("/api/v1/baselines", list_baselines),
     ]
+
+
+class _TrendQuery(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    service: str | None = None
+    environment: str | None = None
+    agent: str | None = None
+    release: str | None = None
+    evaluator: str | None = Field(default=None, serialization_alias="name")
+    period: Literal["day", "hour"] = Field(default="day", exclude=True)
+    days: int = Field(default=30, ge=1, le=400, exclude=True)
+
+
+def trend_routes(database: Database) -> list[web.RouteDef]:
+    rollups = Rollups(database)
+
+    def trends(query: _TrendQuery) -> web.Response:
+        seconds = DAY if query.period == "day" else HOUR
+        found = rollups.read(seconds, time.time() - query.days * DAY, query.model_dump(by_alias=True))
+        return json_reply({"trends": list(map(_rollup_json, found))})
+
+    async def list_trends(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(trends, query_of(request, _TrendQuery))
+
+    return [web.get("/api/v1/trends", list_trends)]
+
+
+def _rollup_json(rollup: Rollup) -> dict[str, object]:
+    return {
+        "start": utc_datetime(rollup.start),
+        **msgspec.structs.asdict(rollup.agent_key),
+        "release": rollup.release,
+        "evaluator": rollup.name,
+        "count": rollup.count,
+        "pass_rate": None if rollup.name.startswith(BEHAVIOUR) else rollup.passed / rollup.count,
+        "mean": rollup.total / rollup.count,
+    }

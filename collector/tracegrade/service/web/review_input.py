@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints,
 from tracegrade.store.reviews import ExpectedCall, Label, Review
 from tracegrade.workflows.invocation_json import timestamp
 
-LONGEST_NOTE = 10_000
-LONGEST_RESPONSE = 100_000
-LONGEST_NAME = 256
-MOST_CALLS = 200
+MAX_NOTE_CHARS = 10_000
+MAX_RESPONSE_CHARS = 100_000
+MAX_NAME_CHARS = 256
+MAX_CALLS = 200
 
 
 def would_lose(stored: Review, seen_at: str, new: Review | None) -> bool:
@@ -24,9 +24,11 @@ def would_lose(stored: Review, seen_at: str, new: Review | None) -> bool:
 
 
 class CallInput(BaseModel):
+    """A tool call that a reviewer expects."""
+
     model_config = ConfigDict(extra="forbid")
 
-    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=LONGEST_NAME)]
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME_CHARS)]
     args: dict[str, JsonValue] = {}
 
     def expected(self) -> ExpectedCall:
@@ -34,12 +36,14 @@ class CallInput(BaseModel):
 
 
 class ReviewInput(BaseModel):
+    """A review as it is sent, before it is stored."""
+
     model_config = ConfigDict(extra="forbid")
 
     label: Label | None = None
-    note: str | None = Field(default=None, max_length=LONGEST_NOTE)
-    expected_response: str | None = Field(default=None, max_length=LONGEST_RESPONSE)
-    expected_tool_calls: list[CallInput] | None = Field(default=None, max_length=MOST_CALLS)
+    note: str | None = Field(default=None, max_length=MAX_NOTE_CHARS)
+    expected_response: str | None = Field(default=None, max_length=MAX_RESPONSE_CHARS)
+    expected_tool_calls: list[CallInput] | None = Field(default=None, max_length=MAX_CALLS)
     reviewed_at: str | None = None
     """That of the review that was read, if this is a changed copy of one."""
 

@@ -1,4 +1,4 @@
-"""Builds the files of an export."""
+"""Builds the files of an export, and the summary of what it did and what its cases do not prove."""
 
 from __future__ import annotations
 
@@ -14,18 +14,51 @@ from pathlib import Path
 from tracegrade.errors import InputError
 from tracegrade.store.database import Database
 from tracegrade.store.record import Record
-from tracegrade.workflows.export.cases import ExportedCase, exported_case
+from tracegrade.text import counted
+from tracegrade.workflows.export.cases import ExportedCase, exported_case, spread_sample, without_near_duplicates
 from tracegrade.workflows.export.conversations import KnownTurn, conversations
-from tracegrade.workflows.export.evalset_file import EvalsetFile
-from tracegrade.workflows.export.expectations import Expectation, behaviour, expectations, obstacle, went_wrong
-from tracegrade.workflows.export.merging import merge
-from tracegrade.workflows.export.summary import summary
-from tracegrade.workflows.export.variety import spread_sample, without_near_duplicates
+from tracegrade.workflows.export.evalset_file import EvalsetFile, Merge, merge
+from tracegrade.workflows.export.expectations import Expectation, behaviour, expectations, reason_to_omit, went_wrong
+from tracegrade_evals import Need
 from tracegrade_evals.evalset import CRITERIA_FILE, DEFAULT_THRESHOLDS
+
+
+def summary(merge: Merge, left_out: Counter[str], ready_name: str, drafts_name: str, *, mask: bool) -> Iterator[str]:
+    ready = [case for case in merge.added if not case.doubt]
+    doubts = Counter(case.doubt for case in merge.added if case.doubt)
+    yield f"{counted(len(ready), 'case')} added to {ready_name}."
+    if doubts:
+        yield f"{counted(doubts.total(), 'draft')} added to {drafts_name}, without the answers and calls in doubt:"
+        yield from (f"  {count}: {doubt}" for doubt, count in doubts.most_common())
+    if merge.present:
+        yield f"{counted(merge.present, 'case')} already there, or deleted by hand."
+    if merge.outdated:
+        yield f"{counted(merge.outdated, 'unedited case')} taken out, as a review, result or later turn has come since."
+    for place in merge.to_check:
+        yield f"Check {place}: it was edited by hand and is kept, but its invocation failed or has a newer review."
+    for reason, count in (+left_out).most_common():
+        yield f"{counted(count, 'invocation')} left out: {reason}."
+    if unreviewed := sum(not case.reviewed for case in ready):
+        yield (
+            f"Nobody reviewed {counted(unreviewed, 'case')}, or not every turn. Passing the checks does not prove an "
+            "answer right; --reviewed-only leaves these out."
+        )
+    firsts = [record.invocation for case in ready if (record := case.turns[0].known.record)]
+    if truncated := sum(Need.HISTORY in invocation.incomplete for invocation in firsts):
+        yield f"{counted(truncated, 'case')} may lack earlier turns, which the telemetry did not show."
+    if merge.added and not mask:
+        yield "Nothing was masked: the files may hold personal data and secrets."
+    elif merge.added:
+        arguments = sorted({argument for case in merge.added for argument in case.masked_arguments})
+        yield f"Masked arguments: {', '.join(arguments) or 'none'}. Masking can miss things, so read before you share."
+    if merge.added:
+        yield "A replay really runs the tools, with any stand-ins as arguments. Point the agent at test systems."
 
 
 @dataclass(frozen=True)
 class Export:
+    """The files to write, and the summary to print."""
+
     files: dict[str, bytes]
     """Those that are new or changed. An evalset with no cases is not among them, as nothing could run it."""
     summary: list[str]
@@ -51,7 +84,7 @@ def build_export(
     seed: int = 0,
     folder: Path | None = None,
 ) -> Export:
-    """The files that `folder` already has are read and added to. Nothing is written."""
+    """Build an export, adding to the files that `folder` already has. Nothing is written."""
     check_set_id(eval_set_id)
     ready, drafts = EvalsetFile(eval_set_id, folder), EvalsetFile(f"{eval_set_id}_drafts", folder)
     left_out: Counter[str] = Counter()
@@ -60,7 +93,7 @@ def build_export(
     known = [
         exported_case(turns, mask=mask)
         for conversation in gathered
-        for turns in _parts(expectations(_usable(conversation, left_out), wrong), reviewed_only, left_out)
+        for turns in _case_and_draft(expectations(_usable(conversation, left_out), wrong), reviewed_only, left_out)
     ]
     cases = without_near_duplicates(known)
     left_out["near-duplicate"] = _chosen(known) - _chosen(cases)
@@ -78,22 +111,24 @@ def build_export(
 
 
 def _usable(turns: list[KnownTurn], left_out: Counter[str]) -> list[KnownTurn]:
-    """A conversation cannot be replayed beyond a turn that is missing from it."""
+    """Return the turns before the first that cannot be exported, since a replay cannot skip one."""
     for at, known in enumerate(turns):
-        if reason := obstacle(known):
+        if reason := reason_to_omit(known):
             left_out[reason] += known.chosen
             left_out[f"in an earlier turn, {reason}"] += sum(later.chosen for later in turns[at + 1 :])
             return turns[:at]
     return turns
 
 
-def _parts(turns: list[Expectation], reviewed_only: bool, left_out: Counter[str]) -> Iterator[list[Expectation]]:
+def _case_and_draft(
+    turns: list[Expectation], reviewed_only: bool, left_out: Counter[str]
+) -> Iterator[list[Expectation]]:
     """Yield the turns before the first doubt, and then the whole as a draft if there is a doubt."""
-    sound = _to_last_chosen(takewhile(lambda turn: not turn.doubt and (turn.reviewed or not reviewed_only), turns))
+    certain = _to_last_chosen(takewhile(lambda turn: not turn.doubt and (turn.reviewed or not reviewed_only), turns))
     whole = _to_last_chosen(turns)
-    if sound:
-        yield sound
-    rest = [turn for turn in whole[len(sound) :] if turn.known.chosen]
+    if certain:
+        yield certain
+    rest = [turn for turn in whole[len(certain) :] if turn.known.chosen]
     if any(turn.doubt for turn in whole) and any(turn.reviewed or not reviewed_only for turn in rest):
         yield whole
     else:

@@ -20,6 +20,8 @@ _HOURS_BACK = 24
 
 @dataclass(frozen=True)
 class KnownTurn:
+    """A turn, with its stored record and its review."""
+
     turn: Turn
     record: Record | None
     """None if it is known only from the history that a later turn sent to the model."""
@@ -40,13 +42,13 @@ def conversations(database: Database, records: Iterable[Record]) -> list[list[Kn
     """Return each conversation up to its last chosen turn, the newest first."""
     chosen = {record.invocation.id or "": record for record in records}
     store = Invocations(database)
-    sessions, by_wording = Sessions(store), _ByWording(store)
+    sessions, by_text = Sessions(store), _TurnsByText(store)
     covered: set[str] = set()
     chains: list[list[tuple[Turn, str]]] = []
     for own_id, record in sorted(chosen.items(), key=_position, reverse=True):
         if own_id not in covered:
             invocation = sessions.restore(record)
-            chain = [(turn, turn.id or by_wording.id_of(turn, invocation)) for turn in invocation.history]
+            chain = [(turn, turn.id or by_text.id_of(turn, invocation)) for turn in invocation.history]
             chains.append([*chain, (invocation, own_id)])
             covered.update(each for _, each in chains[-1] if each)
     stored = chosen | store.with_ids(covered - chosen.keys())
@@ -67,7 +69,7 @@ def _position(entry: tuple[str, Record]) -> tuple[int, int, str]:
     return microseconds(invocation.started_at), len(invocation.history), entry[0]
 
 
-class _ByWording:
+class _TurnsByText:
     """Without a session id, only its words lead from a resent turn to the invocation that was graded."""
 
     def __init__(self, store: Invocations) -> None:
@@ -76,7 +78,7 @@ class _ByWording:
 
     def id_of(self, turn: Turn, later: Invocation) -> str:
         until = microseconds(later.started_at)
-        wording = _wording(later.history[: next(at for at, each in enumerate(later.history) if each is turn)], turn)
+        wording = _text_hash(later.history[: next(at for at, each in enumerate(later.history) if each is turn)], turn)
         for hour in range(until // _HOUR, until // _HOUR - _HOURS_BACK - 1, -1):
             alike = self._hour(later.service, hour).get(wording, [])
             if before := bisect_right(alike, until, key=lambda entry: entry[0]):
@@ -89,10 +91,10 @@ class _ByWording:
             for record in self._store.started_between(service, hour * _HOUR, (hour + 1) * _HOUR):
                 each = record.invocation
                 entry = microseconds(each.started_at), each.id or ""
-                found.setdefault(_wording(each.history, each), []).append(entry)
+                found.setdefault(_text_hash(each.history, each), []).append(entry)
         return self._hours[service, hour]
 
 
-def _wording(earlier: Iterable[Turn], turn: Turn) -> int:
+def _text_hash(earlier: Iterable[Turn], turn: Turn) -> int:
     texts = (*(each.user_text for each in earlier), turn.user_text, turn.final_response)
     return hash(tuple((text or "").strip() for text in texts))

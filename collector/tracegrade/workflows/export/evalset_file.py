@@ -1,15 +1,18 @@
-"""An evalset file that people edit, and that exports add to."""
+"""Adds cases to an evalset file and its drafts. A case that somebody edited is never changed or removed."""
 
 from __future__ import annotations
 
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tracegrade.errors import InputError
+from tracegrade.workflows.export.cases import ExportedCase
 from tracegrade_evals import EvalsetError
 from tracegrade_evals.evalset import normalised, read_cases, read_json, snake_case
 
@@ -19,6 +22,8 @@ _WRITTEN = "tracegrade_exported"
 
 
 class EvalsetFile:
+    """An evalset file that people edit and that exports add to."""
+
     def __init__(self, set_id: str, folder: Path | None) -> None:
         self.name = f"{set_id}.evalset.json"
         self.changed = False
@@ -88,7 +93,7 @@ class EvalsetFile:
 
 
 def _field(entry: Mapping[str, Any], name: str) -> Any:
-    """In any spelling that the reader of evalsets accepts."""
+    """Return a field, in any spelling that the reader of evalsets accepts."""
     return next((value for key, value in entry.items() if value is not None and snake_case(key) == name), None)
 
 
@@ -103,3 +108,74 @@ def _turn_ids(entry: Mapping[str, Any]) -> frozenset[str]:
 
 def _digest(entry: Mapping[str, Any]) -> str:
     return hashlib.blake2b(json.dumps(entry, sort_keys=True).encode(), digest_size=8).hexdigest()
+
+
+@dataclass
+class Merge:
+    """What adding cases to the files did."""
+
+    added: list[ExportedCase] = field(default_factory=list)
+    present: int = 0
+    outdated: int = 0
+    """Untouched cases and drafts that were taken out."""
+    to_check: list[str] = field(default_factory=list)
+    """Edited ones that would have been."""
+
+
+def merge(
+    cases: Sequence[ExportedCase], known: Sequence[ExportedCase], ready: EvalsetFile, drafts: EvalsetFile
+) -> Merge:
+    """Add `cases` and remove outdated ones. `known` also has those not picked, whose verdicts still hold."""
+    outcome = Merge()
+    for file in (ready, drafts):
+        for case_id in _outdated(file, cases, known, holds_drafts=file is drafts):
+            if file.is_edited(case_id):
+                outcome.to_check.append(f"{case_id} in {file.name}")
+            else:
+                file.remove(case_id)
+                outcome.outdated += 1
+    prompts = {file: file.prompts for file in (ready, drafts)}
+    cases_by_turn = {file: _cases_by_turn(file) for file in (ready, drafts)}
+    for case in cases:
+        file = drafts if case.doubt else ready
+        # A draft may have been finished by hand, and moved.
+        held = any(
+            cases_by_turn[each].get(case.turns[-1].known.id) or case.id in each.turn_ids for each in {file, ready}
+        )
+        if held or file.was_deleted(case.id) or case.prompts in prompts[file]:
+            outcome.present += 1
+        else:
+            file.add(case.entry)
+            outcome.added.append(case)
+    return outcome
+
+
+def _cases_by_turn(file: EvalsetFile) -> dict[str, list[str]]:
+    cases_by_turn = defaultdict(list)
+    for case_id, turn_ids in file.turn_ids.items():
+        for turn_id in turn_ids:
+            cases_by_turn[turn_id].append(case_id)
+    return cases_by_turn
+
+
+def _outdated(
+    file: EvalsetFile, cases: Sequence[ExportedCase], known: Sequence[ExportedCase], *, holds_drafts: bool
+) -> list[str]:
+    cases_by_turn = _cases_by_turn(file)
+    outdated: set[str] = set()
+    for case in () if holds_drafts else known:
+        for turn in case.turns:
+            if turn.rubrics:  # It went wrong, and has not been put right.
+                outdated.update(cases_by_turn.get(turn.known.id, ()))
+    for case in cases:
+        if case.doubt and not holds_drafts:
+            continue
+        corrected = any(turn.corrected for turn in case.turns)
+        for case_id in {each for turn_id in case.invocation_ids for each in cases_by_turn.get(turn_id, ())}:
+            held = file.turn_ids[case_id]
+            finished = holds_drafts and not case.doubt
+            revised = held == case.invocation_ids and (finished or (corrected and not file.was_written_as(case.entry)))
+            continued = held < case.invocation_ids and case.id not in file.turn_ids and not file.was_deleted(case.id)
+            if revised or (continued and (finished or corrected or not file.is_edited(case_id))):
+                outdated.add(case_id)
+    return sorted(outdated)

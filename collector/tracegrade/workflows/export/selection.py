@@ -24,10 +24,10 @@ def select(database: Database, wanted: Filter, regression_id: str | None) -> Ite
     regression = RegressionStore(database).regression(regression_id)
     if regression is None:
         raise InputError(f"there is no regression {regression_id!r}; `tracegrade regressions` lists them")
-    return (record for record in _behind(database, regression) if _passes(database, record, wanted))
+    return (record for record in _invocations_behind(database, regression) if _passes(database, record, wanted))
 
 
-def _behind(database: Database, regression: Regression) -> Iterator[Record]:
+def _invocations_behind(database: Database, regression: Regression) -> Iterator[Record]:
     yield from filter(None, map(Invocations(database).get, regression.explanation.examples))
     if regression.evaluator.startswith(BEHAVIOUR):
         return

@@ -54,7 +54,7 @@ def list_page_routes(database: Database) -> list[web.RouteDef]:
 
 
 def _suggestions(database: Database) -> dict[str, list[str]]:
-    """The detectors know these names already, which spares a scan of the invocations."""
+    """List names for the filter's fields. They come from the monitors, which spares a scan of the invocations."""
     statuses = RegressionStore(database).statuses()
     watched = sorted({watch.name for status in statuses for watch in status.watches})
     labels = {

@@ -11,15 +11,15 @@ from aiohttp import web
 
 from tracegrade.regression.trends import TrendPoint, by_arrival, stored_observations
 from tracegrade.service.addresses import Addresses
+from tracegrade.service.web.messages import query_of
 from tracegrade.service.web.overview import PERIODS, AgentOverview, OverviewQuery, Overviews
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import render
-from tracegrade.service.web.replies import query_of
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import AgentKey, Measure
 
-_LEAST_PERIODS = 3
-_CLOSE_UP_INVOCATIONS, _CLOSE_UP_POINTS, _MOST_CLOSE_UPS = 1200, 20, 3
+_MIN_PERIODS = 3
+_RECENT_INVOCATIONS, _RECENT_POINTS, _MAX_RECENT_PLOTS = 1200, 20, 3
 
 _Plots = dict[str, Plot | None]
 
@@ -33,13 +33,13 @@ def overview_page_routes(
         periods, seconds = PERIODS[window]
         start = overview.since.timestamp()
         span = start, start + (periods - 1) * seconds
-        agents, close_ups = [], 0
+        agents, recent_plots = [], 0
         for agent in overview.agents:
-            close_up = None
-            if close_ups < _MOST_CLOSE_UPS and 0 < _periods_of(agent) < _LEAST_PERIODS:
-                close_up = _close_up(database, agent, start)
-                close_ups += 1
-            agents.append((agent, close_up or _trends(agent, span), bool(close_up)))
+            recent = None
+            if recent_plots < _MAX_RECENT_PLOTS and 0 < _periods_of(agent) < _MIN_PERIODS:
+                recent = _recent_plots(database, agent, start)
+                recent_plots += 1
+            agents.append((agent, recent or _trends(agent, span), bool(recent)))
         addresses = bound()
         if addresses.host in ("0.0.0.0", "::") and request.url.host:
             addresses = replace(addresses, host=request.url.host)
@@ -63,12 +63,12 @@ def _trends(agent: AgentOverview, span: tuple[float, float]) -> _Plots:
     return plots
 
 
-def _close_up(database: Database, agent: AgentOverview, start: float) -> _Plots | None:
-    """An agent that is too new to have a trend by the hour has one over its latest invocations."""
+def _recent_plots(database: Database, agent: AgentOverview, start: float) -> _Plots | None:
+    """Plot the latest invocations of an agent that is too new to have a trend by the hour."""
     agent_key = AgentKey(agent.service, agent.environment, agent.agent)
-    latest = stored_observations(database, agent_key, start, time.time(), _CLOSE_UP_INVOCATIONS, latest=True)
+    latest = stored_observations(database, agent_key, start, time.time(), _RECENT_INVOCATIONS, latest=True)
     plots = {}
     for each in agent.evaluators:
-        points = by_arrival(latest, each.evaluator, Measure.PASS_RATE, _CLOSE_UP_POINTS)
+        points = by_arrival(latest, each.evaluator, Measure.PASS_RATE, _RECENT_POINTS)
         plots[each.evaluator] = plot(points, Measure.PASS_RATE, baseline=each.baseline)
     return plots if latest else None

@@ -11,6 +11,8 @@ from tracegrade.store.regression_records import Measure
 
 
 class Dot(NamedTuple):
+    """A point and its position."""
+
     x: float
     y: float
     point: TrendPoint
@@ -18,6 +20,8 @@ class Dot(NamedTuple):
 
 @dataclass(frozen=True)
 class Plot:
+    """A line chart, ready for its template."""
+
     measure: Measure
     dots: list[Dot]
     low: float

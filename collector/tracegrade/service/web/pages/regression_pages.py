@@ -20,9 +20,9 @@ from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollups
 from tracegrade.text import UNKNOWN
 
-_MOST_LISTED = 500
+_MAX_LISTED = 500
 _INVOCATIONS_EACH_SIDE, _POINTS_EACH_SIDE = 600, 16
-_LEAST_PERIODS = 3
+_MIN_PERIODS = 3
 _MISSING = "There is no such regression."
 
 
@@ -30,8 +30,8 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
     regression_store = RegressionStore(database)
 
     def listing(request: web.Request) -> web.Response:
-        found = list(map(regression_report, regression_store.regressions(limit=_MOST_LISTED)))
-        return render(request, "regressions.html", regressions=found, cut_short=len(found) == _MOST_LISTED)
+        found = list(map(regression_report, regression_store.regressions(limit=_MAX_LISTED)))
+        return render(request, "regressions.html", regressions=found, truncated=len(found) == _MAX_LISTED)
 
     def one(request: web.Request) -> web.Response:
         regression = regression_store.regression(request.match_info["id"])
@@ -42,8 +42,8 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
             "regression.html",
             regression=regression_report(regression),
             evaluator=None if regression.evaluator.startswith(BEHAVIOUR) else regression.evaluator,
-            close_up=_around_onset(database, regression),
-            course=_over_time(database, regression),
+            onset_plot=_around_onset(database, regression),
+            trend_plot=_over_time(database, regression),
             examples=list(Invocations(database).with_ids(regression.explanation.examples).values()),
         )
 
@@ -82,7 +82,7 @@ def _over_time(database: Database, regression: Regression) -> Plot | None:
     wanted = {name: value or UNKNOWN for name, value in msgspec.structs.asdict(regression.agent_key).items()}
     rollups = Rollups(database).read(seconds, drop.began_at - margin, {**wanted, "name": regression.evaluator})
     points = [each for each in by_period(rollups, drop.measure) if each.at < (regression.ended_at or now) + margin]
-    if len(points) < _LEAST_PERIODS:
+    if len(points) < _MIN_PERIODS:
         return None
     # The rollups hold plain means of counts, which lie above the typical count that the baseline is.
     baseline = None if drop.measure in (Measure.STEPS, Measure.TOKENS) else drop.before.value

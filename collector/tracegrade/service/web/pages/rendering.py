@@ -1,11 +1,16 @@
-"""Turns templates into responses, and refusals into pages."""
+"""Turns templates into responses, and errors into pages."""
 
 from __future__ import annotations
 
+import time
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlencode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -13,10 +18,20 @@ from pydantic import ValidationError
 
 from tracegrade.errors import InputError
 from tracegrade.regression import wording
-from tracegrade.service.web.pages import formats
-from tracegrade.service.web.visitor import VISITOR, Visitor
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade_evals.validation import describe_errors
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """Who is behind the request that is being answered."""
+
+    signed_in: bool
+    may_review: bool
+
+
+VISITOR: ContextVar[Visitor] = ContextVar("visitor")
+
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -89,6 +104,30 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(moment=formats.moment, ago=formats.ago, number="{:,}".format, percent=formats.percent)
-    environment.globals.update(link=formats.link, amount=wording.amount, headline=wording.headline)
+    environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent)
+    environment.globals.update(link=link, amount=wording.amount, headline=wording.headline)
     return environment
+
+
+def moment(when: datetime | float) -> str:
+    when = when if isinstance(when, datetime) else datetime.fromtimestamp(when, UTC)
+    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def ago(when: datetime | float) -> str:
+    seconds = time.time() - (when.timestamp() if isinstance(when, datetime) else when)
+    for unit, length, least in (("d", 86_400, 2), ("h", 3600, 2), ("min", 60, 1)):
+        if abs(seconds) >= length * least:
+            span = f"{abs(seconds) // length:.0f} {unit}"
+            return f"{span} ago" if seconds > 0 else f"in {span}"
+    return "just now"
+
+
+def percent(share: float) -> str:
+    """Format a share. Only none is 0% and only all is 100%, so that rounding never hides a failure."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def link(path: str, /, **query: object) -> str:
+    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, errors="replace")
+    return f"{path}?{given}" if given else path

@@ -11,20 +11,22 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from tracegrade.errors import InputError
-from tracegrade.service.web.bodies import parse_json
+from tracegrade.service.web.messages import parse_json
 from tracegrade.service.web.pages.excerpts import json_text
-from tracegrade.service.web.review_input import LONGEST_NOTE, LONGEST_RESPONSE, MOST_CALLS, CallInput, ReviewInput
+from tracegrade.service.web.review_input import MAX_CALLS, MAX_NOTE_CHARS, MAX_RESPONSE_CHARS, CallInput, ReviewInput
 from tracegrade.store.reviews import ExpectedCall, Review
 from tracegrade.workflows.invocation_json import timestamp
 from tracegrade_evals import Invocation, Reference, ToolCall
 from tracegrade_evals.reference import compared_calls
 from tracegrade_evals.validation import describe_errors
 
-_MOST_ARGUMENT_TEXT = 500_000
+_MAX_ARGUMENT_CHARS = 500_000
 
 
 @dataclass
 class CallRow:
+    """One expected tool call, as it was typed."""
+
     name: str = ""
     args: str = ""
     position: str = ""
@@ -37,7 +39,7 @@ class CallRow:
 
 @dataclass
 class ReviewForm:
-    """Fields hold text as it was typed, so that a form with a fault can be shown again."""
+    """The form's fields, held as they were typed so that a form with a fault can be shown again."""
 
     label: str
     note: str
@@ -102,7 +104,7 @@ class ReviewForm:
         """Return None, and fill `problems`, if it cannot be saved."""
         answer, calls = self._corrected_answer(invocation, earlier), self._corrected_calls(invocation)
         note = self.note.strip()
-        for name, text, most in (("note", note, LONGEST_NOTE), ("answer", answer or "", LONGEST_RESPONSE)):
+        for name, text, most in (("note", note, MAX_NOTE_CHARS), ("answer", answer or "", MAX_RESPONSE_CHARS)):
             if len(text) > most:
                 self.problems[name] = f"The {name} has {len(text):,} characters; the most is {most:,}."
         if self.label not in ("", "good", "bad"):
@@ -128,8 +130,8 @@ class ReviewForm:
         digest = _calls_digest([row for _, row in kept])
         if not self.confirm_calls and digest in (self.agent_calls, _calls_digest(_own_rows(invocation))):
             return None
-        if len(kept) > MOST_CALLS:
-            self.problems["name-0"] = f"There are {len(kept)} calls; the most is {MOST_CALLS}."
+        if len(kept) > MAX_CALLS:
+            self.problems["name-0"] = f"There are {len(kept)} calls; the most is {MAX_CALLS}."
         return [call for at, row in kept if (call := self._call(at, row))]
 
     def _position(self, at: int, row: CallRow) -> tuple[float, float]:
@@ -158,12 +160,12 @@ class ReviewForm:
 
 def _own_answer(invocation: Invocation) -> str:
     answer = invocation.final_response or ""
-    return answer if len(answer) <= LONGEST_RESPONSE else ""
+    return answer if len(answer) <= MAX_RESPONSE_CHARS else ""
 
 
 def _own_rows(invocation: Invocation) -> list[CallRow]:
     rows = _rows(compared_calls(invocation, Reference()).actual)
-    return rows if len(rows) <= MOST_CALLS and sum(len(row.args) for row in rows) <= _MOST_ARGUMENT_TEXT else []
+    return rows if len(rows) <= MAX_CALLS and sum(len(row.args) for row in rows) <= _MAX_ARGUMENT_CHARS else []
 
 
 def _rows(calls: Sequence[ToolCall | ExpectedCall]) -> list[CallRow]:

@@ -10,10 +10,10 @@ from aiohttp import web
 from tracegrade.errors import InputError
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.access.tokens import COOKIE, SESSION_SECONDS, new_session
-from tracegrade.service.web.bodies import form_body
+from tracegrade.service.web.messages import form_body
 from tracegrade.service.web.pages.rendering import render
 
-_MOST_FORM_BYTES = 16 << 10
+_MAX_FORM_BYTES = 16 << 10
 # Browsers take `//` and `/\` for the start of another site's address, and skip tabs and line ends.
 _OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 
@@ -24,27 +24,27 @@ def sign_in_routes(policy: Policy) -> list[web.RouteDef]:
         return render(request, "sign_in.html", 403 if refused else 200, refused=refused, kinds=kinds)
 
     async def show(request: web.Request) -> web.Response:
-        return form(request, refused=False) if policy.web_tokens else _onward(request)
+        return form(request, refused=False) if policy.web_tokens else _redirect_to_next(request)
 
     async def sign_in(request: web.Request) -> web.Response:
-        if not 0 < (request.content_length or 0) <= _MOST_FORM_BYTES:
+        if not 0 < (request.content_length or 0) <= _MAX_FORM_BYTES:
             raise InputError("the form must hold a token, and little else")
         token = (await form_body(request)).get("token", "").strip()
         if not policy.permission_of(token):
             return form(request, refused=True)
-        reply = _onward(request)
+        reply = _redirect_to_next(request)
         _set_session(request, reply, new_session(token, time.time()), SESSION_SECONDS)
         return reply
 
     async def sign_out(request: web.Request) -> web.Response:
-        reply = _onward(request)
+        reply = _redirect_to_next(request)
         _set_session(request, reply, "", 0)
         return reply
 
     return [web.get("/sign-in", show), web.post("/sign-in", sign_in), web.post("/sign-out", sign_out)]
 
 
-def _onward(request: web.Request) -> web.Response:
+def _redirect_to_next(request: web.Request) -> web.Response:
     wanted = request.query.get("next", "")
     return web.Response(status=303, headers={"Location": wanted if _OWN_PAGE.fullmatch(wanted) else "/"})
 

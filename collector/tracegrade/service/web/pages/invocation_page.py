@@ -1,26 +1,68 @@
-"""`/invocations/ID`: one invocation, and its review."""
+"""`/invocations/ID`: one invocation, its timeline and its review."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
 
 from aiohttp import web
 
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
-from tracegrade.service.web.bodies import form_body
+from tracegrade.service.web.invocations_api import difference_from
+from tracegrade.service.web.messages import form_body
 from tracegrade.service.web.pages.excerpts import Excerpts, anchor
 from tracegrade.service.web.pages.rendering import error_page, render
 from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
-from tracegrade.service.web.pages.timeline import duration, timeline
-from tracegrade.service.web.reference_difference import difference_from
 from tracegrade.service.web.review_input import would_lose
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.record import Record
 from tracegrade.store.reviews import Reviews
-from tracegrade_evals import Invocation, Outcome
+from tracegrade_evals import Invocation, Outcome, ToolCall
+
+_MAX_DEPTH = 4
+_MIN_BAR_WIDTH = 0.8
+
+
+@dataclass(frozen=True)
+class TimelineRow:
+    """One tool call, placed in time and depth."""
+
+    call: ToolCall
+    depth: int
+    duration: str | None
+    bar: tuple[float, float] | None
+    """Its left edge and width, in percent of the whole."""
+
+
+def timeline(invocation: Invocation) -> list[TimelineRow]:
+    spans: list[Invocation | ToolCall] = [invocation, *invocation.tool_calls]
+    moments = [moment for span in spans for moment in (span.started_at, span.ended_at) if moment]
+    first, last = min(moments, default=None), max(moments, default=None)
+    depths: dict[str | None, int] = {}
+    rows = []
+    for call in invocation.tool_calls:
+        depth = 0 if call.parent_call_id is None else depths.get(call.parent_call_id, 0) + 1
+        depths[call.id] = depth
+        bar = None
+        if first and last and first < last and call.started_at and call.ended_at:
+            width = max(100 * ((call.ended_at - call.started_at) / (last - first)), _MIN_BAR_WIDTH)
+            bar = round(min(100 * ((call.started_at - first) / (last - first)), 100 - width), 2), round(width, 2)
+        rows.append(TimelineRow(call, min(depth, _MAX_DEPTH), duration(call.started_at, call.ended_at), bar))
+    return rows
+
+
+def duration(start: datetime | None, end: datetime | None) -> str | None:
+    if not (start and end) or end < start:
+        return None
+    seconds = (end - start).total_seconds()
+    if seconds < 0.001:
+        return "<1 ms"
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
+
 
 _WORST_FIRST = (Outcome.FAIL, Outcome.ERROR, Outcome.PASS, Outcome.SKIPPED)
 _SESSION_TURNS = 1000
