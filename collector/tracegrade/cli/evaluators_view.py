@@ -14,7 +14,6 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from tracegrade.cli.option_docs import option_docs
 from tracegrade.cli.terminal import plain
 from tracegrade.config import Config
 from tracegrade.errors import InputError
@@ -54,8 +53,6 @@ def describe_evaluators(config: Config, names: Sequence[str]) -> Iterator[Descri
         except LoadError as error:
             raise InputError(str(error)) from error
         options = kind.model_json_schema(schema_generator=_AnySchema)
-        for name, text in option_docs(kind).items():
-            options["properties"].get(name, {}).setdefault("description", text)
         yield Description(
             type_name,
             " ".join(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0].split()),
