@@ -1,4 +1,4 @@
-"""Counts in words."""
+"""Formats counts and untrusted text for output, and bounds the values of a label."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from collections.abc import Hashable
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a number with its noun, such as `1 span` or `1,200 spans`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def printable(text: str) -> str:
+    """Replace control characters, so that the text is safe in a terminal or a log line."""
     return text if text.isprintable() else "".join(char if char.isprintable() else "\ufffd" for char in text)
 
 
@@ -19,13 +21,13 @@ OVERFLOW = "__overflow__"
 
 
 class Cap:
-    """Admits the first so many distinct values."""
+    """A limit on cardinality: it admits the first `limit` distinct values and no others."""
 
-    def __init__(self, most: int) -> None:
-        self._most = most
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
         self._admitted: set[Hashable] = set()
 
     def admits(self, value: Hashable) -> bool:
-        if len(self._admitted) < self._most:
+        if len(self._admitted) < self._limit:
             self._admitted.add(value)
         return value in self._admitted

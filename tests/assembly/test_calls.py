@@ -119,13 +119,13 @@ def test_a_result_may_be_any_json_or_text(recorded, value):
     [('{"a": 1, "b": "tw', {"a": 1, "b": "tw"}), ("x" * 1024, "x" * 1024), ("so...[truncated]", "so...[truncated]")],
     ids=["json", "at a limit", "marked"],
 )
-def test_what_is_left_of_a_cut_result_is_read_and_marked(recorded, left):
+def test_what_is_left_of_a_truncated_result_is_read_and_marked(recorded, left):
     got = invocation(agent(1), tool(2, 1, "a", {}, recorded))
     assert got.tool_calls[0].result == left
     assert Need.TOOL_RESULTS in got.incomplete
 
 
-def test_cut_arguments_are_mended_from_the_models_request():
+def test_truncated_arguments_are_repaired_from_the_models_request():
     got = invocation(agent(1), chat(2, 1, None, asks(("c", "a", {"x": 12}))), tool(3, 1, "a", '{"x": 1', call_id="c"))
     assert got.tool_calls[0].args == {"x": 12}
     assert Need.TOOL_ARGS not in got.incomplete

@@ -67,7 +67,7 @@ def test_history_that_may_have_gaps_is_marked(before, fields):
     assert (got.user_text, got.lacks(Need.USER_TEXT), got.lacks(Need.HISTORY)) == ("Refund me.", False, True)
 
 
-def test_a_cut_input_does_not_pass_an_earlier_message_off_as_the_current_one():
+def test_a_truncated_input_does_not_pass_an_earlier_message_off_as_the_current_one():
     cut = json.dumps([*EARLIER, user("Refund me.")])[:-60]
     [one] = rebuild([chat(1, None, cut, says("Done."))]).invocations
     assert one.invocation.user_text is None
@@ -77,7 +77,7 @@ def test_a_cut_input_does_not_pass_an_earlier_message_off_as_the_current_one():
     assert (got.user_text, got.lacks(Need.USER_TEXT)) == ("Refund me.", False)
 
 
-def test_a_cut_answer_is_read_and_marked():
+def test_a_truncated_answer_is_read_and_marked():
     got = invocation(chat(1, None, [user("Hi")], json.dumps([says("Hello there.")])[:-12]))
     assert (got.final_response, got.incomplete) == ("Hello", {Need.RESPONSE})
 
@@ -131,7 +131,7 @@ def test_gemini_schemas_become_json_schema():
     assert declared.parameters == {"type": "object", "properties": {"type": {"type": ["array", "null"], "maxItems": 2}}}
 
 
-def test_a_cut_list_of_tools_is_not_taken_for_the_whole():
+def test_a_truncated_list_of_tools_is_not_taken_for_the_whole():
     got = invocation(agent(1), chat(2, 1, attributes={"gen_ai.tool.definitions": '[{"name": "a"}, {"na'}))
     assert got.tools_of("helper") is None
     assert Need.TOOL_DEFINITIONS in got.incomplete

@@ -127,7 +127,7 @@ def test_any_openinference_values_give_a_well_typed_invocation(changes, scope, d
     assert_storable(one.invocation)
 
 
-def test_no_length_limit_makes_cut_evidence_look_whole():
+def test_no_length_limit_makes_truncated_evidence_look_whole():
     [whole] = rebuild(lookup_turn()).invocations
     for limit in range(12, 320):
         spans = lookup_turn()

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.shared import SHARED, needs_shared
 from tracegrade.assembly import rebuild
-from tracegrade.assembly.dialects import describe
+from tracegrade.assembly.dialects import parse_span
 from tracegrade.ingest.markers import has_agent_marker
 from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans, split_request
 from tracegrade_evals.invocation import Need
@@ -89,7 +89,7 @@ def test_order_and_duplicates_do_not_change_a_recording(folder):
 @every_recording
 def test_losing_any_one_span_still_gives_one_invocation(folder):
     for spans, logs in traces(folder):
-        work = [span for span in spans if (found := describe(span, ())) and found.kind in ("model", "tool")]
+        work = [span for span in spans if (found := parse_span(span, ())) and found.kind in ("model", "tool")]
         for lost in spans if len(spans) > 3 else ():
             if work == [lost]:
                 continue  # nothing would be left to grade
@@ -97,12 +97,12 @@ def test_losing_any_one_span_still_gives_one_invocation(folder):
 
 
 @every_recording
-def test_every_span_that_a_dialect_claims_holds_a_marker(folder):
+def test_every_span_that_a_dialect_reads_holds_a_marker(folder):
     for chunk in chunks(folder):
         if chunk.signal is Signal.TRACES:
             encoded = [item for _, _, items in chunk.groups for item in items]
             for item, span in zip(encoded, read_spans(chunk.groups), strict=True):
-                assert describe(span, ()) is None or has_agent_marker(item)
+                assert parse_span(span, ()) is None or has_agent_marker(item)
 
 
 # The LlamaIndex agent was recorded without a memory.

@@ -120,8 +120,8 @@ def test_resent_history_is_not_stored_again_and_is_restored_whole(database):
     assert sessions.Sessions(Invocations(database)).restore(second).lacks(Need.HISTORY)
 
 
-def test_large_turns_leave_the_cache_by_size_but_not_while_their_conversation_is_in_hand(database, monkeypatch):
-    monkeypatch.setattr(sessions, "_CACHED_BYTES", 50_000)
+def test_large_turns_leave_the_cache_by_size_but_not_while_their_conversation_is_being_read(database, monkeypatch):
+    monkeypatch.setattr(sessions, "_MAX_CACHED_BYTES", 50_000)
     pipeline = Pipeline(database, default_evaluators=False)
     for session, length in (("small", 10), ("tiny", 1), ("large", 60_000)):
         pipeline.send(turn(session, calls=[("read", {}, "x" * length)], session=session))

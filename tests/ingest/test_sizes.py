@@ -38,7 +38,7 @@ def test_2000_nested_spans_and_a_result_of_1_mb_are_whole(database):
     assert len(record.invocation.tool_calls[0].result) == 1_000_000
 
 
-def test_a_crowd_of_empty_groups_is_refused_unparsed():
+def test_too_many_empty_groups_are_refused_unparsed():
     with pytest.raises(TooLargeError, match="500,000"):
         check_protobuf(b"\x0a\x00" * 2_000_000, otlp.ExportTraceServiceRequest.DESCRIPTOR)
     with pytest.raises(TooLargeError, match="4,000,000"):

@@ -1,4 +1,4 @@
-"""Assembles one service's part of a trace into invocations. Nothing here knows a dialect."""
+"""Assembles one service's part of a trace into invocations. Only `dialects` knows the tracing conventions."""
 
 from __future__ import annotations
 
@@ -17,25 +17,27 @@ __all__ = ["Rebuilt", "RebuiltInvocation", "rebuild"]
 
 
 class Rebuilt(Struct, frozen=True):
+    """What was rebuilt from one service's part of a trace."""
+
     invocations: list[RebuiltInvocation]
     """By start time."""
     unreadable: int
-    """Spans that could not be understood, and were passed over."""
+    """Spans that could not be understood, and were skipped."""
 
 
 def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, truncated: bool = False) -> Rebuilt:
     """Rebuild the spans of one trace in one service. Neither order nor duplicates change the result.
 
-    `truncated` says that something over a limit was not kept. It could have been any evidence.
+    `truncated` says that data over a limit was dropped. It could have been anything, so all is marked incomplete.
     """
     nodes = make_nodes(spans, logs)
     invocations = [assemble(group) for group in find_groups(nodes)]
     for node in nodes:
-        node.children.clear()  # With no cycle left, the spans are freed at once, and their memory is reused while warm.
+        node.children.clear()  # break reference cycles, so that the spans are freed without a garbage collection
     if truncated:
-        doubted = frozenset(Need) - {Need.REFERENCE}
+        incomplete = frozenset(Need) - {Need.REFERENCE}
         invocations = [
-            structs.replace(each, invocation=replace(each.invocation, partial=True, incomplete=doubted))
+            structs.replace(each, invocation=replace(each.invocation, partial=True, incomplete=incomplete))
             for each in invocations
         ]
     return Rebuilt(invocations, sum([node.unreadable for node in nodes]))

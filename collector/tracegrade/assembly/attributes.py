@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from tracegrade.assembly.grouping import Group
+from tracegrade.assembly.grouping import SpanGroup
 
 _OWN_PREFIX = "tracegrade."
 _MAX_ATTRIBUTES = 64
@@ -24,15 +24,15 @@ _CONTENT_KEY = re.compile(
 Plain = str | int | float | bool
 
 
-def plain_attributes(group: Group, resource: Mapping[str, Any]) -> dict[str, Plain]:
-    """Where keys clash or there are too many, ours win, then the resource's, then those of the inner span."""
+def plain_attributes(group: SpanGroup, resource: Mapping[str, Any]) -> dict[str, Plain]:
+    """Return short scalar attributes. `tracegrade.*` keys take priority, then the resource's, then inner spans'."""
     found: dict[str, Plain] = {}
-    for node in (*group.nodes, *reversed(group.above)):
+    for node in (*group.nodes, *reversed(group.ancestors)):
         attributes = node.span.attributes
         if _OWN_PREFIX in "".join(attributes):
             _add(found, (item for item in attributes.items() if item[0].startswith(_OWN_PREFIX)))
     _add(found, resource.items())
-    for outer in (group.head, *reversed(group.above)):
+    for outer in (group.head, *reversed(group.ancestors)):
         if outer is not None:
             _add(found, outer.span.attributes.items())
     return found

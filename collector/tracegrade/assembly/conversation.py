@@ -6,33 +6,34 @@ from collections.abc import Container
 
 from msgspec import Struct
 
-from tracegrade.assembly.dialects.reading import Message, Transcript
-from tracegrade.assembly.trajectory import Replies, requested_arguments
+from tracegrade.assembly.dialects.model import ChatMessage, Transcript
+from tracegrade.assembly.trajectory import ToolReplies, requested_arguments
 from tracegrade_evals.invocation import Attachment, Need, ToolCall, Turn
 
 
-class Opening(Struct):
-    """How an invocation began."""
+class TurnInput(Struct):
+    """What an invocation started from: the user's message, what came with it, and the earlier turns."""
 
     user_text: str | None = None
     context: tuple[str, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     history: tuple[Turn, ...] = ()
-    user_text_cut: bool = False
-    history_whole: bool = False
+    user_text_truncated: bool = False
+    history_complete: bool = False
 
 
-def read_opening(transcript: Transcript | None, own_calls: tuple[ToolCall, ...]) -> Opening:
+def read_turn_input(transcript: Transcript | None, own_calls: tuple[ToolCall, ...]) -> TurnInput:
+    """Split a model's input into the current turn and the history. `own_calls` are kept out of the history."""
     if transcript is None:
-        return Opening()
-    if len(transcript.messages) == 1 and not (transcript.cut or transcript.continued):
+        return TurnInput()
+    if len(transcript.messages) == 1 and not (transcript.truncated or transcript.continued):
         only = transcript.messages[0]
         if only.role == "user" and only.text and not (only.replies or only.withheld):  # a first turn, the usual case
-            return Opening(only.text, attachments=only.attachments, history_whole=True)
+            return TurnInput(only.text, attachments=only.attachments, history_complete=True)
     preamble, *turns = _split_turns(transcript.messages)
-    # A cut input has lost its end, so a user message that was answered is not the current one.
-    current = turns.pop() if turns and not (transcript.cut and any(map(_is_answer, turns[-1]))) else []
-    history = [_turn(messages, transcript.cut and not current and messages is turns[-1]) for messages in turns]
+    # A truncated input has lost its end, so a user message that was answered is not the current one.
+    current = turns.pop() if turns and not (transcript.truncated and any(map(_is_answer, turns[-1]))) else []
+    history = [_turn(messages, transcript.truncated and not current and messages is turns[-1]) for messages in turns]
     windowed = any(message.role != "system" for message in preamble)
     if any(map(_is_answer, preamble)):
         history.insert(0, _turn(preamble, False))
@@ -45,11 +46,11 @@ def read_opening(transcript: Transcript | None, own_calls: tuple[ToolCall, ...])
             history.append(begun)
     user_text, context, attachments = _user_side(current)
     summaries = [message.text for message in preamble if message.text and message.role != "system"]
-    gaps = transcript.cut or transcript.continued or windowed or any(m.withheld for m in transcript.messages)
+    gaps = transcript.truncated or transcript.continued or windowed or any(m.withheld for m in transcript.messages)
     # Calls that a framework relays as prose are in no turn's list.
     relayed = any(message.role == "context" for messages in turns for message in messages)
-    return Opening(
-        user_text, (*summaries, *context), attachments, tuple(history), transcript.cut, not (gaps or relayed)
+    return TurnInput(
+        user_text, (*summaries, *context), attachments, tuple(history), transcript.truncated, not (gaps or relayed)
     )
 
 
@@ -64,24 +65,24 @@ def system_text(transcript: Transcript | None) -> list[str]:
     return texts
 
 
-def _is_question(message: Message) -> bool:
+def _is_question(message: ChatMessage) -> bool:
     return (
         message.role == "user" and not message.replies and bool(message.text or message.withheld or message.attachments)
     )
 
 
-def _is_empty_question(message: Message, before: list[Message]) -> bool:
-    """After tool results, an empty user message is a framework's filler. Anywhere else, the user said nothing."""
+def _is_empty_question(message: ChatMessage, before: list[ChatMessage]) -> bool:
+    """Recognise a user who sent nothing. After tool results, an empty user message is a framework's filler."""
     return message.role == "user" and message.text == "" and not (message.replies or (before and before[-1].replies))
 
 
-def _is_answer(message: Message) -> bool:
+def _is_answer(message: ChatMessage) -> bool:
     return message.role == "assistant" or bool(message.replies)
 
 
-def _split_turns(messages: list[Message]) -> list[list[Message]]:
+def _split_turns(messages: list[ChatMessage]) -> list[list[ChatMessage]]:
     """Return what precedes the first user message, then each turn. User messages in a row open one turn."""
-    turns: list[list[Message]] = [[]]
+    turns: list[list[ChatMessage]] = [[]]
     answered = True
     for message in messages:
         if _is_question(message) or _is_empty_question(message, turns[-1]):
@@ -90,16 +91,16 @@ def _split_turns(messages: list[Message]) -> list[list[Message]]:
             answered = False
         elif message.role == "user" and message.text:
             # Text beside tool results: some providers take the user's next words in the same message.
-            turns[-1].append(Message("tool", replies=message.replies))
+            turns[-1].append(ChatMessage("tool", replies=message.replies))
             turns.append([])
-            message, answered = Message("user", message.text, attachments=message.attachments), False
+            message, answered = ChatMessage("user", message.text, attachments=message.attachments), False
         elif message.role != "system":
             answered = True
         turns[-1].append(message)
     return turns
 
 
-def _user_side(messages: list[Message]) -> tuple[str | None, tuple[str, ...], tuple[Attachment, ...]]:
+def _user_side(messages: list[ChatMessage]) -> tuple[str | None, tuple[str, ...], tuple[Attachment, ...]]:
     """Return a turn's user text, the other text that the model was given, and the attachments."""
     question = None
     attachments: tuple[Attachment, ...] = ()
@@ -111,12 +112,13 @@ def _user_side(messages: list[Message]) -> tuple[str | None, tuple[str, ...], tu
     return question.text if question else None, tuple(context), attachments
 
 
-def _turn(messages: list[Message], cut: bool, left_out: Container[str | None] = ()) -> Turn:
+def _turn(messages: list[ChatMessage], truncated: bool, left_out: Container[str | None] = ()) -> Turn:
+    """Build an earlier turn from its messages, without the calls whose ids are in `left_out`."""
     calls = []
     said = []
     final = None
-    incomplete = {Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS} if cut else set()
-    replies = Replies(reply for message in messages for reply in message.replies)
+    incomplete = {Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS} if truncated else set()
+    replies = ToolReplies(reply for message in messages for reply in message.replies)
     for step, message in enumerate(message for message in messages if message.role == "assistant"):
         final = None if message.requests else message.text
         if message.text:
@@ -125,9 +127,9 @@ def _turn(messages: list[Message], cut: bool, left_out: Container[str | None] = 
             arguments, result = requested_arguments(request), replies.take(request.name, request.id)
             if request.id in left_out:
                 continue
-            if arguments and arguments.cut:
+            if arguments and arguments.truncated:
                 incomplete.add(Need.TOOL_ARGS)
-            if result and result.cut:
+            if result and result.truncated:
                 incomplete.add(Need.TOOL_RESULTS)
             calls.append(
                 ToolCall(

@@ -7,32 +7,40 @@ from bisect import bisect_right
 
 from msgspec import Struct, field
 
+from tracegrade.assembly.dialects.model import Transcript
 from tracegrade.assembly.nodes import Node
-from tracegrade.assembly.turns import later_turns
+from tracegrade.assembly.steps import Step, find_steps
 
-_KEPT_ABOVE = 16
+_MAX_ANCESTORS_PER_END = 16
+# ReAct prompts hand a tool's result back under the user's role.
+_OBSERVATION = "observation:"
 
 
-class Group(Struct):
+class SpanGroup(Struct):
+    """The spans of one invocation."""
+
     anchor: str
     """The id of the outermost span, which may be missing."""
     head: Node | None
-    above: tuple[Node, ...]
+    """The outermost span, if it has arrived."""
+    ancestors: tuple[Node, ...]
+    """The ancestors of the head, outermost first."""
     rooted: bool
+    """It descends from a local root that has arrived."""
     nodes: list[Node] = field(default_factory=list)
     """Parents stand before their children."""
-    lost_parents: list[str] = field(default_factory=list)
+    missing_parents: list[str] = field(default_factory=list)
     start: int = 0
     end: float = 0
 
-    def absorb(self, other: Group) -> None:
+    def merge(self, other: SpanGroup) -> None:
         self.nodes += other.nodes
-        self.lost_parents += other.lost_parents
+        self.missing_parents += other.missing_parents
 
 
-def find_groups(nodes: list[Node]) -> list[Group]:
+def find_groups(nodes: list[Node]) -> list[SpanGroup]:
     """Return a group for each invocation, by start time. `nodes` are in time order."""
-    groups: list[Group] = []
+    groups: list[SpanGroup] = []
     orphans: dict[str, list[Node]] = {}
     for top in _link(nodes):
         if top.span.local_root or top.span.parent_id is None:
@@ -42,18 +50,20 @@ def find_groups(nodes: list[Node]) -> list[Group]:
     for parent_id, tops in orphans.items():
         groups += _orphaned_groups(parent_id, tops)
     if len(groups) > 1:
-        groups = _adopt_orphans(groups)
-    return [turn for group in groups if _shows_work(group) for turn in _turns(group)]
+        groups = _attach_orphans(groups)
+    return [turn for group in groups if _has_activity(group) for turn in _turns(group)]
 
 
-def _turns(group: Group) -> list[Group]:
+def _turns(group: SpanGroup) -> list[SpanGroup]:
     """Return a group for each user turn. The first keeps the anchor, so that late turns do not change its id."""
-    later = [] if group.head is None or group.head.kind == "agent" else later_turns(group.nodes)
+    later = [] if group.head is None or group.head.kind == "agent" else _later_turns(group.nodes)
     if group.head is None or not later:
         return [group]
-    above = () if group.head.kind == "model" else (group.head,)
-    turns = [Group(group.anchor, None, above, group.rooted, [], group.lost_parents)]
-    turns += [Group(call.span.span_id, None, above, group.rooted, [], group.lost_parents) for _, call in later]
+    ancestors = () if group.head.kind == "model" else (group.head,)
+    turns = [SpanGroup(group.anchor, None, ancestors, group.rooted, [], group.missing_parents)]
+    turns += [
+        SpanGroup(call.span.span_id, None, ancestors, group.rooted, [], group.missing_parents) for _, call in later
+    ]
     starts = [start for start, _ in later]
     for node in group.nodes:
         turns[bisect_right(starts, node.span.start)].nodes.append(node)
@@ -61,13 +71,13 @@ def _turns(group: Group) -> list[Group]:
 
 
 def _link(nodes: list[Node]) -> list[Node]:
-    """Give each node its children, and return those with no parent here. A cycle is cut above its earliest span."""
+    """Give each node its children, and return those with no parent here. A cycle is broken above its earliest span."""
     by_id: dict[str | None, Node] = {node.span.span_id: node for node in nodes}
     tops: list[Node] = []
     for node in nodes:
         parent = by_id.get(node.span.parent_id)
         (tops if parent is None else parent.children).append(node)
-        if node.reading.agents_step and parent is not None and parent.reading.chain:
+        if node.parsed.is_agent_step and parent is not None and parent.parsed.chain:
             parent.become_agent()
     reached = list(tops)
     for node in reached:
@@ -88,50 +98,56 @@ def _link(nodes: list[Node]) -> list[Node]:
     return tops
 
 
-def _rooted_groups(root: Node) -> list[Group]:
-    agents, loose = _split([root], rooted=True)
-    if not any(node.kind == "model" for node in loose) or any(map(_shows_work, agents)):
+def _rooted_groups(root: Node) -> list[SpanGroup]:
+    """Return a group for each agent under a root, or one for the root if it calls models with no agent at work."""
+    agents, outside = _split_by_agent([root], rooted=True)
+    if not any(node.kind == "model" for node in outside) or any(map(_has_activity, agents)):
         return agents
-    group = Group(root.span.span_id, root, (), True, loose)
+    group = SpanGroup(root.span.span_id, root, (), True, outside)
     for agent in agents:
-        group.absorb(agent)
+        group.merge(agent)
     return [group]
 
 
-def _orphaned_groups(parent_id: str, tops: list[Node]) -> list[Group]:
-    agents, loose = _split(tops, rooted=False)
-    if not any(node.kind in ("model", "tool") for node in loose):
+def _orphaned_groups(parent_id: str, tops: list[Node]) -> list[SpanGroup]:
+    """Group the spans that share a missing parent."""
+    agents, outside = _split_by_agent(tops, rooted=False)
+    if not any(node.kind in ("model", "tool") for node in outside):
         return agents
     if agents and all(top.kind == "other" for top in tops) and len(tops) == 1:
         return agents  # as under a root: the calls beside an agent are not its own
-    group = Group(parent_id, None, (), False, loose, [parent_id])
+    group = SpanGroup(parent_id, None, (), False, outside, [parent_id])
     for agent in agents:
-        group.absorb(agent)
+        group.merge(agent)
     return [group]
 
 
-def _split(tops: list[Node], *, rooted: bool) -> tuple[list[Group], list[Node]]:
+def _split_by_agent(tops: list[Node], *, rooted: bool) -> tuple[list[SpanGroup], list[Node]]:
     """Return a group for each outermost agent, and the nodes outside any."""
-    agents: list[Group] = []
-    loose = []
+    agents: list[SpanGroup] = []
+    outside = []
     stack: list[tuple[Node, tuple[Node, ...], bool]] = [(top, (), rooted) for top in reversed(tops)]
     handed_off = False
     while stack:
-        node, above, under_root = stack.pop()
+        node, ancestors, under_root = stack.pop()
         under_root |= node.span.local_root
         if node.kind != "agent":
-            loose.append(node)
-            _pass_down(node)
-            above = (*above[:_KEPT_ABOVE], *above[_KEPT_ABOVE:][-_KEPT_ABOVE:], node)
-            stack += [(child, above, under_root) for child in reversed(node.children)]
+            outside.append(node)
+            _propagate(node)
+            ancestors = (
+                *ancestors[:_MAX_ANCESTORS_PER_END],
+                *ancestors[_MAX_ANCESTORS_PER_END:][-_MAX_ANCESTORS_PER_END:],
+                node,
+            )
+            stack += [(child, ancestors, under_root) for child in reversed(node.children)]
             continue
-        group = Group(node.span.span_id, node, above, under_root, _subtree(node))
+        group = SpanGroup(node.span.span_id, node, ancestors, under_root, _subtree(node))
         if handed_off and (previous := agents[-1].head) and previous.span.parent_id == node.span.parent_id:
-            agents[-1].absorb(group)
+            agents[-1].merge(group)
         else:
             agents.append(group)
         handed_off = bool(stack) and _ends_in_handoff(group)
-    return agents, loose
+    return agents, outside
 
 
 def _subtree(head: Node) -> list[Node]:
@@ -140,65 +156,118 @@ def _subtree(head: Node) -> list[Node]:
         node = stack.pop()
         nodes.append(node)
         if node.children:
-            _pass_down(node)
+            _propagate(node)
             stack += node.children[::-1]
     return nodes
 
 
-def _pass_down(node: Node) -> None:
+def _propagate(node: Node) -> None:
+    """Tell the node's children their agent, their nearest outer node and their enclosing tool call."""
     outer = node.outer if node.kind == "other" else node
-    called = not node.reading.handoff if node.kind == "tool" else node.called_as_tool
+    called = not node.parsed.handoff if node.kind == "tool" else node.called_as_tool
     tool = node if called else node.enclosing_tool
     for child in node.children:
         child.outer, child.enclosing_tool = outer, tool
         child.agent = child.agent or node.agent
 
 
-def _ends_in_handoff(group: Group) -> bool:
+def _ends_in_handoff(group: SpanGroup) -> bool:
     last = next((node for node in reversed(group.nodes) if node.kind != "other"), None)
-    return last is not None and last.reading.handoff
+    return last is not None and last.parsed.handoff
 
 
-def _adopt_orphans(groups: list[Group]) -> list[Group]:
+def _attach_orphans(groups: list[SpanGroup]) -> list[SpanGroup]:
     """Join each group whose parent was lost to the one that was running at the time."""
     for group in groups:
         spans = [node.span for node in (group.nodes if group.head is None else (group.head,))]
         group.start = min(span.start for span in spans)
         group.end = max(span.end or math.inf for span in spans)
     groups.sort(key=lambda group: (group.start, not group.rooted, -group.end, group.anchor))
-    kept: list[Group] = []
-    running: list[Group] = []
+    kept: list[SpanGroup] = []
+    running: list[SpanGroup] = []
     for group in groups:
         while running and running[-1].end < group.start:
             running.pop()
         if running and _belongs_to(group, running[-1]):
-            running[-1].absorb(group)
-            if group.head and (lost := _lost_parent(group)):
-                running[-1].lost_parents.append(lost)
+            running[-1].merge(group)
+            if group.head and (missing := _missing_parent(group)):
+                running[-1].missing_parents.append(missing)
         else:
             kept.append(group)
             running.append(group)
     return kept
 
 
-def _lost_parent(group: Group) -> str | None:
-    top = group.above[0] if group.above else group.head
+def _missing_parent(group: SpanGroup) -> str | None:
+    top = group.ancestors[0] if group.ancestors else group.head
     return group.anchor if top is None else top.span.parent_id
 
 
-def _belongs_to(group: Group, host: Group) -> bool:
+def _belongs_to(group: SpanGroup, running: SpanGroup) -> bool:
     if group.rooted:
         return False
     if group.head is None:
-        return group.start < host.end or group.end <= host.end
+        return group.start < running.end or group.end <= running.end
     # Agents that share a missing parent merely ran side by side.
-    return group.end <= host.end and _lost_parent(group) != _lost_parent(host)
+    return group.end <= running.end and _missing_parent(group) != _missing_parent(running)
 
 
-def _shows_work(group: Group) -> bool:
+def _has_activity(group: SpanGroup) -> bool:
+    """Say whether the group has a model call, a tool call, or an agent's message."""
     for node in group.nodes:
         if node.kind == "model" or node.kind == "tool":
             return True
     agents = [node for node in group.nodes if node.kind == "agent"]
-    found = (node.ask(side) for node in agents for side in (node.reading.input, node.reading.output))
+    found = (node.try_parse(side) for node in agents for side in (node.parsed.input, node.parsed.output))
     return any(transcript and transcript.messages for transcript in found)
+
+
+def _later_turns(nodes: list[Node]) -> list[tuple[int, Node]]:
+    """For model calls with no agent span, return when each later user turn began, and the call that shows it."""
+    models = [node for node in nodes if node.kind == "model" and node.enclosing_tool is None]
+    if len(models) < 2 or any(node.kind == "agent" for node in nodes):
+        return []
+    found = []
+    answers: dict[str, Step] = {}
+    for step in find_steps(models):
+        answer = answers.get(_answer_before_question(step.input())) if answers else None
+        if answer and (began := _end_of_turn(nodes, answer.node, step.node)) is not None:
+            found.append((began, step.node))
+            answers.clear()
+        if step.requests:
+            answers.clear()
+        elif step.text and step.text.strip():
+            answers[step.text.strip()] = step
+    return found
+
+
+def _answer_before_question(sent: Transcript | None) -> str:
+    """Return the answer that a model's input goes on from with a new user message, or an empty text."""
+    messages = [message for message in sent.messages if message.role != "system"] if sent and not sent.truncated else []
+    asked = False
+    while messages and messages[-1].role == "user" and not messages[-1].replies:
+        if (messages.pop().text or "")[: len(_OBSERVATION)].lower() == _OBSERVATION:
+            return ""
+        asked = True
+    if not asked or len(messages) < 2 or messages[-1].role != "assistant":
+        return ""
+    return (messages[-1].text or "").strip()
+
+
+def _end_of_turn(nodes: list[Node], answer: Node, question: Node) -> int | None:
+    """Return when the work around an answer ended, or None if the program itself carried on from it."""
+    answered, asked = answer.span.end, question.span.start
+    if not answer.span.start < answered <= asked:
+        return None
+    ended = answered
+    for node in nodes:
+        span, parsed = node.span, node.parsed
+        if node.kind == "tool" and answered <= span.start <= asked:
+            return None
+        if span.start >= answered:
+            continue
+        if span.end <= asked:
+            ended = max(ended, span.end)
+        elif parsed.chain and any(map(node.try_parse, (parsed.input, parsed.output))):
+            return None  # one question and its answer enclose both calls
+    return ended

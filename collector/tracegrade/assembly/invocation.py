@@ -1,126 +1,147 @@
-"""Makes an invocation of a group of spans."""
+"""Builds an invocation from a group of spans."""
 
 from __future__ import annotations
 
 from msgspec import Struct
 
-from tracegrade.assembly.agents import find_agents
 from tracegrade.assembly.attributes import plain_attributes
-from tracegrade.assembly.context import later_prompts, retrieved
-from tracegrade.assembly.conversation import Opening, read_opening
-from tracegrade.assembly.dialects.reading import session_of
+from tracegrade.assembly.conversation import TurnInput, read_turn_input
+from tracegrade.assembly.dialects.model import exception_message, session_of
 from tracegrade.assembly.dialects.values import label
-from tracegrade.assembly.ending import failure, final_response, finish_reason
-from tracegrade.assembly.grouping import Group
-from tracegrade.assembly.limits import LengthLimit
-from tracegrade.assembly.nodes import Node, moment
+from tracegrade.assembly.grouping import SpanGroup
+from tracegrade.assembly.length_limit import LengthLimit
+from tracegrade.assembly.nodes import Node, to_datetime
+from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
 from tracegrade.assembly.steps import Step, find_steps
 from tracegrade.assembly.trajectory import find_tool_calls
 from tracegrade.ingest.otlp.spans import service_name
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, Usage
 
+_MAX_ERROR = 2000
+_FINISH_REASONS = {
+    **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
+    **dict.fromkeys(("content_filter", "content_filtered", "guardrail_intervened", "refusal"), "content_filter"),
+    **dict.fromkeys(("safety", "image_safety", "recitation", "blocklist", "prohibited_content"), "content_filter"),
+    "spii": "content_filter",
+    **dict.fromkeys(("error", "malformed_function_call", "unexpected_tool_call"), "error"),
+}
+
 
 class RebuiltInvocation(Struct, frozen=True):
+    """An invocation, with what is needed to match it to an earlier version of itself."""
+
     invocation: Invocation
     span_ids: frozenset[str]
     """Every span it covers, and the missing parents of those."""
     rooted: bool
-    """It hangs from a local root that has arrived."""
+    """It descends from a local root that has arrived."""
 
 
-def assemble(group: Group) -> RebuiltInvocation:
+def assemble(group: SpanGroup) -> RebuiltInvocation:
+    """Build the group's invocation. Evidence that is truncated or missing is listed in its `incomplete`."""
     nodes, head = group.nodes, group.head
     agent_nodes = [node for node in nodes if node.kind == "agent"]
     tools = [node for node in nodes if node.kind == "tool"]
     steps = find_steps([node for node in nodes if node.kind == "model"])
-    # An agent that is itself run by a tool, as behind an MCP server, still speaks for its own invocation.
-    surface = head.enclosing_tool if head else None
-    spoken = [step for step in steps if step.node.enclosing_tool is surface]
-    first, last = (spoken[0], spoken[-1]) if spoken else (None, None)
-    speaker = head if head and head.kind == "agent" else _enclosing_chain(nodes, first, last)
+    # Model calls inside a tool are not shown to the user, unless the whole agent runs in one, as behind MCP.
+    outer_tool = head.enclosing_tool if head else None
+    visible = [step for step in steps if step.node.enclosing_tool is outer_tool]
+    first, last = (visible[0], visible[-1]) if visible else (None, None)
+    agent_node = head if head and head.kind == "agent" else _enclosing_chain(nodes, first, last)
     ends = [node.span.end for node in nodes if node.kind != "other" or node is head]
-    partial = bool(group.lost_parents) or not all(ends)
+    partial = bool(group.missing_parents) or not all(ends)
 
     incomplete: set[Need] = set()
     limit = LengthLimit(nodes)
     calls = find_tool_calls(steps, tools, agent_nodes, limit, incomplete)
     agents, further_instructions = find_agents(agent_nodes, steps, limit, incomplete)
-    opening = _opening(speaker, first, calls, incomplete)
+    turn_input = _turn_input(agent_node, first, calls, incomplete)
     # After a handoff between sibling agents, the first one's record is not the answer.
-    answerer = speaker if last is None or speaker is None or last.node.span.start <= speaker.span.end else None
-    answer, cut = final_response(answerer, last, calls, content_on=opening.user_text is not None, partial=partial)
-    if cut or limit.reached_by(answer):
+    answering_node = (
+        agent_node if last is None or agent_node is None or last.node.span.start <= agent_node.span.end else None
+    )
+    answer, truncated = _final_response(
+        answering_node, last, calls, content_on=turn_input.user_text is not None, partial=partial
+    )
+    if truncated or limit.reached_by(answer):
         incomplete.add(Need.RESPONSE)
-    if limit.reached_by(opening.user_text):
+    if limit.reached_by(turn_input.user_text):
         incomplete.add(Need.USER_TEXT)
     if _calls_unrecorded(steps, tools) or any(node.unreadable for node in nodes):
         incomplete.add(Need.TOOL_CALLS)
-    given = [*further_instructions, *retrieved(nodes, incomplete), *later_prompts(spoken, agents, incomplete)]
-    context = tuple(dict.fromkeys([*opening.context, *given])) if given else opening.context
-    usage = _usage(steps, speaker, incomplete)
+    given = [
+        *further_instructions,
+        *retrieved_documents(nodes, incomplete),
+        *later_prompts(visible, agents, incomplete),
+    ]
+    context = tuple(dict.fromkeys([*turn_input.context, *given])) if given else turn_input.context
+    usage = _usage(steps, agent_node, incomplete)
 
     span = (head or nodes[0]).span
     resource = span.resource
     invocation = Invocation(
         id=span.trace_id + group.anchor,
-        user_text=opening.user_text,
+        user_text=turn_input.user_text,
         final_response=answer,
-        interim_responses=tuple([s.text for s in spoken if s.text and not (s is last and _is_answer(s, answer))]),
+        interim_responses=tuple([s.text for s in visible if s.text and not (s is last and _is_answer(s, answer))]),
         tool_calls=calls,
         context=context,
-        attachments=opening.attachments,
+        attachments=turn_input.attachments,
         incomplete=frozenset(incomplete),
         trace_id=span.trace_id,
         span_id=group.anchor,
-        started_at=moment((head and span.start) or min([n.span.start for n in nodes if n.span.start], default=0)),
-        ended_at=moment(max(ends)),
+        started_at=to_datetime((head and span.start) or min([n.span.start for n in nodes if n.span.start], default=0)),
+        ended_at=to_datetime(max(ends)),
         service=service_name(resource),
         environment=label(resource.get("deployment.environment.name") or resource.get("deployment.environment")),
         version=label(resource.get("service.version")),
-        agent=next((node.agent for node in nodes if node.agent and node.enclosing_tool is surface), None),
-        model=_model(spoken or steps, speaker),
-        framework=next((node.reading.framework for node in nodes if node.reading.framework), None),
-        session_id=_session(group, surface),
+        agent=next((node.agent for node in nodes if node.agent and node.enclosing_tool is outer_tool), None),
+        model=_model(visible or steps, agent_node),
+        framework=next((node.parsed.framework for node in nodes if node.parsed.framework), None),
+        session_id=_session(group, outer_tool),
         partial=partial,
-        history=opening.history,
+        history=turn_input.history,
         agents=agents,
         usage=usage,
-        finish_reason=finish_reason(last),
-        error=failure(head, last, answered=bool(answer)),
+        finish_reason=_finish_reason(last),
+        error=_failure(head, last, answered=bool(answer)),
         attributes=plain_attributes(group, resource),
     )
-    span_ids = frozenset([node.span.span_id for node in nodes] + group.lost_parents)
+    span_ids = frozenset([node.span.span_id for node in nodes] + group.missing_parents)
     return RebuiltInvocation(invocation, span_ids, group.rooted)
 
 
-def _opening(speaker: Node | None, first: Step | None, calls: tuple[ToolCall, ...], incomplete: set[Need]) -> Opening:
+def _turn_input(
+    agent_node: Node | None, first: Step | None, calls: tuple[ToolCall, ...], incomplete: set[Need]
+) -> TurnInput:
+    """Read the user's message and the history from the first model call and from the agent's own input."""
     sent = first.input() if first else None
-    opening = read_opening(sent, calls)
+    turn_input = read_turn_input(sent, calls)
     dropped = first is not None and any(node.span.dropped_attributes for node in first.nodes)
-    resent = sent is not None and not (sent.cut or dropped or any(message.withheld for message in sent.messages))
-    given = speaker.ask(speaker.reading.input) if speaker else None
+    resent = sent is not None and not (sent.truncated or dropped or any(message.withheld for message in sent.messages))
+    given = agent_node.try_parse(agent_node.parsed.input) if agent_node else None
     if given and not (sent and given.messages == sent.messages):
-        _prefer_agents_own(opening, read_opening(given, calls))
-    if opening.user_text_cut:
+        _prefer_agents_own(turn_input, read_turn_input(given, calls))
+    if turn_input.user_text_truncated:
         incomplete.add(Need.USER_TEXT)
-    if sent and sent.cut:
+    if sent and sent.truncated:
         incomplete.add(Need.CONTEXT)
-    if not (resent and opening.history_whole):
+    if not (resent and turn_input.history_complete):
         incomplete.add(Need.HISTORY)
-    return opening
+    return turn_input
 
 
-def _prefer_agents_own(opening: Opening, own: Opening) -> None:
-    """The agent's input holds the user's words before any template wrapped them, and is seldom cut."""
-    if opening.user_text is None and not opening.history:
-        opening.history, opening.context, opening.attachments = own.history, own.context, own.attachments
-    if own.user_text is None or own.user_text == opening.user_text:
-        opening.user_text_cut &= own.user_text is None or own.user_text_cut
-    elif opening.user_text is None or (opening.user_text_cut and not own.user_text_cut):
-        opening.user_text, opening.user_text_cut = own.user_text, own.user_text_cut
-    elif not own.user_text_cut and (own.user_text in opening.user_text or own.user_text in opening.context):
-        opening.context = (*(text for text in opening.context if text != own.user_text), opening.user_text)
-        opening.user_text = own.user_text
+def _prefer_agents_own(turn_input: TurnInput, own: TurnInput) -> None:
+    """Correct `turn_input` from the agent's input, which has no template and is seldom truncated."""
+    if turn_input.user_text is None and not turn_input.history:
+        turn_input.history, turn_input.context, turn_input.attachments = own.history, own.context, own.attachments
+    if own.user_text is None or own.user_text == turn_input.user_text:
+        turn_input.user_text_truncated &= own.user_text is None or own.user_text_truncated
+    elif turn_input.user_text is None or (turn_input.user_text_truncated and not own.user_text_truncated):
+        turn_input.user_text, turn_input.user_text_truncated = own.user_text, own.user_text_truncated
+    elif not own.user_text_truncated and (own.user_text in turn_input.user_text or own.user_text in turn_input.context):
+        turn_input.context = (*(text for text in turn_input.context if text != own.user_text), turn_input.user_text)
+        turn_input.user_text = own.user_text
 
 
 def _is_answer(last: Step, answer: str | None) -> bool:
@@ -132,23 +153,23 @@ def _calls_unrecorded(steps: list[Step], tools: list[Node]) -> bool:
     if tools:
         return False
     return any(
-        (step.cut and (step.requests or step.next or not step.text))
+        (step.truncated and (step.requests or step.next or not step.text))
         or (not step.requests and "tool" in (step.finish_reason or "").lower())
         for step in steps
     )
 
 
 def _enclosing_chain(nodes: list[Node], first: Step | None, last: Step | None) -> Node | None:
-    """With no agent span, the outermost chain around all the model calls knows what was asked and answered."""
+    """Return the outermost chain around all the model calls. With no agent span, it holds the question and answer."""
     if first is None or last is None:
         return None
     start, end = first.node.span.start, last.node.span.end
-    return next((n for n in nodes if n.reading.chain and n.span.start <= start and end <= n.span.end), None)
+    return next((n for n in nodes if n.parsed.chain and n.span.start <= start and end <= n.span.end), None)
 
 
-def _usage(steps: list[Step], speaker: Node | None, incomplete: set[Need]) -> Usage:
+def _usage(steps: list[Step], agent_node: Node | None, incomplete: set[Need]) -> Usage:
     if not steps:
-        return Usage(None, speaker.reading.input_tokens, speaker.reading.output_tokens) if speaker else Usage()
+        return Usage(None, agent_node.parsed.input_tokens, agent_node.parsed.output_tokens) if agent_node else Usage()
     total_in = total_out = None
     uncounted = False
     for step in steps:
@@ -163,17 +184,60 @@ def _usage(steps: list[Step], speaker: Node | None, incomplete: set[Need]) -> Us
     return Usage(len(steps), total_in, total_out)
 
 
-def _model(steps: list[Step], speaker: Node | None) -> str | None:
+def _model(steps: list[Step], agent_node: Node | None) -> str | None:
     for step in steps:
         for node in step.nodes:
-            if node.reading.model and not step.failed:
-                return node.reading.model
-    return (steps[0].node.reading.model if steps else None) or (speaker.reading.model if speaker else None)
+            if node.parsed.model and not step.failed:
+                return node.parsed.model
+    return (steps[0].node.parsed.model if steps else None) or (agent_node.parsed.model if agent_node else None)
 
 
-def _session(group: Group, surface: Node | None) -> str | None:
+def _session(group: SpanGroup, outer_tool: Node | None) -> str | None:
     # An agent used as a tool may run in a session of its own.
-    for node in (*group.above, *group.nodes):
-        if node.enclosing_tool in (None, surface) and (session := session_of(node.span) or node.reading.session):
+    for node in (*group.ancestors, *group.nodes):
+        if node.enclosing_tool in (None, outer_tool) and (session := session_of(node.span) or node.parsed.session):
             return session
     return None
+
+
+def _final_response(
+    agent_node: Node | None, last: Step | None, calls: tuple[ToolCall, ...], *, content_on: bool, partial: bool
+) -> tuple[str | None, bool]:
+    """Return the answer and whether it was truncated. The agent's own record is preferred: it is what the user got."""
+    output = agent_node.try_parse(agent_node.parsed.output) if agent_node else None
+    said = [message for message in output.messages if message.role == "assistant"] if output else []
+    own = said[-1].text if said else None
+    if output and own and not (output.truncated and last and last.text and not last.truncated):
+        return own, output.truncated
+    if last is None:
+        return own, False
+    if last.requests:
+        # The turn goes on elsewhere if a call was left for the client to run, or went to an agent that we cannot see.
+        unfinished = any(call.step == last.index and (call.span_id is None or call.delegation) for call in calls)
+        if partial or (unfinished and not last.text):
+            return None, False
+    if last.text:
+        return last.text, last.truncated
+    silent = not last.truncated and (last.recorded or (content_on and last.failed))
+    return "" if silent else None, last.truncated
+
+
+def _finish_reason(last: Step | None) -> str | None:
+    if last is None:
+        return None
+    if last.finish_reason is None:
+        return "error" if last.failed else None
+    name = last.finish_reason.lower().replace("-", "_").rpartition(".")[2]
+    return _FINISH_REASONS.get(name, "error" if last.failed else "stop")
+
+
+def _failure(head: Node | None, last: Step | None, *, answered: bool) -> str | None:
+    """Describe the failure that ended the turn. One that the agent recovered from does not count."""
+    candidates = (head, None if answered or last is None else last.node)
+    spans = [node.span for node in candidates if node and node.parsed.failed]
+    if not spans:
+        return None
+    for span in spans:
+        if message := exception_message(span) or span.status_message or label(span.attributes.get("error.type")):
+            return message[:_MAX_ERROR]
+    return "error"

@@ -8,8 +8,8 @@ from itertools import groupby
 from operator import attrgetter
 from typing import TypeVar
 
-from tracegrade.assembly.dialects import describe
-from tracegrade.assembly.dialects.reading import Reading
+from tracegrade.assembly.dialects import parse_span
+from tracegrade.assembly.dialects.model import ParsedSpan
 from tracegrade.ingest.otlp.spans import Event, Span
 
 T = TypeVar("T")
@@ -19,13 +19,15 @@ _TIME_ORDER = attrgetter("start", "end", "span_id")
 
 
 class Node:
+    """A span in the tree of its trace, with what its dialect read from it."""
+
     __slots__ = (
         "agent",
         "children",
         "enclosing_tool",
         "kind",
         "outer",
-        "reading",
+        "parsed",
         "span",
         "unreadable",
     )
@@ -34,41 +36,39 @@ class Node:
         self.span = span
         self.unreadable = False
         try:
-            reading = describe(span, logs)
-        except Exception:  # whatever one span holds must not lose the rest
-            reading, self.unreadable = None, True
-        self.reading = reading or Reading(span, "other")
-        self.kind = self.reading.kind
+            parsed = parse_span(span, logs)
+        except Exception:  # one malformed span must not fail the whole trace
+            parsed, self.unreadable = None, True
+        self.parsed = parsed or ParsedSpan(span, "other")
+        self.kind = self.parsed.kind
         self.children: list[Node] = []
-        self.agent = self.reading.agent
-        """The agent at work here."""
+        self.agent = self.parsed.agent
+        """The name of the agent that the span belongs to."""
         self.outer: Node | None = None
         """The nearest agent, model call, tool call or retrieval above."""
         self.enclosing_tool: Node | None = None
-        """The nearest tool call above. What happens inside one is not said to the user."""
+        """The nearest tool call above. What happens inside one is not shown to the user."""
 
     @property
     def called_as_tool(self) -> bool:
         """It is an agent whose own span is the only record of another agent's call to it."""
-        return (
-            self.reading.delegation and self.kind == "agent" and self.outer is not None and self.outer.kind == "agent"
-        )
+        return self.parsed.delegation and self.kind == "agent" and self.outer is not None and self.outer.kind == "agent"
 
     def become_agent(self) -> None:
-        self.reading.become_agent()
-        self.kind, self.agent = self.reading.kind, self.reading.agent
+        self.parsed.become_agent()
+        self.kind, self.agent = self.parsed.kind, self.parsed.agent
 
-    def ask(self, question: Callable[[], T]) -> T | None:
-        """Call one of the reading's parsing methods."""
+    def try_parse(self, method: Callable[[], T]) -> T | None:
+        """Call one of the parsed span's methods. If it raises, mark the node unreadable and return None."""
         try:
-            return question()
-        except Exception:  # as above
+            return method()
+        except Exception:
             self.unreadable = True
             return None
 
 
 def make_nodes(spans: Iterable[Span], logs: Iterable[Event]) -> list[Node]:
-    """Return nodes in time order."""
+    """Return a node for each span id, in time order. Of several copies of a span, the fullest is kept."""
     fullest: dict[str, Span] = {}
     for span in spans:
         other = fullest.setdefault(span.span_id, span)
@@ -82,7 +82,8 @@ def make_nodes(spans: Iterable[Span], logs: Iterable[Event]) -> list[Node]:
     return [Node(span, _distinct(records[span.span_id]) if span.span_id in records else ()) for span in ordered]
 
 
-def moment(nanoseconds: int) -> datetime | None:
+def to_datetime(nanoseconds: int) -> datetime | None:
+    """Convert a span's time. None if it is unset or out of range."""
     return _EPOCH + _MICROSECOND * (nanoseconds // 1000) if 0 < nanoseconds < 2**64 else None
 
 
@@ -91,6 +92,7 @@ def _fullness(span: Span) -> tuple[bool, int, int, int, str]:
 
 
 def _distinct(records: list[Event]) -> list[Event]:
+    """Return the log records in time order, without duplicates."""
     records.sort(key=lambda record: record.time)
     distinct = []
     for _, group in groupby(records, key=lambda record: record.time):

@@ -11,30 +11,30 @@ from tracegrade.store.record import Record
 
 @dataclass(slots=True)
 class Replacement:
-    """A rebuilt invocation, and the stored ones whose place it takes."""
+    """A rebuilt invocation, and the stored ones that it replaces."""
 
     rebuilt: RebuiltInvocation
     replaces: list[Record] = field(default_factory=list)
 
 
 def reconcile(rebuilt: Sequence[RebuiltInvocation], stored: Sequence[Record]) -> tuple[list[Replacement], list[Record]]:
-    """Return the heirs, and the stored invocations that have turned out to be none."""
-    heirs = [Replacement(each) for each in rebuilt]
+    """Match rebuilt invocations to stored ones, and return the unmatched stored ones for deletion."""
+    replacements = [Replacement(each) for each in rebuilt]
     if not stored:
-        return heirs, []
-    by_span = {span_id: heir for heir in heirs for span_id in heir.rebuilt.span_ids}
-    by_span |= {heir.rebuilt.invocation.span_id or "": heir for heir in heirs}
-    heirless: list[Record] = []
+        return replacements, []
+    by_span = {span_id: match for match in replacements for span_id in match.rebuilt.span_ids}
+    by_span |= {match.rebuilt.invocation.span_id or "": match for match in replacements}
+    orphaned: list[Record] = []
     for record in stored:
-        heir = by_span.get(record.invocation.span_id or "") or _first_at_the_same_time(record, heirs)
-        (heir.replaces if heir else heirless).append(record)
-    return heirs, heirless
+        match = by_span.get(record.invocation.span_id or "") or _first_overlapping(record, replacements)
+        (match.replaces if match else orphaned).append(record)
+    return replacements, orphaned
 
 
-def _first_at_the_same_time(record: Record, heirs: Sequence[Replacement]) -> Replacement | None:
+def _first_overlapping(record: Record, replacements: Sequence[Replacement]) -> Replacement | None:
     start = record.invocation.started_at
-    for heir in heirs:
-        new = heir.rebuilt.invocation
+    for match in replacements:
+        new = match.rebuilt.invocation
         if start and new.started_at and new.ended_at and new.started_at <= start <= new.ended_at:
-            return heir
+            return match
     return None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 import re
+from functools import lru_cache
 
 from tracegrade_evals import Invocation
-from tracegrade_evals.text_cache import text_cache
 
+_LONG_INSTRUCTIONS = 50_000
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 # Instructions often hold the date or an id, which must not make each day or user a release of its own.
 _VARYING = re.compile(
@@ -18,10 +19,19 @@ _VARYING = re.compile(
 )
 
 
-@text_cache(64)
 def fingerprint(instructions: str) -> str:
-    lasting = " ".join(_VARYING.sub("", instructions.lower()).split())
-    return hashlib.blake2b(lasting.encode(errors="replace"), digest_size=4).hexdigest()
+    """Return a short hash of the instructions that ignores the dates, times and ids in them."""
+    return (_cached_long if len(instructions) > _LONG_INSTRUCTIONS else _cached_short)(instructions)
+
+
+def _fingerprint(instructions: str) -> str:
+    stable = " ".join(_VARYING.sub("", instructions.lower()).split())
+    return hashlib.blake2b(stable.encode(errors="replace"), digest_size=4).hexdigest()
+
+
+# Long texts get few entries, which bounds the memory that the cache holds.
+_cached_short = lru_cache(maxsize=64)(_fingerprint)
+_cached_long = lru_cache(maxsize=2)(_fingerprint)
 
 
 def release_of(invocation: Invocation) -> str | None:

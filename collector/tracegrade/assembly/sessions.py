@@ -1,4 +1,4 @@
-"""Gives invocations the earlier turns of their sessions."""
+"""Gives an invocation its session's earlier turns, merging those resent to the model with those in the store."""
 
 from __future__ import annotations
 
@@ -12,13 +12,17 @@ from tracegrade.store.invocations import Invocations, SessionEntry, microseconds
 from tracegrade.store.record import Record, size_of
 from tracegrade_evals import Invocation, Need, Turn
 
-_OF_A_TURN = {Need.USER_TEXT, Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_ARGS, Need.TOOL_RESULTS, Need.CONTEXT}
+MAX_STORED_TURNS = 250
+_MAX_CACHED_TURNS = 1000
+_MAX_CACHED_BYTES = 8 << 20
+_HISTORY = frozenset({Need.HISTORY})
+_TURN_NEEDS = {Need.USER_TEXT, Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_ARGS, Need.TOOL_RESULTS, Need.CONTEXT}
 _TURN_FIELDS = [field.name for field in dataclasses.fields(Turn) if field.name != "incomplete"]
 
 
 def as_turn(invocation: Invocation) -> Turn:
     """Return the invocation as a later one sees it."""
-    incomplete = invocation.incomplete & _OF_A_TURN | ({Need.TOOL_CALLS} if invocation.partial else set())
+    incomplete = invocation.incomplete & _TURN_NEEDS | ({Need.TOOL_CALLS} if invocation.partial else set())
     return Turn(**{name: getattr(invocation, name) for name in _TURN_FIELDS}, incomplete=incomplete)
 
 
@@ -29,13 +33,13 @@ def unstored_turns(resent: Sequence[Turn], stored: Sequence[Turn]) -> dict[int, 
     """
     if not (stored and resent):
         return dict(enumerate(resent))
-    places = defaultdict(list)
+    positions = defaultdict(list)
     for index, turn in enumerate(stored):
-        places[_wording(turn)].append(index)
+        positions[_texts(turn)].append(index)
     backwards: list[Turn | None] = []  # None stands for a stored turn.
     end = len(stored)
     for turn in reversed(resent):
-        match = _latest_match(turn, stored, places.get(_wording(turn), []), end)
+        match = _latest_match(turn, stored, positions.get(_texts(turn), []), end)
         if match is None:
             backwards.append(turn)
             continue
@@ -56,22 +60,15 @@ def whole_history(unstored: dict[int, Turn], stored: Sequence[Turn]) -> tuple[Tu
     return tuple(turns)
 
 
-def _latest_match(turn: Turn, stored: Sequence[Turn], same_wording: list[int], end: int) -> int | None:
-    if before := bisect_left(same_wording, end):
-        return same_wording[before - 1]
+def _latest_match(turn: Turn, stored: Sequence[Turn], same_texts: list[int], end: int) -> int | None:
+    if before := bisect_left(same_texts, end):
+        return same_texts[before - 1]
     # Frameworks may reword an answer when they resend it, so the next turn in line need only share the question.
-    return end - 1 if end and turn.user_text and _wording(stored[end - 1])[0] == _wording(turn)[0] else None
+    return end - 1 if end and turn.user_text and _texts(stored[end - 1])[0] == _texts(turn)[0] else None
 
 
-def _wording(turn: Turn) -> tuple[str, str]:
+def _texts(turn: Turn) -> tuple[str, str]:
     return (turn.user_text or "").strip(), (turn.final_response or "").strip()
-
-
-MAX_STORED_TURNS = 250
-_CACHED_TURNS = 1000
-# The evaluators' indexes, which live on a turn, take several times as much again.
-_CACHED_BYTES = 8 << 20
-_HISTORY = frozenset({Need.HISTORY})
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +87,7 @@ class _StoredTurn:
 
 
 class Sessions:
-    """A view of some sessions, for one batch at a time. Turns are cached between batches."""
+    """Adds stored history to invocations, one batch at a time. Turns are cached between batches."""
 
     def __init__(self, invocations: Invocations) -> None:
         self._invocations = invocations
@@ -182,8 +179,10 @@ class Sessions:
         return found
 
     def _trim(self, keep: int) -> None:
-        """The conversation in hand stays, however large, or each of its turns would read all the others again."""
-        while len(self._cache) > keep and (len(self._cache) > _CACHED_TURNS or self._cached_bytes > _CACHED_BYTES):
+        """Evict old turns but the last `keep`, or each turn of a long session would read all the others again."""
+        while len(self._cache) > keep and (
+            len(self._cache) > _MAX_CACHED_TURNS or self._cached_bytes > _MAX_CACHED_BYTES
+        ):
             self._cached_bytes -= self._cache.popitem(last=False)[1].size
 
 
@@ -192,6 +191,7 @@ def _position(entries: Sequence[SessionEntry], invocation: Invocation) -> int:
 
 
 def _store_has_all(invocation: Invocation, earlier: Sequence[_StoredTurn]) -> bool:
+    """Say whether the stored turns are the invocation's whole history."""
     if earlier:
         return earlier[0].opens_session and not any(Need.TOOL_CALLS in stored.turn.incomplete for stored in earlier)
     # With content off, nothing but the store can show an earlier turn, and it shows none.

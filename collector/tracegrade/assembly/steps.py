@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tracegrade.assembly.dialects.messages import joined
-from tracegrade.assembly.dialects.reading import Instructions, Reply, Request, Toolset, Transcript
+from tracegrade.assembly.dialects.model import Instructions, ToolReply, ToolRequest, Toolset, Transcript
 from tracegrade.assembly.nodes import Node
 
 
@@ -13,7 +13,6 @@ class Step:
     __slots__ = (
         "_input",
         "_input_read",
-        "cut",
         "finish_reason",
         "index",
         "next",
@@ -23,6 +22,7 @@ class Step:
         "replies",
         "requests",
         "text",
+        "truncated",
     )
 
     def __init__(self, index: int, nodes: list[Node]) -> None:
@@ -34,16 +34,16 @@ class Step:
         self._input: Transcript | None = None
         self._input_read = False
         self.text: str | None = None
-        self.requests: tuple[Request, ...] = ()
-        self.replies: tuple[Reply, ...] = ()
+        self.requests: tuple[ToolRequest, ...] = ()
+        self.replies: tuple[ToolReply, ...] = ()
         """Results of tools that the provider ran itself."""
         self.finish_reason: str | None = None
         output = None
         for node in nodes:
-            found = node.ask(node.reading.output)
+            found = node.try_parse(node.parsed.output)
             output = _better(output, found) if output else found
-            self.finish_reason = self.finish_reason or node.reading.finish_reason
-        self.cut = output is not None and output.cut
+            self.finish_reason = self.finish_reason or node.parsed.finish_reason
+        self.truncated = output is not None and output.truncated
         self.recorded = output is not None
         """Whatever the model said is known, even if that was nothing."""
         for message in output.messages if output else ():
@@ -57,28 +57,28 @@ class Step:
 
     @property
     def failed(self) -> bool:
-        return bool(self.node.reading.failed)
+        return bool(self.node.parsed.failed)
 
     def input(self) -> Transcript | None:
         if not self._input_read:
             self._input_read = True
             for node in self.nodes:
-                found = node.ask(node.reading.input)
+                found = node.try_parse(node.parsed.input)
                 self._input = _better(self._input, found) if self._input else found
         return self._input
 
     def declarations(self) -> tuple[Instructions | None, Toolset | None]:
         instructions = toolset = None
         for node in self.nodes:
-            instructions = instructions or node.ask(node.reading.instructions)
-            toolset = toolset or node.ask(node.reading.toolset)
+            instructions = instructions or node.try_parse(node.parsed.instructions)
+            toolset = toolset or node.try_parse(node.parsed.toolset)
         return instructions, toolset
 
     def tokens(self) -> tuple[int | None, int | None]:
         for node in self.nodes:
-            reading = node.reading
-            if reading.input_tokens is not None or reading.output_tokens is not None:
-                return reading.input_tokens, reading.output_tokens
+            parsed = node.parsed
+            if parsed.input_tokens is not None or parsed.output_tokens is not None:
+                return parsed.input_tokens, parsed.output_tokens
         return None, None
 
 
@@ -90,11 +90,11 @@ def find_steps(models: list[Node]) -> list[Step]:
             inner.setdefault(node.outer, []).append(node)
     calls = {node: [node] for node in models}
     for outer, nested in inner.items():
-        twin = _twin(outer, nested)
-        if twin is not None:
+        same_call = _duplicated_call(outer, nested)
+        if same_call is not None:
             # The outer record is the framework's own and is preferred, unless it spans several calls.
             records = calls.pop(outer)[:4]
-            calls[twin] = [*records, twin] if len(nested) == 1 else [twin, *records]
+            calls[same_call] = [*records, same_call] if len(nested) == 1 else [same_call, *records]
     ordered = sorted(calls.values(), key=lambda nodes: nodes[0].span.start)
     steps = [Step(index, nodes) for index, nodes in enumerate(ordered)]
     latest: dict[tuple[Node | None, str | None], Step] = {}
@@ -106,16 +106,17 @@ def find_steps(models: list[Node]) -> list[Step]:
     return steps
 
 
-def _twin(outer: Node, nested: list[Node]) -> Node | None:
+def _duplicated_call(outer: Node, nested: list[Node]) -> Node | None:
     """Return the nested call that `outer` records again, or None if `outer` is a call of its own."""
-    tokens = outer.reading.output_tokens
-    counts = [node.reading.output_tokens for node in nested]
+    tokens = outer.parsed.output_tokens
+    counts = [node.parsed.output_tokens for node in nested]
     if tokens and tokens in counts:
         return nested[counts.index(tokens)]
     return nested[-1] if not tokens or not all(counts) or tokens == sum(filter(None, counts)) else None
 
 
 def _better(first: Transcript, second: Transcript | None) -> Transcript:
+    """Choose between two records of one transcript: prefer one with content, then one that is not truncated."""
     if second is None:
         return first
-    return max(first, second, key=lambda found: (any(not m.withheld for m in found.messages), not found.cut))
+    return max(first, second, key=lambda found: (any(not m.withheld for m in found.messages), not found.truncated))

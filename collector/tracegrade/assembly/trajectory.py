@@ -1,4 +1,4 @@
-"""Joins what models asked for with the tool spans that ran it."""
+"""Builds an invocation's tool calls by matching the models' requests with the tool spans that ran them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from itertools import islice
 
 from msgspec import Struct
 
-from tracegrade.assembly.dialects.reading import Reply, Request, exception_message
-from tracegrade.assembly.dialects.values import Payload, payload
-from tracegrade.assembly.limits import LengthLimit
-from tracegrade.assembly.nodes import Node, moment
+from tracegrade.assembly.dialects.model import ToolReply, ToolRequest, exception_message
+from tracegrade.assembly.dialects.values import ToolPayload, payload
+from tracegrade.assembly.length_limit import LengthLimit
+from tracegrade.assembly.nodes import Node, to_datetime
 from tracegrade.assembly.steps import Step
 from tracegrade_evals.invocation import Need, ToolCall
 
@@ -21,55 +21,57 @@ _CLIENT_SPAN = 3
 
 
 class _Call(Struct):
+    """One tool call: the model call that asked for it, the request, and the tool span. Any may be missing."""
+
     step: Step | None
-    request: Request | None = None
+    request: ToolRequest | None = None
     node: Node | None = None
 
 
-class Replies:
+class ToolReplies:
     """Tool results that a model was shown. Each answers one request: by id, else by name and order."""
 
-    def __init__(self, replies: Iterable[Reply]) -> None:
-        self._by_id: dict[str, deque[Reply]] = {}
-        self._by_name: dict[str | None, deque[Reply]] = {}
+    def __init__(self, replies: Iterable[ToolReply]) -> None:
+        self._by_id: dict[str, deque[ToolReply]] = {}
+        self._by_name: dict[str | None, deque[ToolReply]] = {}
         for reply in replies:
             if reply.id:
                 self._by_id.setdefault(reply.id, deque()).append(reply)
             self._by_name.setdefault(reply.name, deque()).append(reply)
 
-    def take(self, name: str, call_id: str | None) -> Payload | None:
+    def take(self, name: str, call_id: str | None) -> ToolPayload | None:
         queue = self._by_id.get(call_id or "")
         if not queue:
             queue = self._by_name.get(name) or self._by_name.get(None)
             if not queue or (call_id and queue[0].id):
                 return None
         reply = queue.popleft()
-        return _marked(payload(reply.result), reply.cut)
+        return _mark_truncated(payload(reply.result), reply.truncated)
 
 
-def requested_arguments(request: Request) -> Payload | None:
-    return _marked(payload(request.arguments), request.cut)
+def requested_arguments(request: ToolRequest) -> ToolPayload | None:
+    return _mark_truncated(payload(request.arguments), request.truncated)
 
 
 def find_tool_calls(
     steps: list[Step], tools: list[Node], agents: list[Node], limit: LengthLimit, incomplete: set[Need]
 ) -> tuple[ToolCall, ...]:
-    """Return the calls in the order they were asked for, and add to `incomplete` what was cut from them."""
+    """Return the calls in the order they were asked for, and add to `incomplete` what was truncated from them."""
     calls = [_Call(step, request) for step in steps for request in step.requests]
     delegations = {node.enclosing_tool for node in agents}
     delegations.update([step.node.enclosing_tool for step in steps if step.requests])
-    twins = _fold_twins(tools)
-    if twins:
-        tools = [node for node in tools if node not in twins]
-        delegations = {twins.get(node, node) for node in delegations if node}
+    duplicates = _merge_duplicates(tools)
+    if duplicates:
+        tools = [node for node in tools if node not in duplicates]
+        delegations = {duplicates.get(node, node) for node in delegations if node}
     if called := [node for node in agents[1:] if node.called_as_tool]:
         tools = tools + called
         delegations.update(called)
-    unasked = _match(calls, sorted(tools, key=lambda node: node.span.start))
-    unasked += _remote_agents(agents)
-    if unasked:
-        calls = _interleave(calls, unasked, steps)
-    shown: dict[Step, Replies] = {}
+    unrequested = _match(calls, sorted(tools, key=lambda node: node.span.start))
+    unrequested += _remote_agents(agents)
+    if unrequested:
+        calls = _interleave(calls, unrequested, steps)
+    shown: dict[Step, ToolReplies] = {}
     made: list[ToolCall] = []
     ids = {call.node: _call_id(call, call.node in delegations) for call in calls if call.node}
     for call in calls:
@@ -77,12 +79,12 @@ def find_tool_calls(
         assert origin is not None
         parent = origin.enclosing_tool
         if parent is not None:
-            parent = twins.get(parent, parent)
+            parent = duplicates.get(parent, parent)
         parent_id = ids.get(parent) if parent is not None and parent in delegations else None
         arguments, result = _arguments(call), _result(call, shown)
-        if arguments and (arguments.cut or limit.reached_by(arguments.value)):
+        if arguments and (arguments.truncated or limit.reached_by(arguments.value)):
             incomplete.add(Need.TOOL_ARGS)
-        if result and (result.cut or limit.reached_by(result.value)):
+        if result and (result.truncated or limit.reached_by(result.value)):
             incomplete.add(Need.TOOL_RESULTS)
         node, request = call.node, call.request
         caller = origin.outer if origin.outer and origin.called_as_tool else origin
@@ -91,55 +93,55 @@ def find_tool_calls(
                 _name(call),
                 arguments.value if arguments else None,
                 result.value if result else None,
-                error=node.reading.failed if node else None,
+                error=node.parsed.failed if node else None,
                 returned_null=result is not None and result.value is None,
                 id=ids[node] if node else _call_id(call, False),
                 agent=caller.agent or (call.step.node.agent if call.step else None),
-                delegation=(node in delegations or node.reading.delegation or node.reading.handoff)
+                delegation=(node in delegations or node.parsed.delegation or node.parsed.handoff)
                 if node
                 else bool(request and request.handoff),
                 parent_call_id=parent_id,
                 step=call.step.index if call.step else None,
                 span_id=node.span.span_id if node else None,
-                started_at=moment(node.span.start) if node else None,
-                ended_at=moment(node.span.end) if node else None,
+                started_at=to_datetime(node.span.start) if node else None,
+                ended_at=to_datetime(node.span.end) if node else None,
             )
         )
     return tuple(made)
 
 
-def _fold_twins(tools: list[Node]) -> dict[Node, Node]:
-    """Map each tool span that a second instrumentation put inside another to the outer one, which gains its facts."""
-    twins: dict[Node, Node] = {}
+def _merge_duplicates(tools: list[Node]) -> dict[Node, Node]:
+    """Merge tool spans that a second instrumentation nested in another. Returns the outer span of each."""
+    duplicates: dict[Node, Node] = {}
     for node in tools:
         if node.outer is None or node.outer.kind != "tool":
             continue
-        outer = twins.get(node.outer, node.outer)
-        first, second = outer.reading, node.reading
+        outer = duplicates.get(node.outer, node.outer)
+        first, second = outer.parsed, node.parsed
         if first.tool == second.tool and (first.call_id == second.call_id or not (first.call_id and second.call_id)):
-            twins[node] = outer
+            duplicates[node] = outer
             first.call_id = first.call_id or second.call_id
             first.arguments = first.arguments or second.arguments
             first.result = first.result or second.result
             first.failed = first.failed or second.failed
-    return twins
+    return duplicates
 
 
 def _remote_agents(agents: list[Node]) -> list[Node]:
     """Return the agents that another agent called in some other service, described as the tool calls they are here."""
     remote = []
     for node in agents[1:]:
-        caller, name = node.outer, node.reading.agent
+        caller, name = node.outer, node.parsed.agent
         if node.span.kind != _CLIENT_SPAN or not name or not caller or caller.kind != "agent":
             continue
         if name != caller.agent and all(child.kind == "other" and not child.children for child in node.children):
-            reading = node.reading
-            asked, said = node.ask(reading.input), node.ask(reading.output)
-            reading.tool, reading.delegation, node.agent = name, True, caller.agent
+            parsed = node.parsed
+            asked, said = node.try_parse(parsed.input), node.try_parse(parsed.output)
+            parsed.tool, parsed.delegation, node.agent = name, True, caller.agent
             if asked and asked.messages and asked.messages[-1].text:
-                reading.arguments = Payload(asked.messages[-1].text, asked.cut)
+                parsed.arguments = ToolPayload(asked.messages[-1].text, asked.truncated)
             if said and said.messages and said.messages[-1].text:
-                reading.result = Payload(said.messages[-1].text, said.cut)
+                parsed.result = ToolPayload(said.messages[-1].text, said.truncated)
             remote.append(node)
     return remote
 
@@ -150,127 +152,133 @@ def _match(calls: list[_Call], tools: list[Node]) -> list[Node]:
     for call in calls:
         if call.request and call.request.id:
             by_id.setdefault(call.request.id, deque()).append(call)
-    left = [node for node in tools if not _claim(by_id.get(node.reading.call_id), node, by_name=False)]
+    left = [node for node in tools if not _assign(by_id.get(node.parsed.call_id), node, by_name=False)]
     if not left:
         return left
     by_name: dict[tuple[str, Node | None], deque[_Call]] = {}
     for call in calls:
         if call.request and call.step and call.node is None:
             by_name.setdefault((call.request.name, call.step.node.enclosing_tool), deque()).append(call)
-    left = [n for n in left if not _claim(by_name.get((n.reading.tool, n.enclosing_tool)), n, by_name=True)]
-    return [node for node in left if not (node.reading.handoff and _claim_renamed_handoff(calls, node))]
+    left = [n for n in left if not _assign(by_name.get((n.parsed.tool, n.enclosing_tool)), n, by_name=True)]
+    return [node for node in left if not (node.parsed.handoff and _assign_renamed_handoff(calls, node))]
 
 
-def _claim_renamed_handoff(calls: list[_Call], node: Node) -> bool:
-    """A handoff's span may not know the name it was called by. It ran the one request of its step that is left."""
+def _assign_renamed_handoff(calls: list[_Call], node: Node) -> bool:
+    """Assign a handoff's span, which may lack the tool's name, to the one unmatched request of its step."""
     own = [call for call in calls if call.step and call.step.node.outer is node.outer]
-    latest = max((_asked_at(call) for call in own if _asked_at(call) <= node.span.start), default=None)
-    waiting = [call for call in own if call.node is None and _asked_at(call) == latest]
-    if len(waiting) != 1 or waiting[0].request is None or node.reading.call_id:
+    latest = max((_requested_at(call) for call in own if _requested_at(call) <= node.span.start), default=None)
+    waiting = [call for call in own if call.node is None and _requested_at(call) == latest]
+    if len(waiting) != 1 or waiting[0].request is None or node.parsed.call_id:
         return False
-    waiting[0].node, node.reading.tool = node, waiting[0].request.name
+    waiting[0].node, node.parsed.tool = node, waiting[0].request.name
     return True
 
 
-def _claim(waiting: deque[_Call] | None, node: Node, *, by_name: bool) -> bool:
+def _assign(waiting: deque[_Call] | None, node: Node, *, by_name: bool) -> bool:
+    """Assign the tool span to one of the waiting requests, and say whether one fitted."""
     if not waiting:
         return False
     if len(waiting) == 1 and not by_name:
         waiting.pop().node = node
         return True
     # Some providers reuse ids, or give none. The arguments decide, then the latest step, then the order asked.
-    started = [call for call in islice(waiting, _MAX_COMPARED) if _asked_at(call) <= node.span.start]
-    ran = node.reading.arguments
+    started = [call for call in islice(waiting, _MAX_COMPARED) if _requested_at(call) <= node.span.start]
+    ran = node.parsed.arguments
     same = [call for call in started if ran and call.request and requested_arguments(call.request) == ran]
     fitting = same or started or ([] if by_name else [waiting[0]])
     if not fitting:
         return False
-    chosen = max(fitting, key=_asked_at)
+    chosen = max(fitting, key=_requested_at)
     request = chosen.request
-    if by_name and not same and ran and request and request.id and node.reading.call_id and request.arguments:
+    if by_name and not same and ran and request and request.id and node.parsed.call_id and request.arguments:
         return False
     chosen.node = node
     del waiting[next(index for index, call in enumerate(waiting) if call is chosen)]
     return True
 
 
-def _asked_at(call: _Call) -> int:
+def _requested_at(call: _Call) -> int:
     return call.step.node.span.start if call.step else 0
 
 
-def _interleave(calls: list[_Call], unasked: list[Node], steps: list[Step]) -> list[_Call]:
+def _interleave(calls: list[_Call], unrequested: list[Node], steps: list[Step]) -> list[_Call]:
     """Place tool spans that have no request after the model call that came before them."""
     threads: dict[Node | None, list[Step]] = {}
     for step in steps:
         threads.setdefault(step.node.enclosing_tool, []).append(step)
-    placed = [(_asked_at(call), call) for call in calls]
-    for node in unasked:
+    placed = [(_requested_at(call), call) for call in calls]
+    for node in unrequested:
         thread = threads.get(node.enclosing_tool, [])
         before = bisect_right(thread, node.span.start, key=lambda step: step.node.span.start)
         call = _Call(thread[before - 1] if before else None, None, node)
         # A step whose requests are known did not ask for this call, whose own step is lost.
-        if call.step and call.step.requests and not call.step.cut:
+        if call.step and call.step.requests and not call.step.truncated:
             call.step = None
-        placed.append((_asked_at(call) if call.step else node.span.start, call))
+        placed.append((_requested_at(call) if call.step else node.span.start, call))
     return [call for _, call in sorted(placed, key=lambda pair: pair[0])]
 
 
 def _name(call: _Call) -> str:
-    return call.node.reading.tool if call.node else call.request.name if call.request else ""
+    return call.node.parsed.tool if call.node else call.request.name if call.request else ""
 
 
 def _call_id(call: _Call, has_children: bool) -> str | None:
-    recorded = (call.node.reading.call_id if call.node else None) or (call.request.id if call.request else None)
+    recorded = (call.node.parsed.call_id if call.node else None) or (call.request.id if call.request else None)
     # The calls inside a delegation must be able to name it.
     return recorded or (call.node.span.span_id if call.node and has_children else None)
 
 
-def _arguments(call: _Call) -> Payload | None:
-    ran = call.node.reading.arguments if call.node else None
-    if (ran and not ran.cut and type(ran.value) is dict) or call.request is None:
+def _arguments(call: _Call) -> ToolPayload | None:
+    """Return the arguments from the tool's span, or from the model's request where that has more."""
+    ran = call.node.parsed.arguments if call.node else None
+    if (ran and not ran.truncated and type(ran.value) is dict) or call.request is None:
         return ran
     asked = requested_arguments(call.request)
     # Some emitters record a lone argument without its name.
-    return ran if ran and not ran.cut and not (asked and type(asked.value) is dict) else _whole(ran, asked)
+    return (
+        ran if ran and not ran.truncated and not (asked and type(asked.value) is dict) else _prefer_complete(ran, asked)
+    )
 
 
-def _result(call: _Call, shown: dict[Step, Replies]) -> Payload | None:
+def _result(call: _Call, shown: dict[Step, ToolReplies]) -> ToolPayload | None:
+    """Return the result from the tool's span, else its exception, what the model was shown, or its status."""
     node, step = call.node, call.step
-    result = node.reading.result if node else None
-    if result and not result.cut:
+    result = node.parsed.result if node else None
+    if result and not result.truncated:
         return result
-    failed = node is not None and node.reading.failed
+    failed = node is not None and node.parsed.failed
     if node and failed and result is None and (message := exception_message(node.span)):
-        return Payload(message)
+        return ToolPayload(message)
     if step:
         if step not in shown:
-            shown[step] = Replies((*step.replies, *_latest_replies(step.next)))
+            shown[step] = ToolReplies((*step.replies, *_latest_replies(step.next)))
         call_id = call.request.id if call.request else _call_id(call, False)
-        result = _whole(result, shown[step].take(_name(call), call_id))
+        result = _prefer_complete(result, shown[step].take(_name(call), call_id))
     if node and failed and result is None:
         message = node.span.status_message
         # An error's type repeated as the status says nothing of what the model was told.
-        return Payload(message, message == node.span.attributes.get("error.type")) if message else None
+        return ToolPayload(message, message == node.span.attributes.get("error.type")) if message else None
     return result
 
 
-def _latest_replies(step: Step | None) -> list[Reply]:
+def _latest_replies(step: Step | None) -> list[ToolReply]:
     """Return the results that a model call is shown for the first time."""
     transcript = step.input() if step else None
     if transcript is None:
         return []
-    replies: list[Reply] = []
+    replies: list[ToolReply] = []
     for message in reversed(transcript.messages):
         replies += message.replies[::-1]
         if message.requests and replies:
             break
-    # In a cut input the last results may be an earlier step's, so only an id can vouch for them.
-    return [reply for reply in reversed(replies) if reply.id or not transcript.cut]
+    # In a truncated input the last results may be an earlier step's, so keep only those with an id.
+    return [reply for reply in reversed(replies) if reply.id or not transcript.truncated]
 
 
-def _whole(first: Payload | None, second: Payload | None) -> Payload | None:
-    return second if second and (first is None or not second.cut) else first
+def _prefer_complete(first: ToolPayload | None, second: ToolPayload | None) -> ToolPayload | None:
+    """Return `second`, unless it is missing, or is truncated and `first` exists."""
+    return second if second and (first is None or not second.truncated) else first
 
 
-def _marked(found: Payload | None, cut: bool) -> Payload | None:
-    return Payload(found.value, True) if found and cut else found
+def _mark_truncated(found: ToolPayload | None, truncated: bool) -> ToolPayload | None:
+    return ToolPayload(found.value, True) if found and truncated else found

@@ -1,4 +1,4 @@
-"""Accepts export requests. Those that arrive together share a commit, and none is answered before it."""
+"""Decodes export requests and commits them. Concurrent requests share a commit, and none is answered before it."""
 
 from __future__ import annotations
 
@@ -21,12 +21,14 @@ log = logging.getLogger(__name__)
 
 # Below this, handing a request to a thread costs more than decoding it.
 _INLINE_BYTES = 128 << 10
-_BYTES_IN_FLIGHT = 128 << 20
+_MAX_BYTES_IN_FLIGHT = 128 << 20
 _FAILURE_SECONDS = 3
 _GATHER_SECONDS = 0.01
 
 
 class Ingest:
+    """The write path behind both receivers: refuses work when overloaded, decodes, masks and commits in batches."""
+
     def __init__(self, database: Database, config: Config) -> None:
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds, config.limits)
         self._sanitizer = Sanitizer(config.mask, persistent_key(database.path) if config.mask else b"")
@@ -46,7 +48,7 @@ class Ingest:
 
     @property
     def store_failing(self) -> bool:
-        """A failure is soon forgotten, since a replica that is not ready gets no request that could clear it."""
+        """Whether a commit failed in the last seconds. It expires, as an unready replica gets no more requests."""
         return self._failed_at is not None and time.monotonic() - self._failed_at < _FAILURE_SECONDS
 
     @property
@@ -54,10 +56,11 @@ class Ingest:
         return self.backlog >= self._limits.backlog_traces
 
     async def accept(self, request: Request) -> Export:
+        """Commit the request and return its counts, for the reply and the metrics. Raises `RefusalError`."""
         size = len(request.body)
         if self.full:
             raise OverloadedError(f"the backlog of {self._limits.backlog_traces} traces is full; retry shortly")
-        if self._bytes_in_flight and self._bytes_in_flight + size > _BYTES_IN_FLIGHT:
+        if self._bytes_in_flight and self._bytes_in_flight + size > _MAX_BYTES_IN_FLIGHT:
             raise OverloadedError("too many requests are waiting to be stored; retry shortly")
         self._bytes_in_flight += size
         self.requests_in_flight += 1
@@ -67,9 +70,9 @@ class Ingest:
             else:
                 loop = asyncio.get_running_loop()
                 export, arrivals = await loop.run_in_executor(self._decoder, self._prepare, request)
-            if arrivals and (left_out := await self._commit(arrivals)):
+            if arrivals and (over_limit := await self._commit(arrivals)):
                 for arrival in arrivals:
-                    if arrival.body in left_out:
+                    if arrival.body in over_limit:
                         export.accepted -= arrival.items
                         export.rejected[Rejection.TRACE_TOO_LARGE] += arrival.items
         finally:
@@ -91,6 +94,7 @@ class Ingest:
         return export, arrivals
 
     def _commit(self, arrivals: list[Arrival]) -> asyncio.Future[set[bytes]]:
+        """Queue the chunks for the next commit. The future gives the bodies that were over a limit."""
         committed = asyncio.get_running_loop().create_future()
         self._uncommitted.append((arrivals, committed))
         if len(self._uncommitted) >= self._senders:
@@ -102,18 +106,18 @@ class Ingest:
     async def _commit_all(self) -> None:
         while group := self._uncommitted:
             self._uncommitted = []
-            left_out = await self._write([arrival for arrivals, _ in group for arrival in arrivals])
+            over_limit = await self._write([arrival for arrivals, _ in group for arrival in arrivals])
             for _, committed in group:
                 if committed.cancelled():
                     continue
-                if left_out is None:
+                if over_limit is None:
                     committed.set_exception(UnavailableError("the store is failing; retry shortly"))
                 else:
-                    committed.set_result(left_out)
+                    committed.set_result(over_limit)
             await self._gather(len(group) + len(self._uncommitted))
 
     async def _gather(self, senders: int) -> None:
-        """A commit costs as much as many small requests. Once every sender waits for one, no more can come."""
+        """Wait briefly until `senders` requests are queued, because a commit costs as much as many small requests."""
         if senders > 1:
             self._senders = senders
             self._all_sent.clear()
@@ -124,7 +128,7 @@ class Ingest:
     async def _write(self, arrivals: list[Arrival]) -> set[bytes] | None:
         """Return the bodies that were over a limit, or None if it failed."""
         try:
-            left_out = await asyncio.get_running_loop().run_in_executor(self._writer, self._inbox.add, arrivals)
+            over_limit = await asyncio.get_running_loop().run_in_executor(self._writer, self._inbox.add, arrivals)
         except Exception as error:
             if self._failed_at is None:
                 cause = error if isinstance(error, StoreUnavailableError) else type(error).__name__
@@ -135,4 +139,4 @@ class Ingest:
             log.info("the store works again")
         self._failed_at = None
         self.backlog += sum(arrival.has_agent for arrival in arrivals)
-        return left_out
+        return over_limit

@@ -1,4 +1,4 @@
-"""Puts placeholders in text, and keeps any JSON in it valid."""
+"""Replaces sensitive values with placeholders, keeping any JSON valid, and supplies the key that derives them."""
 
 from __future__ import annotations
 
@@ -14,50 +14,55 @@ from pathlib import Path
 from tracegrade.errors import InputError
 from tracegrade_evals.safety import find_sensitive, placeholder, replace_spans
 
-# These choose the part and the release that a span belongs to.
-_KEPT = frozenset({"service.name", "service.version"})
-_SHORTEST_VALUE = 6
-_LONGEST_REMEMBERED = 4096
-_LEAD = 64
-_MOST_LAYERS = 8
+# Never masked: these decide which service and release a span belongs to.
+_UNMASKED_KEYS = frozenset({"service.name", "service.version"})
+_MIN_VALUE_LENGTH = 6
+_MAX_CACHED_LENGTH = 4096
+_PREFIX_LENGTH = 64
+_MAX_JSON_DEPTH = 8
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
+# JSON escapes that can hide a value from the patterns until the string is decoded.
 _HIDING_ESCAPES = ("\\u", "\\/", "\\\\")
+_KEY_VARIABLE = "TRACEGRADE_MASK_KEY"
+_MIN_KEY_LENGTH = 16
 
 
 class Masker:
+    """Masks the given kinds of value in text, also inside nested JSON. Equal values get equal placeholders."""
+
     def __init__(self, kinds: Collection[str], key: bytes) -> None:
         self._kinds, self._key = kinds, key
-        # Keys, names and resent messages come again and again.
-        self._remembered = lru_cache(maxsize=4096)(self._masked)
+        # Short texts are cached, because keys, names and resent messages repeat.
+        self._cached = lru_cache(maxsize=4096)(self._mask_uncached)
 
     def mask_attribute(self, text: str, key: str) -> str:
-        return text if key in _KEPT else self._mask(text, f'{key[-_LEAD:]}: "' if key else "", 0)
+        return text if key in _UNMASKED_KEYS else self._mask(text, f'{key[-_PREFIX_LENGTH:]}: "' if key else "", 0)
 
-    def _mask(self, text: str, lead: str, layer: int) -> str:
-        """`lead` is what stands before the text, as a password is known only by its name."""
-        if len(text) < _SHORTEST_VALUE:
+    def _mask(self, text: str, prefix: str, depth: int) -> str:
+        """Mask `text`. `prefix` is what precedes it, since a password is recognised only by the name before it."""
+        if len(text) < _MIN_VALUE_LENGTH:
             return text
-        return (self._remembered if len(text) <= _LONGEST_REMEMBERED else self._masked)(text, lead, layer)
+        return (self._cached if len(text) <= _MAX_CACHED_LENGTH else self._mask_uncached)(text, prefix, depth)
 
-    def _masked(self, text: str, lead: str, layer: int) -> str:
-        masked = self._in_prose(text, lead)
+    def _mask_uncached(self, text: str, prefix: str, depth: int) -> str:
+        masked = self._mask_plain_text(text, prefix)
         if masked == text and not any(escape in text for escape in _HIDING_ESCAPES):
             return text
-        if layer < _MOST_LAYERS and _is_json(text):
-            return _TOKEN.sub(lambda token: self._in_token(token, lead, layer), text)
+        if depth < _MAX_JSON_DEPTH and _is_json(text):
+            return _TOKEN.sub(lambda token: self._mask_json_token(token, prefix, depth), text)
         return masked
 
-    def _in_token(self, token: re.Match[str], outer_lead: str, layer: int) -> str:
+    def _mask_json_token(self, token: re.Match[str], outer_prefix: str, depth: int) -> str:
         raw, start = token[0], token.start()
-        if len(raw) < _SHORTEST_VALUE:
+        if len(raw) < _MIN_VALUE_LENGTH:
             return raw
-        lead = (outer_lead + token.string[max(0, start - _LEAD) : start])[-_LEAD:] + '"'
+        prefix = (outer_prefix + token.string[max(0, start - _PREFIX_LENGTH) : start])[-_PREFIX_LENGTH:] + '"'
         value = json.loads(raw, strict=False) if raw[0] == '"' else raw
-        masked = self._mask(value, lead, layer + 1)
+        masked = self._mask(value, prefix, depth + 1)
         return raw if masked == value else json.dumps(masked, ensure_ascii=raw.isascii() or "\\ud" in raw.lower())
 
-    def _in_prose(self, text: str, lead: str) -> str:
-        whole, offset = lead + text, len(lead)
+    def _mask_plain_text(self, text: str, prefix: str) -> str:
+        whole, offset = prefix + text, len(prefix)
         spans = [
             (start, end, placeholder(kind, whole[max(start, offset) : end], self._key))
             for kind, start, end in find_sensitive(whole, self._kinds)
@@ -75,21 +80,17 @@ def _is_json(text: str) -> bool:
     return True
 
 
-_VARIABLE = "TRACEGRADE_MASK_KEY"
-_SHORTEST = 16
-
-
 def temporary_key() -> bytes:
     """Return a key for one run over files."""
-    return _given() or secrets.token_bytes()
+    return _key_from_environment() or secrets.token_bytes()
 
 
 def persistent_key(store_file: Path | None) -> bytes:
     """Return a key that restarts and replicas share, so that a request delivered again is masked alike."""
-    if key := _given():
+    if key := _key_from_environment():
         return key
     if store_file is None:
-        raise InputError(f"mask needs {_VARIABLE} with PostgreSQL: one random text, the same on every replica")
+        raise InputError(f"mask needs {_KEY_VARIABLE} with PostgreSQL: one random text, the same on every replica")
     path = Path(f"{store_file}.mask-key")
     try:
         if not path.exists():
@@ -98,17 +99,17 @@ def persistent_key(store_file: Path | None) -> bytes:
                 file.flush()
                 os.fsync(file.fileno())
             Path(file.name).replace(path)
-        return _checked(path.read_bytes(), str(path))
+        return _checked_key(path.read_bytes(), str(path))
     except OSError as error:
-        raise InputError(f"cannot keep the masking key in {path}: {error.strerror}; set {_VARIABLE}") from None
+        raise InputError(f"cannot keep the masking key in {path}: {error.strerror}; set {_KEY_VARIABLE}") from None
 
 
-def _given() -> bytes | None:
-    text = os.environ.get(_VARIABLE)
-    return _checked(os.fsencode(text), _VARIABLE) if text else None
+def _key_from_environment() -> bytes | None:
+    text = os.environ.get(_KEY_VARIABLE)
+    return _checked_key(os.fsencode(text), _KEY_VARIABLE) if text else None
 
 
-def _checked(key: bytes, source: str) -> bytes:
-    if len(key.strip()) < _SHORTEST:
-        raise InputError(f"{source} must hold at least {_SHORTEST} characters")
+def _checked_key(key: bytes, source: str) -> bytes:
+    if len(key.strip()) < _MIN_KEY_LENGTH:
+        raise InputError(f"{source} must hold at least {_MIN_KEY_LENGTH} characters")
     return key.strip()

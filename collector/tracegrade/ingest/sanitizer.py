@@ -1,4 +1,4 @@
-"""Makes a request's chunks fit to be stored: masked, and with no endless value."""
+"""Prepares chunks for the store: masks them, truncates very long values, and compresses them."""
 
 from __future__ import annotations
 
@@ -14,10 +14,12 @@ from tracegrade.store.inbox import Arrival
 from tracegrade.store.schema import service_key
 
 _MAX_CHARACTERS = 8 << 20
-_CUT_MARK = "...[truncated]"
+_TRUNCATION_MARK = "...[truncated]"
 
 
 class Sanitizer:
+    """Masks the kinds of sensitive value in `mask`, and truncates values that are over the length limit."""
+
     def __init__(self, mask: Collection[str], key: bytes) -> None:
         self._mask: Rewrite | None = None
         if mask:
@@ -26,7 +28,8 @@ class Sanitizer:
             self._mask = Masker(mask, key).mask_attribute
 
     def prepare(self, chunk: Chunk, at: float, export: Export) -> Arrival:
-        # Masking comes before the cut, since half a value is no longer recognised.
+        # Mask before truncating, since half of a sensitive value is no longer recognised.
+        """Return the chunk ready to be stored, and count its truncated values in `export`."""
         if self._mask:
             rewrite_chunk(chunk, self._mask)
         arrival = pack_chunk(chunk, at)
@@ -35,14 +38,14 @@ class Sanitizer:
         ):
             return arrival
 
-        def shorten(text: str, key: str) -> str:
+        def truncate(text: str, key: str) -> str:
             if len(text) <= _MAX_CHARACTERS or key == "service.name":
                 return text
             export.values_cut += 1
             chunk.truncated = True
-            return text[: _MAX_CHARACTERS - len(_CUT_MARK)] + _CUT_MARK
+            return text[: _MAX_CHARACTERS - len(_TRUNCATION_MARK)] + _TRUNCATION_MARK
 
-        rewrite_chunk(chunk, shorten)
+        rewrite_chunk(chunk, truncate)
         return pack_chunk(chunk, at)
 
 

@@ -37,13 +37,13 @@ class State(IntEnum):
     WAITING = 1
     """It can be claimed."""
     LEASED = 2
-    """The lease lapses, and it can be claimed again."""
+    """The lease expires, and it can be claimed again."""
     SET_ASIDE = 3
     """It is deleted. It failed every attempt, and was kept for inspection."""
 
 
 class Arrival(msgspec.Struct, frozen=True, gc=False):
-    """A chunk ready to be written."""
+    """A compressed chunk ready to be written, with what its part's row needs to know of it."""
 
     key: PartKey
     at: float
@@ -62,7 +62,7 @@ class Arrival(msgspec.Struct, frozen=True, gc=False):
 
 @dataclass(slots=True)
 class Contents:
-    """A part's spans, and its trace's log records. They stay packed until asked for, so a batch takes little room."""
+    """A part's spans, and its trace's log records. They stay compressed until asked for, to save memory."""
 
     span_chunks: list[bytes] = field(default_factory=list)
     log_chunks: list[bytes] = field(default_factory=list)
@@ -75,6 +75,8 @@ class Contents:
 
 
 class Inbox:
+    """The stored chunks, grouped into parts. A part is one service's share of one trace."""
+
     def __init__(
         self, database: Database, grace_seconds: float, idle_seconds: float, limits: Limits | None = None
     ) -> None:
@@ -82,14 +84,14 @@ class Inbox:
         self._grace, self._idle = grace_seconds, idle_seconds
         add_chunk = database.insert(chunks).on_conflict_do_nothing()
         self._add_chunks = database.bulk(add_chunk)
-        self._add_and_name_chunks = add_chunk.returning(*chunks.primary_key.columns)
+        self._add_chunks_returning_keys = add_chunk.returning(*chunks.primary_key.columns)
         insert = database.insert(parts)
         new = insert.excluded
         has_root, has_agent = parts.c.has_root | new.has_root, parts.c.has_agent | new.has_agent
         add_part = insert.on_conflict_do_update(
             index_elements=parts.primary_key.columns,
             set_={
-                **self._woken(new.last_at, has_root, has_agent),
+                **self._rescheduled(new.last_at, has_root, has_agent),
                 "has_root": has_root,
                 "has_agent": has_agent,
                 "size": parts.c.size + new.size,
@@ -123,7 +125,7 @@ class Inbox:
                 return self._add_to_parts(connection, list(by_identity.values()))
             connection.rollback()
         with self._database.writing() as connection:
-            inserted = set(map(tuple, connection.execute(self._add_and_name_chunks, rows)))
+            inserted = set(map(tuple, connection.execute(self._add_chunks_returning_keys, rows)))
             return self._add_to_parts(connection, [each for key, each in by_identity.items() if key in inserted])
 
     def _add_to_parts(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
@@ -132,26 +134,26 @@ class Inbox:
         for some in in_slices([arrival for arrival in new if arrival.is_logs]):
             at = sa.literal(max(arrival.at for arrival in some), sa.Double)
             in_traces = parts.c.trace_id.in_([arrival.key[0] for arrival in some])
-            woken = self._woken(at, parts.c.has_root, parts.c.has_agent)
-            connection.execute(parts.update().where(in_traces, parts.c.has_agent).values(woken))
-        return self._take_back_excess(connection, new)
+            rescheduled = self._rescheduled(at, parts.c.has_root, parts.c.has_agent)
+            connection.execute(parts.update().where(in_traces, parts.c.has_agent).values(rescheduled))
+        return self._delete_over_limit(connection, new)
 
-    def _take_back_excess(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
-        """Checking after the write sees other replicas' chunks too, as the parts are locked by then."""
-        left_out = set()
+    def _delete_over_limit(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
+        """Delete new chunks that put a part over a limit. After the write, the check sees other replicas' too."""
+        over_limit = set()
         for some in in_slices(list({arrival.key[0] for arrival in new})):
             for trace_id, service, size, spans in connection.execute(self._over_limit, {"traces": some}).all():
                 key = key_parameters([(trace_id, service)])[0]
                 for arrival in reversed([each for each in new if each.key == (trace_id, service)]):
                     if size > self._limits.trace_bytes or spans > self._limits.trace_spans:
                         size, spans = size - arrival.size, spans - arrival.spans
-                        left_out.add(arrival.body)
+                        over_limit.add(arrival.body)
                         chosen = chunks.c.digest == key_of(arrival.body)
                         connection.execute(chunks.delete().where(by_key(chunks), chosen), key)
                         connection.execute(
                             parts.update().where(by_key(parts)).values(size=size, spans=spans, cut=True), key
                         )
-        return left_out
+        return over_limit
 
     def read(self, keys: Sequence[PartKey]) -> dict[PartKey, Contents]:
         found = {key: Contents() for key in keys}
@@ -187,7 +189,7 @@ class Inbox:
                 deletion.run(connection, keys)
         return len(keys)
 
-    def expire_early(self, limit: int, most_bytes: int) -> int:
+    def expire_early(self, limit: int, max_bytes: int) -> int:
         """Delete the settled parts that have least time left, to make room. Returns roughly the bytes freed."""
         query = sa.select(parts.c.trace_id, parts.c.service_key).where(parts.c.state == State.SETTLED.value)
         query = query.order_by(parts.c.wake_at).limit(limit).with_for_update(skip_locked=True)
@@ -195,7 +197,7 @@ class Inbox:
         freed = 0
         with self._database.writing() as connection:
             for key in key_parameters([(row[0], row[1]) for row in connection.execute(query)]):
-                if freed < most_bytes:
+                if freed < max_bytes:
                     freed += CHUNK_OVERHEAD + sum(connection.execute(deletion, key).scalars())
                     connection.execute(parts.delete().where(by_key(parts)), key)
         return freed
@@ -217,8 +219,8 @@ class Inbox:
             "attempts": 0,
         }
 
-    def _woken(self, at: Any, has_root: Any, has_agent: Any) -> dict[str, Any]:
-        """Dropping the lease voids the work of whoever holds it, which has not seen the new data."""
+    def _rescheduled(self, at: Any, has_root: Any, has_agent: Any) -> dict[str, Any]:
+        """Return the columns that reschedule a part. Its lease is revoked, as the holder has not seen the new data."""
         grace, idle = sa.literal(self._grace, sa.Double), sa.literal(self._idle, sa.Double)
         return {
             "state": sa.case((has_agent, State.WAITING.value), else_=State.SETTLED.value),

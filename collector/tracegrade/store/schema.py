@@ -6,8 +6,6 @@ import hashlib
 
 import sqlalchemy as sa
 
-from tracegrade_evals.text_cache import text_cache
-
 metadata = sa.MetaData()
 
 # One service's part of one trace: the unit of work. `wake_at` is when its state next needs attention.
@@ -167,12 +165,10 @@ def key_of(data: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
 
 
-@text_cache(1024)
 def service_key(service: str | None) -> int:
     return key_of((service or "").encode(errors="replace"))
 
 
-@text_cache(1024)
 def session_key(service: str | None, session_id: str) -> int:
     return session_key_in(service_key(service), session_id)
 

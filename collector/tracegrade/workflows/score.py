@@ -14,8 +14,8 @@ from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.runner import SlowRunner
 from tracegrade.ingest.masking import temporary_key
-from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal
-from tracegrade.ingest.otlp.spans import read_log, read_spans_of
+from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal, read_spans
+from tracegrade.ingest.otlp.spans import read_log
 from tracegrade.ingest.sanitizer import Sanitizer
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Arrival, Inbox
@@ -86,5 +86,5 @@ def _own_time(chunk: Chunk) -> float:
     """Files come in any order. Taking traces by their own clocks grades a session's turns in theirs."""
     resource, scope, items = chunk.groups[0]
     return (
-        read_log(items[0]).time if chunk.signal is Signal.LOGS else read_spans_of(resource, scope, items[:1])[0].start
+        read_log(items[0]).time if chunk.signal is Signal.LOGS else read_spans([(resource, scope, items[:1])])[0].start
     ) / 1e9

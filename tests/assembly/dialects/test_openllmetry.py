@@ -92,7 +92,7 @@ def test_a_langchain_tools_result_is_unwrapped(output, result, error, delegation
     assert (call.result, call.error, call.delegation) == (result, error, delegation)
 
 
-def test_arguments_cut_inside_their_wrapper_come_from_the_request():
+def test_arguments_truncated_inside_their_wrapper_come_from_the_request():
     cut = json.dumps({"input_str": "{'id': 7}", "tags": ["a"], "inputs": {"id": 7}})[:38]
     got = only(agent(1), chat(2, 1, None, asks(("c1", "lookup", {"id": 7}))), tool(3, 1, "lookup", cut, scope=SCOPE))
     assert [call.args for call in got.tool_calls] == [{"id": 7}]
@@ -120,7 +120,7 @@ def test_a_graph_that_pauses_has_not_failed():
     assert only(agent(1), paused).tool_calls[0].error is False
 
 
-def test_a_sub_agent_whose_work_hangs_beside_its_span_has_its_own_set_up():
+def test_a_sub_agent_whose_work_is_beside_its_span_has_its_own_instructions_and_tools():
     task = entity(4, 2, "task", "refunds", until=8)
     task.attributes["traceloop.association.properties.lc_agent_name"] = "refunds"
     declared = {"gen_ai.system_instructions": "Refund.", "gen_ai.tool.definitions": [{"name": "pay"}]}

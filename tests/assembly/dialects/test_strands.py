@@ -43,7 +43,7 @@ def test_a_tool_that_returns_an_error_failed():
     assert (call.result, call.error) == ("No such order", True)
 
 
-def test_the_agents_span_gives_its_set_up_and_answer_but_not_its_running_totals():
+def test_the_agents_span_gives_its_instructions_and_tools_and_answer_but_not_its_running_totals():
     values = {"gen_ai.agent.tools": ["lookup"], "system_prompt": "Be brief.", "gen_ai.usage.input_tokens": 900}
     got = only(agent(1, scope=SCOPE, attributes=values, events=[choice("Hello.\n")]))
     assert (got.final_response, got.instructions, got.usage.input_tokens) == ("Hello.", "Be brief.", None)

@@ -76,7 +76,7 @@ def test_a_generated_object_is_the_answer():
     assert (got.user_text, got.final_response) == ("2 1", "[1, 2]")
 
 
-def test_a_cut_prompt_is_marked():
+def test_a_truncated_prompt_is_marked():
     got = only(own(1, None, "ai.streamText.doStream", {"prompt.messages": '[{"role":"user","content":"Where i'}))
     assert got.lacks(Need.USER_TEXT)
 

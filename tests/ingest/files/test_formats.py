@@ -76,6 +76,16 @@ def test_how_windows_saves_a_file_changes_nothing(read, name, encoding):
     assert read(f"\n{TEXTS[name]}\n".replace("\n", "\r\n\r\n").encode(encoding)) == SPANS
 
 
+@pytest.mark.parametrize("zeros", [1, 2, 3, 8, 4095, 5000])
+def test_the_zeros_that_log_rotation_leaves_are_not_taken_for_utf_16(read, zeros):
+    assert read(bytes(zeros) + LINES.encode()) == SPANS
+
+
+def test_utf_16_with_a_protobuf_tag_in_it_is_text_and_protobuf_with_an_empty_resource_is_not(read):
+    assert read(f"\n\u6212\n{CONSOLE}".encode("utf-16-le")) == SPANS
+    assert read(b"\n\0" * 2 + PROTOBUF) == SPANS
+
+
 @pytest.mark.parametrize("name", TEXTS)
 def test_where_a_read_happens_to_end_changes_nothing(read, name, monkeypatch):
     for size in (7, 333, 1000):

@@ -69,7 +69,7 @@ def test_one_bad_span_is_rejected_with_its_cause_and_the_rest_is_kept(bad, cause
     assert cause in export.error_message
 
 
-def test_a_character_cut_in_two_costs_only_that_character():
+def test_a_character_split_in_two_costs_only_that_character():
     body = otlp.traces([span(1, attributes={"text": "caf##"}, resource={"service.name": "sh##"})])
     [got] = spans_of(decoded(body.replace(b"##", b"e\xc3")))
     assert (got.attributes["text"], got.resource["service.name"]) == ("cafe\ufffd", "she\ufffd")

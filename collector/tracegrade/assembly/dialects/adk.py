@@ -8,7 +8,7 @@ from typing import Any
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
 from tracegrade.assembly.dialects.messages import read_transcript
-from tracegrade.assembly.dialects.reading import Instructions, Kind, Reading, Toolset, Transcript
+from tracegrade.assembly.dialects.model import Instructions, ParsedSpan, SpanKind, Toolset, Transcript
 from tracegrade.assembly.dialects.values import label, parse, payload, token_count
 from tracegrade.ingest.otlp.spans import Event, Span
 
@@ -21,20 +21,20 @@ _RELAYED_PREFIX = "For context:"
 _WITHHELD = ("{}", "N/A")
 
 
-def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
     attributes = span.attributes
     if span.scope != _SCOPE and not (
         "gcp.vertex.agent.event_id" in attributes or "gcp.vertex.agent.invocation_id" in attributes
     ):
         return None
-    kind: Kind | None
+    kind: SpanKind | None
     if span.name == "invocation" or span.name.startswith(_OLD_AGENT_PREFIX):
         kind = "agent"
     elif span.name == "call_llm":
         kind = "model"
     else:
         kind = genai.kind_of(span)
-    return None if kind is None else _ADKReading(span, kind, logs)
+    return None if kind is None else _ADKSpan(span, kind, logs)
 
 
 def agent_in_name(span: Span) -> str | None:
@@ -42,34 +42,35 @@ def agent_in_name(span: Span) -> str | None:
     return label(span.name.removeprefix(_OLD_AGENT_PREFIX).removesuffix("]")) if named else None
 
 
-def classify_tool(reading: Reading) -> None:
+def classify_tool(parsed: ParsedSpan) -> None:
     """Tell delegations, and tool spans that are no calls, from ordinary tools."""
-    if reading.tool in _MERGED_CALLS or reading.tool == _ANSWER_TOOL:
-        reading.kind = "other"
+    if parsed.tool in _MERGED_CALLS or parsed.tool == _ANSWER_TOOL:
+        parsed.kind = "other"
         return
-    tool_type = reading.span.attributes.get("gen_ai.tool.type")
-    reading.handoff = reading.tool == _HANDOFF_TOOL or tool_type == "TransferToAgentTool"
-    reading.delegation = tool_type == "AgentTool"
+    tool_type = parsed.span.attributes.get("gen_ai.tool.type")
+    parsed.handoff = parsed.tool == _HANDOFF_TOOL or tool_type == "TransferToAgentTool"
+    parsed.delegation = tool_type == "AgentTool"
 
 
 def mark_relayed(transcript: Transcript) -> None:
-    """What other agents said and did is replayed as if the user had written it."""
+    """Give the context role to other agents' messages, which ADK replays as if the user had written them."""
     for message in transcript.messages:
         if message.role == "user" and message.text and message.text.startswith(_RELAYED_PREFIX):
             message.role = "context"
 
 
 def mark_built_in_requests(transcript: Transcript) -> None:
-    transcript.answer_through(lambda name: name == _ANSWER_TOOL)
+    """Mark handoffs, and turn calls to ADK's answer tool into text."""
+    transcript.convert_answer_calls(lambda name: name == _ANSWER_TOOL)
     for message in transcript.messages:
         for request in message.requests:
             request.handoff = request.name == _HANDOFF_TOOL
 
 
-class _ADKReading(genai.GenAIReading):
+class _ADKSpan(genai.GenAISpan):
     __slots__ = ("_request",)
 
-    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
         super().__init__(span, kind, logs)
         self._request: tuple[dict[str, Any], bool] | None = None
         self.framework = "adk"
@@ -95,14 +96,14 @@ class _ADKReading(genai.GenAIReading):
             self.failed = self.failed or None
 
     def input(self) -> Transcript | None:
-        request, cut = self._llm_request()
+        request, truncated = self._llm_request()
         transcript = read_transcript(request.get("contents"), "user")
         if transcript is None:
-            transcript = Transcript([]) if cut else super().input()
+            transcript = Transcript([]) if truncated else super().input()
         if transcript is None:
             return None
-        if cut:
-            transcript.mark_cut()
+        if truncated:
+            transcript.mark_truncated()
         transcript.continued |= bool(request.get("previous_interaction_id"))
         mark_relayed(transcript)
         return transcript
@@ -114,42 +115,42 @@ class _ADKReading(genai.GenAIReading):
         return transcript
 
     def instructions(self) -> Instructions | None:
-        config, cut = self._config()
+        config, truncated = self._config()
         found = read_instructions(config.get("system_instruction"))
         if found is None:
             return super().instructions()
-        return Instructions(found.text, cut and next(reversed(config)) == "system_instruction")
+        return Instructions(found.text, truncated and next(reversed(config)) == "system_instruction")
 
     def toolset(self) -> Toolset | None:
-        config, cut = self._config()
+        config, truncated = self._config()
         if not config:
             return super().toolset()
         found = read_toolset(config.get("tools", []))
-        return found and Toolset(found.tools, cut)
+        return found and Toolset(found.tools, truncated)
 
     def _llm_request(self) -> tuple[dict[str, Any], bool]:
         if self._request is None:
-            value, cut = parse(self.span.attributes.get("gcp.vertex.agent.llm_request"))
-            self._request = (value if type(value) is dict else {}, cut)
+            value, truncated = parse(self.span.attributes.get("gcp.vertex.agent.llm_request"))
+            self._request = (value if type(value) is dict else {}, truncated)
         return self._request
 
     def _config(self) -> tuple[dict[str, Any], bool]:
-        request, cut = self._llm_request()
+        request, truncated = self._llm_request()
         config = request.get("config")
-        return config if type(config) is dict else {}, cut and "contents" not in request
+        return config if type(config) is dict else {}, truncated and "contents" not in request
 
     def _llm_response(self) -> Transcript | None:
-        response, cut = parse(self.span.attributes.get("gcp.vertex.agent.llm_response"))
+        response, truncated = parse(self.span.attributes.get("gcp.vertex.agent.llm_response"))
         if type(response) is not dict or not response:
             return None
         self.model = label(response.get("model_version")) or self.model
         self.finish_reason = self.finish_reason or label(response.get("finish_reason") or response.get("error_code"))
         usage = response.get("usage_metadata")
-        if type(usage) is dict and self.input_tokens is None and not cut:
+        if type(usage) is dict and self.input_tokens is None and not truncated:
             self.input_tokens = token_count(usage.get("prompt_token_count"))
             self.output_tokens = token_count(usage.get("candidates_token_count"))
         transcript = read_transcript(response.get("content"), "assistant") or Transcript([])
-        # The content is whole if the cut fell in a later key.
-        if cut and ("content" not in response or next(reversed(response)) == "content"):
-            transcript.mark_cut()
+        # The content is whole if the truncated fell in a later key.
+        if truncated and ("content" not in response or next(reversed(response)) == "content"):
+            transcript.mark_truncated()
         return transcript

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from tracegrade.assembly.dialects.messages import add_message
-from tracegrade.assembly.dialects.reading import Instructions, Toolset, Transcript
+from tracegrade.assembly.dialects.model import Instructions, Toolset, Transcript
 from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, label, parse, payload
 from tracegrade_evals.invocation import ToolDefinition
 
@@ -35,27 +35,27 @@ def read_toolset(recorded: Any) -> Toolset | None:
 
 
 def _instructions(recorded: Any) -> Instructions | None:
-    value, cut = parse(recorded)
+    value, truncated = parse(recorded)
     parts = value.get("parts") if type(value) is dict else value
     transcript = Transcript([])
     add_message(transcript, {"parts": parts if type(parts) is list else [as_text(recorded)]}, "system")
     text = transcript.messages[-1].text
-    return Instructions(text or None, cut) if cut or (text and text not in PLACEHOLDERS) else None
+    return Instructions(text or None, truncated) if truncated or (text and text not in PLACEHOLDERS) else None
 
 
 def _toolset(recorded: Any) -> Toolset | None:
-    value, cut = parse(recorded)
+    value, truncated = parse(recorded)
     if type(value) is not list:
-        return Toolset((), cut=True) if cut else None
+        return Toolset((), truncated=True) if truncated else None
     tools = []
     for item in value:
-        entry, entry_cut = parse(item)
-        cut |= entry_cut
+        entry, entry_truncated = parse(item)
+        truncated |= entry_truncated
         if type(entry) is not dict:
             entry = {"name": entry}
         group = entry.get("function_declarations") or entry.get("functionDeclarations")
         tools += [_definition(member) for member in (group if type(group) is list else (entry,))]
-    return Toolset(tuple(tool for tool in tools if tool), cut)
+    return Toolset(tuple(tool for tool in tools if tool), truncated)
 
 
 _cached_instructions = lru_cache(maxsize=128)(_instructions)
@@ -71,7 +71,7 @@ def _definition(entry: Any) -> ToolDefinition | None:
     if name is None:
         return None
     schema = payload(next((entry[key] for key in _SCHEMA_KEYS if entry.get(key) is not None), None))
-    parameters = _json_schema(schema.value) if schema and not schema.cut and type(schema.value) is dict else None
+    parameters = _json_schema(schema.value) if schema and not schema.truncated and type(schema.value) is dict else None
     return ToolDefinition(name, description if description and type(description) is str else None, parameters)
 
 

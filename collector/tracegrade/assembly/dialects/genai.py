@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
 from tracegrade.assembly.dialects.messages import add_flat_message, read_transcript
-from tracegrade.assembly.dialects.reading import (
+from tracegrade.assembly.dialects.model import (
+    ChatMessage,
     Instructions,
-    Kind,
-    Message,
-    Reading,
+    ParsedSpan,
+    SpanKind,
     Toolset,
     Transcript,
     UnreadableSpanError,
 )
-from tracegrade.assembly.dialects.values import Payload, as_text, label, parse, payload, token_count
+from tracegrade.assembly.dialects.values import MAX_LABEL, ToolPayload, as_text, label, parse, payload, token_count
 from tracegrade.ingest.otlp.spans import Event, Span
-from tracegrade_evals.text_cache import text_cache
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, SpanKind] = {
     "invoke_agent": "agent",
     "invoke_workflow": "agent",
     "chat": "model",
@@ -40,7 +40,7 @@ _CONTINUATION_KEYS = (
     "gen_ai.request.previous_response_id",
     "openai.request.previous_response_id",
 )
-# A word in the instrumentation scope's name, and the framework that it gives away.
+# A word in the instrumentation scope's name, and the framework that it indicates.
 _FRAMEWORKS = {
     "langchain": "langchain",
     "langgraph": "langgraph",
@@ -54,12 +54,13 @@ _FRAMEWORKS = {
 }
 
 
-def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
     kind = kind_of(span)
-    return None if kind is None else GenAIReading(span, kind, logs)
+    return None if kind is None else GenAISpan(span, kind, logs)
 
 
-def kind_of(span: Span) -> Kind | None:
+def kind_of(span: Span) -> SpanKind | None:
+    """Return the span's kind by the GenAI conventions, or None if it has none of their attributes."""
     attributes = span.attributes
     operation = attributes.get("gen_ai.operation.name")
     if type(operation) is str:
@@ -75,11 +76,13 @@ def kind_of(span: Span) -> Kind | None:
     return "model" if "gen_ai.request.model" in attributes and "embed" not in span.name.lower() else "other"
 
 
-class GenAIReading(Reading):
+class GenAISpan(ParsedSpan):
+    """A span in the GenAI conventions. Frameworks that build on them subclass it."""
+
     __slots__ = ("_logs", "_sources")
 
-    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
-        Reading.__init__(self, span, kind)
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
+        ParsedSpan.__init__(self, span, kind)
         self._logs = logs
         attributes = span.attributes
         self._sources: Sequence[Mapping[str, Any]] = (attributes,)
@@ -88,7 +91,7 @@ class GenAIReading(Reading):
             self._sources = (attributes, *details)
             attributes = {key: value for source in reversed(self._sources) for key, value in source.items()}
         get = attributes.get
-        self.framework = _framework(span.scope)
+        self.framework = _framework(span.scope[:MAX_LABEL])
         if "gen_ai.agent.name" in attributes:
             self.agent = label(attributes["gen_ai.agent.name"])
         if get("error.type"):
@@ -135,7 +138,7 @@ class GenAIReading(Reading):
         found = None
         for source in self._sources:
             found = read_instructions(source.get("gen_ai.system_instructions")) or found
-            if found and not found.cut:
+            if found and not found.truncated:
                 break
         return found
 
@@ -153,21 +156,21 @@ class GenAIReading(Reading):
         documents = found.value if type(found.value) is list else [found.value]
         # The convention requires only an id and a score, which tell nothing of what the model read.
         bare = any(type(document) is dict and document.keys() <= {"id", "score"} for document in documents)
-        return Transcript([Message("context", document_text(item)) for item in documents], found.cut or bare)
+        return Transcript([ChatMessage("context", document_text(item)) for item in documents], found.truncated or bare)
 
     def _transcript(self, key: str, role: str) -> Transcript | None:
         found = None
         for source in self._sources:
             found = read_transcript(source.get(key), role) or found
-            if found and not found.cut:
+            if found and not found.truncated:
                 break
         return found
 
     def _oldest_form(self, key: str, role: str) -> Transcript | None:
         return next((_prompt_or_completion(source[key], role) for source in self._sources if key in source), None)
 
-    def _first_candidate(self, messages: list[Message]) -> list[Message]:
-        """Output messages are alternatives by the convention, but emitters also split one reply over several."""
+    def _first_candidate(self, messages: list[ChatMessage]) -> list[ChatMessage]:
+        """Keep the first of several alternative replies, whole even where an emitter split it over messages."""
         if (token_count(self.span.attributes.get("gen_ai.request.choice.count")) or 1) > 1:
             return messages[:1]
         for index, message in enumerate(messages):
@@ -177,13 +180,13 @@ class GenAIReading(Reading):
 
     def _input_events(self) -> Transcript | None:
         events = [event for event in self.span.events if event.name in _MESSAGE_EVENTS]
-        cut = self.span.dropped_events > 0
+        truncated = self.span.dropped_events > 0
         if not events:
             events = [event for event in self._logs if event.name in _MESSAGE_EVENTS]
             # Only its time gives a log record's place in the conversation.
             times = [event.time for event in events if event.name != "gen_ai.system.message"]
-            cut = any(earlier == later for earlier, later in pairwise(times))
-        transcript = Transcript([], cut)
+            truncated = any(earlier == later for earlier, later in pairwise(times))
+        transcript = Transcript([], truncated)
         for event in events:
             add_flat_message(transcript, _fields(event), _MESSAGE_EVENTS[event.name])
         return transcript if events else None
@@ -209,13 +212,13 @@ def _fields(event: Event) -> Mapping[str, Any]:
 
 def _prompt_or_completion(recorded: Any, role: str) -> Transcript | None:
     """Read the first conventions' one attribute for each side: OpenAI chat messages, or just the text."""
-    value, cut = parse(recorded)
+    value, truncated = parse(recorded)
     first = value[0] if value and type(value) is list else value
     if type(first) is dict and "role" in first:
         return read_transcript(recorded, role)
     if payload(recorded) is None:
         return None
-    transcript = Transcript([], cut)
+    transcript = Transcript([], truncated)
     add_flat_message(transcript, {"content": as_text(recorded)}, role)
     return transcript
 
@@ -225,18 +228,18 @@ def document_text(document: Any) -> str:
     return as_text(fields.get("content") or fields.get("text") or fields.get("page_content") or document)
 
 
-def _without_langchain_wrapper(arguments: Payload | None) -> Payload | None:
-    """LangChain's callbacks give a tool's arguments beside their Python repr and the run's own settings."""
+def _without_langchain_wrapper(arguments: ToolPayload | None) -> ToolPayload | None:
+    """Take a tool's arguments out of the wrapper in which LangChain's callbacks record them."""
     if arguments is None or type(arguments.value) is not dict or "input_str" not in arguments.value:
         return arguments
     wrapper = arguments.value
-    if arguments.cut and "kwargs" not in wrapper:
-        return Payload(wrapper.get("inputs"), cut=True)
+    if arguments.truncated and "kwargs" not in wrapper:
+        return ToolPayload(wrapper.get("inputs"), truncated=True)
     if "inputs" not in wrapper or "kwargs" not in wrapper:
         return arguments
     return payload(wrapper["input_str"] if wrapper["inputs"] is None else wrapper["inputs"])
 
 
-@text_cache(256)
+@lru_cache(maxsize=256)
 def _framework(scope: str) -> str | None:
     return next((name for word, name in _FRAMEWORKS.items() if word in scope.lower()), None)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from tracegrade.assembly.dialects.reading import Message, Reply, Request, Transcript
+from tracegrade.assembly.dialects.model import ChatMessage, ToolReply, ToolRequest, Transcript
 from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, label, parse
 from tracegrade_evals.invocation import Attachment
 
@@ -47,19 +47,19 @@ def read_transcript(recorded: Any, role: str) -> Transcript | None:
     """Read a list of messages, or JSON text of one. `role` is that of whatever names none."""
     if recorded is None or recorded == "":
         return None
-    value, cut = parse(recorded)
+    value, truncated = parse(recorded)
     if type(value) is str:
         if value in PLACEHOLDERS:
             return None
         if value.startswith("[{"):
-            return Transcript([], cut=True)
+            return Transcript([], truncated=True)
     elif type(value) is not list and not (type(value) is dict and value):
-        return Transcript([], cut=True) if cut else None
+        return Transcript([], truncated=True) if truncated else None
     transcript = Transcript([])
     for item in value if type(value) is list else (value,):
         add_message(transcript, item, role)
-    if cut:
-        transcript.mark_cut()
+    if truncated:
+        transcript.mark_truncated()
     return transcript
 
 
@@ -69,7 +69,7 @@ def add_message(transcript: Transcript, item: Any, role: str) -> None:
     named = item.get("role")
     if type(named) is str:
         role = _ROLES.get(named) or _ROLES.get(named.lower(), "context")
-    message = Message(role)
+    message = ChatMessage(role)
     transcript.messages.append(message)
     parts = item.get("parts")
     if parts is None:
@@ -84,11 +84,11 @@ def add_flat_message(transcript: Transcript, fields: Mapping[str, Any], role: st
     """Add a message from attributes. They cannot hold structure, so content blocks arrive as JSON text."""
     content = fields.get("content")
     if type(content) is str and content.startswith("[{"):
-        blocks, cut = parse(content)
+        blocks, truncated = parse(content)
         # An answer or a tool's result may be JSON too.
         if type(blocks) is list and all(map(_is_block, blocks)):
             content = blocks
-            transcript.cut |= cut
+            transcript.truncated |= truncated
     elif type(content) is dict and "role" in content:
         add_message(transcript, content, role)
         return
@@ -122,7 +122,7 @@ def _is_block(block: Any) -> bool:
     return kind in _BLOCK_TYPES or (kind in _MEDIA_KEYS and ("source" in block or "data" in block))
 
 
-def _chat_parts(item: dict[str, Any], message: Message) -> list[Any]:
+def _chat_parts(item: dict[str, Any], message: ChatMessage) -> list[Any]:
     content = item.get("content")
     if content is None:
         content = item.get("refusal")
@@ -146,7 +146,7 @@ def _chat_parts(item: dict[str, Any], message: Message) -> list[Any]:
     return parts
 
 
-def _add_part(transcript: Transcript, message: Message, part: Any) -> Message:
+def _add_part(transcript: Transcript, message: ChatMessage, part: Any) -> ChatMessage:
     """Add a part, and return the message that takes the next one."""
     if type(part) is not dict:
         return _add_text(transcript, message, part)
@@ -164,13 +164,13 @@ def _add_part(transcript: Transcript, message: Message, part: Any) -> Message:
         transcript.continued = True
         summary = part.get("content")
         if summary and type(summary) is str:
-            transcript.messages.insert(-1, Message("context", summary))
+            transcript.messages.insert(-1, ChatMessage("context", summary))
     elif any(word in kind for word in _MEDIA_WORDS):
         _add_attachment(message, kind, part)
     return message
 
 
-def _add_untyped_part(transcript: Transcript, message: Message, part: dict[str, Any]) -> Message:
+def _add_untyped_part(transcript: Transcript, message: ChatMessage, part: dict[str, Any]) -> ChatMessage:
     if part.get("text") is not None:
         return message if part.get("thought") else _add_text(transcript, message, part["text"])
     for key, value in part.items():
@@ -185,10 +185,10 @@ def _add_untyped_part(transcript: Transcript, message: Message, part: dict[str, 
     return message
 
 
-def _add_text(transcript: Transcript, message: Message, value: Any) -> Message:
+def _add_text(transcript: Transcript, message: ChatMessage, value: Any) -> ChatMessage:
     if message.replies and message.role == "assistant":
         # Some emitters write a whole turn as one message. Text after a result is a new reply.
-        message = Message("assistant")
+        message = ChatMessage("assistant")
         transcript.messages.append(message)
     text = value if value is None or type(value) is str else as_text(value)
     if text is None or (len(text) < 20 and text in PLACEHOLDERS):
@@ -207,25 +207,25 @@ def joined(first: str | None, second: str) -> str:
     return f"{first}\n{second}" if first[-1] in ".!?:" and second[:1].isupper() else first + second
 
 
-def _add_request(message: Message, part: dict[str, Any]) -> None:
+def _add_request(message: ChatMessage, part: dict[str, Any]) -> None:
     name = label(part.get("name"))
     if name:
         arguments = part.get("arguments")
         if arguments is None:
             arguments = _first(part, "args", "input", "server_tool_call")
         call_id = label(part.get("call_id") or part.get("id") or part.get("toolUseId"))
-        message.requests += (Request(name, call_id, arguments),)
+        message.requests += (ToolRequest(name, call_id, arguments),)
 
 
-def _reply(part: dict[str, Any]) -> Reply:
+def _reply(part: dict[str, Any]) -> ToolReply:
     call_id = label(_first(part, "call_id", "id", "tool_use_id", "toolUseId"))
     result = _first(part, "response", "result", "output", "server_tool_call_response")
     if result is None:
         result = result_in_blocks(part.get("content"))
-    return Reply(label(part.get("name")), call_id, result)
+    return ToolReply(label(part.get("name")), call_id, result)
 
 
-def _add_attachment(message: Message, kind: str, part: dict[str, Any]) -> None:
+def _add_attachment(message: ChatMessage, kind: str, part: dict[str, Any]) -> None:
     mime_type = label(_first(part, "mime_type", "mimeType", "media_type", "mediaType"))
     hint = f"{kind} {mime_type}"
     guess = next((word for word in ("image", "audio", "video", "document") if word in hint), "file")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.messages import add_message
-from tracegrade.assembly.dialects.reading import Kind, Message, Reading, Transcript
+from tracegrade.assembly.dialects.model import ChatMessage, ParsedSpan, SpanKind, Transcript
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload
 from tracegrade.ingest.otlp.spans import Event, Span
 
@@ -15,17 +15,17 @@ _SCOPE = "pydantic-ai"
 _ANSWER_TOOL = "final_result"
 
 
-def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
     if span.scope != _SCOPE:
         return None
-    kind: Kind | None = "agent" if span.name == "agent run" else genai.kind_of(span)
-    return None if kind is None else _PydanticAIReading(span, kind, logs)
+    kind: SpanKind | None = "agent" if span.name == "agent run" else genai.kind_of(span)
+    return None if kind is None else _PydanticAISpan(span, kind, logs)
 
 
-class _PydanticAIReading(genai.GenAIReading):
+class _PydanticAISpan(genai.GenAISpan):
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get
         self.framework = "pydantic-ai"
@@ -44,21 +44,21 @@ class _PydanticAIReading(genai.GenAIReading):
         if self.kind == "agent":
             answer = self.span.attributes.get("final_result")
             found = payload(answer)
-            return Transcript([Message("assistant", as_text(answer))], found.cut) if found else None
+            return Transcript([ChatMessage("assistant", as_text(answer))], found.truncated) if found else None
         transcript = super().output() or self._listed_events(choices=True)
         if transcript:
-            transcript.answer_through(lambda name: name.startswith(_ANSWER_TOOL))
+            transcript.convert_answer_calls(lambda name: name.startswith(_ANSWER_TOOL))
         return transcript
 
     def _listed_events(self, *, choices: bool) -> Transcript | None:
         """Before 1.0 a model span held its message events, the reply last, as one JSON list."""
-        events, cut = parse(self.span.attributes.get("events"))
+        events, truncated = parse(self.span.attributes.get("events"))
         if type(events) is not list:
             return None
         replied = [event["message"] for event in events if type(event) is dict and "message" in event]
         transcript = Transcript([])
         for item in replied[:1] if choices else [e for e in events if type(e) is dict and "message" not in e]:
             add_message(transcript, item, "assistant" if choices else "user")
-        if cut and (choices or not replied):
-            transcript.mark_cut()
-        return transcript if transcript.messages or transcript.cut else None
+        if truncated and (choices or not replied):
+            transcript.mark_truncated()
+        return transcript if transcript.messages or transcript.truncated else None

@@ -8,8 +8,15 @@ from typing import Any
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
 from tracegrade.assembly.dialects.messages import result_in_blocks
-from tracegrade.assembly.dialects.reading import Instructions, Kind, Reading, Toolset, Transcript, exception_message
-from tracegrade.assembly.dialects.values import Payload, label, payload
+from tracegrade.assembly.dialects.model import (
+    Instructions,
+    ParsedSpan,
+    SpanKind,
+    Toolset,
+    Transcript,
+    exception_message,
+)
+from tracegrade.assembly.dialects.values import ToolPayload, label, payload
 from tracegrade.ingest.otlp.spans import Event, Span
 
 _PROVIDER = "strands-agents"
@@ -17,18 +24,18 @@ _TEAMS = ("invoke_swarm", "invoke_graph")
 _HANDOFF_TOOL = "handoff_to_agent"
 
 
-def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
     get = span.attributes.get
     if not (span.scope.startswith("strands") or (get("gen_ai.provider.name") or get("gen_ai.system")) == _PROVIDER):
         return None
-    kind: Kind | None = "agent" if get("gen_ai.operation.name") in _TEAMS else genai.kind_of(span)
-    return None if kind is None else _StrandsReading(span, kind, logs)
+    kind: SpanKind | None = "agent" if get("gen_ai.operation.name") in _TEAMS else genai.kind_of(span)
+    return None if kind is None else _StrandsSpan(span, kind, logs)
 
 
-class _StrandsReading(genai.GenAIReading):
+class _StrandsSpan(genai.GenAISpan):
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
         super().__init__(span, kind, logs)
         self.framework = "strands"
         if kind == "agent":
@@ -75,6 +82,6 @@ class _StrandsReading(genai.GenAIReading):
         return next((event.attributes.get(key) for event in self.span.events if event.name == name), None)
 
 
-def _unwrapped(result: Payload) -> Payload | None:
+def _unwrapped(result: ToolPayload) -> ToolPayload | None:
     inner = payload(result_in_blocks(result.value)) if type(result.value) is list else result
-    return inner and Payload(inner.value, inner.cut or result.cut)
+    return inner and ToolPayload(inner.value, inner.truncated or result.truncated)

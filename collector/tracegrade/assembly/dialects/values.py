@@ -14,9 +14,9 @@ from pydantic_core import from_json
 
 MAX_DEPTH = 64
 PLACEHOLDERS = frozenset({"<elided>", "__REDACTED__", "[REDACTED]", "<not specified>", "<not serializable>"})
-_MAX_LABEL = 512
+MAX_LABEL = 512
 _MAX_TOKENS = 10**10
-_CUT_MARK = re.compile(r"(?:(?:\.\.\.|…)\s*)?[\[(<](?:\.\.\.)?truncated[^\])>]{0,40}[\])>]$", re.IGNORECASE)
+_TRUNCATION_MARK = re.compile(r"(?:(?:\.\.\.|…)\s*)?[\[(<](?:\.\.\.)?truncated[^\])>]{0,40}[\])>]$", re.IGNORECASE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,300})(?:\.[0-9]{1,30})?")
 _CONTAINERS = frozenset({dict, list})
@@ -25,18 +25,18 @@ _SESSION_NAMES = ("sessionid", "conversationid", "threadid", "chatid")
 _decode = Decoder().decode
 
 
-class Payload(Struct, frozen=True):
+class ToolPayload(Struct, frozen=True):
     """A recorded JSON value, which may be null."""
 
     value: Any
-    cut: bool = False
+    truncated: bool = False
 
 
 def label(value: Any) -> str | None:
     """Return a name or an id as text of a sane length."""
     if type(value) is str:
-        return value[:_MAX_LABEL] if value and value not in PLACEHOLDERS else None
-    return str(value)[:_MAX_LABEL] if type(value) is int else None
+        return value[:MAX_LABEL] if value and value not in PLACEHOLDERS else None
+    return str(value)[:MAX_LABEL] if type(value) is int else None
 
 
 def session_under(attributes: Mapping[str, Any], *prefixes: str) -> str | None:
@@ -59,22 +59,22 @@ def token_count(value: Any) -> int | None:
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else encode(_mended(value, MAX_DEPTH)).decode()
+    return value if isinstance(value, str) else encode(_repaired(value, MAX_DEPTH)).decode()
 
 
 def parse(value: Any) -> tuple[Any, bool]:
-    """Return the value that JSON text holds, and whether it was cut off. Anything else comes back as it is."""
+    """Return the value that JSON text holds, and whether it was truncated. Anything else comes back as it is."""
     if type(value) is not str:
         return value, False
     if value[:1] not in '[{"' and value.lstrip()[:1] not in "[{":
-        return value, _cut_mark(value) is not None
+        return value, _truncation_mark(value) is not None
     try:
         return _decode(value), False
     except (ValueError, RecursionError):
-        return _salvage(value)
+        return _parse_leniently(value)
 
 
-def payload(recorded: Any) -> Payload | None:
+def payload(recorded: Any) -> ToolPayload | None:
     """Read a tool's arguments or result. None means that it was not recorded."""
     if recorded is None:
         return None
@@ -82,31 +82,37 @@ def payload(recorded: Any) -> Payload | None:
         if recorded in PLACEHOLDERS:
             return None
         if recorded in _WORDS:
-            return Payload(_WORDS[recorded])
+            return ToolPayload(_WORDS[recorded])
         if _NUMBER.fullmatch(recorded):
             number = _decode(recorded)
             # "1.10" may be a version or a price, and must keep its digits.
-            return Payload(number if str(number) == recorded else recorded)
-    value, cut = parse(recorded)
+            return ToolPayload(number if str(number) == recorded else recorded)
+    value, truncated = parse(recorded)
     if type(value) is str:
-        return None if value in PLACEHOLDERS else Payload(value, cut)
-    return Payload(_mended(value, MAX_DEPTH), True) if _deeper_than(value, MAX_DEPTH) else Payload(value, cut)
+        return None if value in PLACEHOLDERS else ToolPayload(value, truncated)
+    return (
+        ToolPayload(_repaired(value, MAX_DEPTH), True)
+        if _deeper_than(value, MAX_DEPTH)
+        else ToolPayload(value, truncated)
+    )
 
 
-def _cut_mark(text: str) -> int | None:
-    found = _CUT_MARK.search(text, max(0, len(text) - 64)) if text[-1:] in "])>" else None
+def _truncation_mark(text: str) -> int | None:
+    """Return where a suffix such as `...[truncated]` starts, if the text has one."""
+    found = _TRUNCATION_MARK.search(text, max(0, len(text) - 64)) if text[-1:] in "])>" else None
     return found.start() if found else None
 
 
-def _salvage(text: str) -> tuple[Any, bool]:
+def _parse_leniently(text: str) -> tuple[Any, bool]:
+    """Parse JSON that the strict parser refused, keeping what precedes a break. Returns the text if it is no JSON."""
     try:
         # Python's own encoder writes NaN and lone surrogates, which strict parsers refuse.
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError):
         pass
     else:
-        return _mended(value, 2 * MAX_DEPTH), False
-    mark = _cut_mark(text)
+        return _repaired(value, 2 * MAX_DEPTH), False
+    mark = _truncation_mark(text)
     left = text[:mark].removesuffix("...")
     try:
         from_json(left)
@@ -114,7 +120,7 @@ def _salvage(text: str) -> tuple[Any, bool]:
         # Prose may open with a quotation mark and never close it.
         if str(error).startswith("EOF") and left.lstrip()[:1] in ("[", "{"):
             try:
-                return _mended(from_json(left, allow_partial="trailing-strings"), 2 * MAX_DEPTH), True
+                return _repaired(from_json(left, allow_partial="trailing-strings"), 2 * MAX_DEPTH), True
             except ValueError:
                 return text, True
     return text, mark is not None
@@ -133,20 +139,20 @@ def _deeper_than(value: Any, depth: int) -> bool:
     return False
 
 
-def _mended(value: Any, depth: int) -> Any:
+def _repaired(value: Any, depth: int) -> Any:
     """Copy a value without what JSON and UTF-8 cannot hold, and without what lies below `depth`."""
     if isinstance(value, str):
         return _SURROGATE.sub("\ufffd", value)
     if isinstance(value, float):
         return value if math.isfinite(value) else None
     if isinstance(value, dict):
-        return {_mended(key, 0): _mended(item, depth - 1) for key, item in value.items()} if depth else None
+        return {_repaired(key, 0): _repaired(item, depth - 1) for key, item in value.items()} if depth else None
     if isinstance(value, list):
-        return [_mended(item, depth - 1) for item in value] if depth else None
+        return [_repaired(item, depth - 1) for item in value] if depth else None
     return value
 
 
-def listed(attributes: Mapping[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
+def indexed_items(attributes: Mapping[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
     """Gather the keys `prefix` + `N.field` into the fields of each item, in the order of N."""
     items: dict[int, dict[str, Any]] = {}
     for key, value in attributes.items():

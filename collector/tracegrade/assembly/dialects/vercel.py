@@ -8,13 +8,13 @@ from typing import Any
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.declarations import read_toolset
 from tracegrade.assembly.dialects.messages import add_message, result_in_blocks
-from tracegrade.assembly.dialects.reading import Kind, Reading, Toolset, Transcript, UnreadableSpanError
+from tracegrade.assembly.dialects.model import ParsedSpan, SpanKind, Toolset, Transcript, UnreadableSpanError
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload, session_under, token_count
 from tracegrade.ingest.otlp.spans import Event, Span
 
 _SCOPE = "gen_ai"
 _METADATA = ("ai.settings.context.", "ai.telemetry.metadata.")
-_OWN_KINDS: dict[str, Kind] = {
+_NATIVE_KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("ai.generateText", "ai.generateObject", "ai.streamText", "ai.streamObject"), "agent"),
     **dict.fromkeys(("ai.generateText.doGenerate", "ai.generateObject.doGenerate"), "model"),
     **dict.fromkeys(("ai.streamText.doStream", "ai.streamObject.doStream"), "model"),
@@ -22,24 +22,24 @@ _OWN_KINDS: dict[str, Kind] = {
 }
 
 
-def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
     attributes = span.attributes
     operation = attributes.get("ai.operationId")
-    kind = _OWN_KINDS.get(operation if type(operation) is str else span.name)
+    kind = _NATIVE_KINDS.get(operation if type(operation) is str else span.name)
     if kind is not None:
-        return _OwnReading(span, kind, logs)
+        return _NativeSpan(span, kind, logs)
     # An application that brings its own tracer is known by the metadata on the outermost span.
     if span.scope == _SCOPE or (
         span.name.startswith("invoke_agent") and any(k.startswith(_METADATA) for k in attributes)
     ):
         kind = genai.kind_of(span)
-    return None if kind is None else _VercelReading(span, kind, logs)
+    return None if kind is None else _VercelSpan(span, kind, logs)
 
 
-class _VercelReading(genai.GenAIReading):
+class _VercelSpan(genai.GenAISpan):
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get
         self.framework = "vercel-ai"
@@ -48,12 +48,12 @@ class _VercelReading(genai.GenAIReading):
         self.agent = label(get("gen_ai.agent.name") or get("ai.telemetry.functionId"))
 
 
-class _OwnReading(_VercelReading):
-    """Of several names for one fact, the newest version's stands first."""
+class _NativeSpan(_VercelSpan):
+    """A span with the SDK's own `ai.*` attributes. Of several names for one fact, the newest is tried first."""
 
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
         super().__init__(span, kind, logs)
         self.model = label(self._first("ai.response.model")) or self.model or label(self._first("ai.model.id"))
         self.finish_reason = label(self._first("ai.response.finishReason", "ai.finishReason")) or self.finish_reason
@@ -72,24 +72,24 @@ class _OwnReading(_VercelReading):
         self.result = payload(self._first("ai.toolCall.result", "ai.toolCall.output", "gen_ai.tool.call.result"))
 
     def input(self) -> Transcript | None:
-        prompt, cut = parse(self._first("ai.prompt.messages", "ai.prompt"))
+        prompt, truncated = parse(self._first("ai.prompt.messages", "ai.prompt"))
         if type(prompt) is dict:
             system, given = prompt.get("system"), prompt.get("messages") or prompt.get("prompt") or []
             prompt = [{"role": "system", "content": system}] if system and type(system) is str else []
             prompt += given if type(given) is list else [given]
         if type(prompt) is not list:
-            return Transcript([], cut=True) if cut else super().input()
+            return Transcript([], truncated=True) if truncated else super().input()
         transcript = Transcript([])
         for item in prompt:
             add_message(transcript, _standard_message(item), "user")
-        if cut:
-            transcript.mark_cut()
+        if truncated:
+            transcript.mark_truncated()
         return transcript
 
     def output(self) -> Transcript | None:
         text = self._first("ai.response.object", "ai.response.text", "ai.result.object", "ai.result.text")
         # The outer span lists the calls of every step, which the steps' own spans already tell.
-        calls, cut = parse(
+        calls, truncated = parse(
             self._first("ai.response.toolCalls", "ai.result.toolCalls") if self.kind == "model" else None
         )
         if text is None and calls is None:
@@ -98,8 +98,8 @@ class _OwnReading(_VercelReading):
         parts += [_tool_call(call) for call in calls if type(call) is dict] if type(calls) is list else []
         transcript = Transcript([])
         add_message(transcript, {"parts": parts}, "assistant")
-        if cut:
-            transcript.mark_cut()
+        if truncated:
+            transcript.mark_truncated()
         return transcript
 
     def toolset(self) -> Toolset | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tracegrade.errors import InputError
 from tracegrade.ingest.files.binary import is_framed, is_protobuf, read_framed, read_protobuf
 from tracegrade.ingest.files.json_formats import read_text
-from tracegrade.ingest.files.notes import Notes, Tell, to_stderr
+from tracegrade.ingest.files.notes import Notes, WriteLine, to_stderr
 from tracegrade.ingest.files.payload import BrokenFileError, NotTracesError, Payload, Warn
 from tracegrade.ingest.files.sources import Source, find_sources
 from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, open_text, unpacked
@@ -18,7 +18,50 @@ from tracegrade.ingest.otlp.chunks import Export, Rejection, split_request
 from tracegrade.ingest.otlp.errors import MalformedError
 from tracegrade.text import counted
 
-_KNOWN = "OTLP protobuf and JSON, Collector files, Jaeger JSON, Tempo exports and the Python SDK's console output"
+_KNOWN_FORMATS = (
+    "OTLP protobuf and JSON, Collector files, Jaeger JSON, Tempo exports and the Python SDK's console output"
+)
+
+
+def read_exports(paths: Iterable[Path], report: WriteLine = to_stderr) -> Iterator[Export]:
+    """Yield what the files hold, a piece at a time. The path `-` is standard input.
+
+    Whatever was skipped is reported to `report`, a line at a time. Unusable input raises `InputError`.
+    """
+    agentless: list[Source] = []
+    agentless_summary = InputSummary()
+    with Notes(report) as notes:
+        found = read_payloads(find_sources(paths, notes), notes)
+        for source, pairs in groupby(found, key=lambda pair: pair[0]):
+            summary = InputSummary()
+            for _, payload in pairs:
+                export = _split(source, payload)
+                if export.rejected:
+                    notes.add(
+                        "rejections", f"{source.at(payload.place)}: {export.error_message}", export.rejected.total()
+                    )
+                if not summary.has_agent:
+                    summary.add(export)
+                yield export
+            if not summary.has_agent:
+                agentless.append(source)
+                agentless_summary.merge(summary)
+    if len(agentless) == 1:
+        report(f"{agentless[0]} has no agent spans. It holds {agentless_summary}.")
+    elif agentless:
+        files = counted(len(agentless), "file")
+        report(f"{files}, such as {agentless[0]}, have no agent spans. They hold {agentless_summary}.")
+
+
+def _split(source: Source, payload: Payload) -> Export:
+    try:
+        export = split_request(payload.body, payload.signal)
+    except MalformedError as error:
+        raise InputError(f"{source.at(payload.place)}: {error}") from None
+    if payload.item_errors:
+        export.rejected[Rejection.UNDECODABLE] += len(payload.item_errors)
+        export.first_error = payload.item_errors[0]
+    return export
 
 
 def read_payloads(
@@ -35,7 +78,9 @@ def read_payloads(
                 yield source, payload
         except NotTracesError as error:
             if source.named:
-                raise InputError(f"{source} is not a trace file ({error}). tracegrade reads {_KNOWN}.") from None
+                raise InputError(
+                    f"{source} is not a trace file ({error}). tracegrade reads {_KNOWN_FORMATS}."
+                ) from None
             notes.add("skips", f"Passed over {source}: not a trace file ({error})")
             continue
         for remark in remarks:
@@ -45,7 +90,7 @@ def read_payloads(
                 raise InputError(f"{source} is empty: it holds no spans or log records")
             notes.add("skips", f"Passed over {source}: empty of spans and log records")
     if not found_any:
-        raise InputError(f"no trace files were found. tracegrade reads {_KNOWN}.")
+        raise InputError(f"no trace files were found. tracegrade reads {_KNOWN_FORMATS}.")
 
 
 def _read(source: Source, warn: Warn, on_read: Callable[[int], None] | None) -> Iterator[Payload]:
@@ -72,46 +117,3 @@ def _read(source: Source, warn: Warn, on_read: Callable[[int], None] | None) -> 
 def _is_binary(start: str) -> bool:
     """Say whether a file's start holds zeros other than the padding that a crash leaves around JSON."""
     return "\0" in start.strip("\0") and not start.lstrip("\0\ufeff \r\n").startswith(("{", "["))
-
-
-__all__ = ["read_exports"]
-
-
-def read_exports(paths: Iterable[Path], tell: Tell = to_stderr) -> Iterator[Export]:
-    """Yield what the files hold, a piece at a time. The path `-` is standard input.
-
-    Whatever was passed over goes to `tell`, a line at a time. Unusable input raises `InputError`.
-    """
-    idle: list[Source] = []
-    idle_summary = InputSummary()
-    with Notes(tell) as notes:
-        found = read_payloads(find_sources(paths, notes), notes)
-        for source, pairs in groupby(found, key=lambda pair: pair[0]):
-            summary = InputSummary()
-            for _, payload in pairs:
-                export = _split(source, payload)
-                if export.rejected:
-                    notes.add(
-                        "rejections", f"{source.at(payload.place)}: {export.error_message}", export.rejected.total()
-                    )
-                if not summary.has_agent:
-                    summary.add(export)
-                yield export
-            if not summary.has_agent:
-                idle.append(source)
-                idle_summary.absorb(summary)
-    if len(idle) == 1:
-        tell(f"{idle[0]} has no agent spans. It holds {idle_summary}.")
-    elif idle:
-        tell(f"{counted(len(idle), 'file')}, such as {idle[0]}, have no agent spans. They hold {idle_summary}.")
-
-
-def _split(source: Source, payload: Payload) -> Export:
-    try:
-        export = split_request(payload.body, payload.signal)
-    except MalformedError as error:
-        raise InputError(f"{source.at(payload.place)}: {error}") from None
-    if payload.faults:
-        export.rejected[Rejection.UNDECODABLE] += len(payload.faults)
-        export.first_error = payload.faults[0]
-    return export

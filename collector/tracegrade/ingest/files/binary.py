@@ -1,4 +1,4 @@
-"""OTLP requests in protobuf: one, or several end to end."""
+"""Reads the binary formats: OTLP protobuf, and the Collector file exporter's length-prefixed messages."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from tracegrade.ingest.files.json_formats import read_text
-from tracegrade.ingest.files.payload import METRICS_REMARK, BrokenFileError, NotTracesError, Payload, Warn
+from tracegrade.ingest.files.payload import METRICS_WARNING, BrokenFileError, NotTracesError, Payload, Warn
 from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, ZSTD_MAGIC, open_text, read_up_to, unpacked
 from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.ingest.otlp.envelope import Envelope
@@ -32,7 +32,7 @@ def is_protobuf(head: bytes) -> bool:
 
 
 def read_protobuf(stream: BinaryIO, warn: Warn) -> Iterator[Payload]:
-    """Yield one resource at a time, since a request is nothing but a row of them."""
+    """Yield one resource at a time. A request is only a list of them, so concatenated requests read alike."""
     offset, buffered = 0, b""
     while buffered := buffered + stream.read(_MAX_HEADER_BYTES - len(buffered)):
         place = f"byte {offset}"
@@ -55,11 +55,11 @@ def read_protobuf(stream: BinaryIO, warn: Warn) -> Iterator[Payload]:
         if signal:
             yield Payload(signal, body, place)
         else:
-            warn(METRICS_REMARK)
+            warn(METRICS_WARNING)
 
 
 def _signal(envelope: Any) -> Signal | None:
-    """The three signals nest alike, so only their items' fields tell them apart. None means metrics."""
+    """Tell the signal from an item's fields, since all three have the same envelope. None means metrics."""
     for item in (item for scoped in envelope.resources[0].scopes for item in scoped.items):
         try:
             unknown: Any = UnknownFieldSet(Empty.FromString(item))
@@ -78,11 +78,12 @@ _LENGTH_BYTES = 4
 
 
 def is_framed(head: bytes) -> bool:
-    """A length under 144 MiB begins with a byte that text does not."""
+    """Look for a length and then a message. A length under 144 MiB begins with a byte that text does not."""
     return head[:1] < b"\t" and head[_LENGTH_BYTES:].startswith((b"\n", b'{"', ZSTD_MAGIC))
 
 
 def read_framed(stream: BinaryIO, warn: Warn) -> Iterator[Payload]:
+    """Read what the file exporter writes with `format: proto` or `compression: zstd`."""
     for number in count(1):
         if not (prefix := stream.read(_LENGTH_BYTES)):
             return

@@ -10,8 +10,8 @@ from typing import Any, TextIO
 
 _READ_CHARS = 1 << 20
 _LOOK_AHEAD = 2048
-_LONGEST_TOKEN = 16
-# Joining files leaves byte order marks between documents; a crash or an editor leaves the rest.
+_MAX_TOKEN_CHARS = 16
+# Skipped between documents: space, byte order marks from joined files, and padding from a crash or an editor.
 _GAP = re.compile(r"[\s\ufeff\x00\x1a]*")
 _ARRAY = re.compile(r"\[\s*(?=[{\]])")
 _LONG_LIST = re.compile(r'\{\s*"(data|batches|resourceSpans|resourceLogs)"\s*:\s*\[\s*(?=\{)')
@@ -21,6 +21,8 @@ _DECODER = json.JSONDecoder()
 
 @dataclass(frozen=True, slots=True)
 class Document:
+    """A JSON object, and the line on which it starts."""
+
     line: int
     value: dict[str, Any]
 
@@ -36,7 +38,7 @@ class ParseError:
 
 
 class Scanner:
-    """Holds one document at a time. After stray text it goes on at the next line, or sooner where `resume` matches."""
+    """Iterates over a text's JSON objects. After an error it resumes at the next line, or where `resume` matches."""
 
     def __init__(self, stream: TextIO, resume: re.Pattern[str]) -> None:
         self._stream, self._resume = stream, resume
@@ -49,14 +51,14 @@ class Scanner:
                 self._move(array.end())
                 yield from self._elements()
             elif first != "{":
-                yield self._stray("this is not a JSON object")
+                yield self._parse_error("this is not a JSON object")
             elif found := self._object(may_stream=True):
                 yield found
             else:
                 yield from self._long_object()
 
     def _long_object(self) -> Iterator[Document | ParseError]:
-        """Yield `{key: [a, b], ...}` as `{key: [a]}`, `{key: [b]}` and `{key: [], ...}`."""
+        """Stream a large object: yield `{key: [a, b], ...}` as `{key: [a]}`, `{key: [b]}` and `{key: [], ...}`."""
         opening = _LONG_LIST.match(self._text, self._at)
         assert opening
         self._move(opening.end())
@@ -70,7 +72,7 @@ class Scanner:
         while (first := self._next_character()) != "]":
             found = self._object() if first == "{" else None
             if not isinstance(found, Document):
-                yield found or self._stray("expected a JSON object" if first else "the JSON is cut short")
+                yield found or self._parse_error("expected a JSON object" if first else "the JSON is cut short")
                 return False
             yield Document(found.line, {key: [found.value]}) if key else found
             if self._next_character() == ",":
@@ -79,40 +81,42 @@ class Scanner:
         return True
 
     def _object(self, *, may_stream: bool = False) -> Document | ParseError | None:
-        """Return None, if allowed, for an object that is better read a piece at a time."""
+        """Parse the next object. With `may_stream`, return None for one that `_long_object` should read."""
         while True:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
                 break
             except json.JSONDecodeError as error:
-                slack = 0 if self._ended else _LONGEST_TOKEN
+                slack = 0 if self._ended else _MAX_TOKEN_CHARS
                 ran_out = error.msg.startswith("Unterminated") or error.pos >= len(self._text) - slack
                 if self._ended or not ran_out:
                     cause = error.msg.removesuffix(" at").removesuffix(" starting")
-                    return self._stray(f"the JSON is {'cut short' if ran_out else 'not valid'}: {cause}", error.pos)
+                    return self._parse_error(
+                        f"the JSON is {'cut short' if ran_out else 'not valid'}: {cause}", error.pos
+                    )
             except (RecursionError, ValueError):
-                return self._stray("the JSON is nested too deeply, or holds too long a number", self._at)
+                return self._parse_error("the JSON is nested too deeply, or holds too long a number", self._at)
             if may_stream and len(self._text) - self._at > _READ_CHARS and _LONG_LIST.match(self._text, self._at):
                 return None
             self._read_more()
         if not self._text.isascii() and (byte := _UNDECODED.search(self._text, self._at, end)):
-            return self._stray("the text is not UTF-8; save the file as UTF-8", byte.start())
+            return self._parse_error("the text is not UTF-8; save the file as UTF-8", byte.start())
         document = Document(self._line, value)
         self._move(end)
         return document
 
-    def _stray(self, cause: str, fault: int | None = None) -> ParseError:
+    def _parse_error(self, cause: str, position: int | None = None) -> ParseError:
         text, at = self._text, self._at
-        if fault is None:
-            stray = ParseError(self._line, cause)
+        if position is None:
+            error = ParseError(self._line, cause)
         else:
-            # A document that lacks its end is at fault where it stops, not where the next one starts.
-            passed = text[at:fault].rstrip() if text[fault : fault + 1] in ("{", "") else text[at:fault]
-            stray = ParseError(self._line + passed.count("\n"), cause, text[at : at + _LOOK_AHEAD])
+            # Report an unfinished document at the line where it stops, not where the next one starts.
+            passed = text[at:position].rstrip() if text[position : position + 1] in ("{", "") else text[at:position]
+            error = ParseError(self._line + passed.count("\n"), cause, text[at : at + _LOOK_AHEAD])
         end = text.find("\n", at) + 1 or len(text)
         resumed = self._resume.search(text, at + 1, end + _LOOK_AHEAD)
         self._move(min(end, resumed.start()) if resumed else end)
-        return stray
+        return error
 
     def _next_character(self) -> str:
         while True:
@@ -127,6 +131,6 @@ class Scanner:
         self._at = to
 
     def _read_more(self) -> None:
-        # Doubling keeps the repeated attempts at one long document linear.
+        # Double the buffer, so that repeated attempts to parse one long document take linear time.
         more = self._stream.read(max(_READ_CHARS, len(self._text) - self._at))
         self._text, self._at, self._ended = self._text[self._at :] + more, 0, not more

@@ -134,7 +134,7 @@ def _values(tags: list[_Tag] | None) -> dict[str, Any]:
 
 
 def _value(tag: _Tag) -> Any:
-    """Jaeger has no arrays and writes them as JSON text. OpenTelemetry gives an array's key a plural name."""
+    """Restore a tag's type. Jaeger writes arrays as JSON text; their keys are plural by OpenTelemetry's convention."""
     text = tag.value
     if not isinstance(text, str):
         return text

@@ -1,4 +1,4 @@
-"""Reads the formats that are JSON. Each is a module with `claims(document)` and `requests(document, warn)`."""
+"""Reads the JSON formats: OTLP/JSON, Tempo, Jaeger and the console exporter's output."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import msgspec
 
 from tracegrade.ingest.files import console, jaeger
 from tracegrade.ingest.files.documents import Document, ParseError, Scanner
-from tracegrade.ingest.files.payload import METRICS_REMARK, BrokenFileError, NotTracesError, Payload, Warn
+from tracegrade.ingest.files.payload import METRICS_WARNING, BrokenFileError, NotTracesError, Payload, Warn
 from tracegrade.ingest.otlp.errors import MalformedError
 from tracegrade.ingest.otlp.json_encoding import RESOURCE_KEYS, to_protobuf
 
@@ -28,25 +28,25 @@ class _Format(NamedTuple):
 
 
 def read_text(text: TextIO, warn: Warn) -> Iterator[Payload]:
-    """Only console output may have other text among its documents. Anywhere else, such text is lost data."""
+    """Yield the requests in a text. Text that is no trace is an error, except among console output."""
     seen: set[_Format] = set()
-    first_stray = None
+    first_error = None
     for found in Scanner(text, console.OPENING):
         if isinstance(found, ParseError):
             if _TRACE_KEY.search(found.opening) or console.OPENING.match(found.opening):
                 raise BrokenFileError(found.cause, f"line {found.line}")
-            first_stray = first_stray or found
+            first_error = first_error or found
         elif reader := next((each for each in _FORMATS if each.matches(found.value)), None):
             for payload in _payloads(reader, found, warn):
                 seen.add(reader)
                 yield payload
-        elif found.value and not first_stray:
+        elif found.value and not first_error:
             keys = ", ".join(repr(key[:30]) for key in list(found.value)[:5])
-            first_stray = ParseError(found.line, f"a JSON object with the keys {keys} is in no known trace format")
-        if first_stray and seen and _CONSOLE not in seen:
-            raise BrokenFileError(first_stray.cause, f"line {first_stray.line}")
-    if first_stray and not seen:
-        raise NotTracesError(f"line {first_stray.line}: {first_stray.cause}")
+            first_error = ParseError(found.line, f"a JSON object with the keys {keys} is in no known trace format")
+        if first_error and seen and _CONSOLE not in seen:
+            raise BrokenFileError(first_error.cause, f"line {first_error.line}")
+    if first_error and not seen:
+        raise NotTracesError(f"line {first_error.line}: {first_error.cause}")
 
 
 def _payloads(reader: _Format, document: Document, warn: Warn) -> Iterator[Payload]:
@@ -55,8 +55,8 @@ def _payloads(reader: _Format, document: Document, warn: Warn) -> Iterator[Paylo
         for request in reader.requests(document.value, warn):
             for signal, keys in RESOURCE_KEYS.items():
                 if any(key in request for key in keys):
-                    body, faults = to_protobuf(request, signal)
-                    yield Payload(signal, body, place, faults)
+                    body, item_errors = to_protobuf(request, signal)
+                    yield Payload(signal, body, place, item_errors)
     except (MalformedError, msgspec.ValidationError) as error:
         raise BrokenFileError(f"this is not valid {reader.name}: {error}", place) from None
     except UnicodeError:
@@ -71,17 +71,18 @@ def _is_otlp(document: dict[str, Any]) -> bool:
 
 def _otlp_requests(document: dict[str, Any], warn: Warn) -> Iterator[dict[str, Any]]:
     if not _METRICS_KEYS.isdisjoint(document):
-        warn(METRICS_REMARK)
+        warn(METRICS_WARNING)
     yield _otlp_request(document)
 
 
 def _otlp_request(document: dict[str, Any]) -> dict[str, Any]:
-    """Version 3 of Jaeger's API wraps a request in `result`."""
+    """Return the request, without the `result` wrapper that version 3 of Jaeger's API adds."""
     result = document.get("result")
     return result if isinstance(result, dict) else document
 
 
 def _is_tempo(document: dict[str, Any]) -> bool:
+    """Recognise both versions of Tempo's API, and Grafana's download of a trace."""
     trace = _tempo_trace(document)
     return "resourceSpans" in trace or isinstance(trace.get("batches"), list)
 

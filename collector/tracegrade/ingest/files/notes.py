@@ -1,4 +1,4 @@
-"""Remarks about the input, kept short however many files there are."""
+"""Warnings about the input, kept short however many files there are."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from typing import Literal
 
 from tracegrade.text import printable
 
-Tell = Callable[[str], None]
-Kind = Literal["skips", "remarks", "rejections"]
+WriteLine = Callable[[str], None]
+NoteKind = Literal["skips", "remarks", "rejections"]
 
-_SHOWN_OF_A_KIND = 3
-_THE_REST: dict[Kind, str] = {
+_MAX_SHOWN_PER_KIND = 3
+_OVERFLOW_MESSAGES: dict[NoteKind, str] = {
     "skips": "More files passed over",
     "remarks": "More remarks on files, not shown",
     "rejections": "More spans or log records left out",
@@ -25,23 +25,23 @@ def to_stderr(line: str) -> None:
 
 
 class Notes:
-    """Tells the first few notes of each kind at once, and counts the rest on leaving."""
+    """Prints the first few notes of each kind at once, and a count of the rest when its context exits."""
 
-    def __init__(self, tell: Tell) -> None:
-        self._tell = tell
-        self._shown: Counter[Kind] = Counter()
-        self._held: Counter[Kind] = Counter()
+    def __init__(self, report: WriteLine) -> None:
+        self._report = report
+        self._shown: Counter[NoteKind] = Counter()
+        self._not_shown: Counter[NoteKind] = Counter()
 
-    def add(self, kind: Kind, text: str, count: int = 1) -> None:
-        if self._shown[kind] < _SHOWN_OF_A_KIND:
+    def add(self, kind: NoteKind, text: str, count: int = 1) -> None:
+        if self._shown[kind] < _MAX_SHOWN_PER_KIND:
             self._shown[kind] += 1
-            self._tell(printable(text))
+            self._report(printable(text))
         else:
-            self._held[kind] += count
+            self._not_shown[kind] += count
 
     def __enter__(self) -> Notes:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for kind, count in self._held.items():
-            self._tell(f"{_THE_REST[kind]}: {count:,}")
+        for kind, count in self._not_shown.items():
+            self._report(f"{_OVERFLOW_MESSAGES[kind]}: {count:,}")

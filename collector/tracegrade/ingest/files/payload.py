@@ -1,4 +1,4 @@
-"""What every format is read into, and the ways in which reading fails."""
+"""What every file format is converted to, the errors of reading one, and helpers that build OTLP/JSON."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any
 from tracegrade.ingest.otlp.chunks import Signal
 
 Warn = Callable[[str], None]
-"""Takes a remark about the file being read."""
+"""Takes a warning about the file being read."""
 
-METRICS_REMARK = "its metrics were passed over"
+METRICS_WARNING = "its metrics were passed over"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +22,7 @@ class Payload:
     body: bytes
     place: str
     """Where it begins, such as `line 3`."""
-    faults: Sequence[str] = ()
+    item_errors: Sequence[str] = ()
     """What was wrong with each item that could not be encoded."""
 
 
@@ -39,10 +39,12 @@ class NotTracesError(Exception):
 
 
 def key_values(attributes: Mapping[str, Any] | None) -> list[dict[str, Any]]:
+    """Return plain JSON values as a list of OTLP/JSON attributes."""
     return [{"key": key, "value": any_value(value)} for key, value in (attributes or {}).items()]
 
 
 def any_value(value: Any) -> dict[str, Any]:
+    """Return a plain JSON value as an OTLP/JSON `AnyValue`."""
     match value:
         case str():
             return {"stringValue": value}

@@ -15,12 +15,14 @@ from tracegrade.ingest.files.notes import Notes
 from tracegrade.text import printable
 
 _STDIN = Path("-")
-# These may quote a trace, so their content would mislead.
+# Skipped in folders by name, since documents and code may quote a trace and be mistaken for one.
 _PROSE_AND_CODE = frozenset({".md", ".rst", ".html", ".ipynb", ".py", ".js", ".ts", ".go", ".sh", ".yaml", ".yml"})
 
 
 @dataclass(frozen=True, slots=True)
 class Source:
+    """An input file, or standard input."""
+
     path: Path
     size: int | None
     """None for a pipe."""

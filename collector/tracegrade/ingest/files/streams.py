@@ -1,4 +1,4 @@
-"""Looks ahead in a stream that may be a pipe, and takes off its compression."""
+"""Peeks at a stream that may be a pipe, decompresses it, and decodes it as text."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 DECOMPRESSION_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile, zstd.ZstdError)
 
 _HEAD_BYTES = 4096
-_MOST_LAYERS = 4
+_MAX_COMPRESSION_LAYERS = 4
 _PIECE_BYTES = 1 << 20
 # Parallel zstd begins with a skippable frame.
 _ZSTD_STARTS = (ZSTD_MAGIC, b"\x50\x2a\x4d\x18")
@@ -26,6 +26,8 @@ _PADDING = re.compile(rb"\A\0+(?=[^\0]{3}|[^\0]*\Z)")
 
 
 class _Rewound(io.RawIOBase):
+    """A stream with its already-read `head` put back in front."""
+
     def __init__(self, head: bytes, rest: BinaryIO, on_read: Callable[[int], None] | None) -> None:
         self._head, self._rest, self._on_read = head, rest, on_read
 
@@ -43,7 +45,7 @@ class _Rewound(io.RawIOBase):
 
 def unpacked(stream: BinaryIO, on_read: Callable[[int], None] | None = None) -> tuple[bytes, BinaryIO]:
     """Return the content's first bytes, and all of it as a stream. `on_read` counts bytes as they were stored."""
-    for _ in range(_MOST_LAYERS):
+    for _ in range(_MAX_COMPRESSION_LAYERS):
         head = stream.read(_HEAD_BYTES)
         stream, on_read = io.BufferedReader(_Rewound(head, stream, on_read), 1 << 16), None
         if head.startswith(b"\x1f\x8b"):

@@ -1,4 +1,4 @@
-"""Says what some exports hold, for the user who expected an agent in them."""
+"""Summarises what trace files hold, to explain why no invocation was found in them."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from tracegrade.ingest.otlp.chunks import Export, Signal, read_spans
 from tracegrade.text import UNKNOWN, counted
 
 # Enough to find the commonest names. Beyond it, spans are only counted.
-_SAMPLE = 5000
-_LISTED = 5
+_MAX_SAMPLED_SPANS = 5000
+_MAX_LISTED = 5
 
 
 def describe_counts(items: Counter[Signal]) -> str:
@@ -20,6 +20,8 @@ def describe_counts(items: Counter[Signal]) -> str:
 
 
 class InputSummary:
+    """Counts of spans and log records, and their commonest services, names and scopes. `str` gives a sentence."""
+
     def __init__(self) -> None:
         self.has_agent = False
         self._items: Counter[Signal] = Counter()
@@ -33,25 +35,26 @@ class InputSummary:
             items = (item for _, _, items in chunk.groups for item in items)
             self.has_agent = self.has_agent or any(map(has_agent_marker, items))
             services[chunk.service or UNKNOWN] += 1
-            if chunk.signal is Signal.TRACES and self._sampled < _SAMPLE:
+            if chunk.signal is Signal.TRACES and self._sampled < _MAX_SAMPLED_SPANS:
                 for span in read_spans(chunk.groups):
                     self._sampled += 1
                     names[span.name] += 1
                     scopes[span.scope] += 1
 
     def watch(self, exports: Iterable[Export]) -> Iterator[Export]:
+        """Yield the exports unchanged, adding each to the summary."""
         for export in exports:
             self.add(export)
             yield export
 
-    def absorb(self, other: InputSummary) -> None:
+    def merge(self, other: InputSummary) -> None:
         self._items += other._items
         for title, counts in other._commonest.items():
-            self._commonest[title].update(dict(counts.most_common(_LISTED)))
+            self._commonest[title].update(dict(counts.most_common(_MAX_LISTED)))
 
     def __str__(self) -> str:
         parts = [describe_counts(self._items)]
         for title, counts in self._commonest.items():
-            if names := [repr(name[:80]) for name, _ in counts.most_common(_LISTED) if name]:
-                parts.append(f"{'commonest ' * (len(counts) > _LISTED)}{title} {', '.join(names)}")
+            if names := [repr(name[:80]) for name, _ in counts.most_common(_MAX_LISTED) if name]:
+                parts.append(f"{'commonest ' * (len(counts) > _MAX_LISTED)}{title} {', '.join(names)}")
         return "; ".join(parts)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
 from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
@@ -16,7 +17,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from tracegrade.ingest.otlp.envelope import Envelope, MessageT, mend_text
+from tracegrade.ingest.otlp.envelope import Envelope, MessageT, repair_text
 from tracegrade.ingest.otlp.errors import MalformedError
 from tracegrade.ingest.otlp.item_limit import MAX_ITEMS, check_protobuf, too_many_items
 from tracegrade.ingest.otlp.spans import (
@@ -30,7 +31,6 @@ from tracegrade.ingest.otlp.spans import (
     service_name,
 )
 from tracegrade.text import counted
-from tracegrade_evals.text_cache import text_cache
 
 if TYPE_CHECKING:
     from tracegrade.store.inbox import EncodedGroup
@@ -41,6 +41,8 @@ _NO_TRACE = bytes(16)
 
 
 class Signal(StrEnum):
+    """A kind of telemetry that is received."""
+
     TRACES = "traces"
     LOGS = "logs"
 
@@ -66,6 +68,8 @@ _EXPLANATIONS = {
 
 @dataclass(slots=True)
 class Chunk:
+    """What one request holds of one trace, from one service."""
+
     trace_id: bytes
     service: str | None
     signal: Signal
@@ -77,7 +81,7 @@ class Chunk:
 
 @dataclass(slots=True)
 class Export:
-    """One request's content."""
+    """One request's chunks, with counts of what was accepted, rejected and truncated."""
 
     signal: Signal
     chunks: list[Chunk] = field(default_factory=list)
@@ -88,21 +92,21 @@ class Export:
 
     @property
     def error_message(self) -> str:
+        """What the sender is told about rejected items and truncated values."""
         noun = "span" if self.signal is Signal.TRACES else "log record"
         counts = "; ".join(f"{counted(n, noun)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
-        faults = f"{counts} ({self.first_error})" if self.first_error else counts
+        item_errors = f"{counts} ({self.first_error})" if self.first_error else counts
         truncated = self.values_cut and f"{self.values_cut} of the values were too long, and only their start was kept"
-        return "; ".join(filter(None, (faults, truncated or "")))
+        return "; ".join(filter(None, (item_errors, truncated or "")))
 
 
 def split_request(body: bytes, signal: Signal) -> Export:
     """Check and group a protobuf request's items. Log records that cannot hold an agent's content are left out."""
     export = Export(signal)
     chunks: dict[tuple[bytes, str | None], Chunk] = {}
-    sort = _sort_spans if signal is Signal.TRACES else _sort_logs
-    for resource, scope, items in _groups(body, signal):
-        service = service_name(read_resource(resource))
-        by_trace, rooted = sort(items, export)
+    split = _spans_by_trace if signal is Signal.TRACES else _logs_by_trace
+    for service, resource, scope, items in _scope_groups(body, signal):
+        by_trace, rooted = split(items, export)
         for trace_id, kept in by_trace.items():
             chunk = chunks.get((trace_id, service))
             if chunk is None:
@@ -114,42 +118,45 @@ def split_request(body: bytes, signal: Signal) -> Export:
 
 
 def read_spans(groups: Iterable[EncodedGroup]) -> list[Span]:
-    return [span for group in groups for span in read_spans_of(*group)]
+    attributes_of = cache(read_resource)  # groups usually share their resource
+    return [span for resource, scope, items in groups for span in read_spans_of(attributes_of(resource), scope, items)]
 
 
 def read_logs(groups: Iterable[EncodedGroup]) -> list[Event]:
     return [read_log(item) for _, _, items in groups for item in items]
 
 
-def _groups(body: bytes, signal: Signal) -> Iterator[tuple[bytes, bytes, Iterable[bytes]]]:
+def _scope_groups(body: bytes, signal: Signal) -> Iterator[tuple[str | None, bytes, bytes, Iterable[bytes]]]:
+    """Yield the service, the encoded resource and scope, and the items of each scope in a request."""
     request = ExportTraceServiceRequest if signal is Signal.TRACES else ExportLogsServiceRequest
     check_protobuf(body, request.DESCRIPTOR)
     try:
         resources = Envelope.FromString(body).resources
-        room = _room_after(resources, MAX_ITEMS)
+        remaining = _remaining_after(resources, MAX_ITEMS)
         for resourced in resources:
-            room = _room_after(resourced.scopes, room)
-            resource = _checked_origin(Resource, resourced.resource)
+            remaining = _remaining_after(resourced.scopes, remaining)
+            resource = _validated(Resource, resourced.resource)
+            service = service_name(read_resource(resource))
             for scoped in resourced.scopes:
-                room = _room_after(scoped.items, room)
-                yield resource, _checked_origin(InstrumentationScope, scoped.scope), scoped.items[:]
+                remaining = _remaining_after(scoped.items, remaining)
+                yield service, resource, _validated(InstrumentationScope, scoped.scope), scoped.items[:]
     except DecodeError:
         hint = "; it looks like JSON, which needs Content-Type: application/json" if body[:1] == b"{" else ""
         raise MalformedError(f"the body is not an OTLP {signal} request in protobuf{hint}") from None
 
 
-def _room_after(listed: Sized, room: int) -> int:
-    if len(listed) > room:
+def _remaining_after(listed: Sized, remaining: int) -> int:
+    if len(listed) > remaining:
         raise too_many_items()
-    return room - len(listed)
+    return remaining - len(listed)
 
 
-@text_cache(256)
-def _checked_origin(kind: type[Resource | InstrumentationScope], encoded: bytes) -> bytes:
+def _validated(kind: type[Resource | InstrumentationScope], encoded: bytes) -> bytes:
+    """Return an encoded resource or scope, with any invalid UTF-8 repaired. Raises DecodeError."""
     try:
         kind.FromString(encoded)
     except DecodeError:
-        return mend_text(kind, encoded).SerializeToString()
+        return repair_text(kind, encoded).SerializeToString()
     return encoded
 
 
@@ -160,14 +167,15 @@ def _decoded(kind: type[MessageT], items: Iterable[bytes], export: Export) -> It
             yield decode(item), item
         except DecodeError:
             try:
-                mended = mend_text(kind, item)
+                repaired = repair_text(kind, item)
             except DecodeError:
                 export.rejected[Rejection.UNDECODABLE] += 1
             else:
-                yield mended, mended.SerializeToString()
+                yield repaired, repaired.SerializeToString()
 
 
-def _sort_spans(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
+def _spans_by_trace(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
+    """Return the valid spans by trace id, and the ids of the traces whose local root is among them."""
     by_trace: dict[bytes, list[bytes]] = {}
     rooted = set()
     for span, item in _decoded(trace_pb2.Span, items, export):
@@ -186,7 +194,7 @@ def _sort_spans(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, lis
     return by_trace, rooted
 
 
-def _sort_logs(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
+def _logs_by_trace(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
     by_trace: dict[bytes, list[bytes]] = {}
     for record, item in _decoded(LogRecord, items, export):
         export.accepted += 1
@@ -198,5 +206,5 @@ def _sort_logs(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list
 
 
 def _is_evaluation(item: bytes) -> bool:
-    """Our own results can come back through a Collector, and must not start a rebuild."""
+    """Recognise an evaluation event. Ours can come back through a Collector, and must not start a rebuild."""
     return _EVALUATION_EVENT_BYTES in item and read_log(item).name == EVALUATION_EVENT

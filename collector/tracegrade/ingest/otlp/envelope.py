@@ -34,7 +34,7 @@ def _envelope_class() -> Any:
 Envelope = _envelope_class()
 
 
-def mend_text(kind: type[MessageT], encoded: bytes) -> MessageT:
+def repair_text(kind: type[MessageT], encoded: bytes) -> MessageT:
     """Decode a message that holds invalid UTF-8, as left by an SDK that cut a character in two.
 
     Raises DecodeError if anything else is wrong with it.

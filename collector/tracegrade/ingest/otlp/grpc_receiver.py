@@ -14,7 +14,9 @@ from tracegrade.ingest.otlp.inflate import too_large
 from tracegrade.ingest.otlp.request import BODY_SECONDS, Accept, Admit, Request, response_to, status_of, too_slow
 
 
-class Admission(grpc.aio.ServerInterceptor):
+class _AuthInterceptor(grpc.aio.ServerInterceptor):
+    """Refuses an unauthorized call from its metadata, before its message is read."""
+
     def __init__(self, admit: Admit, on_refusal: Callable[[RefusalError], None]) -> None:
         self._admit, self._on_refusal = admit, on_refusal
 
@@ -47,6 +49,8 @@ _CODES = {code.value[0]: code for code in grpc.StatusCode}
 def grpc_receiver(
     accept: Accept, on_refusal: Callable[[RefusalError], None], limit: int, admit: Admit
 ) -> grpc.aio.Server:
+    """Return a server for the trace and log services, with no port bound. `limit` is a request's size in bytes."""
+
     def handler(signal: Signal) -> grpc.GenericRpcHandler:
         async def export(_: object, context: grpc.aio.ServicerContext[Any, Any]) -> bytes:
             try:
@@ -64,16 +68,18 @@ def grpc_receiver(
                 context.set_trailing_metadata(tuple(trailers))
                 return b""
 
-        # As a stream, the call reaches us before its message does, so one that stalls or is too large is seen.
+        # A streaming handler starts before the message arrives, so it can count stalled and oversized ones.
         methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
             "Export": grpc.stream_unary_rpc_method_handler(export)
         }
         return grpc.method_handlers_generic_handler(_SERVICES[signal], methods)
 
-    # With port reuse left on, a second service would silently take half of the spans.
+    # Turn port reuse off, or a second service on the port would silently take half of the spans.
     options = [("grpc.max_receive_message_length", limit), ("grpc.so_reuseport", 0)]
     return grpc.aio.server(
-        handlers=[handler(signal) for signal in Signal], interceptors=[Admission(admit, on_refusal)], options=options
+        handlers=[handler(signal) for signal in Signal],
+        interceptors=[_AuthInterceptor(admit, on_refusal)],
+        options=options,
     )
 
 

@@ -24,14 +24,20 @@ from tracegrade.ingest.otlp.request import (
     too_slow,
 )
 
+_JSON = "application/json"
+_PROTOBUF = "application/x-protobuf"
+# For a connection that is idle or has not finished its headers. Longer than exporters keep an idle one.
+_IDLE_SECONDS = 120
 _SHARED_BYTES = 128 << 20
-_SECONDS_WHEN_CROWDED = 3
+_SECONDS_UNDER_PRESSURE = 3
 
 
-class BodyReader:
+class _BodyReader:
+    """Reads request bodies within a size limit, a timeout, and a memory budget that all requests share."""
+
     def __init__(self, limit: int) -> None:
         self._limit = limit
-        self._room = max(_SHARED_BYTES, limit)
+        self._free_bytes = max(_SHARED_BYTES, limit)
         self._began: dict[asyncio.Timeout, float] = {}
 
     async def read(self, request: web.Request) -> bytes:
@@ -44,11 +50,11 @@ class BodyReader:
                 self._began[deadline] = asyncio.get_running_loop().time()
                 async for piece in request.content.iter_any():
                     size += len(piece)
-                    self._room -= len(piece)
+                    self._free_bytes -= len(piece)
                     if size > self._limit:
                         raise too_large(self._limit)
-                    if self._room < 0 and not request.content.at_eof():
-                        self._end_slow_ones()
+                    if self._free_bytes < 0 and not request.content.at_eof():
+                        self._time_out_slow_requests()
                         raise OverloadedError("too many requests are being received; retry shortly")
                     pieces.append(piece)
             return b"".join(pieces)
@@ -58,27 +64,22 @@ class BodyReader:
             raise MalformedError("the body is cut short") from None
         finally:
             pieces.clear()  # A refusal's traceback would keep them until the next collection.
-            self._room += size
+            self._free_bytes += size
             del self._began[deadline]
 
-    def _end_slow_ones(self) -> None:
-        """Otherwise a few stalled clients could keep everyone else out."""
+    def _time_out_slow_requests(self) -> None:
+        """Time out the slow requests now, so that a few stalled clients cannot hold the whole budget."""
         now = asyncio.get_running_loop().time()
         for deadline, began in self._began.items():
-            if now - began > _SECONDS_WHEN_CROWDED and not deadline.expired():
+            if now - began > _SECONDS_UNDER_PRESSURE and not deadline.expired():
                 deadline.reschedule(now)
-
-
-_JSON = "application/json"
-_PROTOBUF = "application/x-protobuf"
-# For a connection that is idle or has not finished its headers. Longer than exporters keep an idle one.
-_IDLE_SECONDS = 120
 
 
 def http_receiver(
     accept: Accept, on_refusal: Callable[[RefusalError], None], limit: int, admit: Admit
 ) -> web.Application:
-    bodies = BodyReader(limit)
+    """Return the application that serves `/v1/traces` and `/v1/logs`. `limit` is a request's size in bytes."""
+    bodies = _BodyReader(limit)
 
     async def export(request: web.Request) -> web.Response:
         try:
@@ -94,7 +95,7 @@ def http_receiver(
             return _reply(request, *status_of(refusal))
         return _reply(request, 200, response_to(accepted))
 
-    async def elsewhere(request: web.Request) -> web.Response:
+    async def other_path(request: web.Request) -> web.Response:
         advice = "this port takes POST /v1/traces and POST /v1/logs; for metrics, set OTEL_METRICS_EXPORTER=none"
         status = 405 if request.path in ("/v1/traces", "/v1/logs") else 404
         return _reply(request, status, status_pb2.Status(code=code_pb2.UNIMPLEMENTED, message=advice))
@@ -102,7 +103,7 @@ def http_receiver(
     # Bodies are inflated by `Request.decode`, which stops at the limit and keeps off the event loop.
     app = web.Application(handler_args={"auto_decompress": False, "keepalive_timeout": _IDLE_SECONDS})
     app.router.add_post("/v1/{signal:traces|logs}", export)
-    app.router.add_route("*", "/{path:.*}", elsewhere)
+    app.router.add_route("*", "/{path:.*}", other_path)
     return app
 
 

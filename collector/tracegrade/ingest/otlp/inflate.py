@@ -37,16 +37,16 @@ def inflate(body: bytes, encoding: str, limit: int) -> bytes:
     if encoding not in _DECOMPRESSORS:
         raise UnsupportedError(f"Content-Encoding {encoding[:40]!r} is not supported; use gzip, deflate or zstd")
     pieces: list[bytes] = []
-    room = limit
+    remaining = limit
     decompressor = None
     try:
         for start in range(0, len(body), _SLICE):
             pending = body[start : start + _SLICE]
             while pending:
                 decompressor = decompressor or _DECOMPRESSORS[encoding](body)
-                pieces.append(decompressor.decompress(pending, room + 1))
-                room -= len(pieces[-1])
-                if room < 0:
+                pieces.append(decompressor.decompress(pending, remaining + 1))
+                remaining -= len(pieces[-1])
+                if remaining < 0:
                     raise too_large(limit)
                 pending = decompressor.unused_data if decompressor.eof else b""
                 if decompressor.eof:

@@ -1,4 +1,4 @@
-"""Refuses a body of countless tiny things before it is parsed, as parsing takes twenty times their size."""
+"""Refuses a body with too many items before it is parsed, as tiny items take twenty times their size in memory."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from google.protobuf.descriptor import Descriptor
 from tracegrade.ingest.otlp.errors import TooLargeError
 
 MAX_ITEMS = 500_000
-_MOST_BRACKETS = 4_000_000
-_HARMLESS_BYTES = 2 << 20
+_MAX_BRACKETS = 4_000_000
+_UNCHECKED_BYTES = 2 << 20
 _ENVELOPE_DEPTH = 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _VARINT, _DELIMITED = 0, 2
@@ -19,16 +19,16 @@ def too_many_items() -> TooLargeError:
 
 
 def check_json(body: bytes) -> None:
-    if len(body) > _MOST_BRACKETS and body.count(b"{") + body.count(b"[") > _MOST_BRACKETS:
-        raise TooLargeError(f"the request holds over {_MOST_BRACKETS:,} objects and lists; send smaller batches")
+    if len(body) > _MAX_BRACKETS and body.count(b"{") + body.count(b"[") > _MAX_BRACKETS:
+        raise TooLargeError(f"the request holds over {_MAX_BRACKETS:,} objects and lists; send smaller batches")
 
 
 def check_protobuf(body: bytes, request: Descriptor) -> None:
     """Count the fields of the envelope, and of any item large enough to matter. Damage is left to the parser."""
-    if len(body) <= _HARMLESS_BYTES:
+    if len(body) <= _UNCHECKED_BYTES:
         return
     # Each resource and scope has up to two fields besides its list.
-    room = 3 * MAX_ITEMS
+    remaining = 3 * MAX_ITEMS
     pending = [(request, 0, len(body), 0)]
     try:
         while pending:
@@ -36,14 +36,14 @@ def check_protobuf(body: bytes, request: Descriptor) -> None:
             fields = message.fields_by_number
             while position < end:
                 tag, position = read_varint(body, position)
-                room -= 1
-                if room < 0:
+                remaining -= 1
+                if remaining < 0:
                     raise too_many_items()
                 if tag & 7 == _DELIMITED:
                     size, position = read_varint(body, position)
-                    if size > _HARMLESS_BYTES or (size and depth < _ENVELOPE_DEPTH):
+                    if size > _UNCHECKED_BYTES or (size and depth < _ENVELOPE_DEPTH):
                         field = fields.get(tag >> 3)
-                        if field and field.message_type and (field.is_repeated or size > _HARMLESS_BYTES):
+                        if field and field.message_type and (field.is_repeated or size > _UNCHECKED_BYTES):
                             pending.append((field.message_type, position, min(position + size, end), depth + 1))
                     position += size
                 elif tag & 7 == _VARINT:

@@ -13,7 +13,6 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-import msgspec
 from google.protobuf.message import Message
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
@@ -46,10 +45,7 @@ class _FieldError(ValueError):
 
 
 def parse_json(body: bytes) -> Any:
-    try:
-        return msgspec.json.decode(body)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        pass  # The slower parser also takes a BOM, NaN and lone surrogates, and says where a fault is.
+    """Parse a body, replacing invalid UTF-8, so that a character that an SDK split costs only that character."""
     try:
         return json.loads(body.decode("utf-8-sig", errors="replace"))
     except RecursionError:
@@ -63,7 +59,7 @@ def to_protobuf(request: Any, signal: Signal) -> tuple[bytes, list[str]]:
     if not isinstance(request, dict):
         raise MalformedError(f"expected a JSON object with {RESOURCE_KEYS[signal][0]}")
     envelope = Envelope()
-    faults: list[str] = []
+    item_errors: list[str] = []
     try:
         for resourced in _objects(request, RESOURCE_KEYS[signal]):
             scopes = envelope.resources.add(resource=_encoded(Resource, resourced.get("resource") or {})).scopes
@@ -74,10 +70,10 @@ def to_protobuf(request: Any, signal: Signal) -> tuple[bytes, list[str]]:
                     try:
                         items.append(_encoded(_ITEM_TYPES[signal], item))
                     except _FieldError as error:
-                        faults.append(str(error))
+                        item_errors.append(str(error))
     except _FieldError as error:
         raise MalformedError(f"the body is not an OTLP {signal} request: {error}") from None
-    return envelope.SerializeToString(), faults
+    return envelope.SerializeToString(), item_errors
 
 
 def _listed(parent: dict[str, Any], keys: tuple[str, ...]) -> list[Any]:

@@ -1,4 +1,4 @@
-"""What both transports do with a request: decode it, and word the answer."""
+"""What both transports do with a request: decode it, and build the response."""
 
 from __future__ import annotations
 
@@ -33,12 +33,15 @@ _STATUSES: dict[type[errors.RefusalError], tuple[int, int]] = {
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """An export request as it was received, still compressed and encoded."""
+
     signal: Signal
     body: bytes
     is_json: bool = False
     encoding: str = ""
 
     def decode(self, limit: int) -> Export:
+        """Decompress up to `limit` bytes, and split the request into chunks. Raises `RefusalError`."""
         body = inflate(self.body, self.encoding, limit)
         if not self.is_json:
             return split_request(body, self.signal)
@@ -57,15 +60,16 @@ def too_slow() -> errors.UnavailableError:
 
 
 def split_json(request: object, signal: Signal) -> Export:
-    body, faults = to_protobuf(request, signal)
+    body, item_errors = to_protobuf(request, signal)
     export = split_request(body, signal)
-    if faults:
-        export.rejected[Rejection.UNDECODABLE] += len(faults)
-        export.first_error = faults[0]
+    if item_errors:
+        export.rejected[Rejection.UNDECODABLE] += len(item_errors)
+        export.first_error = item_errors[0]
     return export
 
 
 def response_to(export: Export) -> Message:
+    """Return the OTLP response, with `partial_success` set if anything was rejected or truncated."""
     rejected = export.rejected.total()
     if export.signal is Signal.TRACES:
         spans = ExportTraceServiceResponse()

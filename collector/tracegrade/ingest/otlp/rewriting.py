@@ -17,7 +17,7 @@ Rewrite = Callable[[str, str], str]
 
 
 def rewrite_chunk(chunk: Chunk, rewrite: Rewrite) -> None:
-    """Whole numbers are offered as text. Binary values and unknown fields, which nothing reads, are dropped."""
+    """Rewrite every text and integer in place. Binary values and unknown fields, which nothing reads, are dropped."""
     kind = Span if chunk.signal is Signal.TRACES else LogRecord
 
     def rewritten(kind: Any, encoded: bytes) -> bytes:

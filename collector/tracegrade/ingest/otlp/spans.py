@@ -12,8 +12,6 @@ from opentelemetry.proto.logs.v1 import logs_pb2
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from tracegrade_evals.text_cache import text_cache
-
 _KNOWS_IF_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _IS_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 _ENTRY_KINDS = (trace_pb2.Span.SPAN_KIND_SERVER, trace_pb2.Span.SPAN_KIND_CONSUMER)
@@ -35,7 +33,7 @@ class Event:
 
 @dataclass(slots=True)
 class Span:
-    """Ids are hex, times are nanoseconds, and attribute values are JSON-safe: bytes and NaN read as None."""
+    """A decoded span. Ids are hex, times are nanoseconds, and attributes are JSON-safe: bytes and NaN read as None."""
 
     trace_id: str
     span_id: str
@@ -67,9 +65,10 @@ def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
     return bool(flags & _IS_REMOTE) if flags & _KNOWS_IF_REMOTE else span.kind in _ENTRY_KINDS
 
 
-def read_spans_of(resource: bytes, scope: bytes, items: Iterable[bytes]) -> list[Span]:
-    attributes, (name, version) = read_resource(resource), _read_scope(scope)
-    return [_read_span(item, attributes, name, version) for item in items]
+def read_spans_of(resource: Mapping[str, Any], encoded_scope: bytes, items: Iterable[bytes]) -> list[Span]:
+    scope = InstrumentationScope.FromString(encoded_scope)
+    name, version = scope.name, scope.version
+    return [_read_span(item, resource, name, version) for item in items]
 
 
 def _read_span(encoded: bytes, resource: Mapping[str, Any], scope_name: str, scope_version: str) -> Span:
@@ -110,7 +109,6 @@ def read_log(encoded: bytes) -> Event:
     )
 
 
-@text_cache(256)
 def read_resource(encoded: bytes) -> Mapping[str, Any]:
     return read_attributes(Resource.FromString(encoded).attributes)
 
@@ -119,12 +117,6 @@ def service_name(resource: Mapping[str, Any]) -> str | None:
     """Return the service's name, or None for the placeholder that SDKs fill in."""
     name = resource.get("service.name")
     return None if name in (None, "") or str(name).startswith("unknown_service") else str(name)
-
-
-@text_cache(256)
-def _read_scope(encoded: bytes) -> tuple[str, str]:
-    scope = InstrumentationScope.FromString(encoded)
-    return scope.name, scope.version
 
 
 def read_attributes(pairs: Sequence[KeyValue]) -> dict[str, Any]:

@@ -4,32 +4,33 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from tracegrade.assembly.dialects.openinference.adk import ADKReading
-from tracegrade.assembly.dialects.openinference.langgraph import LangGraphReading
-from tracegrade.assembly.dialects.openinference.llamaindex import LlamaIndexReading
-from tracegrade.assembly.dialects.openinference.openai_agents import OpenAIAgentsReading
-from tracegrade.assembly.dialects.openinference.reading import OpenInferenceReading
-from tracegrade.assembly.dialects.openinference.smolagents import SmolagentsReading
-from tracegrade.assembly.dialects.reading import Reading
+from tracegrade.assembly.dialects.model import ParsedSpan
+from tracegrade.assembly.dialects.openinference.adk import ADKSpan
+from tracegrade.assembly.dialects.openinference.langgraph import LangGraphSpan
+from tracegrade.assembly.dialects.openinference.llamaindex import LlamaIndexSpan
+from tracegrade.assembly.dialects.openinference.openai_agents import OpenAIAgentsSpan
+from tracegrade.assembly.dialects.openinference.smolagents import SmolagentsSpan
+from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
+from tracegrade.assembly.dialects.values import MAX_LABEL
 from tracegrade.ingest.otlp.spans import Event, Span
-from tracegrade_evals.text_cache import text_cache
 
 _KIND = "openinference.span.kind"
 _MODEL_KEYS = ("llm.token_count.", "llm.input_messages.", "llm.output_messages.")
 _INSTRUMENTOR = re.compile(r"openinference[.-]instrumentation[.-]([\w-]{1,64})")
 # A span processor may add OpenInference to these frameworks' own spans, which say more.
 _NATIVE_SCOPES = ("pydantic-ai", "gcp.vertex.agent", "ai")
-_FRAMEWORKS: dict[str, tuple[str, type[OpenInferenceReading]]] = {
-    "google-adk": ("adk", ADKReading),
-    "langchain": ("langgraph", LangGraphReading),
-    "llama-index": ("llamaindex", LlamaIndexReading),
-    "openai-agents": ("openai-agents", OpenAIAgentsReading),
-    "smolagents": ("smolagents", SmolagentsReading),
+_FRAMEWORKS: dict[str, tuple[str, type[OpenInferenceSpan]]] = {
+    "google-adk": ("adk", ADKSpan),
+    "langchain": ("langgraph", LangGraphSpan),
+    "llama-index": ("llamaindex", LlamaIndexSpan),
+    "openai-agents": ("openai-agents", OpenAIAgentsSpan),
+    "smolagents": ("smolagents", SmolagentsSpan),
 }
 
 
-def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
     attributes = span.attributes
     if _KIND not in attributes:
         # A span with too many attributes may have lost its kind.
@@ -37,16 +38,16 @@ def read(span: Span, logs: Sequence[Event]) -> Reading | None:
             return None
         if "gen_ai.operation.name" in attributes and "openinference" not in span.scope:
             return None
-    framework, reading = _framework(span.scope)
+    framework, parsed = _framework(span.scope[:MAX_LABEL])
     if framework is None and (span.scope in _NATIVE_SCOPES or "gen_ai.input.messages" in attributes):
         return None
-    return reading(span, str(attributes.get(_KIND, "LLM")).upper(), framework)
+    return parsed(span, str(attributes.get(_KIND, "LLM")).upper(), framework)
 
 
-@text_cache(256)
-def _framework(scope: str) -> tuple[str | None, type[OpenInferenceReading]]:
+@lru_cache(maxsize=256)
+def _framework(scope: str) -> tuple[str | None, type[OpenInferenceSpan]]:
     found = _INSTRUMENTOR.search(scope)
     if found is None:
-        return None, OpenInferenceReading
+        return None, OpenInferenceSpan
     name = found[1].replace("_", "-")
-    return _FRAMEWORKS.get(name, (name, OpenInferenceReading))
+    return _FRAMEWORKS.get(name, (name, OpenInferenceSpan))

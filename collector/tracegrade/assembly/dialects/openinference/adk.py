@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from tracegrade.assembly.dialects import adk
 from tracegrade.assembly.dialects.messages import read_transcript
-from tracegrade.assembly.dialects.openinference.reading import OpenInferenceReading
-from tracegrade.assembly.dialects.openinference.values import fields_of, inner
-from tracegrade.assembly.dialects.reading import Transcript
+from tracegrade.assembly.dialects.model import Transcript
+from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
+from tracegrade.assembly.dialects.openinference.values import fields_of, unwrapped_value
 from tracegrade.assembly.dialects.values import label, parse, payload
 
 
-class ADKReading(OpenInferenceReading):
+class ADKSpan(OpenInferenceSpan):
+    """A span from OpenInference's Google ADK instrumentation."""
+
     __slots__ = ()
 
     def adapt(self) -> None:
@@ -30,7 +32,7 @@ class ADKReading(OpenInferenceReading):
             # Elsewhere this attribute is a schema.
             self.arguments = self.arguments or payload(get("tool.parameters"))
             if self.result and "response" in fields_of(self.result):
-                self.result = inner(self.result, self.result.value["response"])
+                self.result = unwrapped_value(self.result, self.result.value["response"])
             adk.classify_tool(self)
 
     def input(self) -> Transcript | None:
@@ -44,15 +46,15 @@ class ADKReading(OpenInferenceReading):
     def output(self) -> Transcript | None:
         # The flattened messages do not tell thoughts from the answer, and keep pieces of a stream.
         transcript = self._content("output.value", "content", "assistant")
-        if self.kind == "model" and (transcript is None or transcript.cut):
+        if self.kind == "model" and (transcript is None or transcript.truncated):
             transcript = super().output() or transcript
         if transcript:
             adk.mark_built_in_requests(transcript)
         return transcript
 
     def _content(self, attribute: str, key: str, role: str) -> Transcript | None:
-        value, cut = parse(self.span.attributes.get(attribute))
+        value, truncated = parse(self.span.attributes.get(attribute))
         transcript = read_transcript(value.get(key), role) if type(value) is dict else None
-        if transcript and cut and next(reversed(value)) == key:
-            transcript.mark_cut()
+        if transcript and truncated and next(reversed(value)) == key:
+            transcript.mark_truncated()
         return transcript

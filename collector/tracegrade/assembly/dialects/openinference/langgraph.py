@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
+from tracegrade.assembly.dialects.model import Transcript
 from tracegrade.assembly.dialects.openinference.messages import plain_message, raw_messages
-from tracegrade.assembly.dialects.openinference.reading import OpenInferenceReading
-from tracegrade.assembly.dialects.openinference.values import fields_of, inner
-from tracegrade.assembly.dialects.reading import Transcript
+from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
+from tracegrade.assembly.dialects.openinference.values import fields_of, unwrapped_value
 from tracegrade.assembly.dialects.values import label, parse
 
 _UNNAMED_GRAPH = "LangGraph"
 _CLASS_ROLES = {"HumanMessage": "user", "AIMessage": "assistant", "SystemMessage": "system", "ToolMessage": "tool"}
 
 
-class LangGraphReading(OpenInferenceReading):
+class LangGraphSpan(OpenInferenceSpan):
+    """A span from OpenInference's LangChain instrumentation."""
+
     __slots__ = ()
 
     def adapt(self) -> None:
@@ -27,7 +29,7 @@ class LangGraphReading(OpenInferenceReading):
             # The kind only says that the run has "agent" in its name. A graph is known by its nodes.
             self.kind, self.chain, self.agent = "other", True, None
         self.agent = label(metadata.get("lc_agent_name")) or self.agent
-        self.agents_step = self.chain and graph_node == self.span.name
+        self.is_agent_step = self.chain and graph_node == self.span.name
         if self.kind == "tool":
             self._read_tool_message(metadata)
 
@@ -49,7 +51,7 @@ class LangGraphReading(OpenInferenceReading):
         if self.result and message.get("role") == "tool" and "content" in message:
             self.call_id = label(message.get("tool_call_id")) or self.call_id
             self.failed = self.failed or message.get("status") == "error"
-            self.result = inner(self.result, message["content"])
+            self.result = unwrapped_value(self.result, message["content"])
 
     def input(self) -> Transcript | None:
         return super().input() if self.kind == "model" else self._state("input.value", "user")
@@ -58,7 +60,7 @@ class LangGraphReading(OpenInferenceReading):
         if self.kind == "model":
             return super().output()
         state = self._state("output.value", "assistant")
-        if state is None or state.cut:
+        if state is None or state.truncated:
             return None
         # The state holds the whole conversation, so an earlier turn's answer must not pass for this one's.
         last = state.messages[-1]
@@ -66,13 +68,13 @@ class LangGraphReading(OpenInferenceReading):
 
     def _state(self, attribute: str, role: str) -> Transcript | None:
         recorded = self.span.attributes.get(attribute)
-        state, cut = parse(recorded)
+        state, truncated = parse(recorded)
         messages = state.get("messages") if type(state) is dict else None
         if type(messages) is not list:
             return plain_message(recorded, role)
         transcript = raw_messages([_message(item) for item in messages], role)
-        if transcript and cut:
-            transcript.mark_cut()
+        if transcript and truncated:
+            transcript.mark_truncated()
         return transcript
 
 

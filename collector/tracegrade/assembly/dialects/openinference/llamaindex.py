@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from tracegrade.assembly.dialects.openinference.reading import OpenInferenceReading
-from tracegrade.assembly.dialects.openinference.values import fields_of, inner, keyword_arguments
-from tracegrade.assembly.dialects.reading import Transcript
-from tracegrade.assembly.dialects.values import Payload, label
+from tracegrade.assembly.dialects.model import Transcript
+from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
+from tracegrade.assembly.dialects.openinference.values import fields_of, keyword_arguments, unwrapped_value
+from tracegrade.assembly.dialects.values import ToolPayload, label
 
 _HANDOFF_TOOL = "handoff"
 # A ReAct agent shows the user only what follows its reasoning.
@@ -16,7 +16,9 @@ _AGENT_NAME = re.compile(r"current_agent_name='([^'\\]+)'")
 _INJECTED_CONTEXT = re.compile(r"<[\w.]+\.Context object at 0x")
 
 
-class LlamaIndexReading(OpenInferenceReading):
+class LlamaIndexSpan(OpenInferenceSpan):
+    """A span from OpenInference's LlamaIndex instrumentation."""
+
     __slots__ = ()
 
     def adapt(self) -> None:
@@ -26,7 +28,7 @@ class LlamaIndexReading(OpenInferenceReading):
         elif self.kind == "tool":
             self._unwrap_tool()
         elif method == "run_agent_step":
-            self.agents_step = True
+            self.is_agent_step = True
             event = self.span.attributes.get("input.value")
             names = _AGENT_NAME.findall(event) if type(event) is str else []
             self.agent = label(names[-1]) if names else None
@@ -36,11 +38,11 @@ class LlamaIndexReading(OpenInferenceReading):
         self.arguments = keyword_arguments(self.arguments)
         if self.arguments and (named := fields_of(self.arguments)):
             own = {k: v for k, v in named.items() if not (type(v) is str and _INJECTED_CONTEXT.match(v))}
-            self.arguments = Payload(own, self.arguments.cut)
+            self.arguments = ToolPayload(own, self.arguments.truncated)
         output = fields_of(self.result)
         if self.result and "raw_output" in output:
             self.failed = self.failed or output.get("is_error") is True
-            self.result = inner(self.result, output["raw_output"])
+            self.result = unwrapped_value(self.result, output["raw_output"])
 
     def output(self) -> Transcript | None:
         if self.kind != "model":

@@ -6,9 +6,9 @@ import re
 from typing import Any
 
 from tracegrade.assembly.dialects.messages import add_message
+from tracegrade.assembly.dialects.model import ChatMessage, Transcript
 from tracegrade.assembly.dialects.openinference.values import without_repr
-from tracegrade.assembly.dialects.reading import Message, Transcript
-from tracegrade.assembly.dialects.values import PLACEHOLDERS, listed, parse
+from tracegrade.assembly.dialects.values import PLACEHOLDERS, indexed_items, parse
 from tracegrade.ingest.otlp.spans import Span
 
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")
@@ -23,7 +23,7 @@ _TEXT_KEYS = {
 
 def flattened_messages(span: Span, prefix: str, role: str, roles: dict[str, str]) -> Transcript | None:
     """Read the messages under `prefix`. `roles` translates a framework's own names for them."""
-    items = listed(span.attributes, prefix)
+    items = indexed_items(span.attributes, prefix)
     if not items:
         return None
     transcript = Transcript([])
@@ -31,7 +31,7 @@ def flattened_messages(span: Span, prefix: str, role: str, roles: dict[str, str]
         # Some SDKs drop a full span's first attributes, and some its last.
         items = {index: fields for index, fields in items.items() if "message.role" in fields}
         transcript.continued = list(items) != list(range(len(items)))
-        transcript.cut = not transcript.continued
+        transcript.truncated = not transcript.continued
     for fields in items.values():
         named = str(fields.get("message.role", role))
         add_message(transcript, _message(fields, roles.get(named, named)), role)
@@ -43,7 +43,7 @@ def flattened_messages(span: Span, prefix: str, role: str, roles: dict[str, str]
 
 def _message(fields: dict[str, Any], role: str) -> dict[str, Any]:
     content, call_id = fields.get("message.content"), fields.get("message.tool_call_id")
-    parts = [_part(part) for part in listed(fields, "message.contents.").values()]
+    parts = [_part(part) for part in indexed_items(fields, "message.contents.").values()]
     texts = [part["text"] for part in parts if part["type"] == "text" and type(part["text"]) is str]
     if call_id is not None or role in ("tool", "function"):
         result = "\n".join(texts) if content is None and texts else content
@@ -52,7 +52,7 @@ def _message(fields: dict[str, Any], role: str) -> dict[str, Any]:
         parts.insert(0, {"type": "text", "text": content})
     calls = [
         (call.get("tool_call.id"), call.get("tool_call.function.name"), call.get("tool_call.function.arguments"))
-        for call in listed(fields, "message.tool_calls.").values()
+        for call in indexed_items(fields, "message.tool_calls.").values()
     ]
     if not calls and "message.function_call_name" in fields:
         calls = [(None, fields["message.function_call_name"], fields.get("message.function_call_arguments_json"))]
@@ -75,7 +75,7 @@ def _part(fields: dict[str, Any]) -> dict[str, Any]:
 
 def raw_messages(recorded: Any, role: str) -> Transcript | None:
     """Read the messages in a library's own request or response. None if it is in no known shape."""
-    value, cut = parse(recorded)
+    value, truncated = parse(recorded)
     if type(value) is list and len(value) == 1 and type(value[0]) is dict and "output" in value[0]:
         value = value[0]
     if type(value) is dict:
@@ -92,8 +92,8 @@ def raw_messages(recorded: Any, role: str) -> Transcript | None:
     for read in transcript.messages:
         for reply in read.replies:
             reply.result = without_repr(reply.result)
-    if cut:
-        transcript.mark_cut()
+    if truncated:
+        transcript.mark_truncated()
     return transcript
 
 
@@ -110,9 +110,9 @@ def _chat_message(item: Any) -> dict[str, Any] | None:
 
 def plain_message(recorded: Any, role: str) -> Transcript | None:
     """Read what an agent or a chain was given or returned, if that is text or holds text under a usual name."""
-    value, cut = parse(without_repr(recorded))
+    value, truncated = parse(without_repr(recorded))
     if type(value) is dict:
         value = next((value[key] for key in _TEXT_KEYS[role] if type(value.get(key)) is str), None)
     if type(value) is not str or not value or value in PLACEHOLDERS or _OBJECT_REPR.match(value):
         return None
-    return Transcript([Message(role, value)], cut)
+    return Transcript([ChatMessage(role, value)], truncated)

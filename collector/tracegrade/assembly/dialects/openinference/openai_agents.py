@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 
-from tracegrade.assembly.dialects.openinference.reading import OpenInferenceReading
-from tracegrade.assembly.dialects.reading import Request, Transcript
+from tracegrade.assembly.dialects.model import ToolRequest, Transcript
+from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
 
 _HANDOFF_SPAN = "handoff to "
 _HANDOFF_RESULT = re.compile(r'\{"assistant": "[^"]*"\}')
 
 
-class OpenAIAgentsReading(OpenInferenceReading):
+class OpenAIAgentsSpan(OpenInferenceSpan):
+    """A span from OpenInference's OpenAI Agents instrumentation."""
+
     __slots__ = ()
 
     def adapt(self) -> None:
@@ -37,10 +39,10 @@ class OpenAIAgentsReading(OpenInferenceReading):
         self._requests(transcript)
         return transcript
 
-    def _requests(self, transcript: Transcript | None) -> list[Request]:
+    def _requests(self, transcript: Transcript | None) -> list[ToolRequest]:
         """Return the requests, after giving back the empty arguments that the instrumentation leaves out."""
         requests = [request for message in transcript.messages for request in message.requests] if transcript else []
         for request in requests:
-            if request.arguments is None and not (request.cut or self.span.dropped_attributes):
+            if request.arguments is None and not (request.truncated or self.span.dropped_attributes):
                 request.arguments = "{}"
         return requests

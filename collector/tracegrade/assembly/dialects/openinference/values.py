@@ -7,7 +7,7 @@ import json
 import re
 from typing import Any
 
-from tracegrade.assembly.dialects.values import Payload, payload
+from tracegrade.assembly.dialects.values import ToolPayload, payload
 
 _MAX_REPR = 200_000
 _STRING = r"""'(?:[^'\\\n]|\\[\\'nrtxuU])*+'|"(?:[^"\\\n]|\\[\\"nrtxuU])*+\""""
@@ -27,30 +27,30 @@ def without_repr(recorded: Any) -> Any:
         return recorded
 
 
-def recorded_value(recorded: Any) -> Payload | None:
+def recorded_value(recorded: Any) -> ToolPayload | None:
     return payload(without_repr(recorded))
 
 
-def fields_of(found: Payload | None) -> dict[str, Any]:
+def fields_of(found: ToolPayload | None) -> dict[str, Any]:
     return found.value if found and type(found.value) is dict else {}
 
 
-def inner(wrapper: Payload, value: Any) -> Payload | None:
-    """Return a value taken out of a wrapper, cut if the wrapper was."""
+def unwrapped_value(wrapper: ToolPayload, value: Any) -> ToolPayload | None:
+    """Return a value taken out of a wrapper, truncated if the wrapper was."""
     if value is None:
-        return None if wrapper.cut else Payload(None)
+        return None if wrapper.truncated else ToolPayload(None)
     found = recorded_value(value)
-    return found and Payload(found.value, found.cut or wrapper.cut)
+    return found and ToolPayload(found.value, found.truncated or wrapper.truncated)
 
 
-def keyword_arguments(found: Payload | None) -> Payload | None:
+def keyword_arguments(found: ToolPayload | None) -> ToolPayload | None:
     """Unwrap a Python call that was recorded as its `args` and `kwargs`."""
     call = fields_of(found)
     if found is None or not call.keys() & {"args", "kwargs"}:
         return found
     positional, named = call.get("args"), call.get("kwargs")
     if not positional or type(positional) is not list:
-        return Payload(named or {}, found.cut)
+        return ToolPayload(named or {}, found.truncated)
     if named:
-        return Payload({"args": positional, "kwargs": named}, found.cut)
-    return Payload(positional[0] if len(positional) == 1 else positional, found.cut)
+        return ToolPayload({"args": positional, "kwargs": named}, found.truncated)
+    return ToolPayload(positional[0] if len(positional) == 1 else positional, found.truncated)

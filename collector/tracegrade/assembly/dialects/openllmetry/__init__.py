@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tracegrade.assembly.dialects import genai
+from tracegrade.assembly.dialects.model import ChatMessage, ParsedSpan, SpanKind, Toolset, Transcript
 from tracegrade.assembly.dialects.openllmetry import flattened, langchain
-from tracegrade.assembly.dialects.reading import Kind, Message, Reading, Toolset, Transcript
-from tracegrade.assembly.dialects.values import Payload, label, parse, payload, session_under, token_count
+from tracegrade.assembly.dialects.values import ToolPayload, label, parse, payload, session_under, token_count
 from tracegrade.ingest.otlp.spans import Event, Span
 
 _LANGCHAIN_SCOPE = "opentelemetry.instrumentation.langchain"
@@ -17,7 +17,7 @@ _FLATTENED_KEYS = frozenset(
     f"gen_ai.{side}.0.{field}" for side in ("prompt", "completion") for field in ("role", "content")
 )
 _KEYS = _FLATTENED_KEYS | {"traceloop.span.kind", "traceloop.workflow.name", "llm.request.type"}
-_ENTITIES: dict[str | None, Kind] = {"workflow": "agent", "agent": "agent", "tool": "tool"}
+_ENTITIES: dict[str | None, SpanKind] = {"workflow": "agent", "agent": "agent", "tool": "tool"}
 # Any runnable that is called on its own is a "workflow", these included.
 _CHAIN_LINKS = ("PromptTemplate", "OutputParser")
 # LangGraph pauses and hands over by raising these.
@@ -26,20 +26,20 @@ _UNNAMED_GRAPH = "LangGraph"
 _UNKNOWN_MODEL = "unknown"
 
 
-def read(span: Span, logs: Sequence[Event]) -> Reading | None:
+def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
     if span.scope != _LANGCHAIN_SCOPE and _KEYS.isdisjoint(span.attributes):
         return None
     kind = _kind(span)
-    return None if kind is None else _OpenLLMetryReading(span, kind, logs)
+    return None if kind is None else _OpenLLMetrySpan(span, kind, logs)
 
 
-def _kind(span: Span) -> Kind | None:
+def _kind(span: Span) -> SpanKind | None:
     attributes = span.attributes
     get = attributes.get
     name, entity = label(get("traceloop.entity.name")), label(get("traceloop.span.kind"))
     if name and entity == "workflow" and name.endswith(_CHAIN_LINKS):
         return "other"
-    # A sub-agent's work hangs from a task of its name, beside an empty `invoke_agent` span.
+    # A sub-agent's work is under a task of its name, beside an empty `invoke_agent` span.
     if name and entity == "task" and name in (get(_PROPERTIES + "lc_agent_name"), _UNNAMED_GRAPH):
         return "agent"
     if "gen_ai.operation.name" in attributes:
@@ -55,10 +55,10 @@ def _kind(span: Span) -> Kind | None:
     return genai.kind_of(span)
 
 
-class _OpenLLMetryReading(genai.GenAIReading):
+class _OpenLLMetrySpan(genai.GenAISpan):
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: Kind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get
         if kind != "other":
@@ -107,11 +107,11 @@ class _OpenLLMetryReading(genai.GenAIReading):
 
     def documents(self) -> Transcript | None:
         get = self.span.attributes.get
-        output, cut = parse(get("traceloop.entity.output") or get("gen_ai.task.output"))
+        output, truncated = parse(get("traceloop.entity.output") or get("gen_ai.task.output"))
         found = output.get("documents") if type(output) is dict else None
         if type(found) is not list:
             return super().documents()
-        return Transcript([Message("context", genai.document_text(document)) for document in found], cut)
+        return Transcript([ChatMessage("context", genai.document_text(document)) for document in found], truncated)
 
 
 def _is_control_flow(span: Span) -> bool:
@@ -119,12 +119,12 @@ def _is_control_flow(span: Span) -> bool:
     return any(type(name) is str and name.endswith(_CONTROL_FLOW) for name in raised)
 
 
-def _without_decorator_wrapper(arguments: Payload | None) -> Payload | None:
-    """The `@tool` decorator records `args` and `kwargs`. The former lack their names, so they count as cut."""
+def _without_decorator_wrapper(arguments: ToolPayload | None) -> ToolPayload | None:
+    """Unwrap the `@tool` decorator's `args` and `kwargs`. The former lack names, so they count as truncated."""
     wrapper = arguments and arguments.value
     if arguments is None or type(wrapper) is not dict or wrapper.keys() != {"args", "kwargs"}:
         return arguments
     if wrapper["args"]:
-        return Payload(wrapper, cut=True)
+        return ToolPayload(wrapper, truncated=True)
     named = payload(wrapper["kwargs"])
-    return named and Payload(named.value, arguments.cut)
+    return named and ToolPayload(named.value, arguments.truncated)

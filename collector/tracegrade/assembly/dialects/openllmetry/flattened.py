@@ -6,46 +6,46 @@ from typing import Any
 
 from tracegrade.assembly.dialects.declarations import read_toolset
 from tracegrade.assembly.dialects.messages import add_flat_message
-from tracegrade.assembly.dialects.reading import Toolset, Transcript
-from tracegrade.assembly.dialects.values import listed
+from tracegrade.assembly.dialects.model import Toolset, Transcript
+from tracegrade.assembly.dialects.values import indexed_items
 from tracegrade.ingest.otlp.spans import Span
 
 
 def prompt(span: Span) -> Transcript | None:
-    items = listed(span.attributes, "gen_ai.prompt.") or listed(span.attributes, "llm.prompts.")
+    items = indexed_items(span.attributes, "gen_ai.prompt.") or indexed_items(span.attributes, "llm.prompts.")
     if not items:
         return None
     # A full span loses its oldest attributes in Python and its newest in other SDKs.
     lost_start = 0 not in items
     if lost_start and len(items) > 1:
         del items[min(items)]  # it may have lost its role or its calls
-    transcript = Transcript([], cut=span.dropped_attributes > 0 and not lost_start, continued=lost_start)
+    transcript = Transcript([], truncated=span.dropped_attributes > 0 and not lost_start, continued=lost_start)
     for fields in items.values():
         add_flat_message(transcript, _message(fields), "user")
     return transcript
 
 
 def completion(span: Span) -> Transcript | None:
-    items = listed(span.attributes, "gen_ai.completion.") or listed(span.attributes, "llm.completions.")
+    items = indexed_items(span.attributes, "gen_ai.completion.") or indexed_items(span.attributes, "llm.completions.")
     choice = next((fields for fields in items.values() if fields.get("role") != "thinking"), None)
     if choice is None:
         return None
     # The completion is set last, so a full span that kept its start has lost some of it.
-    transcript = Transcript([], cut=span.dropped_attributes > 0 and "gen_ai.prompt.0.role" in span.attributes)
+    transcript = Transcript([], truncated=span.dropped_attributes > 0 and "gen_ai.prompt.0.role" in span.attributes)
     add_flat_message(transcript, {**_message(choice), "role": "assistant"}, "assistant")
     return transcript
 
 
 def functions(span: Span) -> Toolset | None:
-    items = listed(span.attributes, "llm.request.functions.")
+    items = indexed_items(span.attributes, "llm.request.functions.")
     found = read_toolset([{"parameters": fields.get("arguments"), **fields} for fields in items.values()])
-    return Toolset(found.tools, found.cut or span.dropped_attributes > 0) if items and found else None
+    return Toolset(found.tools, found.truncated or span.dropped_attributes > 0) if items and found else None
 
 
 def _message(fields: dict[str, Any]) -> dict[str, Any]:
     calls = [
         {key.removeprefix("function."): value for key, value in call.items()}
-        for call in listed(fields, "tool_calls.").values()
+        for call in indexed_items(fields, "tool_calls.").values()
     ]
     if "function_call.name" in fields:
         calls.append({"name": fields["function_call.name"], "arguments": fields.get("function_call.arguments")})

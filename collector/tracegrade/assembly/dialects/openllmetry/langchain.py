@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import Struct
 
 from tracegrade.assembly.dialects.messages import add_message, result_in_blocks
-from tracegrade.assembly.dialects.reading import Message, Transcript
-from tracegrade.assembly.dialects.values import Payload, label, parse, payload
+from tracegrade.assembly.dialects.model import ChatMessage, Transcript
+from tracegrade.assembly.dialects.values import ToolPayload, label, parse, payload
 
 # The keys of LangChain's ready-made chains and agents.
 _QUESTION_KEYS = ("input", "question", "query")
@@ -16,17 +16,19 @@ _ANSWER_KEYS = ("output", "answer", "result")
 
 
 class ToolOutcome(Struct):
-    result: Payload | None
+    """What LangChain's wrapper around a tool's output says of the call."""
+
+    result: ToolPayload | None
     call_id: str | None = None
     failed: bool = False
     handoff: bool = False
 
 
-def tool_outcome(recorded: Payload | None) -> ToolOutcome:
+def tool_outcome(recorded: ToolPayload | None) -> ToolOutcome:
     wrapper = recorded and recorded.value
     if recorded is None or type(wrapper) is not dict or "output" not in wrapper:
         return ToolOutcome(recorded)
-    if wrapper.keys() != {"output", "kwargs"} and not (recorded.cut and len(wrapper) == 1):
+    if wrapper.keys() != {"output", "kwargs"} and not (recorded.truncated and len(wrapper) == 1):
         return ToolOutcome(recorded)
     output, outcome = wrapper["output"], ToolOutcome(None)
     if type(output) is dict and {"goto", "update"} <= output.keys():
@@ -36,30 +38,30 @@ def tool_outcome(recorded: Payload | None) -> ToolOutcome:
         if not replies:
             return outcome
         output = replies[-1]
-    cut = recorded.cut and "kwargs" not in wrapper
+    truncated = recorded.truncated and "kwargs" not in wrapper
     fields = _fields(output)
     if "content" in fields and (fields is not output or "tool_call_id" in fields):
         outcome.call_id, outcome.failed = label(fields.get("tool_call_id")), fields.get("status") == "error"
         output = result_in_blocks(fields["content"])
-    found = Payload(None) if output is None else payload(output)
-    outcome.result = found and Payload(found.value, found.cut or cut)
+    found = ToolPayload(None) if output is None else payload(output)
+    outcome.result = found and ToolPayload(found.value, found.truncated or truncated)
     return outcome
 
 
 def run_input(recorded: Any) -> Transcript | None:
-    wrapper, cut = parse(recorded)
+    wrapper, truncated = parse(recorded)
     inputs = wrapper.get("inputs") if type(wrapper) is dict else None
     transcript = Transcript([])
     for item in _messages(inputs) or _texts(inputs, _QUESTION_KEYS):
         add_message(transcript, _chat_message(item), "user")
-    if cut and transcript.messages and len(wrapper) == 1:
-        transcript.mark_cut()
+    if truncated and transcript.messages and len(wrapper) == 1:
+        transcript.mark_truncated()
     return transcript if transcript.messages else None
 
 
 def run_answer(recorded: Any) -> Transcript | None:
-    wrapper, cut = parse(recorded)
-    if cut or type(wrapper) is not dict:
+    wrapper, truncated = parse(recorded)
+    if truncated or type(wrapper) is not dict:
         return None  # the state holds the whole conversation, so what is left ends in some earlier message
     outputs = wrapper.get("outputs")
     transcript = Transcript([])
@@ -68,7 +70,7 @@ def run_answer(recorded: Any) -> Transcript | None:
     return transcript if any(map(_is_answer, transcript.messages)) else None
 
 
-def _is_answer(message: Message) -> bool:
+def _is_answer(message: ChatMessage) -> bool:
     return message.role == "assistant" and bool(message.text) and not message.requests
 
 

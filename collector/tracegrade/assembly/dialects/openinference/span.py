@@ -5,21 +5,21 @@ from __future__ import annotations
 from typing import Any, ClassVar
 
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
-from tracegrade.assembly.dialects.openinference.messages import flattened_messages, plain_message, raw_messages
-from tracegrade.assembly.dialects.openinference.values import fields_of, recorded_value
-from tracegrade.assembly.dialects.reading import (
+from tracegrade.assembly.dialects.model import (
+    ChatMessage,
     Instructions,
-    Kind,
-    Message,
-    Reading,
+    ParsedSpan,
+    SpanKind,
     Toolset,
     Transcript,
     UnreadableSpanError,
 )
-from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, label, listed, parse, token_count
+from tracegrade.assembly.dialects.openinference.messages import flattened_messages, plain_message, raw_messages
+from tracegrade.assembly.dialects.openinference.values import fields_of, recorded_value
+from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, indexed_items, label, parse, token_count
 from tracegrade.ingest.otlp.spans import Span
 
-_KINDS: dict[str, Kind] = {
+_KINDS: dict[str, SpanKind] = {
     "AGENT": "agent",
     "LLM": "model",
     "TOOL": "tool",
@@ -29,7 +29,9 @@ _KINDS: dict[str, Kind] = {
 _CONTINUATION_KEYS = ("previous_response_id", "conversation", "previous_interaction_id")
 
 
-class OpenInferenceReading(Reading):
+class OpenInferenceSpan(ParsedSpan):
+    """An OpenInference span. A subclass for each framework corrects its quirks."""
+
     __slots__ = ("_parameters",)
 
     roles: ClassVar[dict[str, str]] = {}
@@ -77,7 +79,7 @@ class OpenInferenceReading(Reading):
         found = flattened_messages(self.span, "llm.input_messages.", "user", self.roles)
         if found is None or self.span.dropped_attributes:
             raw = raw_messages(get("input.value"), "user")
-            found = raw if raw and not (found and raw.cut) else found
+            found = raw if raw and not (found and raw.truncated) else found
         found = found or plain_message(self._prompt(), "user")
         if found and any(map(self._invocation_parameters().get, _CONTINUATION_KEYS)):
             found.continued = True
@@ -93,7 +95,7 @@ class OpenInferenceReading(Reading):
             del found.messages[1:]
         if found is None or self.span.dropped_attributes:
             raw = raw_messages(recorded, "assistant")
-            found = raw if raw and not (found and raw.cut) else found
+            found = raw if raw and not (found and raw.truncated) else found
         return found or plain_message(get("llm.choices.0.completion.text", recorded), "assistant")
 
     def instructions(self) -> Instructions | None:
@@ -103,11 +105,11 @@ class OpenInferenceReading(Reading):
         return read_instructions(parameters.get("system") or parameters.get("instructions"))
 
     def toolset(self) -> Toolset | None:
-        tools = listed(self.span.attributes, "llm.tools.")
+        tools = indexed_items(self.span.attributes, "llm.tools.")
         schemas = [schema for tool in tools.values() if type(schema := tool.get("tool.json_schema")) is str]
         if not schemas or self.span.dropped_attributes:
             whole = read_toolset(self._invocation_parameters().get("tools"))
-            return whole or (Toolset((), cut=True) if schemas else None)
+            return whole or (Toolset((), truncated=True) if schemas else None)
         if not PLACEHOLDERS.isdisjoint(schemas):
             return None
         # As one text the list is read once for all the calls that repeat it.
@@ -116,17 +118,19 @@ class OpenInferenceReading(Reading):
 
     def documents(self) -> Transcript | None:
         attributes = self.span.attributes
-        items = listed(attributes, "retrieval.documents.") or listed(attributes, "reranker.output_documents.")
+        items = indexed_items(attributes, "retrieval.documents.") or indexed_items(
+            attributes, "reranker.output_documents."
+        )
         if not items:
             returned = recorded_value(attributes.get("output.value"))
             if returned is None:
                 return None
             empty = not returned.value or (fields_of(returned) and not any(fields_of(returned).values()))
-            return Transcript([] if empty else [Message("context", as_text(returned.value))], returned.cut)
+            return Transcript([] if empty else [ChatMessage("context", as_text(returned.value))], returned.truncated)
         contents = [item.get("document.content") for item in items.values()]
         texts = [text for text in contents if type(text) is str and text not in PLACEHOLDERS]
-        cut = len(texts) < len(contents) or self.span.dropped_attributes > 0
-        return Transcript([Message("context", text) for text in texts], cut)
+        truncated = len(texts) < len(contents) or self.span.dropped_attributes > 0
+        return Transcript([ChatMessage("context", text) for text in texts], truncated)
 
     def _prompt(self) -> Any:
         """Return the input of a call that has no messages, under whichever name it was recorded."""
@@ -138,6 +142,6 @@ class OpenInferenceReading(Reading):
 
     def _invocation_parameters(self) -> dict[str, Any]:
         if self._parameters is None:
-            value, cut = parse(self.span.attributes.get("llm.invocation_parameters"))
-            self._parameters = value if type(value) is dict and not cut else {}
+            value, truncated = parse(self.span.attributes.get("llm.invocation_parameters"))
+            self._parameters = value if type(value) is dict and not truncated else {}
         return self._parameters

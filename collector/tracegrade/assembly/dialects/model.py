@@ -1,4 +1,4 @@
-"""What a span means, in terms that no convention owns."""
+"""The types into which every dialect parses a span."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from tracegrade.assembly.dialects.values import Payload, as_text, label
+from tracegrade.assembly.dialects.values import ToolPayload, as_text, label
 from tracegrade.ingest.otlp.spans import Span
 from tracegrade_evals.invocation import Attachment, ToolDefinition
 
@@ -16,35 +16,35 @@ class UnreadableSpanError(ValueError):
     """The span belongs to a convention but lacks what that convention requires."""
 
 
-Kind = Literal["agent", "model", "tool", "retrieval", "other"]
+SpanKind = Literal["agent", "model", "tool", "retrieval", "other"]
 
 
-class Request(Struct):
+class ToolRequest(Struct):
     """A model's request for a tool call. `arguments` is as recorded: a value, JSON text, or None."""
 
     name: str
     id: str | None
     arguments: Any
     handoff: bool = False
-    cut: bool = False
+    truncated: bool = False
 
 
-class Reply(Struct):
+class ToolReply(Struct):
     """A tool's result as a model was shown it. `result` is as recorded: a value, JSON text, or None."""
 
     name: str | None
     id: str | None
     result: Any
-    cut: bool = False
+    truncated: bool = False
 
 
-class Message(Struct):
-    """`role` is system, user, assistant, tool, or context for what a framework relays or sums up."""
+class ChatMessage(Struct):
+    """A chat message. `role` is system, user, assistant, tool, or context for what a framework relays or sums up."""
 
     role: str
     text: str | None = None
-    requests: tuple[Request, ...] = ()
-    replies: tuple[Reply, ...] = ()
+    requests: tuple[ToolRequest, ...] = ()
+    replies: tuple[ToolReply, ...] = ()
     attachments: tuple[Attachment, ...] = ()
     withheld: bool = False
     """It had text that was not recorded."""
@@ -52,25 +52,27 @@ class Message(Struct):
 
 
 class Transcript(Struct):
-    messages: list[Message]
-    cut: bool = False
-    """Some of it was lost on the way to us."""
+    """The messages that a model or an agent was given, or produced."""
+
+    messages: list[ChatMessage]
+    truncated: bool = False
+    """Part of it is missing from the trace."""
     continued: bool = False
     """The model also knew turns that are not in it: they were compacted, or kept by the provider."""
 
-    def mark_cut(self) -> None:
-        """Note that the text it was read from broke off in its last part."""
-        self.cut = True
+    def mark_truncated(self) -> None:
+        """Record that the source text was truncated, and with it the last request or reply."""
+        self.truncated = True
         for last in self.messages[-1:]:
             if last.replies:
-                last.replies[-1].cut = True
+                last.replies[-1].truncated = True
             if last.requests:
-                last.requests[-1].cut = True
-                if last.requests[-1].arguments is None:  # the cut may have fallen inside the name
+                last.requests[-1].truncated = True
+                if last.requests[-1].arguments is None:  # the name may be incomplete too
                     last.requests = last.requests[:-1]
 
-    def answer_through(self, is_answer_tool: Callable[[str], bool]) -> None:
-        """Read calls to a framework's tool for structured answers as the answers that they are."""
+    def convert_answer_calls(self, is_answer_tool: Callable[[str], bool]) -> None:
+        """Turn calls to a framework's tool for structured answers into the message's text."""
         for message in self.messages:
             answers = [request.arguments for request in message.requests if is_answer_tool(request.name)]
             if answers:
@@ -80,21 +82,24 @@ class Transcript(Struct):
 
 
 class Instructions(Struct, frozen=True):
+    """An agent's system instructions."""
+
     text: str | None
-    cut: bool = False
+    truncated: bool = False
 
 
 class Toolset(Struct, frozen=True):
+    """The tools that a model was offered."""
+
     tools: tuple[ToolDefinition, ...]
-    cut: bool = False
+    truncated: bool = False
 
 
-class Reading:
-    """One span's facts. Cheap ones are fields; those that need parsing are methods, called only when needed."""
+class ParsedSpan:
+    """A span in terms common to all dialects. Cheap facts are fields; costly ones are methods, called on demand."""
 
     __slots__ = (
         "agent",
-        "agents_step",
         "arguments",
         "call_id",
         "chain",
@@ -104,6 +109,7 @@ class Reading:
         "framework",
         "handoff",
         "input_tokens",
+        "is_agent_step",
         "kind",
         "model",
         "output_tokens",
@@ -113,7 +119,7 @@ class Reading:
         "tool",
     )
 
-    def __init__(self, span: Span, kind: Kind) -> None:
+    def __init__(self, span: Span, kind: SpanKind) -> None:
         self.span = span
         self.kind = kind
         self.framework: str | None = None
@@ -126,14 +132,14 @@ class Reading:
         self.finish_reason: str | None = None
         self.tool = ""
         self.call_id: str | None = None
-        self.arguments: Payload | None = None
-        self.result: Payload | None = None
+        self.arguments: ToolPayload | None = None
+        self.result: ToolPayload | None = None
         # An agent used as a tool answers its caller; one that is handed the turn answers the user.
         self.delegation = False
         self.handoff = False
         # A chain is no agent, but may hold a turn's question and answer. It becomes one if an agent's step is in it.
         self.chain = False
-        self.agents_step = False
+        self.is_agent_step = False
 
     def become_agent(self) -> None:
         self.kind = "agent"

@@ -1,4 +1,4 @@
-"""Tells whether plain text was cut by an attribute length limit, which leaves no mark."""
+"""Tells whether plain text was truncated by an attribute length limit, which leaves no mark."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ from typing import Any
 
 from tracegrade.assembly.nodes import Node
 
-_SHORTEST_LIMIT = 64
+_MIN_LIMIT = 64
 _USUAL_LIMITS = frozenset(
     {2**power - less for power in range(8, 21) for less in (0, 1)} | {250, 500, *range(1000, 100_001, 1000)}
 )
 
 
 class LengthLimit:
-    """A limit shows as the longest value's length, when that is a round number or different values share it."""
+    """The length limit inferred for some spans: their longest value's, if it is round or several values share it."""
 
     __slots__ = ("_limit", "_longest_seen", "_nodes")
 
@@ -23,7 +23,8 @@ class LengthLimit:
         self._longest_seen = 0
 
     def reached_by(self, value: Any) -> bool:
-        if type(value) is not str or len(value) < _SHORTEST_LIMIT:
+        """Say whether the value is a text exactly as long as the limit."""
+        if type(value) is not str or len(value) < _MIN_LIMIT:
             return False
         if self._limit is None:
             if len(value) < self._longest_seen or self._has_longer(len(value)):
@@ -32,7 +33,7 @@ class LengthLimit:
         return len(value) == self._limit
 
     def _has_longer(self, length: int) -> bool:
-        """The last model call's input usually settles it at once."""
+        """Look for a longer value, from the end, since the last model call's input is usually the longest."""
         for node in reversed(self._nodes):
             for text in node.span.attributes.values():
                 if type(text) is str and len(text) > length:
