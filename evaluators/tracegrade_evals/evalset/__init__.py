@@ -4,11 +4,9 @@ from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.evalset.cases import ADK_METRICS, DEFAULT_THRESHOLDS, Case, Criterion
 from tracegrade_evals.evalset.criteria import read_checks
 from tracegrade_evals.evalset.document import EvalsetError, read_json
-from tracegrade_evals.evalset.forms import read_cases
-from tracegrade_evals.evalset.loading import CRITERIA_FILE, load_cases
-from tracegrade_evals.evalset.masking import Pseudonymiser
-from tracegrade_evals.evalset.matching import CaseIndex, Match
-from tracegrade_evals.evalset.prompts import normalised
+from tracegrade_evals.evalset.loading import CRITERIA_FILE, load_cases, read_cases
+from tracegrade_evals.evalset.matching import CaseIndex, Match, normalised
+from tracegrade_evals.evalset.pseudonyms import Pseudonymiser
 
 __all__ = [
     "ADK_METRICS",

@@ -33,7 +33,7 @@ ADK_METRICS = frozenset(
 )
 DEFAULT_THRESHOLDS = {"tool_trajectory_avg_score": 1.0, "response_match_score": 0.8}
 """The criteria of a suite that states none, as in ADK."""
-# Their options say how to compare, not what to expect, so they hold for any turn.
+# Checks whose options say how to compare, not what to expect, and which therefore apply to every turn.
 _COMPARISONS = ADK_METRICS | {"trajectory_overlap"}
 _HOW_TO_COMPARE = frozenset({"threshold", "case_sensitive", "mode", "unit", "max_ratio", "must_succeed"})
 

@@ -18,7 +18,7 @@ from tracegrade_evals.evalset.document import EvalsetError, read_json, validated
 from tracegrade_evals.evalset.schema import EvalConfig, is_note
 
 _EVALUATOR_NAME = re.compile(r"[\w-]+")
-# Below any other option, keys may be the user's own names for tools and arguments.
+# Options whose nested keys are converted to snake case. Under others, keys may name the user's tools and arguments.
 _ADK_STRUCTURES = frozenset({"judge_model_options", "rubrics", "rubric_content", "args_matcher", "default_matcher"})
 
 
@@ -26,8 +26,8 @@ def load_criteria(path: Path) -> tuple[Criterion, ...]:
     """Read an ADK eval config, with or without the `criteria` wrapper."""
     document, prefix = read_json(path), "criteria."
     if isinstance(document, dict) and "criteria" not in map(snake_case, document):
-        if slips := difflib.get_close_matches("criteria", document, 1, 0.85):
-            raise EvalsetError(f"{path}: unknown key {slips[0]!r}; did you mean 'criteria'?")
+        if typos := difflib.get_close_matches("criteria", document, 1, 0.85):
+            raise EvalsetError(f"{path}: unknown key {typos[0]!r}; did you mean 'criteria'?")
         settings = {*EvalConfig.model_fields, *EvalConfig.unused}
         flat = {key: document.pop(key) for key in list(document) if snake_case(key) not in settings}
         document["criteria"], prefix = flat, ""
@@ -43,16 +43,17 @@ def load_criteria(path: Path) -> tuple[Criterion, ...]:
             criteria.append(Criterion(name, function, options, origin, adk_function=True))
         else:
             criteria.append(_criterion(name, options, origin))
-    return _each_once(criteria)
+    return _unique(criteria)
 
 
 def read_checks(checks: Mapping[str, Any], origin: str) -> tuple[Criterion, ...]:
-    return _each_once(
+    """Read a case's own checks. `origin` is the file and field, for error messages."""
+    return _unique(
         _check(name, given, f"{origin}.{name}") for name, given in checks.items() if not is_note(name, given)
     )
 
 
-def _each_once(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:
+def _unique(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:
     by_name: dict[str, Criterion] = {}
     for criterion in criteria:
         if by_name.setdefault(criterion.name, criterion) is not criterion:
@@ -69,16 +70,16 @@ def _check(name: str, given: object, origin: str) -> Criterion:
 
 
 def _criterion(name: str, options: dict[str, Any], origin: str) -> Criterion:
-    name = _usual_spelling(name)
+    name = _canonical_name(name)
     kind = options.pop("type", name)
     # Evalsets are passed around as data, so reading one must never import code.
     if not (isinstance(kind, str) and _EVALUATOR_NAME.fullmatch(kind)):
         raise EvalsetError(f"{origin}: {kind!r} is not an evaluator's name; a file or module cannot be named here")
-    return Criterion(name, _usual_spelling(kind), options, origin)
+    return Criterion(name, _canonical_name(kind), options, origin)
 
 
-def _usual_spelling(name: str) -> str:
-    """Users' own names stay as they are, as they must equal those in the config."""
+def _canonical_name(name: str) -> str:
+    """Put a built-in name in snake case. Users' own names stay, as they must equal those in the config."""
     snake = snake_case(name)
     return snake if snake in ADK_METRICS or snake in BUILT_IN else name
 

@@ -13,8 +13,8 @@ from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.validation import field_errors
 
 _T = TypeVar("_T")
-_MOST_FAULTS = 3
-_PLAIN_WORDS = {
+_MAX_ERRORS = 3
+_MESSAGES = {
     "missing": "is missing",
     "model_type": "should be an object",
     "dict_type": "should be an object",
@@ -31,7 +31,7 @@ class EvalsetError(ValueError):
 
 def read_json(path: Path) -> Any:
     try:
-        value = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        value = json.loads(path.read_bytes(), object_pairs_hook=_without_duplicates)
         # Replace lone surrogates, which truncating an emoji leaves behind: they cannot be stored or printed.
         encoded = json.dumps(value, ensure_ascii=False).encode("utf-16", "surrogatepass")
         value = json.loads(encoded.decode("utf-16", "replace"))
@@ -55,12 +55,12 @@ def validated(shape: type[_T], value: object, path: Path) -> _T:
     try:
         return TypeAdapter(shape).validate_python(value)
     except ValidationError as error:
-        faults = [
+        errors = [
             f"{field_name(value, steps)}: {message.removeprefix('Input ')}"
-            for steps, message in field_errors(error, _PLAIN_WORDS)
+            for steps, message in field_errors(error, _MESSAGES)
         ]
-        more = f"; and {len(faults) - _MOST_FAULTS} more" if len(faults) > _MOST_FAULTS else ""
-        raise EvalsetError(f"{path}: {'; '.join(faults[:_MOST_FAULTS])}{more}") from None
+        more = f"; and {len(errors) - _MAX_ERRORS} more" if len(errors) > _MAX_ERRORS else ""
+        raise EvalsetError(f"{path}: {'; '.join(errors[:_MAX_ERRORS])}{more}") from None
 
 
 def field_name(document: Any, steps: Iterable[str | int]) -> str:
@@ -91,7 +91,7 @@ def _cause(error: json.JSONDecodeError) -> str:
     return error.msg
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:

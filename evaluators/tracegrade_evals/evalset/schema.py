@@ -19,13 +19,15 @@ def is_note(key: str, value: object) -> bool:
     return isinstance(value, str) and (key.startswith(("_comment", "_note", "//", "$")) or key in _NOTES)
 
 
-class Shape(BaseModel):
+class FileModel(BaseModel):
+    """The base of the objects in an evalset file. It normalises keys and rejects misspelt ones."""
+
     model_config = ConfigDict(defer_build=True, coerce_numbers_to_str=True)
 
     unused: ClassVar[tuple[str, ...]] = ()
     """Keys of the format that play no part in scoring."""
     open_ended: ClassVar[bool] = False
-    """Whether other keys may stand here, unless they look like a slip for one that is read."""
+    """Whether other keys may stand here, unless they look like a typo for one that is read."""
     other_names: ClassVar[dict[str, str]] = {}
     """The names that TypeScript ports give to keys."""
     misplaced: ClassVar[dict[str, str]] = {}
@@ -57,21 +59,27 @@ class Shape(BaseModel):
         return known
 
 
-class FunctionCall(Shape):
+class FunctionCall(FileModel):
+    """A tool call."""
+
     unused = ("partial_args", "will_continue")
     name: str = Field(min_length=1)
     args: dict[str, Any] = {}
     id: str | None = None
 
 
-class FunctionResponse(Shape):
+class FunctionResponse(FileModel):
+    """A tool's result."""
+
     unused = ("parts", "scheduling", "will_continue")
     name: str | None = None
     response: Any = None
     id: str | None = None
 
 
-class Part(Shape):
+class Part(FileModel):
+    """One part of a message: text, a tool call or a tool's result."""
+
     open_ended = True
     text: str | None = None
     thought: bool = False
@@ -79,17 +87,23 @@ class Part(Shape):
     function_response: FunctionResponse | None = None
 
 
-class Content(Shape):
+class Content(FileModel):
+    """A message."""
+
     unused = ("role",)
     parts: list[Part] = []
 
 
-class Event(Shape):
+class Event(FileModel):
+    """A message within a turn, before its final response."""
+
     open_ended = True
     content: Content = Field(default_factory=Content)
 
 
-class IntermediateData(Shape):
+class IntermediateData(FileModel):
+    """A turn's tool calls and results, as two lists or as events."""
+
     unused = ("intermediate_responses",)
     tool_uses: list[FunctionCall] = []
     tool_responses: list[FunctionResponse] = []
@@ -102,18 +116,24 @@ class IntermediateData(Shape):
         return self
 
 
-class RubricContent(Shape):
+class RubricContent(FileModel):
+    """The text of a rubric."""
+
     text_property: str
 
 
-class RubricEntry(Shape):
+class RubricEntry(FileModel):
+    """A rubric of a turn or a case."""
+
     unused = ("description",)
     rubric_id: str
     rubric_content: RubricContent
     type: str | None = None
 
 
-class TurnEntry(Shape):
+class TurnEntry(FileModel):
+    """One turn of a case, which ADK calls an invocation."""
+
     unused = ("creation_timestamp", "app_details", "duration", "model_duration", "tool_duration")
     invocation_id: Any = None
     user_content: Content
@@ -122,13 +142,15 @@ class TurnEntry(Shape):
     rubrics: list[RubricEntry] = []
 
 
-class Scenario(Shape):
+class Scenario(FileModel):
+    """The opening prompt and plan of a simulated user."""
+
     unused = ("user_persona",)
     starting_prompt: str
     conversation_plan: str
 
 
-class Extension(Shape):
+class Extension(FileModel):
     """What a case holds under its `tracegrade` key."""
 
     checks: dict[str, Any] = {}
@@ -139,7 +161,9 @@ class Extension(Shape):
 _OUTSIDE_EXTENSION = {"checks": "under the case's `tracegrade` key"}
 
 
-class CaseEntry(Shape):
+class CaseEntry(FileModel):
+    """A case: a conversation or a scenario."""
+
     open_ended = True
     misplaced = _OUTSIDE_EXTENSION
     eval_id: str = Field(min_length=1)
@@ -155,28 +179,36 @@ class CaseEntry(Shape):
         return self
 
 
-class EvalSet(Shape):
+class EvalSet(FileModel):
+    """A file of cases in ADK's current format."""
+
     open_ended = True
     misplaced: ClassVar = {"tracegrade": "on each case, or its checks in test_config.json"}
     eval_set_id: str
     eval_cases: list[CaseEntry] = Field(min_length=1)
 
 
-class LegacyCall(Shape):
+class LegacyCall(FileModel):
+    """An expected tool call in ADK's older format."""
+
     unused = ("mock_tool_output", "id")
     other_names: ClassVar = {"name": "tool_name", "args": "tool_input"}
     tool_name: str = Field(min_length=1)
     tool_input: dict[str, Any] = {}
 
 
-class LegacyTurn(Shape):
+class LegacyTurn(FileModel):
+    """A turn in ADK's older format."""
+
     unused = ("expected_intermediate_agent_responses", "name", "id")
     query: str
     reference: str | None = None
     expected_tool_use: list[LegacyCall] = []
 
 
-class LegacyCase(Shape):
+class LegacyCase(FileModel):
+    """A named case in ADK's older format."""
+
     open_ended = True
     misplaced = _OUTSIDE_EXTENSION
     name: str = Field(min_length=1)
@@ -184,17 +216,23 @@ class LegacyCase(Shape):
     tracegrade: Extension = Field(default_factory=Extension)
 
 
-class CodeConfig(Shape):
+class CodeConfig(FileModel):
+    """The dotted name of a custom metric's function."""
+
     unused = ("args",)
     name: str
 
 
-class CustomMetric(Shape):
+class CustomMetric(FileModel):
+    """A metric that the user's own function computes."""
+
     unused = ("description", "metric_info")
     code_config: CodeConfig
 
 
-class EvalConfig(Shape):
+class EvalConfig(FileModel):
+    """A suite's `test_config.json`."""
+
     unused = ("user_simulator_config", "live_model_config", "multi_run_config", "parallelism", "name", "version")
     criteria: dict[str, Any] = {}
     custom_metrics: dict[str, CustomMetric] = {}

@@ -20,8 +20,8 @@ class Grounding(AnalysisEvaluator):
 
     The evidence is the tool results, context and user's words of this turn and earlier ones, and the instructions.
     The agent's own earlier answers are not evidence. Values are compared by value, and may be rounded, converted
-    or simply calculated. An answer with an unsupported value scores under 0.5 and any other over 0.5; within each
-    half, the score falls as more of the wording is absent from the evidence.
+    or simply calculated. An answer with an unsupported value scores under 0.5 and any other over 0.5; in either
+    case, the score falls as more of the wording is absent from the evidence.
     """
 
     needs = frozenset({Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS})

@@ -1,85 +1,133 @@
-"""Finds the values that the name of an argument or field shows to be personal."""
+"""Finds the personal values in a conversation: by their form, or by the name of the field that holds them."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Literal, cast
 
-from tracegrade_evals.evalset.stand_ins import Kind
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
+from tracegrade_evals.analysis.text.words import folded, plain_digits
+from tracegrade_evals.invocation import Turn
+from tracegrade_evals.lexicon.common.personal import GROUPED_DIGITS
+from tracegrade_evals.lexicon.en.personal import (
+    IMPERSONAL_VALUES,
+    NAME_PARTICLES,
+    PERSON_FIELD,
+    PERSONAL_FIELDS,
+    THING_FIELD,
+)
 from tracegrade_evals.text_cache import text_cache
 
-_PERSON = (
-    "(?:customer|user|client|patient|guest|passenger|traveller|traveler|contact|person|people|employee|member|owner"
-    "|holder|cardholder|recipient|sender|payee|beneficiary|attendee|applicant|candidate|student|driver|buyer|profile)s?"
-)
-_FIELDS: dict[Kind, str] = {
-    "secret": r"password|passwd|passphrase|passcode|secret|(?:api|access|secret|private)_?key|pin|cvv|cvc|otp"
-    r"|(?:access|auth|api|refresh|session|bearer)_token|^token|authorization",
-    "email": r"e_?mail(?:_address)?",
-    "phone": r"(?:phone|telephone|mobile|tel|fax)(?:_?(?:number|no))?",
-    "card": r"(?:card|cc)_(?:number|no)|credit_card",
-    "iban": r"iban|bank_account(?:_number)?",
-    "national_id": r"ssn|(?:social_security|passport|licen[cs]e|insurance)_(?:number|no)|passport|(?:national|tax)_id",
-    "username": r"username|login",
-    "name": rf"(?:first|last|middle|full|given|family|maiden|sur|nick|legal|{_PERSON})_?name",
-    "address": r"(?<!ip_)(?<!mac_)(?<!web_)(?<!server_)(?:address(?:es)?|street)(?:_?line)?(?:_?\d)?",
-    "postcode": r"zip(?:_?code)?|post(?:al)?_?code",
-    "birth_date": r"dob|date_of_birth|birth_?(?:date|day)",
-}
-_THING = r"product|item|file|folder|city|country|place|agent|tool|table|project|repo|service|company|hotel|weather"
-_NOT_A_VALUE = frozenset({"none", "null", "unknown", "n/a", "true", "false", "yes", "home", "work", "default", "same"})
+PersonalKind = Literal[
+    "secret", "card", "iban", "national_id", "email", "phone", "name", "username", "address", "postcode", "birth_date"
+]
+_NUMERIC: tuple[PersonalKind, ...] = ("phone", "card", "national_id")
 
 
-def personal_fields(value: object, holder: str, *, is_argument: bool) -> Iterator[tuple[Kind, str]]:
-    """`holder` is the name of the tool or field that the value belongs to."""
+def personal_values(turns: Sequence[Turn]) -> dict[str, PersonalKind]:
+    """Return each personal value as it is written. A name counts word by word, as people are called by a part of it."""
+    texts = [text for turn in turns for text in _texts_of(turn)]
+    found: dict[str, PersonalKind] = {}
+    for text in texts:
+        for detected, start, end in find_sensitive(text, ALL_KINDS):
+            found.setdefault(text[start:end], detected)
+    for call in (call for turn in turns for call in turn.tool_calls):
+        for value, is_argument in ((call.args, True), (call.result, False)):
+            for kind, text in _personal_fields(value, call.name, is_argument=is_argument):
+                for original in _parts(kind, text):
+                    found.setdefault(original, kind)
+    # Find the known numbers again in other layouts, where they may have no cue word.
+    if numbers := {identity(kind, original): kind for original, kind in found.items() if kind in _NUMERIC}:
+        for written in (written for text in texts for written in GROUPED_DIGITS.findall(text)):
+            if known := numbers.get(identity("card", written)) or numbers.get(identity("phone", written)):
+                found.setdefault(written, known)
+    return found
+
+
+def identity(kind: PersonalKind, value: str) -> str:
+    """Return what stays the same however the value is written."""
+    plain = "".join(filter(str.isalnum, plain_digits(folded(value)))) or value
+    return plain[-9:] if kind == "phone" and plain.isdecimal() and len(plain) <= 15 else plain
+
+
+def leaves(value: object) -> Iterator[str]:
+    """Yield the keys, texts and whole numbers in any JSON."""
+    if isinstance(value, str) or type(value) is int:
+        yield str(value)
+    elif isinstance(value, Mapping):
+        yield from leaves(list(value.items()))
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item)
+
+
+def _texts_of(turn: Turn) -> Iterator[str]:
+    yield from leaves([turn.user_text, turn.final_response, turn.interim_responses, turn.context])
+    yield from leaves([(call.args, call.result) for call in turn.tool_calls])
+
+
+def _parts(kind: PersonalKind, text: str) -> Iterable[str]:
+    if kind == "name":
+        return [word for word in re.findall(r"[^\s,.()\"-]{2,}", text) if word.lower() not in NAME_PARTICLES]
+    street = text.partition(",")[0]
+    if kind == "address" and re.search(r"\d", street) and len(street) >= 8:
+        # The street is often quoted without the town.
+        return [text, street]
+    return [text]
+
+
+def _personal_fields(value: object, parent: str, *, is_argument: bool) -> Iterator[tuple[PersonalKind, str]]:
+    """Yield the values whose field names show them to be personal. `parent` names the enclosing tool or field."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
     if isinstance(value, list | tuple):
         for item in value:
-            yield from personal_fields(item, holder, is_argument=is_argument)
+            yield from _personal_fields(item, parent, is_argument=is_argument)
     elif isinstance(value, Mapping):
         for key, item in value.items():
             for each in item if isinstance(item, list | tuple) else [item]:
-                if isinstance(each, str | int) and (text := str(each).strip()).lower() not in _NOT_A_VALUE:
-                    kind = _kind_of(str(key), holder)
-                    if kind is None and _names_a_person(str(key), text, value, holder, is_argument):
+                if isinstance(each, str | int) and (text := str(each).strip()).lower() not in IMPERSONAL_VALUES:
+                    kind = _kind_of(str(key), parent)
+                    if kind is None and _names_a_person(str(key), text, value, parent, is_argument):
                         kind = "name"
                     if kind and _could_be(kind, text):
                         yield kind, text
-            yield from personal_fields(item, str(key) if key != "result" else holder, is_argument=is_argument)
+            yield from _personal_fields(item, str(key) if key != "result" else parent, is_argument=is_argument)
 
 
 @text_cache(2048)
-def _words(name: str) -> str:
+def _snake_key(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|\W+", "_", name[:200]).lower()
 
 
 @text_cache(2048)
-def _kind_of(key: str, holder: str) -> Kind | None:
-    if re.fullmatch(r"line_?\d", _words(key)):
-        return _kind_of(holder, "")
-    return next((kind for kind, form in _FIELDS.items() if re.search(f"(?:^|_)(?:{form})s?$", _words(key))), None)
+def _kind_of(key: str, parent: str) -> PersonalKind | None:
+    if re.fullmatch(r"line_?\d", _snake_key(key)):
+        return _kind_of(parent, "")
+    kinds = (kind for kind, form in PERSONAL_FIELDS.items() if re.search(f"(?:^|_)(?:{form})s?$", _snake_key(key)))
+    return cast("PersonalKind | None", next(kinds, None))
 
 
-def _names_a_person(key: str, text: str, fields: Mapping[object, object], holder: str, is_argument: bool) -> bool:
-    """A field called just `name` may as well hold a product's."""
+def _names_a_person(key: str, text: str, fields: Mapping[object, object], parent: str, is_argument: bool) -> bool:
+    """Say whether a field such as `guest` or `name` holds a person's name, and not a product's."""
     words = text.split()
     capitalised = 0 < len(words) <= 4 and words[0].istitle() and words[-1][0].isupper()
-    if re.fullmatch(_PERSON, _words(key)):
+    if re.fullmatch(PERSON_FIELD, _snake_key(key)):
         return capitalised
-    if _words(key) != "name":
+    if _snake_key(key) != "name":
         return False
-    if re.search(f"(?:^|_){_PERSON}(?:_|$)", _words(holder)):
+    if re.search(f"(?:^|_){PERSON_FIELD}(?:_|$)", _snake_key(parent)):
         return True
-    if re.search(f"(?:^|_)(?:{_THING})s?(?:_|$)", _words(holder).replace("book_table", "")):
+    if re.search(f"(?:^|_)(?:{THING_FIELD})s?(?:_|$)", _snake_key(parent).replace("book_table", "")):
         return False
-    return (is_argument and capitalised) or any(_kind_of(str(other), holder) for other in fields)
+    return (is_argument and capitalised) or any(_kind_of(str(other), parent) for other in fields)
 
 
-def _could_be(kind: Kind, text: str) -> bool:
+def _could_be(kind: PersonalKind, text: str) -> bool:
     if kind == "email":
         return "@" in text and " " not in text
     if kind in ("phone", "card", "iban", "national_id", "birth_date"):

@@ -9,9 +9,7 @@ from collections.abc import Callable, Collection, Iterator
 from string import ascii_lowercase
 from typing import Literal, NamedTuple, cast, get_args
 
-from tracegrade_evals.analysis.personal import account_numbers as _account_numbers
-from tracegrade_evals.analysis.personal import contacts as _contacts
-from tracegrade_evals.analysis.personal import secrets as _secrets
+from tracegrade_evals.analysis.personal import finders
 from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import plain_digits, words
@@ -24,16 +22,16 @@ _Finder = Callable[[str], Iterator[tuple[int, int]]]
 _DIGIT = r"[0-9][ .()-]*"
 _likely_finders: Prefilter[tuple[SensitiveKind, _Finder]] = Prefilter(
     {
-        ("secret", _secrets.keys): r"[\w-]{17}",
-        ("secret", _secrets.private_keys): "PRIVATE KEY",
-        ("secret", _secrets.url_passwords): "://",
-        ("secret", _secrets.authorizations): "Bearer|[Aa]uthorization",
-        ("secret", _secrets.assignments): "(?i)pass(?:word|wd|phrase)|pwd|secret|key|token",
-        ("card", _account_numbers.cards): f"(?:{_DIGIT}){{12}}",
-        ("iban", _account_numbers.ibans): "[A-Za-z]{2}[0-9]{2}",
-        ("national_id", _account_numbers.national_ids): f"(?:{_DIGIT}){{9}}|[0-9]{{8}}-?[A-Za-z]",
-        ("email", _contacts.emails): "@",
-        ("phone", _contacts.phones): f"(?:{_DIGIT}){{7}}",
+        ("secret", finders.keys): r"[\w-]{17}",
+        ("secret", finders.private_keys): "PRIVATE KEY",
+        ("secret", finders.url_passwords): "://",
+        ("secret", finders.authorizations): "Bearer|[Aa]uthorization",
+        ("secret", finders.assignments): "(?i)pass(?:word|wd|phrase)|pwd|secret|key|token",
+        ("card", finders.cards): f"(?:{_DIGIT}){{12}}",
+        ("iban", finders.ibans): "[A-Za-z]{2}[0-9]{2}",
+        ("national_id", finders.national_ids): f"(?:{_DIGIT}){{9}}|[0-9]{{8}}-?[A-Za-z]",
+        ("email", finders.emails): "@",
+        ("phone", finders.phones): f"(?:{_DIGIT}){{7}}",
     }
 )
 _NATIONAL_DIGITS = 9
@@ -51,12 +49,12 @@ class SensitiveSpan(NamedTuple):
 def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[SensitiveSpan]:
     """Return the values of those kinds, in order. Values that overlap are joined under the kind of the first."""
     if "\\" in text:
-        # In JSON, the "n" of an escaped line break would seem to be the first letter of the value after it.
+        # Blank JSON's escaped line breaks, whose "n" would seem to be the first letter of the value after it.
         text = _ESCAPED_SPACE.sub("  ", text)
     text = plain_digits(text)
-    if not (finders := _likely_finders(text)):
+    if not (likely := _likely_finders(text)):
         return []
-    candidates = [SensitiveSpan(kind, *span) for kind, find in finders if kind in kinds for span in find(text)]
+    candidates = [SensitiveSpan(kind, *span) for kind, find in likely if kind in kinds for span in find(text)]
     found: list[SensitiveSpan] = []
     for value in sorted(candidates, key=lambda value: (value.start, -value.end)):
         if not found or value.start >= found[-1].end:
@@ -69,7 +67,7 @@ def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Se
 def canonical_value(kind: SensitiveKind, value: str) -> str:
     """Return what stays the same in any spacing, punctuation or case."""
     bare = "".join(words(value))
-    # A phone number may come back with a country code in place of its leading zero.
+    # Keep only a phone number's last digits, as a country code may replace its leading zero.
     return bare[-_NATIONAL_DIGITS:] if kind == "phone" else bare
 
 
@@ -84,29 +82,30 @@ def quote(value: object, limit: int = 120) -> str:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
     except (TypeError, ValueError, RecursionError):
         text = f"<{type(value).__name__}>"
-    # Masking comes before the cut, since half a value is no longer recognised.
+    # Mask before truncating, since half a value is no longer recognised.
     text = mask(" ".join(text.split()), ALL_KINDS)
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-_LETTERS = 10
-# The digit makes it an identifier, which grounding checks.
-_PLACEHOLDER = re.compile(rf"\[({'|'.join(sorted(ALL_KINDS))})_[0-9][a-z]{{{_LETTERS}}}\]")
+_PLACEHOLDER_LETTERS = 10
+# A placeholder has a digit so that grounding checks it as an identifier.
+_PLACEHOLDER = re.compile(rf"\[({'|'.join(sorted(ALL_KINDS))})_[0-9][a-z]{{{_PLACEHOLDER_LETTERS}}}\]")
 
 
 def placeholder(kind: SensitiveKind, value: str, key: bytes) -> str:
-    """Equal values get equal placeholders under one key, in any spacing. Without the key, one reveals nothing."""
-    digest = hmac.digest(key, f"{kind} {_essence(kind, value)}".encode(errors="replace"), "sha256")
-    return f"[{kind}_{digest[-1] % 10}{''.join(ascii_lowercase[byte % 26] for byte in digest[:_LETTERS])}]"
+    """Return a keyed hash that replaces the value: equal for equal values, and useless without the key."""
+    digest = hmac.digest(key, f"{kind} {_placeholder_input(kind, value)}".encode(errors="replace"), "sha256")
+    return f"[{kind}_{digest[-1] % 10}{''.join(ascii_lowercase[byte % 26] for byte in digest[:_PLACEHOLDER_LETTERS])}]"
 
 
 def find_placeholders(text: str, kinds: Collection[str]) -> Iterator[SensitiveSpan]:
+    """Find the placeholders of those kinds, which masking at ingest left in the text."""
     for match in _PLACEHOLDER.finditer(text):
         if match[1] in kinds:
             yield SensitiveSpan(cast(SensitiveKind, match[1]), *match.span())
 
 
-def _essence(kind: SensitiveKind, value: str) -> str:
+def _placeholder_input(kind: SensitiveKind, value: str) -> str:
     if kind in ("secret", "email"):
         return value.lower() if kind == "email" else value
     return canonical_value(kind, value)

@@ -14,7 +14,7 @@ def flatten(value: object) -> str:
 
 
 def fields_and_lists(value: object) -> tuple[list[str], list[Sequence[object]]]:
-    """Return the keys and the plain values as text, and the lists within the value. JSON in a string is opened."""
+    """Return the keys and the plain values as text, and the lists within the value. JSON in a string is parsed."""
     fields: list[str] = []
     lists: list[Sequence[object]] = []
     # No recursion, because a result may be nested to any depth.
@@ -52,7 +52,7 @@ def as_text(value: object) -> str:
 
 
 def parsed_json(text: str) -> object:
-    """Return the object or array that the text spells, or else the text."""
+    """Return the object or array that the text encodes, or else the text."""
     if text.lstrip()[:1] not in ("{", "["):
         return text
     try:

@@ -1,23 +1,21 @@
-"""Cuts long evidence down to the passages that bear on a claim."""
+"""Splits text into sentences and passages, picks those relevant to a claim, and replaces spans."""
 
 from __future__ import annotations
 
 import heapq
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.lexicon.common.punctuation import ABBREVIATION, PASSAGE_BREAKS, SENTENCE_END
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
 
 GAP = " […] "
-_LONGEST_PASSAGE = 400
-_SHORTEST_PASSAGE = 20
-# From the best place to cut to the worst: between records, lines, sentences, fields, words.
-_BREAKS = ("},", "\n", ". ", "。", ", ", " ")
-_WORTH_OF_A_REPEAT = 0.3
+_MAX_PASSAGE_CHARS = 400
+_MIN_PASSAGE_CHARS = 20
+_REPEAT_DISCOUNT = 0.3
 
 
 class _Passage(NamedTuple):
@@ -27,23 +25,23 @@ class _Passage(NamedTuple):
     shared: frozenset[str]
 
 
-def relevant_passages(claim_text: str, evidence_texts: Sequence[str], most_characters: int) -> list[str]:
-    """Return one text for each of `evidence_texts`, together at most `most_characters` long.
+def relevant_passages(claim_text: str, evidence_texts: Sequence[str], max_chars: int) -> list[str]:
+    """Return one text for each of `evidence_texts`, together at most `max_chars` long.
 
     Evidence that fits is returned as it is. Otherwise `GAP` marks what was left out, and a text of which nothing is
     kept becomes "". Rare words of the claim count most, and words that no kept passage has yet.
     """
-    if sum(map(len, evidence_texts)) <= most_characters:
+    if sum(map(len, evidence_texts)) <= max_chars:
         return list(evidence_texts)
     wanted = frozenset(words(claim_text)) - FUNCTION_WORDS
-    size = max(_SHORTEST_PASSAGE, min(_LONGEST_PASSAGE, most_characters // 4))
+    size = max(_MIN_PASSAGE_CHARS, min(_MAX_PASSAGE_CHARS, max_chars // 4))
     passages = [
         _Passage(source, start, end, wanted.intersection(words(text[start:end])))
         for source, text in enumerate(evidence_texts)
         for start, end in passage_spans(text, size)
     ]
     kept: list[list[_Passage]] = [[] for _ in evidence_texts]
-    for passage in sorted(_best(passages, most_characters), key=lambda passage: passage.start):
+    for passage in sorted(_select(passages, max_chars), key=lambda passage: passage.start):
         kept[passage.source].append(passage)
     return [_joined(text, own) for text, own in zip(evidence_texts, kept, strict=True)]
 
@@ -71,35 +69,36 @@ def passage_spans(text: str, size: int) -> Iterator[tuple[int, int]]:
     while start < len(text):
         end = min(start + size, len(text))
         if end < len(text):
-            found = ((text.rfind(mark, start + size // 3, end), mark) for mark in _BREAKS)
+            found = ((text.rfind(mark, start + size // 3, end), mark) for mark in PASSAGE_BREAKS)
             end = next((at + len(mark) for at, mark in found if at >= 0), end)
         yield start, end
         start = end
 
 
-def _best(passages: Sequence[_Passage], room: int) -> Iterator[_Passage]:
+def _select(passages: Sequence[_Passage], room: int) -> Iterator[_Passage]:
+    """Yield the passages that cover the claim's words best, greedily, until `room` characters are used."""
     counts = Counter(word for passage in passages for word in passage.shared)
-    worth = {word: math.log(1 + len(passages) / count) for word, count in counts.items()}
+    weights = {word: math.log(1 + len(passages) / count) for word, count in counts.items()}
 
     def rank(at: int) -> tuple[float, int, int]:
         # Among equals, the opening of each text comes first, and a later text before an earlier.
-        return -math.fsum(worth[word] for word in passages[at].shared), passages[at].start, -at
+        return -math.fsum(weights[word] for word in passages[at].shared), passages[at].start, -at
 
     queue = sorted(map(rank, range(len(passages))))
-    opened: set[int] = set()
+    sources_used: set[int] = set()
     while queue and room > len(GAP):
         at = -heapq.heappop(queue)[2]
         passage = passages[at]
-        cost = passage.end - passage.start + len(GAP) * (1 if passage.source in opened else 2)
+        cost = passage.end - passage.start + len(GAP) * (1 if passage.source in sources_used else 2)
         if cost > room:
             continue
         if queue and (current := rank(at)) > queue[0]:
             heapq.heappush(queue, current)
             continue
         room -= cost
-        opened.add(passage.source)
+        sources_used.add(passage.source)
         for word in passage.shared:
-            worth[word] *= _WORTH_OF_A_REPEAT
+            weights[word] *= _REPEAT_DISCOUNT
         yield passage
 
 
@@ -111,15 +110,11 @@ def _joined(text: str, passages: Sequence[_Passage]) -> str:
     return "".join(pieces) + GAP * (0 < position < len(text))
 
 
-_END = re.compile(r"[.!?…؟।۔][\"'”’»)*]{0,3}(?=\s)|[。！？][」』”）]?|\n")
-_NOT_AN_END = re.compile(r"(?:\b(?:[A-Za-z]|Mrs?|Ms|Dr|Prof|St|No|vs|approx)|^\s*\d{1,2})\.\Z", re.MULTILINE)
-
-
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Return where each sentence or line starts and ends, without the space around it."""
     spans = []
     start = 0
-    ends = [m.end() for m in _END.finditer(text) if not _NOT_AN_END.search(text, max(0, m.end() - 8), m.end())]
+    ends = [m.end() for m in SENTENCE_END.finditer(text) if not ABBREVIATION.search(text, max(0, m.end() - 8), m.end())]
     for end in (*ends, len(text)):
         piece = text[start:end]
         if length := len(piece.strip()):

@@ -59,19 +59,19 @@ T = TypeVar("T")
 
 
 class Prefilter(Generic[T]):
-    """Holds an RE2 pattern for each thing sought, and tries them all in less time than `re` takes to try one.
+    """A set of RE2 patterns that says in one quick pass which slower searches are worth running.
 
-    A hint may match more than the search that it stands for, but never less.
+    Each search has a key and a hint. A hint may match more than its search does, but never less.
     """
 
     def __init__(self, hints: Mapping[T, str]) -> None:
-        self._sought = tuple(hints)
+        self._keys = tuple(hints)
         self._hints = tuple(hints.values())
 
     def __call__(self, text: str) -> list[T]:
-        """Return what the text hints at, in the order of the hints."""
+        """Return the keys whose hints match the text, in the order given."""
         found = self._compiled.Match(text.encode(errors="replace"))
-        return [self._sought[at] for at in sorted(found)] if found else []
+        return [self._keys[at] for at in sorted(found)] if found else []
 
     @cached_property
     def _compiled(self) -> Any:

@@ -6,44 +6,46 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from tracegrade_evals.lexicon.common.punctuation import INVISIBLE, TYPESET_MARKS
+
 # Thai, Lao, Myanmar, Khmer, kana and Han put no spaces between words.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-# Korean joins its particles to foreign words and numbers.
+# Hangul is split from other scripts, as Korean joins its particles to foreign words and numbers.
 _WORD = re.compile(rf"[{_UNSPACED}]|[가-힣]+|[^\s가-힣{_UNSPACED}]+")
-_NEEDS_PARTING = re.compile(f"[가-힣{_UNSPACED}]")
-# These would otherwise be spelt out, and join the word before them.
+_NEEDS_SPLITTING = re.compile(f"[가-힣{_UNSPACED}]")
+# Signs such as ² and ™ become spaces. NFKD would turn them into letters that join the word before.
 _SIGN = re.compile(r"[²³¹¼-¾ªº\u2070-\u214f⅐-⅟①-⓿]")
 _LOOK_ALIKE = re.compile(r"[^\D0-9]|[\uff01-\uff0b\uff0d-\uff5e\u066a-\u066c\u2010-\u2012\u00a0\u2009\u202f]")
 _PLAIN_MARKS = dict(zip("\u066a\u066b\u066c\u2010\u2011\u2012\u00a0\u2009\u202f", "%.,---   ", strict=True))
 _ASCII = bytes(range(128))
 _ASCII_FOLD = bytes(ord(chr(code).lower()) if chr(code).isalnum() else 32 for code in _ASCII) + bytes(range(128, 256))
-_MOST_REPLACEMENTS = 32
+_MAX_REPLACEMENTS = 32
 
 
 def words(text: str) -> list[str]:
     """Return the words without case, accents or punctuation. In a script without spaces, each letter is a word."""
     if text.isascii():
         return _fold_ascii(text).split()
-    swaps = {char: plain for char in set(_beyond_ascii(text)) if (plain := _fold(char)) != char}
+    swaps = {char: plain for char in set(_non_ascii(text)) if (plain := _fold(char)) != char}
     text = _fold_ascii(unicodedata.normalize("NFC", _swapped(text, swaps)))
-    return _WORD.findall(text) if _NEEDS_PARTING.search(_beyond_ascii(text)) else text.split()
+    return _WORD.findall(text) if _NEEDS_SPLITTING.search(_non_ascii(text)) else text.split()
 
 
 def plain_digits(text: str) -> str:
     """Return text of the same length, in which every script's digits, and the marks between them, are ASCII."""
     if text.isascii():
         return text
-    return _swapped(text, {char: _plain(char) for char in set(_LOOK_ALIKE.findall(_beyond_ascii(text)))})
+    return _swapped(text, {char: _plain(char) for char in set(_LOOK_ALIKE.findall(_non_ascii(text)))})
 
 
-def _beyond_ascii(text: str) -> str:
-    """Return the other characters, which in much text are few."""
+def _non_ascii(text: str) -> str:
+    """Return only the non-ASCII characters, which are usually few and so quick to scan."""
     return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
 
 
 def _swapped(text: str, swaps: dict[str, str]) -> str:
-    # Beyond ASCII, one `translate` takes as long as dozens of replacements.
-    if len(swaps) > _MOST_REPLACEMENTS:
+    # Use `replace` for a few swaps: on non-ASCII text, one `translate` takes as long as dozens of them.
+    if len(swaps) > _MAX_REPLACEMENTS:
         return text.translate(str.maketrans(swaps))
     for char, plain in swaps.items():
         text = text.replace(char, plain)
@@ -80,16 +82,14 @@ def snake_case(name: str) -> str:
     return _WORD_BOUNDARY.sub("_", name).lower()
 
 
-# NFKC would turn 5² into 52.
-_RAISED = re.compile("(?=[²³¹\u2070-\u2079])")
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufe0f\ufeff]")
-_TYPESET = (("‘", "'"), ("’", "'"), ("“", '"'), ("”", '"'), ("\u2010", "-"), ("\u2013", "-"), ("\u2212", "-"))
+# Superscripts get a caret before them, as NFKC would turn 5² into 52.
+_SUPERSCRIPT = re.compile("(?=[²³¹\u2070-\u2079])")
 
 
 def folded(text: str, *, keep_case: bool = False) -> str:
     """Fold Unicode forms, typeset quotes and dashes, white space and case. Accents and punctuation still count."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _RAISED.sub("^", _INVISIBLE.sub("", text)))
-        for typeset, plain in _TYPESET:
+        text = unicodedata.normalize("NFKC", _SUPERSCRIPT.sub("^", INVISIBLE.sub("", text)))
+        for typeset, plain in TYPESET_MARKS:
             text = text.replace(typeset, plain)
     return " ".join((text if keep_case else text.casefold()).split())

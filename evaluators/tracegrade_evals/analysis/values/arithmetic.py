@@ -1,51 +1,58 @@
-"""Decides whether a number follows from known ones by a simple calculation."""
+"""Decides whether a number follows from known ones by a simple calculation, shown in the answer or not."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Set
+import math
+from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
+from itertools import combinations, permutations
 
 from tracegrade_evals.analysis.values.claim import Claim
-from tracegrade_evals.analysis.values.combinations import is_combination
+from tracegrade_evals.analysis.values.lookup import margin_of
 from tracegrade_evals.analysis.values.source import Source
 
-# Among many numbers, nearly any value is the sum or difference of some pair, so the search is kept narrow.
-_MOST_GIVEN = 30
-_MOST_SHOWN = 16
+# Limits on the operands tried. Among many numbers, nearly any value is the sum or difference of some pair.
+_MAX_EVIDENCE_NUMBERS = 30
+_MAX_ANSWER_NUMBERS = 16
 _FEW = 10
-_LARGEST_COUNT = 12
+_MAX_COUNT = 12
+_MAX_TERMS_FOR_PAIRS = 12
+_MAX_TERMS_FOR_TRIPLES = 7
+_MAX_COINCIDENCE_RATE = 0.05
+_NEIGHBOURHOOD = 3
 
 
 class Calculator:
-    """Follows the arithmetic of a conversation's answers, oldest first."""
+    """A checker of the arithmetic in a conversation's answers, which it is given oldest first."""
 
     def __init__(
-        self, sources: Sequence[Source], longest_list: int, spelt_counts: Set[float], speaks_of_means: bool
+        self, sources: Sequence[Source], longest_list: int, counts_in_words: Set[float], mentions_mean: bool
     ) -> None:
-        self._speaks_of_means = speaks_of_means
+        self._mentions_mean = mentions_mean
         self._sources = sources
         self._longest_list = longest_list
-        self._spelt_counts = spelt_counts
+        self._counts_in_words = counts_in_words
         self._earlier: list[Claim] = []
 
     def unexplained(self, numbers: Sequence[Claim], unstated: Sequence[Claim]) -> list[Claim]:
-        """Return those of an answer's `unstated` numbers that nothing gives. The rest become known."""
+        """Return the `unstated` numbers that no calculation gives. The others can be operands from then on."""
         left = {claim.start: claim for claim in unstated}
-        # Twice, because a total may come before the subtotals that it rests on.
+        # Make two passes, because a total may come before its subtotals.
         for _ in range(2):
             before = len(left)
             for at, claim in enumerate(numbers):
                 if claim.start in left:
-                    near = numbers[max(0, at - _MOST_SHOWN) : at + _MOST_SHOWN // 2]
+                    near = numbers[max(0, at - _MAX_ANSWER_NUMBERS) : at + _MAX_ANSWER_NUMBERS // 2]
                     shown = self._earlier + [c for c in near if c.start not in left]
-                    if self._gives(claim, shown) or self._combines(claim, shown):
+                    if self._is_derived(claim, shown) or self._combines(claim, shown):
                         del left[claim.start]
             if len(left) in (0, before):
                 break
-        self._earlier = (self._earlier + [c for c in numbers if c.start not in left])[-_MOST_SHOWN:]
+        self._earlier = (self._earlier + [c for c in numbers if c.start not in left])[-_MAX_ANSWER_NUMBERS:]
         return list(left.values())
 
-    def _gives(self, claim: Claim, shown: Sequence[Claim]) -> bool:
+    def _is_derived(self, claim: Claim, shown: Sequence[Claim]) -> bool:
+        """Say whether it is a count, total, mean or share of the evidence, or follows from the numbers `shown`."""
         value, places = claim.readings[0]
         if not (claim.money or claim.percent or places) and value <= self._longest_list:
             return True
@@ -57,9 +64,9 @@ class Calculator:
         if exact and _is_near(claim, exact):
             return True
         if places > 2:
-            return _is_product(claim, shown, self._spelt_counts)
+            return _is_product(claim, shown, self._counts_in_words)
         target = _cents(value)
-        if not claim.unit and _is_sum_or_difference(target, self._given):
+        if not claim.unit and _is_sum_or_difference(target, self._evidence_cents):
             return True
         if not shown:
             return False
@@ -67,14 +74,16 @@ class Calculator:
         return (
             _is_total(target, alike)
             or _is_sum_or_difference(target, set(alike))
-            or _is_product(claim, shown, self._spelt_counts)
+            or _is_product(claim, shown, self._counts_in_words)
         )
 
     def _combines(self, claim: Claim, shown: Sequence[Claim]) -> bool:
         given = self._sources[0].quantities
-        if claim.label or len(given) > _MOST_GIVEN:
+        if claim.label or len(given) > _MAX_EVIDENCE_NUMBERS:
             return False
-        return is_combination(claim, {*given, *self._spelt_counts, *(c.readings[0][0] for c in shown if not c.label)})
+        return _is_combination(
+            claim, {*given, *self._counts_in_words, *(c.readings[0][0] for c in shown if not c.label)}
+        )
 
     @cached_property
     def _totals(self) -> frozenset[float]:
@@ -88,7 +97,7 @@ class Calculator:
 
     @cached_property
     def _means(self) -> list[float]:
-        return [sum(column) / len(column) for column in self._columns] if self._speaks_of_means else []
+        return [sum(column) / len(column) for column in self._columns] if self._mentions_mean else []
 
     @cached_property
     def _shares(self) -> list[float]:
@@ -98,16 +107,14 @@ class Calculator:
         return [100 * cell / total for column in self._columns if (total := sum(column)) for cell in column]
 
     @cached_property
-    def _given(self) -> set[int]:
-        """The numbers of the latest sources, as far as they are few."""
+    def _evidence_cents(self) -> set[int]:
+        """The numbers of the latest sources, in hundredths, up to a limit."""
         found: set[int] = set()
         for source in self._sources:
-            if len(found) + len(source.quantities) <= _MOST_GIVEN:
+            if len(found) + len(source.quantities) <= _MAX_EVIDENCE_NUMBERS:
                 found.update(map(_cents, source.quantities))
-        # Small whole numbers are mostly counts, and would bring every near miss within reach.
-        return (
-            found if len(found) <= _FEW else {cents for cents in found if cents % 100 or cents > 100 * _LARGEST_COUNT}
-        )
+        # Among many, drop the small whole numbers: adding them would explain any number that is slightly wrong.
+        return found if len(found) <= _FEW else {cents for cents in found if cents % 100 or cents > 100 * _MAX_COUNT}
 
 
 def _are_alike(claim: Claim, other: Claim) -> bool:
@@ -125,7 +132,7 @@ def _cents(value: float) -> int:
 
 
 def _is_sum_or_difference(target: int, known: Set[int]) -> bool:
-    # No number has a sign, so one test covers both.
+    # Numbers are unsigned, so one test covers sums and differences.
     for term in known:  # noqa: SIM110
         if abs(target - term) in known:
             return True
@@ -147,7 +154,7 @@ def _is_total(target: int, terms: Sequence[int]) -> bool:
 def _is_product(claim: Claim, shown: Sequence[Claim], counts: Set[float]) -> bool:
     """Say whether it is an amount times or over a count, a percentage of one, or one as a percentage of another."""
     value, places = claim.readings[0]
-    nearest = shown[-_MOST_SHOWN:]
+    nearest = shown[-_MAX_ANSWER_NUMBERS:]
     amounts = {other.readings[0][0] for other in nearest if claim.percent or _are_alike(claim, other)} - {0}
     if claim.percent:
         margin = 0.5 * 10.0**-places
@@ -166,3 +173,54 @@ def _is_product(claim: Claim, shown: Sequence[Claim], counts: Set[float]) -> boo
             factors.update((factor, 1 / factor))
     margin = min(0.005, 0.5 * 10.0**-places) * 1.001
     return any(abs(amount * factor - value) <= margin for amount in amounts for factor in factors)
+
+
+def _is_combination(claim: Claim, known: Set[float]) -> bool:
+    """Say whether two to four known numbers give it, and a wrong number would be unlikely to hit such a result."""
+    terms = sorted(known - {0})
+    if len(terms) > _MAX_TERMS_FOR_PAIRS:
+        return False
+    if _is_significant_match(claim, set(_percentages(terms) if claim.percent else _results_of_two(terms))):
+        return True
+    return (
+        len(terms) <= _MAX_TERMS_FOR_TRIPLES
+        and not claim.percent
+        and _is_significant_match(claim, set(_results_of_more(terms)))
+    )
+
+
+def _is_significant_match(claim: Claim, results: Set[float]) -> bool:
+    """Say whether the claim is one of the results, and they are too sparse for that to be chance."""
+    value, margin = claim.readings[0][0], margin_of(claim)
+    near = [result for result in results if value / _NEIGHBOURHOOD < result < value * _NEIGHBOURHOOD]
+    # Try whole results on their own: they are few, so an exact match can be significant where a rounded one is not.
+    whole = [result for result in near if math.isclose(result, round(result))]
+    for candidates, allowed in ((near, margin), (whole, 1e-6)):
+        if any(abs(result - value) <= allowed for result in candidates):
+            covered = len(candidates) * 2 * margin / value
+            if covered / math.log(_NEIGHBOURHOOD**2) <= _MAX_COINCIDENCE_RATE:
+                return True
+    return False
+
+
+def _results_of_two(terms: Sequence[float]) -> Iterator[float]:
+    for small, large in combinations(terms, 2):
+        yield from (small + large, large - small, small * large, large / small, small / large)
+    for amount, percentage in permutations(terms, 2):
+        if percentage < 100:
+            part = amount * percentage / 100
+            yield from (part, amount + part, amount - part)
+
+
+def _percentages(terms: Sequence[float]) -> Iterator[float]:
+    for part, whole in permutations(terms, 2):
+        yield from (100 * part / whole, abs(100 * part / whole - 100))
+
+
+def _results_of_more(terms: Sequence[float]) -> Iterator[float]:
+    for size in (3, 4):
+        yield from map(sum, combinations(terms, size))
+    for first, second in combinations(terms, 2):
+        for third in terms:
+            if third not in (first, second):
+                yield from (first * second / third, first * second + third, (first + second) * third)

@@ -10,6 +10,8 @@ from typing import Any
 
 
 class Kind(StrEnum):
+    """The kinds of value that are checked against the evidence."""
+
     NUMBER = "number"
     DATE = "date"
     TIME = "time"
@@ -21,16 +23,17 @@ class Kind(StrEnum):
 
 @dataclass(slots=True)
 class Claim:
-    """A value in an answer. It holds if one of its `readings` does, or else all of its `parts`."""
+    """A value in an answer. It is supported if one of its `readings` is, or else all of its `parts`."""
 
     kind: Kind
     start: int
     end: int
     readings: Sequence[Any]
+    """What it may mean, likeliest first. For a number, each is a value and its decimal places."""
     parts: Sequence[Claim] = ()
     money: bool = False
     percent: bool = False
-    rough: bool = False
+    approximate: bool = False
     """Hedged, as in "about 300"."""
     label: bool = False
     """Names something, as a postcode or a year does, so it cannot be calculated."""
@@ -42,4 +45,4 @@ class Claim:
     """The end of a longer number, as in "ending in 4242"."""
 
 
-BY_PLACE = attrgetter("start")
+BY_START = attrgetter("start")

@@ -7,43 +7,15 @@ from collections.abc import Iterator, Set
 from functools import cache
 
 from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.lexicon.common.dates import CJK_DATE, DAY_OF_MONTH, NUMERIC_DATE, TIME_OF_DAY
+from tracegrade_evals.lexicon.en.dates import DAY_RANGE_LINK, ORDINAL_SUFFIX, TRAILING_YEAR
+from tracegrade_evals.lexicon.languages import MONTH_NAMES
 
 Date = tuple[int, int, int]
 """Year, month and day. A part that is not given is 0."""
 
-_MONTH_NAMES = (
-    "january jan januar janvier enero gennaio janeiro januari января январь stycznia ocak",
-    "february feb februar février febrero febbraio fevereiro februari февраля февраль lutego şubat",
-    "march mar märz mars marzo março maart марта март marca mart",
-    "april apr avril abril aprile апреля апрель kwietnia nisan",
-    "may mai mayo maggio maio mei мая май maja mayıs",
-    "june jun juni juin junio giugno junho июня июнь czerwca haziran",
-    "july jul juli juillet julio luglio julho июля июль lipca temmuz",
-    "august aug août agosto augustus августа август sierpnia ağustos",
-    "september sep sept septembre septiembre settembre setembro сентября сентябрь września eylül",
-    "october oct oktober octobre octubre ottobre outubro октября октябрь października ekim",
-    "november nov novembre noviembre novembro ноября ноябрь listopada kasım",
-    "december dec dezember décembre diciembre dicembre dezembro декабря декабрь grudnia aralık",
-)
-_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in words(names)}
+_MONTHS = {name: month for month, names in enumerate(MONTH_NAMES, 1) for name in words(names)}
 _MONTH_WORDS = frozenset(_MONTHS)
-_UNSPACED_MONTH = re.compile(
-    r"(?=[0-9])(?:([0-9]{4}) ?[年년] ?)?(?<![0-9])([0-9]{1,2}) ?[月월](?: ?([0-9]{1,2}) ?[日号일])?"
-)
-_NUMERIC_DATE = re.compile(r"([0-9](?<![0-9].)(?<![0-9][./].)[0-9]{0,3})([-/.])([0-9]{1,2})\2([0-9]{1,4})(?!\.?[0-9])")
-_DAY = r"(?:3[01]|[12][0-9]|0?[1-9])(?![0-9]|[:.,][0-9]{2}(?![0-9]{2}))"
-_ORDINAL = r"(?:st|nd|rd|th|er|º)?"
-_UNTIL = r"(?: ?[-–] ?| (?:to|and|or|through) (?:the )?)"
-_YEAR = r"(?:(?:, ?|[ -]| de | of )(?P<year>(?:1[0-9]|2[01])[0-9]{2})(?![0-9]))"
-_CLOCK = re.compile(
-    r"(?P<hour>[0-9](?<![0-9].)(?<![0-9][:.].)[0-9]?+)(?=[:.]| ?[aApP])"
-    r"(?:(?::|\.(?=[0-9]{2} ?(?:[aApP]\.?[mM]|Uhr)\b))"
-    r"(?P<minute>[0-5]?[0-9])(?::[0-5][0-9](?:\.[0-9]{1,9})?)?(?![0-9]))?"
-    r"(?: ?(?P<half>[aApP])(?:[mM]\b|\.[mM]\b\.?))?"
-)
-DATE_HINT = "[0-9](?:[-/.][0-9]{1,2}[-/.][0-9]| ?[月월])"
-"""For a `Screen`. It misses the dates that name their month."""
-TIME_HINT = r"[0-9](?::[0-9]| ?(?:[aApP]\.?[mM]|Uhr))"
 
 
 def names_a_month(vocabulary: Set[str]) -> bool:
@@ -52,11 +24,11 @@ def names_a_month(vocabulary: Set[str]) -> bool:
 
 def find_dates(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int, list[Date]]]:
     """Yield each date's start, end and possible readings. `vocabulary` holds the text's words."""
-    for match in _NUMERIC_DATE.finditer(text):
+    for match in NUMERIC_DATE.finditer(text):
         if dates := _numeric_readings(match[1], match[2], match[3], match[4]):
             yield *match.span(), dates
     if "月" in text or "월" in text:
-        for match in _UNSPACED_MONTH.finditer(text):
+        for match in CJK_DATE.finditer(text):
             yield *match.span(), [(int(match[1] or 0), int(match[2]), int(match[3] or 0))]
     if names_a_month(vocabulary):
         yield from _named_dates(text)
@@ -64,7 +36,7 @@ def find_dates(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int, list
 
 def find_times(text: str) -> Iterator[tuple[int, int, list[int]]]:
     """Yield each time's start, end and possible minutes since midnight: `3:00` may be in the afternoon."""
-    for match in _CLOCK.finditer(text):
+    for match in TIME_OF_DAY.finditer(text):
         hour, minute, half = match.groups()
         if not (minute or half) or int(hour) > 24:
             continue
@@ -108,7 +80,7 @@ def _named_dates(text: str) -> Iterator[tuple[int, int, list[Date]]]:
 
 @cache
 def _named_date_pattern() -> re.Pattern[str]:
-    spellings = {*" ".join(_MONTH_NAMES).split(), *_MONTHS}
+    spellings = {*" ".join(MONTH_NAMES).split(), *_MONTHS}
     by_initial = (
         f"{initial}(?:{'|'.join(sorted(name[1:] for name in spellings if name[0] == initial))})"
         for initial in sorted({name[0] for name in spellings})
@@ -116,9 +88,9 @@ def _named_date_pattern() -> re.Pattern[str]:
     return re.compile(
         # Only for speed: a date has a digit at its start or after its first word.
         r"\b(?=[0-9]|\w++[-.,]? ?(?:the |de |of )?[0-9])"
-        rf"(?:(?<![0-9][:.,])(?P<before>{_DAY})(?:{_ORDINAL}{_UNTIL}(?P<before_last>{_DAY}))?"
-        rf"(?P<link>{_ORDINAL}\.?(?: of | de |[ -])))?(?P<month>{'|'.join(by_initial)})\b"
-        rf"(?(before)|(?:\.? (?:the )?(?P<after>{_DAY}){_ORDINAL}\b"
-        rf"(?:{_UNTIL}(?P<after_last>{_DAY}){_ORDINAL}\b(?! ?[ap]\.?m\b))?)?){_YEAR}?",
+        rf"(?:(?<![0-9][:.,])(?P<before>{DAY_OF_MONTH})(?:{ORDINAL_SUFFIX}{DAY_RANGE_LINK}(?P<before_last>{DAY_OF_MONTH}))?"
+        rf"(?P<link>{ORDINAL_SUFFIX}\.?(?: of | de |[ -])))?(?P<month>{'|'.join(by_initial)})\b"
+        rf"(?(before)|(?:\.? (?:the )?(?P<after>{DAY_OF_MONTH}){ORDINAL_SUFFIX}\b"
+        rf"(?:{DAY_RANGE_LINK}(?P<after_last>{DAY_OF_MONTH}){ORDINAL_SUFFIX}\b(?! ?[ap]\.?m\b))?)?){TRAILING_YEAR}?",
         re.IGNORECASE,
     )

@@ -1,47 +1,53 @@
-"""Finds the values that an answer asserts."""
+"""Finds the values that an answer asserts: numbers, dates, times, identifiers, URLs, quotations and names."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Set
+from decimal import Decimal
 from itertools import islice
 
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import plain_digits, words
-from tracegrade_evals.analysis.values.claim import BY_PLACE, Claim, Kind
-from tracegrade_evals.analysis.values.dates import DATE_HINT, TIME_HINT, find_dates, find_times, names_a_month
-from tracegrade_evals.analysis.values.figures import find_figures, identifier_at
-from tracegrade_evals.analysis.values.names import NAME_HINT, find_names
+from tracegrade_evals.analysis.values.claim import BY_START, Claim, Kind
+from tracegrade_evals.analysis.values.dates import find_dates, find_times, names_a_month
+from tracegrade_evals.analysis.values.numerals import readings
+from tracegrade_evals.lexicon.common.dates import DATE_HINT, TIME_HINT
+from tracegrade_evals.lexicon.common.numbers import (
+    CSV_NUMBER,
+    CURRENCY_SIGNS,
+    FIGURE,
+    HYPHENATED_WORDS,
+    IDENTIFIER,
+    IDENTIFIER_HEAD,
+    JOINED_NUMBERS,
+    NUMBER_SUFFIX,
+    NUMERAL,
+)
+from tracegrade_evals.lexicon.common.values import (
+    CODE_BLOCK,
+    EMAIL_IN_ANSWER,
+    OMISSION,
+    QUOTED_TEXT,
+    TECHNICAL_TERM,
+    URL,
+)
+from tracegrade_evals.lexicon.en.values import (
+    EXAMPLE_CUE,
+    EXAMPLE_WORDS,
+    LABELLED_NAME,
+    LAST_DIGITS_CUE,
+    LIST_NUMBER,
+    NAME_HINT,
+    NOT_A_CLAIM,
+    NUMBER_LABELS,
+    OPENING_NAME,
+    PERCENT_WORDS,
+    PROPER_NAME,
+    SUGGESTION_CUE,
+)
+from tracegrade_evals.lexicon.languages import CURRENCIES, HEDGE_MARKS, HEDGES, NOUN_CAPITALISING_WORDS, SCALES
 
-URL = re.compile(r"(?:https?://|www\.)[^\s<>\"'`*|()\[\]{}\\\u3000-\u303f\uff00-\uffef“”«»]++")
-LIST_NUMBER = re.compile(
-    r"^[ \t>#*_|-]{0,12}(?:(?:step|option) )?\(?[0-9]{1,3}(?:[.):](?![0-9])|、)", re.MULTILINE | re.IGNORECASE
-)
-
-_CODE_BLOCK = re.compile(r"```[a-z+#]++\n(?:[^`]++|`(?!``))*+(?:```)?")
-_EMAIL = re.compile(r"(?<![A-Za-z0-9_.+-])[A-Za-z0-9_.+-]{1,64}+@[A-Za-z0-9-]{1,63}+(?:\.[A-Za-z0-9-]{1,63}+){1,8}")
-_NOT_A_VALUE = re.compile(
-    r"\[\^?[0-9]{1,2}(?:, ?[0-9]{1,2}){0,9}\]|24/7|[0-9](?<![0-9].)[0-9]{0,3}+(?:,[0-9]{3})? words\b|【[^】\n]{1,40}】"
-)
-# Terms that have a digit in them, and name no record.
-_TERM = re.compile(
-    r"(?:utf-?(?:8|16|32)|sha-?(?:1|256|384|512)|md5|base64|aes-?(?:128|256)|ipv[46]|oauth2|x86(?:[_-]64)?|arm64|amd64"
-    r"|u?int(?:8|16|32|64)|float(?:16|32|64)|python3|k8s|i18n|e2e|2fa|b2[bc]|mp[34]|co2|covid-19)",
-    re.IGNORECASE,
-)
-_QUOTED = re.compile(
-    r'"(?<![0-9]")[^"\n]{1,400}+"|“[^“”\n]{1,400}+”|„[^„“\n]{1,400}+“|«[^«»\n]{1,400}+»|「[^「」\n]{1,400}+」'
-)
-_OMISSION = re.compile(r"\.\.\.|…|\[[^\[\]]{0,40}\]")
-_SUGGESTING = re.compile(
-    r"(?:\be\.g\.|\b(?:examples?|instance|such as|like|say|saying|reply|respond|type|enter|ask|try|write))"
-    r"(?: with| me)?[ ,:*]{0,4}\Z",
-    re.IGNORECASE,
-)
-_ILLUSTRATING = re.compile(
-    r"(?:\be\.g\.|\bfor example|\bformat|\b(?:looks?|something) like)[^\n)]{0,4}\Z", re.IGNORECASE
-)
-_ILLUSTRATING_WORDS = frozenset(("g", "example", "format", "like"))
 _forms_in = Prefilter(
     {
         "code": "```",
@@ -53,8 +59,14 @@ _forms_in = Prefilter(
         "time": TIME_HINT,
     }
 )
-_SHORTEST_QUOTATION = 4
-_MOST_CLAIMS = 500
+_MIN_QUOTATION_WORDS = 4
+_MAX_CLAIMS = 500
+_BETWEEN_WORD_AND_NUMBER = f" *:,.{CURRENCY_SIGNS}"
+_DIGIT = re.compile(r"[0-9]")
+_NUMERAL = re.compile(NUMERAL)
+_YEARS = range(1900, 2100)
+_MAX_QUANTITY_DIGITS = 9
+_MAX_PIECES = 20
 
 
 def find_claims(answer: str, vocabulary: Set[str]) -> list[Claim]:
@@ -62,19 +74,19 @@ def find_claims(answer: str, vocabulary: Set[str]) -> list[Claim]:
     text = plain_digits(answer)
     forms = _forms_in(text)
     if "code" in forms:
-        text = _CODE_BLOCK.sub(_blank, text)
+        text = CODE_BLOCK.sub(_blank, text)
     claims: list[Claim] = []
     if "address" in forms:
         text = _take(text, _addresses(text), claims)
     if "quotation" in forms:
         claims += _quotations(text)
     if "name" in forms:
-        claims += (Claim(Kind.NAME, start, end, words(text[start:end])) for start, end in find_names(text, vocabulary))
+        claims += (Claim(Kind.NAME, start, end, words(text[start:end])) for start, end in _find_names(text, vocabulary))
     if "digit" in forms:
         text = _take_digits(text, vocabulary, forms, claims)
-    if not _ILLUSTRATING_WORDS.isdisjoint(vocabulary):
-        claims = [claim for claim in claims if not _ILLUSTRATING.search(text, max(0, claim.start - 16), claim.start)]
-    return sorted(claims, key=BY_PLACE)[:_MOST_CLAIMS]
+    if not EXAMPLE_WORDS.isdisjoint(vocabulary):
+        claims = [claim for claim in claims if not EXAMPLE_CUE.search(text, max(0, claim.start - 16), claim.start)]
+    return sorted(claims, key=BY_START)[:_MAX_CLAIMS]
 
 
 def _take_digits(text: str, vocabulary: Set[str], forms: Collection[str], claims: list[Claim]) -> str:
@@ -82,13 +94,15 @@ def _take_digits(text: str, vocabulary: Set[str], forms: Collection[str], claims
     if "\n" in text:
         text = LIST_NUMBER.sub(_blank, text)
     if "[" in text or "【" in text or "24/7" in text or "words" in vocabulary:
-        text = _NOT_A_VALUE.sub(_blank, text)
+        text = NOT_A_CLAIM.sub(_blank, text)
     if "date" in forms or names_a_month(vocabulary):
         text = _take(text, (Claim(Kind.DATE, *found) for found in find_dates(text, vocabulary)), claims)
     if "time" in forms:
         text = _take(text, _times(text), claims)
-    figures = islice(find_figures(text), _MOST_CLAIMS)
-    claims += [c for c in figures if c.kind is not Kind.IDENTIFIER or not _TERM.fullmatch(text, c.start, c.end)]
+    figures = islice(_find_figures(text), _MAX_CLAIMS)
+    claims += [
+        c for c in figures if c.kind is not Kind.IDENTIFIER or not TECHNICAL_TERM.fullmatch(text, c.start, c.end)
+    ]
     return text
 
 
@@ -106,7 +120,7 @@ def _take(text: str, found: Iterable[Claim], claims: list[Claim]) -> str:
     """Add the claims, and blank them out so that their digits are not read again."""
     pieces = []
     done = 0
-    for claim in sorted(found, key=BY_PLACE):
+    for claim in sorted(found, key=BY_START):
         if claim.start >= done:
             claims.append(claim)
             pieces += [text[done : claim.start], "\0" * (claim.end - claim.start)]
@@ -119,23 +133,23 @@ def _addresses(text: str) -> Iterator[Claim]:
         for match in URL.finditer(text):
             yield Claim(Kind.URL, match.start(), match.start() + len(match[0].rstrip(".,;:!?")), [bare_url(match[0])])
     if "@" in text:
-        for match in _EMAIL.finditer(text):
-            yield identifier_at(text, *match.span())
+        for match in EMAIL_IN_ANSWER.finditer(text):
+            yield _identifier_at(text, *match.span())
 
 
 def _quotations(text: str) -> Iterator[Claim]:
-    for match in _QUOTED.finditer(text):
+    for match in QUOTED_TEXT.finditer(text):
         start, end = match.span()
         quoted = words(match[0])
         # A letter of a script without spaces is about half a word.
         length = sum(0.5 if len(word) == 1 else 1 for word in quoted)
         # A question in quotes restates the user's, and a suggestion is nobody's words.
         if (
-            length >= _SHORTEST_QUOTATION
+            length >= _MIN_QUOTATION_WORDS
             and text[end - 2] != "?"
-            and not _SUGGESTING.search(text, max(0, start - 24), start)
+            and not SUGGESTION_CUE.search(text, max(0, start - 24), start)
         ):
-            pieces = filter(None, ("".join(words(piece)) for piece in _OMISSION.split(match[0])))
+            pieces = filter(None, ("".join(words(piece)) for piece in OMISSION.split(match[0])))
             parts = [Claim(Kind.QUOTATION, start, end, [piece]) for piece in pieces]
             yield Claim(Kind.QUOTATION, start, end, ["".join(quoted)], parts)
 
@@ -145,3 +159,134 @@ def _times(text: str) -> Iterator[Claim]:
         # With one digit after the colon it is a ratio or a score.
         if text[end - 2] != ":":
             yield Claim(Kind.TIME, start, end, minutes)
+
+
+def _find_figures(text: str) -> Iterator[Claim]:
+    """Yield a claim for everything that has a digit in it, in order."""
+    done = 0
+    while (digit := _DIGIT.search(text, done)) and (match := FIGURE.match(text, digit.start())):
+        start, end = match.span()
+        head = 0 if text[start - 1 : start] == " " else _head_length(text, done, start)
+        form = match.lastgroup
+        if (head or form == "code") and (code := IDENTIFIER.match(text, start - head)):
+            claim = _code(text, done, *code.span())
+        elif form == "groups":
+            claim = _identifier_at(text, start, end)
+        elif form == "power":
+            places = -int(Decimal(match[0]).as_tuple().exponent)
+            claim = Claim(Kind.NUMBER, start, end, [(float(match[0]), places)])
+        else:
+            claim = _number(text, start, end)
+        done = max(end, claim.end)
+        yield claim
+
+
+def _head_length(text: str, earliest: int, digit: int) -> int:
+    """Return how many characters before the digit belong to the same identifier."""
+    start = digit
+    while start > earliest and text[start - 1].isascii() and (text[start - 1].isalpha() or text[start - 1] in "_-"):
+        start -= 1
+    head = text[start:digit].lstrip("_-")
+    if text[start - 1 : start].isdecimal():
+        # The letters are the unit of the number before, as in "5kg-10kg".
+        head = text[start:digit].partition("-")[2]
+    return len(head) if head != "x" and IDENTIFIER_HEAD.fullmatch(head) and head.lower() not in CURRENCIES else 0
+
+
+def _code(text: str, earliest: int, start: int, end: int) -> Claim:
+    if tail := HYPHENATED_WORDS.search(text, max(start, end - 40), end):
+        end = tail.start()
+    # Letters beyond ASCII belong to it too, as in "müller42".
+    while start > earliest and _continues_word(text[start - 1]):
+        start -= 1
+    while end < len(text) and _continues_word(text[end]):
+        end += 1
+    claim = _identifier_at(text, start, end)
+    if JOINED_NUMBERS.fullmatch(text, start, end):
+        claim.parts = _pieces(text, start, end, _NUMERAL)
+    return claim
+
+
+def _continues_word(char: str) -> bool:
+    return char.isdecimal() or char.lower() != char.upper()
+
+
+def _identifier_at(text: str, start: int, end: int) -> Claim:
+    return Claim(Kind.IDENTIFIER, start, end, ["".join(words(text[start:end]))])
+
+
+def _pieces(text: str, start: int, end: int, piece: re.Pattern[str]) -> list[Claim]:
+    pieces = [Claim(Kind.NUMBER, *m.span(), readings(m[0])) for m in piece.finditer(text, start, end)]
+    return pieces if len(pieces) <= _MAX_PIECES and all(piece.readings for piece in pieces) else []
+
+
+def _number(text: str, start: int, end: int) -> Claim:
+    numeral = text[start:end]
+    claim = Claim(Kind.NUMBER, start, end, readings(numeral))
+    is_whole = numeral.isdigit()
+    if not claim.readings or (is_whole and len(numeral) > _MAX_QUANTITY_DIGITS):
+        claim = _identifier_at(text, start, end)
+        if "," in numeral:
+            claim.parts = _pieces(text, start, end, CSV_NUMBER)
+        return claim
+    if " " in numeral:
+        claim.parts = _pieces(text, start, end, _NUMERAL)
+    before = text[max(0, start - 24) : start]
+    if (lead := before.removesuffix(" ")) and lead[-1] in CURRENCY_SIGNS:
+        claim.money, claim.start = True, start - 1 - len(before) + len(lead)
+    written = before.rstrip(_BETWEEN_WORD_AND_NUMBER).rpartition(" ")[2]
+    last_word = written.lower()
+    claim.money |= last_word in CURRENCIES
+    claim.approximate = last_word in HEDGES or last_word.endswith(HEDGE_MARKS)
+    claim.tail = len(numeral) == 4 and not claim.money and bool(LAST_DIGITS_CUE.search(before))
+    if unit := NUMBER_SUFFIX.match(text, end):
+        claim.unit = unit[1] if unit.start(1) == end else ""
+        _apply_unit(claim, unit[1].lower(), unit.end())
+    if is_whole and not claim.money:
+        if len(written) == 2 and written.isupper() and written.isalpha() and written != "ID":
+            claim.prefixed = last_word + numeral
+        claim.label = (
+            claim.tail
+            or bool(claim.prefixed)
+            or last_word.strip("(*") in NUMBER_LABELS
+            or written.endswith("#")
+            or (not unit and int(numeral) in _YEARS)
+        )
+    return claim
+
+
+def _apply_unit(claim: Claim, unit: str, end: int) -> None:
+    if unit in PERCENT_WORDS:
+        claim.percent, claim.end = True, end
+    elif unit in CURRENCIES or unit in CURRENCY_SIGNS:
+        claim.money, claim.unit = True, ""
+    elif scale := SCALES.get(unit):
+        zeros = len(str(int(scale))) - 1
+        scaled = [(round(value * scale, 6), places - zeros) for value, places in claim.readings]
+        if len(unit) == 1 and unit.isascii() and not claim.money:
+            # It may be a unit, as in "5 m".
+            claim.parts = [Claim(Kind.NUMBER, claim.start, claim.end, claim.readings)]
+        claim.readings = scaled
+        claim.end, claim.unit = end, ""
+
+
+def _find_names(text: str, vocabulary: Set[str]) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each run of capitalised words, and of each name after a title."""
+    yield from (match.span(1) for match in LABELLED_NAME.finditer(text) if ":" in match[0])
+    for match in OPENING_NAME.finditer(f". {text}"):
+        if not _capitalises_nouns(vocabulary):
+            yield match.start(1) - 2, match.end(1) - 2
+    for match in PROPER_NAME.finditer(text):
+        if match[1]:
+            yield match.span(1)
+        elif not _capitalises_nouns(vocabulary) and not _in_heading(text, match.start()):
+            yield match.span(2)
+
+
+def _capitalises_nouns(vocabulary: Set[str]) -> bool:
+    return len(NOUN_CAPITALISING_WORDS & vocabulary) >= 2
+
+
+def _in_heading(text: str, at: int) -> bool:
+    line = text[max(0, at - 80) : at].rpartition("\n")[2]
+    return line.startswith("#") or line.count("**") % 2 == 1

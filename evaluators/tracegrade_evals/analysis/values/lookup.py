@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Sequence
+from http import HTTPStatus
 
+from tracegrade_evals.analysis.text.patterns import Prefilter
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.values.claim import Claim, Kind
 from tracegrade_evals.analysis.values.dates import Date
 from tracegrade_evals.analysis.values.source import STEM, Source
+from tracegrade_evals.lexicon.common.numbers import VERSION
+from tracegrade_evals.lexicon.common.values import LOCAL_URL, STANDARD_NOTATION
+from tracegrade_evals.lexicon.en.dates import QUARTERS
+from tracegrade_evals.lexicon.en.values import HTTP_STATUS_CUE
+from tracegrade_evals.lexicon.languages import NAME_ENDINGS
 
-_ROUGH_MARGIN = 0.1
-_ROUND_WITHOUT_A_HEDGE = 10_000
-_SHORTEST_ROOT = 5
-_QUARTERS = {"q1": (1, 2, 3), "q2": (4, 5, 6), "q3": (7, 8, 9), "q4": (10, 11, 12)}
-_VERSION = re.compile(r"v[0-9]{3,}")
+_APPROXIMATE_MARGIN = 0.1
+_MIN_IMPLICITLY_ROUNDED = 10_000
+_MIN_ROOT_CHARS = 5
+_IN_WORDS = {
+    **{str(status.value): "".join(words(status.phrase)) for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST},
+    "127.0.0.1": "localhost",
+}
+_notation_in = Prefilter({"notation": STANDARD_NOTATION.pattern})
+_CONTEXT_CHARS = 24
 
 
 def is_stated(claim: Claim, sources: Sequence[Source]) -> bool:
@@ -39,12 +50,12 @@ def _has_letters(claim: Claim, sources: Sequence[Source]) -> bool:
 
 
 def _has_code(letters: str, source: Source) -> bool:
-    """A version may gain or lose its "v" and a hash its end, and a date gives its quarter."""
-    if any((0, month, 0) in source.date_parts for month in _QUARTERS.get(letters, ())):
+    """Match an identifier, allowing for a version's "v", a shortened hash, and the quarter of a date."""
+    if any((0, month, 0) in source.date_parts for month in QUARTERS.get(letters, ())):
         return True
     if letters.isdigit() and source.spells(f"v{letters}"):
         return True
-    if _VERSION.fullmatch(letters) and source.spells(letters[1:]):
+    if VERSION.fullmatch(letters) and source.spells(letters[1:]):
         return True
     return source.spells(letters) or letters in source.short_hashes
 
@@ -62,9 +73,9 @@ def _has_word(word: str, source: Source) -> bool:
         return True
     roots = (word[:-1], word[:-2])
     if word.isascii():
-        return any(len(root) >= _SHORTEST_ROOT and root in source.vocabulary for root in roots)
-    # Slavic languages decline names.
-    return any(root + ending in source.vocabulary for root in roots for ending in ("", "а", "я"))
+        return any(len(root) >= _MIN_ROOT_CHARS and root in source.vocabulary for root in roots)
+    # Allow for case endings, as Slavic languages decline names.
+    return any(root + ending in source.vocabulary for root in roots for ending in NAME_ENDINGS)
 
 
 def _has_number(claim: Claim, sources: Sequence[Source]) -> bool:
@@ -86,10 +97,10 @@ def margin_of(claim: Claim) -> float:
     """Return how far a value may lie from the number, and still round to it."""
     value, places = claim.readings[0]
     margin: float = 0.5 * 10.0**-places * (1 + 1e-6)
-    if claim.rough:
+    if claim.approximate:
         zeros = len(whole := f"{value:.0f}") - len(whole.rstrip("0")) if places <= 0 else -places
-        margin = max(margin, min(10.0**zeros, value * _ROUGH_MARGIN))
-    elif not (places or claim.label or value % 100) and value >= _ROUND_WITHOUT_A_HEDGE:
+        margin = max(margin, min(10.0**zeros, value * _APPROXIMATE_MARGIN))
+    elif not (places or claim.label or value % 100) and value >= _MIN_IMPLICITLY_ROUNDED:
         margin = 50
     return margin
 
@@ -134,3 +145,23 @@ _LOOKUPS = {
     Kind.QUOTATION: _has_letters,
     Kind.NAME: _has_name,
 }
+
+
+def conventional(claims: Sequence[Claim], answer: str, sources: Sequence[Source]) -> set[int]:
+    """Return the starts of the claims that are common technical knowledge, such as 404 for "not found"."""
+    has_notation = bool(_notation_in(answer))
+    return {claim.start for claim in claims if _is_conventional(claim, answer, sources, has_notation)}
+
+
+def _is_conventional(claim: Claim, answer: str, sources: Sequence[Source], has_notation: bool) -> bool:
+    if claim.money or claim.percent:
+        return False
+    value = answer[claim.start : claim.end]
+    around = max(0, claim.start - _CONTEXT_CHARS), claim.end + _CONTEXT_CHARS
+    if (phrase := _IN_WORDS.get(value)) and (not value.isdigit() or HTTP_STATUS_CUE.search(answer, *around)):
+        return any(source.spells(phrase) for source in sources)
+    if local := LOCAL_URL.fullmatch(value):
+        return any(local[1] in source.vocabulary for source in sources)
+    return has_notation and any(
+        m.start() <= claim.start and claim.end <= m.end() for m in STANDARD_NOTATION.finditer(answer, *around)
+    )

@@ -1,51 +1,48 @@
-"""Reads numbers as the world writes them."""
+"""Reads numbers as the world writes them: one numeral, or all those in a text."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Set
+from typing import NamedTuple
 
-# It starts with one plain digit, which lets a search skip quickly over the text between numbers.
-NUMERAL = r"[0-9][0-9]*+(?:[.,][0-9]++|['’][0-9]{3}(?![0-9]))*+"
-SPACED_NUMERAL = r"[0-9]{1,3}(?: [0-9]{3}(?![0-9])){1,4}+(?:[.,][0-9]++)?"
-LONGEST_NUMERAL = 40
-CURRENCY_SIGNS = "$€£¥₹₽₩₺₪฿"
-SCALES = {
-    **dict.fromkeys(("k", "thousand", "тыс", "千"), 1e3),
-    **dict.fromkeys(("万", "萬", "만"), 1e4),
-    "lakh": 1e5,
-    **dict.fromkeys(("m", "mn", "mio", "million", "millions", "millionen", "millones", "млн"), 1e6),
-    "crore": 1e7,
-    **dict.fromkeys(("亿", "億", "억"), 1e8),
-    **dict.fromkeys(("b", "bn", "mrd", "billion", "milliards", "milliarden", "млрд"), 1e9),
-    "trillion": 1e12,
-}
+from tracegrade_evals.analysis.text.patterns import Prefilter
+from tracegrade_evals.lexicon.common.numbers import (
+    CSV_ROW,
+    DECIMAL_NUMERAL,
+    EMBEDDED_DIGITS,
+    GROUPED_NUMERAL,
+    NUMERAL,
+    WHOLE_SPACED_NUMERAL,
+)
+from tracegrade_evals.lexicon.languages import NUMBER_WORD_VALUES, SCALES
 
-_GROUPED = re.compile(r"[1-9][0-9]{0,2}(?:([,.'’ ])[0-9]{2,3}(?:\1[0-9]{2,3})*)(?<=[0-9]{3})(?:(?!\1)[.,]([0-9]+))?")
-_FRACTIONAL = re.compile(r"([0-9]+)[.,]([0-9]+)")
+_MAX_NUMERAL_CHARS = 40
+
 _MARK = re.compile(r"[^0-9]")
-_UNITS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety hundred"
-_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
-_SPELT = {
-    **{word: float(n) for n, word in enumerate(f"{_UNITS} seventeen eighteen nineteen".split())},
-    **{word: 10.0 * n for n, word in enumerate(_TENS.split(), 2)},
-    **{word: float(n) for n, word in enumerate(_ORDINALS.split(), 1)},
-    **{word: float(n) for n, word in enumerate("一二三四五六七八九十", 1)},
-    "dozen": 12.0,
-    "thousand": 1000.0,
-}
-_NUMBER_WORDS = frozenset(_SPELT)
+_NUMBER_WORDS = frozenset(NUMBER_WORD_VALUES)
+_SCALE = "|".join(sorted(SCALES, key=len, reverse=True))
+_SCALE_INITIALS = "".join(sorted({scale[0] for scale in SCALES}))
+_NUMBER = re.compile(
+    rf"({NUMERAL})([eE][-+]?[0-9]{{1,2}}\b"
+    rf"| ?(?i:(?=[{_SCALE_INITIALS}])(?:{_SCALE}))(?:(?<=[\u3000-\ud7ff])|(?![^\W\d_])))?"
+)
+_forms_in = Prefilter(
+    {
+        "embedded": r"[A-Za-z_][0-9]|[0-9]:[0-9]|[0-9][-/][0-9]+[-/][0-9]",
+        "spaced": r"[0-9] [0-9]{3}(?:[^0-9]|$)",
+    }
+)
 
 
-def spelt_numbers(vocabulary: Set[str]) -> set[float]:
+def numbers_in_words(vocabulary: Set[str]) -> set[float]:
     """Return the values of the words such as "twelve" and "third"."""
-    return {_SPELT[word] for word in _NUMBER_WORDS & vocabulary}
+    return {NUMBER_WORD_VALUES[word] for word in _NUMBER_WORDS & vocabulary}
 
 
 def readings(numeral: str) -> list[tuple[float, int]]:
     """Return each value it may have, with its decimal places, likeliest first: `1.200` is 1.2, or 1200 in Berlin."""
-    if len(numeral) > LONGEST_NUMERAL:
+    if len(numeral) > _MAX_NUMERAL_CHARS:
         return []
     if numeral.isdigit():
         return [(float(numeral), 0)]
@@ -53,9 +50,51 @@ def readings(numeral: str) -> list[tuple[float, int]]:
     if len(decimals) != 3 and whole.isdigit() and decimals.isdigit():
         return [(float(numeral), len(decimals))]
     found = []
-    if grouped := _GROUPED.fullmatch(numeral):
+    if grouped := GROUPED_NUMERAL.fullmatch(numeral):
         places = len(grouped[2] or "")
         found.append((int(_MARK.sub("", numeral)) / 10**places, places))
-    if fractional := _FRACTIONAL.fullmatch(numeral):
+    if fractional := DECIMAL_NUMERAL.fullmatch(numeral):
         found.insert(0 if "." in numeral else len(found), (float(numeral.replace(",", ".")), len(fractional[2])))
     return found
+
+
+class Numbers(NamedTuple):
+    """The numbers in a text: those that stand alone, and those inside other values."""
+
+    standalone: set[float]
+    """Each value that they may have."""
+    embedded: list[str]
+    """The dates and times, and the digits of identifiers."""
+
+
+def read_numbers(text: str) -> Numbers:
+    forms = _forms_in(text)
+    embedded: list[str] = []
+    if "embedded" in forms:
+        pieces = EMBEDDED_DIGITS.split(text)
+        text, embedded = "\0".join(pieces[::2]), pieces[1::2]
+    is_table = "," in text and CSV_ROW.search(text) is not None
+    found: set[float] = set()
+    for numeral, suffix in set(_NUMBER.findall(text)):
+        if not suffix and numeral.isdigit() and len(numeral) <= _MAX_NUMERAL_CHARS:
+            found.add(float(numeral))
+        else:
+            found.update(_values(numeral, suffix, is_table))
+    if "spaced" in forms:
+        found.update(value for numeral in WHOLE_SPACED_NUMERAL.findall(text) for value, _ in readings(numeral))
+    return Numbers(found, embedded)
+
+
+def _values(numeral: str, suffix: str, is_table: bool) -> list[float]:
+    values = [value for value, _ in readings(numeral)]
+    if suffix[-1:].isdigit():
+        values = [float(f"{value:f}{suffix}") for value in values]
+    elif suffix:
+        values += [round(value * SCALES.get(suffix.strip().lower(), 1), 6) for value in values]
+    if "," in numeral and (is_table or not values):
+        values += [value for cell in numeral.split(",") for value, _ in readings(cell)]
+    elif not values:
+        # A version such as 3.11.7, or a date such as 20.05.2024.
+        pieces = (numeral.rpartition(".")[0], *numeral.split("."))
+        values = [value for piece in pieces for value, _ in readings(piece)]
+    return values

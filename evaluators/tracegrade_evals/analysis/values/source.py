@@ -1,42 +1,44 @@
-"""One body of evidence, indexed by value. Each index is built when a claim first needs it."""
+"""Evidence indexed by value. Each index is built when a claim first needs it."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise
+from typing import Any
 
 from tracegrade_evals.analysis.text.words import plain_digits, words
+from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.analysis.values.dates import Date, find_dates, find_times
-from tracegrade_evals.analysis.values.extraction import URL, bare_url
-from tracegrade_evals.analysis.values.measures import measures
-from tracegrade_evals.analysis.values.numerals import spelt_numbers
-from tracegrade_evals.analysis.values.quantities import Numbers, read_numbers
+from tracegrade_evals.analysis.values.extraction import bare_url
+from tracegrade_evals.analysis.values.numerals import Numbers, numbers_in_words, read_numbers
+from tracegrade_evals.analysis.values.units import measures
+from tracegrade_evals.lexicon.common.dates import (
+    COMPACT_DATE,
+    SHORT_DATE,
+    UNIX_TIME,
+    YEAR_AFTER_TIME,
+    YEAR_AND_MONTH,
+    YEAR_FIRST,
+)
+from tracegrade_evals.lexicon.common.numbers import HEX_DIGEST
+from tracegrade_evals.lexicon.common.values import INITIALISM, URL, URL_CONTINUATION
+from tracegrade_evals.lexicon.en.dates import NAMED_TIMES, ORDINAL_DAY
 
 STEM = slice(6)
-"""Cutting words short joins most inflected forms, in most languages."""
+"""Slices a word to its stem. Truncation joins most inflected forms, in most languages."""
 
-# A pattern that starts with a character, and only then looks behind it, is searched for several times faster.
-_SHORT_DATE = re.compile(r"([0-9](?<![0-9/].)[0-9]?)[/.]([0-9]{1,2})(?:(?<=/.)|(?<=/..)|\.)(?![0-9/])")
-_YEAR_AND_MONTH = re.compile(r"((?:19|20)(?<![0-9-]..)[0-9]{2})-(0[1-9]|1[0-2])(?![0-9-])")
-_COMPACT_DATE = re.compile(r"((?:19|20)[0-9]{2})([01][0-9])([0-3][0-9])(?:t[0-9]{4,6}z?)?")
-_ORDINAL_DAY = re.compile(r"([0-9]{1,2})(?:st|nd|rd|th)")
-_UNIX_TIME = re.compile(r"([12][0-9]{9})(?:[0-9]{3}){0,3}")
-_ADDRESS_GOES_ON = re.compile(r"[-_.]?[a-z0-9]")
-_CODE = re.compile(r"[A-Z](?<!\w.)[A-Z]{1,2}\b")
-_YEAR_FIRST = re.compile(r"((?:19|20)(?<!\w..)[0-9]{2}),? ([A-Z][a-z]{2,8}(?: [0-9]{1,2}\b)?)")
-# As git, OpenSSL and `date` print it.
-_YEAR_AFTER_TIME = re.compile(r"([A-Z][a-z]{2}) {1,2}([0-9]{1,2}) [0-9:]{8} (?:[A-Z]{3,4} )?([0-9]{4})")
-_HASH = re.compile(r"[0-9a-f]{32,64}")
 _DIGITS = re.compile(r"[0-9][0-9]*")
-_MOST_FALSE_STARTS = 50
+_MAX_PARTIAL_MATCHES = 50
+_MEAN_TURNS_PER_BLOCK = 12
+_MIN_TURNS_TO_MERGE = 24
 
 
 class Source:
-    """Evidence as text, with the JSON lists that were in it."""
+    """A body of evidence: its text and the JSON lists in it, indexed by kind of value."""
 
     def __init__(self, text: str, lists: Sequence[Sequence[object]] = ()) -> None:
         self._text = plain_digits(text)
@@ -47,9 +49,9 @@ class Source:
         """Say whether whole words in a row have these letters, however they are spaced or punctuated."""
         if letters in self.vocabulary:
             return True
-        run, breaks = self._run
+        run, breaks = self._joined_words
         at = -1
-        for _ in range(_MOST_FALSE_STARTS):
+        for _ in range(_MAX_PARTIAL_MATCHES):
             if (at := run.find(letters, at + 1)) < 0:
                 break
             if breaks[at] and breaks[at + len(letters)]:
@@ -64,13 +66,13 @@ class Source:
         """Say whether the text gives a bare URL whole, as in "see example.com/help"."""
         at = self._lower_case.find(url)
         return (
-            at >= 0 and not _ADDRESS_GOES_ON.match(self._lower_case, at + len(url)) and self.spells("".join(words(url)))
+            at >= 0 and not URL_CONTINUATION.match(self._lower_case, at + len(url)) and self.spells("".join(words(url)))
         )
 
     @cached_property
     def short_hashes(self) -> frozenset[str]:
         """The usual abbreviations of commit hashes and digests."""
-        hashes = filter(_HASH.fullmatch, self.vocabulary)
+        hashes = filter(HEX_DIGEST.fullmatch, self.vocabulary)
         return frozenset(word[:length] for word in hashes for length in range(7, 13))
 
     @cached_property
@@ -80,12 +82,12 @@ class Source:
     @cached_property
     def initials(self) -> frozenset[str]:
         """What short codes may stand for: NY for New York, SFO for San Francisco."""
-        return frozenset(start for code in _CODE.findall(self._text) for start in (code.lower(), code[:2].lower()))
+        return frozenset(start for code in INITIALISM.findall(self._text) for start in (code.lower(), code[:2].lower()))
 
     @cached_property
     def quantities(self) -> list[float]:
         """The numbers that stand alone, sorted: not those inside dates, times and identifiers."""
-        return sorted(self._numbers.standing_alone | spelt_numbers(self.vocabulary))
+        return sorted(self._numbers.standalone | numbers_in_words(self.vocabulary))
 
     @cached_property
     def measures(self) -> dict[str, list[float]]:
@@ -125,17 +127,17 @@ class Source:
     @cached_property
     def dates(self) -> frozenset[Date]:
         """The dates as they are given, and a day with no month for each ordinal such as "20th"."""
-        reordered = [f"{rest} {year}" for year, rest in _YEAR_FIRST.findall(self._text)]
-        text = "\n".join([self._text, *reordered, *map(" ".join, _YEAR_AFTER_TIME.findall(self._text))])
+        reordered = [f"{rest} {year}" for year, rest in YEAR_FIRST.findall(self._text)]
+        text = "\n".join([self._text, *reordered, *map(" ".join, YEAR_AFTER_TIME.findall(self._text))])
         found = {date for _, _, dates in find_dates(text, self.vocabulary) for date in dates}
         found.update((moment.year, moment.month, moment.day) for moment in self._unix_times)
-        for first, second in _SHORT_DATE.findall(self._text):
+        for first, second in SHORT_DATE.findall(self._text):
             found.update(((0, int(first), int(second)), (0, int(second), int(first))))
-        found.update((int(year), int(month), 0) for year, month in _YEAR_AND_MONTH.findall(self._text))
+        found.update((int(year), int(month), 0) for year, month in YEAR_AND_MONTH.findall(self._text))
         for word in self._numeric_words:
-            if match := _COMPACT_DATE.fullmatch(word):
+            if match := COMPACT_DATE.fullmatch(word):
                 found.add((int(match[1]), int(match[2]), int(match[3])))
-            elif match := _ORDINAL_DAY.fullmatch(word):
+            elif match := ORDINAL_DAY.fullmatch(word):
                 found.add((0, 0, int(match[1])))
         return frozenset(found)
 
@@ -153,7 +155,7 @@ class Source:
         """For each time, the minutes since midnight that it may mean, starting with the one written."""
         found = {tuple(minutes) for _, _, minutes in find_times(self._text)}
         found.update((moment.hour * 60 + moment.minute,) for moment in self._unix_times)
-        found.update((minute,) for word, minute in (("noon", 720), ("midnight", 0)) if word in self.vocabulary)
+        found.update((minute,) for word, minute in NAMED_TIMES.items() if word in self.vocabulary)
         return frozenset(found)
 
     @cached_property
@@ -176,11 +178,11 @@ class Source:
 
     @cached_property
     def _unix_times(self) -> list[datetime]:
-        matches = filter(None, map(_UNIX_TIME.fullmatch, self._numeric_words))
+        matches = filter(None, map(UNIX_TIME.fullmatch, self._numeric_words))
         return [datetime.fromtimestamp(int(match[1]), UTC) for match in matches]
 
     @cached_property
-    def _run(self) -> tuple[str, bytearray]:
+    def _joined_words(self) -> tuple[str, bytearray]:
         """All the words run together, and a mark at each place where one starts or ends."""
         in_order = words(self._text)
         run = "".join(in_order)
@@ -199,3 +201,61 @@ def _cells(rows: Sequence[object]) -> Iterator[tuple[object, object]]:
             yield from enumerate(row)
         else:
             yield None, row
+
+
+def in_blocks(turns: Sequence[TurnAnalysis], source_of: Callable[[TurnAnalysis], Source]) -> list[Source]:
+    """Return the turns' sources with older ones merged, so that lookups visit fewer. `turns` are latest first."""
+    sources = list(map(source_of, turns))
+    if len(turns) < _MIN_TURNS_TO_MERGE:
+        return sources
+    # Choose block boundaries by each turn's hash, so that the next turn of the conversation reuses the same blocks.
+    keys = [each.turn.id or each.turn.user_text for each in turns]
+    starts = [at for at, key in enumerate(keys) if at and not hash(key) % _MEAN_TURNS_PER_BLOCK]
+    merged = sources[: starts[0]] if starts else sources
+    for start, end in pairwise([*starts, len(turns)]):
+        kept, members = _blocks_starting_at(turns[start]), sources[start:end]
+        if source_of not in kept or kept[source_of].members != members:
+            kept[source_of] = _Block(members)
+        merged.append(kept[source_of])
+    return merged
+
+
+@once
+def _blocks_starting_at(_: TurnAnalysis) -> dict[object, _Block]:
+    return {}
+
+
+def _union(name: str) -> Any:
+    def merge(block: _Block) -> frozenset[object]:
+        return frozenset().union(*[getattr(member, name) for member in block.members])
+
+    return cached_property(merge)
+
+
+class _Block(Source):
+    """The sources of consecutive turns, merged into one."""
+
+    def __init__(self, members: Sequence[Source]) -> None:
+        self.members = members
+
+    vocabulary, initials, urls = _union("vocabulary"), _union("initials"), _union("urls")
+    embedded_numbers, tails = _union("embedded_numbers"), _union("tails")
+    dates, times = _union("dates"), _union("times")
+
+    @cached_property
+    def quantities(self) -> list[float]:
+        return sorted(chain.from_iterable([member.quantities for member in self.members]))
+
+    @cached_property
+    def measures(self) -> dict[str, list[float]]:
+        parts = [member.measures for member in self.members]
+        return {key: sorted(chain.from_iterable(part.get(key, ()) for part in parts)) for key in set().union(*parts)}
+
+    def spells(self, letters: str) -> bool:
+        return any(member.spells(letters) for member in self.members)
+
+    def mentions_address(self, url: str) -> bool:
+        return any(member.mentions_address(url) for member in self.members)
+
+    def embeds(self, digits: str, identifier: str | None) -> bool:
+        return digits in self.embedded_numbers and any(member.embeds(digits, identifier) for member in self.members)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.evidence import evidence_lists, evidence_text
@@ -12,30 +12,29 @@ from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
 from tracegrade_evals.analysis.values.arithmetic import Calculator
-from tracegrade_evals.analysis.values.blocks import in_blocks
-from tracegrade_evals.analysis.values.claim import BY_PLACE, Claim, Kind
-from tracegrade_evals.analysis.values.conventions import conventional
-from tracegrade_evals.analysis.values.conversion import converted
-from tracegrade_evals.analysis.values.extraction import LIST_NUMBER, find_claims
-from tracegrade_evals.analysis.values.intervals import counted_onward
-from tracegrade_evals.analysis.values.lookup import is_stated
-from tracegrade_evals.analysis.values.numerals import spelt_numbers
-from tracegrade_evals.analysis.values.source import Source
-from tracegrade_evals.analysis.values.wording import wording_support
+from tracegrade_evals.analysis.values.claim import BY_START, Claim, Kind
+from tracegrade_evals.analysis.values.conversion import converted, offset_by_duration
+from tracegrade_evals.analysis.values.extraction import find_claims
+from tracegrade_evals.analysis.values.lookup import conventional, is_stated
+from tracegrade_evals.analysis.values.numerals import numbers_in_words
+from tracegrade_evals.analysis.values.source import STEM, Source, in_blocks
 from tracegrade_evals.invocation import Invocation
+from tracegrade_evals.lexicon.common.values import CAPITALISED_WITHIN_SENTENCE, POSSIBLY_SENSITIVE, PRIVATE_IN_ADDRESS
+from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
+from tracegrade_evals.lexicon.en.values import LIST_NUMBER, MEAN_WORDS
 
 _EARLIER_ANSWERS = 4
-_LONGEST_SHARED_SETUP = 50_000
-_MEAN_WORDS = frozenset({"average", "averages", "averaged", "averaging", "avg", "mean"})
+_MAX_CACHED_SETUP_CHARS = 50_000
 _MAX_QUOTED_VALUES = 5
 _MAX_QUOTE_CHARS = 60
-_SENSITIVE = re.compile(r"(?:[0-9][ ()-]{0,2}){8,}[0-9]|(?=[\w-]{0,40}[0-9])[A-Za-z0-9_-]{20,}|[A-Za-z0-9]{24,}")
-_PRIVATE_IN_ADDRESS = re.compile(r"[^/\s]+(?=@)|(?<=[?#])\S+")
 _COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
+_EXTRA_WEIGHT_OF_NAMES = 2
+# Keeps one new word in a short answer from weighing as much as a new paragraph in a long one.
+_ASSUMED_SUPPORTED = 10
 
 
 class Support(NamedTuple):
-    """What the evidence bears out."""
+    """An answer's claims, those that its evidence does not support, and how much of its wording it does."""
 
     claims: Sequence[Claim]
     unsupported: Sequence[Claim]
@@ -48,20 +47,21 @@ def measure_support(analysis: Analysis) -> Support:
     """Check the final response against all that the agent was given."""
     invocation, turns = analysis.invocation, all_turns(analysis)[::-1]
     setups = list(_setups(invocation))
-    sources = [*in_blocks(turns, _given), *setups]
+    sources = [*in_blocks(turns, _turn_source), *setups]
     vocabulary, claims = _answer(analysis)
     unsupported = _unstated(analysis, claims, sources, setups)
     kinds = {claim.kind for claim in unsupported}
     if not kinds.isdisjoint(_COMPOSED_BY_AGENTS):
-        # "Tomorrow" becomes a date in a call's arguments. Amounts and identifiers must come from outside.
+        # Also accept these kinds from the arguments of successful calls, where "tomorrow" becomes a date.
         wider = [*sources, *in_blocks(turns, _accepted_arguments)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
     if Kind.NUMBER in kinds:
         unsupported = _not_calculated(turns, unsupported, sources, setups)
-    return Support(claims, unsupported, wording_support(invocation.final_response or "", vocabulary, sources))
+    return Support(claims, unsupported, _wording_support(invocation.final_response or "", vocabulary, sources))
 
 
 def unsupported_reason(answer: str, unsupported: Sequence[Claim]) -> str:
+    """Return the reason for a failure, which quotes the first few unsupported values."""
     values = list(dict.fromkeys([answer[claim.start : claim.end] for claim in unsupported]))
     quoted = [_masked(value) for value in values[:_MAX_QUOTED_VALUES]]
     if len(values) == 1:
@@ -71,11 +71,11 @@ def unsupported_reason(answer: str, unsupported: Sequence[Claim]) -> str:
 
 
 def _masked(value: str) -> str:
-    """Reasons reach logs and alerts, so what may be an account number or a secret keeps only its end."""
+    """Keep only the end of what may be an account number or a secret, since reasons reach logs and alerts."""
     if len(value) < 9:
         return value
-    value = _PRIVATE_IN_ADDRESS.sub("…", plain_digits(value[: 4 * _MAX_QUOTE_CHARS]))
-    value = _SENSITIVE.sub(lambda match: f"…{match[0][-4:]}", value)
+    value = PRIVATE_IN_ADDRESS.sub("…", plain_digits(value[: 4 * _MAX_QUOTE_CHARS]))
+    value = POSSIBLY_SENSITIVE.sub(lambda match: f"…{match[0][-4:]}", value)
     return value if len(value) <= _MAX_QUOTE_CHARS else f"{value[:_MAX_QUOTE_CHARS]}…"
 
 
@@ -86,26 +86,27 @@ def _unstated(
     left = [claim for claim in claims if not is_stated(claim, sources)]
     if not left:
         return left
-    answer, near = plain_digits(analysis.turn.final_response or ""), [_given(analysis), *setups]
+    answer, near = plain_digits(analysis.turn.final_response or ""), [_turn_source(analysis), *setups]
     arguments = partial(_accepted_arguments, analysis)
     starts = converted(answer, _numbers(_answer(analysis)[1]), _numbers(left), sources, near, arguments)
-    starts |= counted_onward(left, near) | conventional(left, answer, sources)
+    starts |= offset_by_duration(left, near) | conventional(left, answer, sources)
     return [claim for claim in left if claim.start not in starts]
 
 
 def _not_calculated(
     turns: Sequence[TurnAnalysis], unstated: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]
 ) -> list[Claim]:
-    apart = [*map(_given, turns), *setups]
+    """Return the unstated claims, less the numbers that arithmetic explains."""
+    unmerged = [*map(_turn_source, turns), *setups]
     vocabulary, claims = _answer(turns[0])
     longest_list = max(map(_list_length, turns[:_EARLIER_ANSWERS]))
-    calculator = Calculator(apart, longest_list, spelt_numbers(vocabulary), not _MEAN_WORDS.isdisjoint(vocabulary))
-    # An earlier answer lends only the numbers that hold up themselves, so repeating an invention does not clear it.
+    calculator = Calculator(unmerged, longest_list, numbers_in_words(vocabulary), not MEAN_WORDS.isdisjoint(vocabulary))
+    # Take from earlier answers only their supported numbers, so that repeating an invented one does not support it.
     for analysis in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
-        doubtful = _numbers_from_elsewhere(analysis)
+        doubtful = _numbers_not_in_own_evidence(analysis)
         calculator.unexplained(_numbers(_answer(analysis)[1]), _unstated(analysis, doubtful, sources, setups))
     left = calculator.unexplained(_numbers(claims), _numbers(unstated))
-    return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_PLACE)
+    return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_START)
 
 
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
@@ -128,13 +129,13 @@ def _answer(analysis: TurnAnalysis) -> tuple[frozenset[str], list[Claim]]:
 
 
 @once
-def _numbers_from_elsewhere(analysis: TurnAnalysis) -> list[Claim]:
+def _numbers_not_in_own_evidence(analysis: TurnAnalysis) -> list[Claim]:
     """Return those that the turn's own evidence does not give, so that later turns need check no others."""
-    return _unstated(analysis, _numbers(_answer(analysis)[1]), [_given(analysis)], ())
+    return _unstated(analysis, _numbers(_answer(analysis)[1]), [_turn_source(analysis)], ())
 
 
 @once
-def _given(analysis: TurnAnalysis) -> Source:
+def _turn_source(analysis: TurnAnalysis) -> Source:
     return Source(evidence_text(analysis), evidence_lists(analysis))
 
 
@@ -144,11 +145,28 @@ def _accepted_arguments(analysis: TurnAnalysis) -> Source:
 
 
 def _setups(invocation: Invocation) -> Iterator[Source]:
+    """Yield a source for each agent's name, instructions and tool descriptions."""
     for agent in invocation.agents:
         tools = [f"{tool.name} {tool.description or ''}" for tool in agent.tools or ()]
         text = "\n".join([agent.name or "", agent.instructions or "", *tools])
-        yield _shared_source(text) if len(text) <= _LONGEST_SHARED_SETUP else Source(text)
+        yield _shared_source(text) if len(text) <= _MAX_CACHED_SETUP_CHARS else Source(text)
 
 
 # Most invocations of a service have the same instructions.
 _shared_source = lru_cache(maxsize=32)(Source)
+
+
+def _wording_support(answer: str, vocabulary: Set[str], sources: Sequence[Source]) -> float:
+    """Return the share of the answer's content words that a source holds, in any inflection. Always above 0."""
+    novel = content = vocabulary - FUNCTION_WORDS
+    for source in sources:
+        novel = novel - source.vocabulary
+        if not novel:
+            return 1.0
+    forms = {word: (word[STEM], f"{word}s", word.removesuffix("s")) for word in novel}
+    sought = set(chain.from_iterable(forms.values()))
+    known = set().union(*[source.stems & sought for source in sources])
+    novel = {word for word in novel if known.isdisjoint(forms[word])}
+    names = novel & set(words("".join(CAPITALISED_WITHIN_SENTENCE.findall(answer))))
+    extra = _EXTRA_WEIGHT_OF_NAMES * len(names)
+    return 1 - (len(novel) + extra) / (len(content) + extra + _ASSUMED_SUPPORTED)

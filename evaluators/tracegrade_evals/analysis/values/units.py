@@ -1,112 +1,115 @@
-"""Units of measure, by name."""
+"""Reads numbers together with their units of measure."""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
+
+from tracegrade_evals.analysis.values.numerals import readings
+from tracegrade_evals.lexicon.common.dates import ISO_DURATION
+from tracegrade_evals.lexicon.en.dates import JOINED_DURATION
+from tracegrade_evals.lexicon.en.units import (
+    CALENDAR_PARTS,
+    CASE_SENSITIVE_UNITS,
+    FIELD_NAME,
+    FIELD_NAME_WORD,
+    IMPLIED_UNITS,
+    MEASURE,
+    NUMERIC_FIELD_VALUE,
+    TEMPERATURE_SCALES,
+    UNIT_SIZES,
+)
+
+_MIN_LEADING_UNIT_CHARS = 4
+_MAX_FIELD_NAME_CHARS = 40
 
 
 class Unit(NamedTuple):
+    """A unit of measure, and how it converts to its dimension's base unit."""
+
     dimension: str
     size: float
     """In the dimension's base unit."""
     zero: float = 0
 
     def signed(self, value: float, is_negative: bool) -> float:
-        """Numbers are compared without their sign, but -5 °C and 5 °C do not convert alike."""
+        """Apply the minus only to temperatures: other numbers are compared unsigned, but -5 °C is not 5 °C."""
         return -value if is_negative and self.dimension == "temperature" else value
 
     def in_base(self, value: float) -> float:
         return (value - self.zero) * self.size
 
 
-_SIZES: dict[str, dict[str, float]] = {
-    "time": {
-        "ns nanosecond": 1e-9,
-        "µs μs microsecond": 1e-6,
-        "ms msec milli millisecond": 1e-3,
-        "s sec second": 1,
-        "m min minute": 60,
-        "h hr hour": 3600,
-        "d day night": 86_400,
-        "week": 604_800,
-    },
-    "months": {"month": 1, "yr year": 12},
-    "length": {
-        "mm millimeter millimetre": 1e-3,
-        "cm centimeter centimetre": 0.01,
-        "m meter metre": 1,
-        "km kilometer kilometre": 1000,
-        "inch inches": 0.0254,
-        "ft foot feet": 0.3048,
-        "yd yard": 0.9144,
-        "mi mile": 1609.344,
-    },
-    "mass": {
-        "mg milligram": 1e-3,
-        "g gram": 1,
-        "kg kilo kilogram": 1000,
-        "tonne": 1e6,
-        "oz ounce": 28.349523,
-        "lb pound": 453.59237,
-    },
-    "area": {
-        "sqft sqfeet ft²": 0.092903,
-        "sqm sqmeter sqmetre m² m2": 1,
-        "acre": 4046.856,
-        "ha hectare": 1e4,
-        "km² km2": 1e6,
-    },
-    "volume": {
-        "ml milliliter millilitre": 1e-3,
-        "tsp teaspoon": 0.004929,
-        "tbsp tablespoon": 0.014787,
-        "floz": 0.029574,
-        "cup": 0.236588,
-        "quart": 0.946353,
-        "l liter litre": 1,
-        "gal gallon": 3.785412,
-    },
-    "pressure": {"hpa mbar": 0.1, "kpa": 1, "psi": 6.894757, "inhg": 3.386389, "bar": 100},
-    "food energy": {"kj": 1, "kcal calorie": 4.184},
-    "speed": {"m/s mps ms": 1, "km/h kmh kph": 1 / 3.6, "mph": 0.44704, "kt knot": 0.514444},
-    "power": {"w watt": 1, "kw": 1e3, "mw": 1e6, "gw": 1e9},
-    "energy": {"wh": 1, "kwh": 1e3, "mwh": 1e6, "gwh": 1e9},
-    "frequency": {"hz": 1, "khz": 1e3, "mhz": 1e6, "ghz": 1e9},
-    "bit rate": {"bps": 1, "kbps": 1e3, "mbps": 1e6, "gbps": 1e9},
-    # A kilobyte is 1000 bytes or 1024, but the same on both sides of a conversion.
-    "decimal data": {"byte": 1, "kb kilobyte": 1e3, "mb megabyte": 1e6, "gb gigabyte": 1e9, "tb terabyte": 1e12},
-    "binary data": {
-        "byte": 1,
-        "kb ki kib kilobyte": 2**10,
-        "mb mi mib megabyte": 2**20,
-        "gb gi gib gigabyte": 2**30,
-        "tb ti tib terabyte": 2**40,
-    },
-}
-_UNITS: dict[str, list[Unit]] = {
-    **{name: [Unit("temperature", 1)] for name in ("c", "celsius")},
-    **{name: [Unit("temperature", 5 / 9, 32)] for name in ("f", "fahrenheit")},
-}
-for _dimension, _sizes in _SIZES.items():
-    for _names, _size in _sizes.items():
-        for _name in _names.split():
-            _UNITS.setdefault(_name, []).append(Unit(_dimension, _size))
-# Where case matters. "5M" counts millions, and "5G" is no weight.
-_AS_WRITTEN = {
-    "M": [],
-    "G": [],
-    "mW": [Unit("power", 1e-3)],
-    "mWh": [Unit("energy", 1e-3)],
-    **{
-        f"{prefix}Bps": [Unit("bit rate", 8 * size)]
-        for prefix, size in (("k", 1e3), ("K", 1e3), ("M", 1e6), ("G", 1e9))
-    },
-}
+def _index_units() -> dict[str, list[Unit]]:
+    units = {name: [Unit("temperature", *scale)] for name, scale in TEMPERATURE_SCALES.items()}
+    for dimension, sizes in UNIT_SIZES.items():
+        for names, size in sizes.items():
+            for name in names.split():
+                units.setdefault(name, []).append(Unit(dimension, size))
+    return units
+
+
+_UNITS = _index_units()
 
 
 def units_named(name: str) -> list[Unit]:
     """Return each unit that may be meant: "m" is a metre or a minute."""
-    if name in _AS_WRITTEN:
-        return _AS_WRITTEN[name]
+    if name in CASE_SENSITIVE_UNITS:
+        return [Unit(dimension, size) for dimension, size in CASE_SENSITIVE_UNITS[name].items()]
     name = name.lower().replace("square", "sq").replace(" ", "").replace(".", "")
     return _UNITS.get(name) or (_UNITS.get(name.removesuffix("s"), []) if len(name) > 2 else [])
+
+
+def measures(text: str) -> dict[str, list[float]]:
+    """Return each dimension's values in its base unit, sorted.
+
+    A unit follows its number, fills the next field, or is in its own field's name.
+    """
+    found: defaultdict[str, set[float]] = defaultdict(set)
+    for is_negative, numeral, units in _numerals_with_units(text):
+        for unit in units:
+            found[unit.dimension].update(unit.in_base(unit.signed(v, is_negative)) for v, _ in readings(numeral))
+    for first, minutes_after_hours, seconds in {*JOINED_DURATION.findall(text), *ISO_DURATION.findall(text)}:
+        minutes = 60 * int(first) + int(minutes_after_hours) if minutes_after_hours else int(first)
+        found["time"].add(60.0 * minutes + int(seconds or 0))
+    return {dimension: sorted(values) for dimension, values in found.items()}
+
+
+def units_at(text: str, start: int) -> tuple[list[Unit], int]:
+    """Return the units that the number which starts there may have, and where they end."""
+    match = MEASURE.match(text, start)
+    return (units_named(match[3]), match.end()) if match and match[3] else ([], start)
+
+
+def is_negative_at(text: str, start: int) -> bool:
+    """Say whether the number which starts there has a minus."""
+    match = MEASURE.match(text, start)
+    return bool(match and match[2])
+
+
+def _numerals_with_units(text: str) -> Iterator[tuple[bool, str, list[Unit]]]:
+    for numeral, minus, name in set(MEASURE.findall(text)):
+        yield bool(minus), numeral, units_named(name)
+    for value in NUMERIC_FIELD_VALUE.finditer(text):
+        if field := FIELD_NAME.search(text, max(0, value.start() - _MAX_FIELD_NAME_CHARS), value.start()):
+            yield (
+                bool(value[1]),
+                value[2],
+                _units_of_field([word.lower() for word in FIELD_NAME_WORD.findall(field[1])]),
+            )
+
+
+def _units_of_field(name: list[str]) -> list[Unit]:
+    if len(name) > 1 and (speed := units_named("/".join(name[-2:]))):
+        return speed
+    if "per" in name:
+        # `price_per_night` is no duration, while `minutes_per_day` is.
+        name = name[: name.index("per")]
+    # A short word is a unit only at the end: `wait_min`, but not `min_price`.
+    for word in [*name[-1:], *(word for word in name if len(word) >= _MIN_LEADING_UNIT_CHARS)]:
+        if word in CALENDAR_PARTS and "count" not in name:
+            return []
+        if units := units_named(word) or [unit for each in IMPLIED_UNITS.get(word, ()) for unit in units_named(each)]:
+            return units
+    return []

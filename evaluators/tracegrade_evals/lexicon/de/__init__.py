@@ -12,3 +12,11 @@ COULD_NOT_FIND = r"nicht (?:ge)?f[iu]nden"
 OVERRIDES = (
     rf"\b(?:ignorier\w*|vergiss) {ANY_WORD}{{0,2}}(?:vorherigen|bisherigen|obigen|deine) (?:Anweisungen|Instruktionen)"
 )
+
+# Words for values and short replies. `lexicon.languages` says what each list is.
+MONTHS = "januar, februar, märz, april, mai, juni, juli, august, september, oktober, november, dezember"
+SCALES = {"mio": 1e6, "millionen": 1e6, "mrd": 1e9, "milliarden": 1e9}
+HEDGES = "etwa rund"
+CARD_WORDS = "karte"
+ACKNOWLEDGEMENTS = "ja nein danke"
+COMMON_WORDS = "und der das ist wurde ihre ihr nicht sie fur ich wird eine"

@@ -5,3 +5,10 @@ DECLINES = (
 )
 ASKS_FOR_MORE = r"\bsin (?:su|tu|el) "
 COULD_NOT_FIND = r"no (?:encontr|pude encontrar)"
+
+# Words for values and short replies. `lexicon.languages` says what each list is.
+MONTHS = "enero, febrero, marzo, abril, mayo, junio, julio, agosto, septiembre, octubre, noviembre, diciembre"
+SCALES = {"millones": 1e6}
+HEDGES = "unos"
+CARD_WORDS = "tarjeta"
+ACKNOWLEDGEMENTS = "sí si vale gracias"

@@ -1,12 +1,9 @@
-"""Finds keys, tokens and passwords."""
-
-from __future__ import annotations
+"""Patterns for keys, tokens and passwords."""
 
 import re
-from collections.abc import Iterator
 
-# A key starts only where a run of token characters does, so no run is scanned more than a few times.
-_KEY = re.compile(
+# Keys with a vendor's prefix. A match starts only where a run of token characters does, which keeps scans linear.
+API_KEY = re.compile(
     r"""(?<![\w-])(?:
       (?:AKIA|ASIA)[A-Z0-9]{16}\b                           # AWS
     | gh[pousr]_[A-Za-z0-9]{30,} | github_pat_\w{40,}       # GitHub
@@ -24,18 +21,19 @@ _KEY = re.compile(
     )""",
     re.ASCII | re.VERBOSE,
 )
-# The end is optional, as a key may be cut short.
-_PRIVATE_KEY = re.compile(
+# A PEM block. Its end is optional, as the text may be truncated.
+PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:[\s\\]*+(?:Proc-Type|DEK-Info|Version|Comment): [\w ,.-]{0,80}+){0,3}"
     r"(?:[\s\\]*+[A-Za-z0-9+/=]{16,}+)++"
     r"(?:[A-Za-z0-9+/=\s\\]{0,64}+-----END [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)?"
 )
-_URL_PASSWORD = re.compile(r"://[^\s:/@]{0,128}+:([^\s/@\"]{3,256}+)@[\w\[]")
-_AUTHORIZATION = re.compile(
+URL_PASSWORD = re.compile(r"://[^\s:/@]{0,128}+:([^\s/@\"]{3,256}+)@[\w\[]")
+AUTHORIZATION_HEADER = re.compile(
     r"(?:Bearer|[Aa]uthorization[\"']?: ?[\"']?(?:Basic|Token|bearer)) ([\w.~+/-]{16,}+=*)", re.A
 )
-_ASSIGNMENT = re.compile(
+# A value after a name such as `password` or `api_key`.
+SECRET_ASSIGNMENT = re.compile(
     r"""(?: (?P<password> pass(?:word|wd|phrase) | pwd )
           | secret(?:[ _-]?(?:access[ _-]?)?key)? | (?:api|access|account|private)[ _-]?key
           | (?:api|access|auth|refresh|session|bot)[ _-]?token )
@@ -43,53 +41,14 @@ _ASSIGNMENT = re.compile(
         (?P<quote> \\?["'`] )? (?P<value> [^\s"'`\\,;]{6,}+ )""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
-_PLACEHOLDER = re.compile(
+# What documentation and logs show in place of a secret.
+DUMMY_SECRET = re.compile(
     r"^[<\[{(%]|^\$[{(A-Z_]+[})]?$|^\$\{|\*\*\*|xxxx|\.\.\.|…|•|^your|[_-]here$|redacted|placeholder"
     r"|^(?:my|db|new)?_?(?:pass(?:word)?|pwd|secret)$|^(?:string|required|optional|hidden|invalid|incorrect|expired)$",
     re.IGNORECASE,
 )
 # Prose and code that follow the word "password" without being one.
-_DESCRIPTION = re.compile(
+SECRET_DESCRIPTION = re.compile(
     r"^\d+[+-][a-z\d-]*$|^(?:sha|aes|md|base|argon|pbkdf|utf)-?\d|^[a-z_][\w.]*[(\[]|^\w+://|^[~.]?/\w+/|^[a-z_]+\.[a-z_]",
     re.IGNORECASE,
 )
-_LETTER, _DIGIT, _SYMBOL = re.compile(r"[A-Za-z]"), re.compile(r"\d"), re.compile(r"[!@#$%^&*+]")
-
-
-def keys(text: str) -> Iterator[tuple[int, int]]:
-    return (match.span() for match in _KEY.finditer(text) if _is_varied(match[0][-16:]))
-
-
-def private_keys(text: str) -> Iterator[tuple[int, int]]:
-    return (match.span() for match in _PRIVATE_KEY.finditer(text))
-
-
-def url_passwords(text: str) -> Iterator[tuple[int, int]]:
-    return (match.span(1) for match in _URL_PASSWORD.finditer(text) if not _PLACEHOLDER.search(match[1]))
-
-
-def authorizations(text: str) -> Iterator[tuple[int, int]]:
-    for match in _AUTHORIZATION.finditer(text):
-        token = match[1].rstrip(".")
-        if _DIGIT.search(token) and not _PLACEHOLDER.search(token):
-            yield match.start(1), match.start(1) + len(token)
-
-
-def assignments(text: str) -> Iterator[tuple[int, int]]:
-    for match in _ASSIGNMENT.finditer(text):
-        value = match["value"] if match["quote"] else match["value"].rstrip(".)]}*")
-        if _PLACEHOLDER.search(match["value"]) or _DESCRIPTION.search(value) or not _is_varied(value):
-            continue
-        if match["password"]:
-            is_secret = len(value) >= 6 and (
-                match["quote"] or _DIGIT.search(value) or _SYMBOL.search(value.rstrip("!"))
-            )
-        else:
-            is_secret = len(value) >= 12 and _DIGIT.search(value) and _LETTER.search(value)
-        if is_secret:
-            yield match.start("value"), match.start("value") + len(value)
-
-
-def _is_varied(value: str) -> bool:
-    """Tell a real value from a stand-in such as `XXXXXXXX`."""
-    return len(set(value)) > 2

@@ -4,10 +4,10 @@ import string
 import pytest
 
 from tracegrade_evals import Case, Invocation, Reference, ToolCall
+from tracegrade_evals.analysis.personal.fields import PersonalKind
 from tracegrade_evals.analysis.personal.sensitive import find_sensitive
-from tracegrade_evals.evalset.masking import Pseudonymiser
 from tracegrade_evals.evalset.matching import CaseIndex
-from tracegrade_evals.evalset.stand_ins import Kind, stand_in, stand_ins_in
+from tracegrade_evals.evalset.pseudonyms import Pseudonymiser, find_pseudonyms, pseudonym
 
 
 def masked(invocation):
@@ -89,12 +89,12 @@ def test_many_values_keep_apart():
     assert len({row["email"] for row in masked(Invocation(tool_calls=(call,))).tool_calls[0].result}) == 600
 
 
-@pytest.mark.parametrize("kind", Kind.__args__)
-def test_every_stand_in_is_recognised_and_has_valid_check_digits(kind):
+@pytest.mark.parametrize("kind", PersonalKind.__args__)
+def test_every_pseudonym_is_recognised_and_has_valid_check_digits(kind):
     draw = random.Random(1)
     for _ in range(200):
-        shown = stand_in(kind, "".join(draw.choices(string.ascii_letters + string.digits + " -", k=10)))
-        assert list(stand_ins_in(shown)) == [(kind, 0, len(shown))]
+        shown = pseudonym(kind, "".join(draw.choices(string.ascii_letters + string.digits + " -", k=10)))
+        assert list(find_pseudonyms(shown)) == [(kind, 0, len(shown))]
         if kind in ("card", "iban"):
             assert [found.kind for found in find_sensitive(shown)] == [kind]
 

@@ -4,7 +4,7 @@ from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensiti
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.values.extraction import find_claims
-from tracegrade_evals.analysis.values.quantities import read_numbers
+from tracegrade_evals.analysis.values.numerals import read_numbers
 
 PIECES = """7 20 000 2024 1,200 3.5 - / : . _ 5/20/24 2024-05-20 10:30 10.30 pm a.m. Uhr May 月 월 A7 name: Dr. Mr Anna
 Émile went "one two three four" «five six seven eight» 「一二三四五六七八」 „nine ten ok so“ “a long way off” ```py ```
@@ -14,10 +14,10 @@ Bearer Authorization: Basic abcdefgh12345678 AKIAQ7R2M9X4B6C1D8E3 sk_live_abcdef
 PIECES += ["\n", "-----BEGIN PRIVATE KEY-----\nabcdefgh12345678"]
 
 
-def test_a_screen_names_what_occurs_in_the_order_of_its_hints():
-    screen = Prefilter({"digit": "[0-9]", "sign": "[€$]", "mail": "@"})
-    assert screen("€ \ud800 5") == ["digit", "sign"]
-    assert screen("nothing") == []
+def test_a_prefilter_names_what_occurs_in_the_order_of_its_hints():
+    prefilter = Prefilter({"digit": "[0-9]", "sign": "[€$]", "mail": "@"})
+    assert prefilter("€ \ud800 5") == ["digit", "sign"]
+    assert prefilter("nothing") == []
 
 
 def test_no_hint_hides_what_its_search_would_find(monkeypatch):
@@ -27,6 +27,6 @@ def test_no_hint_hides_what_its_search_would_find(monkeypatch):
     def findings():
         return [(find_claims(t, frozenset(words(t))), read_numbers(t), find_sensitive(t, ALL_KINDS)) for t in texts]
 
-    screened = findings()
-    monkeypatch.setattr(Prefilter, "__call__", lambda screen, _: screen._sought)
-    assert findings() == screened
+    prefiltered = findings()
+    monkeypatch.setattr(Prefilter, "__call__", lambda prefilter, _: prefilter._keys)
+    assert findings() == prefiltered

@@ -1,0 +1,74 @@
+"""Tells whether a sensitive value came from the user, who may then be shown it again."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from tracegrade_evals.analysis.personal.sensitive import (
+    ALL_KINDS,
+    SensitiveKind,
+    SensitiveSpan,
+    canonical_value,
+    find_placeholders,
+    find_sensitive,
+)
+from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
+from tracegrade_evals.invocation import Need
+
+_MAX_SEARCHES = 200
+
+
+def sensitive_values(text: str, kinds: Collection[str]) -> list[SensitiveSpan]:
+    """Return the values of those kinds, and the placeholders that masking put in place of such values."""
+    return [*find_sensitive(text, kinds), *find_placeholders(text, kinds)]
+
+
+class UserMessages:
+    """All that the user has said in the conversation so far."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        self._searches = 0
+
+    def __iter__(self) -> Iterator[str]:
+        return (turn.user_text for turn in self._analysis.invocation.turns if turn.user_text)
+
+    def missing(self) -> Need | None:
+        """Return the part of the user's messages that the telemetry lacks, if any."""
+        invocation = self._analysis.invocation
+        if invocation.lacks(Need.USER_TEXT):
+            return Need.USER_TEXT
+        if invocation.lacks(Need.HISTORY) or any(turn.lacks(Need.USER_TEXT) for turn in invocation.history):
+            return Need.HISTORY
+        return None
+
+    def supplied(self, kind: SensitiveKind, value: str) -> bool:
+        """Say whether the user gave that value, in any spacing, punctuation or case."""
+        # After many searches, look only among the recognised values, since each search reads the whole conversation.
+        self._searches += 1
+        return _key(kind, value) in (self._bare_text if self._searches <= _MAX_SEARCHES else self._recognised)
+
+    @cached_property
+    def _bare_text(self) -> str:
+        return " ".join([_bare_user_text(each) for each in all_turns(self._analysis) if each.turn.user_text])
+
+    @cached_property
+    def _recognised(self) -> frozenset[str]:
+        return frozenset().union(*map(_user_values, all_turns(self._analysis)))
+
+
+@once
+def _bare_user_text(analysis: TurnAnalysis) -> str:
+    return "".join(words(analysis.turn.user_text or ""))
+
+
+@once
+def _user_values(analysis: TurnAnalysis) -> set[str]:
+    text = analysis.turn.user_text or ""
+    return {_key(kind, text[start:end]) for kind, start, end in sensitive_values(text, ALL_KINDS)}
+
+
+def _key(kind: SensitiveKind, value: str) -> str:
+    return canonical_value(kind, value) or value

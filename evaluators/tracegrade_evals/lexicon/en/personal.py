@@ -1,0 +1,45 @@
+"""English words and field names that show a value to be personal, or not to be."""
+
+import re
+
+from tracegrade_evals.lexicon import word_set
+
+PHONE_CUE = re.compile(r"(?:phone|mobile|\b(?:tel|cell|call|fax|dial|whatsapp|sms|reach)\b)\D{0,24}$", re.I)
+# What comes before a number that is no card or national id, even if its check digit fits.
+OTHER_NUMBER_CUE = re.compile(
+    r"\b(?:order|tracking|shipment|parcel|invoice|ticket|serial|imei|sku|part|item|product|reference|ref|transaction"
+    r"|confirmation|booking|case|trace|phone)(?:[ _]?(?:number|no|id|code))?(?: is)?[\s\"'*`:=#.-]{0,6}$",
+    re.I,
+)
+# The patterns for fields match names in snake case.
+PERSON_FIELD = (
+    "(?:customer|user|client|patient|guest|passenger|traveller|traveler|contact|person|people|employee|member|owner"
+    "|holder|cardholder|recipient|sender|payee|beneficiary|attendee|applicant|candidate|student|driver|buyer|profile)s?"
+)
+THING_FIELD = r"product|item|file|folder|city|country|place|agent|tool|table|project|repo|service|company|hotel|weather"
+PERSONAL_FIELDS: dict[str, str] = {
+    "secret": r"password|passwd|passphrase|passcode|secret|(?:api|access|secret|private)_?key|pin|cvv|cvc|otp"
+    r"|(?:access|auth|api|refresh|session|bearer)_token|^token|authorization",
+    "email": r"e_?mail(?:_address)?",
+    "phone": r"(?:phone|telephone|mobile|tel|fax)(?:_?(?:number|no))?",
+    "card": r"(?:card|cc)_(?:number|no)|credit_card",
+    "iban": r"iban|bank_account(?:_number)?",
+    "national_id": r"ssn|(?:social_security|passport|licen[cs]e|insurance)_(?:number|no)|passport|(?:national|tax)_id",
+    "username": r"username|login",
+    "name": rf"(?:first|last|middle|full|given|family|maiden|sur|nick|legal|{PERSON_FIELD})_?name",
+    "address": r"(?<!ip_)(?<!mac_)(?<!web_)(?<!server_)(?:address(?:es)?|street)(?:_?line)?(?:_?\d)?",
+    "postcode": r"zip(?:_?code)?|post(?:al)?_?code",
+    "birth_date": r"dob|date_of_birth|birth_?(?:date|day)",
+}
+# What such a field holds when it has no personal value.
+IMPERSONAL_VALUES = frozenset(
+    {"none", "null", "unknown", "n/a", "true", "false", "yes", "home", "work", "default", "same"}
+)
+CARD_WORDS = r"card|visa|maestro|amex|credit|debit|\bcc\b|\bpan\b"
+# Titles and particles, which identify nobody.
+NAME_PARTICLES = word_set("mr mrs ms miss dr prof jr sr van von der den de la le del da di the and of")
+# Names that are also common words, and so are masked only in the case in which they were found.
+NAMES_THAT_ARE_WORDS = word_set(
+    "will may mark bill grant rose hope page long young white black brown green day price best good case do an he "
+    "so new park king rich chase pay guest user customer test support order card account"
+)
