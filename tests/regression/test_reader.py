@@ -7,7 +7,7 @@ from tests.support.traffic import priced_turn, priced_turns
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.store import score_queue
 from tracegrade.store.database import StoreUnavailableError
-from tracegrade.store.duty import DUTY_SECONDS, Duty, Tenure
+from tracegrade.store.leases import LEADER_LEASE_SECONDS, LeaderLease, Leadership
 from tracegrade.store.regression_records import Ending
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollups
@@ -108,14 +108,18 @@ def test_a_failed_commit_reads_the_same_scores_again_and_counts_them_once(watche
     assert watched.daily() == {"1.0": (20, 16)}
 
 
-def test_one_process_has_the_duty_and_one_that_stalled_cannot_commit(database):
-    first, second = Duty(database, "job"), Duty(database, "job")
-    assert (first.take(0), second.take(1), first.take(2)) == (Tenure.NEW, Tenure.NONE, Tenure.UNBROKEN)
-    assert second.take(DUTY_SECONDS + 1) is Tenure.NEW
+def test_one_process_leads_and_one_that_stalled_cannot_commit(database):
+    first, second = LeaderLease(database, "job"), LeaderLease(database, "job")
+    assert (first.claim(0), second.claim(1), first.claim(2)) == (
+        Leadership.ACQUIRED,
+        Leadership.NONE,
+        Leadership.RENEWED,
+    )
+    assert second.claim(LEADER_LEASE_SECONDS + 1) is Leadership.ACQUIRED
     with database.writing() as connection:
-        assert (first.hold(connection, 20), second.hold(connection, 20)) == (False, True)
-    second.resign()
-    assert first.take(21) is Tenure.NEW
+        assert (first.renew(connection, 20), second.renew(connection, 20)) == (False, True)
+    second.release()
+    assert first.claim(21) is Leadership.ACQUIRED
 
 
 def test_readers_that_take_turns_share_one_view(watched):

@@ -11,8 +11,7 @@ from tests.support import otlp
 from tests.support.programs import wait_for
 from tests.support.service import Service
 from tests.support.traffic import priced_turn, priced_turns
-from tracegrade.store.duty import DUTY_SECONDS
-from tracegrade.store.leases import LEASE_SECONDS
+from tracegrade.store.leases import LEADER_LEASE_SECONDS, LEASE_SECONDS
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +52,7 @@ def total(replicas, name, **labels):
 def let_leases_run_out(store):
     with psycopg.connect(store, autocommit=True) as connection:
         connection.execute("UPDATE parts SET wake_at = wake_at - %s WHERE lease IS NOT NULL", [LEASE_SECONDS])
-        connection.execute("UPDATE duties SET until = until - %s", [DUTY_SECONDS])
+        connection.execute("UPDATE duties SET until = until - %s", [LEADER_LEASE_SECONDS])
 
 
 def test_traces_split_between_replicas_are_whole_counted_once_and_watched_together(replicas):

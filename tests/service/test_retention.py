@@ -11,7 +11,7 @@ from tests.support.turns import quote, turn
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.cleaning import keep_clean
 from tracegrade.service.retention import Sweeper
-from tracegrade.store.duty import DUTY_SECONDS
+from tracegrade.store.leases import LEADER_LEASE_SECONDS
 from tracegrade.store.migrate import open_store
 from tracegrade.store.regression_records import AgentKey, Drop, Explanation, Level, Measure, Reason, Regression
 from tracegrade.store.regressions import RegressionStore
@@ -132,7 +132,7 @@ def test_another_replica_takes_over_retention_and_the_stalled_one_deletes_nothin
     def stall(*args):
         if rows := list(oldest(*args)):
             deleted.append(sweep(pipeline, other))
-            pipeline.now += DUTY_SECONDS
+            pipeline.now += LEADER_LEASE_SECONDS
             deleted.append(sweep(pipeline, other))
         return rows
 

@@ -1,7 +1,7 @@
 import psycopg
 
 from tests.support.programs import wait_for
-from tracegrade.store.duty import Duty, Tenure
+from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.migrate import open_store
 from tracegrade.store.stalls import end_stalled_transactions
 
@@ -22,6 +22,6 @@ def test_a_replica_that_stops_within_a_batch_of_statements_loses_its_locks(postg
         stalled.pgconn.flush()
         assert end_stalled_transactions(database) == 0
         assert wait_for(lambda: end_stalled_transactions(database, 0.5), seconds=10) == 1
-        assert Duty(database, "detect").take(1) is Tenure.NEW
+        assert LeaderLease(database, "detect").claim(1) is Leadership.ACQUIRED
     stalled.close()
     database.close()

@@ -10,7 +10,7 @@ from tracegrade.ingest.otlp.chunks import Signal, split_request
 from tracegrade.ingest.sanitizer import pack_chunk
 from tracegrade.metrics.tally import Tally
 from tracegrade.store.inbox import Inbox
-from tracegrade.store.leases import Leases
+from tracegrade.store.part_queue import PartQueue
 from tracegrade.store.search import Filter, scan
 
 GRACE, IDLE, LATE = 10, 300, 3600
@@ -22,7 +22,7 @@ class Pipeline:
         self.now = 1_000_000.0
         self.config = Config.model_validate(config)
         self.inbox = Inbox(database, self.config.traces.grace_seconds, self.config.traces.idle_seconds)
-        self.leases = Leases(database)
+        self.leases = PartQueue(database)
         self.processor = self.new_processor()
         self.tallies = []
 

@@ -17,8 +17,8 @@ from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.regression.report import baseline_reports, regression_report
 from tracegrade.store import score_queue
 from tracegrade.store.jobs import Jobs
-from tracegrade.store.leases import Leases
 from tracegrade.store.migrate import REVISIONS, open_store
+from tracegrade.store.part_queue import PartQueue
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import ExpectedCall, Review, Reviews
 from tracegrade.store.rollups import DAY, Rollups
@@ -44,7 +44,11 @@ def contents(database):
         "baselines": [report for each in regression_store.statuses() for report in baseline_reports(each)],
         "figures": [{**vars(each), "subject": each.agent_key} for each in Rollups(database).read(DAY, 0, {})],
         "tokens": spent_today(database, MADE_AT),
-        "backlog": [Leases(database).backlog(MADE_AT).total, Jobs(database).backlog(), score_queue.waiting(database)],
+        "backlog": [
+            PartQueue(database).backlog(MADE_AT).total,
+            Jobs(database).backlog(),
+            score_queue.waiting(database),
+        ],
     }
     return msgspec.json.decode(encode_json(found))
 

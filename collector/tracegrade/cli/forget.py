@@ -14,8 +14,8 @@ from tracegrade.cli.options import filter_from, store_option
 @click.option("--service", metavar="NAME", help="The service of that session. By default, all are searched.")
 def forget(store_url: str, trace_ids: tuple[str, ...], session_id: str | None, service: str | None) -> None:
     """Erase a session or trace from the store, reviews included. It works beside a running service."""
-    from tracegrade.store.leases import Leases
     from tracegrade.store.migrate import existing_store
+    from tracegrade.store.part_queue import PartQueue
     from tracegrade.text import counted
     from tracegrade.workflows import forget as forgetting
 
@@ -23,8 +23,8 @@ def forget(store_url: str, trace_ids: tuple[str, ...], session_id: str | None, s
         raise click.UsageError("give --trace-id, or --session-id and perhaps --service")
     traces = [bytes.fromhex(filter_from({"trace_id": each}).trace_id or "") for each in trace_ids]
     with existing_store(store_url, "It is safe to run this again") as database:
-        waiting = Leases(database).backlog(0).total if session_id else 0
-        traces += forgetting.traces_named(database, session_id, service) if session_id else []
+        waiting = PartQueue(database).backlog(0).total if session_id else 0
+        traces += forgetting.traces_of_session(database, session_id, service) if session_id else []
         done = forgetting.forget(database, traces)
     click.echo(f"Erased {counted(done.traces, 'trace')} and {counted(done.invocations, 'invocation')}.")
     if waiting:

@@ -24,7 +24,7 @@ from tracegrade.store.database import Connection, Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
 from tracegrade.store.jobs import Job, Jobs, job_row
-from tracegrade.store.leases import BATCH_PARTS, Claim, Leases, Part
+from tracegrade.store.part_queue import BATCH_PARTS, Claim, Part, PartQueue
 from tracegrade.store.record import Record
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.schema import service_key
@@ -66,7 +66,7 @@ class Processor:
         self._database, self._traces, self._grader = database, config.traces, grader
         self._clock = clock
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
-        self._leases, self._jobs = Leases(database), Jobs(database)
+        self._parts, self._jobs = PartQueue(database), Jobs(database)
         self._invocations = Invocations(database)
         self._reviews = Reviews(database)
         self._batch_parts = BATCH_PARTS
@@ -78,7 +78,7 @@ class Processor:
         return self.commit(claim, self.prepare(claim)) if claim else None
 
     def claim(self) -> Claim | None:
-        return self._leases.claim(self._clock(), self._batch_parts)
+        return self._parts.claim(self._clock(), self._batch_parts)
 
     def prepare(self, claim: Claim) -> list[Work]:
         """Do all of a claim's work but the writing."""
@@ -117,7 +117,7 @@ class Processor:
         """Write the work on those parts that the claim still holds, and return what it adds to the metrics."""
         now = self._clock()
         with self._database.writing() as connection:
-            held = self._leases.hold(connection, claim)
+            held = self._parts.hold(connection, claim)
             batch = [work for work in batch if work.part.key in held]
             done = [work for work in batch if work.state is not State.SET_ASIDE and not work.put_back]
             self._reviews.follow(connection, {old: new for work in done for old, new in work.new_ids.items()})
@@ -126,9 +126,9 @@ class Processor:
             self._jobs.add(connection, [row for work in done for row in work.jobs])
             if observations := [each for work in done for each in work.observations]:
                 score_queue.post(connection, score_queue.Observed(observations))
-            self._release(connection, batch, now)
+            self._release(connection, claim, batch, now)
             later = {(split_id(later)[0], work.part.key[1]) for work in done for later in work.dependants}
-            self._leases.reopen(connection, later, now)
+            self._parts.reopen(connection, later, now)
         return Committed(
             [each for work in done for each in work.news],
             unreadable=sum(work.unreadable for work in done),
@@ -204,23 +204,23 @@ class Processor:
         if any(part.attempts for part in claim.parts):
             return True  # Putting it back would forget its attempts.
         deadline = time.monotonic() + 2 * BATCH_SECONDS
-        while self._leases.has_earlier(claim, self._clock()):
+        while self._parts.has_earlier(claim, self._clock()):
             if time.monotonic() > deadline:
                 return False
             heartbeat()
             time.sleep(0.02)
-        return not self._leases.was_overtaken(claim)
+        return not self._parts.was_overtaken(claim)
 
-    def _release(self, connection: Connection, batch: Sequence[Work], now: float) -> None:
+    def _release(self, connection: Connection, claim: Claim, batch: Sequence[Work], now: float) -> None:
         due = {
             work.part.key: work.part.due_at if work.put_back else work.part.last_at + self._traces.idle_seconds
             for work in batch
             if work.put_back or work.state is State.WAITING
         }
-        self._leases.requeue(connection, due)
+        self._parts.requeue(connection, claim, due)
         for state, kept in ((State.SETTLED, self._traces.late_seconds), (State.SET_ASIDE, _SET_ASIDE_SECONDS)):
             keys = [work.part.key for work in batch if work.state is state and work.part.key not in due]
-            self._leases.release(connection, keys, state, now + kept)
+            self._parts.release(connection, claim, keys, state, now + kept)
 
 
 def _same_input(old: Record, new: Record) -> bool:

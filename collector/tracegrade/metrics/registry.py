@@ -19,7 +19,7 @@ from tracegrade.metrics.quality import QualityMetrics
 from tracegrade.metrics.regressions import RegressionGauges
 from tracegrade.metrics.releases import ReleaseCounters
 from tracegrade.metrics.tally import Tally
-from tracegrade.store.leases import Backlog
+from tracegrade.store.part_queue import Backlog
 
 _ACKNOWLEDGEMENT_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 

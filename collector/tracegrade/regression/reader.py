@@ -11,7 +11,7 @@ from tracegrade.config import Config
 from tracegrade.regression.watchlist import Watchlist
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
-from tracegrade.store.duty import Duty, Tenure
+from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import Rollups
 from tracegrade.store.score_queue import Observation
@@ -29,7 +29,7 @@ class ScoreQueueReader:
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._database, self._config, self._clock = database, config, clock
-        self._duty = Duty(database, "detect")
+        self._leader_lease = LeaderLease(database, "detect")
         self._regression_store, self._rollups = RegressionStore(database), Rollups(database)
         self._watchlist: Watchlist | None = None
         self._swept_at = -math.inf
@@ -40,13 +40,13 @@ class ScoreQueueReader:
         sweep = now - self._swept_at >= _SWEEP_SECONDS
         if not sweep and not score_queue.waiting(self._database):
             return False
-        tenure = self._duty.take(now)
-        if tenure is Tenure.NONE:
+        leadership = self._leader_lease.claim(now)
+        if leadership is Leadership.NONE:
             self._watchlist, self._swept_at = None, now
             return False
         # Until the commit, memory is ahead of the store, so any failure must leave nothing of it behind.
         watchlist, self._watchlist = self._watchlist, None
-        if watchlist is None or tenure is Tenure.NEW:
+        if watchlist is None or leadership is Leadership.ACQUIRED:
             watchlist = Watchlist(self._database, self._config)
         messages = score_queue.unread(self._database)
         rollups = self._rollups.rows(_apply(messages.values(), watchlist))
@@ -54,7 +54,7 @@ class ScoreQueueReader:
             watchlist.sweep(now)
         changes = watchlist.settle(now)
         with self._database.writing() as connection:
-            if not self._duty.hold(connection, self._clock()):
+            if not self._leader_lease.renew(connection, self._clock()):
                 return False
             score_queue.discard(connection, list(messages))
             # In this order, as an agent may give up its place and take another within one step.
@@ -72,7 +72,7 @@ class ScoreQueueReader:
 
     def resign(self) -> None:
         if self._watchlist:
-            self._duty.resign()
+            self._leader_lease.release()
 
 
 def _apply(messages: Iterable[score_queue.Message], watchlist: Watchlist) -> list[Observation]:

@@ -1,4 +1,4 @@
-"""Deletes by age and by size, a short transaction at a time. Reviewed invocations stay."""
+"""Deletes invocations by age and by size, in short transactions. Reviewed invocations stay."""
 
 from __future__ import annotations
 
@@ -7,62 +7,59 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import sqlalchemy as sa
-
 from tracegrade.config import Config
 from tracegrade.store.database import Database
-from tracegrade.store.duty import Duty, Tenure
+from tracegrade.store.deletion import Deletable, delete_unreviewed, oldest_unreviewed
 from tracegrade.store.inbox import Inbox
+from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, RETENTION_SECONDS
-from tracegrade.store.schema import invocations as table
-from tracegrade.store.schema import reviews
-from tracegrade.store.space import INVOCATION_OVERHEAD, release_space, used_bytes
+from tracegrade.store.space import release_space, used_bytes
 from tracegrade.store.survey import service_keys
 
 _ROWS_AT_ONCE = 1000
-_MOST_SERVICES = 10_000
+_MAX_SERVICES = 10_000
 _RESCAN_SECONDS = 3600
-# PostgreSQL's row counts lag by about a second, and must not make it delete twice for one excess.
+# The wait before the size is measured again. PostgreSQL's row counts lag, and would report the same excess twice.
 _STATISTICS_SECONDS = 3
-_UNREVIEWED = ~sa.exists().where(reviews.c.trace_id == table.c.trace_id, reviews.c.span_id == table.c.span_id)
 
 
-class Swept(NamedTuple):
+class SweepResult(NamedTuple):
+    """What one step of retention deleted, and whether there is more to do."""
+
     deleted: Counter[str]
     """Invocations, by `age` or `size`."""
     unfinished: bool
 
 
-class _Row(NamedTuple):
-    received_at: float
-    trace_id: bytes
-    span_id: bytes
-    size: int
-
-
 class Sweeper:
+    """Enforces the retention settings. Only the replica that holds the leader lease deletes."""
+
     def __init__(self, database: Database) -> None:
-        self._database, self._duty, self._inbox = database, Duty(database, "retention"), Inbox(database, 0, 0)
+        self._database, self._leader_lease, self._inbox = (
+            database,
+            LeaderLease(database, "retention"),
+            Inbox(database, 0, 0),
+        )
         # Where each service's search starts, so that rows that are kept longer are not read over and over.
-        self._marks: dict[tuple[int, bool], float] = {}
+        self._search_from: dict[tuple[int, bool], float] = {}
         self._rescanned_at = self._shrunk_at = -math.inf
         self._excess = 0
         self._now = 0.0
 
-    def step(self, config: Config, now: float) -> Swept:
+    def step(self, config: Config, now: float) -> SweepResult:
         deleted: Counter[str] = Counter()
-        self._now, tenure = now, self._duty.take(now)
-        if tenure is Tenure.NONE:
-            return Swept(deleted, False)
-        if tenure is Tenure.NEW:
+        self._now, leadership = now, self._leader_lease.claim(now)
+        if leadership is Leadership.NONE:
+            return SweepResult(deleted, False)
+        if leadership is Leadership.ACQUIRED:
             self._excess = 0  # Another replica may have made the room since.
         if now - self._rescanned_at > _RESCAN_SECONDS:
-            self._marks, self._rescanned_at = {}, now
-            # A regression stays for as long as the daily figures that plot it.
+            self._search_from, self._rescanned_at = {}, now
+            # A regression stays for as long as the daily rollups that plot it.
             RegressionStore(self._database).delete_regressions(ended_before=now - RETENTION_SECONDS[DAY])
-        settings, services = config.retention, service_keys(self._database, _MOST_SERVICES)
-        # While its spans are kept, late data would rebuild a deleted invocation and count it again.
+        settings, services = config.retention, service_keys(self._database, _MAX_SERVICES)
+        # Keep an invocation as long as its spans, or late data would rebuild it and count it again.
         settled = now - config.traces.late_seconds
         for failed in (False, True):
             before = min(settled, now - settings.days_for(failed=failed) * DAY)
@@ -73,10 +70,13 @@ class Sweeper:
         if self._excess > 0:
             self._shrunk_at = now
             progress, deleted["size"] = self._shrink(services, settled)
-        return Swept(deleted, release_space(self._database) or progress or deleted["age"] >= _ROWS_AT_ONCE)
+        return SweepResult(deleted, release_space(self._database) or progress or deleted["age"] >= _ROWS_AT_ONCE)
 
     def _shrink(self, services: list[int], settled: float) -> tuple[bool, int]:
-        """Give up the least valuable first: old passes, spans kept for late data, recent passes, and then failures."""
+        """Delete the least valuable first: old passes, spans kept for late data, recent passes, then failures.
+
+        Returns whether anything went, and how many invocations.
+        """
         rows = self._delete(services, False, settled, self._excess)
         if not rows and self._excess > 0 and (freed := self._inbox.expire_early(_ROWS_AT_ONCE, self._excess)):
             self._excess -= freed
@@ -86,36 +86,26 @@ class Sweeper:
         self._excess -= sum(row.size for row in rows)
         return bool(rows), len(rows)
 
-    def _delete(self, services: list[int], failed: bool, before: float, most_bytes: float) -> list[_Row]:
+    def _delete(self, services: list[int], failed: bool, before: float, max_bytes: float) -> list[Deletable]:
         found = sorted(self._oldest(services, failed, before))[:_ROWS_AT_ONCE]
         rows = []
         for row in found:
-            if most_bytes > 0:
+            if max_bytes > 0:
                 rows.append(row)
-                most_bytes -= row.size
+                max_bytes -= row.size
         if rows:
-            this_row = table.c.trace_id == sa.bindparam("trace"), table.c.span_id == sa.bindparam("span")
-            keys = [{"trace": row.trace_id, "span": row.span_id} for row in sorted(rows, key=lambda row: row[1:3])]
             with self._database.writing() as connection:
-                if not self._duty.hold(connection, self._now):
+                if not self._leader_lease.renew(connection, self._now):
                     self._excess = 0
                     return []
-                # A slow evaluator may have failed it since it was chosen.
-                unchanged = sa.cast(table.c.failed, sa.Integer) == int(failed), _UNREVIEWED
-                connection.execute(table.delete().where(*this_row, *unchanged), keys)
+                delete_unreviewed(connection, rows, failed)
         return rows
 
-    def _oldest(self, services: list[int], failed: bool, before: float) -> Iterator[_Row]:
-        size = sa.func.length(table.c.record) + INVOCATION_OVERHEAD
-        # The cast keeps the planners on the index that is in the order of arrival.
-        query = sa.select(table.c.received_at, table.c.trace_id, table.c.span_id, size)
-        query = query.where(sa.cast(table.c.failed, sa.Integer) == int(failed), _UNREVIEWED)
-        query = query.order_by(table.c.received_at).limit(_ROWS_AT_ONCE)
+    def _oldest(self, services: list[int], failed: bool, before: float) -> Iterator[Deletable]:
         with self._database.reading() as connection:
             for service in services:
-                mark = self._marks.get((service, failed), 0.0)
-                window = table.c.service_key == service, table.c.received_at >= mark, table.c.received_at < before
-                rows = [_Row(*row) for row in connection.execute(query.where(*window))]
+                since = self._search_from.get((service, failed), 0.0)
+                rows = oldest_unreviewed(connection, service, failed, since, before, _ROWS_AT_ONCE)
                 if math.isfinite(before):  # Recent rows can still arrive out of order.
-                    self._marks[service, failed] = rows[0].received_at if rows else max(mark, before)
+                    self._search_from[service, failed] = rows[0].received_at if rows else max(since, before)
                 yield from rows

@@ -32,9 +32,9 @@ from tracegrade.service.upkeep import Upkeep
 from tracegrade.service.web.app import web_app
 from tracegrade.service.workers.pool import Workforce
 from tracegrade.store.database import Database
-from tracegrade.store.duty import lapse_duties
 from tracegrade.store.exclusive import sole_service
-from tracegrade.store.leases import Leases
+from tracegrade.store.leases import revoke_all_leaders
+from tracegrade.store.part_queue import PartQueue
 
 _DRAIN_SECONDS = 5
 
@@ -56,8 +56,8 @@ async def running_service(
     async with contextlib.AsyncExitStack() as stack:
         if database.path:
             stack.enter_context(sole_service(database.path))
-            Leases(database).lapse(time.time())
-            lapse_duties(database)
+            PartQueue(database).revoke(time.time())
+            revoke_all_leaders(database)
         metrics = Metrics(config.limits.label_sets)
         workforce = None if role == "receive" else Workforce(database, config, metrics, spares or [])
         if workforce:

@@ -13,7 +13,7 @@ from tracegrade.metrics.registry import Metrics
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.jobs import Jobs
-from tracegrade.store.leases import Backlog, Leases
+from tracegrade.store.part_queue import Backlog, PartQueue
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.space import used_bytes
 from tracegrade.store.spending import spent_today
@@ -22,7 +22,7 @@ from tracegrade.store.spending import spent_today
 class Upkeep:
     def __init__(self, database: Database, config: Callable[[], Config], ingest: Ingest, metrics: Metrics) -> None:
         self._database, self._config, self._jobs = database, config, Jobs(database)
-        self._leases, self._regression_store = Leases(database), RegressionStore(database)
+        self._parts, self._regression_store = PartQueue(database), RegressionStore(database)
         self._ingest, self._metrics = ingest, metrics
         self._measuring: asyncio.Task[None] | None = None
         self._reading: asyncio.Task[None] | None = None
@@ -59,7 +59,7 @@ class Upkeep:
 
     def _count_unfinished(self) -> tuple[Backlog, int, int]:
         """In the order in which work flows, or some that moved on in between would be in no stage."""
-        return self._leases.backlog(time.time()), self._jobs.backlog(), score_queue.waiting(self._database)
+        return self._parts.backlog(time.time()), self._jobs.backlog(), score_queue.waiting(self._database)
 
     async def _measure(self) -> None:
         try:

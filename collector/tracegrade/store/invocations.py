@@ -143,6 +143,11 @@ class Invocations:
         candidates = self.in_traces([trace_id])[trace_id]
         return next((r for r in candidates if wanted == r.invocation.id or wanted in r.former_ids), None)
 
+    def traces_in_sessions(self, sessions: Collection[int]) -> list[bytes]:
+        query = sa.select(table.c.trace_id).where(table.c.session_key.in_(sessions)).distinct()
+        with self._database.reading() as connection:
+            return list(connection.scalars(query))
+
     def in_sessions(
         self, sessions: Sequence[int], latest: int, until: int | None = None
     ) -> dict[int, list[SessionEntry]]:

@@ -40,6 +40,15 @@ def release_space(database: Database, *, wholly: bool = False) -> bool:
         return excess > _PAGES_AT_ONCE and _pragma(connection, "freelist_count") < free
 
 
+def purge_deleted(database: Database) -> None:
+    """Remove what is left of deleted rows in a SQLite file's free pages and write-ahead log."""
+    while release_space(database, wholly=True):
+        pass
+    if database.is_sqlite:
+        with database.reading() as connection:
+            database.run_sqlite_script(connection, "PRAGMA wal_checkpoint(TRUNCATE);")
+
+
 def _pragma(connection: sa.Connection, name: str) -> int:
     return int(connection.exec_driver_sql(f"PRAGMA {name}").scalar_one())
 

@@ -20,7 +20,7 @@ from tracegrade.service.workers.parent import Report
 from tracegrade.service.workers.slow_worker import work_slowly
 from tracegrade.service.workers.worker import work
 from tracegrade.store.database import Database, StoreUnavailableError
-from tracegrade.store.leases import Leases
+from tracegrade.store.part_queue import PartQueue
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ class Supervisor:
             ending = child.end(patience=1)
         if last and last.lease is not None:
             with contextlib.suppress(StoreUnavailableError):  # It then lapses by itself.
-                Leases(self._database).lapse(time.time(), last.lease)
+                PartQueue(self._database).revoke(time.time(), last.lease)
         return ending, last is not None
 
     def _follow(self, child: Child, started: threading.Event) -> Report | None:

@@ -19,7 +19,8 @@ from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.service.workers.parent import Parent
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database, StoreUnavailableError
-from tracegrade.store.leases import LEASE_SECONDS, Claim, Leases
+from tracegrade.store.leases import LEASE_SECONDS
+from tracegrade.store.part_queue import Claim, PartQueue
 
 # A batch has a fixed cost of several traces, so traffic that trickles in is left to gather for this long.
 _GATHER_SECONDS = 0.25
@@ -39,7 +40,7 @@ def work(pipe: Connection, store_url: str, config: Config) -> None:
 class _Worker:
     def __init__(self, pipe: Connection, database: Database, config: Config, announce: Announce | None) -> None:
         self._pipe, self._parent = pipe, Parent(pipe)
-        self._database, self._leases = database, Leases(database)
+        self._database, self._parts = database, PartQueue(database)
         self._grader, self._announce = Grader(config), announce
         self._processor = Processor(database, config, self._grader)
         self._reader = ScoreQueueReader(database, config)
@@ -69,7 +70,7 @@ class _Worker:
 
     def _work_if_due(self) -> float:
         """Do a batch, if one is ready. Returns how long after its start the next may begin."""
-        if (wait := self._parent.patiently(self._leases.next_due) - time.time()) > 0:
+        if (wait := self._parent.patiently(self._parts.next_due) - time.time()) > 0:
             return min(max(wait, _GATHER_SECONDS), self._longest_pause)
         claim = self._claim = self._parent.patiently(self._processor.claim)
         if claim is None:
@@ -106,5 +107,5 @@ class _Worker:
     def _keep_alive(self) -> None:
         self._parent.keep_alive()
         if self._claim and time.monotonic() - self._renewed_at > LEASE_SECONDS / 4:
-            self._leases.renew(self._claim, time.time())
+            self._parts.renew(self._claim, time.time())
             self._renewed_at = time.monotonic()

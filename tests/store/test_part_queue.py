@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.support.pipeline import GRACE, Pipeline
 from tests.support.turns import quote
 from tracegrade.grading.processor import MOST_ATTEMPTS
-from tracegrade.store import leases
+from tracegrade.metrics.tally import Tally
+from tracegrade.store import part_queue
 from tracegrade.store.leases import LEASE_SECONDS
 
 
@@ -15,7 +16,7 @@ def ready(database, count=1):
 
 
 def test_workers_that_claim_at_once_never_share_a_part(database, monkeypatch):
-    monkeypatch.setattr(leases, "BATCH_PARTS", 5)
+    monkeypatch.setattr(part_queue, "BATCH_PARTS", 5)
     pipeline = ready(database, 40)
     with ThreadPoolExecutor(4) as threads:
         claims = list(threads.map(lambda _: pipeline.leases.claim(pipeline.now), range(12)))
@@ -36,7 +37,7 @@ def test_a_writer_whose_lease_was_taken_over_writes_and_counts_nothing(database)
     assert len(taken_over) == 1
 
 
-def test_data_that_arrives_during_a_claim_voids_the_work_on_that_part_alone(database):
+def test_data_that_arrives_during_a_claim_discards_the_work_on_that_part_alone(database):
     pipeline = ready(database, 2)
     claim = pipeline.leases.claim(pipeline.now)
     batch = pipeline.processor.prepare(claim)
@@ -56,25 +57,25 @@ def test_a_part_that_kills_every_worker_is_retried_alone_and_then_set_aside(data
     pipeline = ready(database, 3)
     poison = pipeline.leases.claim(pipeline.now).parts[0].key
     crashes = 1
-    pipeline.leases.lapse(pipeline.now)
+    pipeline.leases.revoke(pipeline.now)
     while claim := pipeline.leases.claim(pipeline.now):
         [part] = claim.parts
         if part.key == poison and part.attempts < MOST_ATTEMPTS:
             crashes += 1
-            pipeline.leases.lapse(pipeline.now, claim.lease)
+            pipeline.leases.revoke(pipeline.now, claim.lease)
         else:
-            pipeline.tallies.append(pipeline.processor.commit(claim, pipeline.processor.prepare(claim)))
+            pipeline.tallies.append(Tally.of(pipeline.processor.commit(claim, pipeline.processor.prepare(claim))))
     assert (crashes, len(pipeline.records())) == (MOST_ATTEMPTS, 2)
     assert sum(tally.set_aside for tally in pipeline.tallies) == 1
     assert pipeline.leases.backlog(pipeline.now).total == 0
 
 
 def test_the_backlog_tells_waiting_from_ready_and_leased(database, monkeypatch):
-    monkeypatch.setattr(leases, "BATCH_PARTS", 1)
+    monkeypatch.setattr(part_queue, "BATCH_PARTS", 1)
     pipeline = ready(database, 3)
     pipeline.send(quote("new"))
     pipeline.leases.claim(pipeline.now)
-    assert pipeline.leases.backlog(pipeline.now + 4) == leases.Backlog(waiting=1, ready=2, leased=1, lag_seconds=4)
+    assert pipeline.leases.backlog(pipeline.now + 4) == part_queue.Backlog(waiting=1, ready=2, leased=1, lag_seconds=4)
 
 
 def test_a_worker_is_told_when_work_is_next_due(database):
