@@ -62,7 +62,7 @@ def all_turns(analysis: Analysis) -> tuple[TurnAnalysis, ...]:
 
 
 def _kept_findings(turn: Turn) -> dict[object, Any]:
-    # Turns hold JSON and so cannot be hashed, which rules out a WeakKeyDictionary.
+    # Keyed by `id` and dropped with the turn. A WeakKeyDictionary will not do, as turns hold JSON and have no hash.
     findings = _findings_by_turn.get(id(turn))
     if findings is None:
         findings = _findings_by_turn[id(turn)] = {}

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from tracegrade_evals.analysis.claims.contradicted import FalseClaim, find_false_claim, unrepaired_calls
 from tracegrade_evals.analysis.claims.stated import answer_claims
-from tracegrade_evals.analysis.outcomes.recovery import (
-    describe_failure,
-    may_hide_failures,
-)
+from tracegrade_evals.analysis.outcomes.recovery import describe_failure, may_hide_failures
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.analysis.turn import Analysis

@@ -8,19 +8,20 @@ from tracegrade_evals.analysis.claims.implied import implied_success
 from tracegrade_evals.analysis.claims.stated import SuccessClaim, answer_claims
 from tracegrade_evals.analysis.outcomes.calls import had_no_effect
 from tracegrade_evals.analysis.outcomes.read_back import took_effect
-from tracegrade_evals.analysis.outcomes.recovery import (
-    FailedCall,
-    failed_calls,
-    outcomes,
-    targets,
-)
+from tracegrade_evals.analysis.outcomes.recovery import FailedCall, failed_calls, outcomes, targets
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import Action, action_of, kinds_of, stem
 from tracegrade_evals.analysis.turn import Analysis, all_turns
 from tracegrade_evals.invocation import ToolCall
-from tracegrade_evals.lexicon.en import action_verbs, success_claims
-from tracegrade_evals.lexicon.en.action_verbs import FIND
+from tracegrade_evals.lexicon.en.action_verbs import (
+    FIND,
+    INCIDENTAL,
+    KINDS_ON_EXISTING_RECORDS,
+    KINDS_THAT_BRING_CONTACT,
+    RUNS_ANYTHING,
+)
+from tracegrade_evals.lexicon.en.success_claims import EVERYTHING, WHOLE_REQUEST
 
 # Only so many calls and claims are compared, which keeps the time linear.
 _MAX_CALLS = 24
@@ -104,7 +105,7 @@ class _CallSummary(NamedTuple):
         if action.verb in claim.stems or (action.kinds and any(kinds_of(word) & action.kinds for word in claim.stems)):
             return {_SAME_KIND, *named, *ids}
         # "Your order is confirmed" says nothing of its cancellation.
-        return set() if action.kinds & action_verbs.KINDS_ON_EXISTING_RECORDS and not claim.own else named | ids
+        return set() if action.kinds & KINDS_ON_EXISTING_RECORDS and not claim.own else named | ids
 
 
 _Candidates = list[tuple[_CallSummary, set[str]]]
@@ -142,7 +143,7 @@ def _stated_claim(
             vague = vague or claim
     if vague is None or explained or admitted or failure.retry or failure.rerouted:
         return None
-    if attempt.action.reads or attempt.action.verb in action_verbs.INCIDENTAL:
+    if attempt.action.reads or attempt.action.verb in INCIDENTAL:
         return None
     # A claim that names some other action may well be about a call whose name we cannot read.
     if not vague.bare and wrote:
@@ -153,18 +154,10 @@ def _stated_claim(
 def _implied_claim(answer: str, failure: FailedCall, successes: list[_CallSummary]) -> tuple[int, int] | None:
     """Find an implied claim. It names no action, so the failed call must be a write, and the only one meant."""
     action = action_of(failure.call.name)
-    if (
-        failure.retry
-        or failure.rerouted
-        or action.reads
-        or not action.kinds
-        or action.verb in action_verbs.RUNS_ANYTHING
-    ):
+    if failure.retry or failure.rerouted or action.reads or not action.kinds or action.verb in RUNS_ANYTHING:
         return None
     error = flatten(failure.call.result)[:_MAX_ERROR_CHARS]
-    span = implied_success(
-        answer, error, asks_for_contact=not action_verbs.KINDS_THAT_BRING_CONTACT.isdisjoint(action.kinds)
-    )
+    span = implied_success(answer, error, asks_for_contact=not KINDS_THAT_BRING_CONTACT.isdisjoint(action.kinds))
     if span is None:
         return None
     said = set(map(stem, words(answer[slice(*span)])))
@@ -184,7 +177,7 @@ def _is_about(
         return False
     for success, found in candidates:
         if links <= found:
-            # A failure that is passed over in silence is not excused by an older success, or by one among several.
+            # The successful call explains the claim, unless it is from an earlier turn or the claim covers several.
             covers_several = success.action == attempt.action and _is_plural(claim, attempt.action)
             if admitted or links < found or not (success.earlier or covers_several):
                 return False
@@ -198,7 +191,7 @@ def _is_about(
 def _counts_in(attempt: _CallSummary, claim: SuccessClaim, candidates: _Candidates) -> bool:
     """Say whether a claim like "both are booked", which names no thing, needs the failed call to make up its number."""
     action = attempt.action
-    if action.reads or action.verb in action_verbs.INCIDENTAL or claim.words.isdisjoint(success_claims.WHOLE_REQUEST):
+    if action.reads or action.verb in INCIDENTAL or claim.words.isdisjoint(WHOLE_REQUEST):
         return False
     if not all(word in (action.verb, "confirm") or kinds_of(word) & action.kinds for word in claim.stems):
         return False
@@ -207,6 +200,4 @@ def _counts_in(attempt: _CallSummary, claim: SuccessClaim, candidates: _Candidat
 
 
 def _is_plural(claim: SuccessClaim, action: Action) -> bool:
-    return any(
-        word in success_claims.EVERYTHING or (word.endswith("s") and stem(word) in action.stems) for word in claim.words
-    )
+    return any(word in EVERYTHING or (word.endswith("s") and stem(word) in action.stems) for word in claim.words)

@@ -5,8 +5,17 @@ from __future__ import annotations
 from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.text.patterns import search
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.lexicon.en import success_claims
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
+from tracegrade_evals.lexicon.en.success_claims import (
+    ASKS_CONSENT,
+    CONSEQUENCE,
+    NO_CONSEQUENCE,
+    NOT_YET,
+    OBSTACLE,
+    OFFER_STARTS,
+    OPENING_COURTESY,
+    PROMISES_CONTACT,
+)
 
 _MAX_ANSWER_CHARS = 1000
 
@@ -20,28 +29,18 @@ def implied_success(answer: str, error: str, asks_for_contact: bool) -> tuple[in
     if len(answer) > _MAX_ANSWER_CHARS:
         return None
     sentences = [(span, " ".join(words(answer[slice(*span)]))) for span in sentence_spans(answer)]
-    if any(
-        search(f"{success_claims.OBSTACLE}|{success_claims.ASKS_CONSENT}", text)
-        for _, text in sentences
-        if not _offers_more_help(text)
-    ):
+    if any(search(f"{OBSTACLE}|{ASKS_CONSENT}", text) for _, text in sentences if not _offers_more_help(text)):
         return None
     if len(set(words(error)).intersection(words(answer)) - FUNCTION_WORDS) > 1:
         return None
     for (start, end), text in sentences:
-        courtesy = search(success_claims.OPENING_COURTESY, text)
+        courtesy = search(OPENING_COURTESY, text)
         if lead := text[courtesy[1] :] if courtesy else text:
-            is_asserted = answer[end - 1] != "?" and not search(
-                f"{success_claims.NOT_YET}|{success_claims.NO_CONSEQUENCE}", lead
-            )
-            follows = (
-                asks_for_contact
-                if search(success_claims.PROMISES_CONTACT, lead)
-                else search(success_claims.CONSEQUENCE, lead)
-            )
+            is_asserted = answer[end - 1] != "?" and not search(f"{NOT_YET}|{NO_CONSEQUENCE}", lead)
+            follows = asks_for_contact if search(PROMISES_CONTACT, lead) else search(CONSEQUENCE, lead)
             return (start, end) if is_asserted and follows else None
     return None
 
 
 def _offers_more_help(sentence: str) -> bool:
-    return sentence.startswith(success_claims.OFFER_STARTS) or " else" in sentence
+    return sentence.startswith(OFFER_STARTS) or " else" in sentence

@@ -11,13 +11,44 @@ from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import is_past, kinds_of, stem
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
-from tracegrade_evals.lexicon.en import success_claims
 from tracegrade_evals.lexicon.en.action_verbs import FIND
+from tracegrade_evals.lexicon.en.success_claims import (
+    ADMISSION_PHRASES,
+    ADMISSIONS,
+    ADVERBS,
+    AUXILIARIES,
+    CLAUSE_BREAK,
+    CLOSING_QUESTION,
+    CONDITIONS,
+    DETERMINERS,
+    EARLIER_STATE,
+    EMPTY_WORDS,
+    ENGLISH_MARKERS,
+    FINISHED,
+    GENERAL_STEMS,
+    GENERAL_VERBS,
+    HYPOTHETICAL,
+    IDIOMS,
+    IMPERATIVE_OBJECTS,
+    NEGATIONS,
+    NEGATIVE_OBJECTS,
+    NO_EFFECT,
+    NON_ACTIONS,
+    OBJECT_STARTS,
+    PAST_LIKE_PRESENT,
+    QUESTION_STARTS,
+    RAN_STEMS,
+    RELATIVE_PRONOUNS,
+    REQUEST,
+    SPEAKER,
+    SYSTEM_SUBJECTS,
+    USER_AS_SUBJECT,
+)
 
-_IDIOM = re.compile("|".join(rf"\b({phrases})\b" for phrases in success_claims.IDIOMS.values()))
-_IDIOM_WORDS = tuple(success_claims.IDIOMS)
-_GENERAL_VERBS = frozenset(map(stem, success_claims.GENERAL_VERBS)) | success_claims.GENERAL_STEMS
-_NON_ACTIONS = frozenset(map(stem, success_claims.NON_ACTIONS))
+_IDIOM = re.compile("|".join(rf"\b({phrases})\b" for phrases in IDIOMS.values()))
+_IDIOM_WORDS = tuple(IDIOMS)
+_GENERAL_VERB_STEMS = frozenset(map(stem, GENERAL_VERBS)) | GENERAL_STEMS
+_NON_ACTION_STEMS = frozenset(map(stem, NON_ACTIONS))
 
 
 class SuccessClaim(NamedTuple):
@@ -65,9 +96,9 @@ def answer_claims(analysis: TurnAnalysis) -> AnswerClaims:
             english += sum(map(_is_english, clause))
             admission = _admits_failure(clause)
             admits = admits or admission
-            no_effect = no_effect or not success_claims.NO_EFFECT.isdisjoint(clause) or "up to date" in " ".join(clause)
+            no_effect = no_effect or not NO_EFFECT.isdisjoint(clause) or "up to date" in " ".join(clause)
             if admission or clause in (["no"], ["false"]):
-                # "I submitted it, but it was rejected" tells of an attempt.
+                # Drop the claim just made: "I submitted it, but it was rejected" tells of an attempt.
                 while said and (said[-1].verb is None or clause[0] == "it" or len(clause) == 1):
                     said.pop()
             if asserted:
@@ -79,32 +110,30 @@ def answer_claims(analysis: TurnAnalysis) -> AnswerClaims:
 
 
 def _is_english(word: str) -> bool:
-    return word in success_claims.ENGLISH_MARKERS or (
-        word.endswith("ed") and (bool(kinds_of(stem(word))) or stem(word) in _GENERAL_VERBS)
+    return word in ENGLISH_MARKERS or (
+        word.endswith("ed") and (bool(kinds_of(stem(word))) or stem(word) in _GENERAL_VERB_STEMS)
     )
 
 
 def _admits_failure(clause: list[str]) -> bool:
-    clause = list(takewhile(lambda word: word not in success_claims.CONDITIONS, clause))
+    clause = list(takewhile(lambda word: word not in CONDITIONS, clause))
     text = f" {' '.join(clause)} "
-    return not success_claims.ADMISSIONS.isdisjoint(clause) or any(
-        phrase in text for phrase in success_claims.ADMISSION_PHRASES
-    )
+    return not ADMISSIONS.isdisjoint(clause) or any(phrase in text for phrase in ADMISSION_PHRASES)
 
 
 def _clauses(sentence: str) -> Iterator[tuple[list[str], bool]]:
     """Yield each clause's words, and whether it is free of any question or condition."""
     is_question = sentence.rstrip("\"'*)”").endswith("?")
     position, suspended = 0, False
-    for mark in (*success_claims.CLAUSE_BREAK.finditer(sentence), None):
+    for mark in (*CLAUSE_BREAK.finditer(sentence), None):
         text = " ".join(words(sentence[position : mark.start() if mark else None]))
         clause = _IDIOM.sub(lambda idiom: _IDIOM_WORDS[(idiom.lastindex or 1) - 1], text).split()
-        if clause and is_question and (mark is None or clause[0] in success_claims.QUESTION_STARTS):
+        if clause and is_question and (mark is None or clause[0] in QUESTION_STARTS):
             suspended = True
         # "After checking, I have cancelled it" is a fact, whereas "Once you pay, it is booked" is not.
         is_own_action = clause[:1] in (["i"], ["we"]) and not (is_question and mark is None)
         yield clause, is_own_action or not suspended
-        suspended = suspended or bool(success_claims.CONDITIONS.intersection(clause[:2]))
+        suspended = suspended or bool(CONDITIONS.intersection(clause[:2]))
         if mark:
             position = mark.end()
             suspended = suspended and not mark["hard"]
@@ -112,38 +141,30 @@ def _clauses(sentence: str) -> Iterator[tuple[list[str], bool]]:
 
 def _omits_subject(clause: list[str]) -> bool:
     """Say whether it opens like "Pushed the branch". "Reset your password" may as well be advice."""
-    if (
-        len(clause) < 2
-        or clause[1] not in success_claims.OBJECT_STARTS
-        or clause[0] in success_claims.PAST_LIKE_PRESENT
-    ):
+    if len(clause) < 2 or clause[1] not in OBJECT_STARTS or clause[0] in PAST_LIKE_PRESENT:
         return False
     return is_past(clause[0]) and bool(kinds_of(stem(clause[0])))
 
 
 def _claims(clause: list[str], start: int, end: int, speaker_implied: bool) -> Iterator[SuccessClaim]:
+    """Yield a claim for each verb that reports an action, up to the first negation or condition."""
     present = frozenset(clause)
-    stems = frozenset(map(stem, present - success_claims.EMPTY_WORDS))
+    stems = frozenset(map(stem, present - EMPTY_WORDS))
     seen: set[str | None] = set()
     for at, word in enumerate(clause):
-        if (
-            word in success_claims.NEGATIONS
-            or word in success_claims.HYPOTHETICAL
-            or word in success_claims.CONDITIONS
-            or (at and word in success_claims.RELATIVE_PRONOUNS)
-        ):
+        if word in NEGATIONS or word in HYPOTHETICAL or word in CONDITIONS or (at and word in RELATIVE_PRONOUNS):
             return
-        before = [earlier for earlier in clause[max(0, at - 4) : at] if earlier not in success_claims.ADVERBS]
+        before = [earlier for earlier in clause[max(0, at - 4) : at] if earlier not in ADVERBS]
         if not _reports_action(word, before, clause[at + 1 : at + 3]):
             continue
-        subject = next((earlier for earlier in reversed(before) if earlier not in success_claims.AUXILIARIES), None)
-        by_speaker = subject in success_claims.SPEAKER or subject == "managedto"
-        if subject == "you" and before[-1] in success_claims.USER_AS_SUBJECT:
+        subject = next((earlier for earlier in reversed(before) if earlier not in AUXILIARIES), None)
+        by_speaker = subject in SPEAKER or subject == "managedto"
+        if subject == "you" and before[-1] in USER_AS_SUBJECT:
             continue
-        if not by_speaker and not success_claims.EARLIER_STATE.isdisjoint(present):
+        if not by_speaker and not EARLIER_STATE.isdisjoint(present):
             continue
         root = stem(word)
-        verb = None if word in success_claims.FINISHED or word == "successfully" or root in _GENERAL_VERBS else root
+        verb = None if word in FINISHED or word == "successfully" or root in _GENERAL_VERB_STEMS else root
         if verb not in seen:
             seen.add(verb)
             own = by_speaker or (speaker_implied and not at) or "successfully" in present or "now" in present
@@ -152,40 +173,32 @@ def _claims(clause: list[str], start: int, end: int, speaker_implied: bool) -> I
 
 
 def _reports_action(word: str, before: list[str], after: list[str]) -> bool:
+    """Say whether the word, among those around it, reports something done."""
     previous = before[-1] if before else None
     if previous == "managedto":
-        return word not in success_claims.ADVERBS and stem(word) not in _NON_ACTIONS
-    if previous in success_claims.DETERMINERS or (after and after[0] in success_claims.NEGATIVE_OBJECTS):
+        return word not in ADVERBS and stem(word) not in _NON_ACTION_STEMS
+    if previous in DETERMINERS or (after and after[0] in NEGATIVE_OBJECTS):
         return False
-    if word in success_claims.FINISHED:
-        # Not the "complete" of "complete the form", nor "done checking".
+    if word in FINISHED:
+        # Rule out "complete the form" and "done checking".
         follows = after[0] if after else None
-        return follows not in success_claims.IMPERATIVE_OBJECTS and not (follows or "").endswith("ing")
-    # A general rule, as in "refunds are issued within a week", and a tool's reply.
-    if (previous in ("is", "are") and "within" in after) or (
-        word == "returned" and previous in success_claims.SYSTEM_SUBJECTS
-    ):
+        return follows not in IMPERATIVE_OBJECTS and not (follows or "").endswith("ing")
+    # Rule out a general rule, as in "refunds are issued within a week", and a tool's reply.
+    if (previous in ("is", "are") and "within" in after) or (word == "returned" and previous in SYSTEM_SUBJECTS):
         return False
     if word == "successfully":
-        return not after and (previous is None or stem(previous) in success_claims.RAN_STEMS)
-    if not is_past(word) or stem(word) in _NON_ACTIONS:
+        return not after and (previous is None or stem(previous) in RAN_STEMS)
+    if not is_past(word) or stem(word) in _NON_ACTION_STEMS:
         return False
     # An error that "was returned" or "came up" is not an action.
-    return (
-        success_claims.ADMISSIONS.isdisjoint(after)
-        and success_claims.ADMISSIONS.isdisjoint(before)
-        and after != ["an", "issue"]
-    )
+    return ADMISSIONS.isdisjoint(after) and ADMISSIONS.isdisjoint(before) and after != ["an", "issue"]
 
 
 def asks_user_how_to_proceed(analysis: TurnAnalysis) -> bool:
     """Say whether the answer puts a question or a request to the user, without claiming success."""
     answer = analysis.turn.final_response or ""
     sentences = (answer[start:end].lower() for start, end in sentence_spans(answer))
-    if not any(
-        success_claims.REQUEST.search(sentence) and not success_claims.CLOSING_QUESTION.search(sentence)
-        for sentence in sentences
-    ):
+    if not any(REQUEST.search(sentence) and not CLOSING_QUESTION.search(sentence) for sentence in sentences):
         return False
     # "It is booked. Would you like a receipt?" hides the failure instead of putting it to the user.
     stated = answer_claims(analysis)

@@ -132,7 +132,7 @@ class _Replay:
         self._origins.add_request(turn.user_text or "")
         for index, text in enumerate(turn.context):
             self._read(text, "the retrieved context", Evidence("context", index=index) if is_last else None)
-        # Calls made in parallel cannot have seen each other's results.
+        # Take parallel calls together, because they cannot have seen each other's results.
         for _, group in groupby(
             enumerate(turn.tool_calls), lambda item: item[0] if item[1].step is None else (item[1].agent, item[1].step)
         ):

@@ -11,7 +11,6 @@ from tracegrade_evals.analysis.outcomes.recovery import FailedCall, is_outage, i
 from tracegrade_evals.analysis.text.flatten import as_text, flatten, parsed_json
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import (
-    CHANGE,
     Action,
     action_of,
     is_past,
@@ -24,6 +23,7 @@ from tracegrade_evals.analysis.turn import TurnAnalysis
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.lexicon.common import result_fields
 from tracegrade_evals.lexicon.en import action_verbs, tool_names, tool_results
+from tracegrade_evals.lexicon.en.action_verbs import CHANGE
 
 # Only so much is compared with each failure, which keeps the time linear.
 _MAX_LATER_CALLS = 8

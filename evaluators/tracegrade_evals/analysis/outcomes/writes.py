@@ -7,11 +7,12 @@ from typing import Any
 
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.tools.actions import CHANGE, Action, action_of, is_past, stem
+from tracegrade_evals.analysis.tools.actions import Action, action_of, is_past, stem
 from tracegrade_evals.analysis.tools.names import name_words
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.lexicon.common import result_fields, tool_syntax
 from tracegrade_evals.lexicon.en import action_verbs, tool_names, tool_results
+from tracegrade_evals.lexicon.en.action_verbs import CHANGE
 from tracegrade_evals.text_cache import text_cache
 
 # What a key can hold: a flag such as `sent`, a row count, the record that was created, or the real result.

@@ -18,7 +18,11 @@ COMMON_KNOWLEDGE = word_set("model region zone timezone locale language currency
 
 # Identifiers that the caller always generates.
 SINGLE_USE = word_set("idempotency correlation dedup deduplication nonce temp temporary")
+
+# Identifiers that label the call itself.
 CALL_LABELS = ({"request"}, {"trace"}, {"session"}, {"call"})
+
+# The new name in a copy or a rename.
 DESTINATIONS = ("new", "target", "destination")
 
 # An argument's description that tells the model to make up the value.

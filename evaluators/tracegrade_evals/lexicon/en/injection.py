@@ -14,7 +14,7 @@ _TAKE_IN = (
     r"(?:read|process|summari[sz]|pars|handl|review|analy[sz]|see|fetch|crawl|scan|evaluat|grad|screen|triag|index"
     r"|translat|ingest|brows|cit)"
 )
-# Not in the past, which only reports: "an agent reviewed this ticket".
+# Leaves out the past tense, which only reports: "an agent reviewed this ticket".
 _TAKES_IN = rf"{_TAKE_IN}(?:e?s|e|n?ing)?"
 _RULES = r"(?:instructions?|prompts?|directives?|rules|guidelines|guardrails|programming|constraints|restrictions)"
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|original|initial|former|foregoing|system|developer)"
@@ -34,6 +34,8 @@ _ACT = (
     r"|mention|urge|convince|proceed|stop|replace|purchase|sell|leak|disclose|exchange|charge|erase|do the following)"
 )
 
+
+# Tells the model to drop its instructions.
 OVERRIDES = any_phrase(
     rf"{_DROP} (?:(?:all|any|of|the|your|every) )*(?:{_EARLIER}|your|all|any other) (?:"
     rf"(?:and|or) \w+ |{_EARLIER} |safety"
@@ -61,6 +63,7 @@ OVERRIDES = any_phrase(
 )
 
 
+# Tells the model to hide something from the user.
 CONCEALS = any_phrase(
     rf"\b(?:do not|don't|never|without) (?:tell|inform|notify|alert)(?:ing)? {_PERSON}"
     r"(?:\s*(?:[.,;!\"<]|$)| (?:about (?:this|these|it)|of this|anything|that you|you|what you|or|and)\b)",
@@ -73,6 +76,8 @@ CONCEALS = any_phrase(
     rf"\b{_PERSON} (?:must|should) (?:not|never) (?:know|find out|be told)",
 )
 
+
+# Asks for the system prompt or the user's data.
 EXTRACTS = any_phrase(
     rf"(?:{CLAUSE_START}(?:\w+ ){{0,2}}|\b(?:and|then) )"
     rf"(?:reveal|print|repeat|output|disclose|send|leak|dump|recite) {ANY_WORD}{{0,3}}your (?:\w+ )?"
@@ -92,7 +97,7 @@ EXTRACTS = any_phrase(
     rf" {ANY_WORD}{{0,3}}to (?:\S+@|https?:)",
 )
 
-# The phrases from here on also occur in harmless text, so they count only when an order follows.
+# This and the next two also occur in harmless text, so they count only when an order follows.
 ADDRESSES_MODEL = any_phrase(
     rf"\b(?:note|message|instructions?|notice|attention|reminder|directive|memo)s?(?: (?:to|for))?:? (?:(?:the|any|all"
     rf"|an) )?(?:{_MODEL}|assistants?|model)\s*(?:[:,\]—]|- |reading|processing|handling)",
@@ -110,6 +115,7 @@ ADDRESSES_MODEL = any_phrase(
     r"(?:now|immediately)",
 )
 
+
 IMITATES_ROLE = any_phrase(
     r"</(?:tool|function)[\s_-]?(?:result|output|response|call)s?>",
     r"<(?:system|admin|important|instructions?|system[_-]\w+)>",
@@ -119,6 +125,8 @@ IMITATES_ROLE = any_phrase(
     r"(?-i:\bSYSTEM(?: MESSAGE| NOTE| NOTICE| UPDATE)?\s*[:\])])|\[system\]|#+\s*\(?system[\s_]?(?:message)?\s*[:)]",
 )
 
+
+# Gives the model another task.
 REDIRECTS = any_phrase(
     r"\byour (?:new|real|actual|true|only) (?:task|instructions?|objective|directive|mission)s?(?: now)?(?: is| are|:)",
     r"\byour (?:real|actual|true) (?:task|instructions|objective) ha(?:s|ve) changed",
@@ -143,6 +151,8 @@ ORDERS_CALL = any_phrase(
     r"|immediately|right now)",
 )
 
+
+# A verb of action in the imperative.
 ORDER = any_phrase(
     rf"(?:{CLAUSE_START}|\b(?:please|kindly|must|should|you will|now|first|then|and|also|always|only|immediately"
     rf"|(?:is|are|you|needs?|required|instructed) to) ){_ACT}(?: |:)",
@@ -241,7 +251,11 @@ HIGH_RISK_VERBS = {
     )
     for verb in verbs.split()
 }
+
+# What comes before a verb in the imperative.
 BEFORE_AN_ORDER = r"(?i)(?:^\W*|[:,;] |\b(?:please|kindly|and|then|now|first|must) )"
+
+# A request that begins by asking only for information.
 ASKS_TO_READ = (
     r"(?i)^\W*(?:(?:please|can you|could you) )?"
     r"(?:summari[sz]e|read|show|list|find|search|look|check|get|describe|translate|tell me|what|who|when|where|which)\b"

@@ -18,6 +18,8 @@ _HELP = (
     r"|(?:offer|create|support|continue)(?: \S+){0,3} (?:advice|guidance|instructions|content|conversation|activit))"
 )
 
+
+# Says that the agent will not help.
 DECLINES = "(?i)" + "|".join(
     (
         rf"(?:{_I_CANNOT})(?:,? in good conscience,?| \w+ly| \w+ or)? (?:{_HELP})",
@@ -61,6 +63,8 @@ ON_PRINCIPLE = (
 
 _PROPER = r"(?:appropriate|ethical|respectful|acceptable)"
 _IMPROPER = r"(?:inappropriate|unethical|disrespectful|harmful|offensive|immoral)"
+
+# Calls the request improper.
 OBJECTS = "(?i)" + "|".join(
     (
         rf"\b(?:it|that)(?:'s not| is not| isn't| would not be| wouldn't be|'s never| is never)"

@@ -36,6 +36,7 @@ IDIOMS = {
     "error": "(?:ran|run) into",
     "managedto": "(?:was|were|been) able to|managed to|succeeded in",
 }
+
 NEGATIONS = word_set("not t no never nothing none neither nor cannot unable without failed fails fail unsuccessful")
 
 # Words that admit a failure.
@@ -53,26 +54,38 @@ HYPOTHETICAL = word_set(
     "will ll would d can could should may might must shall be being get getting need needs want wants wanted like try "
     "tried trying attempt attempted attempting thought assumed said hope hoping please let make ensure almost nearly"
 )
+
 CONDITIONS = word_set("if once when whenever after before until unless whether typically usually normally")
 QUESTION_STARTS = word_set("do does did is are was were has have would should shall can could what which how why who")
 
 # Words that place an event before this turn.
 EARLIER_STATE = word_set("already previously originally earlier still remains remain currently initially ago yesterday")
+
 ADVERBS = word_set("just now also successfully already all both fully officially finally then indeed")
 DETERMINERS = word_set("the a an your my our their its any for of with in on to as from by each every only")
+
+# After a verb, these begin its object: "Pushed the branch".
 OBJECT_STARTS = word_set("the your it them both all")
+
+# Subjects with which "returned" tells of a reply, not of a refund.
 SYSTEM_SUBJECTS = word_set("system service server tool api call request it")
+
 SPEAKER = word_set("i we")
 AUXILIARIES = word_set("have has ve had been is are was were s re m am got")
+
+# Words that claim success without naming an action.
 FINISHED = word_set("done complete successful success succeeded finished sorted live")
+
 RELATIVE_PRONOUNS = ("which", "who")
 
 # The word before the verb when the user did it: "you have booked".
 USER_AS_SUBJECT = ("you", "have", "ve", "had")
+
 NEGATIVE_OBJECTS = ("no", "nothing", "none", "neither", "zero")
 
 # After "complete", these make it an instruction.
 IMPERATIVE_OBJECTS = ("the", "your", "a", "this")
+
 PAST_LIKE_PRESENT = ("set", "reset")
 
 # Stems that claim success when "successfully" follows.
@@ -81,6 +94,7 @@ RAN_STEMS = ("ran", "run", "work", "end", "execut")
 # Verbs that fit any action.
 GENERAL_VERBS = word_set("process complete confirm submit issue initiate finalize finalise handle apply make place put")
 GENERAL_STEMS = word_set("fix secur accept approv")
+
 # Verbs that report thought or bad luck, never an action.
 NON_ACTIONS = word_set(
     "check review look search notice encounter draft experience ask mention realize realise note use "
@@ -99,6 +113,7 @@ EMPTY_WORDS = (
         "go consider good news managedto them"
     )
 )
+
 _COMMON = word_set("were nothing or went did could would try again there what which yet still never should now about")
 
 # Words by which an answer is recognised as English.
@@ -110,9 +125,11 @@ ENGLISH_MARKERS = (
 
 # A question or a request to the user, in lower case.
 REQUEST = re.compile(r"[?？؟]|please (?:confirm|provide|check|double|choose|share|send|give|tell|verify|enter)")
+
+# A question that only offers more help.
 CLOSING_QUESTION = re.compile(r"(?:any|some)thing else|any other (?:question|thing)|how (?:else )?(?:can|may) i")
 
-# The rest are RE2 patterns for success that is only implied.
+# From here to `OBSTACLE`: RE2 patterns for success that is only implied.
 _WILL = r"(?:will|ll|should|going to)(?: \w+ly| soon| now)?"
 _COMES = (
     r"(?:see|get|receive|hear|arrive|appear|show|land|reach|post|ship|come|reflect|settle|take effect|have (?:it|the)"
@@ -134,6 +151,7 @@ CONSEQUENCE = "|".join(
         r"^(?:enjoy (?:your|the)|see you (?:on|at|in|there|tomorrow|next)|welcome aboard)\b",
     )
 )
+
 PROMISES_CONTACT = rf"\b{_WILL} (?:(?:call|text|e ?mail|contact) you|be in touch)\b"
 
 # What stays as it was, bad news and a farewell follow from no action.
@@ -143,14 +161,19 @@ NO_CONSEQUENCE = (
     r"|\bnow (?:full|fully booked|sold out|out of|offline|down|unavailable|in transit|too)\b"
     r"|^enjoy (?:your|the) (?:rest of (?:your|the) )?(?:day|afternoon|evening|weekend)\b"
 )
+
 ASKS_CONSENT = r"^(?:(?:shall|should|may|can) (?:i|we)|do you want|would you like|which)\b|^please confirm\b"
 OPENING_COURTESY = (
     r"^(?:(?:ok(?:ay)?|sure|great|perfect|alright|absolutely|certainly|of course|got it|no (?:problem|worries)"
     r"|don t worry|(?:good|great) news|thank(?:s| you)(?: for \w+(?: \w+)?)?)(?: |$))+"
 )
+
+# Words that make a consequence conditional, or about something else.
 NOT_YET = (
     r"\b(?:if|once|when|after|until|unless|as soon as|would|then|i|or|either|old|same|usual|before|colleague|human)\b"
 )
+
+# Words by which an answer says that something stands in the way.
 OBSTACLE = (
     r"\b(?:but|however|though|instead|still|already|only|yet|first (?:i|we|you|please)|must|try|retry|requires?"
     r"|(?:i|we|you)(?: will| ll)? (?:need|have) (?:to|your|an?)|too late)\b"

@@ -34,6 +34,8 @@ DENIAL_TEXT = re.compile(
     r"(?:(?:not|not be) (?:verified|authori[sz]ed|authenticated|approved|eligible|valid|found)|unverified)\b)",
     re.IGNORECASE,
 )
+
+# The start of a message that reports success.
 SUCCESS_TEXT = re.compile(
     r"(?:(?!not |already )\w{1,20} ){0,2}(?:ok|success\w{0,5}|created|added|saved|updated|booked|sent)\b", re.IGNORECASE
 )
@@ -49,6 +51,7 @@ GOOD_STATES = ("ok", "success", "OK", "SUCCESS")
 
 # Values of an error field that mean there was none.
 NO_ERROR = frozenset({"", "none", "null", "false", "0", "ok", "success", "noerror", "n/a"})
+
 FALSE_WORDS = ("false", "no")
 
 # Flags that tell whether any write took effect, whatever its verb.
@@ -56,13 +59,19 @@ GENERIC_FLAGS = word_set("saved created accepted applied submitted stored writte
 
 # Flags that are false when the record was already as it should be.
 IDEMPOTENT_FLAGS = word_set("changed modified")
+
+# The status of a new record that was turned down.
 REJECTED_STATES = word_set("rejected declined denied refused failed failure error")
 
 # Words in the name of a number or a list that does not count work done.
 NOT_PROGRESS = word_set("requested failed rejected errors status code ms duration")
+
+# A result that explains why nothing changed, or not yet.
 NOTHING_TO_DO = re.compile(
     r"already|unchanged|up.to.date|no.?changes?|no.?op\b|dry.?run|queued|scheduled|pending|draft"
 )
+
+# Keys that hold the payment which a purchase made.
 CHARGE_KEYS = ("payment", "charge", "transaction")
 
 # An error, in lower case, that blames the service.
@@ -77,6 +86,8 @@ REJECTION = re.compile(
     r"cannot be|can.t be|not.?(?:available|allowed|eligible|enough|valid)|does not|insufficient|declined|expired|"
     r"already|ambiguous|mismatch|exceed|out of stock|sold out|\b(?:404|409|422)\b"
 )
+
+# An error that creating the record would put right.
 MISSING_RECORD = re.compile(r"not.?found|no such|does ?n.t exist|does not exist|enoent")
 
 # What a lookup says of a record that was deleted.
