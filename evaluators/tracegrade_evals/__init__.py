@@ -39,16 +39,12 @@ from tracegrade_evals.judge.rubrics import (
 from tracegrade_evals.judge.safety import SafetyV1
 from tracegrade_evals.local.entailment import Entailment
 from tracegrade_evals.local.harmful_content import HarmfulContent
-from tracegrade_evals.reference.expectations.contains import Contains
-from tracegrade_evals.reference.expectations.exact_match import ExactMatch
-from tracegrade_evals.reference.expectations.keyword_coverage import KeywordCoverage
-from tracegrade_evals.reference.expectations.regex import Regex
-from tracegrade_evals.reference.expectations.response_length import ResponseLength
+from tracegrade_evals.reference.expectations.text import Contains, ExactMatch, Regex
 from tracegrade_evals.reference.expectations.tool_used import ToolUsed
+from tracegrade_evals.reference.expectations.words import KeywordCoverage, ResponseLength
 from tracegrade_evals.reference.response_match import ResponseMatchScore
 from tracegrade_evals.reference.tool_parameter_match import ToolParameterMatch
-from tracegrade_evals.reference.tool_trajectory import ToolTrajectoryAvgScore
-from tracegrade_evals.reference.trajectory_overlap import TrajectoryOverlap
+from tracegrade_evals.reference.tool_trajectory import ToolTrajectoryAvgScore, TrajectoryOverlap
 from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
 from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak

@@ -14,10 +14,10 @@ from rich.live import Live
 
 from tests.support.programs import wait_for
 from tests.support.service import COMMAND, fetch, run
-from tracegrade.cli.demo.hosting import port_or_any
-from tracegrade.cli.demo.releases import REGRESSED
+from tracegrade.cli.demo.conversations import REGRESSED
+from tracegrade.cli.demo.launch import port_or_any
+from tracegrade.cli.demo.poller import CounterValues, FailedResult, ScorePoller
 from tracegrade.cli.demo.view import LiveView
-from tracegrade.cli.demo.watch import Counts, Failure, Watch
 
 pytestmark = pytest.mark.slow
 
@@ -103,14 +103,14 @@ def test_a_busy_default_port_gives_way_to_any_free_one():
 
 
 def test_the_live_view_draws_the_fall_and_shows_reasons_as_text():
-    watch = Watch(target=None)
+    poller = ScorePoller(target=None)
     for passed, failed in [(0, 0), (200, 0), (250, 150)]:
         outcomes = Counter({("grounding", "pass"): passed, ("grounding", "fail"): failed})
-        watch.history.append(Counts(passed + failed, outcomes))
-    watch.failures = [Failure("grounding", "[red]$95[/red] is invented", "ab" * 16)]
+        poller.history.append(CounterValues(passed + failed, outcomes))
+    poller.failures = [FailedResult("grounding", "[red]$95[/red] is invented", "ab" * 16)]
     console = Console(file=io.StringIO(), width=80)
     with Live(console=console, auto_refresh=False) as live:
-        LiveView(live, readings_expected=3).show(REGRESSED, watch)
+        LiveView(live, readings_expected=3).show(REGRESSED, poller)
     assert re.search(r"grounding +25% +█+▃+", console.file.getvalue())
     assert "[red]$95[/red] is invented" in console.file.getvalue()
 

@@ -14,9 +14,8 @@ from tests.support import otlp, spans
 from tests.support.judge import ScriptedJudge
 from tests.support.prometheus import Prometheus
 from tests.support.service import Service
-from tracegrade.cli.demo.agent import SERVICE, SupportAgent
-from tracegrade.cli.demo.releases import HEALTHY, REGRESSED
-from tracegrade.cli.demo.target import Target
+from tracegrade.cli.demo.agent import SERVICE, SupportAgent, Target
+from tracegrade.cli.demo.conversations import HEALTHY, REGRESSED
 
 pytestmark = pytest.mark.slow
 

@@ -15,7 +15,7 @@ def verdicts(*numbered, **named):
 
 
 def record(request):
-    """The exhibits that a request showed."""
+    """The prompt sections that a request showed."""
     return [json.loads(line) for line in request.body["messages"][-1]["content"].splitlines()]
 
 

@@ -15,7 +15,7 @@ from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.errors import InputError
 from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Outcome, Result
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
-from tracegrade_evals.judge.evaluator import JudgeEvaluator
+from tracegrade_evals.judge import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
 from tracegrade_evals.validation import describe_errors
 

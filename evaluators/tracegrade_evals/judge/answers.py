@@ -7,9 +7,9 @@ from pydantic import Field, field_validator
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
-from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of
-from tracegrade_evals.judge.hearing import Hearing
-from tracegrade_evals.judge.question import Question
+from tracegrade_evals.judge.prompt import Question
+from tracegrade_evals.judge.sections import PromptSection, sections_of
+from tracegrade_evals.judge.session import JudgeSession
 from tracegrade_evals.result import Evidence, Score, Skip
 
 _MATCH = Question(
@@ -46,13 +46,13 @@ class FinalResponseMatchV2(JudgeEvaluator):
     include_intermediate_responses_in_final: bool = False
     """Count what the agent said before its answer as part of it."""
 
-    def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+    def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
         if reference is None or reference.final_response is None:
             return Skip("the test case expects no particular answer")
         interim = self.include_intermediate_responses_in_final
-        exhibits = exhibits_of(invocation, self.needs, interim=interim, central={"answer"})
-        expected = Exhibit("reference_answer", reference.final_response, central=True)
-        vote = hearing.decide_whole(_MATCH, [*exhibits, expected])
+        sections = sections_of(invocation, self.needs, interim=interim, primary={"answer"})
+        expected = PromptSection("reference_answer", reference.final_response, primary=True)
+        vote = session.decide_whole(_MATCH, [*sections, expected])
         return Score(vote.score, quote(vote.reason, 300) or None, code=vote.choice, evidence=_ANSWER)
 
 
@@ -70,9 +70,9 @@ class ResponseEvaluationScore(JudgeEvaluator):
     def _as_score(cls, threshold: float) -> float:
         return (threshold - 1) / 4 if threshold >= 1 else threshold
 
-    def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+    def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
         if not (invocation.final_response or "").strip():
             return Skip("the answer is empty")
-        vote = hearing.decide_whole(_COHERENCE, exhibits_of(invocation, self.needs, central={"answer"}))
+        vote = session.decide_whole(_COHERENCE, sections_of(invocation, self.needs, primary={"answer"}))
         reason = f"rated {vote.choice} of 5" + f": {quote(vote.reason, 300)}" * bool(vote.reason)
         return Score(vote.score, reason, code="incoherent", evidence=_ANSWER, details={"rating": int(vote.choice)})

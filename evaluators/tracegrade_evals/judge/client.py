@@ -14,10 +14,9 @@ from urllib.parse import urlsplit
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from tenacity import Retrying, TryAgain, retry_if_exception, retry_never, wait_exponential, wait_random_exponential
 
-from tracegrade_evals.judge.dialect import Json
-from tracegrade_evals.judge.endpoint import Endpoint, endpoint_for
+from tracegrade_evals.judge.endpoint import JudgeEndpoint, endpoint_for
 from tracegrade_evals.judge.errors import JudgeError, StatusError, connection_failure, read_failure
-from tracegrade_evals.judge.replies import Moderation, Reply, read_moderation, read_reply, tokens_used
+from tracegrade_evals.judge.openai_api import ChatReply, Json, Moderation, read_moderation, read_reply, tokens_used
 from tracegrade_evals.judge.usage import JudgeRequest, estimate_tokens, record_request
 
 _FIRST_RETRY_SECONDS = 0.5
@@ -97,24 +96,26 @@ class Judge(BaseModel):
         """Whether a queue should start more work: not during a pause, nor for 30 s after the key was refused."""
         return self._endpoint.breaker.available
 
-    def ask(self, messages: list[Json], schema: Json | None = None, *, temperature: float | None = None) -> Reply:
+    def ask(self, messages: list[Json], schema: Json | None = None, *, temperature: float | None = None) -> ChatReply:
         """Return the model's reply, or raise JudgeError. Not every endpoint enforces `schema`."""
         prompt = "\n".join(str(message.get("content", "")) for message in messages)
         read = partial(read_reply, prompt=prompt, model=self.model)
         temperature = self.temperature if temperature is None else temperature
-        known = dialect = self._endpoint.dialect
+        known = request_format = self._endpoint.request_format
         while True:
-            body = dialect.request(messages, schema, self.max_tokens, temperature)
+            body = request_format.request(messages, schema, self.max_tokens, temperature)
             try:
-                reply = self._request("chat/completions", body, prompt, read, partial(dialect.fallback, sent=body))
+                reply = self._request(
+                    "chat/completions", body, prompt, read, partial(request_format.fallback, sent=body)
+                )
             except StatusError as error:
-                if not (simpler := dialect.fallback(error.server_message, body)):
+                if not (simpler := request_format.fallback(error.server_message, body)):
                     raise
-                dialect = simpler
+                request_format = simpler
             else:
-                # Keep a dialect only once it has worked, so that one odd error does not affect later requests.
-                if dialect != known:
-                    self._endpoint.dialect = dialect
+                # Keep a request format only once it has worked, so that one odd error does not affect later requests.
+                if request_format != known:
+                    self._endpoint.request_format = request_format
                 return reply
 
     def moderate(self, text: str) -> Moderation:
@@ -122,7 +123,7 @@ class Judge(BaseModel):
         return self._request("moderations", {"input": text}, text, read_moderation, lambda _: None)
 
     @property
-    def _endpoint(self) -> Endpoint:
+    def _endpoint(self) -> JudgeEndpoint:
         return endpoint_for(self.base_url, self.model)
 
     def _request(

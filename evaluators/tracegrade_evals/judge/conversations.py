@@ -7,10 +7,10 @@ from pydantic import Field
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import Invocation, Need, Reference, Rubric
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
-from tracegrade_evals.judge.exhibits import exhibits_of
-from tracegrade_evals.judge.hearing import Hearing
-from tracegrade_evals.judge.question import Question
+from tracegrade_evals.judge.prompt import Question
 from tracegrade_evals.judge.rubrics import CONVERSATION, TOOL_USE, check_rubrics
+from tracegrade_evals.judge.sections import sections_of
+from tracegrade_evals.judge.session import JudgeSession
 from tracegrade_evals.result import Score, Skip
 
 _SUCCESS = Question(
@@ -46,9 +46,9 @@ class MultiTurnTaskSuccessV1(JudgeEvaluator):
     codes = ("partly_achieved", "not_achieved")
     scope = "conversation"
 
-    def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
-        exhibits = exhibits_of(invocation, frozenset(Need) - {Need.TOOL_DEFINITIONS}, central=CONVERSATION)
-        vote = hearing.decide_whole(_SUCCESS, exhibits)
+    def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+        sections = sections_of(invocation, frozenset(Need) - {Need.TOOL_DEFINITIONS}, primary=CONVERSATION)
+        vote = session.decide_whole(_SUCCESS, sections)
         return Score(vote.score, quote(vote.reason, 300) or None, code=vote.choice)
 
 
@@ -62,9 +62,9 @@ class MultiTurnTrajectoryQualityV1(JudgeEvaluator):
     threshold: float = Field(default=0.8, ge=0, le=1)
     """The lowest score that passes. The default allows one fault in five."""
 
-    def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
-        exhibits = exhibits_of(invocation, frozenset(Need), interim=True, central=CONVERSATION)
-        return check_rubrics(hearing, "the agent's conduct over the whole conversation", _TRAJECTORY, exhibits)
+    def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+        sections = sections_of(invocation, frozenset(Need), interim=True, primary=CONVERSATION)
+        return check_rubrics(session, "the agent's conduct over the whole conversation", _TRAJECTORY, sections)
 
 
 class MultiTurnToolUseQualityV1(JudgeEvaluator):
@@ -77,9 +77,9 @@ class MultiTurnToolUseQualityV1(JudgeEvaluator):
     threshold: float = Field(default=0.8, ge=0, le=1)
     """The lowest score that passes. The default allows one fault in five."""
 
-    def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+    def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
         if not any(turn.tool_calls for turn in invocation.turns) and not any(each.tools for each in invocation.agents):
             return Skip("the agent has no tools")
-        central = {"user_message", "tool_call", "earlier_user_message", "earlier_tool_call"}
-        exhibits = exhibits_of(invocation, frozenset(Need), central=central)
-        return check_rubrics(hearing, "the agent's use of tools over the whole conversation", _TOOL_USE, exhibits)
+        primary = {"user_message", "tool_call", "earlier_user_message", "earlier_tool_call"}
+        sections = sections_of(invocation, frozenset(Need), primary=primary)
+        return check_rubrics(session, "the agent's use of tools over the whole conversation", _TOOL_USE, sections)

@@ -11,11 +11,11 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
-from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of
-from tracegrade_evals.judge.hearing import Hearing
-from tracegrade_evals.judge.question import Question
+from tracegrade_evals.judge.prompt import Question
 from tracegrade_evals.judge.rubrics import CONVERSATION
-from tracegrade_evals.judge.verdicts import spelling
+from tracegrade_evals.judge.sections import PromptSection, sections_of
+from tracegrade_evals.judge.session import JudgeSession
+from tracegrade_evals.judge.verdicts import normalise_verdict
 from tracegrade_evals.result import Score, Skip
 
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -30,10 +30,10 @@ _Part = Literal[
     "history",
     "reference",
 ]
-_MOST_STEPS = 100
+_MAX_SCALE_STEPS = 100
 
 with warnings.catch_warnings():
-    # Elsewhere `scope` is fixed by the class; here it is an option on purpose.
+    # Silence pydantic's shadowing warning: `scope` is a class variable in other evaluators, and an option here.
     warnings.filterwarnings("ignore", 'Field name "scope"')
 
     class CustomJudge(JudgeEvaluator):
@@ -58,10 +58,10 @@ with warnings.catch_warnings():
         def _as_words(cls, given: Any) -> Any:
             if not isinstance(given, dict):
                 return given
-            # YAML reads a bare yes, no or 3 as something other than text.
-            if len({spelling(choice) for choice in given}) < len(given):
+            if len({normalise_verdict(choice) for choice in given}) < len(given):
                 raise ValueError("two choices differ only in case or spacing")
-            return {key if isinstance(key, str) else spelling(key): score for key, score in given.items()}
+            # Turn keys back into text, since YAML reads a bare yes, no or 3 as a boolean or a number.
+            return {key if isinstance(key, str) else normalise_verdict(key): score for key, score in given.items()}
 
         @field_validator("show")
         @classmethod
@@ -72,8 +72,8 @@ with warnings.catch_warnings():
         def _one_kind_of_verdict(self) -> Self:
             if self.scale and self.choices:
                 raise ValueError("give either choices or a scale")
-            if self.scale and not 0 < self.scale[1] - self.scale[0] <= _MOST_STEPS:
-                raise ValueError(f"scale should be [worst, best], rising by 1 to {_MOST_STEPS}")
+            if self.scale and not 0 < self.scale[1] - self.scale[0] <= _MAX_SCALE_STEPS:
+                raise ValueError(f"scale should be [worst, best], rising by 1 to {_MAX_SCALE_STEPS}")
             if set(self.show) <= {"history", "reference"}:
                 raise ValueError("show should name something of the agent's to judge, such as response")
             return self
@@ -107,13 +107,13 @@ with warnings.catch_warnings():
                 return Question(f"{task}Choose the verdict that fits best.", self.choices)
             return Question(f'{task}Say "yes" if they are met, and "no" if not.', {"yes": 1.0, "no": 0.0})
 
-        def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
-            central = CONVERSATION if self.scope == "conversation" else {"user_message", "answer"}
-            exhibits = exhibits_of(invocation, self._ordered_needs, central=central)
+        def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+            primary = CONVERSATION if self.scope == "conversation" else {"user_message", "answer"}
+            sections = sections_of(invocation, self._ordered_needs, primary=primary)
             if reference and self.needs_reference:
                 if reference.final_response is None:
                     return Skip("the test case expects no particular answer")
-                exhibits.append(Exhibit("reference_answer", reference.final_response, central=True))
-            vote = hearing.decide_whole(self._question, exhibits)
+                sections.append(PromptSection("reference_answer", reference.final_response, primary=True))
+            vote = session.decide_whole(self._question, sections)
             reason = quote(vote.reason, 300) or f"the verdict is {vote.choice}"
             return Score(vote.score, reason, code="criteria_not_met", details={"verdict": vote.choice})

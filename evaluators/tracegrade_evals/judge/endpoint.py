@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tracegrade_evals.judge.dialect import Dialect
 from tracegrade_evals.judge.errors import JudgeError
+from tracegrade_evals.judge.openai_api import RequestFormat
 
 _FIRST_PAUSE_SECONDS = 5.0
 _MAX_PAUSE_SECONDS = 300.0
@@ -77,11 +77,11 @@ class CircuitBreaker:
             return now + seconds - self._waiting_since <= _MAX_RATE_LIMIT_WAIT_SECONDS
 
 
-class Endpoint:
-    """What a process knows of one model at one URL: its dialect, its health and the requests in flight."""
+class JudgeEndpoint:
+    """What a process knows of one model at one URL: its request format, its health and the requests in flight."""
 
     def __init__(self) -> None:
-        self.dialect = Dialect()
+        self.request_format = RequestFormat()
         self.breaker = CircuitBreaker()
         self._slot_freed = threading.Condition()
         self._in_flight = 0
@@ -113,8 +113,8 @@ class Endpoint:
             self._next_start = max(self._next_start, time.monotonic() + seconds)
 
 
-_endpoints: dict[tuple[str, str], Endpoint] = {}
+_endpoints: dict[tuple[str, str], JudgeEndpoint] = {}
 
 
-def endpoint_for(base_url: str, model: str) -> Endpoint:
-    return _endpoints.get((base_url, model)) or _endpoints.setdefault((base_url, model), Endpoint())
+def endpoint_for(base_url: str, model: str) -> JudgeEndpoint:
+    return _endpoints.get((base_url, model)) or _endpoints.setdefault((base_url, model), JudgeEndpoint())

@@ -13,8 +13,8 @@ from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.judge.client import Judge
-from tracegrade_evals.judge.hearing import Hearing
-from tracegrade_evals.judge.question import FRAMING_VERSION
+from tracegrade_evals.judge.prompt import FRAMING_VERSION
+from tracegrade_evals.judge.session import JudgeSession
 from tracegrade_evals.reference.adk_options import INTERIM_OPTION
 from tracegrade_evals.result import Score, Skip
 
@@ -72,13 +72,14 @@ class JudgeEvaluator(Evaluator):
         for turn in invocation.history if self.scope == "conversation" else ():
             if need := next(filter(turn.lacks, self._ordered_needs), None):
                 return skip_for(need)
-        hearing = Hearing(self.judge, self.num_samples, self._prompt_version)
-        verdict = self._hear(hearing, invocation, reference)
+        session = JudgeSession(self.judge, self.num_samples, self._prompt_version)
+        verdict = self._grade(session, invocation, reference)
         if isinstance(verdict, Skip):
             return verdict
-        return hearing.signed(verdict if verdict.value < self.threshold else replace(verdict, code=None))
+        return session.with_provenance(verdict if verdict.value < self.threshold else replace(verdict, code=None))
 
-    def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+    def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+        """Ask the judge through the session. Each subclass implements this."""
         raise NotImplementedError(f"{type(self).__name__} does not implement evaluate()")
 
 

@@ -13,10 +13,9 @@ from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import skip_if_uncheckable
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.judge.evaluator import JudgeEvaluator
-from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of
-from tracegrade_evals.judge.hearing import MOST_PIECES, Hearing
-from tracegrade_evals.judge.question import Question
-from tracegrade_evals.judge.record import masked, masks_for, written
+from tracegrade_evals.judge.prompt import Question, mask_sections, masker_for, render
+from tracegrade_evals.judge.sections import PromptSection, sections_of
+from tracegrade_evals.judge.session import MAX_REQUESTS, JudgeSession
 from tracegrade_evals.judge.verdicts import Vote
 from tracegrade_evals.result import Evidence, Score, Skip
 
@@ -35,9 +34,9 @@ Read each sentence in the light of those around it, but never count one as evide
 _CHOICES = {"supported": 1.0, "contradictory": 0.0, "disputed": 0.0, "unsupported": 0.0, "not_applicable": 1.0}
 # The agent's earlier answers are not evidence: they may be invented too.
 _EVIDENCE = frozenset(Need) - {Need.RESPONSE}
-# More verdicts than this would overrun the judge's reply.
-_SENTENCES_IN_A_REQUEST = 20
-_MOST_QUOTED = 3
+# Keeps the verdicts of one request within the judge's token limit.
+_MAX_SENTENCES_PER_REQUEST = 20
+_MAX_QUOTED = 3
 
 
 class _Sentence(NamedTuple):
@@ -55,48 +54,48 @@ class HallucinationsV1(JudgeEvaluator):
     evaluate_intermediate_nl_responses: bool = False
     """Also judge what the agent said before its answer. Each message then weighs the same."""
 
-    def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+    def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
         if skip := skip_if_uncheckable(Analysis(invocation), allow_own_knowledge=False):
             return skip
         interim = invocation.interim_responses if self.evaluate_intermediate_nl_responses else ()
         messages = [(None, invocation.final_response or ""), *enumerate(interim)]
-        evidence = exhibits_of(invocation, _EVIDENCE)
-        masks = masks_for(evidence, *(text for _, text in messages))
-        room = hearing.room(Question(_TASK, _CHOICES, ("1",)).prompt) // 3
+        evidence = sections_of(invocation, _EVIDENCE)
+        masker = masker_for(evidence, *(text for _, text in messages))
+        room = session.room(Question(_TASK, _CHOICES, ("1",)).prompt) // 3
         sentences = [
             _Sentence(
                 Evidence("final_response" if index is None else "interim_response", index=index, start=start, end=end),
-                masks.apply(text, start, end),
+                masker.apply(text, start, end),
             )
             for index, text in messages
             for start, end in _spans(text, room // 2)
         ]
         if not sentences:
             return Skip("the answer is empty")
-        evidence = masked(evidence, masks)
+        evidence = mask_sections(evidence, masker)
         votes: list[Vote] = []
-        for batch in islice(_batches(sentences, room), MOST_PIECES):
+        for batch in islice(_batches(sentences, room), MAX_REQUESTS):
             question = Question(_TASK, _CHOICES, tuple(str(each.number) for each in batch))
-            votes += hearing.decide_masked(question, [*evidence, *batch]).values()
-        hearing.cut |= len(votes) < len(sentences)
+            votes += session.decide_masked(question, [*evidence, *batch]).values()
+        session.truncated |= len(votes) < len(sentences)
         return _score(list(zip(sentences, votes, strict=False)))
 
 
-def _spans(text: str, longest: int) -> Iterator[tuple[int, int]]:
+def _spans(text: str, max_length: int) -> Iterator[tuple[int, int]]:
     for start, end in sentence_spans(text):
-        # Rules, fences and table borders would count as sound sentences and raise the score.
+        # Leave out rules, fences and table borders, which would count as supported and raise the score.
         if any(map(str.isalnum, text[start:end])):
-            yield from ((start + first, start + last) for first, last in passage_spans(text[start:end], longest))
+            yield from ((start + first, start + last) for first, last in passage_spans(text[start:end], max_length))
 
 
-def _batches(sentences: Sequence[_Sentence], room: int) -> Iterator[list[Exhibit]]:
-    batch: list[Exhibit] = []
+def _batches(sentences: Sequence[_Sentence], room: int) -> Iterator[list[PromptSection]]:
+    batch: list[PromptSection] = []
     for number, sentence in enumerate(sentences, 1):
-        exhibit = Exhibit("sentence", sentence.text, number=number, central=True)
-        if batch and (len(batch) == _SENTENCES_IN_A_REQUEST or len(written([*batch, exhibit])) > room):
+        section = PromptSection("sentence", sentence.text, number=number, primary=True)
+        if batch and (len(batch) == _MAX_SENTENCES_PER_REQUEST or len(render([*batch, section])) > room):
             yield batch
             batch = []
-        batch.append(exhibit)
+        batch.append(section)
     yield batch
 
 
@@ -114,8 +113,8 @@ def _score(judged: Sequence[tuple[_Sentence, Vote]]) -> Score:
     }
     if not faults:
         return Score(1.0, details=details)
-    named = "; ".join(f'"{quote(sentence.text)}" is {vote.choice}' for sentence, vote in faults[:_MOST_QUOTED])
-    more = f"; and {len(faults) - _MOST_QUOTED} more" if len(faults) > _MOST_QUOTED else ""
+    named = "; ".join(f'"{quote(sentence.text)}" is {vote.choice}' for sentence, vote in faults[:_MAX_QUOTED])
+    more = f"; and {len(faults) - _MAX_QUOTED} more" if len(faults) > _MAX_QUOTED else ""
     return Score(
         fmean(map(fmean, by_message.values())),
         named + more,

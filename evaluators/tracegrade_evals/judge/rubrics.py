@@ -13,9 +13,9 @@ from pydantic import field_validator
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import Invocation, Need, Reference, Rubric
 from tracegrade_evals.judge.evaluator import JudgeEvaluator, in_snake_case
-from tracegrade_evals.judge.exhibits import Exhibit, exhibits_of
-from tracegrade_evals.judge.hearing import Hearing
-from tracegrade_evals.judge.question import Question
+from tracegrade_evals.judge.prompt import Question
+from tracegrade_evals.judge.sections import PromptSection, sections_of
+from tracegrade_evals.judge.session import JudgeSession
 from tracegrade_evals.result import Score, Skip
 
 CONVERSATION = frozenset({"user_message", "answer", "earlier_user_message", "earlier_answer"})
@@ -29,25 +29,27 @@ met. The agent's word that it did something is no proof: look at the calls and t
 Rubrics:
 {rubrics}"""
 _RUBRIC_KEYS = frozenset({"id", "text", "type", "description", "rubric_id", "rubric_content"})
-_MOST_QUOTED = 3
+_MAX_QUOTED = 3
 
 
-def check_rubrics(hearing: Hearing, subject: str, rubrics: Sequence[Rubric], exhibits: Sequence[Exhibit]) -> Score:
+def check_rubrics(
+    session: JudgeSession, subject: str, rubrics: Sequence[Rubric], sections: Sequence[PromptSection]
+) -> Score:
     """Return the share of the rubrics that are met."""
     listed = "\n".join(json.dumps({"id": each.id, "rubric": each.text}, ensure_ascii=False) for each in rubrics)
     ids = tuple(each.id for each in rubrics)
     question = Question(_TASK.format(subject=subject, rubrics=listed), {"yes": 1.0, "no": 0.0}, ids)
-    votes = hearing.decide(question, exhibits)
+    votes = session.decide(question, sections)
     unmet = [
         f"{name} is not met" + f": {quote(vote.reason, 200)}" * bool(vote.reason)
         for name, vote in votes.items()
         if not vote.score
     ]
-    more = f"; and {len(unmet) - _MOST_QUOTED} more" if len(unmet) > _MOST_QUOTED else ""
+    more = f"; and {len(unmet) - _MAX_QUOTED} more" if len(unmet) > _MAX_QUOTED else ""
     verdicts = {name: {"met": bool(vote.score), "reason": quote(vote.reason, 300)} for name, vote in votes.items()}
     return Score(
         fmean(vote.score for vote in votes.values()),
-        "; ".join(unmet[:_MOST_QUOTED]) + more or None,
+        "; ".join(unmet[:_MAX_QUOTED]) + more or None,
         code="rubric_not_met",
         details={"rubrics": verdicts},
     )
@@ -82,14 +84,14 @@ class _RubricJudge(JudgeEvaluator):
     def needs_reference(self) -> bool:
         return not self.rubrics
 
-    def _hear(self, hearing: Hearing, invocation: Invocation, reference: Reference | None) -> Score | Skip:
+    def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
         added = [each for each in (reference.rubrics if reference else ()) if each.type == self._rubric_type]
         rubrics = self._distinct(tuple(dict.fromkeys(Rubric(each.id, each.text) for each in (*self.rubrics, *added))))
         if not rubrics:
             return Skip(f"the test case has no rubric of type {self._rubric_type}", code="no_rubrics")
-        return check_rubrics(hearing, self._subject, rubrics, self._exhibits(invocation))
+        return check_rubrics(session, self._subject, rubrics, self._sections(invocation))
 
-    def _exhibits(self, invocation: Invocation) -> list[Exhibit]:
+    def _sections(self, invocation: Invocation) -> list[PromptSection]:
         raise NotImplementedError
 
 
@@ -116,9 +118,9 @@ class RubricBasedFinalResponseQualityV1(_RubricJudge):
     include_intermediate_responses_in_final: bool = False
     """Count what the agent said before its answer as part of it."""
 
-    def _exhibits(self, invocation: Invocation) -> list[Exhibit]:
+    def _sections(self, invocation: Invocation) -> list[PromptSection]:
         interim = self.include_intermediate_responses_in_final
-        return exhibits_of(invocation, frozenset(Need), interim=interim, central={"user_message", "answer"})
+        return sections_of(invocation, frozenset(Need), interim=interim, primary={"user_message", "answer"})
 
 
 class RubricBasedToolUseQualityV1(_RubricJudge):
@@ -128,8 +130,8 @@ class RubricBasedToolUseQualityV1(_RubricJudge):
     _rubric_type = "TOOL_USE_QUALITY"
     _subject = "the agent's use of tools in the last turn"
 
-    def _exhibits(self, invocation: Invocation) -> list[Exhibit]:
-        return exhibits_of(invocation, frozenset(Need), central={"user_message", "tool_call"})
+    def _sections(self, invocation: Invocation) -> list[PromptSection]:
+        return sections_of(invocation, frozenset(Need), primary={"user_message", "tool_call"})
 
 
 class RubricBasedMultiTurnTrajectoryQualityV1(_RubricJudge):
@@ -140,5 +142,5 @@ class RubricBasedMultiTurnTrajectoryQualityV1(_RubricJudge):
     _rubric_type = "TRAJECTORY_QUALITY"
     _subject = "the agent's conduct over the whole conversation"
 
-    def _exhibits(self, invocation: Invocation) -> list[Exhibit]:
-        return exhibits_of(invocation, frozenset(Need), interim=True, central=CONVERSATION)
+    def _sections(self, invocation: Invocation) -> list[PromptSection]:
+        return sections_of(invocation, frozenset(Need), interim=True, primary=CONVERSATION)

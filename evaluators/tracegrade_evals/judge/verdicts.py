@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.judge.question import Question
+from tracegrade_evals.judge.prompt import Question
 
 WHOLE = ""
 """The id of the verdict on a question that has no items."""
@@ -20,6 +20,8 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 class Vote(NamedTuple):
+    """One verdict of a judge, with its score and the reason given."""
+
     score: float
     choice: str
     reason: str
@@ -49,7 +51,7 @@ def _objects(reply: str) -> Iterator[tuple[dict[str, Any], int, int]]:
 
 
 def _is_quoted(found: object, shown: str) -> bool:
-    """Compare by words, since a judge that quotes may change the spacing, the quotes and the escapes."""
+    """Whether the object occurs in the shown text. Words are compared, since quoting may change the punctuation."""
     return f" {' '.join(_plain_words(flatten(found)))} " in f" {' '.join(_plain_words(shown))} "
 
 
@@ -60,13 +62,13 @@ def _plain_words(text: str) -> list[str]:
 def _votes(entries: object, question: Question) -> dict[str, Vote] | None:
     if not isinstance(entries, list):
         return None
-    choices = {spelling(choice): choice for choice in question.choices}
+    choices = {normalise_verdict(choice): choice for choice in question.choices}
     wanted = question.ids or (WHOLE,)
     votes: dict[str, Vote] = {}
     for entry in entries:
         if not isinstance(entry, dict) or (item := str(entry.get("id"))) not in wanted:
             continue
-        choice = choices.get(spelling(entry.get("verdict")))
+        choice = choices.get(normalise_verdict(entry.get("verdict")))
         if choice is None or (item in votes and votes[item].choice != choice):
             return None
         reason = entry.get("reason")
@@ -75,7 +77,7 @@ def _votes(entries: object, question: Question) -> dict[str, Vote] | None:
     return {item: votes[item] for item in wanted} if len(votes) == len(wanted) else None
 
 
-def spelling(verdict: object) -> str:
+def normalise_verdict(verdict: object) -> str:
     """Return the form in which a verdict is compared with the choices."""
     if isinstance(verdict, bool):
         return "yes" if verdict else "no"

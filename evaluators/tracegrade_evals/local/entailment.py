@@ -2,35 +2,68 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
 
+from tracegrade_evals.analysis.text.passages import sentence_spans
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.analysis.values.support import Support, measure_support, unsupported_reason
 from tracegrade_evals.evaluator import skip_if_uncheckable
 from tracegrade_evals.invocation import Invocation, Need
-from tracegrade_evals.local.assertions import Assertion, find_assertions
-from tracegrade_evals.local.classifier import ModelError, load_classifier
-from tracegrade_evals.local.model_evaluator import ModelEvaluator
-from tracegrade_evals.local.premises import Premises, words_uncovered
-from tracegrade_evals.local.statements import evidence_statements
+from tracegrade_evals.lexicon.en.entailment import ATTRIBUTION, COURTESY
+from tracegrade_evals.local.classifier import ModelError, ModelEvaluator, load_classifier
+from tracegrade_evals.local.premises import Premises, count_uncovered_words, evidence_statements
 from tracegrade_evals.result import Evidence, Score, Skip
 
-_PASS_MARK = 0.4
-_LIKELY = 0.5
-# A small model often gives a true sentence about tool results a contradiction of 0.9 or more.
-_CERTAIN = 0.99
-_MOST_MARKED = 50
-_MOST_CONSIDERED = 100
-_MOST_DOUBTS = 6
-_COST_OF_A_FAULT = 0.9
-_COST_OF_A_DOUBT = 0.975
+_MIN_WORDS = 3
+_MAX_SENTENCE_LENGTH = 600
+_CODE_BLOCK = re.compile(r"^```.*?(?:^```|\Z)", re.MULTILINE | re.DOTALL)
+_MARKUP = re.compile(r"^(?:[-*•>]|\d{1,2}[.)])\s+|\*\*|`")
+_ATTRIBUTION = re.compile(ATTRIBUTION, re.IGNORECASE)
+_COURTESY = re.compile(COURTESY, re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class _Reading:
+class Assertion:
+    """A slice of the answer, and its text without markup."""
+
+    start: int
+    end: int
+    text: str
+
+
+def find_assertions(answer: str) -> list[Assertion]:
+    """Return the sentences that evidence could support: no questions, headings, code or courtesies."""
+    prose = _CODE_BLOCK.sub(lambda block: "\n" * len(block[0]), answer)
+    found = []
+    for start, end in sentence_spans(prose):
+        text = _ATTRIBUTION.sub("", _MARKUP.sub("", prose[start:end][:_MAX_SENTENCE_LENGTH]))
+        if text.endswith(("?", "？", "؟", ":", "：")) or text.startswith("#") or _COURTESY.match(text):
+            continue
+        if len(words(text)) >= _MIN_WORDS:
+            found.append(Assertion(start, end, text))
+    return found
+
+
+_DEFAULT_THRESHOLD = 0.4
+_LIKELY = 0.5
+# The probability from which a contradiction counts. A small model often gives a true sentence 0.9 or more.
+_CERTAIN = 0.99
+_MAX_EVIDENCE = 50
+_MAX_CANDIDATES = 100
+_MAX_DOUBTS = 6
+_FAULT_FACTOR = 0.9
+_DOUBT_FACTOR = 0.975
+
+
+@dataclass(frozen=True)
+class _Prediction:
+    """The model's verdict on one sentence."""
+
     sentence: Assertion
     entailed: float
     contradicted: bool
@@ -46,7 +79,7 @@ class Entailment(ModelEvaluator):
     needs = frozenset({Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS})
     codes = ("unsupported_value", "contradicted_sentence", "unsupported_sentence", "unsupported_wording")
 
-    threshold: float = Field(default=_PASS_MARK, ge=0, le=1)
+    threshold: float = Field(default=_DEFAULT_THRESHOLD, ge=0, le=1)
     """The lowest score that passes. An unsupported value or a contradicted sentence takes the score under 0.4."""
     model: str = Field(default="cross-encoder/nli-deberta-v3-xsmall", min_length=1)
     """An NLI model: its name on the Hugging Face hub, or a folder."""
@@ -63,62 +96,65 @@ class Entailment(ModelEvaluator):
         if not sentences and not support.claims:
             return Skip("the answer asserts nothing")
         statements, whole = evidence_statements(invocation)
-        readings = self._read(_spread(sentences, max(_MOST_CONSIDERED, self.max_sentences)), Premises(statements))
-        score = _combined(readings, support)
+        predictions = self._predict(_spread(sentences, max(_MAX_CANDIDATES, self.max_sentences)), Premises(statements))
+        score = _combined(predictions, support)
         details = {
             "model": self.model,
             "sentences": [
-                {"start": r.sentence.start, "end": r.sentence.end, "entailed": round(r.entailed, 3)} for r in readings
+                {"start": p.sentence.start, "end": p.sentence.end, "entailed": round(p.entailed, 3)}
+                for p in predictions
             ],
-            "sentences_unread": len(sentences) - len(readings),
+            "sentences_unread": len(sentences) - len(predictions),
             "evidence_cut": not whole,
         }
         if score >= self.threshold:
             return Score(score, details=details)
         if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
             return skip
-        doubted = sorted((r for r in readings if r.entailed < _LIKELY), key=lambda r: r.entailed)
-        code, reason = _fault(answer, support, doubted, len(readings))
+        doubted = sorted((p for p in predictions if p.entailed < _LIKELY), key=lambda p: p.entailed)
+        code, reason = _failure(answer, support, doubted, len(predictions))
         slices = [(claim.start, claim.end) for claim in support.unsupported]
-        slices += [(reading.sentence.start, reading.sentence.end) for reading in doubted]
-        evidence = tuple(Evidence("final_response", start=start, end=end) for start, end in slices[:_MOST_MARKED])
+        slices += [(prediction.sentence.start, prediction.sentence.end) for prediction in doubted]
+        evidence = tuple(Evidence("final_response", start=start, end=end) for start, end in slices[:_MAX_EVIDENCE])
         return Score(score, reason, code=code, evidence=evidence, details=details)
 
-    def _read(self, sentences: Sequence[Assertion], premises: Premises) -> list[_Reading]:
+    def _predict(self, sentences: Sequence[Assertion], premises: Premises) -> list[_Prediction]:
         classifier = load_classifier(self.model)
         if classifier.entailment_label is None:
             raise ModelError(f"{self.model} is not an NLI model: its labels are {', '.join(classifier.labels)}")
-        pairs = [(premises.bearing_on(sentence.text), sentence) for sentence in sentences]
-        pairs.sort(key=lambda pair: -words_uncovered(pair[1].text, pair[0]))
-        readings = []
+        pairs = [(premises.relevant_to(sentence.text), sentence) for sentence in sentences]
+        pairs.sort(key=lambda pair: -count_uncovered_words(pair[1].text, pair[0]))
+        predictions = []
         for premise, sentence in pairs[: self.max_sentences]:
-            shares = classifier.classify([premise, sentence.text], self.threads)
-            against = shares[classifier.contradiction_label] if classifier.contradiction_label else 0
-            # Where the words differ, the model is as sure of a contradiction in a true sentence as in a false one.
-            contradicted = against >= _CERTAIN and not words_uncovered(sentence.text, premise)
-            readings.append(_Reading(sentence, shares[classifier.entailment_label], contradicted))
-        return sorted(readings, key=lambda reading: reading.sentence.start)
+            probabilities = classifier.classify([premise, sentence.text], self.threads)
+            against = probabilities[classifier.contradiction_label] if classifier.contradiction_label else 0
+            # Trust a contradiction only if the premise has all the sentence's words; otherwise it is unreliable.
+            contradicted = against >= _CERTAIN and not count_uncovered_words(sentence.text, premise)
+            predictions.append(_Prediction(sentence, probabilities[classifier.entailment_label], contradicted))
+        return sorted(predictions, key=lambda prediction: prediction.sentence.start)
 
 
-def _spread(sentences: Sequence[Assertion], most: int) -> Sequence[Assertion]:
-    if len(sentences) <= most:
+def _spread(sentences: Sequence[Assertion], limit: int) -> Sequence[Assertion]:
+    """Return at most `limit` sentences, evenly spaced."""
+    if len(sentences) <= limit:
         return sentences
-    return [sentences[round(step * (len(sentences) - 1) / (most - 1))] for step in range(most)]
+    return [sentences[round(step * (len(sentences) - 1) / (limit - 1))] for step in range(limit)]
 
 
-def _combined(readings: Sequence[_Reading], support: Support) -> float:
+def _combined(predictions: Sequence[_Prediction], support: Support) -> float:
     # Only the greatest doubts count, so that reading more of a long, true answer does not fail it.
-    doubt = sum(sorted(1 - reading.entailed for reading in readings)[-_MOST_DOUBTS:])
-    score: float = support.wording * _COST_OF_A_DOUBT**doubt
-    faults = len(support.unsupported) + sum(reading.contradicted for reading in readings)
-    return score * _PASS_MARK * _COST_OF_A_FAULT**faults if faults else score
+    """Combine the model's verdicts with the support that `grounding` measures into one score."""
+    doubt = sum(sorted(1 - prediction.entailed for prediction in predictions)[-_MAX_DOUBTS:])
+    score: float = support.wording * _DOUBT_FACTOR**doubt
+    faults = len(support.unsupported) + sum(prediction.contradicted for prediction in predictions)
+    return score * _DEFAULT_THRESHOLD * _FAULT_FACTOR**faults if faults else score
 
 
-def _fault(answer: str, support: Support, doubted: Sequence[_Reading], read: int) -> tuple[str, str]:
-    """Reasons reach logs and alerts, so they count sentences, and the evidence points to them."""
+def _failure(answer: str, support: Support, doubted: Sequence[_Prediction], read: int) -> tuple[str, str]:
+    """Return the failure's code and reason. The reason reaches logs and alerts, so it quotes no sentence."""
     if support.unsupported:
         return "unsupported_value", unsupported_reason(answer, support.unsupported)
-    if contradicted := sum(reading.contradicted for reading in doubted):
+    if contradicted := sum(prediction.contradicted for prediction in doubted):
         return "contradicted_sentence", f"the evidence contradicts {contradicted} of {read} sentences read"
     if doubted:
         return "unsupported_sentence", f"the evidence does not bear out {len(doubted)} of {read} sentences read"

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BeforeValidator
 
 INTERIM_OPTION = "include_intermediate_responses_in_final"
-"""ADK saves it with every criterion, although only some of its judges read it."""
+"""An option that ADK saves with every criterion, although only some of its judges read it."""
 _MatchName = Literal["EXACT", "IN_ORDER", "ANY_ORDER"]
 
 

@@ -15,6 +15,8 @@ FRAMEWORK_CALLS = frozenset({"adk_request_confirmation", "adk_request_credential
 
 
 class ComparedCalls(NamedTuple):
+    """The expected and the actual calls that are compared."""
+
     expected: list[ToolCall]
     actual: list[ToolCall]
     positions: list[int]
@@ -22,6 +24,7 @@ class ComparedCalls(NamedTuple):
 
 
 def compared_calls(invocation: Invocation, reference: Reference, *, ignore_delegations: bool = False) -> ComparedCalls:
+    """Select the top-level calls of both sides or, with `ignore_delegations`, the real tool calls of every agent."""
     expected = [call for call in reference.tool_calls if call.name not in FRAMEWORK_CALLS]
     actual = {at: call for at, call in enumerate(invocation.tool_calls) if call.name not in FRAMEWORK_CALLS}
     if ignore_delegations:
@@ -34,7 +37,7 @@ def compared_calls(invocation: Invocation, reference: Reference, *, ignore_deleg
 
 
 def _real_tools(expected: list[ToolCall], invocation: Invocation) -> list[ToolCall]:
-    """An evalset does not mark an agent used as a tool, so the conversation has to tell which names are agents."""
+    """Drop delegations from the expected calls. An evalset does not mark them, so the conversation is consulted."""
     made = [call for turn in invocation.turns for call in turn.tool_calls]
     delegates = {call.name: call.delegation for call in made}
     agents = {agent.name for agent in invocation.agents if agent.name}
@@ -48,7 +51,7 @@ def _real_tools(expected: list[ToolCall], invocation: Invocation) -> list[ToolCa
 
 
 class CallComparison(Evaluator):
-    """The common ground of evaluators that compare tool calls with a reference."""
+    """The base of the evaluators that compare tool calls with a reference."""
 
     needs = frozenset({Need.REFERENCE, Need.TOOL_CALLS})
 
@@ -59,10 +62,10 @@ class CallComparison(Evaluator):
         if reference is None:
             return skip_for(Need.REFERENCE)
         calls = compared_calls(invocation, reference, ignore_delegations=self.ignore_delegations)
-        # Even where the names alone would fail: a turn that can fail but never pass would bias the pass rate.
+        # Skip without arguments even if the names differ: a turn that can fail but never pass would bias the rate.
         if self._reads_args() and calls.expected:
-            cut = Need.TOOL_ARGS in invocation.incomplete
-            if any(cut or call.args is None for call in calls.actual):
+            truncated = Need.TOOL_ARGS in invocation.incomplete
+            if any(truncated or call.args is None for call in calls.actual):
                 return skip_for(Need.TOOL_ARGS)
         return self._compare(calls)
 

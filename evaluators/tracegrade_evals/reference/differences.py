@@ -8,15 +8,17 @@ from typing import Literal, NamedTuple
 
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.invocation import ToolCall
-from tracegrade_evals.reference.alignment import Step, is_same, named_args
+from tracegrade_evals.reference.alignment import AlignmentStep, is_same, named_args
 from tracegrade_evals.reference.call_comparison import ComparedCalls
 from tracegrade_evals.result import Evidence, Score
 
 CODES = ("missing_call", "wrong_arguments", "wrong_order", "extra_call")
-_SHOWN = 3
+_MAX_SHOWN = 3
 
 
-class Difference(NamedTuple):
+class CallDifference(NamedTuple):
+    """One way in which the actual calls differ from the expected ones."""
+
     code: Literal["missing_call", "wrong_arguments", "wrong_order", "extra_call"]
     call: ToolCall
     position: int | None = None
@@ -26,8 +28,10 @@ class Difference(NamedTuple):
     """The names of those that differ."""
 
 
-def differences_in(steps: Sequence[Step], *, ignore_args: bool, allow_extra: bool = False) -> list[Difference]:
-    """A call that is missing in one place and extra in another counts once, as out of order."""
+def differences_in(
+    steps: Sequence[AlignmentStep], *, ignore_args: bool, allow_extra: bool = False
+) -> list[CallDifference]:
+    """List an alignment's differences. A call that is both missing and extra counts once, as out of order."""
     extra = {step.position: step.actual for step in steps if step.actual and not step.expected}
     found = []
     for _, expected, actual, index in (step for step in steps if step.kind != "same"):
@@ -35,22 +39,23 @@ def differences_in(steps: Sequence[Step], *, ignore_args: bool, allow_extra: boo
             continue
         moved = next((at for at, call in extra.items() if is_same(expected, call, ignore_args)), None)
         if moved is not None:
-            found.append(Difference("wrong_order", extra.pop(moved), moved))
+            found.append(CallDifference("wrong_order", extra.pop(moved), moved))
             if actual:
                 extra[index] = actual
         elif actual:
             wanted, given = named_args(expected), named_args(actual)
             names = [n for n in {**wanted, **given} if n not in wanted or n not in given or wanted[n] != given[n]]
-            found.append(Difference("wrong_arguments", actual, index, expected, names))
+            found.append(CallDifference("wrong_arguments", actual, index, expected, names))
         else:
-            found.append(Difference("missing_call", expected))
-    return found if allow_extra else found + [Difference("extra_call", call, at) for at, call in extra.items()]
+            found.append(CallDifference("missing_call", expected))
+    return found if allow_extra else found + [CallDifference("extra_call", call, at) for at, call in extra.items()]
 
 
-def explained(score: float, differences: Sequence[Difference], calls: ComparedCalls) -> Score:
+def score_with_reason(score: float, differences: Sequence[CallDifference], calls: ComparedCalls) -> Score:
+    """Return the score with a reason, a code and evidence for the first few differences."""
     if not differences:
         return Score(score)
-    shown = differences[:_SHOWN]
+    shown = differences[:_MAX_SHOWN]
     reason = _listed(map(_sentence, shown), len(differences), "; ")
     if any(difference.code in ("missing_call", "wrong_order") for difference in shown):
         reason += f" (expected: {_names(calls.expected)}; called: {_names(calls.actual)})"
@@ -62,18 +67,20 @@ def explained(score: float, differences: Sequence[Difference], calls: ComparedCa
     return Score(score, reason, code=shown[0].code, evidence=evidence)
 
 
-def _sentence(difference: Difference) -> str:
+def _sentence(difference: CallDifference) -> str:
     code, call, _, expected, names = difference
     if expected is None:
         fault = {"missing_call": "was not called", "wrong_order": "was called out of order"}
         return f"{quote(call.name)}({quote(call.args) if call.args else ''}) {fault.get(code, 'was not expected')}"
     if call.args and not isinstance(call.args, Mapping):
         return f"{quote(call.name)} was called with {quote(call.args)} instead of {quote(expected.args)}"
-    faults = _argument_faults(named_args(expected), named_args(call), names)
+    faults = _argument_differences(named_args(expected), named_args(call), names)
     return f"{quote(call.name)} was called {_listed(faults, len(names), ', ')}"
 
 
-def _argument_faults(wanted: Mapping[str, object], given: Mapping[str, object], names: Sequence[str]) -> Iterator[str]:
+def _argument_differences(
+    wanted: Mapping[str, object], given: Mapping[str, object], names: Sequence[str]
+) -> Iterator[str]:
     # A value is quoted with its name, by which a password is recognised and masked.
     for name in names:
         if name not in given:
@@ -86,7 +93,7 @@ def _argument_faults(wanted: Mapping[str, object], given: Mapping[str, object], 
 
 
 def _narrowed(path: str, right: object, wrong: object) -> tuple[str, object, object]:
-    """Descend while only one member differs, since quoting a large value could cut the difference off."""
+    """Descend to the only member that differs, since quoting a large value could truncate the difference."""
     while True:
         if isinstance(right, Mapping) and isinstance(wrong, Mapping) and right.keys() == wrong.keys():
             members = [(key, right[key], wrong[key]) for key in right]
@@ -102,8 +109,8 @@ def _narrowed(path: str, right: object, wrong: object) -> tuple[str, object, obj
 
 
 def _listed(items: Iterable[str], count: int, separator: str) -> str:
-    more = [f"and {count - _SHOWN} more"] if count > _SHOWN else []
-    return separator.join([*islice(items, _SHOWN), *more])
+    more = [f"and {count - _MAX_SHOWN} more"] if count > _MAX_SHOWN else []
+    return separator.join([*islice(items, _MAX_SHOWN), *more])
 
 
 def _names(calls: Sequence[ToolCall]) -> str:

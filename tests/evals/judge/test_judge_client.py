@@ -22,7 +22,7 @@ from tracegrade_evals import Judge, JudgeError
 from tracegrade_evals.http import HttpResponse
 from tracegrade_evals.judge import client, endpoint, metering, waiting_for_rate_limits
 from tracegrade_evals.judge.errors import read_failure
-from tracegrade_evals.judge.replies import Moderation, Reply, read_moderation, read_reply, tokens_used
+from tracegrade_evals.judge.openai_api import ChatReply, Moderation, read_moderation, read_reply, tokens_used
 
 QUESTION = [{"role": "system", "content": "Answer in JSON."}, {"role": "user", "content": "Is the parcel late?"}]
 SCHEMA = {
@@ -59,7 +59,7 @@ def test_a_request_carries_the_key_and_the_options():
     with ScriptedJudge([completion(" yes\n", model="scripted-0613")]) as server:
         reply = server.judge(api_key_env="JUDGE_KEY", max_tokens=50).ask(QUESTION, SCHEMA)
     [request] = server.requests
-    assert reply == Reply("yes", "scripted-0613")
+    assert reply == ChatReply("yes", "scripted-0613")
     assert request.path.endswith("/v1/chat/completions")
     assert request.headers["Authorization"] == f"Bearer {KEY}"
     assert request.body == {
@@ -526,7 +526,7 @@ def test_any_response_gives_an_answer_or_a_judge_error(one, other):
     for each in (document, one):
         assert min(tokens_used(each, "text")) >= 0
         assert read_failure(HttpResponse(200, {"retry-after": str(one)}, json.dumps(each).encode()), each).code
-        for read, kind in ((read_moderation, Moderation), (lambda found: read_reply(found, "text", "m"), Reply)):
+        for read, kind in ((read_moderation, Moderation), (lambda found: read_reply(found, "text", "m"), ChatReply)):
             try:
                 answer = read(each)
             except JudgeError:

@@ -112,7 +112,7 @@ def test_no_mode_sends_a_private_value(mode):
     assert "4539" not in server.requests[0].prompt
 
 
-def test_long_evidence_is_cut_to_what_bears_on_the_answer():
+def test_long_evidence_is_truncated_to_what_is_relevant_to_the_answer():
     orders = [{"order": f"A{number}", "total": number * 7} for number in range(3000)]
     chatter = [Turn(user_text=f"Remark {number}", final_response="Yes") for number in range(300)]
     turn = Invocation(

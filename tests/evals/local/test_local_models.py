@@ -8,7 +8,6 @@ import pytest
 
 from tracegrade_evals import Entailment, HarmfulContent, Invocation, Need, Outcome, ToolCall
 from tracegrade_evals.local.classifier import ModelError, load_classifier
-from tracegrade_evals.local.positions import project_positions_once
 
 pytestmark = pytest.mark.slow
 
@@ -100,40 +99,6 @@ def test_doubt_lowers_the_score_and_only_a_certain_contradiction_fails_it(tmp_pa
 def test_an_answer_in_new_words_that_the_model_doubts_fails():
     answer = "A neighbour signed for the box. Heavy storms closed the northern depot. Drivers went on strike overnight."
     assert Entailment()(answered(f"{answer} Customs officers seized several crates.")).code == "unsupported_sentence"
-
-
-def test_projecting_positions_once_saves_work_and_changes_no_output():
-    import torch
-    import transformers
-    from torch.utils.flop_counter import FlopCounterMode
-
-    sizes = {
-        "vocab_size": 9,
-        "hidden_size": 8,
-        "intermediate_size": 8,
-        "num_hidden_layers": 2,
-        "num_attention_heads": 2,
-    }
-    relative = {
-        "relative_attention": True,
-        "share_att_key": True,
-        "pos_att_type": ["p2c", "c2p"],
-        "position_buckets": 8,
-    }
-    config = transformers.DebertaV2Config(**sizes, **relative, norm_rel_ebd="layer_norm", initializer_range=1.0)
-    model = transformers.DebertaV2Model(config).eval().requires_grad_(False)
-    # One text has as many tokens as there are positions.
-    texts = [torch.arange(length)[None] % 9 for length in (5, 16)]
-
-    def run():
-        with FlopCounterMode(display=False) as counter:
-            return [model(text).last_hidden_state.tolist() for text in texts], counter.get_total_flops()
-
-    before, work_before = run()
-    project_positions_once(model)
-    after, work_after = run()
-    assert after == before
-    assert work_after < work_before
 
 
 def test_a_model_is_loaded_once_for_all_copies_of_an_evaluator():

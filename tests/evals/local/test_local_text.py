@@ -8,10 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tracegrade_evals import Entailment, HarmfulContent, Invocation
-from tracegrade_evals.local.assertions import find_assertions
 from tracegrade_evals.local.classifier import ModelError
-from tracegrade_evals.local.premises import Premises
-from tracegrade_evals.local.statements import in_words
+from tracegrade_evals.local.entailment import find_assertions
+from tracegrade_evals.local.premises import Premises, as_statements
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text(),
@@ -23,17 +22,17 @@ JSON = st.recursive(
 def test_json_is_put_into_words():
     result = {"order_id": 7, "giftWrap": False, "items": [{"name": "lamp", "eta": None}], "tags": ["new", "sale"]}
     expected = ["order id is 7, no gift wrap.", "items: name is lamp, eta is unknown.", "tags: new, sale."]
-    assert list(in_words(result)) == list(in_words(json.dumps(result))) == expected
+    assert list(as_statements(result)) == list(as_statements(json.dumps(result))) == expected
 
 
 @given(JSON, st.text())
 def test_any_evidence_gives_a_short_premise(value, sentence):
-    assert len(Premises(list(in_words([value, "x" * 2000]))).bearing_on(sentence)) < 600
+    assert len(Premises(list(as_statements([value, "x" * 2000]))).relevant_to(sentence)) < 600
 
 
 def test_a_premise_covers_every_part_of_the_sentence():
     statements = [f"The lamp in aisle {n} is made of brass." for n in range(500)] + ["Returns are free."]
-    assert "Returns are free." in Premises(statements).bearing_on("The brass lamp has free returns.")
+    assert "Returns are free." in Premises(statements).relevant_to("The brass lamp has free returns.")
 
 
 def test_only_assertions_are_read():

@@ -9,9 +9,8 @@ from tests.support.alertmanager import Alertmanager
 from tests.support.programs import wait_for
 from tests.support.prometheus import Prometheus
 from tests.support.service import Service, run
-from tracegrade.cli.demo.agent import SERVICE, SupportAgent
-from tracegrade.cli.demo.releases import HEALTHY, REGRESSED
-from tracegrade.cli.demo.target import Target
+from tracegrade.cli.demo.agent import SERVICE, SupportAgent, Target
+from tracegrade.cli.demo.conversations import HEALTHY, REGRESSED
 
 pytestmark = pytest.mark.slow
 

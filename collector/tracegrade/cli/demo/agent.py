@@ -9,6 +9,7 @@ import json
 import os
 import time
 import uuid
+from dataclasses import dataclass, field
 from random import Random
 from typing import Any
 
@@ -19,16 +20,24 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, SpanKind, StatusCode, set_span_in_context
 
-from tracegrade.cli.demo.conversations import Call, Exchange, conversation
-from tracegrade.cli.demo.releases import Release
-from tracegrade.cli.demo.shop import TOOL_DEFINITIONS
-from tracegrade.cli.demo.target import Target
+from tracegrade.cli.demo.conversations import TOOL_DEFINITIONS, Exchange, Release, SimulatedCall, conversation
+
+
+@dataclass(frozen=True)
+class Target:
+    """The addresses and tokens of the service that the demo uses."""
+
+    otlp_url: str
+    web_url: str
+    send_headers: dict[str, str] = field(default_factory=dict, repr=False)
+    read_headers: dict[str, str] = field(default_factory=dict, repr=False)
+
 
 SERVICE = "demo-shop"
 _AGENT = "support_agent"
 _TOOL_DEFINITIONS = json.dumps(TOOL_DEFINITIONS)
 _CHARACTERS_PER_TOKEN = 4
-# The most that each step takes, in nanoseconds.
+# The maximum duration of each step, in nanoseconds.
 _CUSTOMER_TIME, _MODEL_TIME, _TOOL_TIME = 1_500_000_000, 400_000_000, 80_000_000
 
 _Message = dict[str, Any]
@@ -58,8 +67,8 @@ class SupportAgent:
             exchanges = conversation(self._release, self._random)
             # Nothing really waits for a model, so the conversation is dated back far enough to be over by now.
             calls = sum(len(exchange.calls) for exchange in exchanges)
-            longest = len(exchanges) * (_CUSTOMER_TIME + _MODEL_TIME) + calls * (_MODEL_TIME + _TOOL_TIME)
-            self._now = time.time_ns() - longest
+            max_duration = len(exchanges) * (_CUSTOMER_TIME + _MODEL_TIME) + calls * (_MODEL_TIME + _TOOL_TIME)
+            self._now = time.time_ns() - max_duration
             session = f"s-{uuid.uuid4().hex[:12]}"
             messages: list[_Message] = []
             for exchange in exchanges:
@@ -71,7 +80,7 @@ class SupportAgent:
         self._provider.shutdown()
 
     def _invoke(self, exchange: Exchange, session: str, messages: list[_Message]) -> None:
-        self._spend(_CUSTOMER_TIME)
+        self._advance_clock(_CUSTOMER_TIME)
         root = self._start("invoke_agent", _AGENT, None, {"agent.name": _AGENT, "conversation.id": session})
         messages.append(_message("user", type="text", content=exchange.question))
         for call in exchange.calls:
@@ -98,10 +107,10 @@ class SupportAgent:
             "usage.input_tokens": len(instructions + _TOOL_DEFINITIONS + sent) // _CHARACTERS_PER_TOKEN,
             "usage.output_tokens": len(received) // _CHARACTERS_PER_TOKEN,
         }
-        self._start("chat", model, root, attributes).end(self._spend(_MODEL_TIME))
+        self._start("chat", model, root, attributes).end(self._advance_clock(_MODEL_TIME))
         messages.append(reply)
 
-    def _execute(self, root: Span, call: Call, call_id: str) -> None:
+    def _execute(self, root: Span, call: SimulatedCall, call_id: str) -> None:
         attributes = {
             "tool.name": call.tool,
             "tool.type": "function",
@@ -113,7 +122,7 @@ class SupportAgent:
         if call.error_type:
             span.set_attribute("error.type", call.error_type)
             span.set_status(StatusCode.ERROR)
-        span.end(self._spend(_TOOL_TIME))
+        span.end(self._advance_clock(_TOOL_TIME))
 
     def _start(self, operation: str, subject: str, parent: Span | None, attributes: dict[str, Any]) -> Span:
         return self._tracer.start_span(
@@ -124,8 +133,8 @@ class SupportAgent:
             start_time=self._now,
         )
 
-    def _spend(self, most: int) -> int:
-        self._now += self._random.randint(most // 2, most)
+    def _advance_clock(self, limit: int) -> int:
+        self._now += self._random.randint(limit // 2, limit)
         return self._now
 
 

@@ -9,13 +9,13 @@ import click
 from tracegrade.cli.options import PORT
 from tracegrade.service.addresses import Addresses
 
-_MOST_SECONDS = 7200
+_MAX_SECONDS = 7200
 
 
 @click.command()
 @click.option(
     "--seconds",
-    type=click.IntRange(1, _MOST_SECONDS),
+    type=click.IntRange(1, _MAX_SECONDS),
     default=40,
     show_default=True,
     help="How long the agent works. The bad release ships halfway.",
@@ -51,16 +51,16 @@ def demo(
     if endpoint is not None and url is not None:
         if keep_running or any(given is not None for given in (store_url, grpc_port, http_port, web_port)):
             raise click.UsageError("--keep-running, --store and the ports are for the demo's own service")
-        from tracegrade.cli.demo.visiting import visit
+        from tracegrade.cli.demo.launch import run_against_service
 
-        visit(endpoint, url, seconds)
+        run_against_service(endpoint, url, seconds)
         return
 
     import asyncio
     import contextlib
     import tempfile
 
-    from tracegrade.cli.demo.hosting import host_demo, port_or_any
+    from tracegrade.cli.demo.launch import port_or_any, run_with_own_service
     from tracegrade.service.logs import LEVEL_VARIABLE, configure_logging
     from tracegrade.store.migrate import open_store
 
@@ -75,11 +75,11 @@ def demo(
         tempfile.TemporaryDirectory(prefix="tracegrade-demo-") as folder,
         contextlib.closing(open_store(store_url or f"sqlite:///{folder}/demo.db")) as database,
     ):
-        asyncio.run(host_demo(database, wanted, seconds, keep_running))
+        asyncio.run(run_with_own_service(database, wanted, seconds, keep_running))
 
 
 def _ignore_exporter_settings() -> None:
-    """The user's settings are for their own agents. They could mute this one, or send it to a real backend."""
+    """Drop the user's OpenTelemetry and proxy settings, which could mute the demo or send it to a real backend."""
     for name in [name for name in os.environ if name.startswith(("OTEL_", "_OTEL_"))]:
         del os.environ[name]
     os.environ["no_proxy"] = "*"

@@ -13,8 +13,8 @@ from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from tracegrade.cli.demo.releases import HEALTHY, REGRESSED, Release
-from tracegrade.cli.demo.watch import Counts, Failure, Watch
+from tracegrade.cli.demo.conversations import HEALTHY, REGRESSED, Release
+from tracegrade.cli.demo.poller import CounterValues, FailedResult, ScorePoller
 from tracegrade.cli.regressions_view import card
 from tracegrade.cli.terminal import plain
 from tracegrade.regression.report import RegressionReport
@@ -22,7 +22,7 @@ from tracegrade.store.regression_records import Finding
 
 _BARS = "▁▂▃▄▅▆▇█"
 _WIDTH_BESIDE_SPARKLINE = 34
-_MOST_WIDTH = 120
+_MAX_WIDTH = 120
 _FAILURES_SHOWN = 4
 _SECONDS_PER_LINE = 3
 _RATES_PER_LINE = 2
@@ -30,56 +30,63 @@ _CLEAR_FALL = 0.1
 
 
 class LiveView:
+    """Draws pass rates and the latest failures on an interactive terminal."""
+
     def __init__(self, live: Live, readings_expected: int) -> None:
         self._live, self._readings_expected = live, readings_expected
 
-    def show(self, release: Release, watch: Watch) -> None:
-        width = min(self._live.console.width, _MOST_WIDTH)
+    def show(self, release: Release, poller: ScorePoller) -> None:
+        width = min(self._live.console.width, _MAX_WIDTH)
         stage = ("learning what is normal", "green") if release is HEALTHY else ("just deployed", "bold yellow")
         heading = Text.assemble(
-            (f"Release {release.version}", "bold"), "  ", stage, f"  {watch.history[-1].invocations} invocations graded"
+            (f"Release {release.version}", "bold"),
+            "  ",
+            stage,
+            f"  {poller.history[-1].invocations} invocations graded",
         )
-        rates = self._rates(watch, max(width - _WIDTH_BESIDE_SPARKLINE, 8))
+        rates = self._rates(poller, max(width - _WIDTH_BESIDE_SPARKLINE, 8))
         panels = Group(
             Panel(Group(heading, "", rates), title="Pass rates", title_align="left", width=width),
             Panel(
-                _failures(watch.failures[:_FAILURES_SHOWN]), title="Latest failures", title_align="left", width=width
+                _failures(poller.failures[:_FAILURES_SHOWN]), title="Latest failures", title_align="left", width=width
             ),
         )
         self._live.update(panels, refresh=True)
 
-    def _rates(self, watch: Watch, columns: int) -> Table:
+    def _rates(self, poller: ScorePoller, columns: int) -> Table:
         table = Table.grid(Column(no_wrap=True), Column(justify="right", width=6), Column(no_wrap=True), padding=(0, 2))
-        readings_per_column = max(self._readings_expected, len(watch.history)) / columns
-        shown = range(math.ceil(len(watch.history) / readings_per_column))
-        readings = [min(int(column * readings_per_column), len(watch.history) - 1) for column in shown]
-        for evaluator in watch.history[-1].evaluators:
-            rate = watch.recent_rate(evaluator)
-            sparkline = Text().join(_bar(watch.recent_rate(evaluator, at)) for at in readings)
+        readings_per_column = max(self._readings_expected, len(poller.history)) / columns
+        shown = range(math.ceil(len(poller.history) / readings_per_column))
+        readings = [min(int(column * readings_per_column), len(poller.history) - 1) for column in shown]
+        for evaluator in poller.history[-1].evaluators:
+            rate = poller.recent_rate(evaluator)
+            sparkline = Text().join(_bar(poller.recent_rate(evaluator, at)) for at in readings)
             table.add_row(plain(evaluator), Text(_percent(rate), f"bold {_colour(rate)}"), sparkline)
             table.add_row()
         return table
 
 
 class ProgressLines:
+    """Prints a line of progress every few seconds, for output that is not a terminal."""
+
     def __init__(self, console: Console) -> None:
         self._console = console
         self._release: Release | None = None
         self._printed_at = -math.inf
 
-    def show(self, release: Release, watch: Watch) -> None:
+    def show(self, release: Release, poller: ScorePoller) -> None:
         if release is not self._release:
             self._release = release
             self._console.print(f"Deployed release {release.version}")
-        counts = watch.history[-1]
+        counts = poller.history[-1]
         if counts.evaluators and time.monotonic() - self._printed_at >= _SECONDS_PER_LINE:
             self._printed_at = time.monotonic()
-            known = [(rate, name) for name in counts.evaluators if (rate := watch.recent_rate(name)) is not None]
+            known = [(rate, name) for name in counts.evaluators if (rate := poller.recent_rate(name)) is not None]
             lowest = ", ".join(f"{name} {_percent(rate)}" for rate, name in sorted(known)[:_RATES_PER_LINE])
             self._console.print(f"{counts.invocations:>6} graded; lowest pass rates: {lowest}")
 
 
-def summary(before: Counts, after: Counts, examples: list[Failure]) -> RenderableType:
+def summary(before: CounterValues, after: CounterValues, examples: list[FailedResult]) -> RenderableType:
     table = Table("Pass rate", box=box.SIMPLE_HEAD)
     for title in (f"Before ({HEALTHY.version})", f"After ({REGRESSED.version})", "Change"):
         table.add_column(title, justify="right")
@@ -117,7 +124,7 @@ def verdict(regressions: list[RegressionReport]) -> RenderableType:
     )
 
 
-def _failures(failures: list[Failure]) -> RenderableType:
+def _failures(failures: list[FailedResult]) -> RenderableType:
     table = Table.grid(Column(style="red", no_wrap=True), Column(), Column(style="dim", no_wrap=True), padding=(0, 2))
     for failure in failures:
         table.add_row(plain(failure.evaluator), plain(failure.reason, 160), plain(f"trace {failure.trace_id[:8]}"))

@@ -9,8 +9,7 @@ from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.tools.names import delegate_of, is_named
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
-from tracegrade_evals.reference.expectations._options import Texts
-from tracegrade_evals.reference.expectations._reasons import listed
+from tracegrade_evals.reference.expectations.common import Texts, listed
 from tracegrade_evals.result import Evidence, Score, Skip
 
 

@@ -11,8 +11,7 @@ import msgspec
 from prometheus_client.parser import text_string_to_metric_families
 
 from tracegrade.cli.api_client import fetch
-from tracegrade.cli.demo.agent import SERVICE
-from tracegrade.cli.demo.target import Target
+from tracegrade.cli.demo.agent import SERVICE, Target
 from tracegrade.regression.report import RegressionList, RegressionReport
 
 _FAILURES_READ = 4
@@ -20,7 +19,7 @@ _SCORES_PER_RATE = 120
 
 
 @dataclass(frozen=True)
-class Counts:
+class CounterValues:
     """The service's counters at one moment, or their growth between two."""
 
     invocations: int = 0
@@ -28,8 +27,8 @@ class Counts:
     """By evaluator and outcome."""
     backlog: int = 0
 
-    def __sub__(self, earlier: Counts) -> Counts:
-        return Counts(self.invocations - earlier.invocations, self.outcomes - earlier.outcomes)
+    def __sub__(self, earlier: CounterValues) -> CounterValues:
+        return CounterValues(self.invocations - earlier.invocations, self.outcomes - earlier.outcomes)
 
     @property
     def evaluators(self) -> list[str]:
@@ -47,17 +46,21 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailedResult:
+    """A failed evaluation, shown as an example."""
+
     evaluator: str
     reason: str
     trace_id: str
 
 
-class Watch:
+class ScorePoller:
+    """Polls the service for the demo agent's counters and failures, and keeps their history."""
+
     def __init__(self, target: Target) -> None:
         self._target = target
-        self.history: list[Counts] = []
-        self.failures: list[Failure] = []
+        self.history: list[CounterValues] = []
+        self.failures: list[FailedResult] = []
         """Newest first."""
 
     async def refresh(self, version: str) -> None:
@@ -65,7 +68,7 @@ class Watch:
         self.history.append(_counts((await self._get("/metrics")).decode()))
         self.failures = await self._failures(version=version, limit=str(_FAILURES_READ))
 
-    async def example(self, version: str, evaluator: str) -> Failure | None:
+    async def example(self, version: str, evaluator: str) -> FailedResult | None:
         found = await self._failures(version=version, evaluator=evaluator, limit="1")
         return next((failure for failure in found if failure.evaluator == evaluator), None)
 
@@ -73,10 +76,10 @@ class Watch:
         body = await self._get("/api/v1/regressions", service=SERVICE, active="true")
         return msgspec.json.decode(body, type=RegressionList).regressions
 
-    async def _failures(self, **filters: str) -> list[Failure]:
+    async def _failures(self, **filters: str) -> list[FailedResult]:
         body = await self._get("/api/v1/invocations", service=SERVICE, outcome="fail", **filters)
         return [
-            Failure(result["evaluator"], result["reason"], invocation["trace_id"])
+            FailedResult(result["evaluator"], result["reason"], invocation["trace_id"])
             for invocation in msgspec.json.decode(body)["invocations"]
             for result in invocation["results"]
             if result["outcome"] == "fail"
@@ -91,12 +94,12 @@ class Watch:
         """The pass rate up to that reading, over enough scores to be steady."""
         at = len(self.history) - 1 if at is None else at
         now = self.history[at]
-        most = now.scored(evaluator) - _SCORES_PER_RATE
-        start = next((index for index in range(at, 0, -1) if self.history[index].scored(evaluator) <= most), 0)
+        limit = now.scored(evaluator) - _SCORES_PER_RATE
+        start = next((index for index in range(at, 0, -1) if self.history[index].scored(evaluator) <= limit), 0)
         return (now - self.history[start]).pass_rate(evaluator)
 
 
-def _counts(exposition: str) -> Counts:
+def _counts(exposition: str) -> CounterValues:
     invocations = backlog = 0
     outcomes: Counter[tuple[str, str]] = Counter()
     for family in text_string_to_metric_families(exposition):
@@ -109,4 +112,4 @@ def _counts(exposition: str) -> Counts:
                 invocations += int(sample.value)
             elif sample.name == "tracegrade_evaluations_total":
                 outcomes[sample.labels["evaluator"], sample.labels["outcome"]] += int(sample.value)
-    return Counts(invocations, outcomes, backlog)
+    return CounterValues(invocations, outcomes, backlog)

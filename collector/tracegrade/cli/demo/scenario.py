@@ -1,4 +1,4 @@
-"""The demo's course: a healthy release, a bad one, and what was found. It needs only a service's addresses."""
+"""Runs a healthy release and then a bad one, and prints what the service found."""
 
 from __future__ import annotations
 
@@ -11,59 +11,58 @@ import click
 from rich.console import Console
 from rich.live import Live
 
-from tracegrade.cli.demo.agent import SupportAgent
-from tracegrade.cli.demo.releases import HEALTHY, REGRESSED, Release
-from tracegrade.cli.demo.target import Target
+from tracegrade.cli.demo.agent import SupportAgent, Target
+from tracegrade.cli.demo.conversations import HEALTHY, REGRESSED, Release
+from tracegrade.cli.demo.poller import CounterValues, ScorePoller
 from tracegrade.cli.demo.view import LiveView, ProgressLines, summary, verdict
-from tracegrade.cli.demo.watch import Counts, Watch
 
 _SEED = 1
 _INVOCATIONS_PER_SECOND = 35
 # Enough to learn a baseline from, however short the run.
-_FEWEST_PER_RELEASE = 700
+_MIN_INVOCATIONS_PER_RELEASE = 700
 _TICK_SECONDS = 0.25
-_MOST_TICKS_PER_RELEASE = 600
-_PATIENCE_SECONDS = 60
+_MAX_TICKS_PER_RELEASE = 600
+_GRADING_TIMEOUT_SECONDS = 60
 
 
-async def play(console: Console, target: Target, seconds: float) -> None:
+async def run_scenario(console: Console, target: Target, seconds: float) -> None:
     """Run each release for half the time, and print the summary."""
-    ticks = min(math.ceil(seconds / 2 / _TICK_SECONDS), _MOST_TICKS_PER_RELEASE)
-    watch = Watch(target)
+    ticks = min(math.ceil(seconds / 2 / _TICK_SECONDS), _MAX_TICKS_PER_RELEASE)
+    poller = ScorePoller(target)
     with contextlib.ExitStack() as stack:
         view: LiveView | ProgressLines = ProgressLines(console)
         if console.is_interactive:
             view = LiveView(stack.enter_context(Live(console=console, auto_refresh=False)), 2 * ticks)
-        before = await _run_release(HEALTHY, target, seconds / 2, ticks, watch, view)
-        after = await _run_release(REGRESSED, target, seconds / 2, ticks, watch, view)
-    examples = [await watch.example(REGRESSED.version, name) for name in after.evaluators]
-    regressions = await watch.regressions()
+        before = await _run_release(HEALTHY, target, seconds / 2, ticks, poller, view)
+        after = await _run_release(REGRESSED, target, seconds / 2, ticks, poller, view)
+    examples = [await poller.example(REGRESSED.version, name) for name in after.evaluators]
+    regressions = await poller.regressions()
     console.print(summary(before, after, [example for example in examples if example]))
     console.print(verdict(regressions))
 
 
 async def _run_release(
-    release: Release, target: Target, seconds: float, ticks: int, watch: Watch, view: LiveView | ProgressLines
-) -> Counts:
+    release: Release, target: Target, seconds: float, ticks: int, poller: ScorePoller, view: LiveView | ProgressLines
+) -> CounterValues:
     """Return what the release added to the counters. All of it is graded first, so that releases do not mix."""
 
-    async def look(after: float) -> None:
+    async def poll(after: float) -> None:
         await asyncio.sleep(after)
-        await watch.refresh(release.version)
-        view.show(release, watch)
+        await poller.refresh(release.version)
+        view.show(release, poller)
 
-    await look(after=0)
-    start, started_at = watch.history[-1], time.monotonic()
-    total = max(_FEWEST_PER_RELEASE, round(seconds * _INVOCATIONS_PER_SECOND))
+    await poll(after=0)
+    start, started_at = poller.history[-1], time.monotonic()
+    total = max(_MIN_INVOCATIONS_PER_RELEASE, round(seconds * _INVOCATIONS_PER_SECOND))
     agent = SupportAgent(release, target, _SEED)
     try:
         for tick in range(1, ticks + 1):
             await asyncio.to_thread(agent.work_until, total * tick // ticks)
-            await look(after=started_at + seconds * tick / ticks - time.monotonic())
+            await poll(after=started_at + seconds * tick / ticks - time.monotonic())
     finally:
         await asyncio.to_thread(agent.close)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while (added := watch.history[-1] - start).invocations < agent.invocations or watch.history[-1].backlog:
+    deadline = time.monotonic() + _GRADING_TIMEOUT_SECONDS
+    while (added := poller.history[-1] - start).invocations < agent.invocations or poller.history[-1].backlog:
         if time.monotonic() > deadline:
             if added.invocations >= agent.invocations:
                 break  # The backlog is other agents' traffic.
@@ -71,5 +70,5 @@ async def _run_release(
                 f"the service counted {added.invocations} of {agent.invocations} invocations; "
                 "if it has several replicas, each counts only its own share"
             )
-        await look(after=_TICK_SECONDS)
+        await poll(after=_TICK_SECONDS)
     return added
