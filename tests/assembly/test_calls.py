@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.spans import agent, asks, chat, says, shown, span, tool, user
 from tracegrade.assembly import rebuild
-from tracegrade.ingest.otlp.spans import Event
+from tracegrade.ingest.otlp.spans import SpanEvent
 from tracegrade_evals.invocation import Need, Usage
 
 ADK = "gcp.vertex.agent"
@@ -87,7 +87,7 @@ def test_a_failed_calls_result_is_its_exception_then_what_the_model_saw_then_the
         failed = tool(3, 1, "a", call_id="c", failed=True, status_message="status", events=events)
         return calls(chat(2, 1, None, asks(("c", "a", {}))), failed, chat(4, 1, sent))[0][2]
 
-    raised = [Event("exception", attributes={"exception.message": "raised"})]
+    raised = [SpanEvent("exception", attributes={"exception.message": "raised"})]
     seen = [shown("c", "seen")]
     assert [result(raised, seen), result([], seen), result([], None)] == ["raised", "seen", "status"]
 

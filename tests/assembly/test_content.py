@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.spans import agent, asks, chat, log, says, shown, span, tool, user
 from tracegrade.assembly import rebuild
-from tracegrade.ingest.otlp.spans import Event
+from tracegrade.ingest.otlp.spans import SpanEvent
 from tracegrade_evals.invocation import Attachment, Need
 
 EARLIER = [user("I am Ann."), asks(("c0", "verify", {"name": "Ann"})), shown("c0", True), says("Verified.")]
@@ -34,9 +34,9 @@ def test_content_in_a_log_record_is_joined_to_its_span():
 
 def test_content_in_the_older_span_events_is_read():
     events = [
-        Event("gen_ai.system.message", attributes={"content": "Be brief."}),
-        Event("gen_ai.user.message", attributes={"content": '[{"text": "Hi"}]'}),
-        Event("gen_ai.choice", attributes={"message": "Hello.", "finish_reason": "max_tokens"}),
+        SpanEvent("gen_ai.system.message", attributes={"content": "Be brief."}),
+        SpanEvent("gen_ai.user.message", attributes={"content": '[{"text": "Hi"}]'}),
+        SpanEvent("gen_ai.choice", attributes={"message": "Hello.", "finish_reason": "max_tokens"}),
     ]
     got = invocation(chat(1, events=events))
     assert (got.instructions, got.user_text, got.final_response) == ("Be brief.", "Hi", "Hello.")

@@ -79,7 +79,7 @@ def test_a_turn_is_not_graded_while_another_worker_holds_an_earlier_one(database
     slow = pipeline.leases.claim(pipeline.now)
     pipeline.send(silent(2, REFUND))
     pipeline.now += 10
-    assert pipeline.new_processor().step().invocations.total() == 0
+    assert pipeline.new_processor().step().counted == []
     pipeline.processor.commit(slow, pipeline.processor.prepare(slow))
     assert last_verdict(pipeline.wait()) == "pass"
     assert pipeline.counted_outcomes("verify_first") == {"pass": 1}

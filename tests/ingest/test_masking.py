@@ -14,7 +14,7 @@ from tracegrade.errors import InputError
 from tracegrade.ingest.masking import Masker, persistent_key
 from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans, split_request
 from tracegrade.ingest.otlp.rewriting import rewrite_chunk
-from tracegrade.ingest.otlp.spans import Event
+from tracegrade.ingest.otlp.spans import SpanEvent
 from tracegrade.store.search import Filter, scan
 from tracegrade.workflows.score import graded_store
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS
@@ -57,7 +57,12 @@ def test_numbers_escapes_and_values_known_by_their_name_are_masked():
 
 
 def test_every_field_of_a_span_and_a_log_record_is_masked_and_ids_are_kept():
-    fields = {"events": [Event(CARD, 1, {"k": CARD})], "resource": {"k": CARD}, "scope": CARD, "status_message": CARD}
+    fields = {
+        "events": [SpanEvent(CARD, 1, {"k": CARD})],
+        "resource": {"k": CARD},
+        "scope": CARD,
+        "status_message": CARD,
+    }
     sent = span(2, 1, CARD, attributes={CARD: int(CARD), "bytes": CARD.encode()}, **fields)
     (spans,) = split_request(otlp.traces([sent]), Signal.TRACES).chunks
     (logs,) = split_request(otlp.logs([log(2, "gen_ai.choice", {"a": [{"b": CARD}]})]), Signal.LOGS).chunks

@@ -2,7 +2,7 @@
 
 import json
 
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 TRACE_ID = "ab" * 16
 EPOCH = 1_800_000_000 * 10**9
@@ -59,7 +59,7 @@ def tool(number, parent, name, args=None, result=None, *, call_id=None, attribut
 
 
 def log(number, name, body=None, *, at=0, attributes=None):
-    return Event(name, EPOCH + int(at * 1e9), attributes or {}, body, span_id(number))
+    return SpanEvent(name, EPOCH + int(at * 1e9), attributes or {}, body, span_id(number))
 
 
 def user(text):

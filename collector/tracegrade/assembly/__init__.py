@@ -10,7 +10,7 @@ from msgspec import Struct, structs
 from tracegrade.assembly.grouping import find_groups
 from tracegrade.assembly.invocation import RebuiltInvocation, assemble
 from tracegrade.assembly.nodes import make_nodes
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 from tracegrade_evals.invocation import Need
 
 __all__ = ["Rebuilt", "RebuiltInvocation", "rebuild"]
@@ -25,7 +25,7 @@ class Rebuilt(Struct, frozen=True):
     """Spans that could not be understood, and were skipped."""
 
 
-def rebuild(spans: Iterable[Span], logs: Iterable[Event] = (), *, truncated: bool = False) -> Rebuilt:
+def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated: bool = False) -> Rebuilt:
     """Rebuild the spans of one trace in one service. Neither order nor duplicates change the result.
 
     `truncated` says that data over a limit was dropped. It could have been anything, so all is marked incomplete.

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from tracegrade.assembly.dialects.model import Transcript
 from tracegrade.assembly.nodes import Node
-from tracegrade.assembly.steps import Step, find_steps
+from tracegrade.assembly.steps import ModelCall, find_steps
 
 _MAX_ANCESTORS_PER_END = 16
 # ReAct prompts hand a tool's result back under the user's role.
@@ -228,7 +228,7 @@ def _later_turns(nodes: list[Node]) -> list[tuple[int, Node]]:
     if len(models) < 2 or any(node.kind == "agent" for node in nodes):
         return []
     found = []
-    answers: dict[str, Step] = {}
+    answers: dict[str, ModelCall] = {}
     for step in find_steps(models):
         answer = answers.get(_answer_before_question(step.input())) if answers else None
         if answer and (began := _end_of_turn(nodes, answer.node, step.node)) is not None:

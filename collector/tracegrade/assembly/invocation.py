@@ -12,7 +12,7 @@ from tracegrade.assembly.grouping import SpanGroup
 from tracegrade.assembly.length_limit import LengthLimit
 from tracegrade.assembly.nodes import Node, to_datetime
 from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
-from tracegrade.assembly.steps import Step, find_steps
+from tracegrade.assembly.steps import ModelCall, find_steps
 from tracegrade.assembly.trajectory import find_tool_calls
 from tracegrade.ingest.otlp.spans import service_name
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, Usage
@@ -112,7 +112,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
 
 
 def _turn_input(
-    agent_node: Node | None, first: Step | None, calls: tuple[ToolCall, ...], incomplete: set[Need]
+    agent_node: Node | None, first: ModelCall | None, calls: tuple[ToolCall, ...], incomplete: set[Need]
 ) -> TurnInput:
     """Read the user's message and the history from the first model call and from the agent's own input."""
     sent = first.input() if first else None
@@ -144,11 +144,11 @@ def _prefer_agents_own(turn_input: TurnInput, own: TurnInput) -> None:
         turn_input.user_text = own.user_text
 
 
-def _is_answer(last: Step, answer: str | None) -> bool:
+def _is_answer(last: ModelCall, answer: str | None) -> bool:
     return answer is not None and (not last.requests or last.text == answer)
 
 
-def _calls_unrecorded(steps: list[Step], tools: list[Node]) -> bool:
+def _calls_unrecorded(steps: list[ModelCall], tools: list[Node]) -> bool:
     """Say whether a model asked for tools that neither its output nor any span shows."""
     if tools:
         return False
@@ -159,7 +159,7 @@ def _calls_unrecorded(steps: list[Step], tools: list[Node]) -> bool:
     )
 
 
-def _enclosing_chain(nodes: list[Node], first: Step | None, last: Step | None) -> Node | None:
+def _enclosing_chain(nodes: list[Node], first: ModelCall | None, last: ModelCall | None) -> Node | None:
     """Return the outermost chain around all the model calls. With no agent span, it holds the question and answer."""
     if first is None or last is None:
         return None
@@ -167,7 +167,7 @@ def _enclosing_chain(nodes: list[Node], first: Step | None, last: Step | None) -
     return next((n for n in nodes if n.parsed.chain and n.span.start <= start and end <= n.span.end), None)
 
 
-def _usage(steps: list[Step], agent_node: Node | None, incomplete: set[Need]) -> Usage:
+def _usage(steps: list[ModelCall], agent_node: Node | None, incomplete: set[Need]) -> Usage:
     if not steps:
         return Usage(None, agent_node.parsed.input_tokens, agent_node.parsed.output_tokens) if agent_node else Usage()
     total_in = total_out = None
@@ -184,7 +184,7 @@ def _usage(steps: list[Step], agent_node: Node | None, incomplete: set[Need]) ->
     return Usage(len(steps), total_in, total_out)
 
 
-def _model(steps: list[Step], agent_node: Node | None) -> str | None:
+def _model(steps: list[ModelCall], agent_node: Node | None) -> str | None:
     for step in steps:
         for node in step.nodes:
             if node.parsed.model and not step.failed:
@@ -201,7 +201,7 @@ def _session(group: SpanGroup, outer_tool: Node | None) -> str | None:
 
 
 def _final_response(
-    agent_node: Node | None, last: Step | None, calls: tuple[ToolCall, ...], *, content_on: bool, partial: bool
+    agent_node: Node | None, last: ModelCall | None, calls: tuple[ToolCall, ...], *, content_on: bool, partial: bool
 ) -> tuple[str | None, bool]:
     """Return the answer and whether it was truncated. The agent's own record is preferred: it is what the user got."""
     output = agent_node.try_parse(agent_node.parsed.output) if agent_node else None
@@ -222,7 +222,7 @@ def _final_response(
     return "" if silent else None, last.truncated
 
 
-def _finish_reason(last: Step | None) -> str | None:
+def _finish_reason(last: ModelCall | None) -> str | None:
     if last is None:
         return None
     if last.finish_reason is None:
@@ -231,7 +231,7 @@ def _finish_reason(last: Step | None) -> str | None:
     return _FINISH_REASONS.get(name, "error" if last.failed else "stop")
 
 
-def _failure(head: Node | None, last: Step | None, *, answered: bool) -> str | None:
+def _failure(head: Node | None, last: ModelCall | None, *, answered: bool) -> str | None:
     """Describe the failure that ended the turn. One that the agent recovered from does not count."""
     candidates = (head, None if answered or last is None else last.node)
     spans = [node.span for node in candidates if node and node.parsed.failed]

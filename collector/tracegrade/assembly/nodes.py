@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tracegrade.assembly.dialects import parse_span
 from tracegrade.assembly.dialects.model import ParsedSpan
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 T = TypeVar("T")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -32,7 +32,7 @@ class Node:
         "unreadable",
     )
 
-    def __init__(self, span: Span, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, logs: Sequence[SpanEvent]) -> None:
         self.span = span
         self.unreadable = False
         try:
@@ -67,14 +67,14 @@ class Node:
             return None
 
 
-def make_nodes(spans: Iterable[Span], logs: Iterable[Event]) -> list[Node]:
+def make_nodes(spans: Iterable[Span], logs: Iterable[SpanEvent]) -> list[Node]:
     """Return a node for each span id, in time order. Of several copies of a span, the fullest is kept."""
     fullest: dict[str, Span] = {}
     for span in spans:
         other = fullest.setdefault(span.span_id, span)
         if other is not span and other != span and _fullness(span) > _fullness(other):
             fullest[span.span_id] = span
-    records: dict[str, list[Event]] = {}
+    records: dict[str, list[SpanEvent]] = {}
     for record in logs:
         if record.span_id in fullest:
             records.setdefault(record.span_id, []).append(record)
@@ -91,7 +91,7 @@ def _fullness(span: Span) -> tuple[bool, int, int, int, str]:
     return span.end > 0, span.size, len(span.attributes) + len(span.events), span.end, repr(span)
 
 
-def _distinct(records: list[Event]) -> list[Event]:
+def _distinct(records: list[SpanEvent]) -> list[SpanEvent]:
     """Return the log records in time order, without duplicates."""
     records.sort(key=lambda record: record.time)
     distinct = []

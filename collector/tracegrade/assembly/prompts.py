@@ -8,7 +8,7 @@ from tracegrade.assembly.conversation import system_text
 from tracegrade.assembly.dialects.model import Instructions, Toolset
 from tracegrade.assembly.length_limit import LengthLimit
 from tracegrade.assembly.nodes import Node
-from tracegrade.assembly.steps import Step
+from tracegrade.assembly.steps import ModelCall
 from tracegrade_evals.invocation import Agent, Need, ToolDefinition
 
 _MIN_DRAFT_CHARS = 20
@@ -39,7 +39,7 @@ class _Declarations:
 
 
 def find_agents(
-    nodes: list[Node], steps: list[Step], limit: LengthLimit, incomplete: set[Need]
+    nodes: list[Node], steps: list[ModelCall], limit: LengthLimit, incomplete: set[Need]
 ) -> tuple[tuple[Agent, ...], list[str]]:
     """Return the agents, outermost first, and the further instructions that later calls were given."""
     declared: dict[str | None, _Declarations] = {
@@ -84,7 +84,7 @@ def find_agents(
     return tuple(agents), further
 
 
-def _with_system_messages(instructions: Instructions | None, step: Step) -> Instructions | None:
+def _with_system_messages(instructions: Instructions | None, step: ModelCall) -> Instructions | None:
     """Add the system messages that open the call's input to the separately recorded instructions."""
     transcript = step.input()
     texts = system_text(transcript)
@@ -109,7 +109,7 @@ def retrieved_documents(nodes: list[Node], incomplete: set[Need]) -> list[str]:
     return texts
 
 
-def later_prompts(steps: list[Step], agents: tuple[Agent, ...], incomplete: set[Need]) -> list[str]:
+def later_prompts(steps: list[ModelCall], agents: tuple[Agent, ...], incomplete: set[Need]) -> list[str]:
     """Return what is new in later prompts. A call that goes on after a tool call, as most do, is left unread."""
     prompted = [step for before, step in pairwise(steps) if not before.requests]
     if not prompted:

@@ -7,7 +7,7 @@ from tracegrade.assembly.dialects.model import Instructions, ToolReply, ToolRequ
 from tracegrade.assembly.nodes import Node
 
 
-class Step:
+class ModelCall:
     """One model call. Its first node is the call itself; the others recorded the same call and fill its gaps."""
 
     __slots__ = (
@@ -29,7 +29,7 @@ class Step:
         self.index = index
         self.nodes = nodes
         self.node = nodes[0]
-        self.next: Step | None = None
+        self.next: ModelCall | None = None
         """The same agent's following call, which is shown the results of this one's requests."""
         self._input: Transcript | None = None
         self._input_read = False
@@ -82,7 +82,7 @@ class Step:
         return None, None
 
 
-def find_steps(models: list[Node]) -> list[Step]:
+def find_steps(models: list[Node]) -> list[ModelCall]:
     """Return the calls in time order. In `models`, parents stand before their children."""
     inner: dict[Node, list[Node]] = {}
     for node in models:
@@ -96,8 +96,8 @@ def find_steps(models: list[Node]) -> list[Step]:
             records = calls.pop(outer)[:4]
             calls[same_call] = [*records, same_call] if len(nested) == 1 else [same_call, *records]
     ordered = sorted(calls.values(), key=lambda nodes: nodes[0].span.start)
-    steps = [Step(index, nodes) for index, nodes in enumerate(ordered)]
-    latest: dict[tuple[Node | None, str | None], Step] = {}
+    steps = [ModelCall(index, nodes) for index, nodes in enumerate(ordered)]
+    latest: dict[tuple[Node | None, str | None], ModelCall] = {}
     for step in steps:
         thread = step.node.enclosing_tool, step.node.agent
         if thread in latest:

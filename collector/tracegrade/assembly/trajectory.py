@@ -13,7 +13,7 @@ from tracegrade.assembly.dialects.model import ToolReply, ToolRequest, exception
 from tracegrade.assembly.dialects.values import ToolPayload, payload
 from tracegrade.assembly.length_limit import LengthLimit
 from tracegrade.assembly.nodes import Node, to_datetime
-from tracegrade.assembly.steps import Step
+from tracegrade.assembly.steps import ModelCall
 from tracegrade_evals.invocation import Need, ToolCall
 
 _MAX_COMPARED = 64
@@ -23,7 +23,7 @@ _CLIENT_SPAN = 3
 class _Call(Struct):
     """One tool call: the model call that asked for it, the request, and the tool span. Any may be missing."""
 
-    step: Step | None
+    step: ModelCall | None
     request: ToolRequest | None = None
     node: Node | None = None
 
@@ -54,7 +54,7 @@ def requested_arguments(request: ToolRequest) -> ToolPayload | None:
 
 
 def find_tool_calls(
-    steps: list[Step], tools: list[Node], agents: list[Node], limit: LengthLimit, incomplete: set[Need]
+    steps: list[ModelCall], tools: list[Node], agents: list[Node], limit: LengthLimit, incomplete: set[Need]
 ) -> tuple[ToolCall, ...]:
     """Return the calls in the order they were asked for, and add to `incomplete` what was truncated from them."""
     calls = [_Call(step, request) for step in steps for request in step.requests]
@@ -71,7 +71,7 @@ def find_tool_calls(
     unrequested += _remote_agents(agents)
     if unrequested:
         calls = _interleave(calls, unrequested, steps)
-    shown: dict[Step, ToolReplies] = {}
+    shown: dict[ModelCall, ToolReplies] = {}
     made: list[ToolCall] = []
     ids = {call.node: _call_id(call, call.node in delegations) for call in calls if call.node}
     for call in calls:
@@ -201,9 +201,9 @@ def _requested_at(call: _Call) -> int:
     return call.step.node.span.start if call.step else 0
 
 
-def _interleave(calls: list[_Call], unrequested: list[Node], steps: list[Step]) -> list[_Call]:
+def _interleave(calls: list[_Call], unrequested: list[Node], steps: list[ModelCall]) -> list[_Call]:
     """Place tool spans that have no request after the model call that came before them."""
-    threads: dict[Node | None, list[Step]] = {}
+    threads: dict[Node | None, list[ModelCall]] = {}
     for step in steps:
         threads.setdefault(step.node.enclosing_tool, []).append(step)
     placed = [(_requested_at(call), call) for call in calls]
@@ -240,7 +240,7 @@ def _arguments(call: _Call) -> ToolPayload | None:
     )
 
 
-def _result(call: _Call, shown: dict[Step, ToolReplies]) -> ToolPayload | None:
+def _result(call: _Call, shown: dict[ModelCall, ToolReplies]) -> ToolPayload | None:
     """Return the result from the tool's span, else its exception, what the model was shown, or its status."""
     node, step = call.node, call.step
     result = node.parsed.result if node else None
@@ -261,7 +261,7 @@ def _result(call: _Call, shown: dict[Step, ToolReplies]) -> ToolPayload | None:
     return result
 
 
-def _latest_replies(step: Step | None) -> list[ToolReply]:
+def _latest_replies(step: ModelCall | None) -> list[ToolReply]:
     """Return the results that a model call is shown for the first time."""
     transcript = step.input() if step else None
     if transcript is None:

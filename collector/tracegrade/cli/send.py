@@ -76,9 +76,11 @@ def send(files: tuple[Path, ...], url: str, headers: dict[str, str]) -> None:
         sizes = [source.size for source in sources if source.size is not None]
         task = progress.add_task("", total=sum(sizes) if len(sizes) == len(sources) else None)
         for source, payload in read_payloads(sources, notes, lambda size: progress.advance(task, size)):
-            if count := len(payload.faults):
+            if count := len(payload.item_errors):
                 unreadable[payload.signal] += count
-                notes.add("rejections", f"{source.at(payload.place)}: left out {count}: {payload.faults[0]}", count)
+                notes.add(
+                    "rejections", f"{source.at(payload.place)}: left out {count}: {payload.item_errors[0]}", count
+                )
             yield payload
 
     finished = False

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.spans import chat, lookup_turn, span
 from tracegrade.assembly import rebuild
-from tracegrade.ingest.otlp.spans import Event
+from tracegrade.ingest.otlp.spans import SpanEvent
 from tracegrade_evals.invocation import Invocation
 
 
@@ -30,8 +30,8 @@ def only(*spans):
 )
 def test_the_oldest_content_events_are_read(prompt, completion, answer):
     events = [
-        Event("gen_ai.content.prompt", attributes={"gen_ai.prompt": prompt}),
-        Event("gen_ai.content.completion", attributes={"gen_ai.completion": completion}),
+        SpanEvent("gen_ai.content.prompt", attributes={"gen_ai.prompt": prompt}),
+        SpanEvent("gen_ai.content.completion", attributes={"gen_ai.completion": completion}),
     ]
     got = only(span(1, attributes={"gen_ai.request.model": "small"}, events=events))
     assert (got.user_text, got.final_response) == ("Hi", answer)
@@ -87,7 +87,7 @@ EVENTS = st.sampled_from(
 def test_any_values_under_a_frameworks_keys_give_a_well_typed_invocation(scope, data):
     changes = data.draw(st.dictionaries(st.sampled_from(KEYS[scope] + SHARED), VALUES, min_size=1, max_size=5))
     events = [
-        Event(name, attributes={key: value})
+        SpanEvent(name, attributes={key: value})
         for (name, key), value in data.draw(st.lists(st.tuples(EVENTS, VALUES), max_size=2))
     ]
     spans = []

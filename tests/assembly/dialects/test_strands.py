@@ -6,13 +6,13 @@ import pytest
 
 from tests.support.spans import agent, asks, chat, says, span, tool, user
 from tracegrade.assembly import rebuild
-from tracegrade.ingest.otlp.spans import Event
+from tracegrade.ingest.otlp.spans import SpanEvent
 
 SCOPE = "strands.telemetry.tracer"
 
 
 def choice(message):
-    return Event("gen_ai.choice", attributes={"message": message if type(message) is str else json.dumps(message)})
+    return SpanEvent("gen_ai.choice", attributes={"message": message if type(message) is str else json.dumps(message)})
 
 
 def only(*spans):
@@ -30,7 +30,7 @@ def only(*spans):
     ],
 )
 def test_a_tools_events_hold_its_arguments_and_its_result(blocks, value):
-    events = [Event("gen_ai.tool.message", attributes={"content": '{"id": 7}'}), choice(blocks)]
+    events = [SpanEvent("gen_ai.tool.message", attributes={"content": '{"id": 7}'}), choice(blocks)]
     [call] = only(agent(1, scope=SCOPE), tool(2, 1, "lookup", scope=SCOPE, events=events)).tool_calls
     assert (call.args, call.result, call.error) == ({"id": 7}, value, False)
 

@@ -16,11 +16,11 @@ from tests.support.trace_files import console, framed, jaeger, json_lines, otlp_
 from tracegrade.errors import InputError
 from tracegrade.ingest.files import documents, read_exports
 from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans
-from tracegrade.ingest.otlp.spans import Event
+from tracegrade.ingest.otlp.spans import SpanEvent
 from tracegrade.store.compression import zstd
 
 VALUES = {"reasons": ["stop"], "result": '["a"]', "city": "Tromsø 東京", "count": 2**60, "share": 0.5, "on": False}
-EVENT = Event("exception", EPOCH, {"exception.message": "no"})
+EVENT = SpanEvent("exception", EPOCH, {"exception.message": "no"})
 SPANS = [*lookup_turn(), span(5, 1, events=[EVENT], failed=True, status_message="boom")]
 SPANS = [replace(each, events=list(each.events)) for each in SPANS]
 SPANS[-1].attributes = VALUES

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from tracegrade.assembly.dialects import adk, genai, openinference, openllmetry, pydantic_ai, strands, vercel
 from tracegrade.assembly.dialects.model import ParsedSpan
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 __all__ = ["describe"]
 
@@ -18,7 +18,7 @@ _DIALECTS = (openinference, adk, pydantic_ai, strands, vercel, openllmetry, gena
 _READERS = tuple(dialect.read for dialect in _DIALECTS)
 
 
-def parse_span(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
+def parse_span(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     """Parse a span of an agent's work, or return None for an ordinary span. `logs` are in time order."""
     for read in _READERS:
         parsed: ParsedSpan | None = read(span, logs)

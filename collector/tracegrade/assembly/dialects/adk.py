@@ -10,7 +10,7 @@ from tracegrade.assembly.dialects.declarations import read_instructions, read_to
 from tracegrade.assembly.dialects.messages import read_transcript
 from tracegrade.assembly.dialects.model import Instructions, ParsedSpan, SpanKind, Toolset, Transcript
 from tracegrade.assembly.dialects.values import label, parse, payload, token_count
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 _SCOPE = "gcp.vertex.agent"
 _OLD_AGENT_PREFIX = "agent_run ["
@@ -21,7 +21,7 @@ _RELAYED_PREFIX = "For context:"
 _WITHHELD = ("{}", "N/A")
 
 
-def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
+def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     attributes = span.attributes
     if span.scope != _SCOPE and not (
         "gcp.vertex.agent.event_id" in attributes or "gcp.vertex.agent.invocation_id" in attributes
@@ -70,7 +70,7 @@ def mark_built_in_requests(transcript: Transcript) -> None:
 class _ADKSpan(genai.GenAISpan):
     __slots__ = ("_request",)
 
-    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         self._request: tuple[dict[str, Any], bool] | None = None
         self.framework = "adk"

@@ -19,7 +19,7 @@ from tracegrade.assembly.dialects.model import (
     UnreadableSpanError,
 )
 from tracegrade.assembly.dialects.values import MAX_LABEL, ToolPayload, as_text, label, parse, payload, token_count
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 _KINDS: dict[str, SpanKind] = {
     "invoke_agent": "agent",
@@ -54,7 +54,7 @@ _FRAMEWORKS = {
 }
 
 
-def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
+def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     kind = kind_of(span)
     return None if kind is None else GenAISpan(span, kind, logs)
 
@@ -81,7 +81,7 @@ class GenAISpan(ParsedSpan):
 
     __slots__ = ("_logs", "_sources")
 
-    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         ParsedSpan.__init__(self, span, kind)
         self._logs = logs
         attributes = span.attributes
@@ -204,7 +204,7 @@ class GenAISpan(ParsedSpan):
         return transcript
 
 
-def _fields(event: Event) -> Mapping[str, Any]:
+def _fields(event: SpanEvent) -> Mapping[str, Any]:
     """Return an event's content, which a log record may hold in its body and a span event in one attribute."""
     body = parse(event.attributes.get("gen_ai.event.content") if event.body is None else event.body)[0]
     return {**event.attributes, **body} if type(body) is dict else event.attributes

@@ -8,14 +8,14 @@ from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.messages import add_message
 from tracegrade.assembly.dialects.model import ChatMessage, ParsedSpan, SpanKind, Transcript
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 _SCOPE = "pydantic-ai"
 # A structured answer is asked for as a call to this tool, with a suffix when there are several types.
 _ANSWER_TOOL = "final_result"
 
 
-def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
+def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     if span.scope != _SCOPE:
         return None
     kind: SpanKind | None = "agent" if span.name == "agent run" else genai.kind_of(span)
@@ -25,7 +25,7 @@ def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
 class _PydanticAISpan(genai.GenAISpan):
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get
         self.framework = "pydantic-ai"

@@ -17,14 +17,14 @@ from tracegrade.assembly.dialects.model import (
     exception_message,
 )
 from tracegrade.assembly.dialects.values import ToolPayload, label, payload
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 _PROVIDER = "strands-agents"
 _TEAMS = ("invoke_swarm", "invoke_graph")
 _HANDOFF_TOOL = "handoff_to_agent"
 
 
-def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
+def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     get = span.attributes.get
     if not (span.scope.startswith("strands") or (get("gen_ai.provider.name") or get("gen_ai.system")) == _PROVIDER):
         return None
@@ -35,7 +35,7 @@ def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
 class _StrandsSpan(genai.GenAISpan):
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         self.framework = "strands"
         if kind == "agent":

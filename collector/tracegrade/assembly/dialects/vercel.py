@@ -10,7 +10,7 @@ from tracegrade.assembly.dialects.declarations import read_toolset
 from tracegrade.assembly.dialects.messages import add_message, result_in_blocks
 from tracegrade.assembly.dialects.model import ParsedSpan, SpanKind, Toolset, Transcript, UnreadableSpanError
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload, session_under, token_count
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 _SCOPE = "gen_ai"
 _METADATA = ("ai.settings.context.", "ai.telemetry.metadata.")
@@ -22,7 +22,7 @@ _NATIVE_KINDS: dict[str, SpanKind] = {
 }
 
 
-def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
+def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     attributes = span.attributes
     operation = attributes.get("ai.operationId")
     kind = _NATIVE_KINDS.get(operation if type(operation) is str else span.name)
@@ -39,7 +39,7 @@ def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
 class _VercelSpan(genai.GenAISpan):
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get
         self.framework = "vercel-ai"
@@ -53,7 +53,7 @@ class _NativeSpan(_VercelSpan):
 
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         self.model = label(self._first("ai.response.model")) or self.model or label(self._first("ai.model.id"))
         self.finish_reason = label(self._first("ai.response.finishReason", "ai.finishReason")) or self.finish_reason

@@ -11,7 +11,7 @@ from tracegrade.ingest.files.binary import is_framed, is_protobuf, read_framed, 
 from tracegrade.ingest.files.json_formats import read_text
 from tracegrade.ingest.files.notes import Notes, WriteLine, to_stderr
 from tracegrade.ingest.files.payload import BrokenFileError, NotTracesError, Payload, Warn
-from tracegrade.ingest.files.sources import Source, find_sources
+from tracegrade.ingest.files.sources import InputFile, find_sources
 from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, open_text, unpacked
 from tracegrade.ingest.files.summary import InputSummary
 from tracegrade.ingest.otlp.chunks import Export, Rejection, split_request
@@ -28,7 +28,7 @@ def read_exports(paths: Iterable[Path], report: WriteLine = to_stderr) -> Iterat
 
     Whatever was skipped is reported to `report`, a line at a time. Unusable input raises `InputError`.
     """
-    agentless: list[Source] = []
+    agentless: list[InputFile] = []
     agentless_summary = InputSummary()
     with Notes(report) as notes:
         found = read_payloads(find_sources(paths, notes), notes)
@@ -53,7 +53,7 @@ def read_exports(paths: Iterable[Path], report: WriteLine = to_stderr) -> Iterat
         report(f"{files}, such as {agentless[0]}, have no agent spans. They hold {agentless_summary}.")
 
 
-def _split(source: Source, payload: Payload) -> Export:
+def _split(source: InputFile, payload: Payload) -> Export:
     try:
         export = split_request(payload.body, payload.signal)
     except MalformedError as error:
@@ -65,8 +65,8 @@ def _split(source: Source, payload: Payload) -> Export:
 
 
 def read_payloads(
-    sources: Sequence[Source], notes: Notes, on_read: Callable[[int], None] | None = None
-) -> Iterator[tuple[Source, Payload]]:
+    sources: Sequence[InputFile], notes: Notes, on_read: Callable[[int], None] | None = None
+) -> Iterator[tuple[InputFile, Payload]]:
     """Yield every request in the files. One empty file is a note, but nothing in any of them is an error."""
     found_any = False
     for source in sources:
@@ -93,7 +93,7 @@ def read_payloads(
         raise InputError(f"no trace files were found. tracegrade reads {_KNOWN_FORMATS}.")
 
 
-def _read(source: Source, warn: Warn, on_read: Callable[[int], None] | None) -> Iterator[Payload]:
+def _read(source: InputFile, warn: Warn, on_read: Callable[[int], None] | None) -> Iterator[Payload]:
     try:
         with source.open() as file:
             head, stream = unpacked(file, on_read)

@@ -20,7 +20,7 @@ _PROSE_AND_CODE = frozenset({".md", ".rst", ".html", ".ipynb", ".py", ".js", ".t
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class InputFile:
     """An input file, or standard input."""
 
     path: Path
@@ -39,26 +39,26 @@ class Source:
         return "standard input" if self.path == _STDIN else printable(str(self.path))
 
 
-def find_sources(paths: Iterable[Path], notes: Notes) -> list[Source]:
+def find_sources(paths: Iterable[Path], notes: Notes) -> list[InputFile]:
     """Return the files in the order given, with each folder's in sorted order."""
-    sources: list[Source] = []
+    sources: list[InputFile] = []
     for path in paths:
         try:
             if path == _STDIN:
-                sources.append(Source(path, None, named=True))
+                sources.append(InputFile(path, None, named=True))
             elif stat.S_ISDIR((status := path.stat()).st_mode):
                 found = list(_walk(path, notes, set()))
                 if not found:
                     raise InputError(f"{path}: no trace files were found in this folder")
                 sources += found
             else:
-                sources.append(Source(path, status.st_size if stat.S_ISREG(status.st_mode) else None, named=True))
+                sources.append(InputFile(path, status.st_size if stat.S_ISREG(status.st_mode) else None, named=True))
         except OSError as error:
             raise InputError(printable(f"{error.filename or path}: {error.strerror}")) from None
     return sources
 
 
-def _walk(folder: Path, notes: Notes, seen: set[Path]) -> Iterator[Source]:
+def _walk(folder: Path, notes: Notes, seen: set[Path]) -> Iterator[InputFile]:
     if (real := folder.resolve()) in seen:
         return
     seen.add(real)
@@ -70,4 +70,4 @@ def _walk(folder: Path, notes: Notes, seen: set[Path]) -> Iterator[Source]:
         elif not path.is_file() or path.suffix.lower() in _PROSE_AND_CODE or path.stem.upper() == "README":
             notes.add("skips", f"Passed over {path}: not a trace file")
         else:
-            yield Source(path, path.stat().st_size, named=False)
+            yield InputFile(path, path.stat().st_size, named=False)

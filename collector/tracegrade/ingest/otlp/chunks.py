@@ -22,8 +22,8 @@ from tracegrade.ingest.otlp.errors import MalformedError
 from tracegrade.ingest.otlp.item_limit import MAX_ITEMS, check_protobuf, too_many_items
 from tracegrade.ingest.otlp.spans import (
     NO_SPAN,
-    Event,
     Span,
+    SpanEvent,
     is_local_root,
     read_log,
     read_resource,
@@ -122,7 +122,7 @@ def read_spans(groups: Iterable[EncodedGroup]) -> list[Span]:
     return [span for resource, scope, items in groups for span in read_spans_of(attributes_of(resource), scope, items)]
 
 
-def read_logs(groups: Iterable[EncodedGroup]) -> list[Event]:
+def read_logs(groups: Iterable[EncodedGroup]) -> list[SpanEvent]:
     return [read_log(item) for _, _, items in groups for item in items]
 
 

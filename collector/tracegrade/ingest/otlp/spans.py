@@ -21,7 +21,7 @@ _decode_span = trace_pb2.Span.FromString
 
 
 @dataclass(slots=True)
-class Event:
+class SpanEvent:
     """A span event, or a log record that belongs to a span. Only log records have a body."""
 
     name: str
@@ -42,7 +42,7 @@ class Span:
     start: int = 0
     end: int = 0
     attributes: Mapping[str, Any] = field(default_factory=dict)
-    events: Sequence[Event] = ()
+    events: Sequence[SpanEvent] = ()
     resource: Mapping[str, Any] = field(default_factory=dict)
     scope: str = ""
     scope_version: str = ""
@@ -83,7 +83,9 @@ def _read_span(encoded: bytes, resource: Mapping[str, Any], scope_name: str, sco
         span.start_time_unix_nano,
         span.end_time_unix_nano,
         read_attributes(span.attributes),
-        [Event(each.name, each.time_unix_nano, read_attributes(each.attributes)) for each in events] if events else [],
+        [SpanEvent(each.name, each.time_unix_nano, read_attributes(each.attributes)) for each in events]
+        if events
+        else [],
         resource,
         scope_name,
         scope_version,
@@ -97,10 +99,10 @@ def _read_span(encoded: bytes, resource: Mapping[str, Any], scope_name: str, sco
     )
 
 
-def read_log(encoded: bytes) -> Event:
+def read_log(encoded: bytes) -> SpanEvent:
     record = logs_pb2.LogRecord.FromString(encoded)
     attributes = read_attributes(record.attributes)
-    return Event(
+    return SpanEvent(
         record.event_name or str(attributes.get("event.name") or ""),
         record.time_unix_nano or record.observed_time_unix_nano,
         attributes,

@@ -15,7 +15,7 @@ from tracegrade.assembly.sessions import MAX_STORED_TURNS, as_turn
 from tracegrade.errors import InputError
 from tracegrade.ingest.files.documents import Document, ParseError, Scanner
 from tracegrade.ingest.files.payload import NotTracesError
-from tracegrade.ingest.files.sources import Source
+from tracegrade.ingest.files.sources import InputFile
 from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, open_text, unpacked
 from tracegrade.store.invocations import microseconds
 from tracegrade.text import printable
@@ -48,7 +48,7 @@ class _Row(NamedTuple):
 
 
 def read_examples(path: Path, warn: Callable[[str], None]) -> list[Example]:
-    source = Source(path, None, named=True)
+    source = InputFile(path, None, named=True)
     rows: list[_Row] = []
     unknown: dict[str, int] = {}
     first_lines: dict[tuple[str | None, ...], int] = {}
@@ -74,7 +74,7 @@ def read_examples(path: Path, warn: Callable[[str], None]) -> list[Example]:
     ]
 
 
-def _documents(source: Source) -> Iterator[Document]:
+def _documents(source: InputFile) -> Iterator[Document]:
     try:
         with source.open() as stored:
             for found in Scanner(open_text(*unpacked(stored)), _NOWHERE):

@@ -14,7 +14,7 @@ from tracegrade.assembly.dialects.openinference.openai_agents import OpenAIAgent
 from tracegrade.assembly.dialects.openinference.smolagents import SmolagentsSpan
 from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
 from tracegrade.assembly.dialects.values import MAX_LABEL
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 _KIND = "openinference.span.kind"
 _MODEL_KEYS = ("llm.token_count.", "llm.input_messages.", "llm.output_messages.")
@@ -30,7 +30,7 @@ _FRAMEWORKS: dict[str, tuple[str, type[OpenInferenceSpan]]] = {
 }
 
 
-def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
+def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     attributes = span.attributes
     if _KIND not in attributes:
         # A span with too many attributes may have lost its kind.

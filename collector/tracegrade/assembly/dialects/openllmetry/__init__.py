@@ -9,7 +9,7 @@ from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.model import ChatMessage, ParsedSpan, SpanKind, Toolset, Transcript
 from tracegrade.assembly.dialects.openllmetry import flattened, langchain
 from tracegrade.assembly.dialects.values import ToolPayload, label, parse, payload, session_under, token_count
-from tracegrade.ingest.otlp.spans import Event, Span
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 _LANGCHAIN_SCOPE = "opentelemetry.instrumentation.langchain"
 _PROPERTIES = "traceloop.association.properties."
@@ -26,7 +26,7 @@ _UNNAMED_GRAPH = "LangGraph"
 _UNKNOWN_MODEL = "unknown"
 
 
-def read(span: Span, logs: Sequence[Event]) -> ParsedSpan | None:
+def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     if span.scope != _LANGCHAIN_SCOPE and _KEYS.isdisjoint(span.attributes):
         return None
     kind = _kind(span)
@@ -58,7 +58,7 @@ def _kind(span: Span) -> SpanKind | None:
 class _OpenLLMetrySpan(genai.GenAISpan):
     __slots__ = ()
 
-    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[Event]) -> None:
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get
         if kind != "other":
