@@ -9,8 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tracegrade.workflows.calibrate.intervals import auroc_of, figures_of, share_of
-from tracegrade.workflows.calibrate.measures import Confusion, Point, fleiss_kappa, kappa
-from tracegrade.workflows.calibrate.threshold import best_threshold, held_out
+from tracegrade.workflows.calibrate.measures import Confusion, Point, best_threshold, fleiss_kappa, held_out, kappa
 
 SCORES = st.sampled_from([0.0, 0.5, 1.0]) | st.floats(0, 1)
 POINTS = st.lists(st.tuples(st.integers(0, 8), st.booleans(), SCORES), min_size=2, max_size=20).map(

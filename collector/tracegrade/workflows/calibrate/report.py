@@ -12,8 +12,7 @@ from tracegrade.grading.checks import Check
 from tracegrade.text import counted, printable
 from tracegrade.workflows.calibrate.examples import Example, conversations_of
 from tracegrade.workflows.calibrate.intervals import Estimate, Figures, auroc_of, figures_of, share_of
-from tracegrade.workflows.calibrate.measures import Point, fleiss_kappa
-from tracegrade.workflows.calibrate.threshold import best_threshold, held_out
+from tracegrade.workflows.calibrate.measures import Point, best_threshold, fleiss_kappa, held_out
 from tracegrade_evals import Outcome, Result
 
 _FEWEST_OF_EACH = 2

@@ -9,8 +9,7 @@ from xml.etree import ElementTree
 import msgspec
 
 from tracegrade.workflows.gate.report import CaseReport, Report
-from tracegrade.workflows.gate.text import case_table
-from tracegrade.workflows.gate.wording import STATUS_WORDS, details, notes, one_line, verdict
+from tracegrade.workflows.gate.text import STATUS_WORDS, case_table, details, notes, one_line, verdict
 
 # GitHub refuses a step's summary of over 1 MiB.
 _MARKDOWN_BYTES = 900_000

@@ -16,10 +16,10 @@ from tracegrade.grading.runner import Runner
 from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import existing_store
 from tracegrade.text import counted
+from tracegrade.workflows.gate.agent import Player
 from tracegrade.workflows.gate.baseline import compare, read_baseline
 from tracegrade.workflows.gate.caller import Caller, find_function
 from tracegrade.workflows.gate.plan import CasePlan, Suite, cases_of
-from tracegrade.workflows.gate.playing import Player
 from tracegrade.workflows.gate.recorded import from_files, from_store, runs_among
 from tracegrade.workflows.gate.report import CaseReport, Comparison, Report
 from tracegrade.workflows.gate.runs import Run

@@ -12,8 +12,7 @@ from tracegrade.grading.runner import Runner
 from tracegrade.workflows.gate.caller import Caller
 from tracegrade.workflows.gate.plan import CasePlan, Role, reference_of
 from tracegrade.workflows.gate.report import CaseReport, Metric, MetricOutcome, Status
-from tracegrade.workflows.gate.runs import Run
-from tracegrade.workflows.gate.turns import turns_of
+from tracegrade.workflows.gate.runs import Run, turns_of
 from tracegrade_evals import Invocation, Outcome, Result
 
 # These skips say that there was nothing to check. Any other says that something could not be.
