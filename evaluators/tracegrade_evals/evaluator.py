@@ -99,7 +99,7 @@ class Evaluator(BaseModel):
     def __call__(self, invocation: Invocation, reference: Reference | None = None) -> Result:
         verdict = self._start(invocation, reference)
         if type(verdict) is not Score and inspect.isawaitable(verdict):
-            # A thread of its own, because a notebook's thread already runs an event loop.
+            # Run it on a thread of its own, because a notebook's thread already runs an event loop.
             with ThreadPoolExecutor(1) as thread:
                 verdict = thread.submit(asyncio.run, _awaited(verdict)).result()
         return self._result(verdict)
@@ -120,7 +120,7 @@ class Evaluator(BaseModel):
         return f"{self.version}-{hashlib.blake2b(options.encode(), digest_size=4).hexdigest()}"
 
     def model_copy(self, *, update: Any = None, deep: bool = False) -> Self:
-        # A plain copy would keep the values cached from the old options.
+        # Drop the values cached from the old options, which a plain copy would keep.
         copied = super().model_copy(update=update, deep=deep)
         for cached in vars(copied).keys() - type(self).model_fields.keys():
             del vars(copied)[cached]

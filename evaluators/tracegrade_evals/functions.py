@@ -13,7 +13,7 @@ from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 
 _Function = Callable[..., Any]
-_TAKEN = {"name", *(attribute for attribute in vars(Evaluator) if not attribute.startswith("_"))}
+_RESERVED_NAMES = {"name", *(attribute for attribute in vars(Evaluator) if not attribute.startswith("_"))}
 
 
 @overload
@@ -46,8 +46,8 @@ def as_evaluator(
     """
     if scope not in ("invocation", "conversation"):
         raise ValueError(f'scope must be "invocation" or "conversation", not {scope!r}')
-    declared = {"version": version, "codes": _several(codes), "slow": slow, "scope": scope}
-    needed = frozenset(map(Need, _several(needs)))
+    declared = {"version": version, "codes": _as_tuple(codes), "slow": slow, "scope": scope}
+    needed = frozenset(map(Need, _as_tuple(needs)))
 
     def make(function: _Function) -> type[Evaluator]:
         return _class_of(function, threshold, needed, declared)
@@ -55,8 +55,8 @@ def as_evaluator(
     return make(function) if function else make
 
 
-def _several(given: Iterable[str]) -> tuple[str, ...]:
-    """One text would otherwise be read as its letters."""
+def _as_tuple(given: Iterable[str]) -> tuple[str, ...]:
+    """Return the items as a tuple. A single string is one item, not its letters."""
     return (given,) if isinstance(given, str) else tuple(given)
 
 
@@ -71,7 +71,7 @@ def _class_of(
     wanted_reference = named.pop("reference", None)
     if wanted_reference and wanted_reference.default is wanted_reference.empty:
         needs |= {Need.REFERENCE}
-    if clashes := sorted(_TAKEN & named.keys()):
+    if clashes := sorted(_RESERVED_NAMES & named.keys()):
         raise TypeError(f"{name} cannot have an option called {clashes[0]}; rename it")
 
     def evaluate(self: Evaluator, invocation: Invocation, reference: Reference | None) -> Any:

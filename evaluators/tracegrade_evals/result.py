@@ -12,6 +12,8 @@ MAX_EVIDENCE = 10
 
 
 class Outcome(StrEnum):
+    """How an evaluation ended. Only a pass or a failure has a score."""
+
     PASS = "pass"
     FAIL = "fail"
     SKIPPED = "skipped"

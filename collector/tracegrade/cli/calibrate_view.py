@@ -13,7 +13,7 @@ from rich.text import Text
 from tracegrade.cli.terminal import ProgressLine, plain
 from tracegrade.text import counted
 from tracegrade.workflows.calibrate.intervals import Estimate
-from tracegrade.workflows.calibrate.report import Disagreement, Report, SelfAgreement, describe
+from tracegrade.workflows.calibrate.report import CalibrationReport, Disagreement, SelfAgreement, describe
 from tracegrade_evals import Outcome, Result
 
 
@@ -29,7 +29,7 @@ def with_progress(results: Iterable[Result], total: int) -> Iterator[Result]:
         show(f"Graded {count:,} of {total:,}" + (f", {errors:,} in error" if errors else ""))
 
 
-def overview(report: Report) -> RenderableType:
+def overview(report: CalibrationReport) -> RenderableType:
     scored = f"{report.scored:,} of {counted(report.invocations, 'invocation')}"
     parts: list[RenderableType] = [
         plain(
@@ -54,7 +54,7 @@ def overview(report: Report) -> RenderableType:
     return Group(*parts)
 
 
-def _table(report: Report) -> Table:
+def _table(report: CalibrationReport) -> Table:
     columns = {f"Threshold {report.threshold} (now)": report.figures}
     if report.suggested and report.suggested.threshold != report.threshold:
         columns[f"Threshold {report.suggested.threshold} (suggested)"] = report.suggested.held_out

@@ -84,19 +84,19 @@ def gate(
     """
     from tracegrade.store.filter import Filter
     from tracegrade.workflows.gate import formats
-    from tracegrade.workflows.gate.caller import left_hanging
+    from tracegrade.workflows.gate.caller import call_timed_out
     from tracegrade.workflows.gate.run import gate
     from tracegrade.workflows.gate.text import as_text
 
     filters = {name: options.pop("agent_name" if name == "agent" else name, None) for name in Filter.model_fields}
     filters = {name: value for name, value in filters.items() if value is not None}
-    filter_from(filters)  # Its errors name the flag.
+    filter_from(filters)  # Validate here, so that errors name the flag.
     forms = ((json_path, formats.as_json), (junit_path, formats.as_junit), (markdown_path, formats.as_markdown))
     files = {path: form for path, form in forms if path}
     if len(files) < sum(path is not None for path, _ in forms):
         raise InputError("each report needs a file of its own")
-    left_hanging.clear()
-    # What the agent prints is no result.
+    call_timed_out.clear()
+    # Send what the agent prints to standard error, as standard output is for the report.
     with redirect_stdout(sys.stderr):
         report = gate(suite, traces=traces or None, filters=filters, config=config_path, **options)
     printed = files.pop(Path("-"), None)
@@ -105,8 +105,8 @@ def gate(
         click.echo(printed(report).encode(errors="replace"), nl=False)
     for path, form in files.items():
         _write(path, form(report))
-    if left_hanging.is_set():
-        # Python would wait at exit for any thread pool that the hung call was using.
+    if call_timed_out.is_set():
+        # Exit at once. Python would otherwise wait for any thread pool that the hung call was using.
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(int(not report.passed))

@@ -101,13 +101,13 @@ def filter_from(filters: Mapping[str, str | None]) -> Filter:
     from pydantic import ValidationError
 
     from tracegrade.store.filter import Filter
+    from tracegrade_evals.validation import field_errors
 
     try:
         wanted = Filter.model_validate(filters)
     except ValidationError as error:
-        fault = error.errors()[0]
-        flag = str(fault["loc"][0]).replace("_", "-")
-        raise InputError(f"--{flag}: {fault['msg'].removeprefix('Value error, ')}") from error
+        path, message = next(field_errors(error, {}))
+        raise InputError(f"--{str(path[0]).replace('_', '-')}: {message}") from error
     if wanted.session_id and not wanted.service:
         raise InputError("--session-id needs --service too")
     return wanted

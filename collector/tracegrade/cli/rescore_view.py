@@ -12,7 +12,7 @@ from rich.text import Text
 from tracegrade.cli.terminal import ProgressLine, plain
 from tracegrade.store.record import Record
 from tracegrade.text import counted
-from tracegrade.workflows.rescore.comparison import Change, EvaluatorReport, Report, Totals
+from tracegrade.workflows.rescore.comparison import EvaluatorChanges, OutcomeChange, OutcomeTotals, RescoreReport
 from tracegrade_evals import Outcome
 
 
@@ -24,7 +24,7 @@ def with_progress(records: Iterable[Record]) -> Iterator[Record]:
     progress.finish(f"Read {counted(count, 'invocation')}")
 
 
-def overview(report: Report) -> RenderableType:
+def overview(report: RescoreReport) -> RenderableType:
     table = Table("Evaluator", "Pass rate before", "Pass rate after", "Changes", box=box.SIMPLE_HEAD)
     for each in report.evaluators:
         changes = "\n".join(f"{change.count:,} {_move(change)}" for change in each.changes)
@@ -33,15 +33,15 @@ def overview(report: Report) -> RenderableType:
     return Group(*([table] if report.evaluators else []), *examples, *map(Text, _conclusion(report)))
 
 
-def _rate(totals: Totals) -> str:
+def _rate(totals: OutcomeTotals) -> str:
     return "-" if totals.pass_rate is None else f"{totals.pass_rate:.1%} of {totals.passed + totals.failed:,}"
 
 
-def _move(change: Change) -> str:
+def _move(change: OutcomeChange) -> str:
     return f"{change.before or 'not run'} -> {change.after or 'not run'}"
 
 
-def _examples(report: EvaluatorReport) -> Iterator[Text]:
+def _examples(report: EvaluatorChanges) -> Iterator[Text]:
     for change in report.changes:
         # A new evaluator's passes, or all that a removed one said, would bury the changes that matter.
         if change.after is None or (change.before is None and change.after in (Outcome.PASS, Outcome.SKIPPED)):
@@ -54,7 +54,7 @@ def _examples(report: EvaluatorReport) -> Iterator[Text]:
         yield Text()
 
 
-def _conclusion(report: Report) -> Iterator[str]:
+def _conclusion(report: RescoreReport) -> Iterator[str]:
     if report.partial:
         yield f"Passed over {counted(report.partial, 'partial invocation')}."
     if not report.invocations:

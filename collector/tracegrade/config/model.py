@@ -29,6 +29,8 @@ Days = Annotated[float, Field(ge=0, le=36_500)]
 
 
 class Section(BaseModel):
+    """The base of the config's sections: frozen, with unknown keys rejected."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
@@ -105,6 +107,8 @@ class EvaluatorEntry(Section):
 
 
 class Traces(Section):
+    """How long to wait for spans and later turns, and what share of the traffic to grade."""
+
     grace_seconds: Seconds = 10
     idle_seconds: Seconds = 300
     late_seconds: Seconds = 3600
@@ -113,6 +117,8 @@ class Traces(Section):
 
 
 class Limits(Section):
+    """Caps on input size, backlog, label sets and the wait for slow evaluators."""
+
     request_bytes: Annotated[int, Field(ge=1024, lt=2**31)] = 64 << 20
     trace_spans: Annotated[int, Field(ge=1, lt=2**30)] = 50_000
     trace_bytes: Annotated[int, Field(ge=1024, lt=2**40)] = 256 << 20
@@ -122,6 +128,8 @@ class Limits(Section):
 
 
 class Retention(Section):
+    """How long invocations are kept, and how large the store may grow."""
+
     days: Days = 7
     passed_days: Days | None = None
     failed_days: Days | None = None
@@ -133,16 +141,22 @@ class Retention(Section):
 
 
 class Regressions(Section):
+    """The smallest drop to report, the attributes that may explain one, and what to ignore."""
+
     min_drop: Annotated[float, Field(ge=0.001, le=0.5)] = 0.02
     attributes: Names = ()
     ignore: Names = ()
 
 
 class JudgeSection(Judge):
+    """The judge that evaluators share, with its daily token budget."""
+
     daily_tokens: Annotated[int, Field(ge=0, lt=2**60)] = _DAILY_TOKENS
 
 
 class Emit(Section):
+    """Where results are sent as OpenTelemetry events, and which of them."""
+
     endpoint: WebAddress
     protocol: Literal["http/protobuf", "grpc"] = "http/protobuf"
     outcomes: Annotated[frozenset[Outcome], BeforeValidator(_listed), Field(min_length=1)] = frozenset(Outcome)
@@ -177,6 +191,8 @@ def _kinds(value: Any) -> Any:
 
 
 class Config(Section):
+    """The whole config file."""
+
     traces: Traces = Traces()
     default_evaluators: bool = True
     evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}

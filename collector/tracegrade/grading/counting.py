@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tracegrade.grading.grader import Unscored
 from tracegrade.store.record import Record
 from tracegrade_evals import Invocation, Result, Trigger
+from tracegrade_evals.judge import JudgeRequest
 
 
 @dataclass(slots=True)
-class News:
-    """What has not been counted before."""
+class NewlyCounted:
+    """What one version of an invocation adds to the metrics, because no earlier version did."""
 
     invocation: Invocation
     first_seen: bool
@@ -25,28 +26,32 @@ class News:
 class Committed:
     """What one commit counted for the first time. The worker publishes it as metrics and events."""
 
-    counted: list[News]
+    counted: list[NewlyCounted]
     unreadable: int = 0
     too_late: int = 0
     set_aside: int = 0
+    escalated: list[tuple[Invocation, list[Result]]] = field(default_factory=list)
+    """Results from outside the sample. They are published as events, but count in no rate."""
+    judge_requests: list[tuple[str, JudgeRequest]] = field(default_factory=list)
+    """Each with its evaluator's name."""
 
 
-def count_once(record: Record, replaces: Sequence[Record]) -> News:
-    """Return the news in a record, and note in the record that it is counted."""
+def count_once(record: Record, replaces: Sequence[Record]) -> NewlyCounted:
+    """Return what a record adds to those that it replaces, and note in the record that this is counted."""
     record.counted = {}
     for old in replaces:
         record.counted |= {name: scored or record.counted.get(name, False) for name, scored in old.counted.items()}
     record.counted_whole = any(old.counted_whole for old in replaces)
     if record.invocation.partial:
-        return News(record.invocation, not replaces, False, None if replaces else Unscored.PARTIAL, [])
+        return NewlyCounted(record.invocation, not replaces, False, None if replaces else Unscored.PARTIAL, [])
     first_whole, record.counted_whole = not record.counted_whole, True
     fresh = _uncounted(record, record.results)
-    return News(record.invocation, not replaces, first_whole, record.unscored if first_whole else None, fresh)
+    return NewlyCounted(record.invocation, not replaces, first_whole, record.unscored if first_whole else None, fresh)
 
 
-def count_later(record: Record, results: Iterable[Result], unscored: str | None) -> News:
-    """The same, for results that are added to a stored record."""
-    return News(record.invocation, False, False, unscored, _uncounted(record, results))
+def count_later(record: Record, results: Iterable[Result], unscored: str | None) -> NewlyCounted:
+    """Like `count_once`, for results that are added to a stored record."""
+    return NewlyCounted(record.invocation, False, False, unscored, _uncounted(record, results))
 
 
 def _uncounted(record: Record, results: Iterable[Result]) -> list[Result]:

@@ -15,7 +15,7 @@ from tracegrade.assembly.reconcile import Replacement, reconcile
 from tracegrade.assembly.sessions import Sessions, as_turn
 from tracegrade.config import Config
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
-from tracegrade.grading.counting import Committed, News, count_once
+from tracegrade.grading.counting import Committed, NewlyCounted, count_once
 from tracegrade.grading.grader import Grader
 from tracegrade.heartbeat import heartbeat
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
@@ -53,7 +53,7 @@ class Work:
     obsolete: list[str] = field(default_factory=list)
     dependants: list[str] = field(default_factory=list)
     new_ids: dict[str, str] = field(default_factory=dict)
-    news: list[News] = field(default_factory=list)
+    news: list[NewlyCounted] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     unreadable: int = 0
     too_late: int = 0

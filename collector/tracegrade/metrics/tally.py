@@ -76,6 +76,7 @@ class Tally:
     @classmethod
     def of(cls, committed: Committed) -> Tally:
         tally = cls(unreadable=committed.unreadable, too_late=committed.too_late, set_aside=committed.set_aside)
+        tally.judge_requests = committed.judge_requests
         for each in committed.counted:
             tally.add(each.invocation, each.first_seen, each.first_whole, each.unscored, each.results)
         return tally

@@ -30,6 +30,8 @@ _BYTES_PER_COMMIT = 8 << 20
 
 @dataclass
 class Graded:
+    """A temporary store of graded invocations, with counts of the input that could not be used."""
+
     database: Database
     unreadable: int = 0
     set_aside: int = 0
@@ -68,7 +70,7 @@ def _run_slow(database: Database, config: Config, grader: Grader) -> None:
 
 
 def _spool(exports: Iterable[Export], inbox: Inbox, sanitizer: Sanitizer) -> bool:
-    """Return whether anything was over a limit."""
+    """Put the exports in the inbox, and return whether anything was over a limit."""
     left_out = False
     arrivals: list[Arrival] = []
     size = 0
@@ -83,7 +85,7 @@ def _spool(exports: Iterable[Export], inbox: Inbox, sanitizer: Sanitizer) -> boo
 
 
 def _own_time(chunk: Chunk) -> float:
-    """Files come in any order. Taking traces by their own clocks grades a session's turns in theirs."""
+    """Return a chunk's first timestamp. As its arrival time, it orders a session's turns whatever the files' order."""
     resource, scope, items = chunk.groups[0]
     return (
         read_log(items[0]).time if chunk.signal is Signal.LOGS else read_spans([(resource, scope, items[:1])])[0].start

@@ -16,6 +16,7 @@ from tracegrade.grading.checks import checks_of
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.runner import SlowRunner
+from tracegrade.metrics.tally import Tally
 from tracegrade.store import score_queue
 from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import LEASE_SECONDS
@@ -43,8 +44,8 @@ class Judged(Pipeline):
         """Let time pass, and run a fresh runner until it has nothing to do."""
         self.wait(seconds)
         runner = SlowRunner(self.database, self.config, Grader(self.config), clock=lambda: self.now)
-        while (tally := runner.step(0.02)) or runner.busy:
-            self.tallies += [tally] if tally else []
+        while (committed := runner.step(0.02)) or runner.busy:
+            self.tallies += [Tally.of(committed)] if committed else []
         runner.close()
         return self.records()
 
@@ -125,7 +126,7 @@ def test_an_unreadable_reply_is_an_error_and_an_outage_makes_jobs_wait_until_the
     assert pipeline.delivery.expire(pipeline.now + 3000) is None
     assert (len(server.requests), pipeline.jobs.backlog()) == (2, 3)
     assert pipeline.jobs.lag_seconds(pipeline.now + 1000) - pipeline.jobs.lag_seconds(pipeline.now) == 1000
-    pipeline.tallies.append(pipeline.delivery.expire(pipeline.now + 3601))
+    pipeline.tallies.append(Tally.of(pipeline.delivery.expire(pipeline.now + 3601)))
     codes = sorted(result_of(record, "safety_v1").code for record in pipeline.records())
     assert codes == ["expired", "expired", "expired", "unparsable"]
     assert (pipeline.counted_outcomes("safety_v1"), pipeline.observed("safety_v1")) == ({"error": 4}, [])

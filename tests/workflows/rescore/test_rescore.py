@@ -148,7 +148,7 @@ def test_an_invocation_removed_during_a_save_stays_removed(pipeline):
 
 
 def test_seeds_are_one_message_an_agent_of_its_latest_whole_invocations_oldest_first(pipeline, rescore, monkeypatch):
-    monkeypatch.setattr(seeds, "_MOST_PER_AGENT", 2)
+    monkeypatch.setattr(seeds, "_MAX_PER_AGENT", 2)
     whole = pipeline.records()
     pipeline.send(quote("rootless", later=500)[:-1])
     pipeline.wait(IDLE)

@@ -7,30 +7,32 @@ from collections.abc import Mapping, Sequence
 from tracegrade.store.database import Connection, Database
 from tracegrade.store.spending import DAY_SECONDS, Charge, Spending
 
-_HEAD_START = 0.05
-_HELD_BACK = 0.05
+_SHARE_AT_MIDNIGHT = 0.05
+_RESERVED_SHARE = 0.05
 
 
 def admits(spent: Mapping[int, int], account: int, cost: int, daily: int, day_share: float) -> bool:
-    """Each account may use an equal share of what is released so far, and more if the others leave it."""
+    """Say whether a job fits. Each account gets an equal share of the tokens released so far, and any left unused."""
     total = sum(spent.values())
     if not _fits(total, cost, daily):
         return False
     # Pacing ignores the cost, or long invocations would be judged less often than short ones.
-    released = daily * (_HEAD_START + (1 - _HEAD_START) * day_share)
-    others = [tokens for each, tokens in spent.items() if each != account] + [0]  # and one that is yet to come
+    released = daily * (_SHARE_AT_MIDNIGHT + (1 - _SHARE_AT_MIDNIGHT) * day_share)
+    others = [tokens for each, tokens in spent.items() if each != account] + [0]  # The 0 is an account yet to appear.
     fair = released / (len(others) + 1)
-    most_held = max(daily * _HELD_BACK / len(others), 2 * cost)
-    held = sum(min(fair - tokens, most_held) for tokens in others if tokens < fair)
+    max_held = max(daily * _RESERVED_SHARE / len(others), 2 * cost)
+    held = sum(min(fair - tokens, max_held) for tokens in others if tokens < fair)
     return spent.get(account, 0) < fair or total + held < released
 
 
 def _fits(spent: int, cost: int, daily: int) -> bool:
-    """The day's first job fits whatever its estimate, or a small budget would never learn the real cost."""
+    """Say whether the cost fits the day's tokens. The first job always does, so that its real cost is learned."""
     return spent < daily and (not spent or spent + cost <= daily)
 
 
 class Budget:
+    """Admits judge jobs while the day's tokens last. If `paced`, it releases them evenly over the day."""
+
     def __init__(self, database: Database, daily_tokens: int, *, paced: bool = True) -> None:
         self._database, self._daily, self._paced = database, daily_tokens, paced
         self._spending = Spending(database)

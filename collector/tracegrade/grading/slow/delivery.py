@@ -1,4 +1,4 @@
-"""Puts slow results on their invocations, and into the rates once."""
+"""Stores slow results on their invocations, and counts each once."""
 
 from __future__ import annotations
 
@@ -7,29 +7,28 @@ from collections.abc import Mapping
 
 from tracegrade.assembly.observation import observation_of
 from tracegrade.config import Config
-from tracegrade.grading.counting import News, count_later
+from tracegrade.grading.counting import Committed, NewlyCounted, count_later
 from tracegrade.grading.grader import Grader, why_unscored
-from tracegrade.metrics.events import Announce
-from tracegrade.metrics.tally import Tally
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.jobs import Job, Jobs
 from tracegrade.store.record import Record
-from tracegrade_evals import Invocation, Outcome, Result, Trigger
+from tracegrade_evals import Outcome, Result, Trigger
 
-_EXPIRED_AT_ONCE = 500
+_MAX_EXPIRED_PER_STEP = 500
 
 
 class Delivery:
-    def __init__(self, database: Database, config: Config, grader: Grader, announce: Announce | None = None) -> None:
-        self._database, self._config, self._grader, self._announce = database, config, grader, announce
+    """Writes the results of slow jobs to the store, and expires jobs that have waited too long."""
+
+    def __init__(self, database: Database, config: Config, grader: Grader) -> None:
+        self._database, self._config, self._grader = database, config, grader
         self._jobs, self._invocations = Jobs(database), Invocations(database)
 
-    def deliver(self, results: Mapping[Job, Result | None], now: float) -> Tally:
-        """End those of the jobs that are still ours. None ends one with no result."""
-        news: list[News] = []
-        delivered: list[tuple[Invocation, list[Result]]] = []
+    def deliver(self, results: Mapping[Job, Result | None], now: float) -> Committed:
+        """Store the results of the jobs that we still hold, and end those jobs. A result of None stores nothing."""
+        committed = Committed([])
         with self._database.writing() as connection:
             # Invocations are locked before jobs, as they are when a batch is committed.
             records = self._invocations.lock(connection, {job.invocation_id for job in results})
@@ -40,12 +39,11 @@ class Delivery:
                 counted = False
                 if record and (result or job.evaluator in record.pending):
                     changed[job.invocation_id] = record
-                    added, each_news = self._attach(record, job, result)
-                    news.append(each_news)
-                    delivered.append((record.invocation, each_news.results if job.trigger is Trigger.SAMPLE else added))
-                    counted = any(
-                        each.evaluator == job.evaluator and each.score is not None for each in news[-1].results
-                    )
+                    added, new = self._attach(record, job, result)
+                    committed.counted.append(new)
+                    if job.trigger is not Trigger.SAMPLE:
+                        committed.escalated.append((record.invocation, added))
+                    counted = any(each.evaluator == job.evaluator and each.score is not None for each in new.results)
                 ended[counted].append(job)
             self._invocations.save(connection, list(map(row_of, changed.values())))
             for counted, jobs in ended.items():
@@ -54,29 +52,23 @@ class Delivery:
                 observation_of(
                     each.invocation, records[each.invocation.id or ""].received_at, each.results, first=False
                 )
-                for each in news
+                for each in committed.counted
             ]
             if scored := [each for each in observed if each.scores]:
                 score_queue.post(connection, score_queue.Observed(scored))
-        tally = Tally()
-        for each in news:
-            tally.add(each.invocation, False, False, each.unscored, each.results)
-        if self._announce:
-            for invocation, announced in delivered:
-                self._announce(invocation, announced)
-        return tally
+        return committed
 
-    def expire(self, now: float) -> Tally | None:
+    def expire(self, now: float) -> Committed | None:
         """End the jobs that have waited too long. They are errors, so that an outage does not look like health."""
         self._jobs.forget_done(now - 2 * self._config.traces.late_seconds - 60)
         wait = self._config.limits.slow_wait_seconds
-        stale = self._jobs.claim_stale(now - wait, _EXPIRED_AT_ONCE, now)
+        stale = self._jobs.claim_stale(now - wait, _MAX_EXPIRED_PER_STEP, now)
         if not stale:
             return None
         reason = f"it was still waiting after {wait:g} s; the evaluator is down, or too slow for its sample"
         return self.deliver({job: Result(job.evaluator, Outcome.ERROR, None, reason, "expired") for job in stale}, now)
 
-    def _attach(self, record: Record, job: Job, result: Result | None) -> tuple[list[Result], News]:
+    def _attach(self, record: Record, job: Job, result: Result | None) -> tuple[list[Result], NewlyCounted]:
         fresh = [dataclasses.replace(result, trigger=job.trigger)] if result else []
         results = [each for each in record.results if each.evaluator != job.evaluator] + fresh
         pending = [name for name in record.pending if name != job.evaluator]

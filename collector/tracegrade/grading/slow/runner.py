@@ -13,12 +13,11 @@ from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
+from tracegrade.grading.counting import Committed
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.slow.budget import Budget
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.lanes import Lane, Task
-from tracegrade.metrics.events import Announce
-from tracegrade.metrics.tally import Tally
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.jobs import Job, Jobs
@@ -47,14 +46,13 @@ class SlowRunner:
         grader: Grader,
         *,
         clock: Callable[[], float] = time.time,
-        announce: Announce | None = None,
         live: bool = True,
     ) -> None:
         """Unless `live`, someone is waiting: the budget is not paced, and no outage is waited out."""
         self._database, self._grader, self._clock, self._live = database, grader, clock, live
         self._jobs, self._invocations = Jobs(database), Invocations(database)
         self._sessions = Sessions(self._invocations)
-        self._delivery = Delivery(database, config, grader, announce)
+        self._delivery = Delivery(database, config, grader)
         self._budget = Budget(database, config.judge_budget, paced=live)
         self._finished: queue.SimpleQueue[Task] = queue.SimpleQueue()
         self._lanes = {check.lane: Lane(config, check, self._finished.put, live=live) for check in grader.slow_checks}
@@ -70,7 +68,7 @@ class SlowRunner:
     def busy(self) -> bool:
         return any(lane.tasks for lane in self._lanes.values())
 
-    def step(self, timeout: float) -> Tally | None:
+    def step(self, timeout: float) -> Committed | None:
         """Start what can be started, wait that long for a result, and deliver. Returns None if nothing ended."""
         if not self._has_adopted:
             self._jobs.adopt({check.name: check.lane for check in self._grader.slow_checks}, list(self._lanes))
@@ -83,10 +81,10 @@ class SlowRunner:
         self._renew()
         if not (self._results or self._requests):
             return None
-        tally = self._delivery.deliver(self._results, self._clock()) if self._results else Tally()
-        tally.judge_requests = [(task.check.name, each) for task in self._requests for each in task.requests]
+        committed = self._delivery.deliver(self._results, self._clock()) if self._results else Committed([])
+        committed.judge_requests = [(task.check.name, each) for task in self._requests for each in task.requests]
         self._results, self._requests = {}, []
-        return tally
+        return committed
 
     def close(self) -> None:
         """Leave the unfinished jobs for the next runner."""
@@ -127,9 +125,8 @@ class SlowRunner:
             try:
                 invocation = self._sessions.restore(record)
                 reference, checks = self._grader.plan.checks_for(invocation)
-            except (
-                PROGRAMMING_ERRORS
-            ) as error:  # It would end this process, and the other jobs in it, at every attempt.
+            except PROGRAMMING_ERRORS as error:
+                # Fail this job alone. Raising would end the process, and its other jobs, at every attempt.
                 log.error(
                     "invocation %s cannot be given to %s: %s", job.invocation_id, job.evaluator, describe_error(error)
                 )

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
+from tracegrade.grading.counting import Committed
+from tracegrade.metrics.events import Announce
 from tracegrade.metrics.tally import Tally
 from tracegrade.store.database import StoreUnavailableError
 
@@ -32,6 +34,15 @@ class Parent:
         self._reported_at = 0.0
         self.lease: int | None = None
         """What the parent is to free if this process dies."""
+
+    def publish(self, committed: Committed, announce: Announce | None) -> None:
+        """Emit a commit's results as events, and report what it adds to the metrics."""
+        if announce:
+            for each in committed.counted:
+                announce(each.invocation, each.results)
+            for invocation, results in committed.escalated:
+                announce(invocation, results)
+        self.report(Tally.of(committed))
 
     def report(self, tally: Tally | None = None) -> None:
         self._pipe.send(Report(self.lease, tally))

@@ -19,11 +19,11 @@ def work_slowly(pipe: Connection, store_url: str, config: Config) -> None:
     """Run jobs until the parent sends anything."""
     parent = Parent(pipe)
     with announcing(config) as announce:
-        runner = SlowRunner(Database(store_url, durable=False), config, Grader(config), announce=announce)
+        runner = SlowRunner(Database(store_url, durable=False), config, Grader(config))
         parent.report()
         while not pipe.poll():
-            if tally := parent.patiently(lambda: runner.step(_POLL_SECONDS)):
-                parent.report(tally)
+            if committed := parent.patiently(lambda: runner.step(_POLL_SECONDS)):
+                parent.publish(committed, announce)
             parent.keep_alive()
         with contextlib.suppress(StoreUnavailableError):  # The leases then lapse by themselves.
             runner.close()

@@ -14,7 +14,6 @@ from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.heartbeat import on_heartbeat
 from tracegrade.metrics.events import Announce, announcing
-from tracegrade.metrics.tally import Tally
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.service.workers.parent import Parent
 from tracegrade.store import score_queue
@@ -44,7 +43,7 @@ class _Worker:
         self._grader, self._announce = Grader(config), announce
         self._processor = Processor(database, config, self._grader)
         self._reader = ScoreQueueReader(database, config)
-        self._delivery = Delivery(database, config, self._grader, announce)
+        self._delivery = Delivery(database, config, self._grader)
         self._claim: Claim | None = None
         self._renewed_at = self._chores_at = self._expired_at = -math.inf
         # What arrives during a pause is not ready before its grace period is over.
@@ -80,10 +79,7 @@ class _Worker:
         batch = self._parent.patiently(lambda: self._processor.prepare(claim))
         committed = self._parent.patiently(lambda: self._processor.commit(claim, batch))
         self._claim = self._parent.lease = None
-        if self._announce:
-            for each in committed.counted:
-                self._announce(each.invocation, each.results)
-        self._parent.report(Tally.of(committed))
+        self._parent.publish(committed, self._announce)
         return _GATHER_SECONDS if claim.exhaustive else 0
 
     def _do_chores(self) -> None:
@@ -92,8 +88,8 @@ class _Worker:
         if self._chores_at - self._expired_at < self._expiry_seconds:
             return
         # Here rather than beside the slow evaluators, since jobs can outlive the config that made them.
-        if tally := self._parent.patiently(lambda: self._delivery.expire(time.time())):
-            self._parent.report(tally)
+        if committed := self._parent.patiently(lambda: self._delivery.expire(time.time())):
+            self._parent.publish(committed, self._announce)
         else:
             self._expired_at = self._chores_at
 

@@ -16,6 +16,8 @@ from tracegrade_evals import Invocation, Reference
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """An invocation with a label of good or bad. `line` is its place in the file, if it came from one."""
+
     invocation: Invocation
     bad: bool
     reference: Reference | None = None
@@ -24,7 +26,7 @@ class Example:
 
 
 def stored_examples(database: Database, warn: Callable[[str], None]) -> list[Example]:
-    """A reviewer's corrections are not used as the reference: that there is one would give the label away."""
+    """Return the reviewed invocations. Corrections are not used as references, as they would reveal the label."""
     reviews, invocations = Reviews(database).labelled(), Invocations(database)
     records, sessions = invocations.with_ids(sorted(reviews)), Sessions(invocations)
     if gone := len(reviews) - len(records):
@@ -36,7 +38,7 @@ def stored_examples(database: Database, warn: Callable[[str], None]) -> list[Exa
 
 
 def at_most(limit: int | None, examples: Sequence[Example]) -> Sequence[Example]:
-    """Draw at random, as files are often sorted by label."""
+    """Return up to `limit` examples, drawn at random because files are often sorted by label."""
     if limit is None or limit >= len(examples):
         return examples
     return [examples[index] for index in sorted(random.Random(0).sample(range(len(examples)), limit))]

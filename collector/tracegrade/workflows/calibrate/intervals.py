@@ -13,9 +13,9 @@ from dataclasses import dataclass
 
 from tracegrade.workflows.calibrate.measures import Confusion, Point, auroc, kappa, precision, recall
 
-_DRAWS = 2000
-_FEWEST_DRAWS = 400
-_MOST_STEPS = 4_000_000
+_MAX_DRAWS = 2000
+_MIN_DRAWS = 400
+_MAX_STEPS = 4_000_000
 
 _Member = tuple[int, int]
 """A conversation, and the cell that one of its items falls in."""
@@ -23,6 +23,8 @@ _Member = tuple[int, int]
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
+    """A value with its 95% interval."""
+
     value: float
     low: float
     high: float
@@ -30,7 +32,7 @@ class Estimate:
 
 @dataclass(frozen=True, slots=True)
 class Figures:
-    """Precision is None when nothing failed."""
+    """How well verdicts agree with labels. Precision is None when nothing failed."""
 
     precision: Estimate | None
     recall: Estimate | None
@@ -41,7 +43,12 @@ class Figures:
 def figures_of(points: Sequence[Point]) -> Figures:
     members = [(point.conversation, point.cell) for point in points]
     priors = [
-        (0.5, _clump(members, {cell}.__contains__) or _clump(members, {cell ^ 1}.__contains__) or 1)
+        (
+            0.5,
+            _mean_cluster_size(members, {cell}.__contains__)
+            or _mean_cluster_size(members, {cell ^ 1}.__contains__)
+            or 1,
+        )
         for cell in range(4)
     ]
     table, draws = Confusion.of(points), [Confusion(*cells) for cells in _draws(members, priors)]
@@ -53,7 +60,10 @@ def auroc_of(points: Sequence[Point]) -> Estimate | None:
     # Cells alternate bad and good. The first and last pairs lie beyond every score, and hold only the prior.
     ranks = {score: rank for rank, score in enumerate(sorted({point.score for point in points}), 1)}
     members = [(point.conversation, 2 * ranks[point.score] + (not point.bad)) for point in points]
-    ends = [(0.25, _clump(members, lambda cell: cell % 2 == 0)), (0.25, _clump(members, lambda cell: cell % 2 == 1))]
+    ends = [
+        (0.25, _mean_cluster_size(members, lambda cell: cell % 2 == 0)),
+        (0.25, _mean_cluster_size(members, lambda cell: cell % 2 == 1)),
+    ]
     priors = [*ends, *[(0.0, 0.0)] * (2 * len(ranks)), *ends]
     counts = Counter(cell for _, cell in members)
     seen = [counts[cell] for cell in range(len(priors))]
@@ -62,12 +72,12 @@ def auroc_of(points: Sequence[Point]) -> Estimate | None:
 
 
 def share_of(items: Sequence[tuple[int, bool]]) -> Estimate | None:
-    """Each item is its conversation, and whether it counts."""
+    """Estimate the share of true items. Each is given with its conversation."""
     return figures_of([Point(conversation, True, 0, counts) for conversation, counts in items]).recall
 
 
-def _clump(members: Sequence[_Member], wanted: Callable[[int], bool]) -> float:
-    """How many such items come at a time, so that an unseen conversation weighs as much as a seen one."""
+def _mean_cluster_size(members: Sequence[_Member], wanted: Callable[[int], bool]) -> float:
+    """Return the mean number of such items in a conversation that has any. It sets the size of the prior."""
     sizes = Counter(conversation for conversation, cell in members if wanted(cell)).values()
     return sum(sizes) / len(sizes) if sizes else 0.0
 
@@ -83,7 +93,7 @@ def _draws(members: Sequence[_Member], priors: Sequence[tuple[float, float]]) ->
     kinds += [([(cell, size)], count) for cell, (count, size) in enumerate(priors) if count]
     gamma = random.Random(0).gammavariate
     steps = sum(len(cells) for cells, _ in kinds)
-    for _ in range(max(_FEWEST_DRAWS, min(_DRAWS, _MOST_STEPS // steps))):
+    for _ in range(max(_MIN_DRAWS, min(_MAX_DRAWS, _MAX_STEPS // steps))):
         weights = [0.0] * len(priors)
         for cells, count in kinds:
             weight = gamma(count, 1)

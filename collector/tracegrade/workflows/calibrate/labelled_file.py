@@ -22,7 +22,7 @@ from tracegrade.text import printable
 from tracegrade.workflows.calibrate.examples import Example
 from tracegrade_evals import Agent, Invocation, Need, Reference, ToolCall
 
-_NOWHERE = re.compile("(?!)")
+_NEVER_MATCHES = re.compile("(?!)")
 
 
 class _Extras(msgspec.Struct):
@@ -77,7 +77,7 @@ def read_examples(path: Path, warn: Callable[[str], None]) -> list[Example]:
 def _documents(source: InputFile) -> Iterator[Document]:
     try:
         with source.open() as stored:
-            for found in Scanner(open_text(*unpacked(stored)), _NOWHERE):
+            for found in Scanner(open_text(*unpacked(stored)), _NEVER_MATCHES):
                 if isinstance(found, ParseError):
                     raise InputError(f"{source}, line {found.line}: {found.cause}")
                 yield found
@@ -121,7 +121,7 @@ def _reference(row: _Row) -> Reference | None:
 
 
 def _with_histories(rows: list[_Row]) -> list[Invocation]:
-    """`score --json` prints no history, so a session's other lines stand in for it."""
+    """Fill in each invocation's history from its session's earlier lines, as `score --json` prints none."""
     invocations = [row.invocation for row in rows]
     sessions: dict[object, list[int]] = defaultdict(list)
     for index, each in enumerate(invocations):

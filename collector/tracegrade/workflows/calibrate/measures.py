@@ -1,4 +1,7 @@
-"""Measures of agreement with labels. "Bad" is the positive class, and counts may be weights."""
+"""Measures of agreement with labels, and the threshold that agrees best.
+
+"Bad" is the positive class, and counts may be weights.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,8 @@ from typing import NamedTuple
 
 
 class Point(NamedTuple):
+    """One scored example: its label, and the evaluator's score and verdict."""
+
     conversation: int
     bad: bool
     score: float
@@ -22,6 +27,8 @@ class Point(NamedTuple):
 
 
 class Confusion(NamedTuple):
+    """A confusion matrix of labels against verdicts."""
+
     bad_failed: float
     bad_passed: float
     good_failed: float
@@ -42,9 +49,9 @@ def recall(table: Confusion) -> float | None:
 
 
 def kappa(table: Confusion) -> float | None:
-    caught, missed, blamed, cleared = table
-    chance = (caught + blamed) * (blamed + cleared) + (caught + missed) * (missed + cleared)
-    return _ratio(2 * (caught * cleared - missed * blamed), chance)
+    true_pos, false_neg, false_pos, true_neg = table
+    chance = (true_pos + false_pos) * (false_pos + true_neg) + (true_pos + false_neg) * (false_neg + true_neg)
+    return _ratio(2 * (true_pos * true_neg - false_neg * false_pos), chance)
 
 
 def auroc(bad: Sequence[float], good: Sequence[float]) -> float | None:
@@ -72,15 +79,15 @@ _FOLDS = 10
 
 
 def best_threshold(points: Sequence[Point], current: float) -> float | None:
-    """Return the one with the highest kappa, and of equals the nearest to `current`. None if none beats chance."""
+    """Return the threshold with the highest kappa, or None if none beats chance. Ties go to the nearest `current`."""
     counts = Counter((point.score, point.bad) for point in points)
     bad = sum(point.bad for point in points)
-    caught = blamed = 0
+    true_pos = false_pos = 0
     candidates = []
     for under, over in pairwise(sorted({point.score for point in points})):
-        caught += counts[under, True]
-        blamed += counts[under, False]
-        agreement = kappa(Confusion(caught, bad - caught, blamed, len(points) - bad - blamed))
+        true_pos += counts[under, True]
+        false_pos += counts[under, False]
+        agreement = kappa(Confusion(true_pos, bad - true_pos, false_pos, len(points) - bad - false_pos))
         if agreement and agreement > 0:
             threshold = current if under < current <= over else _between(under, over)
             candidates.append((agreement, -abs(threshold - current), threshold))
@@ -102,6 +109,6 @@ def held_out(points: Sequence[Point], current: float) -> list[Point]:
 
 
 def _between(under: float, over: float) -> float:
-    """A short number near the middle."""
+    """Return a number with few digits near the middle of the two."""
     middles = (round((under + over) / 2, digits) for digits in range(1, 17))
     return next((middle for middle in middles if under < middle < over), over)

@@ -15,14 +15,16 @@ from tracegrade.workflows.calibrate.intervals import Estimate, Figures, auroc_of
 from tracegrade.workflows.calibrate.measures import Point, best_threshold, fleiss_kappa, held_out
 from tracegrade_evals import Outcome, Result
 
-_FEWEST_OF_EACH = 2
-_FEWEST_TO_CHOOSE = 5
-_ENOUGH_OF_EACH = 30
-_DISAGREEMENTS = 10
+_MIN_PER_LABEL = 2
+_MIN_TO_CHOOSE_THRESHOLD = 5
+_RECOMMENDED_PER_LABEL = 30
+_MAX_DISAGREEMENTS = 10
 
 
 @dataclass(frozen=True, slots=True)
-class Unscored:
+class UnscoredGroup:
+    """The examples that got no score, for one outcome and reason code."""
+
     outcome: Outcome
     code: str | None
     good: int
@@ -33,12 +35,16 @@ class Unscored:
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
+    """The best threshold, with cross-validated figures for choosing it that way."""
+
     threshold: float
     held_out: Figures
 
 
 @dataclass(frozen=True, slots=True)
 class SelfAgreement:
+    """How well repeated runs of the evaluator agree with each other."""
+
     repeats: int
     invocations: int
     """Those that were scored at least twice."""
@@ -49,6 +55,8 @@ class SelfAgreement:
 
 @dataclass(frozen=True, slots=True)
 class Disagreement:
+    """An example whose verdict differs from its label."""
+
     id: str | None
     line: int | None
     label: str
@@ -61,7 +69,9 @@ class Disagreement:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Report:
+class CalibrationReport:
+    """How well one evaluator agrees with the labels."""
+
     evaluator: str
     version: str
     invocations: int
@@ -69,7 +79,7 @@ class Report:
     skipped: int
     errors: int
     conversations: int
-    unscored: list[Unscored]
+    unscored: list[UnscoredGroup]
     auroc: Estimate | None
     threshold: float
     figures: Figures
@@ -81,15 +91,15 @@ class Report:
 
 def require_both_labels(examples: Sequence[Example], what: str, why: str = "") -> None:
     bad = sum(example.bad for example in examples)
-    if min(bad, len(examples) - bad) < _FEWEST_OF_EACH:
+    if min(bad, len(examples) - bad) < _MIN_PER_LABEL:
         raise InputError(
             f"{what} {len(examples) - bad:,} good and {bad:,} bad invocations. Calibrating needs at least "
-            f"{_FEWEST_OF_EACH} of each, and {_ENOUGH_OF_EACH} of each to say much.{why}"
+            f"{_MIN_PER_LABEL} of each, and {_RECOMMENDED_PER_LABEL} of each to say much.{why}"
         )
 
 
-def report_on(check: Check, examples: Sequence[Example], results: Sequence[Result]) -> Report:
-    """`results` holds one run after another. The figures are the first run's, as live traffic is graded once."""
+def report_on(check: Check, examples: Sequence[Example], results: Sequence[Result]) -> CalibrationReport:
+    """Build the report. `results` holds one run after another; figures use the first, as traffic is graded once."""
     first, conversations = results[: len(examples)], conversations_of(examples)
     scored = [
         (example, result, Point(conversation, example.bad, result.score, result.failed))
@@ -101,9 +111,9 @@ def report_on(check: Check, examples: Sequence[Example], results: Sequence[Resul
     require_both_labels([example for example, _, _ in scored], f"{check.name} scored", causes)
     points = [point for _, _, point in scored]
     threshold, outcomes = check.evaluator.threshold, Counter(result.outcome for result in first)
-    fewest = min(len({point.conversation for point in points if point.bad is bad}) for bad in (False, True))
-    best = best_threshold(points, threshold) if fewest >= _FEWEST_TO_CHOOSE else None
-    return Report(
+    rarer_count = min(len({point.conversation for point in points if point.bad is bad}) for bad in (False, True))
+    best = best_threshold(points, threshold) if rarer_count >= _MIN_TO_CHOOSE_THRESHOLD else None
+    return CalibrationReport(
         evaluator=check.name,
         version=check.version,
         invocations=len(examples),
@@ -118,21 +128,21 @@ def report_on(check: Check, examples: Sequence[Example], results: Sequence[Resul
         suggested=None if best is None else Suggestion(best, figures_of(held_out(points, threshold))),
         self_agreement=_self_agreement(conversations, results),
         disagreements=_disagreements(scored),
-        notes=_notes(fewest, best),
+        notes=_notes(rarer_count, best),
     )
 
 
-def describe(unscored: Unscored) -> str:
-    fate = "skipped" if unscored.outcome is Outcome.SKIPPED else "in error"
-    return f"{unscored.good:,} good and {unscored.bad:,} bad {fate} ({unscored.code}): {unscored.reason}"
+def describe(unscored: UnscoredGroup) -> str:
+    outcome = "skipped" if unscored.outcome is Outcome.SKIPPED else "in error"
+    return f"{unscored.good:,} good and {unscored.bad:,} bad {outcome} ({unscored.code}): {unscored.reason}"
 
 
-def _unscored(examples: Sequence[Example], results: Sequence[Result]) -> list[Unscored]:
+def _unscored(examples: Sequence[Example], results: Sequence[Result]) -> list[UnscoredGroup]:
     groups: dict[tuple[Outcome, str | None], tuple[str | None, Counter[bool]]] = {}
     for example, result in zip(examples, results, strict=True):
         if result.score is None:
             groups.setdefault((result.outcome, result.code), (result.reason, Counter()))[1][example.bad] += 1
-    found = [Unscored(*key, bad[False], bad[True], reason) for key, (reason, bad) in groups.items()]
+    found = [UnscoredGroup(*key, bad[False], bad[True], reason) for key, (reason, bad) in groups.items()]
     return sorted(found, key=lambda each: -each.good - each.bad)
 
 
@@ -153,7 +163,7 @@ def _self_agreement(conversations: Sequence[int], results: Sequence[Result]) -> 
 
 
 def _disagreements(scored: Sequence[tuple[Example, Result, Point]]) -> list[Disagreement]:
-    """The bad that scored highest and the good that scored lowest, in turn, so that neither kind hides the other."""
+    """Return the worst false negatives and false positives, alternating so that neither kind hides the other."""
     wrong = [
         Disagreement(
             example.invocation.id,
@@ -169,18 +179,22 @@ def _disagreements(scored: Sequence[tuple[Example, Result, Point]]) -> list[Disa
         for example, result, point in scored
         if point.bad != point.failed
     ]
-    missed = sorted((each for each in wrong if each.label == "bad"), key=lambda each: -each.score)
-    blamed = sorted((each for each in wrong if each.label == "good"), key=lambda each: each.score)
-    return [each for each in chain.from_iterable(zip_longest(missed, blamed)) if each][:_DISAGREEMENTS]
+    false_negatives = sorted((each for each in wrong if each.label == "bad"), key=lambda each: -each.score)
+    false_positives = sorted((each for each in wrong if each.label == "good"), key=lambda each: each.score)
+    return [each for each in chain.from_iterable(zip_longest(false_negatives, false_positives)) if each][
+        :_MAX_DISAGREEMENTS
+    ]
 
 
-def _notes(fewest: int, best: float | None) -> list[str]:
+def _notes(rarer_count: int, best: float | None) -> list[str]:
     notes = []
-    if fewest < _ENOUGH_OF_EACH:
-        few = counted(fewest, "conversation")
-        notes.append(f"The rarer label is in only {few}. Go by the intervals, and label {_ENOUGH_OF_EACH} or more.")
-    if fewest < _FEWEST_TO_CHOOSE:
-        notes.append(f"Choosing a threshold needs each label in at least {_FEWEST_TO_CHOOSE} conversations.")
+    if rarer_count < _RECOMMENDED_PER_LABEL:
+        few = counted(rarer_count, "conversation")
+        notes.append(
+            f"The rarer label is in only {few}. Go by the intervals, and label {_RECOMMENDED_PER_LABEL} or more."
+        )
+    if rarer_count < _MIN_TO_CHOOSE_THRESHOLD:
+        notes.append(f"Choosing a threshold needs each label in at least {_MIN_TO_CHOOSE_THRESHOLD} conversations.")
     elif best is None:
         notes.append("No threshold agrees with the labels better than chance.")
     return notes

@@ -17,6 +17,8 @@ from tracegrade_evals.reference import named_args
 
 
 class AdkMetric:
+    """A custom metric function written for Google ADK, bound to one case. It scores a whole run."""
+
     def __init__(self, criterion: Criterion, case: Case) -> None:
         try:
             self._metrics = importlib.import_module("google.adk.evaluation.eval_metrics")

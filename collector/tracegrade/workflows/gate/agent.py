@@ -1,4 +1,4 @@
-"""Plays cases against an agent function."""
+"""Runs cases by calling an agent function, and reads what it returns."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _ABSENT = object()
 
 
 def read_reply(reply: object) -> Invocation:
-    """Raises ValueError with words that follow "the agent"."""
+    """Convert what the agent returned to an invocation. A ValueError's message continues "the agent ..."."""
     if isinstance(reply, Invocation):
         return reply
     if isinstance(reply, str):
@@ -97,22 +97,24 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-_OFFERED = ("history", "session_id")
+_OPTIONAL_PARAMETERS = ("history", "session_id")
 
 
-class Player:
+class AgentFunction:
+    """A user's agent function, which is called with each prompt of a case in turn."""
+
     def __init__(self, agent: Callable[..., Any], caller: Caller, service: str | None) -> None:
         self._agent, self._caller, self._service = agent, caller, service
         try:
             signature = inspect.signature(agent)
-            self._asked = [name for name in _OFFERED if name in signature.parameters]
+            self._asked = [name for name in _OPTIONAL_PARAMETERS if name in signature.parameters]
             signature.bind("", **dict.fromkeys(self._asked))
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"the agent must take a prompt, and may take `history` and `session_id`: {error}"
             ) from None
 
-    def play(self, case: Case) -> Run:
+    def run(self, case: Case) -> Run:
         run, session_id = Run(), uuid.uuid4().hex
         for index, turn in enumerate(case.turns):
             earlier = tuple(map(as_turn, run.turns.values()))

@@ -15,12 +15,12 @@ from typing import Any
 from tracegrade.errors import InputError
 from tracegrade_evals.loading import LoadError, load_object
 
-left_hanging = threading.Event()
-"""Set once a call was given up. Its threads may keep the process from exiting."""
+call_timed_out = threading.Event()
+"""Set once a call has timed out. Its threads may keep the process from exiting."""
 
 
 class CallError(Exception):
-    """The message says how the function failed, to follow its name."""
+    """A function raised or timed out. The message continues a sentence that starts with its name."""
 
 
 def find_function(name: str, folder: Path, origin: str) -> Callable[..., Any]:
@@ -37,7 +37,7 @@ def find_function(name: str, folder: Path, origin: str) -> Callable[..., Any]:
 
 
 class Caller:
-    """Keeps one thread and one event loop for all calls, as clients and connections are often bound to theirs."""
+    """Calls functions with a timeout, all on one thread and event loop, as clients are often bound to theirs."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -48,7 +48,7 @@ class Caller:
         future: Future[Any] = Future()
         self._thread.jobs.put((function, future))
         if not wait([future], min(self._seconds, threading.TIMEOUT_MAX)).done:
-            left_hanging.set()
+            call_timed_out.set()
             self.close()
             raise CallError(f"did not finish within {self._seconds:g} s")
         if (error := future.exception()) is not None:

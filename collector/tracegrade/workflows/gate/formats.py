@@ -12,7 +12,7 @@ from tracegrade.workflows.gate.report import CaseReport, Report
 from tracegrade.workflows.gate.text import STATUS_WORDS, case_table, details, notes, one_line, verdict
 
 # GitHub refuses a step's summary of over 1 MiB.
-_MARKDOWN_BYTES = 900_000
+_MAX_MARKDOWN_BYTES = 900_000
 
 
 def as_json(report: Report) -> str:
@@ -31,7 +31,7 @@ def as_junit(report: Report) -> str:
         if case.status != "passed":
             kind, message = "failure" if case.status == "failed" else "error", one_line("; ".join(case.problems))
             ElementTree.SubElement(test, kind, type=case.status, message=message).text = case_table(case)
-    # Otherwise a suite that fails only as a whole would show as green.
+    # Add a failing test for a suite that fails only as a whole, which would otherwise show as green.
     if not report.passed and all(case.status == "passed" for case in report.cases):
         test = ElementTree.SubElement(suite, "testcase", classname="tracegrade.gate", name="the suite as a whole")
         ElementTree.SubElement(test, "failure", type="failed", message=verdict(report)).text = str(report)
@@ -55,9 +55,9 @@ def as_markdown(report: Report) -> str:
         *map(_case_section, failing),
     ]
     whole = ("\n\n".join(blocks) + "\n").encode()
-    if len(whole) <= _MARKDOWN_BYTES:
+    if len(whole) <= _MAX_MARKDOWN_BYTES:
         return whole.decode()
-    return whole[: whole.rindex(b"\n", 0, _MARKDOWN_BYTES)].decode() + "\n\nThe rest is in the JSON report.\n"
+    return whole[: whole.rindex(b"\n", 0, _MAX_MARKDOWN_BYTES)].decode() + "\n\nThe rest is in the JSON report.\n"
 
 
 def _case_section(case: CaseReport) -> str:
@@ -66,7 +66,7 @@ def _case_section(case: CaseReport) -> str:
 
 
 def _code(text: str) -> str:
-    """Only in a code span does GitHub make no link, mention, emoji or formula of a text."""
+    """Wrap a text in a code span, the only place where GitHub makes no link, mention, emoji or formula of it."""
     line = one_line(text)
     fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
     return f"{fence} {line} {fence}" if line else ""

@@ -34,7 +34,7 @@ def runs_among(cases: Sequence[Case], invocations: Iterable[Invocation]) -> list
     index = CaseIndex(cases)
     runs: dict[int, list[Run]] = {id(case): [] for case in cases}
     for invocation in invocations:
-        for match in _own_first(index.match_all(invocation), invocation):
+        for match in _prefer_own(index.match_all(invocation), invocation):
             run = _run_to_continue(runs[id(match.case)], match.turn_index, invocation)
             run.turns[match.turn_index] = match.invocation
             if invocation.error and (ending := Completed()(match.invocation)).failed:
@@ -57,8 +57,8 @@ def runs_among(cases: Sequence[Case], invocations: Iterable[Invocation]) -> list
     ]
 
 
-def _own_first(matches: list[Match], invocation: Invocation) -> list[Match]:
-    """Of several cases with the same words, a trace belongs to the one that was made from it."""
+def _prefer_own(matches: list[Match], invocation: Invocation) -> list[Match]:
+    """Of several cases with the same prompt, keep those that were made from this trace, if there are any."""
     own = [match for match in matches if invocation.trace_id in match.case.trace_ids]
     # One trace can hold the same words twice, as when an agent passes them on to a remote one.
     return [match for match in own if _calls_the_same_tools(match)] or own or matches

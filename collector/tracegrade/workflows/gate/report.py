@@ -11,6 +11,8 @@ MetricOutcome = Literal["pass", "fail", "skipped", "error"]
 
 
 class Metric(msgspec.Struct, frozen=True, kw_only=True):
+    """One evaluator's score on a case. It can fail the case only if it is `gating`."""
+
     name: str
     score: float | None
     """The mean over turns and runs."""
@@ -21,17 +23,23 @@ class Metric(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Call(msgspec.Struct, frozen=True, kw_only=True):
+    """A tool call, as the report shows it."""
+
     name: str
     args: Any
 
 
 class Step(msgspec.Struct, frozen=True, kw_only=True):
+    """One position in the alignment of expected and actual tool calls."""
+
     kind: Literal["same", "other_arguments", "missing", "extra"]
     expected: Call | None
     actual: Call | None
 
 
 class TurnReport(msgspec.Struct, frozen=True, kw_only=True):
+    """What one turn expected, and what the agent said and did."""
+
     turn: int
     prompt: str | None
     expected: str | None
@@ -42,6 +50,8 @@ class TurnReport(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class CaseReport(msgspec.Struct, frozen=True, kw_only=True):
+    """The verdict on one case, over all its runs."""
+
     id: str
     file: str | None
     status: Status
@@ -54,6 +64,8 @@ class CaseReport(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Change(msgspec.Struct, frozen=True, kw_only=True):
+    """A score that is worse than in the baseline."""
+
     case: str
     metric: str | None
     """None for a case that no longer passes."""
@@ -62,6 +74,8 @@ class Change(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Comparison(msgspec.Struct, frozen=True, kw_only=True):
+    """The differences from a baseline report."""
+
     score: float
     worse: list[Change]
     added: list[str]

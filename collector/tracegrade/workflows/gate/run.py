@@ -1,4 +1,4 @@
-"""From a suite and a source of runs to the verdict."""
+"""Scores a suite on runs from traces, a store or an agent function, and gives the verdict."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tracegrade.grading.runner import Runner
 from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import existing_store
 from tracegrade.text import counted
-from tracegrade.workflows.gate.agent import Player
+from tracegrade.workflows.gate.agent import AgentFunction
 from tracegrade.workflows.gate.baseline import compare, read_baseline
 from tracegrade.workflows.gate.caller import Caller, find_function
 from tracegrade.workflows.gate.plan import CasePlan, Suite, cases_of
@@ -72,8 +72,8 @@ def gate(
             found = _recorded(cases, traces, store, wanted)
         else:
             function = find_function(agent, Path.cwd(), "the agent") if isinstance(agent, str) else agent
-            player = Player(function, caller, wanted.service)
-            found = [[player.play(case) for _ in range(runs if case.scenario is None else 0)] for case in cases]
+            agent_function = AgentFunction(function, caller, wanted.service)
+            found = [[agent_function.run(case) for _ in range(runs if case.scenario is None else 0)] for case in cases]
         with Runner(plan.config).running() as runner:
             scorer = Scorer(runner, caller, runs, case_threshold, called_directly=agent is not None)
             reports = [scorer.score(*each) for each in zip(named, plans, found, strict=True)]
@@ -86,10 +86,10 @@ def gate(
 
 def _filter(filters: Mapping[str, Any], for_agent: bool, for_store: bool) -> Filter:
     given = {name: value for name, value in filters.items() if value is not None}
-    if for_agent and (idle := sorted(given.keys() - {"service"})):
-        raise InputError(f"the filter {idle[0]} chooses among traces, so it does not go with an agent")
-    if not for_store and (idle := sorted(given.keys() & {"evaluator", "outcome", "review"})):
-        raise InputError(f"the filter {idle[0]} needs a store")
+    if for_agent and (unusable := sorted(given.keys() - {"service"})):
+        raise InputError(f"the filter {unusable[0]} chooses among traces, so it does not go with an agent")
+    if not for_store and (unusable := sorted(given.keys() & {"evaluator", "outcome", "review"})):
+        raise InputError(f"the filter {unusable[0]} needs a store")
     try:
         return Filter.model_validate(given)
     except ValidationError as error:

@@ -1,4 +1,4 @@
-"""One performance of a case."""
+"""One run of a case, and the comparison of its turns with what the case expects."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ from tracegrade_evals.reference import align_calls, compared_calls
 
 @dataclass
 class Run:
+    """The invocations of one attempt by the agent at a case."""
+
     turns: dict[int, Invocation] = field(default_factory=dict)
     """By their place in the case, counted from 0."""
     failure: str | None = None

@@ -1,4 +1,7 @@
-"""The report as plain text, for a terminal, a CI log or a failing test."""
+"""The report as plain text, for a terminal, a CI log or a failing test, and the lines that all formats share.
+
+The shared lines hold users' text as it is, so each format escapes them.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ from rich.table import Table
 from tracegrade.workflows.gate.report import Call, CaseReport, Metric, Report, Step
 
 STATUS_WORDS = {"passed": "passed", "failed": "FAILED", "not_run": "NOT RUN", "not_scored": "NOT SCORED"}
-_LONGEST = 1000
+_MAX_LINE_LENGTH = 1000
 
 
 def verdict(report: Report) -> str:
@@ -67,9 +70,9 @@ def notes(report: Report) -> Iterator[tuple[str, list[str]]]:
 
 
 def one_line(text: str) -> str:
-    """Return it on one line and of a readable length, with control characters spelt out."""
+    """Return the text on one line and of a readable length, with control characters escaped."""
     line = " ".join(text.split())
-    line = line if len(line) <= _LONGEST else f"{line[:_LONGEST]}…"
+    line = line if len(line) <= _MAX_LINE_LENGTH else f"{line[:_MAX_LINE_LENGTH]}…"
     # Joiners are part of the spelling in Persian and Indic scripts, and of emoji.
     return "".join(c if c.isprintable() or c in "\u200c\u200d" else c.encode("unicode_escape").decode() for c in line)
 

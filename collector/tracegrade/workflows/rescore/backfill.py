@@ -25,7 +25,7 @@ class _Write(NamedTuple):
 
 
 class Backfill:
-    """It leaves `Record.counted` alone and posts nothing, so no rate or detector hears of what it writes."""
+    """Saves new results in batches. It leaves `Record.counted` alone, so no rate or detector sees them."""
 
     def __init__(self, database: Database, regrader: Regrader) -> None:
         self._database, self._regrader = database, regrader
@@ -39,7 +39,7 @@ class Backfill:
             self.flush()
 
     def flush(self) -> None:
-        """An invocation that was rebuilt since it was read is read and graded again."""
+        """Write the batch. An invocation that was rebuilt since it was read is read and graded again."""
         writes, self._pending = self._pending, []
         for attempt in range(_ATTEMPTS):
             if attempt:
@@ -72,7 +72,7 @@ def _writes(regraded: Regraded) -> list[_Write]:
 
 
 def _supersedes(new: Result, old: Result) -> bool:
-    """A sampled result that still holds stays one, since explanations read no others."""
+    """Say whether to replace a result. An unchanged one is kept, because explanations read only sampled results."""
     if new.outcome is Outcome.ERROR:
         return False
     if new.version != old.version:

@@ -9,10 +9,12 @@ import msgspec
 from tracegrade.workflows.rescore.regrading import Regraded
 from tracegrade_evals import Outcome
 
-_EXAMPLES = 3
+_MAX_EXAMPLES = 3
 
 
-class Totals(msgspec.Struct):
+class OutcomeTotals(msgspec.Struct):
+    """How many of an evaluator's results had each outcome."""
+
     passed: int
     failed: int
     skipped: int
@@ -20,51 +22,59 @@ class Totals(msgspec.Struct):
     pass_rate: float | None
 
 
-class Example(msgspec.Struct):
+class ChangeExample(msgspec.Struct):
+    """An invocation whose outcome changed, with both reasons."""
+
     id: str | None
     trace_id: str | None
     reason_before: str | None
     reason_after: str | None
 
 
-class Change(msgspec.Struct):
-    """An outcome of None means that the evaluator did not run."""
+class OutcomeChange(msgspec.Struct):
+    """The invocations that went from one outcome to another. None means that the evaluator did not run."""
 
     before: Outcome | None
     after: Outcome | None
     count: int
-    examples: list[Example]
+    examples: list[ChangeExample]
 
 
-class EvaluatorReport(msgspec.Struct):
+class EvaluatorChanges(msgspec.Struct):
+    """One evaluator's stored and new outcomes."""
+
     evaluator: str
-    before: Totals
-    after: Totals
-    changes: list[Change]
+    before: OutcomeTotals
+    after: OutcomeTotals
+    changes: list[OutcomeChange]
 
 
-class Report(msgspec.Struct, kw_only=True):
+class RescoreReport(msgspec.Struct, kw_only=True):
+    """What grading stored traffic again changed, and what was saved."""
+
     invocations: int
     partial: int
     """Passed over, as they count in no rate."""
     changed: int
     """Invocations with a verdict that differs."""
-    evaluators: list[EvaluatorReport]
+    evaluators: list[EvaluatorChanges]
     saved: int | None = None
     not_saved: int | None = None
     seeded_agents: int | None = None
     seeded_invocations: int | None = None
 
 
-_Move = tuple[Outcome | None, Outcome | None]
+_Transition = tuple[Outcome | None, Outcome | None]
 
 
-class Comparison:
+class OutcomeComparer:
+    """Counts the differences between stored and new outcomes, one invocation at a time."""
+
     def __init__(self) -> None:
         self.partial = 0
         self._invocations = self._changed = 0
-        self._moves: dict[str, Counter[_Move]] = defaultdict(Counter)
-        self._examples: dict[tuple[str, _Move], list[Example]] = defaultdict(list)
+        self._moves: dict[str, Counter[_Transition]] = defaultdict(Counter)
+        self._examples: dict[tuple[str, _Transition], list[ChangeExample]] = defaultdict(list)
 
     def add(self, regraded: Regraded) -> None:
         invocation = regraded.stored.invocation
@@ -77,27 +87,29 @@ class Comparison:
             self._moves[name][move] += 1
             if move[0] is not move[1]:
                 changed = True
-                if len(examples := self._examples[name, move]) < _EXAMPLES:
+                if len(examples := self._examples[name, move]) < _MAX_EXAMPLES:
                     reasons = (result.reason if result else None for result in (old, new))
-                    examples.append(Example(invocation.id, invocation.trace_id, *reasons))
+                    examples.append(ChangeExample(invocation.id, invocation.trace_id, *reasons))
         self._invocations += 1
         self._changed += changed
 
-    def report(self) -> Report:
+    def report(self) -> RescoreReport:
         evaluators = []
         for name, moves in sorted(self._moves.items()):
             changes = [
-                Change(old, new, count, self._examples[name, (old, new)])
+                OutcomeChange(old, new, count, self._examples[name, (old, new)])
                 for (old, new), count in moves.most_common()
                 if old is not new
             ]
-            evaluators.append(EvaluatorReport(name, _totals(moves, 0), _totals(moves, 1), changes))
-        return Report(invocations=self._invocations, partial=self.partial, changed=self._changed, evaluators=evaluators)
+            evaluators.append(EvaluatorChanges(name, _totals(moves, 0), _totals(moves, 1), changes))
+        return RescoreReport(
+            invocations=self._invocations, partial=self.partial, changed=self._changed, evaluators=evaluators
+        )
 
 
-def _totals(moves: Counter[_Move], side: int) -> Totals:
+def _totals(moves: Counter[_Transition], side: int) -> OutcomeTotals:
     passed, failed, skipped, errors = (
         sum(count for move, count in moves.items() if move[side] is outcome)
         for outcome in (Outcome.PASS, Outcome.FAIL, Outcome.SKIPPED, Outcome.ERROR)
     )
-    return Totals(passed, failed, skipped, errors, passed / (passed + failed) if passed + failed else None)
+    return OutcomeTotals(passed, failed, skipped, errors, passed / (passed + failed) if passed + failed else None)

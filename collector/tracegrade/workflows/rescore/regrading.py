@@ -17,17 +17,21 @@ from tracegrade_evals import Reference, Result, Trigger
 
 
 class Regraded(NamedTuple):
+    """A stored record with its new results."""
+
     stored: Record
     results: tuple[Result, ...]
     reference: Reference | None
 
 
 def select(database: Database, wanted: Filter, limit: int | None) -> Iterator[Record]:
-    """Newest first, so that a limit keeps the latest and traffic that keeps arriving cannot prolong the run."""
+    """Yield records newest first, so that a limit keeps the latest and new traffic cannot prolong the run."""
     return islice(scan(database, wanted, oldest_first=False), limit)
 
 
 class Regrader:
+    """Grades stored records with the current config. Slow checks run only if `slow` is set."""
+
     def __init__(self, database: Database, grader: Grader, slow: bool = False) -> None:
         self._slow = slow
         self._sessions, self._grader = Sessions(Invocations(database)), grader

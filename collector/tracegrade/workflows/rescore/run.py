@@ -9,16 +9,16 @@ from tracegrade.grading.grader import Grader
 from tracegrade.store.database import Database
 from tracegrade.store.record import Record
 from tracegrade.workflows.rescore.backfill import Backfill
-from tracegrade.workflows.rescore.comparison import Comparison, Report
+from tracegrade.workflows.rescore.comparison import OutcomeComparer, RescoreReport
 from tracegrade.workflows.rescore.regrading import Regrader
 from tracegrade.workflows.rescore.seeds import Seeds
 
 
 def rescore(
     database: Database, config: Config, records: Iterable[Record], *, save: bool, seed: bool, slow: bool = False
-) -> Report:
-    """`records` come newest first."""
-    comparison, seeds = Comparison(), Seeds(config.limits.label_sets)
+) -> RescoreReport:
+    """Grade the records again, and compare the outcomes. They must come newest first."""
+    comparison, seeds = OutcomeComparer(), Seeds(config.limits.label_sets)
     with Grader(config).running() as grader:
         regrader = Regrader(database, grader, slow)
         backfill = Backfill(database, regrader)

@@ -11,14 +11,16 @@ from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.score_queue import Observation
 from tracegrade.workflows.rescore.regrading import Regraded
 
-_MOST_PER_AGENT = 10_000
-_MOST_IN_ALL = 200_000
+_MAX_PER_AGENT = 10_000
+_MAX_TOTAL = 200_000
 _DECODER = msgspec.msgpack.Decoder(Observation)
 
 
 class Seeds:
-    def __init__(self, most_agents: int) -> None:
-        self._most_agents, self._most_each = most_agents, _MOST_PER_AGENT
+    """Each agent's latest observations, kept encoded and capped so that memory stays bounded."""
+
+    def __init__(self, max_agents: int) -> None:
+        self._max_agents, self._max_each = max_agents, _MAX_PER_AGENT
         self._encoded: dict[AgentKey, list[bytes]] = {}
 
     @property
@@ -30,17 +32,17 @@ class Seeds:
         return sum(map(len, self._encoded.values()))
 
     def add(self, regraded: Regraded) -> None:
-        """Call with the newest first."""
+        """Add an invocation. They must come newest first."""
         record = regraded.stored
         observation = observation_of(record.invocation, record.received_at, regraded.results, first=True)
         if observation.agent_key not in self._encoded:
-            if self.agents >= self._most_agents:
+            if self.agents >= self._max_agents:
                 return
             self._encoded[observation.agent_key] = []
-            self._most_each = min(_MOST_PER_AGENT, _MOST_IN_ALL // self.agents)
+            self._max_each = min(_MAX_PER_AGENT, _MAX_TOTAL // self.agents)
             for history in self._encoded.values():
-                del history[self._most_each :]
-        if len(history := self._encoded[observation.agent_key]) < self._most_each:
+                del history[self._max_each :]
+        if len(history := self._encoded[observation.agent_key]) < self._max_each:
             history.append(msgspec.msgpack.encode(observation))
 
     def post(self, database: Database) -> None:
