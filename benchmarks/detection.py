@@ -1,7 +1,7 @@
 """Simulates the detectors, beside a fixed threshold: python -m benchmarks.detection [PART ...]
 
 A month at 500 invocations a second is 1.3 billion, too many to simulate one by one. The `busy` part takes it from
-both ends: a month of time with the traffic thinned, which spends the month's whole allowance for false alarms, and
+both ends: a month of time with the traffic thinned, which spends the month's whole false-alarm budget, and
 some minutes at the full rate, where small drops show. The monthly bound itself comes from the method.
 """
 
@@ -27,12 +27,12 @@ class FixedThreshold:
     """Alarms when the last 500 scores are 5 points under a rate that it is told."""
 
     def __init__(self, rate: float) -> None:
-        self._least, self._window, self._total = round(500 * (rate - 0.05)), deque[float](), 0.0
+        self._min_passes, self._window, self._total = round(500 * (rate - 0.05)), deque[float](), 0.0
 
     def observe(self, score: float) -> bool:
         self._window.append(score)
         self._total += score - (self._window.popleft() if len(self._window) > 500 else 0)
-        return len(self._window) == 500 and self._total < self._least
+        return len(self._window) == 500 and self._total < self._min_passes
 
 
 Method = Callable[[float], Detector | FixedThreshold]

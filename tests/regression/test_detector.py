@@ -5,8 +5,8 @@ import statistics
 import pytest
 
 from tracegrade.regression import Detector
-from tracegrade.regression.detector.evidence import Evidence
-from tracegrade.regression.detector.tally import Batch
+from tracegrade.regression.detector.e_detector import EDetector
+from tracegrade.regression.detector.moments import Batch
 
 
 def verdicts(detector, rng, rate, count):
@@ -44,10 +44,10 @@ def test_what_is_not_a_score_is_refused(score):
 
 
 @pytest.mark.parametrize("values", [[1.0] * 9 + [0.0], [0.98] * 49 + [0.0], [0.2, 0.5, 0.8]])
-def test_false_alarms_stay_within_the_allowance_whatever_the_distribution(values):
-    rng, evidence, alarms = random.Random(1), Evidence(), 0
-    line = statistics.mean(values)
+def test_false_alarms_stay_within_the_budget_whatever_the_distribution(values):
+    rng, e_detector, alarms = random.Random(1), EDetector(), 0
+    null_mean = statistics.mean(values)
     for _ in range(20_000):
-        if evidence.weigh(Batch({rng.choice(values): 1.0}, 1, 0), line, 1.0, 0.005, ()):
-            evidence, alarms = Evidence(), alarms + 1
+        if e_detector.update(Batch({rng.choice(values): 1.0}, 1, 0), null_mean, 1.0, 0.005, ()):
+            e_detector, alarms = EDetector(), alarms + 1
     assert 0 < alarms <= 20_000 * 0.005

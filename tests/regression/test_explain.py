@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from tests.support.incidents import CAUSES, incident, verdict
 from tracegrade.config.model import Regressions
-from tracegrade.regression.explain import sampling as sample
-from tracegrade.regression.explain.explanation import explain, explain_cases
+from tracegrade.regression.explain import loading
+from tracegrade.regression.explain.explanation import explain, explain_samples
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import Record
 from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, AgentKey, Drop, Finding, Level, Measure, Regression
@@ -29,24 +29,24 @@ def test_so_it_is_for_every_measure(kind, measure):
 
 
 def test_a_version_comes_before_the_instructions_that_changed_with_it():
-    explanation = explain_cases(*incident("rollout", 0))
+    explanation = explain_samples(*incident("rollout", 0))
     assert [(s.attribute, s.value) for s in explanation.suspects] == [("version", "2"), ("instructions", "new")]
 
 
 def test_reasons_are_ranked_and_examples_are_varied_failures_of_the_suspect():
-    cases, drop = incident("canary", 0)
-    explanation = explain_cases(cases, drop)
+    samples, drop = incident("canary", 0)
+    explanation = explain_samples(samples, drop)
     assert [reason.code for reason in explanation.reasons] == ["wrong", "empty"]
     assert sum(reason.share for reason in explanation.reasons) == pytest.approx(1)
-    examples = [cases[int(each)] for each in explanation.examples]
-    assert all(case.failed and case.release == "2" for case in examples)
-    assert len({case.session for case in examples}) == 5
-    assert {case.code for case in examples} == {"wrong", "empty"}
+    examples = [samples[int(each)] for each in explanation.examples]
+    assert all(sample.failed and sample.release == "2" for sample in examples)
+    assert len({sample.session for sample in examples}) == 5
+    assert {sample.code for sample in examples} == {"wrong", "empty"}
 
 
 def test_one_session_id_on_all_traffic_hides_nothing():
-    cases, drop = incident("rollout", 0)
-    assert explain_cases([replace(case, session=7) for case in cases], drop).suspects[0].value == "2"
+    samples, drop = incident("rollout", 0)
+    assert explain_samples([replace(sample, session=7) for sample in samples], drop).suspects[0].value == "2"
 
 
 def record(number, at, bad, *, result=None, **fields):
@@ -111,19 +111,19 @@ def test_only_this_agents_sampled_scores_of_this_version_are_read(database):
         {"result": {"outcome": Outcome.SKIPPED, "score": None}},
     ]
     store(database, [record(n, ONSET, True, **fields) for n, fields in enumerate([{}, *others])])
-    assert [int(case.id[:32], 16) for case in sample.read_cases(database, regression(), ())] == [0]
+    assert [int(sample.id[:32], 16) for sample in loading.load_samples(database, regression(), ())] == [0]
 
 
 def test_an_agent_without_labels_is_found(database):
     store(database, [record(0, ONSET, True, service=None, agent=None), record(1, 1, True, service="unknown", agent="")])
-    assert len(sample.read_cases(database, regression(agent_key=(None, None, None)), ())) == 2
+    assert len(loading.load_samples(database, regression(agent_key=(None, None, None)), ())) == 2
 
 
 def test_the_sample_is_bounded_and_one_conversation_cannot_fill_it(database, monkeypatch):
-    monkeypatch.setattr(sample, "_CASES_PER_SIDE", 25)
+    monkeypatch.setattr(loading, "_MAX_SAMPLES_PER_SIDE", 25)
     store(database, [record(n, ONSET + n, True, session_id="long" if n % 10 else None) for n in range(200)])
-    cases = sample.read_cases(database, regression(), ())
-    assert (len(cases), sum(case.session is None for case in cases)) == (25, 20)
+    samples = loading.load_samples(database, regression(), ())
+    assert (len(samples), sum(sample.session is None for sample in samples)) == (25, 20)
 
 
 def test_it_says_when_retention_has_taken_the_evidence(database):

@@ -2,18 +2,24 @@
 
 import gzip
 import json
+import zlib
 from contextlib import closing
 
+import msgspec
 import pytest
 import sqlalchemy as sa
 
 from tests.support.otlp import trace_id
 from tests.support.pipeline import Pipeline
 from tests.support.released_store import CONFIG, FOLDER, MADE_AT, contents
+from tests.support.traffic import priced_turns
+from tracegrade.config.model import Regressions
+from tracegrade.regression.agent_monitor import AgentMonitor
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.migrate import REVISIONS, migrate, open_store
+from tracegrade.store.regression_records import Ending
 from tracegrade.store.regressions import RegressionStore
 
 KEPT = sorted(path.name[:4] for path in FOLDER.glob("*.db.gz"))
@@ -64,3 +70,34 @@ def test_it_opens_whole_and_goes_on(revision, store_url, tmp_path):
         assert (finished.stored_turns, score_queue.waiting(database)) == (2, 0)
         [status] = RegressionStore(database).statuses()
         assert next(watch for watch in status.watches if watch.name == "grounding").warmup == 1
+
+
+@pytest.mark.parametrize("revision", KEPT)
+def test_its_baselines_hold_and_its_active_regression_goes_on_until_recovery(revision, store_url, tmp_path):
+    restore(revision, store_url, tmp_path)
+    with closing(open_store(store_url, create=False)) as database:
+        store = RegressionStore(database)
+        [status], [stored] = store.statuses(), store.regressions(active=True)
+        state = store.state(status.agent_key)
+        monitor = AgentMonitor(Regressions(), state)
+        assert tuple(monitor.watches()) == status.watches
+        # A decoder skips the fields that it does not know, so check that each one is written back.
+        released, rewritten = (msgspec.msgpack.decode(zlib.decompress(each)) for each in (state, monitor.state()))
+        assert within(rewritten, released) == released
+
+        pipeline = Pipeline(database, **CONFIG)
+        pipeline.now = MADE_AT
+        reader = ScoreQueueReader(database, pipeline.config, clock=lambda: pipeline.now)
+
+        def after_traffic(version, count, wrong_every):
+            pipeline.send(priced_turns(f"later {version}", count, wrong_every=wrong_every, version=version))
+            pipeline.wait()
+            reader.step()
+            [regression] = store.regressions()
+            assert (regression.id, regression.drop.before) == (stored.id, stored.drop.before)
+            return regression
+
+        still_bad = after_traffic("1.1", 20, 1)
+        assert still_bad.active
+        assert still_bad.drop.after.count >= stored.drop.after.count + 20
+        assert after_traffic("1.2", 150, 50).ending is Ending.RECOVERED

@@ -3,8 +3,8 @@
 import random
 from statistics import fmean
 
-from tracegrade.regression.explain.cases import Case, Trait, harm_of, value_of
-from tracegrade.regression.explain.explanation import explain_cases
+from tracegrade.regression.explain.explanation import explain_samples
+from tracegrade.regression.explain.samples import Attribute, Sample, loss_of, value_of
 from tracegrade.store.regression_records import Drop, Finding, Level, Measure
 
 MIX, NOTHING = Finding.TRAFFIC_MIX, Finding.NOTHING_STANDS_OUT
@@ -29,15 +29,15 @@ CAUSES = {
 
 
 def incident(kind, seed, measure=Measure.PASS_RATE, after=300, before=1000):
-    """Return cases, one a second with the change at 0, and a drop whose onset is off by up to 30% of `after`.
+    """Return samples, one a second with the change at 0, and a drop whose onset is off by up to 30% of `after`.
 
     The pass rate falls from 92% to 72% where all traffic is hit, and to 42% where a part is.
     """
     rng = random.Random(f"{kind} {seed}")
-    cases, at = [], 0 if "no past" in kind else -before
+    samples, at = [], 0 if "no past" in kind else -before
     while at < after:
-        stuck = kind == "one conversation" and at >= after / 2 and not any(c.session == -1 for c in cases[-200:])
-        labels, session = _conversation(kind, rng, at, after), -1 if stuck else len(cases) + 1
+        stuck = kind == "one conversation" and at >= after / 2 and not any(c.session == -1 for c in samples[-200:])
+        labels, session = _conversation(kind, rng, at, after), -1 if stuck else len(samples) + 1
         mood = rng.random()
         for _ in range(80 if stuck else rng.choice([1, 1, 2, 4])):
             tools = [name for name, share in (("search", 0.6), ("refund", 0.25), ("mail", 0.1)) if rng.random() < share]
@@ -45,13 +45,13 @@ def incident(kind, seed, measure=Measure.PASS_RATE, after=300, before=1000):
             failed = (mood if rng.random() < 0.5 else rng.random()) < risk
             if kind == "companion tool" and rng.random() < (0.85 if failed else 0.03):
                 tools.append("handoff")
-            traits = [*labels.items(), *(("tool", name) for name in tools)]
-            cases.append(
-                Case(
-                    id=str(len(cases)),
+            attributes = [*labels.items(), *(("tool", name) for name in tools)]
+            samples.append(
+                Sample(
+                    id=str(len(samples)),
                     at=at,
-                    harm=harm_of(measure, _value(measure, failed, rng)),
-                    traits=frozenset(Trait(*each) for each in traits),
+                    loss=loss_of(measure, _value(measure, failed, rng)),
+                    attributes=frozenset(Attribute(*each) for each in attributes),
                     session=session,
                     release=labels.get("version"),
                     failed=failed,
@@ -59,11 +59,11 @@ def incident(kind, seed, measure=Measure.PASS_RATE, after=300, before=1000):
                 )
             )
             at += 1
-    usual = value_of(measure, fmean(harm_of(measure, _value(measure, n < 80, rng)) for n in range(1000)))
+    usual = value_of(measure, fmean(loss_of(measure, _value(measure, n < 80, rng)) for n in range(1000)))
     level = Level(usual, usual, usual, before)
     onset = 0 if "no past" in kind else rng.uniform(-0.3, 0.3) * after
     release = "2" if "detector" in kind else None
-    return cases, Drop(measure=measure, began_at=onset, detected_at=after, before=level, after=level, release=release)
+    return samples, Drop(measure=measure, began_at=onset, detected_at=after, before=level, after=level, release=release)
 
 
 def _conversation(kind, rng, at, after):
@@ -110,7 +110,7 @@ def _value(measure, failed, rng):
 
 
 def verdict(kind, seed, **options):
-    explanation = explain_cases(*incident(kind, seed, **options))
+    explanation = explain_samples(*incident(kind, seed, **options))
     top = explanation.suspects[:1]
     return (top[0].attribute, top[0].value) if top else explanation.finding
 

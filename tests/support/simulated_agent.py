@@ -4,7 +4,7 @@ import itertools
 import random
 
 from tracegrade.config.model import Regressions
-from tracegrade.regression.monitor import AgentMonitor
+from tracegrade.regression.agent_monitor import AgentMonitor
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.score_queue import Behaviour, Observation, Scored
 

@@ -19,6 +19,8 @@ from tracegrade.store.regression_records import (
 
 
 class RegressionReport(msgspec.Struct, kw_only=True):
+    """One regression, with its levels and its explanation."""
+
     id: str
     service: str | None
     environment: str | None
@@ -42,6 +44,8 @@ class RegressionReport(msgspec.Struct, kw_only=True):
 
 
 class BaselineReport(msgspec.Struct, kw_only=True):
+    """The baseline of one watch of one agent."""
+
     service: str | None
     environment: str | None
     agent: str | None
@@ -51,10 +55,14 @@ class BaselineReport(msgspec.Struct, kw_only=True):
 
 
 class RegressionList(msgspec.Struct):
+    """The reply of `GET /api/v1/regressions`."""
+
     regressions: list[RegressionReport]
 
 
 class BaselineList(msgspec.Struct):
+    """The reply of `GET /api/v1/baselines`."""
+
     baselines: list[BaselineReport]
 
 

@@ -1,4 +1,4 @@
-"""A measure's course, as points to plot: by period from the rollups, or close up from stored invocations."""
+"""A measure over time, as points to plot: by period from the rollups, or in detail from stored invocations."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from tracegrade.assembly.observation import observation_of
-from tracegrade.regression.explain.cases import behaviour_value, harm_of, value_of
+from tracegrade.regression.explain.samples import behaviour_value, loss_of, value_of
 from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import AgentKey, Measure
@@ -19,6 +19,8 @@ _MIN_PER_POINT = 10
 
 
 class TrendPoint(NamedTuple):
+    """The level of a measure at one time."""
+
     at: float
     value: float
     size: int
@@ -39,13 +41,13 @@ def by_period(rollups: Iterable[Rollup], measure: Measure) -> list[TrendPoint]:
 
 
 def by_arrival(observations: Sequence[Observation], name: str, measure: Measure, max_points: int) -> list[TrendPoint]:
-    """Split into runs of equal length, which suits a trickle of traffic as well as a flood."""
+    """Return a point for each of some runs of equal length, which suits both light and heavy traffic."""
     values = [(each.at, value) for each in observations if (value := _value(each, name, measure)) is not None]
     runs = min(max_points, -(-len(values) // _MIN_PER_POINT))
     points = []
     for index in range(runs):
         run = values[index * len(values) // runs : (index + 1) * len(values) // runs]
-        level = value_of(measure, fmean(harm_of(measure, value) for _, value in run))
+        level = value_of(measure, fmean(loss_of(measure, value) for _, value in run))
         points.append(TrendPoint(run[0][0], level, len(run)))
     return points
 

@@ -1,4 +1,4 @@
-"""Weighs each turn so that a conversation, however long, counts for no more than the evidence it holds."""
+"""Weights each turn, so that the correlated turns of one conversation do not count as independent evidence."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ import msgspec
 
 from tracegrade.store.score_queue import Observation
 
-Weighed = tuple[Observation, float, tuple[str, ...]]
+WeightedTurn = tuple[Observation, float, tuple[str, ...]]
 """A turn, its share of its conversation, and the evaluators that failed the turn before."""
 
-# Turns further apart than this many conversations seldom fall within the same stretch of evidence.
-_REMEMBERED = 512
-_LONGEST_TYPICAL = 12
-_MEMORY, _FAILURE_MEMORY = 0.999, 0.99
-_MOST_EVALUATORS = 256
-# Until failures have been seen not to repeat within a conversation, they are assumed to.
+# Older conversations are forgotten, as turns so far apart seldom contribute to the same alarm.
+_MAX_CONVERSATIONS = 512
+_MAX_TYPICAL_TURNS = 12
+_DECAY, _FAILURE_DECAY = 0.999, 0.99
+_MAX_EVALUATORS = 256
+# A prior: failures are assumed to repeat within a conversation until the data says otherwise.
 _ASSUMED_REPEATS = 2
 _DAY = 86_400
 # An id with this many turns, and a quarter of all there have been, names a client rather than a conversation.
@@ -24,7 +24,7 @@ _SHARED_TURNS, _SURELY_SHARED_TURNS = 200, 5000
 
 
 class _Conversation(msgspec.Struct, array_like=True, gc=False):
-    """Stored by position: fields may only be added, at the end."""
+    """One conversation's turns so far. Stored by position: fields may only be added, at the end."""
 
     day_began_at: int = 0
     turns_today: int = 0
@@ -34,57 +34,60 @@ class _Conversation(msgspec.Struct, array_like=True, gc=False):
 
 
 class Conversations(msgspec.Struct, omit_defaults=True):
+    """An agent's recent conversations, their typical length, and how often a failure repeats within one."""
+
     recent: dict[int, _Conversation] = {}
-    """The latest comes last."""
+    """By session key, the latest last."""
     invocations: int = 0
     turns: float = 1.0
-    openings: float = 1.0
-    """With `turns`, a fading count: their ratio is the typical length."""
+    first_turns: float = msgspec.field(default=1.0, name="openings")
+    """With `turns`, a decaying count: their ratio is the typical length."""
     repeats: dict[str, tuple[float, float]] = {}
-    """For each evaluator, fading counts of the turns that followed a failure, and of those that failed too."""
+    """For each evaluator, decaying counts of the turns that followed a failure, and of those that failed too."""
 
-    def worth(self, evaluator: str) -> float:
-        """How many independent scores a typical conversation is worth: its length over the design effect."""
+    def effective_size(self, evaluator: str) -> float:
+        """Return a typical conversation's effective sample size: its length over the design effect."""
         followed, repeated = self.repeats.get(evaluator, (0.0, 0.0))
         correlation = (repeated + _ASSUMED_REPEATS) / (followed + _ASSUMED_REPEATS)
-        typical = min(_LONGEST_TYPICAL, self.turns / self.openings)
+        typical = min(_MAX_TYPICAL_TURNS, self.turns / self.first_turns)
         return typical / (1 + (typical - 1) * correlation)
 
-    def weigh(self, observation: Observation) -> Weighed:
-        """However many turns a conversation has, their shares come to less than 1.5."""
+    def weighted(self, observation: Observation) -> WeightedTurn:
+        """Count a turn, and return it with its share. A conversation's shares in a day add up to less than 1.5."""
         key, first = observation.session, observation.behaviour is not None
         self.invocations += first
         if key is None:
             return observation, self._share(1, first), ()
-        if not first and observation.scores:  # Late scores are no further turns, so they are counted apart.
+        if not first and observation.scores:  # Late scores are not new turns, so count them under their own key.
             key ^= zlib.crc32(observation.scores[0].evaluator.encode(errors="replace"))
-        own = self.recent[key] = self.recent.pop(key, _Conversation())
-        if len(self.recent) > _REMEMBERED:
+        conversation = self.recent[key] = self.recent.pop(key, _Conversation())
+        if len(self.recent) > _MAX_CONVERSATIONS:
             del self.recent[next(iter(self.recent))]
-        if not own.turns or observation.at - own.day_began_at > _DAY:
-            own.turns_today, own.day_began_at = 0, int(observation.at)
-        own.turns += 1
-        own.turns_today += 1
-        if own.turns > _SHARED_TURNS and own.turns > min(self.invocations / 4, _SURELY_SHARED_TURNS):
+        if not conversation.turns or observation.at - conversation.day_began_at > _DAY:
+            conversation.turns_today, conversation.day_began_at = 0, int(observation.at)
+        conversation.turns += 1
+        conversation.turns_today += 1
+        if conversation.turns > _SHARED_TURNS and conversation.turns > min(self.invocations / 4, _SURELY_SHARED_TURNS):
             return observation, self._share(1, first), ()
-        failed_before = own.failed
-        own.failed = tuple([each.evaluator for each in observation.scores if not each.passed])
-        if failed_before and own.turns_today <= _LONGEST_TYPICAL:
+        failed_before = conversation.failed
+        conversation.failed = tuple([each.evaluator for each in observation.scores if not each.passed])
+        if failed_before and conversation.turns_today <= _MAX_TYPICAL_TURNS:
             self._count_repeats(failed_before, observation)
-        return observation, self._share(own.turns_today, first), failed_before
+        return observation, self._share(conversation.turns_today, first), failed_before
 
     def _share(self, turn: int, first: bool) -> float:
-        if first and turn <= _LONGEST_TYPICAL:
-            self.turns = self.turns * _MEMORY + 1
-            self.openings = self.openings * _MEMORY + (turn == 1)
-        typical = min(_LONGEST_TYPICAL, self.turns / self.openings)
+        """Return the share of a conversation's nth turn: equal up to the typical length, then falling fast."""
+        if first and turn <= _MAX_TYPICAL_TURNS:
+            self.turns = self.turns * _DECAY + 1
+            self.first_turns = self.first_turns * _DECAY + (turn == 1)
+        typical = min(_MAX_TYPICAL_TURNS, self.turns / self.first_turns)
         return 1 / typical if turn <= typical else typical**2 / turn**3
 
     def _count_repeats(self, failed_before: tuple[str, ...], observation: Observation) -> None:
         for each in observation.scores:
             if each.evaluator in failed_before:
                 followed, repeated = self.repeats.pop(each.evaluator, (0.0, 0.0))
-                repeated = repeated * _FAILURE_MEMORY + (not each.passed)
-                self.repeats[each.evaluator] = (followed * _FAILURE_MEMORY + 1, repeated)
-        if len(self.repeats) > _MOST_EVALUATORS:
+                repeated = repeated * _FAILURE_DECAY + (not each.passed)
+                self.repeats[each.evaluator] = (followed * _FAILURE_DECAY + 1, repeated)
+        if len(self.repeats) > _MAX_EVALUATORS:
             del self.repeats[next(iter(self.repeats))]

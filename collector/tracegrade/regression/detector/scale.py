@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from tracegrade.regression.detector.tally import Tally
+from tracegrade.regression.detector.moments import Moments
 from tracegrade.store.regression_records import COUNTS, RATES, Level, Measure
 
 # Counts have heavy tails, so they are compared as logarithms. This spans counts up to about 500 million.
@@ -15,35 +15,44 @@ _Z = 1.96
 
 
 def from_count(count: int) -> float:
+    """Map a count of steps or tokens to the scale."""
     return max(0.0, 1 - math.log1p(count) / _LOG_SPAN) if count > 0 else 1.0
 
 
 def in_own_units(measure: Measure, value: float) -> float:
+    """Map a value on the scale back to a rate, a score or a count."""
     return math.expm1((1 - value) * _LOG_SPAN) if measure in COUNTS else value
 
 
 def tolerance(measure: Measure, baseline: float, min_drop: float) -> float:
-    """The largest fall that is no regression."""
+    """Return the largest fall that is no regression."""
     if measure in COUNTS:
         return _MATERIAL_RISE
     return max(min_drop, baseline * _MATERIAL_SHARE_OF_CALLS) if measure is Measure.CALL_RATE else min_drop
 
 
-def reach(measure: Measure, baseline: Tally) -> float:
-    """How far from the baseline a value is believed. Counts fill a sliver of the scale, and bets must suit that."""
+def clip_range(measure: Measure, baseline: Moments) -> float:
+    """Return how far from the null mean a value is clipped.
+
+    Counts use a narrow part of the scale, and the test would be slow if it allowed for all of it.
+    """
     return max(4 * math.sqrt(baseline.variance), 2 * _MATERIAL_RISE) + _MATERIAL_RISE if measure in COUNTS else 1.0
 
 
 def interval(measure: Measure, mean: float, error: float, weight: float) -> tuple[float, float]:
-    """The 95% interval. For a rate it is Wilson's, which keeps a width at 0% and 100%."""
-    centre, half = mean, _Z * error
+    """Return the 95% interval. For a rate it is Wilson's, which keeps a width at 0% and 100%."""
+    centre, half_width = mean, _Z * error
     if measure in RATES and weight > 0:
-        pull = _Z**2 / weight
-        centre, half = (mean + pull / 2) / (1 + pull), math.hypot(half, pull / 2) / (1 + pull)
-    return min(mean, centre - half), max(mean, centre + half)
+        shrinkage = _Z**2 / weight
+        centre, half_width = (
+            (mean + shrinkage / 2) / (1 + shrinkage),
+            math.hypot(half_width, shrinkage / 2) / (1 + shrinkage),
+        )
+    return min(mean, centre - half_width), max(mean, centre + half_width)
 
 
-def level(measure: Measure, tally: Tally) -> Level:
-    ends = interval(measure, tally.mean, tally.error, tally.weight)
+def level(measure: Measure, moments: Moments) -> Level:
+    """Return the mean and its interval, in the measure's own units."""
+    ends = interval(measure, moments.mean, moments.error, moments.weight)
     low, high = sorted(in_own_units(measure, min(1.0, max(0.0, end))) for end in ends)
-    return Level(in_own_units(measure, tally.mean), low, high, tally.count)
+    return Level(in_own_units(measure, moments.mean), low, high, moments.count)

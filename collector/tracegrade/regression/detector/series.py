@@ -1,4 +1,4 @@
-"""One measure of one agent: its baseline, and the tests of all traffic and of each release against it."""
+"""Learns the baseline of one measure, and tests all traffic and each release against it."""
 
 from __future__ import annotations
 
@@ -8,176 +8,197 @@ from typing import NamedTuple
 import msgspec
 
 from tracegrade.regression.detector import scale
-from tracegrade.regression.detector.evidence import Evidence, opening_allowance
-from tracegrade.regression.detector.slump import Slump
-from tracegrade.regression.detector.tally import Batch, Tally
+from tracegrade.regression.detector.active_regression import ActiveRegression
+from tracegrade.regression.detector.e_detector import EDetector, one_time_budget_share
+from tracegrade.regression.detector.moments import Batch, Moments
 from tracegrade.store.regression_records import Ending, Measure
 
-_WARM_COUNT, _WARM_WEIGHT = 50, 15
+_WARMUP_COUNT, _WARMUP_WEIGHT = 50, 15
 _DAY = 86_400
 _WEEK = 7 * _DAY
-_LEAST_WEIGHT_OF_A_WEEK = 200
-_OPENING_SPAN = 1000
-# Silence earns no more allowance than this, or the first failure after it would count for too much.
-_LONGEST_PAUSE = 3600
+_MIN_WEIGHT_OF_A_WEEK = 200
+_ONE_TIME_BUDGET_SPAN = 1000
+# A longer pause adds no more false-alarm budget, or the first failure after it would count for too much.
+_MAX_PAUSE_SECONDS = 3600
 
 
-class Terms(NamedTuple):
-    """What each test is held to."""
+class Parameters(NamedTuple):
+    """The smallest drop that matters, and the false-alarm budget of each test."""
 
     min_drop: float
     false_alarms_per_second: float
-    opening_chance: float = 0.0
-    """Of one more false alarm, early on. It keeps a new, busy agent from being held to a month's standard."""
+    one_time_budget: float = 0.0
+    """Further false alarms, spent mostly on the first values. A new, busy agent has had no time to build a budget."""
     releases: Collection[str] = ()
-    """Those to compare with the rest."""
+    """The releases that get a test of their own."""
 
 
-class Trial(msgspec.Struct, omit_defaults=True):
-    """One release, beside the others that served at the same time."""
+class ReleaseComparison(msgspec.Struct, omit_defaults=True):
+    """The test of one release, with its values and those of the releases that served at the same time."""
 
-    own: Tally = Tally()
-    others: Tally = Tally()
+    own: Moments = Moments()
+    others: Moments = Moments()
     at: float = 0.0
-    evidence: Evidence = msgspec.field(default_factory=Evidence)
+    e_detector: EDetector = msgspec.field(default_factory=EDetector, name="evidence")
 
 
 class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One measure of one agent: its baseline, its tests, and its regression while it has one."""
+
     measure: Measure
-    seen: Tally = Tally()
-    anchor: Tally | None = None
-    """The baseline, once it is known well enough to stop learning."""
+    seen: Moments = Moments()
+    """All values since the last restart, less those that came during a regression."""
+    fixed_baseline: Moments | None = msgspec.field(default=None, name="anchor")
+    """Set once the baseline is precise enough to stop learning, so that a slow slide cannot move it."""
     at: float = 0.0
     week_began_at: float = 0.0
-    before_week: Tally = Tally()
-    evidence: Evidence = msgspec.field(default_factory=Evidence)
-    trials: dict[str, Trial] = {}
-    slump: Slump | None = None
+    before_week: Moments = Moments()
+    """`seen` when this week began."""
+    e_detector: EDetector = msgspec.field(default_factory=EDetector, name="evidence")
+    """The test of all traffic."""
+    comparisons: dict[str, ReleaseComparison] = msgspec.field(default_factory=dict, name="trials")
+    regression: ActiveRegression | None = msgspec.field(default=None, name="slump")
 
     @property
-    def baseline(self) -> Tally:
-        return self.slump.before if self.slump else self.anchor or self.seen
+    def baseline(self) -> Moments:
+        return self.regression.before if self.regression else self.fixed_baseline or self.seen
 
     @property
     def warmup(self) -> float:
-        return 1.0 if self.slump else min(1.0, self.seen.count / _WARM_COUNT, self.seen.weight / _WARM_WEIGHT)
+        """How much of the history that testing needs has been seen, from 0 to 1."""
+        return 1.0 if self.regression else min(1.0, self.seen.count / _WARMUP_COUNT, self.seen.weight / _WARMUP_WEIGHT)
 
     def learn(self, batch: Batch, min_drop: float) -> None:
+        """Add the batch to the history, without testing it."""
         if not self.seen.count:
             self.week_began_at = batch.at
-        self.seen += batch.tally
+        self.seen += batch.moments
         self.at = max(self.at, batch.at)
-        if self.anchor is None and self.at - self.week_began_at >= _DAY:  # Not before it has seen every hour.
+        # Wait a day before fixing the baseline, so that it holds every hour.
+        if self.fixed_baseline is None and self.at - self.week_began_at >= _DAY:
             tolerance = scale.tolerance(self.measure, self.seen.mean, min_drop)
             if self._is_precise(self.seen, tolerance):
-                self.anchor = self.seen
+                self.fixed_baseline = self.seen
         if self.at - self.week_began_at >= _WEEK:
             self._close_week(min_drop)
 
-    def observe(self, batch: Batch, by_release: Mapping[str, Batch], terms: Terms) -> Ending | None:
-        """Return how a slump ended, if one did."""
-        if self.slump:
-            return self._follow(self.slump, batch, by_release, terms)
-        if self.seen.count >= _WARM_COUNT and self.seen.weight >= _WARM_WEIGHT:
-            self.slump = self._test(batch, by_release, terms)
-        if self.slump:
-            self.evidence, self.trials, self.at = Evidence(), {}, max(self.at, batch.at)
+    def observe(self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters) -> Ending | None:
+        """Test the batch for a drop, or for recovery during a regression. Return how one ended, if it did."""
+        if self.regression:
+            return self._test_for_end(self.regression, batch, by_release, parameters)
+        if self.seen.count >= _WARMUP_COUNT and self.seen.weight >= _WARMUP_WEIGHT:
+            self.regression = self._test_for_drop(batch, by_release, parameters)
+        if self.regression:
+            self.e_detector, self.comparisons, self.at = EDetector(), {}, max(self.at, batch.at)
         else:
-            self.learn(batch, terms.min_drop)
+            self.learn(batch, parameters.min_drop)
         return None
 
     def accept(self) -> None:
-        if self.slump:
-            self._restart(self.slump.present)
+        """End the regression, and take its level as the baseline."""
+        if self.regression:
+            self._restart(self.regression.level_to_accept)
 
-    def end_slump(self) -> None:
-        """Go back to the baseline. Nothing seen during the slump enters it."""
-        if self.slump:
-            anchor = self.anchor
-            self._restart(self.slump.before)
-            self.anchor = anchor
+    def end_regression(self) -> None:
+        """Go back to the baseline. Nothing seen during the regression enters it."""
+        if self.regression:
+            fixed = self.fixed_baseline
+            self._restart(self.regression.before)
+            self.fixed_baseline = fixed
 
-    def _restart(self, baseline: Tally) -> None:
+    def _restart(self, baseline: Moments) -> None:
         self.seen = self.before_week = baseline
-        self.anchor, self.slump, self.evidence, self.trials, self.week_began_at = None, None, Evidence(), {}, self.at
+        self.fixed_baseline = self.regression = None
+        self.e_detector, self.comparisons, self.week_began_at = EDetector(), {}, self.at
 
     def _close_week(self, min_drop: float) -> None:
-        """Whole weeks hold every hour and weekday. A better one raises the baseline; a worse one never lowers it."""
+        """Raise the baseline after a clearly better week; never lower it. A whole week holds every hour and weekday."""
         week = self.seen - self.before_week
-        if week.weight < _LEAST_WEIGHT_OF_A_WEEK:
+        if week.weight < _MIN_WEIGHT_OF_A_WEEK:
             return
         tolerance = scale.tolerance(self.measure, self.baseline.mean, min_drop)
-        if week.clearly_above(self.anchor or self.before_week, tolerance):
+        if week.clearly_above(self.fixed_baseline or self.before_week, tolerance):
             self._restart(week)
         self.before_week, self.week_began_at = self.seen, self.at
 
-    def _is_precise(self, baseline: Tally, tolerance: float) -> bool:
-        return baseline.error + scale.reach(self.measure, baseline) / baseline.weight < tolerance / 4
+    def _is_precise(self, baseline: Moments, tolerance: float) -> bool:
+        """Say whether the standard error, plus the effect of one extreme value, is small beside the tolerance."""
+        return baseline.error + scale.clip_range(self.measure, baseline) / baseline.weight < tolerance / 4
 
-    def _expected(self, batch: Tally) -> float:
-        """While it is learned, the baseline takes in the values under test, which allows for its own error."""
-        if self.anchor:
-            return self.anchor.mean
-        part = (batch.count - 1) / (2 * batch.count)  # What the average value in the batch has before it.
+    def _expected_mean(self, batch: Moments) -> float:
+        """Estimate the healthy mean. Until it is fixed it includes the values under test, to allow for its error."""
+        if self.fixed_baseline:
+            return self.fixed_baseline.mean
+        part = (batch.count - 1) / (2 * batch.count)  # The share of the batch that precedes its average value.
         total, weight = self.seen.total + part * batch.total, self.seen.weight + part * batch.weight
-        # A clean record does not prove that failure is impossible.
-        return total / (weight + scale.reach(self.measure, self.seen) / 2)
+        # Add half a failure, as a clean record does not prove that failure is impossible.
+        return total / (weight + scale.clip_range(self.measure, self.seen) / 2)
 
-    def _test(self, batch: Batch, by_release: Mapping[str, Batch], terms: Terms) -> Slump | None:
-        expected = self._expected(batch.tally)
-        tolerance = scale.tolerance(self.measure, expected, terms.min_drop)
-        if self.anchor is None and (marks := self.evidence.longest_streak()) and self._is_precise(marks[0], tolerance):
-            # What was known before the suspect stretch is enough, and a small drop must not drag it down.
-            expected = max(expected, marks[0].mean - 2 * marks[0].error)
-        line = expected - tolerance
-        if line <= 0:
+    def _test_for_drop(
+        self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters
+    ) -> ActiveRegression | None:
+        """Test the null hypothesis that the mean is within the tolerance of the baseline: by release, then overall."""
+        expected = self._expected_mean(batch.moments)
+        tolerance = scale.tolerance(self.measure, expected, parameters.min_drop)
+        earlier = self.e_detector.totals_at_earliest_onset() if self.fixed_baseline is None else ()
+        if earlier and self._is_precise(earlier[0], tolerance):
+            # Prefer the history from before a possible onset, so that a small drop cannot drag the baseline down.
+            expected = max(expected, earlier[0].mean - 2 * earlier[0].error)
+        null_mean = expected - tolerance
+        if null_mean <= 0:
             return None
-        limit = min(1.0, line + scale.reach(self.measure, self.anchor or self.seen))
-        seen = self.seen + batch.tally
-        if self.trials:
-            self.trials = {name: trial for name, trial in self.trials.items() if name in terms.releases}
-        for name in terms.releases:
-            trial = self.trials.get(name) or self.trials.setdefault(name, Trial(at=self.at))
-            marks = (trial.own, trial.others)
+        bound = min(1.0, null_mean + scale.clip_range(self.measure, self.fixed_baseline or self.seen))
+        seen = self.seen + batch.moments
+        if self.comparisons:
+            self.comparisons = {name: each for name, each in self.comparisons.items() if name in parameters.releases}
+        for name in parameters.releases:
+            comparison = self.comparisons.get(name) or self.comparisons.setdefault(name, ReleaseComparison(at=self.at))
+            totals = (comparison.own, comparison.others)
             if (own := by_release.get(name)) is None:
-                trial.others += batch.tally
+                comparison.others += batch.moments
                 continue
-            allowance = _allowance(terms, own, trial.at, trial.own)
-            trial.own += own.tally
-            trial.others += batch.tally - own.tally
-            trial.at = max(trial.at, own.at)
-            if bet := trial.evidence.weigh(own, line, limit, allowance, marks):
-                after, others = trial.own - bet.marks[0], trial.others - bet.marks[1]
-                if others.clearly_above(after, tolerance):
-                    slump = self._slump(bet.since, seen, after)
-                    slump.release, slump.release_seen_at, slump.others = name, own.at, others
-                    return slump
-        if bet := self.evidence.weigh(batch, line, limit, _allowance(terms, batch, self.at, self.seen), (self.seen,)):
-            return self._slump(bet.since, seen, seen - bet.marks[0])
+            budget = _budget(parameters, own, comparison.at, comparison.own)
+            comparison.own += own.moments
+            comparison.others += batch.moments - own.moments
+            comparison.at = max(comparison.at, own.at)
+            if alarm := comparison.e_detector.update(own, null_mean, bound, budget, totals):
+                after, others = comparison.own - alarm.totals_at_onset[0], comparison.others - alarm.totals_at_onset[1]
+                if others.clearly_above(after, tolerance):  # Otherwise the drop is not this release's alone.
+                    regression = self._new_regression(alarm.onset, seen, after)
+                    regression.release, regression.release_seen_at, regression.others = name, own.at, others
+                    return regression
+        budget = _budget(parameters, batch, self.at, self.seen)
+        if alarm := self.e_detector.update(batch, null_mean, bound, budget, (self.seen,)):
+            return self._new_regression(alarm.onset, seen, seen - alarm.totals_at_onset[0])
         return None
 
-    def _slump(self, began_at: float, seen: Tally, after: Tally) -> Slump:
-        return Slump(began_at=began_at, before=self.anchor or seen - after, after=after, trough=after)
+    def _new_regression(self, began_at: float, seen: Moments, after: Moments) -> ActiveRegression:
+        before = self.fixed_baseline or seen - after
+        return ActiveRegression(began_at=began_at, before=before, after=after, current_level=after)
 
-    def _follow(self, slump: Slump, batch: Batch, by_release: Mapping[str, Batch], terms: Terms) -> Ending | None:
-        tolerance = scale.tolerance(self.measure, slump.before.mean, terms.min_drop)
-        own = batch if slump.release is None else by_release.get(slump.release)
+    def _test_for_end(
+        self, regression: ActiveRegression, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters
+    ) -> Ending | None:
+        tolerance = scale.tolerance(self.measure, regression.before.mean, parameters.min_drop)
+        own = batch if regression.release is None else by_release.get(regression.release)
         if own is None:
-            ending = slump.follow_others(batch.tally, batch.at, tolerance)
+            ending = regression.observe_other_releases(batch.moments, batch.at, tolerance)
         else:
-            slump.others += batch.tally - own.tally
-            allowance = _earned(terms, batch, self.at)
-            ending = slump.follow(own, tolerance, scale.reach(self.measure, slump.before), allowance)
+            regression.others += batch.moments - own.moments
+            budget = _time_budget(parameters, batch, self.at)
+            ending = regression.observe(own, tolerance, scale.clip_range(self.measure, regression.before), budget)
         self.at = max(self.at, batch.at)
         if ending:
-            self.end_slump()
+            self.end_regression()
         return ending
 
 
-def _earned(terms: Terms, batch: Batch, last_at: float) -> float:
-    return terms.false_alarms_per_second * min(_LONGEST_PAUSE, max(0.0, batch.at - last_at))
+def _time_budget(parameters: Parameters, batch: Batch, last_at: float) -> float:
+    """Return the false-alarm budget for the time since the last batch."""
+    return parameters.false_alarms_per_second * min(_MAX_PAUSE_SECONDS, max(0.0, batch.at - last_at))
 
 
-def _allowance(terms: Terms, batch: Batch, last_at: float, spent: Tally) -> float:
-    opening = opening_allowance(terms.opening_chance, _OPENING_SPAN, spent.weight, batch.tally.weight)
-    return _earned(terms, batch, last_at) + opening
+def _budget(parameters: Parameters, batch: Batch, last_at: float, seen: Moments) -> float:
+    """Return a batch's whole false-alarm budget."""
+    share = one_time_budget_share(parameters.one_time_budget, _ONE_TIME_BUDGET_SPAN, seen.weight, batch.moments.weight)
+    return _time_budget(parameters, batch, last_at) + share

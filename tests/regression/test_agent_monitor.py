@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support.simulated_agent import DAY, SimulatedAgent
 from tracegrade.config.model import Regressions
-from tracegrade.regression.monitor import AgentMonitor
+from tracegrade.regression.agent_monitor import AgentMonitor
 from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, Ending, Measure
 from tracegrade.store.score_queue import Scored
 
@@ -20,7 +20,7 @@ def agent():
 
 
 @pytest.fixture
-def fallen(agent):
+def regressed(agent):
     assert agent.run(500, 0.6)
     return agent
 
@@ -138,34 +138,34 @@ def test_a_lasting_improvement_becomes_the_baseline():
     assert agent.run(300, 0.8)
 
 
-def test_a_regression_clears_on_recovery_and_not_before(fallen):
+def test_a_regression_clears_on_recovery_and_not_before(regressed):
     for _ in range(30):
-        fallen.now += DAY
-        fallen.run(300, 0.6)
-    fallen.run(5000, 0.8)
-    assert fallen.watch().drop
-    fallen.run(2000, 0.9)
-    assert (fallen.watch().drop, fallen.watch().ending, len(fallen.drops)) == (None, Ending.RECOVERED, 1)
-    assert fallen.watch().baselines[Measure.PASS_RATE] == pytest.approx(0.9, abs=0.02)
+        regressed.now += DAY
+        regressed.run(300, 0.6)
+    regressed.run(5000, 0.8)
+    assert regressed.watch().drop
+    regressed.run(2000, 0.9)
+    assert (regressed.watch().drop, regressed.watch().ending, len(regressed.drops)) == (None, Ending.RECOVERED, 1)
+    assert regressed.watch().baselines[Measure.PASS_RATE] == pytest.approx(0.9, abs=0.02)
 
 
-def test_a_level_near_the_border_does_not_flap(fallen):
-    fallen.run(40_000, 0.87)
-    assert len(fallen.drops) == 1
+def test_a_level_near_the_border_does_not_flap(regressed):
+    regressed.run(40_000, 0.87)
+    assert len(regressed.drops) == 1
 
 
-def test_an_accepted_level_is_the_new_baseline(fallen):
-    fallen.monitor.accept("check")
-    assert fallen.run(3000, 0.6) is None
-    assert (fallen.watch().drop, fallen.watch().ending) == (None, Ending.ACCEPTED)
-    assert fallen.run(500, 0.3)
+def test_an_accepted_level_is_the_new_baseline(regressed):
+    regressed.monitor.accept("check")
+    assert regressed.run(3000, 0.6) is None
+    assert (regressed.watch().drop, regressed.watch().ending) == (None, Ending.ACCEPTED)
+    assert regressed.run(500, 0.3)
 
 
-def test_acceptance_takes_the_present_level_after_a_further_fall(fallen):
-    fallen.run(5000, 0.6)
-    fallen.run(1000, 0.3)
-    fallen.monitor.accept("check")
-    assert fallen.run(2000, 0.3) is None
+def test_acceptance_takes_the_present_level_after_a_further_fall(regressed):
+    regressed.run(5000, 0.6)
+    regressed.run(1000, 0.3)
+    regressed.monitor.accept("check")
+    assert regressed.run(2000, 0.3) is None
 
 
 def test_a_perfect_record_survives_a_stray_failure_but_not_many():
@@ -239,12 +239,16 @@ def test_both_measures_falling_is_one_drop_and_one_acceptance():
     assert (len(agent.drops), agent.watch().drop) == (1, None)
 
 
-def test_a_new_evaluator_version_starts_anew_though_the_two_interleave(fallen):
+def test_a_new_evaluator_version_starts_anew_though_the_two_interleave(regressed):
     for _ in range(20):
-        fallen.run(10, 0.4, version="2")
-        fallen.run(10, 0.6, version="1")
-        assert (fallen.watch().version, fallen.watch().drop, fallen.watch().ending) == ("2", None, Ending.SUPERSEDED)
-    assert fallen.watch().baselines[Measure.PASS_RATE] == pytest.approx(0.4, abs=0.1)
+        regressed.run(10, 0.4, version="2")
+        regressed.run(10, 0.6, version="1")
+        assert (regressed.watch().version, regressed.watch().drop, regressed.watch().ending) == (
+            "2",
+            None,
+            Ending.SUPERSEDED,
+        )
+    assert regressed.watch().baselines[Measure.PASS_RATE] == pytest.approx(0.4, abs=0.1)
 
 
 def test_an_evaluator_version_that_returns_has_its_baseline(agent):
@@ -263,17 +267,17 @@ def test_a_seeded_version_waits_until_it_goes_live(agent):
     assert agent.watch().drop.before.value == pytest.approx(0.8, abs=0.04)
 
 
-def test_seeding_replaces_a_baseline_and_never_raises_a_drop(fallen):
-    fallen.monitor.seed(fallen.turns(500, 1) + fallen.turns(500, 0))
-    assert (fallen.watch().drop, fallen.watch().ending) == (None, Ending.SUPERSEDED)
-    assert fallen.watch().baselines == {Measure.PASS_RATE: 0.5}
+def test_seeding_replaces_a_baseline_and_never_raises_a_drop(regressed):
+    regressed.monitor.seed(regressed.turns(500, 1) + regressed.turns(500, 0))
+    assert (regressed.watch().drop, regressed.watch().ending) == (None, Ending.SUPERSEDED)
+    assert regressed.watch().baselines == {Measure.PASS_RATE: 0.5}
 
 
-def test_a_week_of_silence_ends_a_drop(fallen):
-    fallen.monitor.expire(fallen.now + 6 * DAY)
-    assert fallen.watch().drop
-    fallen.monitor.expire(fallen.now + 8 * DAY)
-    assert (fallen.watch().drop, fallen.watch().ending) == (None, Ending.SUPERSEDED)
+def test_a_week_of_silence_ends_a_drop(regressed):
+    regressed.monitor.expire(regressed.now + 6 * DAY)
+    assert regressed.watch().drop
+    regressed.monitor.expire(regressed.now + 8 * DAY)
+    assert (regressed.watch().drop, regressed.watch().ending) == (None, Ending.SUPERSEDED)
 
 
 def test_a_tool_that_stops_is_a_drop_but_one_that_is_called_less_is_not():
@@ -310,10 +314,10 @@ def test_a_rise_in_steps_is_a_drop_and_a_fall_is_not(agent):
     assert agent.watch(STEPS).drop.after.value == pytest.approx(8, abs=1)
 
 
-def test_ignored_watches_are_not_kept(fallen):
-    monitor = AgentMonitor(Regressions(ignore=("ch*", "behaviour:tool:*")), fallen.monitor.state())
-    monitor.observe(fallen.turns(10, 1, tools=("find",)))
-    monitor.seed(fallen.turns(10, 1, tools=("find",)))
+def test_ignored_watches_are_not_kept(regressed):
+    monitor = AgentMonitor(Regressions(ignore=("ch*", "behaviour:tool:*")), regressed.monitor.state())
+    monitor.observe(regressed.turns(10, 1, tools=("find",)))
+    monitor.seed(regressed.turns(10, 1, tools=("find",)))
     assert [watch.name for watch in monitor.watches()] == [STEPS]
 
 

@@ -18,21 +18,25 @@ from tracegrade.store.score_queue import Behaviour
 
 RELEASE_ATTRIBUTES = ("version", "model", "instructions")
 TOOL_ATTRIBUTE = "tool"
-_LEAST_LIKENESS = 0.25
-_FEWEST_CONVERSATIONS = 3
+_MIN_CORRELATION = 0.25
+_MIN_CONVERSATIONS = 3
 
 
-class Trait(NamedTuple):
-    attribute: str
+class Attribute(NamedTuple):
+    """Something an invocation has that a regression may go with: a version, a tool called, a tenant."""
+
+    name: str
     value: str
 
 
-class Case(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+class Sample(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """One stored invocation, with its loss in the regressed measure and its attributes."""
+
     id: str
     at: float
-    harm: float
-    """The measure, on a scale where more is worse. See `harm_of`."""
-    traits: frozenset[Trait]
+    loss: float
+    """The measure, on a scale where more is worse. See `loss_of`."""
+    attributes: frozenset[Attribute]
     session: int | None = None
     release: str | None = None
     failed: bool = False
@@ -43,23 +47,25 @@ class Case(msgspec.Struct, frozen=True, kw_only=True, gc=False):
 
 @dataclass(slots=True)
 class Group:
+    """The weighted sums of the losses of some samples."""
+
     count: int = 0
     weight: float = 0.0
     total: float = 0.0
     squares: float = 0.0
 
     @classmethod
-    def of(cls, cases: Iterable[Case]) -> Group:
+    def of(cls, samples: Iterable[Sample]) -> Group:
         group = cls()
-        for case in cases:
-            group.add(case)
+        for sample in samples:
+            group.add(sample)
         return group
 
-    def add(self, case: Case) -> None:
+    def add(self, sample: Sample) -> None:
         self.count += 1
-        self.weight += case.weight
-        self.total += case.weight * case.harm
-        self.squares += case.weight * case.harm**2
+        self.weight += sample.weight
+        self.total += sample.weight * sample.loss
+        self.squares += sample.weight * sample.loss**2
 
     def __add__(self, other: Group) -> Group:
         return Group(
@@ -82,11 +88,11 @@ class Group:
     def share_of(self, whole: Group) -> float:
         return min(1.0, self.weight / whole.weight) if whole.count else 0.0
 
-    def excess_over(self, other: Group) -> float:
-        """By how many standard errors it is worse."""
+    def z_above(self, other: Group) -> float:
+        """Return the two-sample z statistic for this group having the higher mean loss."""
         if not self.count or not other.count:
             return 0.0
-        return in_errors(self.mean - other.mean, (self + other).variance * (1 / self.weight + 1 / other.weight))
+        return z_score(self.mean - other.mean, (self + other).variance * (1 / self.weight + 1 / other.weight))
 
     def level(self, measure: Measure) -> Level | None:
         if not self.count:
@@ -96,43 +102,46 @@ class Group:
         return Level(value_of(measure, self.mean), low, high, self.count)
 
 
-def in_errors(difference: float, variance: float) -> float:
-    """The floor keeps rounding from looking like evidence where nothing varies."""
+def z_score(difference: float, variance: float) -> float:
+    """Return a difference in standard errors. The variance has a floor, so that rounding is never evidence."""
     return difference / math.sqrt(max(variance, 1e-9))
 
 
 def behaviour_value(behaviour: Behaviour, name: str, measure: Measure) -> float | None:
-    """What the watch of that name reads in one invocation."""
+    """Return one invocation's value for the behaviour watch of that name."""
     if measure is Measure.CALL_RATE:
         return name.removeprefix(TOOL) in behaviour.tools
     return behaviour.steps if measure is Measure.STEPS else behaviour.tokens
 
 
-def harm_of(measure: Measure, value: float) -> float:
-    """Counts are compared by their logarithms, so that one huge invocation decides nothing."""
+def loss_of(measure: Measure, value: float) -> float:
+    """Return the value as a loss, where more is worse. Counts become logarithms, so no outlier dominates."""
     return math.log1p(max(0.0, value)) if measure in COUNTS else 1 - value
 
 
-def value_of(measure: Measure, harm: float) -> float:
-    return math.expm1(max(0.0, harm)) if measure in COUNTS else min(1.0, max(0.0, 1 - harm))
+def value_of(measure: Measure, loss: float) -> float:
+    """Invert `loss_of`."""
+    return math.expm1(max(0.0, loss)) if measure in COUNTS else min(1.0, max(0.0, 1 - loss))
 
 
-def weighed(cases: Sequence[Case], onset: float) -> list[Case]:
-    """Discount the turns of one conversation by how alike such turns are."""
-    if len({case.session or case.id for case in cases}) < _FEWEST_CONVERSATIONS:
-        return [replace(case, session=None) for case in cases]  # Some agents give all their traffic one session id.
+def weighted(samples: Sequence[Sample], onset: float) -> list[Sample]:
+    """Weight each turn by the design effect of its conversation, from the intraclass correlation of the losses."""
+    if len({sample.session or sample.id for sample in samples}) < _MIN_CONVERSATIONS:
+        return [
+            replace(sample, session=None) for sample in samples
+        ]  # Some agents give all their traffic one session id.
     conversations = defaultdict(list)
-    for case in cases:
-        conversations[case.session or case.id, case.at >= onset].append(case)
+    for sample in samples:
+        conversations[sample.session or sample.id, sample.at >= onset].append(sample)
     several = [Group.of(turns) for turns in conversations.values() if len(turns) > 1]
-    likeness = 1.0
-    if len(several) >= _FEWEST_CONVERSATIONS:
+    correlation = 1.0
+    if len(several) >= _MIN_CONVERSATIONS:
         middle = fmean(each.mean for each in several)
         overall = fmean(each.variance + (each.mean - middle) ** 2 for each in several)
         within = fmean(each.variance * each.count / (each.count - 1) for each in several)
-        likeness = max(_LEAST_LIKENESS, 1 - within / overall) if overall else 1.0
+        correlation = max(_MIN_CORRELATION, 1 - within / overall) if overall else 1.0
     return [
-        replace(case, weight=1 / (1 + (len(turns) - 1) * likeness))
+        replace(sample, weight=1 / (1 + (len(turns) - 1) * correlation))
         for turns in conversations.values()
-        for case in turns
+        for sample in turns
     ]

@@ -1,4 +1,4 @@
-"""Every agent's monitor, and the regressions that follow from what the monitors see."""
+"""Holds every agent's monitor, and opens, updates and ends regressions to match what they detect."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from tracegrade.config import Config
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.heartbeat import heartbeat
+from tracegrade.regression.agent_monitor import SILENCE_TO_FORGET, AgentMonitor
 from tracegrade.regression.explain.explanation import explain
-from tracegrade.regression.monitor import SILENCE_TO_FORGET, AgentMonitor
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import AgentKey, AgentStatus, Ending, Regression, WatchStatus
 from tracegrade.store.regressions import RegressionStore
@@ -29,7 +29,9 @@ _ENOUGH_TO_EXPLAIN = 2000
 
 
 @dataclass
-class Changes:
+class MonitorChanges:
+    """What one step of the monitors has to store."""
+
     monitors: list[tuple[AgentStatus, bytes]] = field(default_factory=list)
     forgotten: list[AgentKey] = field(default_factory=list)
     regressions: list[Regression] = field(default_factory=list)
@@ -37,20 +39,22 @@ class Changes:
     """For the log."""
 
 
-class Watchlist:
+class Monitors:
+    """The monitors of all agents, loaded from the store as they are needed. The caller stores the changes."""
+
     def __init__(self, database: Database, config: Config) -> None:
-        self._database, self._settings, self._most = database, config.regressions, config.limits.label_sets
+        self._database, self._settings, self._max_agents = database, config.regressions, config.limits.label_sets
         self._regression_store = RegressionStore(database)
         self._statuses = {status.agent_key: status for status in self._regression_store.statuses()}
         self._active = {
             (each.agent_key, each.evaluator): each for each in self._regression_store.regressions(active=True)
         }
         self._monitors: dict[AgentKey, AgentMonitor] = {}
-        self._touched: set[AgentKey] = set()
-        self._changes = Changes()
+        self._changed: set[AgentKey] = set()
+        self._changes = MonitorChanges()
 
     def observe(self, observations: Iterable[Observation]) -> list[Observation]:
-        """Return those whose agent is watched."""
+        """Pass the observations to their agents' monitors. Return those whose agent is monitored."""
         return self._each_agent(observations, AgentMonitor.observe)
 
     def seed(self, observations: Iterable[Observation]) -> None:
@@ -62,17 +66,17 @@ class Watchlist:
                 self._monitor(agent_key).accept(name)
 
     def sweep(self, now: float) -> None:
-        """Let time pass, also for agents that have gone quiet."""
-        troubled = {agent_key for agent_key, _ in self._active}
+        """Expire regressions and monitors, also for agents that have gone silent."""
+        regressed = {agent_key for agent_key, _ in self._active}
         for agent_key, status in list(self._statuses.items()):
-            if agent_key in troubled or agent_key in self._touched:
+            if agent_key in regressed or agent_key in self._changed:
                 self._monitor(agent_key).expire(now)
             elif now - status.seen_at > SILENCE_TO_FORGET:
                 self._forget(agent_key)
 
-    def settle(self, now: float) -> Changes:
-        """Bring the regressions into line with the monitors, and return all that is to be stored."""
-        for agent_key in self._touched:
+    def take_changes(self, now: float) -> MonitorChanges:
+        """Update the regressions from the monitors, and return all that has changed since the last call."""
+        for agent_key in self._changed:
             monitor = self._monitors[agent_key]
             status = self._statuses[agent_key] = replace(self._statuses[agent_key], watches=tuple(monitor.watches()))
             self._changes.monitors.append((status, monitor.state()))
@@ -82,8 +86,8 @@ class Watchlist:
             for watch in status.watches:
                 if watch.drop:
                     heartbeat()
-                    self._follow(agent_key, watch, now)
-        changes, self._changes, self._touched = self._changes, Changes(), set()
+                    self._open_or_update(agent_key, watch, now)
+        changes, self._changes, self._changed = self._changes, MonitorChanges(), set()
         return changes
 
     def _each_agent(
@@ -102,25 +106,30 @@ class Watchlist:
             taken += own
             try:
                 action(self._monitor(agent_key), own)
-            except PROGRAMMING_ERRORS as error:  # It would fail again, and stop every other agent's detection.
+            except PROGRAMMING_ERRORS as error:  # Skip them: a retry would fail too, and block every other agent.
                 log.error("the detectors passed over %d invocations: %s", len(own), describe_error(error))
         return taken
 
     def _monitor(self, agent_key: AgentKey) -> AgentMonitor:
         if agent_key not in self._monitors:
             self._monitors[agent_key] = AgentMonitor(self._settings, self._regression_store.state(agent_key))
-        self._touched.add(agent_key)
+        self._changed.add(agent_key)
         return self._monitors[agent_key]
 
     def _make_room(self, agent_key: AgentKey, now: float) -> bool:
-        """As in the metrics, one service may fill a quarter of the list. An agent silent for a day gives way."""
-        rivals: Iterable[AgentKey] = self._statuses
-        if Counter(each.service for each in rivals)[agent_key.service] >= max(1, self._most // 4):
-            rivals = [each for each in rivals if each.service == agent_key.service]
-        elif len(self._statuses) < self._most:
+        """Say whether a new agent fits, forgetting one that has been silent for a day if need be.
+
+        As in the metrics, one service may have a quarter of the places.
+        """
+        candidates: Iterable[AgentKey] = self._statuses
+        if Counter(each.service for each in candidates)[agent_key.service] >= max(1, self._max_agents // 4):
+            candidates = [each for each in candidates if each.service == agent_key.service]
+        elif len(self._statuses) < self._max_agents:
             return True
-        busy = self._touched | {owner for owner, _ in self._active}
-        idle = min((self._statuses[each] for each in rivals if each not in busy), key=lambda s: s.seen_at, default=None)
+        busy = self._changed | {owner for owner, _ in self._active}
+        idle = min(
+            (self._statuses[each] for each in candidates if each not in busy), key=lambda s: s.seen_at, default=None
+        )
         if idle is None or now - idle.seen_at < _DAY:
             return False
         self._forget(idle.agent_key)
@@ -139,7 +148,7 @@ class Watchlist:
         self._changes.regressions.append(replace(regression, ended_at=now, ending=ending))
         self._changes.events.append(f"regression {regression.id} has ended: {ending}")
 
-    def _follow(self, agent_key: AgentKey, watch: WatchStatus, now: float) -> None:
+    def _open_or_update(self, agent_key: AgentKey, watch: WatchStatus, now: float) -> None:
         assert watch.drop is not None
         known = self._active.get((agent_key, watch.name))
         if known:
@@ -153,18 +162,19 @@ class Watchlist:
                 drop=watch.drop,
             )
             self._changes.events.append(f"regression {regression.id} found in {watch.name!r} of {agent_key.service!r}")
-        if not known or _deserves_another_look(regression, now):
+        if not known or _needs_new_explanation(regression, now):
             regression = replace(regression, explained_at=now, explained_count=watch.drop.after.count)
             try:
                 regression = replace(regression, explanation=explain(self._database, regression, self._settings))
-            except PROGRAMMING_ERRORS as error:  # The alert matters more than its explanation.
+            except PROGRAMMING_ERRORS as error:  # Raise the regression without an explanation.
                 log.error("regression %s could not be explained: %s", regression.id, describe_error(error))
         if regression != known:
             self._active[agent_key, watch.name] = regression
             self._changes.regressions.append(regression)
 
 
-def _deserves_another_look(regression: Regression, now: float) -> bool:
+def _needs_new_explanation(regression: Regression, now: float) -> bool:
+    """Say whether the invocations since the onset have doubled, or grown while the explanation has aged."""
     count, earlier = regression.drop.after.count, regression.explained_count
     if earlier >= _ENOUGH_TO_EXPLAIN:
         return False

@@ -1,4 +1,4 @@
-"""What is kept for one watch: a baseline for each evaluator version, and the one drop that its measures share."""
+"""Monitors one watch: an evaluator, or a kind of behaviour."""
 
 from __future__ import annotations
 
@@ -8,23 +8,25 @@ from collections.abc import Mapping
 import msgspec
 
 from tracegrade.regression.detector import scale
-from tracegrade.regression.detector.series import Series, Terms
-from tracegrade.regression.detector.tally import Batch
+from tracegrade.regression.detector.moments import Batch
+from tracegrade.regression.detector.series import Parameters, Series
 from tracegrade.store.regression_records import Drop, Ending, Measure, WatchStatus
 
-_MOST_VERSIONS = 4
-# An earlier version is back for good, and not just interleaved by a restart, once it has been alone this long.
+_MAX_VERSIONS = 4
+# An earlier version becomes current again once it has scored alone for this long. During a restart, two interleave.
 _ALONE_SECONDS, _ALONE_SCORES = 600, 10
 
 
-class Version(msgspec.Struct, omit_defaults=True):
+class VersionSeries(msgspec.Struct, omit_defaults=True):
+    """The series of one evaluator version. Scores of different versions are not comparable."""
+
     name: str | None = None
     series: list[Series] = []
     live: bool = False
     """False for one that has only been seeded."""
 
-    def match(self, batches: Mapping[Measure, Batch]) -> list[Series]:
-        """Return the series to feed. The mean gets its own once it parts from the pass rate."""
+    def series_for(self, batches: Mapping[Measure, Batch]) -> list[Series]:
+        """Return the series to update. The mean score gets its own once it first differs from the pass rate."""
         if not self.series:
             self.series = [Series(measure=next(iter(batches)))]
         if len(self.series) < len(batches) and batches[Measure.MEAN_SCORE] is not batches[Measure.PASS_RATE]:
@@ -32,12 +34,14 @@ class Version(msgspec.Struct, omit_defaults=True):
         return self.series
 
 
-class Track(msgspec.Struct, omit_defaults=True):
-    versions: list[Version] = []
+class WatchMonitor(msgspec.Struct, omit_defaults=True):
+    """The baselines of each version of one watch, and the one regression that its measures share."""
+
+    versions: list[VersionSeries] = []
     """The current one first."""
     at: float = 0.0
     """When the current version last scored."""
-    passed_over: int = 0
+    ignored_scores: int = msgspec.field(default=0, name="passed_over")
     """Scores of earlier versions since then."""
     detected_at: float | None = None
     measure: Measure | None = None
@@ -53,46 +57,48 @@ class Track(msgspec.Struct, omit_defaults=True):
         version: str | None,
         batches: Mapping[Measure, Batch],
         by_release: Mapping[str, Mapping[Measure, Batch]],
-        terms: Terms,
+        parameters: Parameters,
         now: float,
     ) -> None:
-        if not self._admit(version, next(iter(batches.values())).tally.count, now):
+        if not self._select_version(version, next(iter(batches.values())).moments.count, now):
             return
         ending = None
-        for series in self.versions[0].match(batches):
+        for series in self.versions[0].series_for(batches):
             parts = {release: own[series.measure] for release, own in by_release.items()}
-            ending = series.observe(batches[series.measure], parts, terms) or ending
-        fallen = [series.measure for series in self.series if series.slump]
-        if fallen:
+            ending = series.observe(batches[series.measure], parts, parameters) or ending
+        dropped = [series.measure for series in self.series if series.regression]
+        if dropped:
             self.detected_at = now if self.detected_at is None else self.detected_at
-            self.measure = self.measure if self.measure in fallen else fallen[0]
+            self.measure = self.measure if self.measure in dropped else dropped[0]
         elif ending:
             self.end(ending)
 
-    def seed(self, version: Version, now: float) -> None:
+    def seed(self, version: VersionSeries, now: float) -> None:
+        """Take baselines learned from history. A version that has not scored live yet does not become current."""
         if self.versions and self.versions[0].name == version.name:
             self.end(Ending.SUPERSEDED)
             version.live = self.versions[0].live
-        waits = bool(self.versions) and self.versions[0].live and not version.live
-        self._place(version, int(waits))
+        after_current = bool(self.versions) and self.versions[0].live and not version.live
+        self._insert(version, int(after_current))
         self.at = max(self.at, now)
 
     def accept(self) -> None:
-        """Measures that have not fallen yet would only raise the same change again, so all move to its level."""
+        """Take the current level as the baseline. Other measures relearn theirs, or they would alarm on it too."""
         if self.detected_at is None:
             return
-        self.versions[0].series = [each if each.slump else Series(measure=each.measure) for each in self.series]
+        self.versions[0].series = [each if each.regression else Series(measure=each.measure) for each in self.series]
         for series in self.series:
             series.accept()
         self.end(Ending.ACCEPTED)
 
     def end(self, ending: Ending) -> None:
+        """End the regression in every measure, if there is one."""
         if self.detected_at is not None:
             for series in self.series:
-                series.end_slump()
+                series.end_regression()
             self.detected_at, self.measure, self.ending = None, None, ending
 
-    def watch(self, name: str) -> WatchStatus:
+    def status(self, name: str) -> WatchStatus:
         return WatchStatus(
             name=name,
             version=self.versions[0].name,
@@ -108,32 +114,32 @@ class Track(msgspec.Struct, omit_defaults=True):
 
     def _drop(self) -> Drop | None:
         for series in self.series:
-            if series.measure is self.measure and series.slump and self.detected_at is not None:
+            if series.measure is self.measure and series.regression and self.detected_at is not None:
                 return Drop(
                     measure=series.measure,
-                    began_at=min(series.slump.began_at, self.detected_at),
+                    began_at=min(series.regression.began_at, self.detected_at),
                     detected_at=self.detected_at,
-                    before=scale.level(series.measure, series.slump.before),
-                    after=scale.level(series.measure, series.slump.after),
-                    release=series.slump.release,
+                    before=scale.level(series.measure, series.regression.before),
+                    after=scale.level(series.measure, series.regression.after),
+                    release=series.regression.release,
                 )
         return None
 
-    def _admit(self, name: str | None, count: int, now: float) -> bool:
-        """A version new to live traffic takes over at once."""
+    def _select_version(self, name: str | None, count: int, now: float) -> bool:
+        """Make this version current, or return False if its scores are to be ignored. A new one takes over at once."""
         if not self.versions or self.versions[0].name != name:
-            version = next((each for each in self.versions if each.name == name), Version(name))
-            self.passed_over += count
-            if version.live and (self.passed_over < _ALONE_SCORES or now - self.at < _ALONE_SECONDS):
+            version = next((each for each in self.versions if each.name == name), VersionSeries(name))
+            self.ignored_scores += count
+            if version.live and (self.ignored_scores < _ALONE_SCORES or now - self.at < _ALONE_SECONDS):
                 return False
             self.end(Ending.SUPERSEDED)
-            self._place(version, 0)
-        self.versions[0].live, self.at, self.passed_over = True, max(self.at, now), 0
+            self._insert(version, 0)
+        self.versions[0].live, self.at, self.ignored_scores = True, max(self.at, now), 0
         return True
 
-    def _place(self, version: Version, index: int) -> None:
+    def _insert(self, version: VersionSeries, index: int) -> None:
         self.versions = [each for each in self.versions if each.name != version.name]
         self.versions.insert(index, version)
-        if len(self.versions) > _MOST_VERSIONS:
+        if len(self.versions) > _MAX_VERSIONS:
             retired = [each for each in self.versions[2:] if each.live]
             self.versions.remove(retired[-1] if retired else self.versions[-1])

@@ -11,7 +11,7 @@ from itertools import zip_longest
 
 from tracegrade.assembly.observation import behaviour_of
 from tracegrade.assembly.release import fingerprint, release_of
-from tracegrade.regression.explain.cases import TOOL_ATTRIBUTE, Case, Trait, behaviour_value, harm_of
+from tracegrade.regression.explain.samples import TOOL_ATTRIBUTE, Attribute, Sample, behaviour_value, loss_of
 from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, column_text, session_of
@@ -20,14 +20,14 @@ from tracegrade.store.regression_records import BEHAVIOUR, TOOL, Measure, Regres
 from tracegrade_evals import Invocation, Trigger
 
 _PERIODS = 8
-_CASES_PER_SIDE = 1200
+_MAX_SAMPLES_PER_SIDE = 1200
 _DECODING_SECONDS = 0.35
 _RECORDS_AT_ONCE = 100
 _TURNS_PREFERRED = 5
 
 
-def read_cases(database: Database, regression: Regression, attributes: Sequence[str]) -> list[Case]:
-    """Return samples from before and after the onset. `attributes` are the ones that the config lists."""
+def load_samples(database: Database, regression: Regression, listed: Sequence[str]) -> list[Sample]:
+    """Return samples from before and after the onset. `listed` are the attributes that the config names."""
     drop, invocations = regression.drop, AgentInvocations(database, regression.agent_key)
     # The periods before the onset double in length, to reach past any error in it and still favour the recent past.
     step = max(1.0, drop.detected_at - drop.began_at)
@@ -36,9 +36,9 @@ def read_cases(database: Database, regression: Regression, attributes: Sequence[
     after = [*(drop.began_at + span * n / _PERIODS for n in range(_PERIODS)), math.inf]
     scored_by = None if regression.evaluator.startswith(BEHAVIOUR) else regression.evaluator
     sides = [_choose(invocations.newest_ids(edges, scored_by)) for edges in (before, after)]
-    # In turns, so that both sides shrink alike when the records are too large to read them all.
+    # Interleave the two sides, so that both shrink alike when there is no time to decode every record.
     ids = [each for pair in zip_longest(*sides) for each in pair if each]
-    return [case for record in _records(database, ids) if (case := _case_of(record, regression, attributes))]
+    return [sample for record in _records(database, ids) if (sample := _sample_of(record, regression, listed))]
 
 
 def _choose(candidates: list[tuple[str, int | None]]) -> list[str]:
@@ -50,7 +50,7 @@ def _choose(candidates: list[tuple[str, int | None]]) -> list[str]:
     for invocation_id, session in candidates:
         turns[session] += session is not None
         (preferred if turns[session] <= _TURNS_PREFERRED else rest).append(invocation_id)
-    return (preferred + rest)[:_CASES_PER_SIDE]
+    return (preferred + rest)[:_MAX_SAMPLES_PER_SIDE]
 
 
 def _records(database: Database, ids: Sequence[str]) -> Iterator[Record]:
@@ -61,7 +61,7 @@ def _records(database: Database, ids: Sequence[str]) -> Iterator[Record]:
             return
 
 
-def _case_of(record: Record, regression: Regression, attributes: Sequence[str]) -> Case | None:
+def _sample_of(record: Record, regression: Regression, listed: Sequence[str]) -> Sample | None:
     invocation, measure, name = record.invocation, regression.drop.measure, regression.evaluator
     if invocation.partial:
         return None
@@ -77,12 +77,12 @@ def _case_of(record: Record, regression: Regression, attributes: Sequence[str]) 
         value = result.passed if measure is Measure.PASS_RATE else result.score
     if value is None:
         return None
-    tools = [Trait(TOOL_ATTRIBUTE, tool) for tool in behaviour.tools if tool and TOOL + tool != name]
-    return Case(
+    tools = [Attribute(TOOL_ATTRIBUTE, tool) for tool in behaviour.tools if tool and TOOL + tool != name]
+    return Sample(
         id=invocation.id or "",
         at=record.received_at,
-        harm=harm_of(measure, value),
-        traits=frozenset([*tools, *_traits(invocation, attributes)]),
+        loss=loss_of(measure, value),
+        attributes=frozenset([*tools, *_attributes(invocation, listed)]),
         session=session_of(invocation),
         release=column_text(release_of(invocation)),
         failed=bool(result and result.failed),
@@ -91,14 +91,14 @@ def _case_of(record: Record, regression: Regression, attributes: Sequence[str]) 
     )
 
 
-def _traits(invocation: Invocation, attributes: Sequence[str]) -> Iterator[Trait]:
+def _attributes(invocation: Invocation, listed: Sequence[str]) -> Iterator[Attribute]:
     instructions = invocation.instructions
     values = [
         ("version", invocation.version),
         ("model", invocation.model),
         ("instructions", instructions and fingerprint(instructions)),
-        *((name, invocation.attributes.get(name)) for name in attributes),
+        *((name, invocation.attributes.get(name)) for name in listed),
     ]
     for name, value in values:
         if value not in (None, ""):
-            yield Trait(name, column_text(str(value).lower() if isinstance(value, bool) else str(value)) or "")
+            yield Attribute(name, column_text(str(value).lower() if isinstance(value, bool) else str(value)) or "")

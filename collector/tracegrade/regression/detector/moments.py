@@ -7,24 +7,27 @@ import math
 import msgspec
 
 
-class Tally(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """Stored by position, as there are many: fields may only be added, at the end."""
+class Moments(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """The count, weight, sum and sum of squares of some values.
+
+    Stored by position, as there are many: fields may only be added, at the end.
+    """
 
     count: int = 0
     weight: float = 0.0
-    """How many independent values these are worth."""
+    """The effective sample size: how many independent values would hold as much evidence."""
     total: float = 0.0
     squares: float = 0.0
 
-    def __add__(self, other: Tally) -> Tally:
-        return Tally(
+    def __add__(self, other: Moments) -> Moments:
+        return Moments(
             self.count + other.count, self.weight + other.weight, self.total + other.total, self.squares + other.squares
         )
 
-    def __sub__(self, other: Tally) -> Tally:
+    def __sub__(self, other: Moments) -> Moments:
         if other.count >= self.count:
-            return Tally()
-        return Tally(
+            return Moments()
+        return Moments(
             self.count - other.count, self.weight - other.weight, self.total - other.total, self.squares - other.squares
         )
 
@@ -41,8 +44,11 @@ class Tally(msgspec.Struct, frozen=True, array_like=True, gc=False):
         """The standard error of the mean."""
         return math.sqrt(self.variance / self.weight) if self.weight > 0 else 1.0
 
-    def clearly_above(self, other: Tally, margin: float) -> bool:
-        """By the margin and by three standard errors. The spread is pooled, as a few equal values show none."""
+    def clearly_above(self, other: Moments, margin: float) -> bool:
+        """Say whether the mean is higher by both the margin and three standard errors.
+
+        The variance is pooled, as a few equal values show none.
+        """
         if min(self.weight, other.weight) <= 0:
             return False
         error = math.sqrt((self + other).variance * (1 / self.weight + 1 / other.weight))
@@ -52,7 +58,7 @@ class Tally(msgspec.Struct, frozen=True, array_like=True, gc=False):
 class Batch:
     """Values that arrived together. Equal values are merged, so a run of passes costs as much as one."""
 
-    __slots__ = ("at", "tally", "weights")
+    __slots__ = ("at", "moments", "weights")
 
     def __init__(self, weights: dict[float, float], count: int, at: float) -> None:
         weight = total = squares = 0.0
@@ -60,4 +66,4 @@ class Batch:
             weight += share
             total += share * value
             squares += share * value * value
-        self.weights, self.at, self.tally = weights, at, Tally(count, weight, total, squares)
+        self.weights, self.at, self.moments = weights, at, Moments(count, weight, total, squares)

@@ -1,0 +1,157 @@
+"""Monitors every watch of one agent, under one false-alarm budget."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections import defaultdict
+from fnmatch import fnmatchcase
+
+import msgspec
+
+from tracegrade.config.model import Regressions
+from tracegrade.regression.detector.batching import WatchKey, runs, to_batches
+from tracegrade.regression.detector.conversations import Conversations, WeightedTurn
+from tracegrade.regression.detector.series import Parameters
+from tracegrade.regression.detector.watch_monitor import VersionSeries, WatchMonitor
+from tracegrade.store.regression_records import TOOL, Ending, WatchStatus
+from tracegrade.store.score_queue import Observation
+
+_DAY = 86_400
+# Expect at most one false alarm per agent in 60 days. The target is one in 30, but real scores are not independent.
+_FALSE_ALARMS_PER_SECOND = 1 / (60 * _DAY)
+_ONE_TIME_BUDGET = 0.05
+_SILENCE_TO_END, SILENCE_TO_FORGET = 7 * _DAY, 90 * _DAY
+_MAX_TOOLS = 32
+_MAX_RELEASES_COMPARED, _MAX_RELEASES_COUNTED = 4, 16
+_RELEASE_DECAY_INVOCATIONS, _MIN_RELEASE_COUNT = 500, 0.001
+
+
+class _State(msgspec.Struct, omit_defaults=True):
+    """What is stored of an agent's monitor. Fields may be added, with defaults; stored names must not change."""
+
+    monitors: dict[str, WatchMonitor] = msgspec.field(default_factory=dict, name="tracks")
+    conversations: Conversations = msgspec.field(default_factory=Conversations)
+    releases: dict[str, float] = {}
+    """A decaying count of each release's invocations. Those with no release are under the empty name."""
+
+
+class AgentMonitor:
+    """The detectors of one agent. `state` is what `state()` returned earlier, to carry on from there."""
+
+    def __init__(self, settings: Regressions, state: bytes | None = None) -> None:
+        self._settings = settings
+        self._state = msgspec.msgpack.decode(zlib.decompress(state), type=_State) if state else _State()
+        self._state.monitors = {
+            name: monitor for name, monitor in self._state.monitors.items() if not self._ignores(name)
+        }
+        self._monitors = self._state.monitors
+
+    def observe(self, observations: list[Observation]) -> None:
+        conversations = self._state.conversations
+        for run in runs(observations, conversations.invocations):
+            self._observe_run([conversations.weighted(each) for each in run])
+
+    def seed(self, observations: list[Observation]) -> None:
+        """Relearn the baselines of the watches in this history, which is given oldest first."""
+        conversations = Conversations()
+        learned: dict[WatchKey, VersionSeries] = {}
+        tools: list[str] = []
+        for run in runs(observations, 0):
+            weighted = [conversations.weighted(each) for each in run]
+            for key, batches in to_batches(weighted, tools, conversations.effective_size).items():
+                name, version = key
+                if key not in learned:
+                    if self._ignores(name) or (name.startswith(TOOL) and len(tools) >= 4 * _MAX_TOOLS):
+                        continue
+                    learned[key] = VersionSeries(version)
+                    tools += [name] if name.startswith(TOOL) else []
+                for series in learned[key].series_for(batches):
+                    series.learn(batches[series.measure], self._settings.min_drop)
+        # Seed the busiest tools first, as their number is capped, and the latest version last, to make it current.
+        for (name, _), each in sorted(learned.items(), key=lambda item: _seeding_order(item[0][0], item[1])):
+            if monitor := self._monitor_for(name):
+                monitor.seed(each, observations[-1].at)
+
+    def accept(self, watch_name: str) -> None:
+        if watch_name in self._monitors:
+            self._monitors[watch_name].accept()
+
+    def expire(self, now: float) -> None:
+        """End the regressions of watches that have gone silent, and in time forget those watches."""
+        for name, monitor in list(self._monitors.items()):
+            if now - monitor.at > SILENCE_TO_FORGET and all(version.live for version in monitor.versions):
+                del self._monitors[name]
+            elif now - monitor.at > _SILENCE_TO_END:
+                monitor.end(Ending.SUPERSEDED)
+
+    def watches(self) -> list[WatchStatus]:
+        return [monitor.status(name) for name, monitor in sorted(self._monitors.items())]
+
+    def state(self) -> bytes:
+        return zlib.compress(msgspec.msgpack.encode(self._state), 1)
+
+    def _observe_run(self, run: list[WeightedTurn]) -> None:
+        by_release: defaultdict[str, list[WeightedTurn]] = defaultdict(list)
+        for each in run:
+            by_release[each[0].release or ""].append(each)
+        compared = self._compared_releases(by_release, len(run))
+        every_series = [series for monitor in self._monitors.values() for series in monitor.series]
+        blamed = {series.regression.release for series in every_series if series.regression}
+        # Split the budget evenly: each series tests all traffic, and each compared release.
+        tests = max(1, len(every_series)) * (1 + len(compared))
+        parameters = Parameters(
+            self._settings.min_drop, _FALSE_ALARMS_PER_SECOND / tests, _ONE_TIME_BUDGET / tests, compared
+        )
+
+        tools = [name for name in self._monitors if name.startswith(TOOL)]
+        effective_size = self._state.conversations.effective_size
+        by_watch = to_batches(run, tools, effective_size)
+        parts = {
+            release: by_watch if len(own) == len(run) else to_batches(own, tools, effective_size)
+            for release, own in by_release.items()
+            if release in compared or release in blamed
+        }
+        now = run[-1][0].at
+        for key, batches in by_watch.items():
+            name, version = key
+            if monitor := self._monitor_for(name):
+                own_parts = {release: part[key] for release, part in parts.items() if key in part}
+                monitor.observe(version, batches, own_parts, parameters, now)
+
+    def _compared_releases(self, by_release: dict[str, list[WeightedTurn]], count: int) -> list[str]:
+        """Update the releases' counts, and return the busiest if more than one is serving."""
+        decay = math.exp(-count / _RELEASE_DECAY_INVOCATIONS)
+        recent = {name: seen * decay for name, seen in self._state.releases.items() if seen > _MIN_RELEASE_COUNT}
+        for name, own in by_release.items():
+            recent[name] = recent.get(name, 0.0) + len(own)
+        busiest = sorted(recent, key=recent.__getitem__, reverse=True)[:_MAX_RELEASES_COUNTED]
+        self._state.releases = {name: recent[name] for name in busiest}
+        return [name for name in busiest if name][:_MAX_RELEASES_COMPARED] if len(busiest) > 1 else []
+
+    def _monitor_for(self, name: str) -> WatchMonitor | None:
+        """Return the watch's monitor, creating it unless the watch is ignored or there are too many tools."""
+        if name in self._monitors:
+            return self._monitors[name]
+        if self._ignores(name) or (name.startswith(TOOL) and not self._make_room_for_tool()):
+            return None
+        return self._monitors.setdefault(name, WatchMonitor())
+
+    def _make_room_for_tool(self) -> bool:
+        """Say whether another tool fits, dropping one that is too rare for its absence to be a regression."""
+        tools = {name: monitor.series[0] for name, monitor in self._monitors.items() if name.startswith(TOOL)}
+        if len(tools) < _MAX_TOOLS:
+            return True
+        for name, series in tools.items():
+            if series.warmup == 1 and not series.regression and series.baseline.mean <= self._settings.min_drop:
+                del self._monitors[name]
+                return True
+        return False
+
+    def _ignores(self, name: str) -> bool:
+        return any(fnmatchcase(name, pattern) for pattern in self._settings.ignore)
+
+
+def _seeding_order(name: str, version: VersionSeries) -> float:
+    series = version.series[0]
+    return -series.seen.total if name.startswith(TOOL) else series.at
