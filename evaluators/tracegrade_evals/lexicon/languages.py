@@ -1,4 +1,7 @@
-"""The RE2 patterns that exist in several languages, each joined into one. The English ones say what they are for."""
+"""The patterns and word lists that exist in several languages, each joined into one.
+
+The English modules say what the RE2 patterns are for.
+"""
 
 import re
 
