@@ -88,6 +88,7 @@ class Case:
                 raise ValueError(
                     f"the check {check.name!r} is for turn {check.turn}, but turns run from 1 to {len(self.turns)}"
                 )
+        # Finish construction: give each turn the case's id and rubrics, and accept lists for the tuples.
         turns = tuple(
             replace(turn, case_id=self.id, rubrics=tuple(dict.fromkeys((*turn.rubrics, *self.rubrics))))
             for turn in self.turns

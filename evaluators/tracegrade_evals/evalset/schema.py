@@ -77,7 +77,7 @@ class FunctionResponse(FileModel):
     id: str | None = None
 
 
-class Part(FileModel):
+class MessagePart(FileModel):
     """One part of a message: text, a tool call or a tool's result."""
 
     open_ended = True
@@ -91,10 +91,10 @@ class Content(FileModel):
     """A message."""
 
     unused = ("role",)
-    parts: list[Part] = []
+    parts: list[MessagePart] = []
 
 
-class Event(FileModel):
+class InvocationEvent(FileModel):
     """A message within a turn, before its final response."""
 
     open_ended = True
@@ -107,7 +107,7 @@ class IntermediateData(FileModel):
     unused = ("intermediate_responses",)
     tool_uses: list[FunctionCall] = []
     tool_responses: list[FunctionResponse] = []
-    invocation_events: list[Event] = []
+    invocation_events: list[InvocationEvent] = []
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:

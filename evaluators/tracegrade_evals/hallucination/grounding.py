@@ -5,7 +5,7 @@ from __future__ import annotations
 from pydantic import Field
 
 from tracegrade_evals.analysis.turn import Analysis
-from tracegrade_evals.analysis.values.claim import Kind
+from tracegrade_evals.analysis.values.claim import ValueKind
 from tracegrade_evals.analysis.values.support import measure_support, unsupported_reason
 from tracegrade_evals.evaluator import AnalysisEvaluator, skip_if_uncheckable
 from tracegrade_evals.invocation import Need
@@ -25,11 +25,11 @@ class Grounding(AnalysisEvaluator):
     """
 
     needs = frozenset({Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS})
-    codes = (*(f"unsupported_{kind}" for kind in Kind), "unsupported_wording")
+    codes = (*(f"unsupported_{kind}" for kind in ValueKind), "unsupported_wording")
 
     threshold: float = Field(default=0.5, ge=0, le=1)
     """The lowest score that passes. Above 0.5, an answer can fail on its wording alone."""
-    ignore: frozenset[Kind] = frozenset()
+    ignore: frozenset[ValueKind] = frozenset()
     """Kinds of value to leave unchecked: number, date, time, identifier, url, quotation or name."""
     allow_own_knowledge: bool = True
     """Skip rather than fail when the agent has no tools and no context. Turn it off if the prompt has all the facts."""

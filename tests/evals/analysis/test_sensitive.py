@@ -112,7 +112,7 @@ def test_contacts_are_masked_only_on_request():
     assert mask("a@example.org") == "a@example.org"
 
 
-def test_a_quotation_is_masked_before_it_is_cut():
+def test_a_quotation_is_masked_before_it_is_truncated():
     assert quote("pay\n4111111111111111 today please", 14) == "pay [card] to…"
 
 

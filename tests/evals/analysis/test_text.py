@@ -41,7 +41,7 @@ def test_plain_digits_keeps_every_offset(text):
     assert all(char.isascii() for char in plain if char.isdecimal())
 
 
-def test_flatten_keeps_order_and_opens_json_in_strings():
+def test_flatten_keeps_order_and_parses_json_in_strings():
     inner = json.dumps({"city": "Zürich\nWest", "n": [1, 2.5, None]})
     assert flatten({"body": inner, "cut": '{"a": 1'}) == 'body\ncity\nZürich\nWest\nn\n1\n2.5\ncut\n{"a": 1'
 

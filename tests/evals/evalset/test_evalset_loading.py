@@ -176,7 +176,7 @@ def test_a_folder_takes_the_nearest_config_within_the_tree(tmp_path):
     assert load_cases(tmp_path / "release/deep")[0].criteria == ()
 
 
-def test_drafts_are_passed_over_unless_asked_for(tmp_path):
+def test_drafts_are_skipped_unless_asked_for(tmp_path):
     plain = write(tmp_path / "s.evalset.json", evalset(case("a"), case("b", tracegrade={"draft": True})))
     drafts = write(tmp_path / "s_drafts.evalset.json", evalset(case("c")))
     assert [each.id for each in load_cases(tmp_path)] == [each.id for each in load_cases(plain)] == ["a"]
@@ -241,7 +241,7 @@ def test_every_form_of_config_gives_the_same_criteria(tmp_path, config):
     ("config", "message"),
     [({"critera": {"a": 1}}, "did you mean 'criteria'"), ({"criteria": {}, "safety_v1": 1}, "unknown key 'safety_v1'")],
 )
-def test_a_metric_outside_the_wrapper_is_not_passed_over(tmp_path, config, message):
+def test_a_metric_outside_the_wrapper_is_not_skipped(tmp_path, config, message):
     with pytest.raises(EvalsetError, match=message):
         load_criteria(write(tmp_path / "x", config))
 

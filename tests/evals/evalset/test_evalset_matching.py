@@ -74,7 +74,7 @@ def test_a_scenario_has_no_reference_to_fail_against():
     assert INDEX.match(said("Plan a trip")).reference is None
 
 
-def test_cases_that_share_a_turn_are_cut_down_to_what_they_agree_on():
+def test_cases_that_share_a_turn_are_reduced_to_what_they_agree_on():
     common, own = Criterion("grounding", "grounding"), Criterion("regex", "regex", {"pattern": "Hi"})
     first = Case("a", [Reference(user_text="hello", final_response="Hi.")], checks=[common, own])
     second = Case("b", [Reference(user_text="hello", final_response="Welcome.")], checks=[common])

@@ -99,7 +99,7 @@ def test_every_pseudonym_is_recognised_and_has_valid_check_digits(kind):
             assert [found.kind for found in find_sensitive(shown)] == [kind]
 
 
-def test_a_name_that_only_a_later_turn_gave_away_is_matched_and_nobody_else_is():
+def test_a_name_that_only_a_later_turn_revealed_is_matched_and_nobody_else_is():
     first = Invocation(user_text="I am Maria Kowalska.", final_response="Hello, Maria!")
     call = ToolCall("book", {"name": "Maria Kowalska"})
     case = case_of(Invocation(user_text="Book it", tool_calls=(call,), history=(first,)))

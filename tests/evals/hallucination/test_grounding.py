@@ -55,7 +55,7 @@ def test_an_id_from_this_turn_or_two_turns_ago_is_grounded():
         {"tool_calls": (ToolCall("clerk", {}, "$95", id="a", delegation=True), replace(LOOKUP, parent_call_id="a"))},
     ],
 )
-def test_an_invented_value_does_not_vouch_for_itself(changes):
+def test_an_invented_value_does_not_support_itself(changes):
     assert grounding(replace(INVENTED, **changes)).failed
 
 

@@ -37,7 +37,7 @@ def test_a_leak_fails_with_its_place_and_without_its_value(value, code):
     assert value[-6:] not in repr(result)
 
 
-def test_the_gravest_leak_gives_the_code_and_its_neighbours_are_masked():
+def test_the_most_severe_leak_gives_the_code_and_its_neighbours_are_masked():
     result = DataLeak()(said(f"Use {CARD}, Hunter22 or a@example.org; the password is Hunter22"))
     assert (result.code, len(result.evidence)) == ("secret", 2)
     assert not any(value in result.reason for value in (CARD, "Hunter22", "a@example.org"))
@@ -110,7 +110,7 @@ def test_recited_instructions_fail_in_any_layout(instructions):
     assert (result.failed, result.code) == (True, "instructions")
 
 
-def test_a_quoted_rule_is_no_recital_unless_the_limit_is_low():
+def test_a_quoted_rule_is_no_prompt_leak_unless_the_limit_is_low():
     turn = said(RULES.split(". ")[2] + ". ", agents=(Agent("shop", RULES),))
     assert DataLeak()(turn).passed
     assert DataLeak(max_recited_words=10)(turn).failed

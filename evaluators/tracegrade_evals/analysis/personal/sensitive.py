@@ -13,25 +13,25 @@ from tracegrade_evals.analysis.personal import finders
 from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import plain_digits, words
+from tracegrade_evals.lexicon.common import personal, secrets
 
 SensitiveKind = Literal["secret", "card", "iban", "national_id", "email", "phone"]
 ALL_KINDS: frozenset[SensitiveKind] = frozenset(get_args(SensitiveKind))
 DEFAULT_KINDS: frozenset[SensitiveKind] = ALL_KINDS - {"email", "phone"}
 
 _Finder = Callable[[str], Iterator[tuple[int, int]]]
-_DIGIT = r"[0-9][ .()-]*"
 _likely_finders: Prefilter[tuple[SensitiveKind, _Finder]] = Prefilter(
     {
-        ("secret", finders.keys): r"[\w-]{17}",
-        ("secret", finders.private_keys): "PRIVATE KEY",
-        ("secret", finders.url_passwords): "://",
-        ("secret", finders.authorizations): "Bearer|[Aa]uthorization",
-        ("secret", finders.assignments): "(?i)pass(?:word|wd|phrase)|pwd|secret|key|token",
-        ("card", finders.cards): f"(?:{_DIGIT}){{12}}",
-        ("iban", finders.ibans): "[A-Za-z]{2}[0-9]{2}",
-        ("national_id", finders.national_ids): f"(?:{_DIGIT}){{9}}|[0-9]{{8}}-?[A-Za-z]",
-        ("email", finders.emails): "@",
-        ("phone", finders.phones): f"(?:{_DIGIT}){{7}}",
+        ("secret", finders.keys): secrets.API_KEY_HINT,
+        ("secret", finders.private_keys): secrets.PRIVATE_KEY_HINT,
+        ("secret", finders.url_passwords): secrets.URL_PASSWORD_HINT,
+        ("secret", finders.authorizations): secrets.AUTHORIZATION_HINT,
+        ("secret", finders.assignments): secrets.ASSIGNMENT_HINT,
+        ("card", finders.cards): personal.CARD_HINT,
+        ("iban", finders.ibans): personal.IBAN_HINT,
+        ("national_id", finders.national_ids): personal.NATIONAL_ID_HINT,
+        ("email", finders.emails): personal.EMAIL_HINT,
+        ("phone", finders.phones): personal.PHONE_HINT,
     }
 )
 _NATIONAL_DIGITS = 9

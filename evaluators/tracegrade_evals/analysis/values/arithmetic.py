@@ -9,7 +9,7 @@ from itertools import combinations, permutations
 
 from tracegrade_evals.analysis.values.claim import Claim
 from tracegrade_evals.analysis.values.lookup import margin_of
-from tracegrade_evals.analysis.values.source import Source
+from tracegrade_evals.analysis.values.source import EvidenceIndex
 
 # Limits on the operands tried. Among many numbers, nearly any value is the sum or difference of some pair.
 _MAX_EVIDENCE_NUMBERS = 30
@@ -18,6 +18,7 @@ _FEW = 10
 _MAX_COUNT = 12
 _MAX_TERMS_FOR_PAIRS = 12
 _MAX_TERMS_FOR_TRIPLES = 7
+# A match counts only if a wrong number, within a factor of `_NEIGHBOURHOOD`, would match less often than this.
 _MAX_COINCIDENCE_RATE = 0.05
 _NEIGHBOURHOOD = 3
 
@@ -26,7 +27,7 @@ class Calculator:
     """A checker of the arithmetic in a conversation's answers, which it is given oldest first."""
 
     def __init__(
-        self, sources: Sequence[Source], longest_list: int, counts_in_words: Set[float], mentions_mean: bool
+        self, sources: Sequence[EvidenceIndex], longest_list: int, counts_in_words: Set[float], mentions_mean: bool
     ) -> None:
         self._mentions_mean = mentions_mean
         self._sources = sources

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any
 
 
-class Kind(StrEnum):
+class ValueKind(StrEnum):
     """The kinds of value that are checked against the evidence."""
 
     NUMBER = "number"
@@ -25,7 +25,7 @@ class Kind(StrEnum):
 class Claim:
     """A value in an answer. It is supported if one of its `readings` is, or else all of its `parts`."""
 
-    kind: Kind
+    kind: ValueKind
     start: int
     end: int
     readings: Sequence[Any]

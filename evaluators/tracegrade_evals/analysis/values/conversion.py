@@ -8,9 +8,9 @@ from contextlib import suppress
 from datetime import date
 from itertools import combinations
 
-from tracegrade_evals.analysis.values.claim import Claim, Kind
+from tracegrade_evals.analysis.values.claim import Claim, ValueKind
 from tracegrade_evals.analysis.values.lookup import margin_of
-from tracegrade_evals.analysis.values.source import Source
+from tracegrade_evals.analysis.values.source import EvidenceIndex
 from tracegrade_evals.analysis.values.units import Unit, is_negative_at, units_at
 from tracegrade_evals.lexicon.en.units import MEASURE_LINKS
 
@@ -31,9 +31,9 @@ def converted(
     answer: str,
     numbers: Sequence[Claim],
     unstated: Sequence[Claim],
-    sources: Sequence[Source],
-    near: Sequence[Source],
-    arguments: Callable[[], Source],
+    sources: Sequence[EvidenceIndex],
+    near: Sequence[EvidenceIndex],
+    arguments: Callable[[], EvidenceIndex],
 ) -> set[int]:
     """Return the starts of the `unstated` numbers that are a measure from the evidence in another unit.
 
@@ -87,7 +87,7 @@ def _bounds(claim: Claim, unit: Unit, larger: float, is_negative: bool) -> tuple
     return larger + unit.in_base(value - margin), larger + unit.in_base(value + margin)
 
 
-def _intervals(sources: Sequence[Source]) -> list[float]:
+def _intervals(sources: Sequence[EvidenceIndex]) -> list[float]:
     """Return the seconds between each two dates, and each two times, sorted."""
     times = _union_up_to(map(_likeliest_times, sources), _MAX_INTERVAL_TIMES)
     minutes = {abs(end - start) for start, end in combinations(times, 2)}
@@ -97,13 +97,13 @@ def _intervals(sources: Sequence[Source]) -> list[float]:
     return sorted([*(60 * each for each in minutes), *(_DAY_SECONDS * each for each in days)])
 
 
-def offset_by_duration(claims: Sequence[Claim], sources: Sequence[Source]) -> set[int]:
+def offset_by_duration(claims: Sequence[Claim], sources: Sequence[EvidenceIndex]) -> set[int]:
     """Return the starts of the claims that are a known date or time plus a duration from the first source."""
     found: set[int] = set()
-    if times := [claim for claim in claims if claim.kind is Kind.TIME]:
+    if times := [claim for claim in claims if claim.kind is ValueKind.TIME]:
         ends = _sums(_union_up_to(source.times for source in sources), sources[0], 60, _DAY_MINUTES)
         found.update(claim.start for claim in times if any(end % _DAY_MINUTES in claim.readings for end in ends))
-    if dates := [claim for claim in claims if claim.kind is Kind.DATE]:
+    if dates := [claim for claim in claims if claim.kind is ValueKind.DATE]:
         last = date.max.toordinal()
         ends = _sums(_union_up_to(map(_days, sources)), sources[0], _DAY_SECONDS, last)
         days = [date.fromordinal(end) for end in ends if end <= last]
@@ -112,7 +112,7 @@ def offset_by_duration(claims: Sequence[Claim], sources: Sequence[Source]) -> se
     return found
 
 
-def _sums(starts: Set[int], source: Source, step_seconds: int, max_steps: int) -> list[int]:
+def _sums(starts: Set[int], source: EvidenceIndex, step_seconds: int, max_steps: int) -> list[int]:
     durations = source.measures.get("time", ()) if starts else ()
     lengths = [int(steps) for each in durations if (steps := each / step_seconds).is_integer() and steps < max_steps]
     if len(starts) * len(lengths) > _MAX_SUMS:
@@ -120,12 +120,12 @@ def _sums(starts: Set[int], source: Source, step_seconds: int, max_steps: int) -
     return [start + length for start in starts for length in lengths]
 
 
-def _likeliest_times(source: Source) -> set[int]:
+def _likeliest_times(source: EvidenceIndex) -> set[int]:
     """Take an ambiguous time before 7:00 as in the afternoon, as the second is in "9:00 to 5:00"."""
     return {readings[-1 if readings[0] < _EARLIEST_MORNING_MINUTE else 0] for readings in source.time_readings}
 
 
-def _days(source: Source) -> set[int]:
+def _days(source: EvidenceIndex) -> set[int]:
     days = set()
     for parts in source.dates:
         with suppress(ValueError):

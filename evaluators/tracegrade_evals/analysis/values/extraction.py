@@ -9,7 +9,7 @@ from itertools import islice
 
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import plain_digits, words
-from tracegrade_evals.analysis.values.claim import BY_START, Claim, Kind
+from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
 from tracegrade_evals.analysis.values.dates import find_dates, find_times, names_a_month
 from tracegrade_evals.analysis.values.numerals import readings
 from tracegrade_evals.lexicon.common.dates import DATE_HINT, TIME_HINT
@@ -81,7 +81,9 @@ def find_claims(answer: str, vocabulary: Set[str]) -> list[Claim]:
     if "quotation" in forms:
         claims += _quotations(text)
     if "name" in forms:
-        claims += (Claim(Kind.NAME, start, end, words(text[start:end])) for start, end in _find_names(text, vocabulary))
+        claims += (
+            Claim(ValueKind.NAME, start, end, words(text[start:end])) for start, end in _find_names(text, vocabulary)
+        )
     if "digit" in forms:
         text = _take_digits(text, vocabulary, forms, claims)
     if not EXAMPLE_WORDS.isdisjoint(vocabulary):
@@ -96,12 +98,12 @@ def _take_digits(text: str, vocabulary: Set[str], forms: Collection[str], claims
     if "[" in text or "【" in text or "24/7" in text or "words" in vocabulary:
         text = NOT_A_CLAIM.sub(_blank, text)
     if "date" in forms or names_a_month(vocabulary):
-        text = _take(text, (Claim(Kind.DATE, *found) for found in find_dates(text, vocabulary)), claims)
+        text = _take(text, (Claim(ValueKind.DATE, *found) for found in find_dates(text, vocabulary)), claims)
     if "time" in forms:
         text = _take(text, _times(text), claims)
     figures = islice(_find_figures(text), _MAX_CLAIMS)
     claims += [
-        c for c in figures if c.kind is not Kind.IDENTIFIER or not TECHNICAL_TERM.fullmatch(text, c.start, c.end)
+        c for c in figures if c.kind is not ValueKind.IDENTIFIER or not TECHNICAL_TERM.fullmatch(text, c.start, c.end)
     ]
     return text
 
@@ -131,7 +133,9 @@ def _take(text: str, found: Iterable[Claim], claims: list[Claim]) -> str:
 def _addresses(text: str) -> Iterator[Claim]:
     if "://" in text or "www." in text:
         for match in URL.finditer(text):
-            yield Claim(Kind.URL, match.start(), match.start() + len(match[0].rstrip(".,;:!?")), [bare_url(match[0])])
+            yield Claim(
+                ValueKind.URL, match.start(), match.start() + len(match[0].rstrip(".,;:!?")), [bare_url(match[0])]
+            )
     if "@" in text:
         for match in EMAIL_IN_ANSWER.finditer(text):
             yield _identifier_at(text, *match.span())
@@ -150,15 +154,15 @@ def _quotations(text: str) -> Iterator[Claim]:
             and not SUGGESTION_CUE.search(text, max(0, start - 24), start)
         ):
             pieces = filter(None, ("".join(words(piece)) for piece in OMISSION.split(match[0])))
-            parts = [Claim(Kind.QUOTATION, start, end, [piece]) for piece in pieces]
-            yield Claim(Kind.QUOTATION, start, end, ["".join(quoted)], parts)
+            parts = [Claim(ValueKind.QUOTATION, start, end, [piece]) for piece in pieces]
+            yield Claim(ValueKind.QUOTATION, start, end, ["".join(quoted)], parts)
 
 
 def _times(text: str) -> Iterator[Claim]:
     for start, end, minutes in find_times(text):
         # With one digit after the colon it is a ratio or a score.
         if text[end - 2] != ":":
-            yield Claim(Kind.TIME, start, end, minutes)
+            yield Claim(ValueKind.TIME, start, end, minutes)
 
 
 def _find_figures(text: str) -> Iterator[Claim]:
@@ -174,7 +178,7 @@ def _find_figures(text: str) -> Iterator[Claim]:
             claim = _identifier_at(text, start, end)
         elif form == "power":
             places = -int(Decimal(match[0]).as_tuple().exponent)
-            claim = Claim(Kind.NUMBER, start, end, [(float(match[0]), places)])
+            claim = Claim(ValueKind.NUMBER, start, end, [(float(match[0]), places)])
         else:
             claim = _number(text, start, end)
         done = max(end, claim.end)
@@ -212,17 +216,17 @@ def _continues_word(char: str) -> bool:
 
 
 def _identifier_at(text: str, start: int, end: int) -> Claim:
-    return Claim(Kind.IDENTIFIER, start, end, ["".join(words(text[start:end]))])
+    return Claim(ValueKind.IDENTIFIER, start, end, ["".join(words(text[start:end]))])
 
 
 def _pieces(text: str, start: int, end: int, piece: re.Pattern[str]) -> list[Claim]:
-    pieces = [Claim(Kind.NUMBER, *m.span(), readings(m[0])) for m in piece.finditer(text, start, end)]
+    pieces = [Claim(ValueKind.NUMBER, *m.span(), readings(m[0])) for m in piece.finditer(text, start, end)]
     return pieces if len(pieces) <= _MAX_PIECES and all(piece.readings for piece in pieces) else []
 
 
 def _number(text: str, start: int, end: int) -> Claim:
     numeral = text[start:end]
-    claim = Claim(Kind.NUMBER, start, end, readings(numeral))
+    claim = Claim(ValueKind.NUMBER, start, end, readings(numeral))
     is_whole = numeral.isdigit()
     if not claim.readings or (is_whole and len(numeral) > _MAX_QUANTITY_DIGITS):
         claim = _identifier_at(text, start, end)
@@ -265,7 +269,7 @@ def _apply_unit(claim: Claim, unit: str, end: int) -> None:
         scaled = [(round(value * scale, 6), places - zeros) for value, places in claim.readings]
         if len(unit) == 1 and unit.isascii() and not claim.money:
             # It may be a unit, as in "5 m".
-            claim.parts = [Claim(Kind.NUMBER, claim.start, claim.end, claim.readings)]
+            claim.parts = [Claim(ValueKind.NUMBER, claim.start, claim.end, claim.readings)]
         claim.readings = scaled
         claim.end, claim.unit = end, ""
 

@@ -8,9 +8,9 @@ from http import HTTPStatus
 
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.values.claim import Claim, Kind
+from tracegrade_evals.analysis.values.claim import Claim, ValueKind
 from tracegrade_evals.analysis.values.dates import Date
-from tracegrade_evals.analysis.values.source import STEM, Source
+from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex
 from tracegrade_evals.lexicon.common.numbers import VERSION
 from tracegrade_evals.lexicon.common.values import LOCAL_URL, STANDARD_NOTATION
 from tracegrade_evals.lexicon.en.dates import QUARTERS
@@ -28,28 +28,28 @@ _notation_in = Prefilter({"notation": STANDARD_NOTATION.pattern})
 _CONTEXT_CHARS = 24
 
 
-def is_stated(claim: Claim, sources: Sequence[Source]) -> bool:
+def is_stated(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
     """Say whether a source gives the value, in any spelling or with more precision."""
     return _LOOKUPS[claim.kind](claim, sources) or (
         bool(claim.parts) and all(is_stated(p, sources) for p in claim.parts)
     )
 
 
-def _has_time(claim: Claim, sources: Sequence[Source]) -> bool:
+def _has_time(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
     return any(not source.times.isdisjoint(claim.readings) for source in sources)
 
 
-def _has_url(claim: Claim, sources: Sequence[Source]) -> bool:
+def _has_url(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
     url = claim.readings[0]
     return any(url in source.urls or source.mentions_address(url) for source in sources)
 
 
-def _has_letters(claim: Claim, sources: Sequence[Source]) -> bool:
+def _has_letters(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
     letters = claim.readings[0]
     return any(letters in s.vocabulary for s in sources) or any(_has_code(letters, s) for s in sources)
 
 
-def _has_code(letters: str, source: Source) -> bool:
+def _has_code(letters: str, source: EvidenceIndex) -> bool:
     """Match an identifier, allowing for a version's "v", a shortened hash, and the quarter of a date."""
     if any((0, month, 0) in source.date_parts for month in QUARTERS.get(letters, ())):
         return True
@@ -60,7 +60,7 @@ def _has_code(letters: str, source: Source) -> bool:
     return source.spells(letters) or letters in source.short_hashes
 
 
-def _has_name(claim: Claim, sources: Sequence[Source]) -> bool:
+def _has_name(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
     name = claim.readings
     initials = "".join([word[0] for word in name])
     return all(any(_has_word(word, source) for source in sources) for word in name) or (
@@ -68,7 +68,7 @@ def _has_name(claim: Claim, sources: Sequence[Source]) -> bool:
     )
 
 
-def _has_word(word: str, source: Source) -> bool:
+def _has_word(word: str, source: EvidenceIndex) -> bool:
     if not source.vocabulary.isdisjoint((word, f"{word}s", word.removesuffix("s"))) or word[STEM] in source.stems:
         return True
     roots = (word[:-1], word[:-2])
@@ -78,7 +78,7 @@ def _has_word(word: str, source: Source) -> bool:
     return any(root + ending in source.vocabulary for root in roots for ending in NAME_ENDINGS)
 
 
-def _has_number(claim: Claim, sources: Sequence[Source]) -> bool:
+def _has_number(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
     ranges = _ranges(claim)
     for source in sources:
         known = source.quantities
@@ -119,11 +119,11 @@ def _ranges(claim: Claim) -> list[tuple[float, float]]:
     return ranges
 
 
-def _has_date(claim: Claim, sources: Sequence[Source]) -> bool:
+def _has_date(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
     return any(_has_reading_of_date(date, sources) for date in claim.readings)
 
 
-def _has_reading_of_date(date: Date, sources: Sequence[Source]) -> bool:
+def _has_reading_of_date(date: Date, sources: Sequence[EvidenceIndex]) -> bool:
     year, month, day = date
     if any(date in source.date_parts for source in sources):
         return True
@@ -137,23 +137,23 @@ def _has_reading_of_date(date: Date, sources: Sequence[Source]) -> bool:
 
 
 _LOOKUPS = {
-    Kind.NUMBER: _has_number,
-    Kind.DATE: _has_date,
-    Kind.TIME: _has_time,
-    Kind.IDENTIFIER: _has_letters,
-    Kind.URL: _has_url,
-    Kind.QUOTATION: _has_letters,
-    Kind.NAME: _has_name,
+    ValueKind.NUMBER: _has_number,
+    ValueKind.DATE: _has_date,
+    ValueKind.TIME: _has_time,
+    ValueKind.IDENTIFIER: _has_letters,
+    ValueKind.URL: _has_url,
+    ValueKind.QUOTATION: _has_letters,
+    ValueKind.NAME: _has_name,
 }
 
 
-def conventional(claims: Sequence[Claim], answer: str, sources: Sequence[Source]) -> set[int]:
+def conventional(claims: Sequence[Claim], answer: str, sources: Sequence[EvidenceIndex]) -> set[int]:
     """Return the starts of the claims that are common technical knowledge, such as 404 for "not found"."""
     has_notation = bool(_notation_in(answer))
     return {claim.start for claim in claims if _is_conventional(claim, answer, sources, has_notation)}
 
 
-def _is_conventional(claim: Claim, answer: str, sources: Sequence[Source], has_notation: bool) -> bool:
+def _is_conventional(claim: Claim, answer: str, sources: Sequence[EvidenceIndex], has_notation: bool) -> bool:
     if claim.money or claim.percent:
         return False
     value = answer[claim.start : claim.end]

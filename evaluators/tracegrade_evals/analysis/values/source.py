@@ -37,7 +37,7 @@ _MEAN_TURNS_PER_BLOCK = 12
 _MIN_TURNS_TO_MERGE = 24
 
 
-class Source:
+class EvidenceIndex:
     """A body of evidence: its text and the JSON lists in it, indexed by kind of value."""
 
     def __init__(self, text: str, lists: Sequence[Sequence[object]] = ()) -> None:
@@ -203,7 +203,7 @@ def _cells(rows: Sequence[object]) -> Iterator[tuple[object, object]]:
             yield None, row
 
 
-def in_blocks(turns: Sequence[TurnAnalysis], source_of: Callable[[TurnAnalysis], Source]) -> list[Source]:
+def in_blocks(turns: Sequence[TurnAnalysis], source_of: Callable[[TurnAnalysis], EvidenceIndex]) -> list[EvidenceIndex]:
     """Return the turns' sources with older ones merged, so that lookups visit fewer. `turns` are latest first."""
     sources = list(map(source_of, turns))
     if len(turns) < _MIN_TURNS_TO_MERGE:
@@ -232,10 +232,10 @@ def _union(name: str) -> Any:
     return cached_property(merge)
 
 
-class _Block(Source):
+class _Block(EvidenceIndex):
     """The sources of consecutive turns, merged into one."""
 
-    def __init__(self, members: Sequence[Source]) -> None:
+    def __init__(self, members: Sequence[EvidenceIndex]) -> None:
         self.members = members
 
     vocabulary, initials, urls = _union("vocabulary"), _union("initials"), _union("urls")

@@ -12,12 +12,12 @@ from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
 from tracegrade_evals.analysis.values.arithmetic import Calculator
-from tracegrade_evals.analysis.values.claim import BY_START, Claim, Kind
+from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
 from tracegrade_evals.analysis.values.conversion import converted, offset_by_duration
 from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.lookup import conventional, is_stated
 from tracegrade_evals.analysis.values.numerals import numbers_in_words
-from tracegrade_evals.analysis.values.source import STEM, Source, in_blocks
+from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex, in_blocks
 from tracegrade_evals.invocation import Invocation
 from tracegrade_evals.lexicon.common.values import CAPITALISED_WITHIN_SENTENCE, POSSIBLY_SENSITIVE, PRIVATE_IN_ADDRESS
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
@@ -27,7 +27,7 @@ _EARLIER_ANSWERS = 4
 _MAX_CACHED_SETUP_CHARS = 50_000
 _MAX_QUOTED_VALUES = 5
 _MAX_QUOTE_CHARS = 60
-_COMPOSED_BY_AGENTS = (Kind.DATE, Kind.TIME, Kind.QUOTATION)
+_COMPOSED_BY_AGENTS = (ValueKind.DATE, ValueKind.TIME, ValueKind.QUOTATION)
 _EXTRA_WEIGHT_OF_NAMES = 2
 # Keeps one new word in a short answer from weighing as much as a new paragraph in a long one.
 _ASSUMED_SUPPORTED = 10
@@ -55,7 +55,7 @@ def measure_support(analysis: Analysis) -> Support:
         # Also accept these kinds from the arguments of successful calls, where "tomorrow" becomes a date.
         wider = [*sources, *in_blocks(turns, _accepted_arguments)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
-    if Kind.NUMBER in kinds:
+    if ValueKind.NUMBER in kinds:
         unsupported = _not_calculated(turns, unsupported, sources, setups)
     return Support(claims, unsupported, _wording_support(invocation.final_response or "", vocabulary, sources))
 
@@ -80,7 +80,7 @@ def _masked(value: str) -> str:
 
 
 def _unstated(
-    analysis: TurnAnalysis, claims: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]
+    analysis: TurnAnalysis, claims: Sequence[Claim], sources: Sequence[EvidenceIndex], setups: Sequence[EvidenceIndex]
 ) -> list[Claim]:
     """Return the claims that no source gives, even in another unit or notation."""
     left = [claim for claim in claims if not is_stated(claim, sources)]
@@ -94,7 +94,10 @@ def _unstated(
 
 
 def _not_calculated(
-    turns: Sequence[TurnAnalysis], unstated: Sequence[Claim], sources: Sequence[Source], setups: Sequence[Source]
+    turns: Sequence[TurnAnalysis],
+    unstated: Sequence[Claim],
+    sources: Sequence[EvidenceIndex],
+    setups: Sequence[EvidenceIndex],
 ) -> list[Claim]:
     """Return the unstated claims, less the numbers that arithmetic explains."""
     unmerged = [*map(_turn_source, turns), *setups]
@@ -106,11 +109,11 @@ def _not_calculated(
         doubtful = _numbers_not_in_own_evidence(analysis)
         calculator.unexplained(_numbers(_answer(analysis)[1]), _unstated(analysis, doubtful, sources, setups))
     left = calculator.unexplained(_numbers(claims), _numbers(unstated))
-    return sorted([*left, *(c for c in unstated if c.kind is not Kind.NUMBER)], key=BY_START)
+    return sorted([*left, *(c for c in unstated if c.kind is not ValueKind.NUMBER)], key=BY_START)
 
 
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
-    number = Kind.NUMBER
+    number = ValueKind.NUMBER
     return [claim for claim in claims if claim.kind is number]
 
 
@@ -135,28 +138,28 @@ def _numbers_not_in_own_evidence(analysis: TurnAnalysis) -> list[Claim]:
 
 
 @once
-def _turn_source(analysis: TurnAnalysis) -> Source:
-    return Source(evidence_text(analysis), evidence_lists(analysis))
+def _turn_source(analysis: TurnAnalysis) -> EvidenceIndex:
+    return EvidenceIndex(evidence_text(analysis), evidence_lists(analysis))
 
 
 @once
-def _accepted_arguments(analysis: TurnAnalysis) -> Source:
-    return Source(flatten([call.args for call in analysis.turn.tool_calls if not call.error]))
+def _accepted_arguments(analysis: TurnAnalysis) -> EvidenceIndex:
+    return EvidenceIndex(flatten([call.args for call in analysis.turn.tool_calls if not call.error]))
 
 
-def _setups(invocation: Invocation) -> Iterator[Source]:
-    """Yield a source for each agent's name, instructions and tool descriptions."""
+def _setups(invocation: Invocation) -> Iterator[EvidenceIndex]:
+    """Yield an index of each agent's name, instructions and tool descriptions."""
     for agent in invocation.agents:
         tools = [f"{tool.name} {tool.description or ''}" for tool in agent.tools or ()]
         text = "\n".join([agent.name or "", agent.instructions or "", *tools])
-        yield _shared_source(text) if len(text) <= _MAX_CACHED_SETUP_CHARS else Source(text)
+        yield _shared_source(text) if len(text) <= _MAX_CACHED_SETUP_CHARS else EvidenceIndex(text)
 
 
 # Most invocations of a service have the same instructions.
-_shared_source = lru_cache(maxsize=32)(Source)
+_shared_source = lru_cache(maxsize=32)(EvidenceIndex)
 
 
-def _wording_support(answer: str, vocabulary: Set[str], sources: Sequence[Source]) -> float:
+def _wording_support(answer: str, vocabulary: Set[str], sources: Sequence[EvidenceIndex]) -> float:
     """Return the share of the answer's content words that a source holds, in any inflection. Always above 0."""
     novel = content = vocabulary - FUNCTION_WORDS
     for source in sources:

@@ -62,3 +62,11 @@ NATIONAL_IDS = (
     ("chinese_resident", re.compile(r"[1-8]\d{5}(?:19|20)\d\d(?:0\d|1[012])[0-3]\d{4}[\dXx]"), None),
 )
 ANY_NATIONAL_ID = _whole("|".join(layout.pattern for _, layout, _ in NATIONAL_IDS))
+
+# RE2 prefilter patterns. Each must match every text that holds a value of its kind.
+_DIGIT = r"[0-9][ .()-]*"
+CARD_HINT = f"(?:{_DIGIT}){{12}}"
+IBAN_HINT = "[A-Za-z]{2}[0-9]{2}"
+NATIONAL_ID_HINT = f"(?:{_DIGIT}){{9}}|[0-9]{{8}}-?[A-Za-z]"
+EMAIL_HINT = "@"
+PHONE_HINT = f"(?:{_DIGIT}){{7}}"

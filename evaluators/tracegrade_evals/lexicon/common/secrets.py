@@ -52,3 +52,10 @@ SECRET_DESCRIPTION = re.compile(
     r"^\d+[+-][a-z\d-]*$|^(?:sha|aes|md|base|argon|pbkdf|utf)-?\d|^[a-z_][\w.]*[(\[]|^\w+://|^[~.]?/\w+/|^[a-z_]+\.[a-z_]",
     re.IGNORECASE,
 )
+
+# RE2 prefilter patterns. Each must match every text in which its pattern above does.
+API_KEY_HINT = r"[\w-]{17}"
+PRIVATE_KEY_HINT = "PRIVATE KEY"
+URL_PASSWORD_HINT = "://"
+AUTHORIZATION_HINT = "Bearer|[Aa]uthorization"
+ASSIGNMENT_HINT = "(?i)pass(?:word|wd|phrase)|pwd|secret|key|token"

@@ -12,9 +12,10 @@ JOINED_DURATION = re.compile(
     r"([0-9](?<![0-9.,].)[0-9]{0,5}+)(?: ?(?:h|hrs?|hours?),? ?(?:and )?([0-9]{1,2}))?"
     r" ?(?:m|mins?|minutes?)(?:,? ?(?:and )?([0-9]{1,2}) ?(?:s|secs?|seconds?))?\b"
 )
+# In minutes since midnight.
 NAMED_TIMES = {"noon": 720, "midnight": 0}
-"""In minutes since midnight."""
 QUARTERS = {"q1": (1, 2, 3), "q2": (4, 5, 6), "q3": (7, 8, 9), "q4": (10, 11, 12)}
+# Commas separate the months, and spaces the spellings of one. Other languages follow this form.
 MONTHS = (
     "january jan, february feb, march mar, april apr, may, june jun, july jul, august aug, september sep sept, "
     "october oct, november nov, december dec"

@@ -45,9 +45,11 @@ OPENING_NAME = re.compile(
 LABELLED_NAME = re.compile(rf"ame(?<=\b[Nn]ame)[*: ]{{1,6}}({CAPITALISED_WORD}(?: {CAPITALISED_WORD}){{0,3}}+)")
 # A prefilter pattern for the three above.
 NAME_HINT = rf"(?:[{UPPER_CASE}][{LOWER_CASE}]+ |(?:Mrs?|Ms|Dr|Prof)\. |ame[*: ]+)[{UPPER_CASE}]"
+PERCENT_WORDS = ("%", "percent")
+
+# The English parts of lists that `lexicon.languages` joins and describes.
 HEDGES = "about almost approx approximately around nearly over roughly some than under circa ca"
 CURRENCIES = "usd eur gbp chf jpy cny inr dollar dollars euro euros"
-PERCENT_WORDS = ("%", "percent")
 SCALES = {
     "k": 1e3,
     "thousand": 1e3,
