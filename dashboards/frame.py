@@ -9,13 +9,13 @@ from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as model
 
 from dashboards.links import link
-from dashboards.panels import DATASOURCE, OF_SUBJECT
-from dashboards.promql import SUBJECT, chosen, stored, total
+from dashboards.panels import AGENT_LEGEND, DATASOURCE
+from dashboards.promql import AGENT_LABELS, chosen, stored, total
 
 _TAG = "tracegrade"
 _WEB_URL = "http://127.0.0.1:9464"
 _WINDOWS = ("5m", "15m", "1h", "6h", "1d", "7d")
-_FIRST_WINDOW = "1h"
+_DEFAULT_WINDOW = "1h"
 
 
 def frame(name: str, title: str, description: str) -> dashboard.Dashboard:
@@ -61,12 +61,12 @@ def as_json(builder: dashboard.Dashboard) -> str:
     board = builder.build()
     for number, panel in enumerate(board.panels or (), 1):
         panel.id_val = number
-    plain = json.loads(json.dumps(board, cls=JSONEncoder), object_hook=_in_plain_sight)
+    plain = json.loads(json.dumps(board, cls=JSONEncoder), object_hook=_without_controls_menu)
     return json.dumps(plain, indent=2, sort_keys=True) + "\n"
 
 
-def _in_plain_sight(settings: dict[str, object]) -> dict[str, object]:
-    """The SDK tucks every link and annotation switch into a menu, and has no option not to."""
+def _without_controls_menu(settings: dict[str, object]) -> dict[str, object]:
+    """Keep links and annotation switches visible. The SDK puts them in a menu, and has no option not to."""
     return {key: value for key, value in settings.items() if (key, value) != ("placement", "inControlsMenu")}
 
 
@@ -76,8 +76,8 @@ def _window() -> dashboard.CustomVariable:
         .label("Window")
         .description("Each point of a rate covers this long. Choose 5m for heavy traffic, and 1d for dozens a day.")
         .values(",".join(_WINDOWS))
-        .options([model.VariableOption(each == _FIRST_WINDOW, each, each) for each in _WINDOWS])
-        .current(model.VariableOption(True, _FIRST_WINDOW, _FIRST_WINDOW))
+        .options([model.VariableOption(each == _DEFAULT_WINDOW, each, each) for each in _WINDOWS])
+        .current(model.VariableOption(True, _DEFAULT_WINDOW, _DEFAULT_WINDOW))
     )
 
 
@@ -92,16 +92,16 @@ def _web_url() -> dashboard.TextBoxVariable:
 
 
 def _regressions() -> dashboard.AnnotationQuery:
-    active = stored(chosen("regression_info"), f"{SUBJECT}, evaluator, suspect")
+    active = stored(chosen("regression_info"), f"{AGENT_LABELS}, evaluator, suspect")
     return _annotation("Regressions", "red", active, "{{evaluator}} regressed; suspect: {{suspect}}")
 
 
 def _releases() -> dashboard.AnnotationQuery:
-    series, by = chosen("release_invocations_total", 'version!="__overflow__"'), f"{SUBJECT}, version"
+    series, by = chosen("release_invocations_total", 'version!="__overflow__"'), f"{AGENT_LABELS}, version"
     new = f"{total(series, by)} unless {total(f'last_over_time({series}[1d] offset 5m)', by)}"
     return _annotation("Releases", "blue", new, "Version {{version}} appeared")
 
 
 def _annotation(name: str, colour: str, query: str, title: str) -> dashboard.AnnotationQuery:
     annotation = dashboard.AnnotationQuery().name(name).datasource(DATASOURCE).enable(True).icon_color(colour)
-    return annotation.expr(query).step("1m").title_format(title).text_format(OF_SUBJECT)
+    return annotation.expr(query).step("1m").title_format(title).text_format(AGENT_LEGEND)

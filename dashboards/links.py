@@ -14,7 +14,7 @@ def link(title: str, path: str) -> DashboardLink:
 
 
 def invocations(source: str, *further: str, outcome: str | None = None) -> DashboardLink:
-    """Filter by the subject of a series or a row, and by its further labels."""
+    """Filter by the agent of a series or a row, and by its further labels."""
     names = ("service", "environment", "agent", *further)
     query = "&".join(f"{name}=${{{source}.{name}:percentencode}}" for name in names)
     if outcome:

@@ -14,17 +14,19 @@ from grafana_foundation_sdk.models.heatmap import HeatmapColorMode
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
-OF_SUBJECT = "{{service}} / {{environment}} / {{agent}}"
+AGENT_LEGEND = "{{service}} / {{environment}} / {{agent}}"
 PERCENT = "percentunit"
 
 _Panel = TypeVar("_Panel", timeseries.Panel, stat.Panel, table.Panel, heatmap.Panel)
 _Setting = model.DynamicConfigValue
-# Long windows are dear, and are evaluated once for each point.
-_MOST_POINTS = 300
+# Limits the cost of a graph, whose long windows are evaluated once for each point.
+_MAX_POINTS = 300
 
 
 @dataclass(frozen=True)
 class Line:
+    """One query of a graph."""
+
     query: str
     legend: str
     dashed: bool = False
@@ -33,6 +35,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Column:
+    """One query of a table."""
+
     title: str
     query: str
     unit: str = "short"
@@ -42,7 +46,7 @@ def graph(title: str, description: str, unit: str, *lines: Line, width: int = 12
     panel = (
         _described(timeseries.Panel(), title, description, width, 8)
         .unit(unit)
-        .max_data_points(_MOST_POINTS)
+        .max_data_points(_MAX_POINTS)
         .line_width(2)
         .axis_soft_min(0)
         .legend(common.VizLegendOptions().show_legend(True).placement(options.LegendPlacement.BOTTOM))

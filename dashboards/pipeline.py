@@ -6,8 +6,8 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard, Row
 
 from dashboards import links
 from dashboards.frame import frame
-from dashboards.panels import OF_SUBJECT, PERCENT, Column, Line, figure, graph, listing
-from dashboards.promql import SUBJECT, chosen, count, growth, per_minute, quantile, ratio, stored
+from dashboards.panels import AGENT_LEGEND, PERCENT, Column, Line, figure, graph, listing
+from dashboards.promql import AGENT_LABELS, chosen, count, growth, per_minute, quantile, ratio, stored
 
 _NONE_IS_GOOD = [(None, "green"), (1, "red")]
 _OWN = "and on (job, instance) tracegrade_build_info"
@@ -148,7 +148,7 @@ def _grading(board: Dashboard) -> None:
             "Invocations per hour",
             "Averaged over the window.",
             "short",
-            Line(f"3600 * sum by ({SUBJECT}) (rate({invocations}[$window]))", OF_SUBJECT),
+            Line(f"3600 * sum by ({AGENT_LABELS}) (rate({invocations}[$window]))", AGENT_LEGEND),
             width=8,
         ).data_links([links.invocations(links.OF_SERIES)]),
         graph(
@@ -163,8 +163,10 @@ def _grading(board: Dashboard) -> None:
             "The share with neither the user's text nor the answer, over the window. Most evaluators skip these.",
             PERCENT,
             Line(
-                ratio(growth(chosen("invocations_without_content_total"), SUBJECT), growth(invocations, SUBJECT)),
-                OF_SUBJECT,
+                ratio(
+                    growth(chosen("invocations_without_content_total"), AGENT_LABELS), growth(invocations, AGENT_LABELS)
+                ),
+                AGENT_LEGEND,
             ),
             width=8,
         ),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-SUBJECT = "service, environment, agent"
+AGENT_LABELS = "service, environment, agent"
 WINDOW = "$window"
 RANGE = "$__range"
 SCORED = 'outcome=~"pass|fail"'

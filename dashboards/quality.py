@@ -6,12 +6,12 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard, Row
 
 from dashboards import links
 from dashboards.frame import frame, label_variable
-from dashboards.panels import OF_SUBJECT, PERCENT, Column, Line, distribution, figure, graph, listing
+from dashboards.panels import AGENT_LEGEND, PERCENT, Column, Line, distribution, figure, graph, listing
 from dashboards.promql import (
+    AGENT_LABELS,
     CHOSEN_EVALUATORS,
     RANGE,
     SCORED,
-    SUBJECT,
     chosen,
     count,
     growth,
@@ -22,8 +22,8 @@ from dashboards.promql import (
     stored,
 )
 
-_WATCH = f"{SUBJECT}, evaluator"
-_OF_WATCH = f"{{{{evaluator}}}}: {OF_SUBJECT}"
+_WATCH = f"{AGENT_LABELS}, evaluator"
+_WATCH_LEGEND = f"{{{{evaluator}}}}: {AGENT_LEGEND}"
 _SCORES = chosen("evaluations_total", CHOSEN_EVALUATORS, SCORED)
 _FAILURES = chosen("evaluations_total", CHOSEN_EVALUATORS, 'outcome="fail"')
 
@@ -100,8 +100,8 @@ def _pass_rates(board: Dashboard) -> None:
             "The pass rate over the window, and dashed, the level learnt as normal. A gap means no scores. "
             "Click a line for its failures.",
             PERCENT,
-            Line(pass_rate("evaluations_total", _WATCH), OF_SUBJECT),
-            Line(baseline, f"baseline: {OF_SUBJECT}", dashed=True),
+            Line(pass_rate("evaluations_total", _WATCH), AGENT_LEGEND),
+            Line(baseline, f"baseline: {AGENT_LEGEND}", dashed=True),
             width=24,
         )
         .axis_soft_min(0.8)
@@ -132,7 +132,7 @@ def _pass_rates(board: Dashboard) -> None:
 
 
 def _releases(board: Dashboard) -> None:
-    release, watch = f"{SUBJECT}, version", f"{_WATCH}, version"
+    release, watch = f"{AGENT_LABELS}, version", f"{_WATCH}, version"
     scores = count(chosen("release_evaluations_total", CHOSEN_EVALUATORS), watch)
     passes = count(chosen("release_evaluations_total", CHOSEN_EVALUATORS, 'outcome="pass"'), watch)
     invocations = chosen("release_invocations_total")
@@ -143,7 +143,7 @@ def _releases(board: Dashboard) -> None:
             "Over the window, for the chosen evaluators together. An agent that sets no service.version is known by "
             "its model and a fingerprint of its instructions.",
             PERCENT,
-            Line(pass_rate("release_evaluations_total", release), f"{{{{version}}}}: {OF_SUBJECT}"),
+            Line(pass_rate("release_evaluations_total", release), f"{{{{version}}}}: {AGENT_LEGEND}"),
         )
         .axis_soft_min(0.8)
         .max(1)
@@ -154,8 +154,9 @@ def _releases(board: Dashboard) -> None:
             "Each version's part of its agent's invocations over the window.",
             PERCENT,
             Line(
-                f"{growth(invocations, release)} / on ({SUBJECT}) group_left () ({growth(invocations, SUBJECT)} > 0)",
-                f"{{{{version}}}}: {OF_SUBJECT}",
+                f"{growth(invocations, release)} / on ({AGENT_LABELS}) "
+                f"group_left () ({growth(invocations, AGENT_LABELS)} > 0)",
+                f"{{{{version}}}}: {AGENT_LEGEND}",
             ),
         ).max(1)
     )
@@ -211,7 +212,7 @@ def _scores(board: Dashboard) -> None:
             "Mean score",
             "Over the window. It shows a graded score sinking before it fails.",
             "none",
-            Line(mean("score", _WATCH, CHOSEN_EVALUATORS), _OF_WATCH),
+            Line(mean("score", _WATCH, CHOSEN_EVALUATORS), _WATCH_LEGEND),
             width=8,
         ).max(1)
     )

@@ -6,8 +6,8 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard, Row
 
 from dashboards import links
 from dashboards.frame import frame
-from dashboards.panels import OF_SUBJECT, PERCENT, Column, Line, distribution, figure, graph, listing
-from dashboards.promql import RANGE, SUBJECT, chosen, count, growth, mean, quantile, ratio, stored
+from dashboards.panels import AGENT_LEGEND, PERCENT, Column, Line, distribution, figure, graph, listing
+from dashboards.promql import AGENT_LABELS, RANGE, chosen, count, growth, mean, quantile, ratio, stored
 
 _CALLS = chosen("tool_calls_total")
 _ERRORS = chosen("tool_calls_total", 'outcome="error"')
@@ -23,7 +23,7 @@ def dashboard() -> Dashboard:
 
 
 def _summary(board: Dashboard) -> None:
-    changed = stored(chosen("regression", 'evaluator=~"behaviour:.*"'), f"{SUBJECT}, evaluator")
+    changed = stored(chosen("regression", 'evaluator=~"behaviour:.*"'), f"{AGENT_LABELS}, evaluator")
 
     def average(histogram: str) -> str:
         return ratio(growth(chosen(f"{histogram}_sum"), over=RANGE), growth(chosen(f"{histogram}_count"), over=RANGE))
@@ -50,15 +50,18 @@ def _summary(board: Dashboard) -> None:
 
 
 def _tools(board: Dashboard) -> None:
-    tool = f"{SUBJECT}, tool"
-    legend = f"{{{{tool}}}}: {OF_SUBJECT}"
+    tool = f"{AGENT_LABELS}, tool"
+    legend = f"{{{{tool}}}}: {AGENT_LEGEND}"
     board.with_row(Row("Tools"))
     board.with_panel(
         graph(
             "Calls per invocation",
             "Over the window. A line that falls is a tool being skipped; one that climbs may be a loop.",
             "short",
-            Line(f"{growth(_CALLS, tool)} / on ({SUBJECT}) group_left () ({growth(_WHOLE, SUBJECT)} > 0)", legend),
+            Line(
+                f"{growth(_CALLS, tool)} / on ({AGENT_LABELS}) group_left () ({growth(_WHOLE, AGENT_LABELS)} > 0)",
+                legend,
+            ),
         ).data_links([links.invocations(links.OF_SERIES)])
     )
     board.with_panel(
@@ -91,12 +94,12 @@ def _trajectories(board: Dashboard) -> None:
     ):
         buckets = chosen(f"{histogram}_bucket")
         lines = [
-            Line(mean(histogram, SUBJECT), f"mean: {OF_SUBJECT}"),
-            Line(quantile(0.95, buckets, SUBJECT), f"95th percentile: {OF_SUBJECT}", exemplars=True),
+            Line(mean(histogram, AGENT_LABELS), f"mean: {AGENT_LEGEND}"),
+            Line(quantile(0.95, buckets, AGENT_LABELS), f"95th percentile: {AGENT_LEGEND}", exemplars=True),
         ]
         if measure:
-            baseline = stored(chosen("baseline", f'measure="{measure}"'), SUBJECT)
-            lines.append(Line(baseline, f"baseline: {OF_SUBJECT}", dashed=True))
+            baseline = stored(chosen("baseline", f'measure="{measure}"'), AGENT_LABELS)
+            lines.append(Line(baseline, f"baseline: {AGENT_LEGEND}", dashed=True))
         description = "Over the window. Each marker is an invocation, and links to it."
         board.with_panel(graph(f"{title} per invocation", description, unit, *lines))
         board.with_panel(

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Histogram
 
 from tests.support.pipeline import Pipeline
 from tests.support.turns import quote
-from tracegrade.metrics.behaviour import MAX_TOOLS_PER_AGENT
+from tracegrade.metrics.agents import MAX_TOOLS_PER_AGENT
 from tracegrade.metrics.distribution import SCORE_BOUNDS
 from tracegrade.metrics.labels import AgentLabels
 from tracegrade.metrics.registry import Metrics

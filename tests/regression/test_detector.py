@@ -16,9 +16,9 @@ def verdicts(detector, rng, rate, count):
 def test_a_drop_is_found_soon_and_lasts_until_recovery():
     rng, detector = random.Random(1), Detector()
     assert not any(verdicts(detector, rng, 0.9, 3000))
-    fallen = verdicts(detector, rng, 0.6, 5000)
-    assert fallen.index(True) < 150
-    assert all(fallen[150:])
+    after_drop = verdicts(detector, rng, 0.6, 5000)
+    assert after_drop.index(True) < 150
+    assert all(after_drop[150:])
     assert not verdicts(detector, rng, 0.9, 1000)[-1]
 
 

@@ -16,7 +16,7 @@ from tracegrade.regression.wording import amount, headline, with_interval
 from tracegrade.store.regression_records import BEHAVIOUR, Ending
 from tracegrade.text import UNKNOWN
 
-_MOST_SHOWN = 3
+_MAX_SHOWN = 3
 
 
 def overview(reports: Sequence[RegressionReport], baselines: Sequence[BaselineReport]) -> RenderableType:
@@ -34,21 +34,21 @@ def overview(reports: Sequence[RegressionReport], baselines: Sequence[BaselineRe
 def card(report: RegressionReport) -> RenderableType:
     measure = report.measure
     table = Table.grid(Column(style="dim", no_wrap=True), Column(overflow="fold"), padding=(0, 2))
-    table.add_row("Agent", plain(_whose(report) + (f", release {report.release}" if report.release else ""), 400))
+    table.add_row("Agent", plain(_agent_name(report) + (f", release {report.release}" if report.release else ""), 400))
     table.add_row("Began", f"{_time(report.began_at)}, found {_time(report.detected_at)}")
     if report.ended_at:
         table.add_row("Ended", f"{_time(report.ended_at)}, {report.ending}")
     table.add_row("Before", with_interval(measure, report.before))
     table.add_row("After", with_interval(measure, report.after))
     table.add_row("Cause", plain(report.summary or "Not known.", 600, style="bold"))
-    for index, suspect in enumerate(report.suspects[:_MOST_SHOWN]):
+    for index, suspect in enumerate(report.suspects[:_MAX_SHOWN]):
         line = f"{suspect.attribute}={suspect.value}, {suspect.share_before:.0%} of traffic before"
         line += f" and {suspect.share_after:.0%} after"
         if suspect.level_with and suspect.level_without:
             line += f"; {amount(measure, suspect.level_with.value)} with it"
             line += f" and {amount(measure, suspect.level_without.value)} without"
         table.add_row("" if index else "Suspects", plain(line, 400))
-    for index, reason in enumerate(report.reasons[:_MOST_SHOWN]):
+    for index, reason in enumerate(report.reasons[:_MAX_SHOWN]):
         table.add_row(
             "" if index else "Reasons", plain(f"{reason.share:.0%} like: {reason.example or reason.code}", 200)
         )
@@ -71,14 +71,14 @@ def _warming_up(baselines: Sequence[BaselineReport]) -> Iterator[Text]:
     by_agent = defaultdict(list)
     for each in baselines:
         if each.warmup < 1 and not each.evaluator.startswith(BEHAVIOUR):
-            by_agent[_whose(each)].append((int(each.warmup * 100), each.evaluator))
+            by_agent[_agent_name(each)].append((int(each.warmup * 100), each.evaluator))
     for agent, progress in sorted(by_agent.items()):
-        least, most = min(progress)[0], max(progress)[0]
-        done = f"{least}%" if least == most else f"{least}% to {most}%"
+        lowest, highest = min(progress)[0], max(progress)[0]
+        done = f"{lowest}%" if lowest == highest else f"{lowest}% to {highest}%"
         yield plain(f"Still learning {agent} ({done}): {', '.join(name for _, name in progress)}", 600, style="yellow")
 
 
-def _whose(report: RegressionReport | BaselineReport) -> str:
+def _agent_name(report: RegressionReport | BaselineReport) -> str:
     return " / ".join(filter(None, (report.service or UNKNOWN, report.environment, report.agent)))
 
 

@@ -1,4 +1,4 @@
-"""Values counted into buckets. Workers fill these, so the parent adds once for a batch and not once for a value."""
+"""Histogram buckets, as workers fill them. The parent then adds once for each batch, and not for each value."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ BucketExemplar = tuple[float, str | None, bool]
 
 
 class Distribution:
+    """Values counted into buckets, with an exemplar for each bucket."""
+
     __slots__ = ("bounds", "counts", "exemplars", "total")
 
     def __init__(self, bounds: Sequence[float]) -> None:

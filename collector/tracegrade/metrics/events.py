@@ -25,13 +25,13 @@ _TIMEOUT_SECONDS = 5
 
 
 class Emitter:
-    """Sends in the background, and drops events rather than delay grading."""
+    """Sends evaluation events in the background, and drops them rather than delay grading."""
 
     def __init__(self, settings: Emit) -> None:
         self._settings = settings
-        # It quotes a malformed header, key and all.
+        # Silence this logger, which would print a malformed header with its API key.
         logging.getLogger("opentelemetry.util.re").disabled = True
-        # Set to quieten other software, it would silently undo the config.
+        # Hide OTEL_SDK_DISABLED from the provider: it is meant for other software, and would override our config.
         disabled = os.environ.pop("OTEL_SDK_DISABLED", None)
         resource = Resource({"service.name": "tracegrade", "service.version": version("tracegrade")})
         self._provider = LoggerProvider(resource, shutdown_on_exit=False)
@@ -91,7 +91,5 @@ def announcing(config: Config) -> Iterator[Announce | None]:
     if config.emit is None:
         yield None
         return
-    from tracegrade.metrics.events import Emitter
-
     with closing(Emitter(config.emit)) as emitter:
         yield emitter.emit

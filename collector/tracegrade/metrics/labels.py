@@ -21,7 +21,10 @@ def label_value(text: str | None) -> str:
 
 
 class AgentLabels:
-    """Labels for a service, environment and agent. One service with endless agent names cannot use up the rest."""
+    """Gives the labels of a service, environment and agent, up to a limit on label sets.
+
+    One service may have a quarter of them, so that endless agent names cannot use up the rest.
+    """
 
     def __init__(self, limit: int) -> None:
         self._services, self._agents = Cap(limit), Cap(limit)

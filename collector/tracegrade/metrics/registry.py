@@ -1,4 +1,4 @@
-"""The service's registry, with the metrics of its own health."""
+"""The service's registry, with the metrics of its own health and of its judge."""
 
 from __future__ import annotations
 
@@ -11,20 +11,45 @@ from prometheus_client import CollectorRegistry, Histogram
 
 from tracegrade.ingest.otlp.chunks import Export, Rejection, Signal
 from tracegrade.ingest.otlp.errors import RefusalError
-from tracegrade.metrics.behaviour import BehaviourMetrics
+from tracegrade.metrics.agents import BehaviourMetrics, QualityMetrics
 from tracegrade.metrics.instruments import Instruments
-from tracegrade.metrics.judge import JudgeMetrics
 from tracegrade.metrics.labels import AgentLabels
-from tracegrade.metrics.quality import QualityMetrics
 from tracegrade.metrics.regressions import RegressionGauges
 from tracegrade.metrics.releases import ReleaseCounters
 from tracegrade.metrics.tally import Tally
 from tracegrade.store.part_queue import Backlog
 
 _ACKNOWLEDGEMENT_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+_JUDGE_SECOND_BOUNDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80)
+
+
+class JudgeMetrics:
+    """Counts the judge's requests, tokens and latency."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        make = Instruments(registry)
+        self._requests = make.counter("judge_requests", "Requests to the judge, retries included", "outcome")
+        self._tokens = make.counter("judge_tokens", "Tokens that the judge used", "evaluator", "type")
+        self._budget = make.gauge("judge_budget_tokens", "The day's token budget, and its use", "type")
+        self._seconds = Histogram(
+            "tracegrade_judge_request_seconds", "The judge's latency", buckets=_JUDGE_SECOND_BOUNDS, registry=registry
+        )
+
+    def record(self, tally: Tally) -> None:
+        for evaluator, request in tally.judge_requests:
+            self._requests.labels(request.outcome).inc()
+            self._seconds.observe(request.seconds)
+            self._tokens.labels(evaluator, "input").inc(request.input_tokens)
+            self._tokens.labels(evaluator, "output").inc(request.output_tokens)
+
+    def record_budget(self, spent: int, daily: int) -> None:
+        self._budget.labels("spent").set(spent)
+        self._budget.labels("daily").set(daily)
 
 
 class Metrics:
+    """Every metric of the service. It lives in the parent process, to which workers send their tallies."""
+
     def __init__(self, max_label_sets: int) -> None:
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
@@ -65,7 +90,7 @@ class Metrics:
         self.store_up = make.gauge("store_up", "Whether the store answers")
         self.worker_restarts = make.counter("worker_restarts", "Worker processes that died or hung")
 
-        # A counter first seen at 1 shows no increase, so every series that can be known starts at 0.
+        # Start every known series at 0, as a counter that is first scraped at 1 shows no increase.
         for signal in Signal:
             for rejection in Rejection:
                 self._rejected.labels(signal, rejection)

@@ -21,6 +21,8 @@ _GAUGES = {
 
 
 class RegressionGauges(Collector):
+    """Exports the regressions and baselines that were last read from the store."""
+
     def __init__(self) -> None:
         self._values: dict[str, dict[tuple[str, ...], float]] = {}
 

@@ -18,7 +18,7 @@ from tracegrade.text import OVERFLOW
 from tracegrade_evals import Outcome
 
 MAX_RELEASES = 6
-# A place changes hands no faster than this, so a version for every request cannot flood Prometheus with series.
+# A new release replaces only one that has been idle this long, so a version per request cannot flood Prometheus.
 DISPLACED_AFTER_SECONDS = 1800
 REMOVED_AFTER_SECONDS = 7 * 86_400
 
@@ -31,6 +31,8 @@ class _Release:
 
 
 class ReleaseCounters(Collector):
+    """Counts invocations and outcomes by release. Releases beyond an agent's limit share the overflow label."""
+
     def __init__(self, labels_of: AgentLabels, clock: Callable[[], float] = time.monotonic) -> None:
         self._labels_of, self._clock = labels_of, clock
         self._releases: dict[tuple[str, ...], dict[str, _Release]] = {}
@@ -40,7 +42,7 @@ class ReleaseCounters(Collector):
         with self._lock:
             for agent_key, statistics in tally.statistics.items():
                 labels = self._labels_of(agent_key)
-                # The busiest first, as it has the best claim to a free place.
+                # Add the busiest first, so that it gets a series if few are left.
                 for version, count in Counter(statistics.releases).most_common():
                     self._release(labels, version).invocations += count
             for (agent_key, version, evaluator, outcome, _), count in tally.outcomes.items():

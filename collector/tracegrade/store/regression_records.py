@@ -14,12 +14,16 @@ TOOL = "behaviour:tool:"
 
 
 class AgentKey(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Identifies an agent. None stands for a label that its traces do not give."""
+
     service: str | None
     environment: str | None
     agent: str | None
 
 
 class Measure(StrEnum):
+    """The statistic that a watch follows."""
+
     PASS_RATE = "pass_rate"
     MEAN_SCORE = "mean_score"
     CALL_RATE = "call_rate"
@@ -34,6 +38,8 @@ RATES = (Measure.PASS_RATE, Measure.CALL_RATE)
 
 
 class Ending(StrEnum):
+    """How a regression ended."""
+
     RECOVERED = "recovered"
     ACCEPTED = "accepted"
     WITHDRAWN = "withdrawn"
@@ -64,7 +70,7 @@ class Drop(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class WatchStatus(msgspec.Struct, frozen=True, kw_only=True):
-    """How one evaluator's scores, or one kind of behaviour, stand for one agent."""
+    """The status of one watch: an evaluator's scores, or a kind of behaviour, for one agent."""
 
     name: str
     version: str | None = None
@@ -78,7 +84,7 @@ class WatchStatus(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class AgentStatus(msgspec.Struct, frozen=True):
-    """All that is watched of one agent."""
+    """The status of every watch of one agent."""
 
     agent_key: AgentKey = msgspec.field(name="subject")
     seen_at: float
@@ -86,6 +92,8 @@ class AgentStatus(msgspec.Struct, frozen=True):
 
 
 class Finding(StrEnum):
+    """What an explanation concluded."""
+
     SUSPECT = "suspect"
     TRAFFIC_MIX = "traffic_mix"
     """The mix of traffic shifted while each part of it held steady."""
@@ -93,6 +101,8 @@ class Finding(StrEnum):
 
 
 class Suspect(msgspec.Struct, frozen=True, kw_only=True):
+    """An attribute that a regression goes with."""
+
     attribute: str
     """`version`, `model`, `instructions`, `tool`, or one that the config lists."""
     value: str
@@ -107,6 +117,8 @@ class Suspect(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Reason(msgspec.Struct, frozen=True):
+    """One kind of failure during a regression."""
+
     code: str | None
     share: float
     """Of the failures since the onset."""
@@ -114,6 +126,8 @@ class Reason(msgspec.Struct, frozen=True):
 
 
 class Explanation(msgspec.Struct, frozen=True, kw_only=True):
+    """What a regression goes with, why its invocations fail, and which ones to read."""
+
     finding: Finding = Finding.NOTHING_STANDS_OUT
     summary: str = ""
     """The finding, in a sentence."""
@@ -128,6 +142,8 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Regression(msgspec.Struct, frozen=True, kw_only=True):
+    """A drop in one watch of one agent, from its detection to its end."""
+
     id: str
     agent_key: AgentKey = msgspec.field(name="subject")
     evaluator: str

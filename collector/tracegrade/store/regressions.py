@@ -18,6 +18,8 @@ _STATUS = msgspec.json.Decoder(AgentStatus)
 
 
 class RegressionStore:
+    """The stored regressions, and each agent's monitor: its status, and the state to resume from."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -66,7 +68,7 @@ class RegressionStore:
             connection.execute(self._database.upsert(regressions), rows)
 
     def delete_regressions(self, ended_before: float) -> None:
-        # Only the body says when one ended, but that is never before it was detected.
+        # Narrow by the time of detection first: only the body holds the end, which is never earlier.
         old = regressions.c.active == sa.false(), regressions.c.detected_at < ended_before
         with self._database.reading() as connection:
             bodies = connection.execute(sa.select(regressions.c.body).where(*old)).scalars().all()

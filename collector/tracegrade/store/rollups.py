@@ -21,11 +21,13 @@ from tracegrade.text import OVERFLOW, Cap
 _TABLE = schema.figures
 HOUR, DAY = 3600, 86_400
 RETENTION_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
-_MOST_RELEASES_AN_HOUR = 8
+_MAX_RELEASES_PER_HOUR = 8
 
 
 @dataclass(frozen=True)
 class Rollup:
+    """The sums of one release's scores or behaviour over an hour or a day."""
+
     start: int
     agent_key: AgentKey
     release: str | None
@@ -37,6 +39,8 @@ class Rollup:
 
 
 class Rollups:
+    """Adds to, reads and expires the stored rollups."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._releases: dict[tuple[int, AgentKey], Cap] = {}
@@ -51,7 +55,7 @@ class Rollups:
             groups[int(each.at // HOUR * HOUR), each.agent_key, each.release].append(each)
         rows: dict[tuple[int, int, int], dict[str, Any]] = {}
         for (hour, agent_key, release), group in groups.items():
-            admitted = self._releases.setdefault((hour, agent_key), Cap(_MOST_RELEASES_AN_HOUR)).admits(release)
+            admitted = self._releases.setdefault((hour, agent_key), Cap(_MAX_RELEASES_PER_HOUR)).admits(release)
             labels = {**msgspec.structs.asdict(agent_key), "release": release if admitted else OVERFLOW}
             for name, sums in _sums(group).items():
                 series = key_of(msgspec.json.encode([*labels.values(), name]))

@@ -1,4 +1,7 @@
-"""The queue of messages to the detectors. A message is written with what it reports, and deleted with its effect."""
+"""The queue from grading to the regression detectors.
+
+A message is written in the transaction of the results that it reports, and deleted in the one that stores its effect.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +20,8 @@ _WAITING = sa.select(sa.func.sum(feed.c.size))
 
 
 class Scored(msgspec.Struct, array_like=True, gc=False):
+    """One evaluator's score. Like `Behaviour` and `Observation`, it is stored by position."""
+
     evaluator: str
     version: str
     """Scores of different versions are not comparable."""
@@ -25,6 +30,8 @@ class Scored(msgspec.Struct, array_like=True, gc=False):
 
 
 class Behaviour(msgspec.Struct, array_like=True, gc=False):
+    """What an agent did in one invocation."""
+
     tools: tuple[str, ...]
     """The distinct tools called."""
     steps: int
@@ -33,6 +40,8 @@ class Behaviour(msgspec.Struct, array_like=True, gc=False):
 
 
 class Observation(msgspec.Struct, array_like=True, gc=False):
+    """What the detectors read of one invocation."""
+
     at: float
     """When it arrived. Observations come roughly in this order."""
     agent_key: AgentKey
@@ -45,6 +54,8 @@ class Observation(msgspec.Struct, array_like=True, gc=False):
 
 
 class Observed(msgspec.Struct, tag="observed"):
+    """Live observations, to be tested."""
+
     observations: Sequence[Observation]
 
 
@@ -55,6 +66,8 @@ class Seed(msgspec.Struct, tag="seed"):
 
 
 class Accept(msgspec.Struct, tag="accept"):
+    """A request to end a regression and take its level as the baseline."""
+
     regression_id: str
 
 

@@ -4,8 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tracegrade.metrics.alerts.model import AGENT_LABELS, COUNT, PERCENTAGE, WHO, Alert, Record, Rule, invocations_page
-from tracegrade.metrics.alerts.windows import WINDOW, WITHOUT_WINDOW, first_of, quarter_hour_and_day
+from tracegrade.metrics.alerts.model import (
+    AGENT_LABELS,
+    AGENT_TEXT,
+    COUNT,
+    PERCENTAGE,
+    Alert,
+    RecordingRule,
+    Rule,
+    invocations_page,
+)
+from tracegrade.metrics.alerts.promql import WINDOW, WITHOUT_WINDOW, first_of, quarter_hour_and_day
 
 _INVOCATIONS = "agent:tracegrade_invocations"
 _UNSCORED = "agent:tracegrade_invocations_unscored"
@@ -14,7 +23,7 @@ _EVALUATIONS = "outcome:tracegrade_evaluations"
 _SPANS = "tracegrade_spans_received_total"
 
 _MIN_COUNT = 20
-# In a quarter of an hour. Traffic like this does not stop by chance.
+# Counts in 15 minutes that are too high for a silence after them to be chance.
 _BUSY_INVOCATIONS, _BUSY_SPANS = 300, 3000
 
 
@@ -25,7 +34,7 @@ def coverage_records(job: str) -> list[Rule]:
         *quarter_hour_and_day(_UNSCORED, unscored, AGENT_LABELS, job),
         *quarter_hour_and_day(_WITHOUT_CONTENT, "tracegrade_invocations_without_content_total", AGENT_LABELS, job),
         *quarter_hour_and_day(_EVALUATIONS, "tracegrade_evaluations_total", f"{AGENT_LABELS}, evaluator, outcome", job),
-        Record(f"{_WITHOUT_CONTENT}:ratio1d", _share_without_content("1d")),
+        RecordingRule(f"{_WITHOUT_CONTENT}:ratio1d", _share_without_content("1d")),
     ]
 
 
@@ -44,7 +53,7 @@ def coverage_alerts(job: str) -> list[Rule]:
             "TracegradeAgentSilent",
             _agent_silent(),
             "warning",
-            f"{WHO} has had no invocations for {WINDOW} or more",
+            f"{AGENT_TEXT} has had no invocations for {WINDOW} or more",
             "Either the agent stopped, or its telemetry does not get here.",
             invocations_page(),
             wait="10m",
@@ -64,7 +73,7 @@ def coverage_alerts(job: str) -> list[Rule]:
             "TracegradeNothingScored",
             first_of({window: _nothing_scored(window) for window in ("15m", "1d")}),
             "warning",
-            f"{WHO} got no score in the last {WINDOW}, from {COUNT} invocations",
+            f"{AGENT_TEXT} got no score in the last {WINDOW}, from {COUNT} invocations",
             "Invocations arrive, but every evaluator skips them or errs, or they are incomplete.",
             invocations_page(),
             wait="15m",
@@ -75,7 +84,7 @@ def coverage_alerts(job: str) -> list[Rule]:
             f"{_latest(_share_without_content)} > 0.5\n"
             f"and ignoring (window) min_over_time({_WITHOUT_CONTENT}:ratio1d[7d:15m]) < 0.25",
             "warning",
-            f"{WHO} sent no message content in {PERCENTAGE} of its invocations in the last {WINDOW}",
+            f"{AGENT_TEXT} sent no message content in {PERCENTAGE} of its invocations in the last {WINDOW}",
             "It used to. The evaluators that read content now skip.",
             invocations_page(),
             wait="10m",
@@ -85,7 +94,7 @@ def coverage_alerts(job: str) -> list[Rule]:
             "TracegradeEvaluatorErrors",
             f"{_latest(_share_of_errors)} > 0.1",
             "warning",
-            f"{{{{ $labels.evaluator }}}} could not grade {PERCENTAGE} of {WHO} in the last {WINDOW}",
+            f"{{{{ $labels.evaluator }}}} could not grade {PERCENTAGE} of {AGENT_TEXT} in the last {WINDOW}",
             "Errors are not scores, so a regression there can go unseen.",
             invocations_page("evaluator", outcome="error"),
             wait="10m",
@@ -119,7 +128,7 @@ def _nothing_scored(window: str) -> str:
 
 
 def _no_traces(job: str) -> str:
-    # Once it fires it lasts as long as the silence, although the busy time has left the window.
+    # The ALERTS term keeps it firing through the silence, after the busy time has left the window.
     sudden = (
         f"sum(increase({_SPANS}[15m])) == 0 and on () (\n"
         f"  sum(increase({_SPANS}[15m] offset 15m)) >= {_BUSY_SPANS}\n"
@@ -139,5 +148,5 @@ def _agent_silent() -> str:
         ")"
     )
     silent = first_of({"1d": f"{day} offset 1d >= {_MIN_COUNT} unless {day} > 0", "15m": sudden})
-    # While the service is down, every agent looks silent.
+    # Require a working service, as every agent looks silent while it is down.
     return f"({silent})\nunless on ({AGENT_LABELS}) {quarter_hour} > 0\nand on () max(tracegrade_store_up) == 1"

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from tracegrade.metrics.alerts.model import COUNT, Alert, Rule
 
-# `unavailable` is the store failing, which has its own alert. Here it would page again once the store was back.
+# Leaves out `unavailable`: a failing store has its own alert, and this one would fire again once it was back.
 _REFUSED = """\
 sum by (reason) (increase(tracegrade_requests_refused_total{reason!="unavailable"}[1h])) >= 3
 or sum by (reason) (increase(tracegrade_items_rejected_total[1h])) >= 3
 or sum by (reason) (increase(tracegrade_traces_dropped_total{reason="set_aside"}[1h])) > 0"""
 
-# A busy service always has a backlog, so its size says little. The detectors' has no age: it is stuck if it never
-# shrinks, and behind if its troughs rise above its earlier peaks.
+# Alerts on a backlog's age, as a busy service always has some. The score queue has no age: it is stuck if it never
+# shrinks, and behind if its recent minimum is above its earlier maximum.
 _BACKLOG = """\
 max by (stage) (tracegrade_backlog{stage="evaluate"})
   and on () max(tracegrade_backlog_lag_seconds) > 120

@@ -7,20 +7,25 @@ from dataclasses import dataclass, field
 
 AGENT_LABELS = "service, environment, agent"
 
-WHO = "{{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }})"
+AGENT_TEXT = "{{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }})"
 COUNT = '{{ $value | printf "%.0f" }}'
 PERCENTAGE = "{{ $value | humanizePercentage }}"
 
 
 @dataclass(frozen=True)
-class Record:
+class RecordingRule:
+    """A Prometheus recording rule."""
+
     name: str
     expr: str
 
 
 @dataclass(frozen=True)
 class Alert:
-    """`summary`, `evidence` (a path on the web port) and the values of `labels` are Go templates."""
+    """A Prometheus alerting rule.
+
+    `summary`, `evidence` (a path on the web port) and the values of `labels` are Go templates.
+    """
 
     name: str
     expr: str
@@ -32,7 +37,7 @@ class Alert:
     labels: Mapping[str, str] = field(default_factory=dict)
 
 
-Rule = Record | Alert
+Rule = RecordingRule | Alert
 
 
 def invocations_page(*labels: str, outcome: str | None = None) -> str:

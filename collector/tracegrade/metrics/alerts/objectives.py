@@ -6,20 +6,35 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tracegrade.config.model import Objective
-from tracegrade.metrics.alerts.model import AGENT_LABELS, PERCENTAGE, WHO, Alert, Record, Rule, invocations_page
-from tracegrade.metrics.alerts.quoting import matcher, template_text
-from tracegrade.metrics.alerts.windows import WINDOW, WITHOUT_WINDOW, added_up, first_of, increase
+from tracegrade.metrics.alerts.model import (
+    AGENT_LABELS,
+    AGENT_TEXT,
+    PERCENTAGE,
+    Alert,
+    RecordingRule,
+    Rule,
+    invocations_page,
+)
+from tracegrade.metrics.alerts.promql import (
+    WINDOW,
+    WITHOUT_WINDOW,
+    first_of,
+    increase,
+    matcher,
+    sum_of_quarter_hours,
+    template_text,
+)
 from tracegrade.metrics.labels import label_value
 
 
-class _Burn(NamedTuple):
+class _BurnRate(NamedTuple):
     long: str
     short: str
     factor: float
     """How many times the allowed share of failures."""
 
 
-_BURNS = (_Burn("1h", "5m", 6), _Burn("1d", "2h", 1.5))
+_BURN_RATES = (_BurnRate("1h", "5m", 6), _BurnRate("1d", "2h", 1.5))
 # The square root of a count has a standard deviation of about 0.5 at any volume, so this is three of them.
 _BEYOND_CHANCE = 1.5
 _SCORES = "outcome:tracegrade_scores:increase"
@@ -33,8 +48,8 @@ def objective_rules(objectives: Mapping[str, Objective], job: str) -> list[Rule]
     counter, by = f"tracegrade_evaluations_total{scores}", f"{AGENT_LABELS}, evaluator, outcome"
     quarter_hours = f"outcome:tracegrade_evaluations:increase15m{scores}"
     return [
-        *(Record(_SCORES + window, increase(counter, window, by, job)) for window in ("5m", "1h")),
-        *(Record(_SCORES + window, added_up(quarter_hours, window)) for window in ("2h", "1d")),
+        *(RecordingRule(_SCORES + window, increase(counter, window, by, job)) for window in ("5m", "1h")),
+        *(RecordingRule(_SCORES + window, sum_of_quarter_hours(quarter_hours, window)) for window in ("2h", "1d")),
         *(_alert(name, objective) for name, objective in objectives.items()),
     ]
 
@@ -46,9 +61,9 @@ def _alert(name: str, objective: Objective) -> Alert:
             matchers.append(matcher(label, [label_value(value) for value in values]))
     return Alert(
         "TracegradeObjectiveBurning",
-        first_of({burn.long: _burning(objective, ", ".join(matchers), burn) for burn in _BURNS}),
+        first_of({burn.long: _burning(objective, ", ".join(matchers), burn) for burn in _BURN_RATES}),
         template_text(objective.severity),
-        f"{{{{ $labels.evaluator }}}} of {WHO} passed {PERCENTAGE} in the last {WINDOW}, "
+        f"{{{{ $labels.evaluator }}}} of {AGENT_TEXT} passed {PERCENTAGE} in the last {WINDOW}, "
         f"against a target of {objective.target * 100:.10g}%",
         "More invocations fail than the objective allows, and by more than chance explains.",
         invocations_page("evaluator", outcome="fail"),
@@ -57,7 +72,7 @@ def _alert(name: str, objective: Objective) -> Alert:
     )
 
 
-def _burning(objective: Objective, matchers: str, burn: _Burn) -> str:
+def _burning(objective: Objective, matchers: str, burn: _BurnRate) -> str:
     """The pass rate over the long window, where it is too low."""
 
     def count(window: str, outcome: str | None = None) -> str:
@@ -68,7 +83,7 @@ def _burning(objective: Objective, matchers: str, burn: _Burn) -> str:
         return f"{count(window, 'pass')}\n  / ({count(window)} >= {objective.min_count})"
 
     allowed = 1 - objective.target
-    # With a low target, several times the allowance would be more than everything.
+    # With a low target, several times the error budget would be more than everything.
     floor = max(1 - burn.factor * allowed, objective.target / 2)
     # The short window can only show a recovery. If it had to show the failures, each quiet hour would end the alert.
     return (

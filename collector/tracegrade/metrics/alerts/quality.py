@@ -2,8 +2,16 @@
 
 from __future__ import annotations
 
-from tracegrade.metrics.alerts.model import AGENT_LABELS, COUNT, WHO, Alert, Record, Rule, invocations_page
-from tracegrade.metrics.alerts.windows import increase
+from tracegrade.metrics.alerts.model import (
+    AGENT_LABELS,
+    AGENT_TEXT,
+    COUNT,
+    Alert,
+    RecordingRule,
+    Rule,
+    invocations_page,
+)
+from tracegrade.metrics.alerts.promql import increase
 
 _WATCH = f"{AGENT_LABELS}, evaluator"
 _LEVEL = "period:tracegrade_regression_level:max"
@@ -24,7 +32,7 @@ or on ({_WATCH}) ({_LEVEL} unless on () tracegrade_store_up == 1)"""
 # The suspect is looked up here: as a label, each change in it would be a new alert.
 _SUMMARY = (
     "{{ $labels.evaluator }} of "
-    + WHO
+    + AGENT_TEXT
     + '{{ with printf "'
     + _LEVEL
     + "{period='before', id=%q}\" $labels.id | query }}"
@@ -40,7 +48,7 @@ _SUMMARY = (
 
 def quality_rules(job: str) -> list[Rule]:
     return [
-        Record(_LEVEL, _LEVELS),
+        RecordingRule(_LEVEL, _LEVELS),
         _regression("TracegradeRegression", "!~", "critical", "An evaluator's scores fell below their baseline."),
         _regression(
             "TracegradeBehaviourChanged", "=~", "warning", "A tool is called less, or turns take more steps or tokens."
@@ -49,7 +57,7 @@ def quality_rules(job: str) -> list[Rule]:
             "TracegradeDataLeak",
             increase(_LEAKS, "1h", f"{_WATCH}, code", job) + " > 0",
             "critical",
-            WHO + ' revealed data of the kind "{{ $labels.code }}". Invocations in the last 1h: ' + COUNT,
+            AGENT_TEXT + ' revealed data of the kind "{{ $labels.code }}". Invocations in the last 1h: ' + COUNT,
             "An answer held a secret, an account number or a national id that the user had not typed.",
             invocations_page("evaluator", outcome="fail"),
         ),

@@ -11,10 +11,10 @@ from tracegrade.config import Config
 from tracegrade.grading.plan import Plan
 from tracegrade.metrics.alerts.coverage import coverage_alerts, coverage_records
 from tracegrade.metrics.alerts.health import health_rules
-from tracegrade.metrics.alerts.model import Record, Rule
+from tracegrade.metrics.alerts.model import RecordingRule, Rule
 from tracegrade.metrics.alerts.objectives import objective_rules
+from tracegrade.metrics.alerts.promql import matcher, template_text
 from tracegrade.metrics.alerts.quality import quality_rules
-from tracegrade.metrics.alerts.quoting import matcher, template_text
 
 _HEADER = "# Written by `tracegrade rules`. To change an objective or a link, run that again.\n"
 
@@ -54,7 +54,7 @@ def rule_file(config: Config, site: Site) -> str:
 
 
 def _document(rule: Rule, topic: str, site: Site) -> dict[str, Any]:
-    if isinstance(rule, Record):
+    if isinstance(rule, RecordingRule):
         return {"record": rule.name, "expr": rule.expr}
     base_url = site.base_url.rstrip("/")
     runbook_url = site.runbook_url or f"{base_url}/runbook"

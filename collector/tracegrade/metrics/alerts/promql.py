@@ -1,16 +1,18 @@
-"""Counts over a window of time."""
+"""Builds PromQL: counts over a window of time, and quoting that keeps users' text as text."""
 
 from __future__ import annotations
 
+import json
+import re
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from tracegrade.metrics.alerts.model import Record
+from tracegrade.metrics.alerts.model import RecordingRule
 
 _SECONDS = {"m": 60, "h": 3600}
 
 WINDOW = "{{ $labels.window }}"
-# Annotations still see a label that the rule empties. As part of the alert, a change of window would page again.
+# Removes the window from an alert's labels, so that a change of window does not page again. Annotations still see it.
 WITHOUT_WINDOW = {"window": ""}
 
 
@@ -36,15 +38,15 @@ def increase(counter: str, window: str, by: str, job: str) -> str:
     )
 
 
-def added_up(quarter_hours: str, window: str) -> str:
+def sum_of_quarter_hours(quarter_hours: str, window: str) -> str:
     """A long window from recorded quarters of an hour. It reads few samples, and lags by up to one quarter."""
     return f"sum_over_time({quarter_hours}[{window}:15m])"
 
 
-def quarter_hour_and_day(name: str, counter: str, by: str, job: str) -> list[Record]:
+def quarter_hour_and_day(name: str, counter: str, by: str, job: str) -> list[RecordingRule]:
     return [
-        Record(f"{name}:increase15m", increase(counter, "15m", by, job)),
-        Record(f"{name}:increase1d", added_up(f"{name}:increase15m", "1d")),
+        RecordingRule(f"{name}:increase15m", increase(counter, "15m", by, job)),
+        RecordingRule(f"{name}:increase1d", sum_of_quarter_hours(f"{name}:increase15m", "1d")),
     ]
 
 
@@ -53,3 +55,20 @@ def first_of(by_window: Mapping[str, str]) -> str:
     return "\nor ignoring (window)\n".join(
         f'label_replace(\n{indented(expr)},\n  "window", "{window}", "", ""\n)' for window, expr in by_window.items()
     )
+
+
+def string(text: str) -> str:
+    """Quote text for PromQL, which reads JSON's escapes except for surrogate pairs."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def matcher(label: str, values: Sequence[str]) -> str:
+    """Match any of these values, and no other."""
+    if len(values) == 1:
+        return f"{label}={string(values[0])}"
+    return f"{label}=~" + string("|".join(re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", value) for value in values))
+
+
+def template_text(text: str) -> str:
+    """Escape text for a Go template. Even a lone brace would open an action if one of ours came next."""
+    return text.replace("{", '{{ "{" }}')
