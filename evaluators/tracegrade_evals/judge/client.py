@@ -138,7 +138,8 @@ class Judge(BaseModel):
             reraise=True,
         )
         try:
-            return retrying(self._with_retries, partial(self._send, path, body, self._key(), prompt, read), fallback)
+            send: Callable[[], _T] = partial(self._send, path, body, self._key(), prompt, read)
+            return retrying(lambda: self._with_retries(send, fallback))
         except JudgeError as error:
             if error.code == "unauthorized":
                 breaker.record_refused_key()
