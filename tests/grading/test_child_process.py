@@ -3,39 +3,19 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
-
-
-def exit_code_of(script):
-    """In a process of its own, since one with threads does not fork."""
-    imports = "import os, signal\nfrom tracegrade.grading.child_process import Child, forked_children\n"
-    return subprocess.run([sys.executable, "-c", imports + script], timeout=30).returncode
-
-
-def test_ctrl_c_in_the_middle_of_a_fork_leaves_no_child_to_wait_for():
-    script = """
-import multiprocessing
-signal.signal(signal.SIGINT, signal.default_int_handler)
-os.register_at_fork(after_in_parent=lambda: os.kill(os.getpid(), signal.SIGINT))
-try:
-    with forked_children(2):
-        os._exit(99)
-except KeyboardInterrupt:
-    os._exit(len(multiprocessing.active_children()))
-"""
-    assert exit_code_of(script) == 0
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX descriptors")
 
 
 @pytest.mark.parametrize("closed", [(0, 1), (2,), (0, 1, 2)])
-def test_children_answer_though_standard_streams_are_closed(closed):
+def test_a_child_answers_though_standard_streams_are_closed(closed):
     script = f"""
+import os
 from multiprocessing.connection import Connection
+from tracegrade.grading.child_process import Child
 for descriptor in {closed}:
     os.close(descriptor)
-with forked_children(1) as children:
-    children.append(Child())
-    for child in children:
-        child.run(Connection.send, "here")
-    assert [child.pipe.recv() for child in children] == ["here", "here"]
+child = Child()
+child.run(Connection.send, "here")
+assert child.pipe.recv() == "here"
 """
-    assert exit_code_of(script) == 0
+    assert subprocess.run([sys.executable, "-c", script], timeout=30).returncode == 0

@@ -9,7 +9,7 @@ from tests.support.service import run
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
 from tracegrade.metrics.registry import Metrics
-from tracegrade.service.cleaning import keep_clean
+from tracegrade.service.maintenance import run_maintenance
 from tracegrade.service.retention import Sweeper
 from tracegrade.store.leases import LEADER_LEASE_SECONDS
 from tracegrade.store.migrate import open_store
@@ -148,7 +148,7 @@ def test_retention_goes_on_after_a_fault_of_its_own(tmp_path, caplog):
         raise KeyError("a user's words")
 
     async def run():
-        cleaning = asyncio.create_task(keep_clean(database, config, Metrics(10)))
+        cleaning = asyncio.create_task(run_maintenance(database, config, Metrics(10)))
         await asyncio.to_thread(wait_for, lambda: len(calls) > 1, 10)
         cleaning.cancel()
 

@@ -10,7 +10,6 @@ import click
 
 from tracegrade.cli.options import PORT, config_option, given_tokens, store_option
 from tracegrade.errors import InputError
-from tracegrade.importing import lasting_imports
 from tracegrade.service.access.policy import host_names, is_loopback
 from tracegrade.service.access.tokens import READ, REVIEW, SEND
 from tracegrade.service.addresses import Addresses, Role
@@ -69,20 +68,12 @@ def serve(
     import asyncio
     import signal
 
-    from tracegrade.grading.child_process import forked_children
-
-    with lasting_imports():
-        from tracegrade.service.workers.supervisor import default_worker_count
-    # Now, while there is no thread, no connection and none of the user's code. One more is for slow evaluators.
-    wanted_spares = 0 if role == "receive" else default_worker_count() + 1
-    spares = click.get_current_context().with_resource(forked_children(wanted_spares))
-    with lasting_imports():
-        from tracegrade.service.access.certificate import Certificate
-        from tracegrade.service.access.policy import Policy
-        from tracegrade.service.logs import configure_logging
-        from tracegrade.service.reloading import Reloader
-        from tracegrade.service.server import running_service
-        from tracegrade.store.migrate import open_store
+    from tracegrade.service.access.certificate import Certificate
+    from tracegrade.service.access.policy import Policy
+    from tracegrade.service.logs import configure_logging
+    from tracegrade.service.reloading import Reloader
+    from tracegrade.service.server import running_service
+    from tracegrade.store.migrate import open_store
 
     configure_logging()
     policy = Policy(given_tokens(SEND), given_tokens(READ), given_tokens(REVIEW), host_names(allowed_host))
@@ -106,7 +97,7 @@ def serve(
         if hasattr(signal, "SIGHUP"):
             signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(reloader.ask))
         wanted = Addresses(host, grpc_port, http_port, web_port)
-        async with running_service(database, reloader, wanted, policy, role, certificate, spares) as bound:
+        async with running_service(database, reloader, wanted, policy, role, certificate) as bound:
             _warn_of_weak_protection(policy, bound)
             click.echo(_greeting(bound, database.name, role), err=True)
             await stop.wait()

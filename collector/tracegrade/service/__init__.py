@@ -1,1 +1,1 @@
-"""The running service: its ports, its workers and its chores."""
+"""The running service: its ports, its workers and its periodic_tasks."""

@@ -15,7 +15,6 @@ from collections.abc import AsyncIterator
 from aiohttp import web
 
 from tracegrade.errors import InputError
-from tracegrade.grading.child_process import Child
 from tracegrade.ingest.commit import Ingest
 from tracegrade.ingest.otlp.chunks import Export
 from tracegrade.ingest.otlp.grpc_receiver import grpc_receiver
@@ -25,15 +24,15 @@ from tracegrade.metrics.registry import Metrics
 from tracegrade.service.access.certificate import Certificate
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.addresses import Addresses, Role
-from tracegrade.service.cleaning import keep_clean
+from tracegrade.service.gauges import GaugeRefresher
 from tracegrade.service.logs import http_log
+from tracegrade.service.maintenance import run_maintenance
 from tracegrade.service.reloading import Reloader
-from tracegrade.service.upkeep import Upkeep
 from tracegrade.service.web.app import web_app
-from tracegrade.service.workers.pool import Workforce
+from tracegrade.service.workers.supervisor import Supervisor
 from tracegrade.store.database import Database
-from tracegrade.store.exclusive import sole_service
 from tracegrade.store.leases import revoke_all_leaders
+from tracegrade.store.locks import service_lock
 from tracegrade.store.part_queue import PartQueue
 
 _DRAIN_SECONDS = 5
@@ -47,7 +46,6 @@ async def running_service(
     policy: Policy,
     role: Role = "all",
     certificate: Certificate | None = None,
-    spares: list[Child] | None = None,
 ) -> AsyncIterator[Addresses]:
     """Yield the addresses that were bound. On the way out, requests and batches under way are finished."""
     config = reloader.config
@@ -55,28 +53,29 @@ async def running_service(
     tls = certificate.http_context() if certificate else None
     async with contextlib.AsyncExitStack() as stack:
         if database.path:
-            stack.enter_context(sole_service(database.path))
+            stack.enter_context(service_lock(database.path))
+            # This is now the only service on the file, so every lease belongs to a dead process.
             PartQueue(database).revoke(time.time())
             revoke_all_leaders(database)
         metrics = Metrics(config.limits.label_sets)
-        workforce = None if role == "receive" else Workforce(database, config, metrics, spares or [])
-        if workforce:
-            stack.push_async_callback(asyncio.to_thread, workforce.stop)
+        supervisor = None if role == "receive" else Supervisor(database, config, metrics)
+        if supervisor:
+            stack.push_async_callback(asyncio.to_thread, supervisor.stop)
         ingest = Ingest(database, config)
         stack.push_async_callback(ingest.close)
-        upkeep = Upkeep(database, lambda: reloader.config, ingest, metrics)
-        chores = (
-            upkeep.run(),
-            keep_clean(database, lambda: reloader.config, metrics),
-            reloader.run(workforce.replace if workforce else lambda _: None, metrics),
+        gauges = GaugeRefresher(database, lambda: reloader.config, ingest, metrics)
+        periodic_tasks = (
+            gauges.run(),
+            run_maintenance(database, lambda: reloader.config, metrics),
+            reloader.run(supervisor.reload if supervisor else lambda _: None, metrics),
         )
-        for chore in chores:
-            stack.callback(asyncio.create_task(chore).cancel)
+        for task in periodic_tasks:
+            stack.callback(asyncio.create_task(task).cancel)
 
         def why_not_ready() -> str | None:
-            if workforce and not workforce.started:
+            if supervisor and not supervisor.started:
                 return "starting"
-            if not upkeep.store_answers or ingest.store_failing:
+            if not gauges.store_answers or ingest.store_failing:
                 return "the store is failing"
             return "the backlog is full" if ingest.full and role != "evaluate" else None
 
@@ -93,7 +92,7 @@ async def running_service(
             lambda: reloader.config,
             metrics.registry,
             why_not_ready,
-            upkeep.before_scrape,
+            gauges.before_scrape,
             lambda: bound,
             policy,
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -13,7 +13,6 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from tracegrade.errors import InputError
-from tracegrade.store.bulk import BulkStatement
 
 T = TypeVar("T")
 Connection: TypeAlias = sa.Connection
@@ -90,9 +89,6 @@ class Database:
             set_={c.name: insert.excluded[c.name] for c in table.columns if not (c.primary_key or c.name in keep)},
         )
 
-    def bulk(self, statement: sa.UpdateBase) -> BulkStatement:
-        return BulkStatement(self._engine.dialect, statement)
-
     def contains(self, text: sa.ColumnElement[str], part: str) -> sa.ColumnElement[bool]:
         """Unlike LIKE, this has no wildcards and treats case alike in both databases."""
         position = sa.func.instr(text, part) if self.is_sqlite else sa.func.strpos(text, part)
@@ -134,6 +130,11 @@ class _AsGiven(sa.types.TypeEngine[Any]):
 def among(column: sa.ColumnElement[Any], name: str) -> sa.ColumnElement[bool]:
     """An IN clause whose list is given, under that name, when it runs. One built in is inspected value by value."""
     return column.in_(sa.bindparam(name, expanding=True, type_=_AsGiven()))
+
+
+def execute_many(connection: sa.Connection, statement: sa.Executable, rows: Sequence[Mapping[str, Any]]) -> int:
+    """Run a statement for each of the rows, if there are any. Returns how many rows of the table changed."""
+    return connection.execute(statement, rows, execution_options={"preserve_rowcount": True}).rowcount if rows else 0
 
 
 def in_slices(values: Sequence[T]) -> Iterator[Sequence[T]]:

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from tracegrade.config.model import Limits
 from tracegrade.store.compression import unpack
-from tracegrade.store.database import Database, among, in_slices
+from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.schema import chunks, key_of, parts
 
 PartKey = tuple[bytes, int]
@@ -83,7 +83,7 @@ class Inbox:
         self._database, self._limits = database, limits or Limits()
         self._grace, self._idle = grace_seconds, idle_seconds
         add_chunk = database.insert(chunks).on_conflict_do_nothing()
-        self._add_chunks = database.bulk(add_chunk)
+        self._add_chunks = add_chunk
         self._add_chunks_returning_keys = add_chunk.returning(*chunks.primary_key.columns)
         insert = database.insert(parts)
         new = insert.excluded
@@ -99,8 +99,8 @@ class Inbox:
                 "cut": parts.c.cut | new.cut,
             },
         )
-        self._add_parts = database.bulk(add_part)
-        self._deletions = [database.bulk(table.delete().where(by_key(table))) for table in (chunks, parts)]
+        self._add_parts = add_part
+        self._deletions = [table.delete().where(by_key(table)) for table in (chunks, parts)]
         self._over_limit = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.size, parts.c.spans).where(
             among(parts.c.trace_id, "traces"),
             (parts.c.size > self._limits.trace_bytes) | (parts.c.spans > self._limits.trace_spans),
@@ -121,7 +121,7 @@ class Inbox:
         ]
         # A second delivery is rare, and only then is it worth asking which rows are new.
         with self._database.writing() as connection:
-            if self._add_chunks.run(connection, rows) == len(rows):
+            if execute_many(connection, self._add_chunks, rows) == len(rows):
                 return self._add_to_parts(connection, list(by_identity.values()))
             connection.rollback()
         with self._database.writing() as connection:
@@ -129,7 +129,7 @@ class Inbox:
             return self._add_to_parts(connection, [each for key, each in by_identity.items() if key in inserted])
 
     def _add_to_parts(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
-        self._add_parts.run(connection, [self._part_row(arrival) for arrival in new])
+        execute_many(connection, self._add_parts, [self._part_row(arrival) for arrival in new])
         # A logger is often set up without the tracer's resource, so logs wake every service in their trace.
         for some in in_slices([arrival for arrival in new if arrival.is_logs]):
             at = sa.literal(max(arrival.at for arrival in some), sa.Double)
@@ -186,7 +186,7 @@ class Inbox:
                 [(row[0], row[1]) for row in connection.execute(due.with_for_update(skip_locked=True))]
             )
             for deletion in self._deletions:
-                deletion.run(connection, keys)
+                execute_many(connection, deletion, keys)
         return len(keys)
 
     def expire_early(self, limit: int, max_bytes: int) -> int:

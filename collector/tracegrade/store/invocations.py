@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from tracegrade.store.database import Database, among, in_slices
+from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.record import Record, decode, encode
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
@@ -87,10 +87,10 @@ def row_of(record: Record) -> dict[str, Any]:
 class Invocations:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._save = database.bulk(database.upsert(table))
+        self._save = database.upsert(table)
 
     def save(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
-        self._save.run(connection, rows)
+        execute_many(connection, self._save, rows)
 
     def update_results(self, connection: sa.Connection, expected: Record, row: dict[str, Any]) -> bool:
         """Write the row's results if the stored record is still `expected`, and say whether it was.

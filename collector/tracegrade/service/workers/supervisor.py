@@ -12,50 +12,81 @@ from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
 from tracegrade.errors import InputError, describe_error
-from tracegrade.grading.child_process import Child, end_all
+from tracegrade.grading.child_process import Child
 from tracegrade.grading.grader import Grader
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.logs import configure_logging
-from tracegrade.service.workers.parent import Report
-from tracegrade.service.workers.slow_worker import work_slowly
-from tracegrade.service.workers.worker import work
+from tracegrade.service.workers.parent import WorkerReport
+from tracegrade.service.workers.worker import run_slow_evaluators, work
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.part_queue import PartQueue
 
 log = logging.getLogger(__name__)
 
-_MOST_DEFAULT_WORKERS = 4
-_SILENCE_SECONDS = 60
+_MAX_DEFAULT_WORKERS = 4
+_HEARTBEAT_TIMEOUT_SECONDS = 60
+_START_SECONDS = 60
 _STOP_SECONDS = 8
+_POLLS_PER_SECOND = 5
 _FIRST_PAUSE_SECONDS = 0.5
-_LONGEST_PAUSE_SECONDS = 10
+_MAX_PAUSE_SECONDS = 10
 
 
-def default_worker_count() -> int:
+def _default_worker_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_DEFAULT_WORKERS)
+    return min(cores, _MAX_DEFAULT_WORKERS)
 
 
 class Supervisor:
+    """Runs one replica's worker processes, and replaces them when they die, hang or the config changes."""
+
+    def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
+        self._database, self._metrics = database, metrics
+        self._changing, self._stopping = threading.Lock(), threading.Event()
+        self._pool = _WorkerPool(database, config, metrics)
+
+    @property
+    def started(self) -> bool:
+        return self._pool.started
+
+    def reload(self, config: Config) -> None:
+        """Start workers for a new config, then stop the old ones. Those stay if the new ones cannot start."""
+        with self._changing:
+            new = _WorkerPool(self._database, config, self._metrics)
+            deadline = time.monotonic() + _START_SECONDS
+            while not (new.started or self._stopping.wait(0.05) or time.monotonic() > deadline):
+                pass
+            if not new.started:
+                new.stop()
+                raise InputError("its workers did not start")
+            old, self._pool = self._pool, new
+            old.stop()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        with self._changing:
+            self._pool.stop()
+
+
+class _WorkerPool:
+    """The workers of one config, each watched by a thread of its own."""
+
     def __init__(self, database: Database, config: Config, metrics: Metrics) -> None:
         self._database, self._config, self._metrics = database, config, metrics
         self._stopping = threading.Event()
-        slow = [work_slowly] if Grader(config).slow_checks else []
-        self._mains: list[Callable[..., None]] = [*[work] * (config.workers or default_worker_count()), *slow]
-        self._started = [threading.Event() for _ in self._mains]
-        self._threads: list[threading.Thread] = []
+        slow = [run_slow_evaluators] if Grader(config).slow_checks else []
+        mains = [*[work] * (config.workers or _default_worker_count()), *slow]
+        self._started = [threading.Event() for _ in mains]
+        self._threads = [
+            threading.Thread(target=self._keep_running, args=pair, daemon=True)
+            for pair in zip(mains, self._started, strict=True)
+        ]
+        for thread in self._threads:
+            thread.start()
 
     @property
     def started(self) -> bool:
         return all(each.is_set() for each in self._started)
-
-    def start(self, spares: list[Child]) -> None:
-        """Take the first processes from `spares`, as far as they go, and end the rest."""
-        for main, started in zip(self._mains, self._started, strict=True):
-            spare = spares.pop() if spares else None
-            self._threads.append(threading.Thread(target=self._keep_one, args=(main, started, spare), daemon=True))
-            self._threads[-1].start()
-        end_all(spares)
 
     def stop(self) -> None:
         """Let each worker finish its batch, if it can do so soon."""
@@ -63,51 +94,51 @@ class Supervisor:
         for thread in self._threads:
             thread.join()
 
-    def _keep_one(self, main: Callable[..., None], started: threading.Event, spare: Child | None) -> None:
+    def _keep_running(self, main: Callable[..., None], started: threading.Event) -> None:
         pause = _FIRST_PAUSE_SECONDS
-        while spare or not self._stopping.is_set():
+        while not self._stopping.is_set():
             try:
-                child, spare = spare or Child(), None
-                ending, reported = self._run_one(child, main, started)
+                ending, reported = self._run_one(main, started)
             except Exception as error:  # Such as no memory for a new process.
                 ending, reported = str(error) if isinstance(error, OSError) else describe_error(error), False
-            # One that cannot even start must not take a core by trying.
-            pause = _FIRST_PAUSE_SECONDS if reported else min(2 * pause, _LONGEST_PAUSE_SECONDS)
+            # Back off while it cannot even start, so that the attempts do not take a core.
+            pause = _FIRST_PAUSE_SECONDS if reported else min(2 * pause, _MAX_PAUSE_SECONDS)
             if not self._stopping.is_set():
                 log.error("a worker ended with %s, and is being replaced", ending)
                 self._metrics.worker_restarts.inc()
                 self._stopping.wait(pause)
 
-    def _run_one(self, child: Child, main: Callable[..., None], started: threading.Event) -> tuple[str, bool]:
-        """Return how the worker ended, and whether it ever reported."""
+    def _run_one(self, main: Callable[..., None], started: threading.Event) -> tuple[str, bool]:
+        """Run a worker to its end. Returns how it ended, and whether it ever reported."""
+        child = Child()
         try:
             child.run(_start, main, self._database.url.render_as_string(hide_password=False), self._config)
-            last = self._follow(child, started)
+            last = self._read_reports(child, started)
         finally:
-            ending = child.end(patience=1)
+            ending = child.end(timeout=1)
         if last and last.lease is not None:
-            with contextlib.suppress(StoreUnavailableError):  # It then lapses by itself.
+            with contextlib.suppress(StoreUnavailableError):  # The lease then expires by itself.
                 PartQueue(self._database).revoke(time.time(), last.lease)
         return ending, last is not None
 
-    def _follow(self, child: Child, started: threading.Event) -> Report | None:
-        """Read reports until the worker ends, hangs or overstays a stop. Returns the last."""
+    def _read_reports(self, child: Child, started: threading.Event) -> WorkerReport | None:
+        """Read reports until the worker ends, hangs or takes too long to stop. Returns the last."""
         last = None
         asked_to_stop = False
         # Counted in polls, so that a suspended machine does not look like a hung worker.
-        polls_left = _SILENCE_SECONDS * 5
+        polls_left = _HEARTBEAT_TIMEOUT_SECONDS * _POLLS_PER_SECOND
         with contextlib.suppress(EOFError, OSError):
             while polls_left := polls_left - 1:
                 if self._stopping.is_set() and not asked_to_stop:
                     child.pipe.send(None)
-                    asked_to_stop, polls_left = True, _STOP_SECONDS * 5
-                if child.pipe.poll(0.2):
-                    report: Report = child.pipe.recv()
+                    asked_to_stop, polls_left = True, _STOP_SECONDS * _POLLS_PER_SECOND
+                if child.pipe.poll(1 / _POLLS_PER_SECOND):
+                    report: WorkerReport = child.pipe.recv()
                     last = report
                     if report.tally:
                         self._metrics.record(report.tally)
                     started.set()
-                    polls_left = polls_left if asked_to_stop else _SILENCE_SECONDS * 5
+                    polls_left = polls_left if asked_to_stop else _HEARTBEAT_TIMEOUT_SECONDS * _POLLS_PER_SECOND
         return last
 
 
@@ -116,5 +147,5 @@ def _start(pipe: Connection, main: Callable[..., None], store_url: str, config: 
     try:
         main(pipe, store_url, config)
     except InputError as error:
-        log.error("a worker cannot start until a file that the config names is mended: %s", error)
+        log.error("a worker cannot start until a file that the config names is fixed: %s", error)
         raise SystemExit(2) from None

@@ -1,4 +1,4 @@
-"""Keeps the store within its retention and free of stalled locks, in the background."""
+"""The store's periodic tasks: retention, and freeing the locks of stalled replicas."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from tracegrade.metrics.registry import Metrics
 from tracegrade.service.retention import Sweeper
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Inbox
-from tracegrade.store.stalls import end_stalled_transactions
+from tracegrade.store.locks import end_stalled_transactions
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _PAUSE_SECONDS = 2
 _SHORT_PAUSE_SECONDS = 0.1
 
 
-async def keep_clean(database: Database, config: Callable[[], Config], metrics: Metrics) -> None:
+async def run_maintenance(database: Database, config: Callable[[], Config], metrics: Metrics) -> None:
     inbox, sweeper = Inbox(database, 0, 0), Sweeper(database)
 
     def step() -> bool:
@@ -36,12 +36,12 @@ async def keep_clean(database: Database, config: Callable[[], Config], metrics: 
             log.warning("transactions of a stalled replica were rolled back: %d", ended)
         return False
 
-    # Apart, since retention may itself be waiting for such a lock.
+    # They run separately, because retention may itself be waiting for such a lock.
     await asyncio.gather(_repeat("retention", step), _repeat("the check for stalled replicas", free_locks))
 
 
 async def _repeat(name: str, step: Callable[[], bool]) -> None:
-    """`step` says whether it has more to do. No failure ends this, and one that lasts is logged once."""
+    """Run `step` for ever, sooner if it says it has more to do. A failure that lasts is logged once."""
     failing = False
     while True:
         try:

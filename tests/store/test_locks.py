@@ -1,9 +1,11 @@
 import psycopg
+import pytest
 
 from tests.support.programs import wait_for
+from tracegrade.errors import InputError
 from tracegrade.store.leases import LeaderLease, Leadership
+from tracegrade.store.locks import end_stalled_transactions, service_lock
 from tracegrade.store.migrate import open_store
-from tracegrade.store.stalls import end_stalled_transactions
 
 TAKE = "INSERT INTO duties (name, holder, until) VALUES (%s, 1, 0)"
 
@@ -25,3 +27,13 @@ def test_a_replica_that_stops_within_a_batch_of_statements_loses_its_locks(postg
         assert LeaderLease(database, "detect").claim(1) is Leadership.ACQUIRED
     stalled.close()
     database.close()
+
+
+def test_a_second_service_is_refused_even_through_a_symbolic_link(tmp_path):
+    store, link = tmp_path / "store.db", tmp_path / "link.db"
+    store.touch()
+    link.symlink_to(store)
+    with service_lock(store), pytest.raises(InputError, match="another tracegrade service"), service_lock(link):
+        pass
+    with service_lock(link):
+        pass

@@ -19,7 +19,9 @@ from tracegrade.store.space import used_bytes
 from tracegrade.store.spending import spent_today
 
 
-class Upkeep:
+class GaugeRefresher:
+    """Reads the backlog every second, and the other stored figures before each scrape."""
+
     def __init__(self, database: Database, config: Callable[[], Config], ingest: Ingest, metrics: Metrics) -> None:
         self._database, self._config, self._jobs = database, config, Jobs(database)
         self._parts, self._regression_store = PartQueue(database), RegressionStore(database)
@@ -39,10 +41,10 @@ class Upkeep:
             await self.measure()  # It may have read the store before a commit that the scraper knows of.
         await self.measure()
         if self._reading is None or self._reading.done():
-            self._reading = asyncio.create_task(asyncio.to_thread(self._read_regressions))
+            self._reading = asyncio.create_task(asyncio.to_thread(self._read_stored_gauges))
         await asyncio.wait([self._reading], timeout=1)
 
-    def _read_regressions(self) -> None:
+    def _read_stored_gauges(self) -> None:
         with contextlib.suppress(StoreUnavailableError):  # The last reading stands, so that alerts do not flap.
             self._metrics.regressions.show(
                 self._regression_store.statuses(), self._regression_store.regressions(active=True)
@@ -58,7 +60,7 @@ class Upkeep:
         await asyncio.wait([self._measuring], timeout=1)
 
     def _count_unfinished(self) -> tuple[Backlog, int, int]:
-        """In the order in which work flows, or some that moved on in between would be in no stage."""
+        """Count each queue, in the order that work flows, so that work that moves on meanwhile is not missed."""
         return self._parts.backlog(time.time()), self._jobs.backlog(), score_queue.waiting(self._database)
 
     async def _measure(self) -> None:
