@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.pipeline import GRACE, Pipeline
 from tests.support.turns import quote
-from tracegrade.grading.processor import MOST_ATTEMPTS
+from tracegrade.grading.processor import MAX_ATTEMPTS
 from tracegrade.metrics.tally import Tally
 from tracegrade.store import part_queue
 from tracegrade.store.leases import LEASE_SECONDS
@@ -60,12 +60,12 @@ def test_a_part_that_kills_every_worker_is_retried_alone_and_then_set_aside(data
     pipeline.leases.revoke(pipeline.now)
     while claim := pipeline.leases.claim(pipeline.now):
         [part] = claim.parts
-        if part.key == poison and part.attempts < MOST_ATTEMPTS:
+        if part.key == poison and part.attempts < MAX_ATTEMPTS:
             crashes += 1
             pipeline.leases.revoke(pipeline.now, claim.lease)
         else:
             pipeline.tallies.append(Tally.of(pipeline.processor.commit(claim, pipeline.processor.prepare(claim))))
-    assert (crashes, len(pipeline.records())) == (MOST_ATTEMPTS, 2)
+    assert (crashes, len(pipeline.records())) == (MAX_ATTEMPTS, 2)
     assert sum(tally.set_aside for tally in pipeline.tallies) == 1
     assert pipeline.leases.backlog(pipeline.now).total == 0
 

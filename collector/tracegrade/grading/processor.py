@@ -33,33 +33,38 @@ from tracegrade_evals import Need
 
 log = logging.getLogger(__name__)
 
-MOST_ATTEMPTS = 4
+MAX_ATTEMPTS = 4
 BATCH_SECONDS = 1.5
-_FEWEST_PARTS = 8
+_MIN_BATCH_PARTS = 8
 _SET_ASIDE_SECONDS = 7 * 86_400
 
 
 @dataclass(slots=True)
-class Work:
+class PartWork:
     """What is to be written for one part."""
 
     part: Part
     state: State = State.SETTLED
     put_back: bool = False
     """It returns to its place in the queue, with nothing written."""
-    heirs: list[Replacement] = field(default_factory=list)
+    replacements: list[Replacement] = field(default_factory=list)
     rows: list[dict[str, Any]] = field(default_factory=list)
     jobs: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
     dependants: list[str] = field(default_factory=list)
     new_ids: dict[str, str] = field(default_factory=dict)
-    news: list[NewlyCounted] = field(default_factory=list)
+    counted: list[NewlyCounted] = field(default_factory=list)
     observations: list[Observation] = field(default_factory=list)
     unreadable: int = 0
     too_late: int = 0
 
 
 class Processor:
+    """Turns queued parts into stored, graded invocations, in three steps: claim, prepare and commit.
+
+    Only `commit` writes results, in one transaction, so a batch whose worker dies is simply done again.
+    """
+
     def __init__(
         self, database: Database, config: Config, grader: Grader, clock: Callable[[], float] = time.time
     ) -> None:
@@ -80,40 +85,42 @@ class Processor:
     def claim(self) -> Claim | None:
         return self._parts.claim(self._clock(), self._batch_parts)
 
-    def prepare(self, claim: Claim) -> list[Work]:
+    def prepare(self, claim: Claim) -> list[PartWork]:
         """Do all of a claim's work but the writing."""
-        batch = [Work(p, State.SET_ASIDE if p.attempts >= MOST_ATTEMPTS else State.SETTLED) for p in claim.parts]
+        batch = [PartWork(p, State.SET_ASIDE if p.attempts >= MAX_ATTEMPTS else State.SETTLED) for p in claim.parts]
         live = [work for work in batch if work.state is State.SETTLED]
         contents = self._inbox.read([work.part.key for work in live])
         stored = self._invocations.in_traces([work.part.key[0] for work in live])
         for work in live:
-            self._attempt(work, self._rebuild, contents.pop(work.part.key), stored.get(work.part.key[0], ()))
+            self._run_guarded(work, self._rebuild, contents.pop(work.part.key), stored.get(work.part.key[0], ()))
 
-        heirs = [(work, heir) for work in live for heir in work.heirs]
-        heirs.sort(
+        replacements = [(work, replacement) for work in live for replacement in work.replacements]
+        replacements.sort(
             key=lambda pair: (microseconds(pair[1].rebuilt.invocation.started_at), pair[1].rebuilt.invocation.id)
         )
-        invocations = [heir.rebuilt.invocation for _, heir in heirs]
-        if any(each.session_id and Need.HISTORY in each.incomplete for each in invocations) and not self._is_next(
-            claim
-        ):
-            return [Work(part, put_back=True) for part in claim.parts]
-        self._sessions.load(invocations, (old.invocation.id or "" for _, heir in heirs for old in heir.replaces))
+        invocations = [replacement.rebuilt.invocation for _, replacement in replacements]
+        if any(
+            each.session_id and Need.HISTORY in each.incomplete for each in invocations
+        ) and not self._wait_for_earlier_claims(claim):
+            return [PartWork(part, put_back=True) for part in claim.parts]
+        self._sessions.load(
+            invocations, (old.invocation.id or "" for _, replacement in replacements for old in replacement.replaces)
+        )
         deadline = time.monotonic() + BATCH_SECONDS
         begun: set[PartKey] = set()
-        for work, heir in heirs:
-            # A slow evaluator must not hold back the scores that are already there.
+        for work, replacement in replacements:
+            # Past the deadline, requeue the parts not yet begun, so that the finished scores are committed soon.
             if begun and work.part.key not in begun and time.monotonic() > deadline:
                 work.put_back = True
             else:
                 begun.add(work.part.key)
-                self._attempt(work, self._grade, heir)
+                self._run_guarded(work, self._grade, replacement)
         # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
         ran_out = any(work.put_back for work in batch)
-        self._batch_parts = min(BATCH_PARTS, max(_FEWEST_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
+        self._batch_parts = min(BATCH_PARTS, max(_MIN_BATCH_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
         return batch
 
-    def commit(self, claim: Claim, batch: Sequence[Work]) -> Committed:
+    def commit(self, claim: Claim, batch: Sequence[PartWork]) -> Committed:
         """Write the work on those parts that the claim still holds, and return what it adds to the metrics."""
         now = self._clock()
         with self._database.writing() as connection:
@@ -130,40 +137,44 @@ class Processor:
             later = {(split_id(later)[0], work.part.key[1]) for work in done for later in work.dependants}
             self._parts.reopen(connection, later, now)
         return Committed(
-            [each for work in done for each in work.news],
+            [each for work in done for each in work.counted],
             unreadable=sum(work.unreadable for work in done),
             too_late=sum(work.too_late for work in done),
             set_aside=sum(work.state is State.SET_ASIDE for work in batch),
         )
 
-    def _rebuild(self, work: Work, contents: Contents, in_trace: Sequence[Record]) -> None:
+    def _rebuild(self, work: PartWork, contents: Contents, in_trace: Sequence[Record]) -> None:
+        """Assemble a part's invocations, and match them to those stored before its late data came."""
         part = work.part
         rebuilt = rebuild(read_spans(contents.spans()), read_logs(contents.logs()), truncated=part.cut)
         candidates = rebuilt.invocations
         stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
-        if sealed := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
+        if expired := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
             # Their spans have expired, so what came since can only be a fragment of them, or a new turn.
-            candidates = [c for c in candidates if c.rooted and not c.invocation.partial and not sealed & c.span_ids]
+            candidates = [c for c in candidates if c.rooted and not c.invocation.partial and not expired & c.span_ids]
             work.too_late = len(rebuilt.invocations) - len(candidates) if rebuilt.invocations else 1
             stored = [record for record in stored if record.received_at == part.first_at]
-        work.heirs, heirless = reconcile(candidates, stored)
-        work.obsolete = [record.invocation.id or "" for record in heirless]
+        work.replacements, orphaned = reconcile(candidates, stored)
+        work.obsolete = [record.invocation.id or "" for record in orphaned]
         work.unreadable = 0 if stored else rebuilt.unreadable
-        if self._clock() < part.last_at + self._traces.idle_seconds and not all(h.rebuilt.rooted for h in work.heirs):
+        if self._clock() < part.last_at + self._traces.idle_seconds and not all(
+            each.rebuilt.rooted for each in work.replacements
+        ):
             # One root has come, but another run in the same trace is still going.
-            work.heirs = [heir for heir in work.heirs if heir.rebuilt.rooted]
+            work.replacements = [replacement for replacement in work.replacements if replacement.rebuilt.rooted]
             work.state = State.WAITING
 
-    def _grade(self, work: Work, heir: Replacement) -> None:
-        invocation, record = self._sessions.join(heir.rebuilt.invocation)
-        replaces = heir.replaces
+    def _grade(self, work: PartWork, replacement: Replacement) -> None:
+        """Grade one invocation, unless it is stored unchanged, and add what must be written to `work`."""
+        invocation, record = self._sessions.join(replacement.rebuilt.invocation)
+        replaces = replacement.replaces
         if len(replaces) == 1 and _same_input(replaces[0], record):
             self._sessions.add(replaces[0])
             return
         record.received_at = work.part.first_at
         turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)
-        standing = replaces[0].results if not turn_changed and _same_setting(replaces[0], record) else ()
-        grades = self._grader.grade(invocation, standing)
+        still_valid = replaces[0].results if not turn_changed and _same_context(replaces[0], record) else ()
+        grades = self._grader.grade(invocation, still_valid)
         record.results, record.unscored, record.reference = grades.results, grades.unscored, grades.reference
         record.pending = grades.pending
         for check, trigger in grades.deferred:
@@ -172,7 +183,7 @@ class Processor:
             work.jobs.append(
                 job_row(Job(invocation.id or "", check.name, trigger, whole), check.lane, self._clock() + wait)
             )
-        # Not a counter: a version that was read by later turns but never committed must not share a number.
+        # The revision is random: a counter could repeat one that later turns read but that was never committed.
         record.revision = random.getrandbits(31) if turn_changed else replaces[0].revision
         if replaces:
             ids = {old.invocation.id or "" for old in replaces} - {invocation.id}
@@ -181,25 +192,25 @@ class Processor:
             record.former_ids = tuple(sorted(ids.union(*(old.former_ids for old in replaces)) - {invocation.id}))
         if turn_changed:
             work.dependants += self._sessions.dependants(invocation)
-        news = count_once(record, replaces)
-        work.news.append(news)
-        if news.first_whole or news.results:
+        counted = count_once(record, replaces)
+        work.counted.append(counted)
+        if counted.first_whole or counted.results:
             work.observations.append(
-                observation_of(invocation, record.received_at, news.results, first=news.first_whole)
+                observation_of(invocation, record.received_at, counted.results, first=counted.first_whole)
             )
         work.rows.append(row_of(record))
         self._sessions.add(record)
 
-    def _attempt(self, work: Work, action: Callable[..., None], *args: object) -> None:
-        """Set a part aside if our own code fails on it, since it would fail the same way again."""
+    def _run_guarded(self, work: PartWork, action: Callable[..., None], *args: object) -> None:
+        """Run `action`. If our own code fails, set the part aside, since it would fail the same way again."""
         heartbeat()
         try:
             action(work, *args)
         except PROGRAMMING_ERRORS as error:
             log.error("trace %s is set aside: %s", work.part.key[0].hex(), describe_error(error))
-            work.state, work.heirs = State.SET_ASIDE, []
+            work.state, work.replacements = State.SET_ASIDE, []
 
-    def _is_next(self, claim: Claim) -> bool:
+    def _wait_for_earlier_claims(self, claim: Claim) -> bool:
         """Wait for earlier work, which may hold a turn that one of these depends on. Says whether it is all done."""
         if any(part.attempts for part in claim.parts):
             return True  # Putting it back would forget its attempts.
@@ -211,7 +222,7 @@ class Processor:
             time.sleep(0.02)
         return not self._parts.was_overtaken(claim)
 
-    def _release(self, connection: Connection, claim: Claim, batch: Sequence[Work], now: float) -> None:
+    def _release(self, connection: Connection, claim: Claim, batch: Sequence[PartWork], now: float) -> None:
         due = {
             work.part.key: work.part.due_at if work.put_back else work.part.last_at + self._traces.idle_seconds
             for work in batch
@@ -224,10 +235,10 @@ class Processor:
 
 
 def _same_input(old: Record, new: Record) -> bool:
-    return old.invocation == new.invocation and _same_setting(old, new)
+    return old.invocation == new.invocation and _same_context(old, new)
 
 
-def _same_setting(old: Record, new: Record) -> bool:
+def _same_context(old: Record, new: Record) -> bool:
     """Say whether the earlier turns and the agents' set-up are as they were."""
     same_turns = (old.stored_turns, old.stored_revisions) == (new.stored_turns, new.stored_revisions)
     return same_turns and (old.invocation.history, old.invocation.agents) == (

@@ -75,7 +75,7 @@ class ScoreQueueReader:
             log.info("%s", event)
         return bool(messages)
 
-    def resign(self) -> None:
+    def release_lease(self) -> None:
         if self._monitors:
             self._leader_lease.release()
 

@@ -10,7 +10,7 @@ Role = Literal["all", "receive", "evaluate"]
 
 @dataclass(frozen=True)
 class Addresses:
-    """A port of 0 asks for any free one."""
+    """The host and ports of a service. A port of 0 asks for any free one."""
 
     host: str = "127.0.0.1"
     grpc_port: int = 4317

@@ -28,8 +28,10 @@ class StoreUnavailableError(Exception):
 
 
 class Database:
+    """A pool of connections to a SQLite or PostgreSQL store."""
+
     def __init__(self, url: str, *, durable: bool = True) -> None:
-        """Work that can be redone need not be `durable`: a power cut may then undo its last commits, whole."""
+        """Unless `durable`, a power cut may undo the last commits, each whole. That suits work that can be redone."""
         self.url = _parsed(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._durable = durable
@@ -37,7 +39,7 @@ class Database:
             self._engine = sa.create_engine(self.url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
             sa.event.listen(self._engine, "connect", self._prepare_sqlite)
         else:
-            # It warns of every batch that fails, on top of raising the error, which is logged once for an outage.
+            # Silence the warning that psycopg logs with every failed batch. Callers log an outage once.
             logging.getLogger("psycopg").setLevel(logging.ERROR)
             settings = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "application_name": "tracegrade"}
             self._engine = sa.create_engine(
@@ -124,11 +126,11 @@ class Database:
 
 
 class _AsGiven(sa.types.TypeEngine[Any]):
-    """A parameter with no type would take its column's, which wraps each value for the driver."""
+    """A type that passes values to the driver as they are. The column's own type would wrap each one."""
 
 
 def among(column: sa.ColumnElement[Any], name: str) -> sa.ColumnElement[bool]:
-    """An IN clause whose list is given, under that name, when it runs. One built in is inspected value by value."""
+    """Return an IN clause whose list is the parameter `name`. SQLAlchemy is slow to inspect a literal list."""
     return column.in_(sa.bindparam(name, expanding=True, type_=_AsGiven()))
 
 

@@ -23,7 +23,7 @@ _RECORDS = sa.select(table.c.trace_id, table.c.span_id, table.c.record)
 
 
 class SessionEntry(NamedTuple):
-    """Sorts in the order of the conversation."""
+    """An invocation's place in its session. These sort in the order of the conversation."""
 
     started_at: int
     id: str
@@ -52,7 +52,7 @@ def session_of(invocation: Invocation) -> int | None:
 
 
 def column_text(text: str | None) -> str | None:
-    """PostgreSQL's text cannot hold NUL. The record keeps the value whole."""
+    """Shorten text for a search column and replace NUL, which PostgreSQL refuses. The record keeps it whole."""
     return text and text[:_COLUMN_LENGTH].replace("\0", "\ufffd")
 
 
@@ -85,6 +85,8 @@ def row_of(record: Record) -> dict[str, Any]:
 
 
 class Invocations:
+    """Reads and writes invocation records by id, trace or session."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._save = database.upsert(table)

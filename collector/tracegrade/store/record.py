@@ -9,6 +9,8 @@ from tracegrade_evals import Invocation, Reference, Result, Turn
 
 
 class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """An invocation with its results, and what is needed to grade and count it only once."""
+
     invocation: Invocation
     """Its `history` holds only the turns that are not stored as invocations themselves."""
     results: tuple[Result, ...] = ()

@@ -17,12 +17,14 @@ Label = Literal["good", "bad"]
 
 
 class ExpectedCall(msgspec.Struct, frozen=True):
+    """A tool call that a reviewer says the agent should have made."""
+
     name: str
     args: dict[str, Any] = {}
 
 
 class Review(msgspec.Struct, frozen=True, kw_only=True):
-    """It is stored as JSON: fields may be added, with defaults, but never renamed."""
+    """A person's label and corrections. It is stored as JSON: add fields with defaults, and rename none."""
 
     label: Label | None = None
     note: str | None = None
@@ -37,6 +39,8 @@ _DECODER = msgspec.json.Decoder(Review)
 
 
 class Reviews:
+    """Reads and writes reviews by invocation id."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

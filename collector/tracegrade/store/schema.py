@@ -76,7 +76,7 @@ reviews = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
-# A job that one process at a time does for all replicas.
+# Leader leases: each row is a task that one process at a time does for all replicas.
 duties = sa.Table(
     "duties",
     metadata,
@@ -85,7 +85,7 @@ duties = sa.Table(
     sa.Column("until", sa.Double, nullable=False),
 )
 
-# Messages that the detectors have yet to read. `size` counts the observations in one.
+# The score queue: messages that the detectors have yet to read. `size` counts the observations in one.
 feed = sa.Table(
     "feed",
     metadata,
@@ -94,7 +94,7 @@ feed = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
-# One agent's detectors. `standing` is what others may know of them.
+# One agent's detectors. `standing` is their status, which other processes read.
 monitors = sa.Table(
     "monitors",
     metadata,
@@ -114,7 +114,7 @@ regressions = sa.Table(
     sa.Index("regressions_by_state", "active", "detected_at"),
 )
 
-# Sums over an hour or a day, for one release of an agent and one evaluator or kind of behaviour.
+# Rollups: sums over an hour or a day, for one release of an agent and one evaluator or kind of behaviour.
 figures = sa.Table(
     "figures",
     metadata,

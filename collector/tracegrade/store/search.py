@@ -8,18 +8,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from tracegrade.errors import InputError
+from tracegrade.store.compression import unpack
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter as Filter
 from tracegrade.store.invocations import column_text, microseconds, moment_at, split_id, tool_mark
 from tracegrade.store.record import Record, decode
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import reviews, service_key, session_key
-from tracegrade.store.text_search import TextSearch
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Outcome
+from tracegrade_evals.safety import flatten
 
 _ROWS_PER_READ = 500
 _SEARCH_SECONDS = 1.0
@@ -27,16 +29,41 @@ _SEARCH_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Page:
+    """One page of search results, with the cursor of the next."""
+
     records: list[Record]
     next_cursor: str | None
     searched_to: datetime | None = None
     """Set when a search for text ran out of time before the page was full."""
 
 
+class _TextSearch:
+    """Finds text, ignoring case, in a turn's messages, tool calls and results' reasons.
+
+    There is no index, as one would cost more to write than the records do.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._text = text.casefold()
+        self._encoded = msgspec.json.encode(self._text.encode(errors="replace").decode())[1:-1]
+
+    def match(self, stored: bytes) -> Record | None:
+        # Most records are ruled out without being parsed.
+        data = unpack(stored)
+        if self._encoded not in (data.lower() if data.isascii() else data.decode().casefold().encode()):
+            return None
+        record = decode(stored)
+        turn = record.invocation
+        texts = [turn.user_text, turn.final_response, turn.error, *turn.interim_responses, *turn.context]
+        texts += [flatten(value) for call in turn.tool_calls for value in (call.name, call.args, call.result)]
+        texts += [result.reason for result in record.results]
+        return record if any(text and self._text in text.casefold() for text in texts) else None
+
+
 def search(
     database: Database, wanted: Filter, limit: int, cursor: str | None = None, *, oldest_first: bool = False
 ) -> Page:
-    read = TextSearch(wanted.text).match if wanted.text else decode
+    read = _TextSearch(wanted.text).match if wanted.text else decode
     at_once = _ROWS_PER_READ if wanted.text else limit + 1
     deadline = time.monotonic() + _SEARCH_SECONDS
     records: list[Record] = []
@@ -53,9 +80,9 @@ def search(
             return Page(records, cursor, moment_at(rows[-1][0]))
 
 
-def _rows(database: Database, wanted: Filter, most: int, cursor: str | None, oldest_first: bool) -> Sequence[Any]:
+def _rows(database: Database, wanted: Filter, limit: int, cursor: str | None, oldest_first: bool) -> Sequence[Any]:
     order = table.c.started_at, table.c.trace_id, table.c.span_id
-    query = sa.select(*order, table.c.record).where(*_conditions(database, wanted)).limit(most)
+    query = sa.select(*order, table.c.record).where(*_conditions(database, wanted)).limit(limit)
     query = query.order_by(*(column if oldest_first else column.desc() for column in order))
     if cursor:
         position, after = sa.tuple_(*order), _read_cursor(cursor)
@@ -79,7 +106,7 @@ def scan(database: Database, wanted: Filter, *, oldest_first: bool = True) -> It
 
 
 def service_keys_for(service: str) -> list[int]:
-    return [service_key(each) for each in _spellings(service)]
+    return [service_key(each) for each in _stored_names(service)]
 
 
 def label_matches(column: sa.ColumnElement[str], value: str) -> sa.ColumnElement[bool]:
@@ -87,7 +114,7 @@ def label_matches(column: sa.ColumnElement[str], value: str) -> sa.ColumnElement
     return matches | column.is_(None) if value == UNKNOWN else matches
 
 
-def _spellings(service: str) -> list[str | None]:
+def _stored_names(service: str) -> list[str | None]:
     return [service, None] if service == UNKNOWN else [service]
 
 
@@ -98,7 +125,7 @@ def _conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement
         if not wanted.service:
             raise InputError("session_id needs a service too")
         yield table.c.session_key.in_(
-            [session_key(service, wanted.session_id) for service in _spellings(wanted.service)]
+            [session_key(service, wanted.session_id) for service in _stored_names(wanted.service)]
         )
     for name in ("environment", "agent", "version"):
         if value := getattr(wanted, name):

@@ -1,4 +1,4 @@
-"""Cheap samples of the store, whatever its size."""
+"""Small samples of what the store holds, which stay cheap whatever its size."""
 
 from __future__ import annotations
 
@@ -15,18 +15,20 @@ from tracegrade.store.schema import chunks, invocations, parts
 
 
 class PartSummary(NamedTuple):
+    """A part's state, and whether it has a root span and agent spans."""
+
     key: PartKey
     state: State
     has_root: bool
     has_agent: bool
 
 
-def service_keys(database: Database, most: int) -> list[int]:
+def service_keys(database: Database, limit: int) -> list[int]:
     """Return the services that have invocations. Hops along the index, where DISTINCT would read all of it."""
     keys: list[int] = []
     first = sa.select(sa.func.min(invocations.c.service_key))
     with database.reading() as connection:
-        while len(keys) < most:
+        while len(keys) < limit:
             key = connection.execute(first.where(invocations.c.service_key > keys[-1]) if keys else first).scalar()
             if key is None:
                 break
@@ -34,16 +36,16 @@ def service_keys(database: Database, most: int) -> list[int]:
     return keys
 
 
-def latest_records(database: Database, service_key: int, most: int) -> list[Record]:
+def latest_records(database: Database, service_key: int, limit: int) -> list[Record]:
     query = sa.select(invocations.c.record).where(invocations.c.service_key == service_key)
     with database.reading() as connection:
-        rows = connection.execute(query.order_by(invocations.c.started_at.desc()).limit(most)).scalars().all()
+        rows = connection.execute(query.order_by(invocations.c.started_at.desc()).limit(limit)).scalars().all()
     return [decode(row) for row in rows]
 
 
-def latest_parts(database: Database, most: int) -> dict[int, list[PartSummary]]:
+def latest_parts(database: Database, limit: int) -> dict[int, list[PartSummary]]:
     """Return some parts in each state, by service. Ordinary ones expire soonest, so both ends are taken."""
-    query = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.has_root, parts.c.has_agent).limit(most)
+    query = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.has_root, parts.c.has_agent).limit(limit)
     found: dict[int, dict[bytes, PartSummary]] = defaultdict(dict)
     with database.reading() as connection:
         for state in State:

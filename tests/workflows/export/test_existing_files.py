@@ -1,11 +1,11 @@
 import json
 import os
-import sys
 
+import filelock
 import pytest
 
 from tests.support.turns import quote, turn
-from tracegrade.workflows.export.writing import locked
+from tracegrade.workflows.export.writing import LOCK_FILE, locked
 from tracegrade_evals import load_cases
 
 
@@ -113,19 +113,9 @@ def test_a_full_disk_changes_nothing(desk, monkeypatch):
     assert desk.everything() == before
 
 
-def test_an_export_needs_no_file_locks(desk, monkeypatch):
-    monkeypatch.setitem(sys.modules, "fcntl", None)
-    desk.send(turn("a"))
-    desk.export()
-    assert desk.answers() == [["In Oslo."]]
-
-
 def test_the_folder_is_locked_during_an_export_and_no_longer(tmp_path):
-    fcntl = pytest.importorskip("fcntl")
-    other = os.open(tmp_path, os.O_RDONLY)
-    try:
-        with locked(tmp_path), pytest.raises(BlockingIOError):
-            fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        fcntl.flock(other, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    finally:
-        os.close(other)
+    other = filelock.FileLock(tmp_path / LOCK_FILE, blocking=False)
+    with locked(tmp_path), pytest.raises(filelock.Timeout):
+        other.acquire()
+    with other:
+        assert other.is_locked

@@ -81,7 +81,7 @@ class _Worker:
                     self._run_periodic_tasks()
                 pause = max(0.0, resume_at - time.monotonic())
         with contextlib.suppress(StoreUnavailableError):  # The leader lease then expires by itself.
-            self._reader.resign()
+            self._reader.release_lease()
 
     def _work_if_due(self) -> float:
         """Do a batch, if one is ready. Returns how long after its start the next may begin."""

@@ -6,11 +6,15 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from tracegrade.errors import InputError
 from tracegrade.workflows.export.build import Export
+
+LOCK_FILE = ".tracegrade.lock"
 
 
 @contextmanager
@@ -18,15 +22,11 @@ def locked(folder: Path) -> Iterator[None]:
     """Make other exports wait, as each would otherwise drop the cases that the other adds."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        # The empty lock file stays, so it is writable by all: the next export may be another user's.
+        lock = FileLock(folder.resolve() / LOCK_FILE, mode=0o666).acquire()
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from error
-    with ExitStack() as held:
-        with suppress(ImportError, OSError):  # Windows and some network file systems cannot lock a folder.
-            import fcntl
-
-            descriptor = os.open(folder, os.O_RDONLY)
-            held.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+    with lock:
         yield
 
 
