@@ -37,7 +37,7 @@ class Judged(Pipeline):
         judge = {"base_url": server.base_url, "model": "scripted", "retries": 0, **dict(judge)}
         evaluators = {"grounding": {}, **(evaluators or {"safety_v1": GUARD})}
         super().__init__(database, default_evaluators=False, judge=judge, evaluators=evaluators, **config)
-        self.jobs = Jobs(database)
+        self.jobs, self.escalated = Jobs(database), []
         self.delivery = Delivery(database, self.config, Grader(self.config))
 
     def judge(self, seconds=0):
@@ -45,7 +45,9 @@ class Judged(Pipeline):
         self.wait(seconds)
         runner = SlowRunner(self.database, self.config, Grader(self.config), clock=lambda: self.now)
         while (committed := runner.step(0.02)) or runner.busy:
-            self.tallies += [Tally.of(committed)] if committed else []
+            if committed:
+                self.tallies.append(Tally.of(committed))
+                self.escalated += [result for _, results in committed.escalated for result in results]
         runner.close()
         return self.records()
 
@@ -107,6 +109,7 @@ def test_escalated_results_are_stored_but_reach_no_rate_or_detector(database, se
     pipeline.send(priced_turns("a", 4, wrong_every=2))
     judged = [r for record in pipeline.judge(10) for r in record.results if r.evaluator == "safety_v1"]
     assert [result.trigger for result in judged] == ["escalation"] * 2
+    assert pipeline.escalated == judged
     assert (pipeline.counted_outcomes("safety_v1"), pipeline.observed("safety_v1")) == ({}, [])
 
 
