@@ -53,13 +53,12 @@ class AgentInvocations:
 
         With `scored_by`, return only those that this evaluator passed or failed.
         """
+        rows: list[Any] = []
         with self._database.reading() as connection:
-            return [
-                ((trace_id + span_id).hex(), session)
-                for key in self._service_keys
-                for start, end in pairwise(edges)
-                for trace_id, span_id, session in connection.execute(self._period(key, start, end, scored_by)).all()
-            ]
+            for key in self._service_keys:
+                for start, end in pairwise(edges):
+                    rows += connection.execute(self._period(key, start, end, scored_by)).all()
+        return [((trace_id + span_id).hex(), session) for trace_id, span_id, session in rows]
 
     def _period(self, service: int, start: float, end: float, scored_by: str | None) -> sa.Select[Any]:
         """Select from one period. The inner limit bounds the search for an agent with little of a service's traffic."""
