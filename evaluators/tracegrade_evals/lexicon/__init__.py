@@ -1,5 +1,16 @@
 """Words and patterns as data, with a folder for each language and `common` for notation that belongs to none."""
 
+from typing import NamedTuple
+
+
+class Rule(NamedTuple):
+    """A named RE2 pattern. A test checks that it matches each of its examples and none of its counterexamples."""
+
+    name: str
+    pattern: str
+    examples: tuple[str, ...]
+    counterexamples: tuple[str, ...] = ()
+
 
 def word_set(text: str) -> frozenset[str]:
     """Return a list of words, written with spaces between them, as a set."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import AfterValidator
+
+from tracegrade_evals.lexicon import Rule
 
 
 def search(pattern: str, text: str, skip: int = 0) -> tuple[int, int] | None:
@@ -82,3 +84,27 @@ class Prefilter(Generic[T]):
             patterns.Add(hint)
         patterns.Compile()
         return patterns
+
+
+class RuleMatch(NamedTuple):
+    """The name of a rule, and where it matched."""
+
+    rule: str
+    start: int
+    end: int
+
+
+class RuleSet:
+    """Rules that are searched for together. Text that matches none costs one pass."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._matching = Prefilter({rule: rule.pattern for rule in rules})
+
+    def matches(self, text: str) -> Iterator[RuleMatch]:
+        """Yield each rule's first match, in the order of the rules."""
+        for rule in self._matching(text):
+            if found := search(rule.pattern, text):
+                yield RuleMatch(rule.name, *found)
+
+    def first(self, text: str) -> RuleMatch | None:
+        return next(self.matches(text), None)
