@@ -83,11 +83,12 @@ def _exporter(settings: Emit) -> LogRecordExporter:
     return OverHttp(base if urlsplit(base).path.endswith("/v1/logs") else f"{base}/v1/logs", timeout=_TIMEOUT_SECONDS)
 
 
-Announce = Callable[[Invocation, Sequence[Result]], None]
+EmitEvents = Callable[[Invocation, Sequence[Result]], None]
 
 
 @contextmanager
-def announcing(config: Config) -> Iterator[Announce | None]:
+def open_emitter(config: Config) -> Iterator[EmitEvents | None]:
+    """Yield a function that sends an invocation's results, or None if the config sends none."""
     if config.emit is None:
         yield None
         return

@@ -12,7 +12,7 @@ from typing import TypeVar
 import tenacity
 
 from tracegrade.grading.counting import Committed
-from tracegrade.metrics.events import Announce
+from tracegrade.metrics.events import EmitEvents
 from tracegrade.metrics.tally import Tally
 from tracegrade.store.database import StoreUnavailableError
 
@@ -40,13 +40,13 @@ class Parent:
         self.lease: int | None = None
         """The lease that the parent revokes if this process dies."""
 
-    def publish(self, committed: Committed, announce: Announce | None) -> None:
+    def publish(self, committed: Committed, emit_events: EmitEvents | None) -> None:
         """Emit a commit's results as events, and report what it adds to the metrics."""
-        if announce:
+        if emit_events:
             for each in committed.counted:
-                announce(each.invocation, each.results)
+                emit_events(each.invocation, each.results)
             for invocation, results in committed.escalated:
-                announce(invocation, results)
+                emit_events(invocation, results)
         self.report(Tally.of(committed))
 
     def report(self, tally: Tally | None = None) -> None:

@@ -14,7 +14,7 @@ from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.runner import SlowRunner
 from tracegrade.heartbeat import on_heartbeat
-from tracegrade.metrics.events import Announce, announcing
+from tracegrade.metrics.events import EmitEvents, open_emitter
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.service.workers.parent import Parent
 from tracegrade.store import score_queue
@@ -34,29 +34,29 @@ _FEW_OBSERVATIONS = 100
 
 def work(pipe: Connection, store_url: str, config: Config) -> None:
     """Process batches until the parent sends anything."""
-    with announcing(config) as announce:
-        _Worker(pipe, Database(store_url, durable=False), config, announce).run()
+    with open_emitter(config) as emit_events:
+        _Worker(pipe, Database(store_url, durable=False), config, emit_events).run()
 
 
 def run_slow_evaluators(pipe: Connection, store_url: str, config: Config) -> None:
     """Run jobs until the parent sends anything."""
     parent = Parent(pipe)
-    with announcing(config) as announce:
+    with open_emitter(config) as emit_events:
         runner = SlowRunner(Database(store_url, durable=False), config, Grader(config))
         parent.report()
         while not pipe.poll():
             if committed := parent.with_retry(lambda: runner.step(_SLOW_POLL_SECONDS)):
-                parent.publish(committed, announce)
+                parent.publish(committed, emit_events)
             parent.report_if_due()
         with contextlib.suppress(StoreUnavailableError):  # The leases then expire by themselves.
             runner.close()
 
 
 class _Worker:
-    def __init__(self, pipe: Connection, database: Database, config: Config, announce: Announce | None) -> None:
+    def __init__(self, pipe: Connection, database: Database, config: Config, emit_events: EmitEvents | None) -> None:
         self._pipe, self._parent = pipe, Parent(pipe)
         self._database, self._parts = database, PartQueue(database)
-        self._grader, self._announce = Grader(config), announce
+        self._grader, self._emit_events = Grader(config), emit_events
         self._processor = Processor(database, config, self._grader)
         self._reader = ScoreQueueReader(database, config)
         self._delivery = Delivery(database, config, self._grader)
@@ -95,7 +95,7 @@ class _Worker:
         batch = self._parent.with_retry(lambda: self._processor.prepare(claim))
         committed = self._parent.with_retry(lambda: self._processor.commit(claim, batch))
         self._claim = self._parent.lease = None
-        self._parent.publish(committed, self._announce)
+        self._parent.publish(committed, self._emit_events)
         return _GATHER_SECONDS if claim.exhaustive else 0
 
     def _run_periodic_tasks(self) -> None:
@@ -105,7 +105,7 @@ class _Worker:
             return
         # Expire stale slow jobs here, because a new config may have no slow worker left to do it.
         if committed := self._parent.with_retry(lambda: self._delivery.expire(time.time())):
-            self._parent.publish(committed, self._announce)
+            self._parent.publish(committed, self._emit_events)
         else:
             self._expired_at = self._periodic_at
 
