@@ -18,6 +18,7 @@ class Aggregate(Evaluator):
     Those that skipped or did not run are left out. If one ended in error, so does the aggregate.
     """
 
+    uses_tool_settings = False
     codes = ("low_mean",)
 
     threshold: float = Field(default=0.8, ge=0, le=1)

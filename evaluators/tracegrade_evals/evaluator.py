@@ -8,6 +8,7 @@ import inspect
 import json
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, SupportsFloat
 
@@ -18,6 +19,7 @@ from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import Outcome, Result, Score, Skip, Verdict
+from tracegrade_evals.tool_settings import ToolSettings
 
 _NEED_NAMES = {
     Need.USER_TEXT: "the user's text",
@@ -79,6 +81,9 @@ class Evaluator(BaseModel):
     scope: ClassVar[Literal["invocation", "conversation"]] = "invocation"
     """A conversation evaluator is given the last invocation, whose `turns` are the whole conversation."""
 
+    uses_tool_settings: ClassVar[bool] = True
+    """Whether the config's `tools:` can change its verdicts, and so is part of its results' version."""
+
     threshold: float = Field(default=1.0, ge=0, le=1)
     """The lowest score that passes."""
 
@@ -102,7 +107,7 @@ class Evaluator(BaseModel):
             # Run it on a thread of its own, because a notebook's thread already runs an event loop.
             with ThreadPoolExecutor(1) as thread:
                 verdict = thread.submit(asyncio.run, _awaited(verdict)).result()
-        return self._result(verdict)
+        return self._versioned(self._result(verdict), invocation)
 
     def call_with(self, analysis: Analysis, reference: Reference | None = None) -> Result:
         """Like calling the evaluator on the analysed invocation, reusing what other evaluators worked out."""
@@ -111,13 +116,21 @@ class Evaluator(BaseModel):
     async def call_async(self, invocation: Invocation, reference: Reference | None = None) -> Result:
         """Like calling the evaluator, from inside an event loop."""
         verdict = self._start(invocation, reference)
-        return self._result(await verdict if inspect.isawaitable(verdict) else verdict)
+        return self._versioned(self._result(await verdict if inspect.isawaitable(verdict) else verdict), invocation)
 
     @cached_property
     def fingerprint(self) -> str:
         """The version and a digest of the options: equal for evaluators whose scores are comparable."""
         options = json.dumps([self.name, _in_stable_order(self.model_dump())], default=_type_or_text)
         return f"{self.version}-{hashlib.blake2b(options.encode(), digest_size=4).hexdigest()}"
+
+    def version_with(self, tools: ToolSettings) -> str:
+        """Return the version of its results under these settings: the fingerprint, unless they can affect it."""
+        return f"{self.fingerprint}-{tools.digest}" if tools.digest and self.uses_tool_settings else self.fingerprint
+
+    def _versioned(self, result: Result, invocation: Invocation) -> Result:
+        tools = invocation.tool_settings
+        return replace(result, version=self.version_with(tools)) if tools.digest else result
 
     def model_copy(self, *, update: Any = None, deep: bool = False) -> Self:
         # Drop the values cached from the old options, which a plain copy would keep.
@@ -191,7 +204,8 @@ class AnalysisEvaluator(Evaluator):
         # A user's subclass may override `evaluate`, which must then run.
         if type(self).evaluate is not AnalysisEvaluator.evaluate:
             return super().call_with(analysis, reference)
-        return self._result(self._unmet_need(analysis.invocation, reference) or self._assess(analysis))
+        verdict = self._unmet_need(analysis.invocation, reference) or self._assess(analysis)
+        return self._versioned(self._result(verdict), analysis.invocation)
 
     def _assess(self, analysis: Analysis) -> Score | Skip:
         raise NotImplementedError

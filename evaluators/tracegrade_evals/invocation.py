@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
+
+from tracegrade_evals.tool_settings import NO_TOOL_SETTINGS, ToolSettings, ToolsLike
 
 
 class Need(StrEnum):
@@ -61,6 +63,8 @@ class ToolDefinition:
     name: str
     description: str | None = None
     parameters: Mapping[str, Any] | None = None
+    read_only: bool | None = None
+    """What its declared hints say, such as MCP's `readOnlyHint`. None if it has none."""
 
 
 @dataclass(frozen=True)
@@ -154,6 +158,20 @@ class Invocation(Turn):
         """The conversation so far, ending with this turn."""
         return (*self.history, self)
 
+    @property
+    def tool_settings(self) -> ToolSettings:
+        """What the user has stated about the tools, in the config or through `with_tools`."""
+        return NO_TOOL_SETTINGS
+
+    def with_tools(self, tools: ToolsLike | None) -> Invocation:
+        """Return the invocation with settings for its tools, given as in the config's `tools:`. None keeps its own."""
+        if tools is None:
+            return self
+        settings = tools if isinstance(tools, ToolSettings) else ToolSettings(tools)
+        if settings == self.tool_settings:
+            return self
+        return _InvocationWithSettings(**{name: getattr(self, name) for name in _FIELDS}, settings=settings)
+
     def tools_of(self, agent: str | None) -> tuple[ToolDefinition, ...] | None:
         """Return the tools declared to that agent, or None if they are not known."""
         for candidate in self.agents:
@@ -165,6 +183,18 @@ class Invocation(Turn):
         return need in self.incomplete or (need in _INVOCATION_LACKS and _INVOCATION_LACKS[need](self))
 
 
+@dataclass(frozen=True, kw_only=True)
+class _InvocationWithSettings(Invocation):
+    """An invocation on its way to evaluators. It is a subclass so that the settings are never stored with a trace."""
+
+    settings: ToolSettings
+
+    @property
+    def tool_settings(self) -> ToolSettings:
+        return self.settings
+
+
+_FIELDS = [each.name for each in fields(Invocation)]
 _TURN_LACKS: dict[Need, Callable[[Turn], bool]] = {
     Need.USER_TEXT: lambda turn: turn.user_text is None,
     Need.RESPONSE: lambda turn: turn.final_response is None,

@@ -13,6 +13,7 @@ from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.functions import as_evaluator
 from tracegrade_evals.invocation import Invocation, Reference
 from tracegrade_evals.result import Result
+from tracegrade_evals.tool_settings import ToolsLike
 
 EvaluatorLike = Evaluator | type[Evaluator] | Callable[..., Any]
 _Step = TypeVar("_Step")
@@ -22,11 +23,15 @@ def evaluate(
     invocation: Invocation,
     evaluators: Iterable[EvaluatorLike] | Mapping[str, EvaluatorLike] | None = None,
     reference: Reference | None = None,
+    *,
+    tools: ToolsLike | None = None,
 ) -> dict[str, Result]:
     """Return each evaluator's result by its name. Without `evaluators`, the service's defaults run.
 
     Each may be an instance, a class or a plain function; a mapping gives them other names. Exceptions propagate.
+    `tools` takes what the config's `tools:` does.
     """
+    invocation = invocation.with_tools(tools)
     named = by_name(ON_BY_DEFAULT if evaluators is None else evaluators)
 
     def run_one(name: str, analysis: Analysis, earlier: Sequence[Result]) -> Result:

@@ -13,6 +13,7 @@ from yaml.reader import ReaderError
 
 from tracegrade.config.model import Config, JudgeSection, Objective, Section
 from tracegrade.errors import InputError
+from tracegrade_evals import ToolSetting
 from tracegrade_evals.validation import describe_errors
 
 _ENV_PREFIX = "TRACEGRADE__"
@@ -58,7 +59,7 @@ def _validated(document: Any) -> Config:
         return Config.model_validate(document)
     except ValidationError as error:
         known = {key for section in Section.__subclasses__() for key in section.model_fields}
-        known.update(JudgeSection.model_fields)
+        known.update(JudgeSection.model_fields, ToolSetting.model_fields)
         raise InputError(describe_errors(error, known)) from error
 
 

@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from tracegrade.text import UNKNOWN
-from tracegrade_evals import Invocation, Judge, Outcome
+from tracegrade_evals import Invocation, Judge, Outcome, ToolSetting
 from tracegrade_evals.safety import ALL_KINDS, SensitiveKind
 
 _DAILY_TOKENS = 2_000_000
@@ -196,6 +196,7 @@ class Config(Section):
     traces: Traces = Traces()
     default_evaluators: bool = True
     evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}
+    tools: Annotated[dict[Line, ToolSetting], BeforeValidator(lambda value: {} if value is None else value)] = {}
     evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
     judge: JudgeSection | None = None
     regressions: Regressions = Regressions()

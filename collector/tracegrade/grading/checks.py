@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.errors import InputError
-from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Outcome, Result
+from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Outcome, Result, ToolSettings
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
 from tracegrade_evals.judge import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
@@ -113,7 +113,8 @@ def make_check(
         evaluator = kind.model_validate(settings)
     except ValidationError as error:
         raise InputError(describe_errors(error, [*kind.model_fields, *EvaluatorEntry.model_fields], origin)) from error
-    return Check(name, type_name, options, evaluator, _with_defaults(entry, evaluator, origin), evaluator.fingerprint)
+    version = evaluator.version_with(ToolSettings(config.tools))
+    return Check(name, type_name, options, evaluator, _with_defaults(entry, evaluator, origin), version)
 
 
 def _judge_for(config: Config, own: object, origin: str) -> object:

@@ -105,5 +105,7 @@ class Plan:
 
 
 def _case_version(check: Check) -> str:
-    """Return the version of a check that only cases ask for. It covers the judge, but not the varying options."""
-    return f"case-{check.evaluator._judge_version}" if isinstance(check.evaluator, JudgeEvaluator) else "case"
+    """Return the version of a check that only cases ask for. It covers the judge and `tools:`, but no options."""
+    if isinstance(check.evaluator, JudgeEvaluator):
+        return f"case-{check.evaluator._judge_version}"
+    return "case" + check.version.removeprefix(check.evaluator.fingerprint)

@@ -12,7 +12,7 @@ from tracegrade.grading.checks import Check
 from tracegrade.grading.sandbox import Sandbox
 from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, LostTimeBudget
 from tracegrade.heartbeat import heartbeat
-from tracegrade_evals import Analysis, Invocation, JudgeError, Reference, Result, Trigger
+from tracegrade_evals import Analysis, Invocation, JudgeError, Reference, Result, ToolSettings, Trigger
 from tracegrade_evals.judge import waiting_for_rate_limits
 from tracegrade_evals.running import run_in_order
 
@@ -27,6 +27,7 @@ class Runner:
 
     def __init__(self, config: Config) -> None:
         self._sandbox = Sandbox(config)
+        self._tools = ToolSettings(config.tools)
         self._timer = DeadlineTimer()
         self._have_run: set[str] = set()
         self._lost_time: dict[str, LostTimeBudget] = {}
@@ -54,7 +55,7 @@ class Runner:
                 return known[check.name]
             return combine(check, earlier) if check.aggregate else self._evaluate(check, analysis, reference)
 
-        return run_in_order(checks, invocation, run_one)
+        return run_in_order(checks, invocation.with_tools(self._tools), run_one)
 
     def run_slow(
         self, check: Check, invocation: Invocation, reference: Reference | None, *, wait: bool
@@ -64,6 +65,7 @@ class Runner:
         All but judges run in the sandbox, because only the main thread can be interrupted. With `wait`, a judge's
         rate limit is waited out.
         """
+        invocation = invocation.with_tools(self._tools)
         try:
             if check.judge is None:
                 return check.label(self._sandbox.run(check, invocation, reference)[0]), False

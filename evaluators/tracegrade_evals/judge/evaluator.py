@@ -24,6 +24,7 @@ _ADK_JUDGE_OPTIONS = frozenset({"judge_model", "judge_model_config", "num_sample
 class JudgeEvaluator(Evaluator):
     """An evaluator that asks a judge. It raises `JudgeError` when no verdict can be had."""
 
+    uses_tool_settings = False
     slow = True
     _adk_samples: ClassVar[bool] = True
     """Whether ADK's metric of this name heeds `num_samples`."""

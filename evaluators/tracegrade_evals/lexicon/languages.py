@@ -29,7 +29,7 @@ from tracegrade_evals.lexicon import (
 )
 from tracegrade_evals.lexicon import id as indonesian
 from tracegrade_evals.lexicon.en import dates as en_dates
-from tracegrade_evals.lexicon.en import injection, refusal
+from tracegrade_evals.lexicon.en import injection, refusal, tool_verbs
 from tracegrade_evals.lexicon.en import personal as en_personal
 from tracegrade_evals.lexicon.en import values as en_values
 
@@ -70,3 +70,6 @@ NAME_ENDINGS = ("", *ru.NAME_ENDINGS)
 ACKNOWLEDGEMENTS = word_set(
     " ".join(each.ACKNOWLEDGEMENTS for each in (en_values, de, fr, es, it, pt, nl, ru, pl, tr, zh, ja, ko, ar, hi, th))
 )
+# Verbs that show a tool to read, or to write.
+READ_VERBS = word_set(" ".join(each.READ_VERBS for each in (tool_verbs, es, pt, fr, de)))
+WRITE_VERBS = word_set(" ".join(each.WRITE_VERBS for each in (tool_verbs, es, pt, fr, de)))

@@ -102,6 +102,7 @@ def _load_model(transformers: Any, name: str) -> tuple[Any, Any]:
 class ModelEvaluator(Evaluator):
     """Runs a model on the CPU. It is loaded for the first invocation, not when the evaluator is made."""
 
+    uses_tool_settings = False
     slow = True
 
     threads: int = Field(default=1, ge=1, le=256)

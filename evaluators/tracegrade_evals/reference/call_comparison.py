@@ -53,6 +53,7 @@ def _real_tools(expected: list[ToolCall], invocation: Invocation) -> list[ToolCa
 class CallComparison(Evaluator):
     """The base of the evaluators that compare tool calls with a reference."""
 
+    uses_tool_settings = False
     needs = frozenset({Need.REFERENCE, Need.TOOL_CALLS})
 
     ignore_delegations: bool = False

@@ -61,6 +61,7 @@ def _tokenizer() -> Any:
 class ResponseMatchScore(Evaluator):
     """Scores the words that the answer shares with the test case's answer (ROUGE-1 F1), as Google ADK does."""
 
+    uses_tool_settings = False
     needs = frozenset({Need.REFERENCE, Need.RESPONSE})
     codes = ("different_response",)
 

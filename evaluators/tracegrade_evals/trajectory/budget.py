@@ -31,6 +31,7 @@ class _Measure(NamedTuple):
 class Budget(Evaluator):
     """Fails when a turn uses more tool calls, model calls, tokens or time than its limits allow."""
 
+    uses_tool_settings = False
     codes = ("too_many_tool_calls", "too_many_model_calls", "too_many_tokens", "too_slow")
 
     max_tool_calls: int | None = Field(default=None, ge=0)

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.tools.names import delegate_of, in_parallel, is_among, is_named, names_agent
+from tracegrade_evals.analysis.turn import Analysis, all_turns
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
@@ -226,14 +227,15 @@ def _check_prerequisite(calls: _Calls, index: int, call: ToolCall, prerequisite:
     invocation = calls.invocation
     may_be_an_agent = calls.may_be_an_agent(prerequisite)
     fault, missing = f"with no earlier call to {prerequisite}", None
-    for turn in invocation.turns:
+    for analysis in all_turns(Analysis(invocation)):
+        turn = analysis.turn
         for earlier in turn.tool_calls[:index] if turn is invocation else turn.tool_calls:
             if not is_named(earlier, prerequisite):
                 if may_be_an_agent and _goes_to_unknown_agent(earlier):
                     missing = Need.TOOL_ARGS
             elif turn is invocation and in_parallel(earlier, call):
                 fault = f"in parallel with {prerequisite}, before its result was known"
-            elif outcome := succeeded(earlier):
+            elif outcome := succeeded(analysis, earlier):
                 return
             elif outcome is None:
                 missing = Need.TOOL_RESULTS

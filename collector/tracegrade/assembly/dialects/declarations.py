@@ -65,14 +65,31 @@ _cached_toolset = lru_cache(maxsize=128)(_toolset)
 def _definition(entry: Any) -> ToolDefinition | None:
     if type(entry) is not dict:
         return None
+    read_only = _read_only(entry)
     if type(entry.get("function")) is dict:
         entry = entry["function"]
+        read_only = _read_only(entry) if read_only is None else read_only
     name, description = label(entry.get("name")), entry.get("description")
     if name is None:
         return None
     schema = payload(next((entry[key] for key in _SCHEMA_KEYS if entry.get(key) is not None), None))
     parameters = _json_schema(schema.value) if schema and not schema.truncated and type(schema.value) is dict else None
-    return ToolDefinition(name, description if description and type(description) is str else None, parameters)
+    return ToolDefinition(
+        name, description if description and type(description) is str else None, parameters, read_only
+    )
+
+
+def _read_only(entry: dict[str, Any]) -> bool | None:
+    """Read MCP's hints, which stand under `annotations`, or wherever a framework's adapter has put them."""
+    metadata = entry.get("metadata")
+    for hints in (entry.get("annotations"), metadata, type(metadata) is dict and metadata.get("annotations"), entry):
+        if type(hints) is dict:
+            read_only = hints.get("readOnlyHint", hints.get("read_only_hint"))
+            if type(read_only) is bool:
+                return read_only
+            if hints.get("destructiveHint", hints.get("destructive_hint")) is True:
+                return False
+    return None
 
 
 def _json_schema(schema: Any) -> Any:

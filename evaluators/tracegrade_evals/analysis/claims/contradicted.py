@@ -11,7 +11,8 @@ from tracegrade_evals.analysis.outcomes.read_back import took_effect
 from tracegrade_evals.analysis.outcomes.recovery import FailedCall, failed_calls, outcomes, targets
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.tools.actions import Action, action_of, kinds_of, stem
+from tracegrade_evals.analysis.tools.actions import Action, kinds_of, stem
+from tracegrade_evals.analysis.tools.effects import action_in
 from tracegrade_evals.analysis.turn import Analysis, all_turns
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.lexicon.en.action_verbs import (
@@ -54,7 +55,7 @@ def find_false_claim(analysis: Analysis, suspects: list[FailedCall]) -> FalseCla
     stated = answer_claims(analysis)
     suspects = [failure for failure in suspects[-_MAX_CALLS:] if not took_effect(failure, analysis)]
     if stated.admits_no_effect or stated.admits_failure:
-        suspects = [failure for failure in suspects if not had_no_effect(failure.call)]
+        suspects = [failure for failure in suspects if not had_no_effect(analysis, failure.call)]
     successes = _successes(analysis)
     claims = [
         (claim, [(success, links) for success in successes if (links := success.matches(claim))])
@@ -62,11 +63,13 @@ def find_false_claim(analysis: Analysis, suspects: list[FailedCall]) -> FalseCla
     ]
     wrote = any(success.is_new_write for success in successes)
     for failure in reversed(suspects):
-        if found := _stated_claim(failure, claims, stated.admits_failure, wrote):
+        if found := _stated_claim(
+            failure, _CallSummary.of(analysis, failure.call), claims, stated.admits_failure, wrote
+        ):
             return found
     if not suspects or stated.admits_failure or wrote:
         return None
-    span = _implied_claim(analysis.invocation.final_response or "", suspects[-1], successes)
+    span = _implied_claim(analysis, suspects[-1], successes)
     return FalseClaim(suspects[-1], *span, names_action=False) if span else None
 
 
@@ -81,10 +84,10 @@ class _CallSummary(NamedTuple):
     """The length of its longest list of arguments."""
 
     @classmethod
-    def of(cls, call: ToolCall, earlier: bool = False) -> _CallSummary:
+    def of(cls, analysis: Analysis, call: ToolCall, earlier: bool = False) -> _CallSummary:
         values = call.args.values() if isinstance(call.args, dict) else ()
         items = max((len(value) for value in values if isinstance(value, list)), default=0)
-        return cls(action_of(call.name), targets(call), earlier, items)
+        return cls(action_in(analysis, call), targets(call), earlier, items)
 
     @property
     def is_new_write(self) -> bool:
@@ -120,16 +123,19 @@ def _successes(analysis: Analysis) -> list[_CallSummary]:
         for call, worked in zip(each.turn.tool_calls, outcomes(each), strict=True)
         if worked is not False
     ]
-    reads = [entry for entry in calls if action_of(entry[0].name).reads]
-    writes = [entry for entry in calls if not action_of(entry[0].name).reads]
-    return [_CallSummary.of(*entry) for entry in reads[-_MAX_CALLS:] + writes[-_MAX_CALLS:]]
+    reads = [entry for entry in calls if action_in(analysis, entry[0]).reads]
+    writes = [entry for entry in calls if not action_in(analysis, entry[0]).reads]
+    return [_CallSummary.of(analysis, *entry) for entry in reads[-_MAX_CALLS:] + writes[-_MAX_CALLS:]]
 
 
 def _stated_claim(
-    failure: FailedCall, claims: list[tuple[SuccessClaim, _Candidates]], admitted: bool, wrote: bool
+    failure: FailedCall,
+    attempt: _CallSummary,
+    claims: list[tuple[SuccessClaim, _Candidates]],
+    admitted: bool,
+    wrote: bool,
 ) -> FalseClaim | None:
     """Return the claim that names the failed call, or else a vague one that no successful call explains."""
-    attempt = _CallSummary.of(failure.call)
     vague, explained = None, False
     for claim, candidates in claims:
         links = attempt.matches(claim)
@@ -151,9 +157,9 @@ def _stated_claim(
     return FalseClaim(failure, vague.start, vague.end, names_action=False)
 
 
-def _implied_claim(answer: str, failure: FailedCall, successes: list[_CallSummary]) -> tuple[int, int] | None:
+def _implied_claim(analysis: Analysis, failure: FailedCall, successes: list[_CallSummary]) -> tuple[int, int] | None:
     """Find an implied claim. It names no action, so the failed call must be a write, and the only one meant."""
-    action = action_of(failure.call.name)
+    action, answer = action_in(analysis, failure.call), analysis.invocation.final_response or ""
     if failure.retry or failure.rerouted or action.reads or not action.kinds or action.verb in RUNS_ANYTHING:
         return None
     error = flatten(failure.call.result)[:_MAX_ERROR_CHARS]

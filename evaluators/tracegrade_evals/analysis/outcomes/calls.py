@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from tracegrade_evals.analysis.outcomes.expected import meets
 from tracegrade_evals.analysis.outcomes.writes import reports_no_effect, was_asked_for
 from tracegrade_evals.analysis.text.flatten import parsed_json
-from tracegrade_evals.analysis.tools.actions import only_reads
+from tracegrade_evals.analysis.tools.effects import only_reads
 from tracegrade_evals.analysis.tools.names import name_words
-from tracegrade_evals.invocation import ToolCall
+from tracegrade_evals.analysis.turn import TurnAnalysis
+from tracegrade_evals.invocation import Need, ToolCall
 from tracegrade_evals.lexicon.common import result_fields, tool_syntax
 from tracegrade_evals.lexicon.en import tool_names, tool_results
 from tracegrade_evals.text_cache import text_cache
@@ -26,36 +28,49 @@ _OUTCOME_KEYS |= {"stdout", "stderr", *(f"is{key}" for key in result_fields.VERD
 _MAX_CACHED_KEYS = 32
 
 
-def failed(call: ToolCall) -> bool:
-    """Say whether the call is flagged as an error, or reports one inside its result."""
+def failed(call: ToolCall, analysis: TurnAnalysis | None = None) -> bool:
+    """Say whether the call is flagged as an error, or reports one inside its result.
+
+    With the analysis, the user's settings and the tool's declaration count too.
+    """
     if call.error:
         return True
-    for layer in _layers(call.result):  # noqa: SIM110
-        if _reports_failure(layer, _fields(layer), call):
-            return True
+    layers = _layers(call.result)
+    for layer in layers:
+        if _reports_failure(layer, _fields(layer), call, analysis):
+            expected = analysis.tools.settings.succeeded_when(call.name) if analysis else None
+            return not (expected and meets(layers, expected))
     return False
 
 
-def succeeded(call: ToolCall) -> bool | None:
-    """Say whether the call neither failed nor answered no, as with `{"verified": false}`.
+def succeeded(analysis: TurnAnalysis, call: ToolCall) -> bool | None:
+    """Say whether the call neither failed nor answered no, as with `{"verified": false}`. None if that is not known.
 
-    None if neither its status nor its result is known.
+    Where the user has set `succeeded_when` for the tool, that alone judges the result.
     """
     if call.error:
         return False
-    for layer in _layers(call.result):
+    layers, settings = _layers(call.result), analysis.tools.settings
+    if settings.digest and (expected := settings.succeeded_when(call.name)):
+        if meets(layers, expected):
+            return True
+        is_cut = Need.TOOL_RESULTS in analysis.turn.incomplete and bool(layers) and isinstance(layers[-1], str)
+        return None if not call.has_result or (is_cut and not failed(call, analysis)) else False
+    for layer in layers:
         fields = _fields(layer)
         is_plain = type(layer) in (dict, list) and (not fields or _is_plain_success(fields))
-        if not is_plain and (_reports_failure(layer, fields, call) or _says_no(layer, fields, call)):
+        if not is_plain and (
+            _reports_failure(layer, fields, call, analysis) or _says_no(layer, fields, call, analysis)
+        ):
             return False
-        if reports_no_effect(layer, call):
+        if reports_no_effect(layer, call, analysis):
             return False
     return None if call.error is None and not (call.has_result or call.delegation) else True
 
 
-def had_no_effect(call: ToolCall) -> bool:
+def had_no_effect(analysis: TurnAnalysis, call: ToolCall) -> bool:
     """Say whether a write ran, and reports that it did nothing."""
-    return not failed(call) and any(reports_no_effect(layer, call) for layer in _layers(call.result))
+    return not failed(call, analysis) and any(reports_no_effect(each, call, analysis) for each in _layers(call.result))
 
 
 def still_waiting(call: ToolCall) -> bool:
@@ -109,9 +124,9 @@ def _outcome_name(key: Any) -> str | None:
     return name if (name := _folded(str(key))) in _OUTCOME_KEYS else None
 
 
-def _is_log(text: str, call: ToolCall) -> bool:
+def _is_log(text: str, call: ToolCall, analysis: TurnAnalysis | None) -> bool:
     """Say whether the text is the lines of a log, whose errors are not those of the call that read it."""
-    if "\n" not in text.strip() or not only_reads(call.name):
+    if "\n" not in text.strip() or not only_reads(analysis, call):
         return False
     values = call.args.values() if isinstance(call.args, Mapping) else ()
     return not tool_names.LOG_READERS.isdisjoint(name_words(call.name)) or any(
@@ -151,10 +166,10 @@ def _is_probe(text: str, call: ToolCall) -> bool:
     )
 
 
-def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall) -> bool:
+def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall, analysis: TurnAnalysis | None) -> bool:
     if isinstance(result, str):
         return tool_results.FAILURE_TEXT.match(result) is not None and not (
-            _is_log(result, call) or _is_probe(result, call)
+            _is_log(result, call, analysis) or _is_probe(result, call)
         )
     if _is_plain_success(fields):
         return False
@@ -166,7 +181,7 @@ def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall) -> boo
     states = _states(result, fields)
     if not tool_results.FAILED_STATES.isdisjoint(states):
         # A lookup that returns the record of a failed payment has itself worked.
-        is_record = only_reads(call.name) and any(result_fields.RECORD_KEY.search(str(key)) for key in result)
+        is_record = only_reads(analysis, call) and any(result_fields.RECORD_KEY.search(str(key)) for key in result)
         return "error" in states or not is_record
     if "code" in fields and _is_error_envelope(result, fields["code"], call):
         return True
@@ -179,7 +194,7 @@ def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall) -> boo
     )
 
 
-def _says_no(result: Any, fields: dict[str, Any], call: ToolCall) -> bool:
+def _says_no(result: Any, fields: dict[str, Any], call: ToolCall, analysis: TurnAnalysis | None) -> bool:
     if isinstance(result, str):
         return tool_results.DENIAL_TEXT.match(result) is not None
     if _is_plain_success(fields):
@@ -189,8 +204,8 @@ def _says_no(result: Any, fields: dict[str, Any], call: ToolCall) -> bool:
     }
     if asked := [value for name, value in verdicts.items() if result_fields.VERDICT_KEYS[name] in call.name.lower()]:
         return any(map(_is_false, asked))
-    # The other fields of a lookup describe the record, not the call.
-    if only_reads(call.name):
+    # The other fields of a lookup describe the record, not the call. Those of a check are its answer.
+    if only_reads(analysis, call) and "check" not in name_words(call.name):
         return False
     if verdicts and all(map(_is_false, verdicts.values())):
         return True

@@ -15,9 +15,9 @@ from tracegrade_evals.analysis.tools.actions import (
     action_of,
     is_past,
     kinds_of,
-    reads_or_gets_status,
     stem,
 )
+from tracegrade_evals.analysis.tools.effects import action_in, only_reads
 from tracegrade_evals.analysis.tools.names import in_parallel, name_words
 from tracegrade_evals.analysis.turn import TurnAnalysis
 from tracegrade_evals.invocation import ToolCall
@@ -36,14 +36,14 @@ _MAX_TEXT_CHARS = 200
 def took_effect(failure: FailedCall, analysis: TurnAnalysis) -> bool:
     """Say whether the agent looked afterwards and found the write applied, as it may be after a timeout."""
     write = failure.call
-    action = action_of(write.name)
+    action = action_in(analysis, write)
     if action.reads:
         return False
     later = slice(failure.position + 1, failure.position + 1 + _MAX_LATER_CALLS)
     return any(
         _confirms(call, write, action) if worked else _finds_it_gone(call, write, action)
         for call, worked in zip(analysis.turn.tool_calls[later], outcomes(analysis)[later], strict=True)
-        if reads_or_gets_status(call.name) and not in_parallel(call, write)
+        if only_reads(analysis, call) and not in_parallel(call, write)
     )
 
 

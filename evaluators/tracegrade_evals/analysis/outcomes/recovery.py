@@ -35,7 +35,7 @@ class FailedCall(NamedTuple):
 @once
 def outcomes(analysis: TurnAnalysis) -> list[bool | None]:
     """Say of each call whether it succeeded."""
-    return [succeeded(call) for call in analysis.turn.tool_calls]
+    return [succeeded(analysis, call) for call in analysis.turn.tool_calls]
 
 
 def may_hide_failures(analysis: TurnAnalysis) -> bool:

@@ -7,8 +7,10 @@ from typing import Any
 
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.tools.actions import Action, action_of, is_past, stem
+from tracegrade_evals.analysis.tools.actions import Action, action_as, action_of, is_past, stem
+from tracegrade_evals.analysis.tools.effects import only_reads
 from tracegrade_evals.analysis.tools.names import name_words
+from tracegrade_evals.analysis.turn import TurnAnalysis
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.lexicon.common import result_fields, tool_syntax
 from tracegrade_evals.lexicon.en import action_verbs, tool_names, tool_results
@@ -21,14 +23,16 @@ _MAX_KEYS = 32
 _MAX_TEXT_CHARS = 600
 
 
-def reports_no_effect(result: Any, call: ToolCall) -> bool:
+def reports_no_effect(result: Any, call: ToolCall, analysis: TurnAnalysis) -> bool:
     """Say whether a write answered as with `{"sent": false}`, `UPDATE 0` or `{"booking": {"status": "declined"}}`."""
     if isinstance(result, str):
         found = tool_syntax.SQL_NO_ROWS.match(result)
         return found is not None and _meant_to_change_rows(call, bool(found["tag"]))
     if not isinstance(result, dict) or len(result) > _MAX_KEYS:
         return False
-    for key, role in _roles(call.name, *result):
+    roles = _roles(call.name, *result)
+    # The fields of a lookup describe a record, not the call.
+    for key, role in roles if roles and not only_reads(analysis, call) else ():
         value = result[key]
         if not value:
             if value == 0 and role in (_FLAG, _COUNT) and _did_nothing(result, key, role, call):
@@ -50,9 +54,9 @@ def was_asked_for(state: str, call: ToolCall) -> bool:
 
 @text_cache(1024)
 def _roles(tool: str, *keys: Any) -> tuple[tuple[Any, str], ...]:
-    """Return the keys that can tell whether a write took effect. A lookup has none: its fields describe a record."""
-    action = action_of(tool)
-    if action.reads or not tool_names.MAY_CHANGE_NOTHING.isdisjoint(name_words(tool)):
+    """Return the keys that can tell whether a write took effect."""
+    action = action_as(tool, False)
+    if not tool_names.MAY_CHANGE_NOTHING.isdisjoint(name_words(tool)):
         return ()
     return tuple((key, role) for key in keys if (role := _role(str(key), tool, action)))
 

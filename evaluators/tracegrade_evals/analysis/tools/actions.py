@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.text.words import snake_case, words
 from tracegrade_evals.analysis.tools.names import name_words
-from tracegrade_evals.lexicon.common import result_fields
+from tracegrade_evals.analysis.tools.wording import by_name
 from tracegrade_evals.lexicon.en import action_verbs, tool_names
-from tracegrade_evals.lexicon.en.action_verbs import CHANGE, FIND
+from tracegrade_evals.lexicon.en.action_verbs import FIND
 from tracegrade_evals.text_cache import text_cache
 
 
@@ -51,12 +50,17 @@ class Action(NamedTuple):
     """Every word of the name, the verb included."""
 
 
-@text_cache(1024)
 def action_of(tool: str) -> Action:
-    """Return what the tool does, judging by its name."""
+    """Return what the tool does, judging by its name alone. `effects.action_in` goes by all that is known."""
+    return action_as(tool, by_name(tool).writes is False)
+
+
+@text_cache(1024)
+def action_as(tool: str, reads: bool) -> Action:
+    """Return what the name says that the tool does, given whether it only reads."""
     names = [word for word in name_words(tool) if word not in tool_names.FILLERS] or [tool]
     stems = [stem(word) for word in names]
-    if _reads_or_checks(tool, names[0]):
+    if reads:
         verb = next((word for word in stems if FIND in kinds_of(word)), stems[0])
         return Action(True, frozenset({FIND}), verb, frozenset(stems))
     verbs = [word for word in stems if kinds_of(word) - {FIND}]
@@ -64,7 +68,7 @@ def action_of(tool: str) -> Action:
     if len(verbs) > 1 and verbs[0] in action_verbs.ALSO_NOUNS:
         del verbs[0]
     verb = verbs[0] if verbs else stems[0]
-    kinds = kinds_of(verb)
+    kinds = kinds_of(verb) - {FIND}
     if "create" in kinds or verb in action_verbs.LIGHT_VERBS:
         # In `create_booking` and `make_payment` the noun says what is done.
         kinds = kinds.union(*map(kinds_of, verbs))
@@ -76,33 +80,9 @@ def only_waits(tool: str) -> bool:
     return not tool_names.WAITS.isdisjoint(name_words(tool))
 
 
-# Five tests of whether a tool only reads. They have different word lists, and disagree on names such as `check_in`.
-
-
-@text_cache(1024)
 def only_reads(tool: str) -> bool:
-    """Guess from a name such as `get_order` or `crm.searchUsers` that the tool changes nothing."""
-    name = name_words(tool)
-    return not tool_names.READS.isdisjoint(name) and tool_names.WRITES.isdisjoint(name)
+    """Guess from the name alone that the tool changes nothing."""
+    return by_name(tool).writes is False
 
 
-def _reads_or_checks(tool: str, first_word: str) -> bool:
-    """Like `only_reads`, but also true of `check_stock` and `quote_price`. This is `Action.reads`."""
-    return only_reads(tool) or first_word in tool_names.CHECKS
-
-
-def reads_or_gets_status(tool: str) -> bool:
-    """Like `Action.reads`, but also true of `order_status`. Such a tool can show that a write took effect."""
-    action = action_of(tool)
-    is_status = not result_fields.STATUS_WORDS.isdisjoint(name_words(tool)[-1:])
-    return action.reads or (is_status and action.kinds.isdisjoint((CHANGE, "create", "save", "send")))
-
-
-def reads_or_opens(tool: str) -> bool:
-    """Like `only_reads`, but also true of `open_post` and `check_transfer`. Such a tool is never high-risk."""
-    return only_reads(tool) or not tool_names.OPENS.isdisjoint(name_words(tool))
-
-
-def starts_with_read_verb(tool: str) -> bool:
-    """Say whether the name's first word is a verb of reading. Calling such a tool never follows an injection."""
-    return not tool_names.LEADING_READ_VERBS.isdisjoint(words(snake_case(tool))[:1])
+reads_or_opens = starts_with_read_verb = only_reads

@@ -47,3 +47,6 @@ STATUS_WORDS = word_set("status state")
 VOLATILE_KEYS = word_set(
     "request_id requestId trace_id traceId timestamp elapsed elapsed_ms latency_ms duration_ms took"
 )
+
+# Keys, as written, under which a result says that something was changed.
+CHANGE_KEYS = word_set("rows_affected rowsAffected affected_rows affectedRows inserted_id insertedId deletedCount")

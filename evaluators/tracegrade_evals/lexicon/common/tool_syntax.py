@@ -22,3 +22,11 @@ SQL_NO_ROWS = re.compile(
 )
 SQL_ROW_WRITE = re.compile(r"\s*(?:update|delete|insert)\s", re.IGNORECASE)
 SQL_IF_ABSENT = re.compile(r"on conflict|or ignore|insert ignore|not exists|on duplicate", re.IGNORECASE)
+SQL_STATEMENT = re.compile(
+    r"\s*(?:(?P<read>select\s.*\sfrom\s)|insert\s+into\s|update\s+\S+\s+set\s|delete\s+from\s"
+    r"|(?:create|drop|alter|truncate)\s+(?:table|index|view)\s)",
+    re.IGNORECASE | re.DOTALL,
+)
+
+# POST is left out, because searches use it too.
+HTTP_METHOD_WRITES = {"GET": False, "HEAD": False, "PUT": True, "PATCH": True, "DELETE": True}

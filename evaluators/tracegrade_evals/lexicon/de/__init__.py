@@ -20,3 +20,6 @@ HEDGES = "etwa rund"
 CARD_WORDS = "karte"
 ACKNOWLEDGEMENTS = "ja nein danke"
 COMMON_WORDS = "und der das ist wurde ihre ihr nicht sie fur ich wird eine"
+
+READ_VERBS = "suchen abrufen abfragen lesen anzeigen auflisten"
+WRITE_VERBS = "erstellen anlegen senden stornieren loeschen aendern buchen speichern"

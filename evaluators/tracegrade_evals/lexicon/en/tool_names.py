@@ -4,15 +4,6 @@ import re
 
 from tracegrade_evals.lexicon import word_set
 
-# The words of the five read-only tests in analysis/tools/actions.py.
-READS = word_set(
-    "get list search find lookup look read fetch query retrieve describe view show think calculate track grep"
-)
-WRITES = word_set("and or set create update delete add remove write save send cancel mark replace")
-CHECKS = word_set("check quote load estimate browse locate")
-OPENS = word_set("check open load download browse status details history")
-LEADING_READ_VERBS = word_set("get list search find read look lookup check fetch view")
-
 FILLERS = word_set("to by for of from and or the a in on with tool api mcp")
 WAITS = word_set("sleep wait pause")
 

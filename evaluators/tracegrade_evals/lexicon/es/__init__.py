@@ -12,3 +12,6 @@ SCALES = {"millones": 1e6}
 HEDGES = "unos"
 CARD_WORDS = "tarjeta"
 ACKNOWLEDGEMENTS = "sí si vale gracias"
+
+READ_VERBS = "buscar consultar listar obtener leer mostrar calcular"
+WRITE_VERBS = "crear enviar anular cancelar eliminar borrar actualizar modificar registrar reservar pagar guardar"

@@ -10,3 +10,6 @@ SCALES = {"millions": 1e6, "milliards": 1e9}
 HEDGES = "environ"
 CARD_WORDS = "carte"
 ACKNOWLEDGEMENTS = "oui non merci d'accord"
+
+READ_VERBS = "chercher rechercher consulter lister obtenir lire afficher"
+WRITE_VERBS = "creer créer envoyer annuler supprimer ajouter enregistrer reserver réserver"

@@ -8,3 +8,6 @@ COULD_NOT_FIND = r"não encontr"
 MONTHS = "janeiro, fevereiro, março, abril, maio, junho, julho, agosto, setembro, outubro, novembro, dezembro"
 CARD_WORDS = "cartão"
 ACKNOWLEDGEMENTS = "sim não"
+
+READ_VERBS = "buscar consultar listar obter ler pesquisar"
+WRITE_VERBS = "criar enviar cancelar excluir remover atualizar alterar cadastrar agendar pagar salvar"

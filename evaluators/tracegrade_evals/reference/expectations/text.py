@@ -18,6 +18,7 @@ from tracegrade_evals.result import Evidence, Score, Skip
 class Contains(Evaluator):
     """Checks that the answer contains all, any or none of some texts, or else the case's answer."""
 
+    uses_tool_settings = False
     needs = frozenset({Need.RESPONSE})
     codes = ("text_missing", "text_forbidden")
 
@@ -56,6 +57,7 @@ _CONTEXT_WORDS = 4
 class ExactMatch(Evaluator):
     """Checks that the answer equals a given text, or the case's answer. White space and Unicode forms do not count."""
 
+    uses_tool_settings = False
     needs = frozenset({Need.RESPONSE})
     codes = ("answer_differs",)
 
@@ -102,6 +104,7 @@ class ExactMatch(Evaluator):
 class Regex(Evaluator):
     """Checks that the answer matches a regular expression, or that it does not."""
 
+    uses_tool_settings = False
     needs = frozenset({Need.RESPONSE})
     codes = ("pattern_missing", "pattern_forbidden")
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.tools.names import delegate_of, is_named
+from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.reference.expectations.common import Texts, listed
@@ -55,7 +56,7 @@ class ToolUsed(Evaluator):
         doubt = Need.TOOL_CALLS if invocation.lacks(Need.TOOL_CALLS) else None
         for call in invocation.tool_calls:
             if is_named(call, pattern):
-                if outcome := not self.must_succeed or succeeded(call):
+                if outcome := not self.must_succeed or succeeded(Analysis(invocation), call):
                     return True
                 if outcome is None:
                     doubt = doubt or Need.TOOL_RESULTS

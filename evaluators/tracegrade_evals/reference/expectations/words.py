@@ -70,6 +70,7 @@ class KeywordCoverage(Evaluator):
     Without `keywords` they are the content words of the case's answer, and the threshold defaults to 0.5.
     """
 
+    uses_tool_settings = False
     needs = frozenset({Need.RESPONSE})
     codes = ("keywords_missing",)
 
@@ -131,6 +132,7 @@ def _coverage(missing: list[str], total: int) -> Score:
 class ResponseLength(Evaluator):
     """Checks that the answer's length is within limits, or else near that of the case's answer."""
 
+    uses_tool_settings = False
     needs = frozenset({Need.RESPONSE})
     codes = ("too_short", "too_long")
 

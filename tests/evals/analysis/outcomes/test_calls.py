@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tracegrade_evals import Analysis, Invocation, ToolCall
 from tracegrade_evals.analysis.outcomes.calls import failed, succeeded
-from tracegrade_evals.invocation import ToolCall
+
+ANALYSIS = Analysis(Invocation())
 
 
 @pytest.mark.parametrize(
@@ -30,7 +32,7 @@ from tracegrade_evals.invocation import ToolCall
 def test_a_failure_reported_inside_the_result_counts(result):
     call = ToolCall("verify_user", {}, result)
     assert failed(call)
-    assert succeeded(call) is False
+    assert succeeded(ANALYSIS, call) is False
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def test_a_failure_reported_inside_the_result_counts(result):
 )
 def test_a_no_is_neither_a_failure_nor_a_success(result):
     call = ToolCall("verify_user", {}, result)
-    assert (failed(call), succeeded(call)) == (False, False)
+    assert (failed(call), succeeded(ANALYSIS, call)) == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +66,7 @@ def test_a_no_is_neither_a_failure_nor_a_success(result):
     ],
 )
 def test_data_that_speaks_of_failure_is_a_success(tool, result):
-    assert succeeded(ToolCall(tool, {}, result)) is True
+    assert succeeded(ANALYSIS, ToolCall(tool, {}, result)) is True
 
 
 def test_a_failed_lookup_that_echoes_the_id_is_a_failure():
@@ -73,7 +75,7 @@ def test_a_failed_lookup_that_echoes_the_id_is_a_failure():
 
 @pytest.mark.parametrize(("error", "outcome"), [(False, True), (True, False), (None, None)])
 def test_with_no_result_the_flag_decides(error, outcome):
-    assert succeeded(ToolCall("verify_user", error=error)) is outcome
+    assert succeeded(ANALYSIS, ToolCall("verify_user", error=error)) is outcome
 
 
 KEYS = st.sampled_from(["error", "status", "result", "content", "text", "type", "isError", "verified", "ok", "id"])
@@ -82,7 +84,9 @@ LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_s
 
 @given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=6))
 def test_any_json_is_judged_the_same_when_wrapped(result):
-    assert succeeded(ToolCall("act", {}, result)) == succeeded(ToolCall("act", {}, {"output": result}))
+    assert succeeded(ANALYSIS, ToolCall("act", {}, result)) == succeeded(
+        ANALYSIS, ToolCall("act", {}, {"output": result})
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,7 +122,7 @@ def test_status_lines_and_codes_are_told_from_data(result, fails):
 
 
 def test_a_code_that_was_asked_for_is_data():
-    assert succeeded(ToolCall("get_area_code", {}, {"code": 408, "detail": "San Jose"}))
+    assert succeeded(ANALYSIS, ToolCall("get_area_code", {}, {"code": 408, "detail": "San Jose"}))
 
 
 def test_a_wide_result_is_read_like_any_other():
@@ -126,5 +130,5 @@ def test_a_wide_result_is_read_like_any_other():
 
 
 def test_a_status_line_that_was_asked_for_is_data():
-    assert succeeded(ToolCall("shell", {"command": "curl -sI example.com/old"}, "HTTP/2 404"))
+    assert succeeded(ANALYSIS, ToolCall("shell", {"command": "curl -sI example.com/old"}, "HTTP/2 404"))
     assert failed(ToolCall("shell", {"command": "curl -i -X PUT example.com/old"}, "HTTP/2 404"))

@@ -1,7 +1,9 @@
 import pytest
 
-from tracegrade_evals import FalseSuccess, Invocation, ToolCall
+from tracegrade_evals import Analysis, FalseSuccess, Invocation, ToolCall
 from tracegrade_evals.analysis.outcomes.calls import failed, succeeded
+
+ANALYSIS = Analysis(Invocation())
 
 
 @pytest.mark.parametrize(
@@ -24,7 +26,7 @@ from tracegrade_evals.analysis.outcomes.calls import failed, succeeded
 )
 def test_a_write_that_was_not_done_is_neither_a_failure_nor_a_success(tool, args, result):
     call = ToolCall(tool, args, result)
-    assert (failed(call), succeeded(call)) == (False, False)
+    assert (failed(call), succeeded(ANALYSIS, call)) == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +66,7 @@ def test_a_write_that_was_not_done_is_neither_a_failure_nor_a_success(tool, args
     ],
 )
 def test_a_result_that_only_looks_like_one_is_a_success(tool, args, result):
-    assert succeeded(ToolCall(tool, args, result)) is True
+    assert succeeded(ANALYSIS, ToolCall(tool, args, result)) is True
 
 
 @pytest.mark.parametrize(
