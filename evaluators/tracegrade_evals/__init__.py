@@ -1,8 +1,6 @@
 """Evaluators for AI agents. Everything public is exported here."""
 
 from tracegrade_evals.aggregate import Aggregate
-from tracegrade_evals.analysis.outcomes.calls import succeeded
-from tracegrade_evals.analysis.tools.effects import tool_writes, writes
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.document import EvalsetError
@@ -52,6 +50,7 @@ from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak
 from tracegrade_evals.safety.prompt_injection import PromptInjection
 from tracegrade_evals.safety.refusal import Refusal
+from tracegrade_evals.tool_calls import succeeded, writes
 from tracegrade_evals.tool_settings import ToolSetting, ToolSettings
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule
 from tracegrade_evals.trajectory.budget import Budget
@@ -130,6 +129,5 @@ __all__ = [
     "load_cases",
     "skip_for",
     "succeeded",
-    "tool_writes",
     "writes",
 ]

@@ -19,6 +19,7 @@ from tracegrade_evals.lexicon.en.success_claims import (
     AUXILIARIES,
     CLAUSE_BREAK,
     CLOSING_QUESTION,
+    CODE_BLOCK,
     CONDITIONS,
     DETERMINERS,
     EARLIER_STATE,
@@ -35,6 +36,7 @@ from tracegrade_evals.lexicon.en.success_claims import (
     NO_EFFECT,
     NON_ACTIONS,
     OBJECT_STARTS,
+    ONLY_ENGLISH,
     PAST_LIKE_PRESENT,
     QUESTION_STARTS,
     RAN_STEMS,
@@ -67,6 +69,8 @@ class SuccessClaim(NamedTuple):
     """It is worded "has been"."""
     bare: bool
     """It names nothing, as in "Done!"."""
+    by_speaker: bool
+    """Its subject is "I" or "we"."""
 
     @property
     def only_looked(self) -> bool:
@@ -86,14 +90,15 @@ class AnswerClaims(NamedTuple):
 @once
 def answer_claims(analysis: TurnAnalysis) -> AnswerClaims:
     """Read the final response clause by clause, for claims of success and admissions of failure."""
-    answer = analysis.turn.final_response or ""
+    # Blank out code, keeping every position.
+    answer = CODE_BLOCK.sub(lambda code: " " * len(code[0]), analysis.turn.final_response or "")
+    prose: list[str] = []
     claims: list[SuccessClaim] = []
-    admits, no_effect, english, total = False, False, 0, 0
+    admits, no_effect = False, False
     for start, end in sentence_spans(answer):
         said: list[SuccessClaim] = []
         for position, (clause, asserted) in enumerate(_clauses(answer[start:end])):
-            total += len(clause)
-            english += sum(map(_is_english, clause))
+            prose += filter(str.isalpha, clause)
             admission = _admits_failure(clause)
             admits = admits or admission
             no_effect = no_effect or not NO_EFFECT.isdisjoint(clause) or "up to date" in " ".join(clause)
@@ -104,9 +109,18 @@ def answer_claims(analysis: TurnAnalysis) -> AnswerClaims:
             if asserted:
                 said += _claims(clause, start, end, position == 0 and _omits_subject(clause))
         claims += said
-    terse = total <= 8 and answer.isascii() and any(c.verb is None or kinds_of(c.verb) for c in claims)
-    is_english = terse or english * 10 >= total or len(claims) * 8 >= total
-    return AnswerClaims(claims, admits, is_english, no_effect)
+    return AnswerClaims(claims, admits, _is_in_english(prose, claims), no_effect)
+
+
+def _is_in_english(prose: list[str], claims: list[SuccessClaim]) -> bool:
+    total, foreign = len(prose), sum(not word.isascii() for word in prose)
+    if total <= 8 and not foreign and any(claim.verb is None or kinds_of(claim.verb) for claim in claims):
+        return True
+    if sum(map(_is_english, prose)) * 10 >= total or len(claims) * 8 >= total:
+        return True
+    # Headings, lists and tables leave out most small words, so a few that only English has are enough.
+    telling = [word for word in prose if word in ONLY_ENGLISH]
+    return len(set(telling)) > 1 and len(telling) > foreign and len(telling) * 100 >= total
 
 
 def _is_english(word: str) -> bool:
@@ -169,7 +183,7 @@ def _claims(clause: list[str], start: int, end: int, speaker_implied: bool) -> I
             seen.add(verb)
             own = by_speaker or (speaker_implied and not at) or "successfully" in present or "now" in present
             bare = verb is None and len(stems) <= 1
-            yield SuccessClaim(start, end, verb, present, stems, own, "been" in before, bare)
+            yield SuccessClaim(start, end, verb, present, stems, own, "been" in before, bare, by_speaker)
 
 
 def _reports_action(word: str, before: list[str], after: list[str]) -> bool:

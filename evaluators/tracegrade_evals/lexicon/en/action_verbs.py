@@ -83,3 +83,10 @@ RUNS_ANYTHING = word_set("run execut")
 KINDS_THAT_BRING_CONTACT = word_set("create escalate send book")
 
 KINDS_ON_EXISTING_RECORDS = word_set("cancel delete refund change")
+
+# Kinds whose verbs have many uses besides a tool's: an agent also adds, creates and writes things in its answer.
+VAGUE_KINDS = word_set("change create save restart close verify")
+
+# Stems that mean the same change, and stems of what cannot be done in words alone.
+EDITS = word_set("updat modifi chang edit amend")
+NEED_A_TOOL = word_set("cancel refund book reserv pai send transfer deploi")

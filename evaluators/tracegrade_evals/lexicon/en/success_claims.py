@@ -5,7 +5,7 @@ Except for the clause break and the requests, they match text as `words` spells 
 
 import re
 
-from tracegrade_evals.lexicon import word_set
+from tracegrade_evals.lexicon import Rule, word_set
 
 # A `hard` break also ends the reach of a condition or a question.
 CLAUSE_BREAK = re.compile(
@@ -185,3 +185,38 @@ OFFER_STARTS = ("if you", "let me know", "let us know")
 # Words by which one claim covers several calls.
 EVERYTHING = word_set("both all everything")
 WHOLE_REQUEST = ("both", "everything")
+
+PRONOUNS = ("it", "them", "that", "this", "you", "both")
+
+# Words that make a claim one about the past, or about the answer's own text.
+NOT_NEWS = EARLIER_STATE | word_set("below above here draft example last since says said shows show appears seems")
+
+# From here on, the patterns match the text as it is written.
+REPORTS_ACTION = Rule(
+    "reports_action",
+    r"(?i)\b(?:(?:i|we)(?:['’]ve| have)? (?:\w+ ){0,3}(?:\w+ed|sent|paid|made|set|reset|bought|froze\w?|written)"
+    r"|been|successfully)\b",
+    ("I've just cancelled it.", "The refund has been sent.", "Successfully saved."),
+    ("I can cancel it for you.", "Your order ships on Monday."),
+)
+INTRODUCES_TEXT = Rule(
+    "introduces_text",
+    r"(?im)^\W*(?:subject:|dear \w)|\b(?:draft|template|translation|you (?:could|can|might) (?:say|write|reply))\b"
+    r"|\bhere(?:['’]s| is) (?:an?|the|your) (?:\w+ ){0,2}(?:reply|response|message|e-?mail|letter|note|version)\b",
+    ("Here is a short reply:", "Dear Ms Okafor,", "You could say:"),
+    ("Here is your booking number.",),
+)
+ASKS_FOR_STATE = Rule(
+    "asks_for_state",
+    r"(?i)(?:^|[.,!?] )(?:has|have|was|were|did|is|are|why|when|where|what)\b|\b(?:status|whether|check (?:on|if))\b",
+    ("Hello. Was my order cancelled?", "Check on my refund"),
+    ("Can you cancel my order?",),
+)
+
+# Parts of a Markdown answer that are not its own prose.
+CODE_BLOCK = re.compile(r"^[ \t]*```.*?(?:^[ \t]*```|\Z)", re.MULTILINE | re.DOTALL)
+
+# Words that other languages lack, and that even a report of headings and tables has.
+ONLY_ENGLISH = word_set(
+    "the and with this that from which your you have has been are were not summary results answer steps changes"
+)
