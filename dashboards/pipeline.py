@@ -136,11 +136,13 @@ def _working(board: Dashboard) -> None:
 
 def _grading(board: Dashboard) -> None:
     invocations, evaluations = chosen("invocations_total"), chosen("evaluations_total")
-    reasons, cause = chosen("evaluation_reasons_total", 'outcome=~"skipped|error"'), "evaluator, outcome, code"
+    applicable, cause = 'code!="not_applicable"', "evaluator, outcome, code"
+    reasons = chosen("evaluation_reasons_total", 'outcome=~"skipped|error"', applicable)
 
     def share(outcome: str) -> Line:
-        part = growth(chosen("evaluations_total", f'outcome="{outcome}"'), "evaluator")
-        return Line(ratio(part, growth(evaluations, "evaluator")), "{{evaluator}}")
+        part = growth(chosen("evaluation_reasons_total", f'outcome="{outcome}"', applicable), "evaluator")
+        whole = growth(evaluations, "evaluator")
+        return Line(ratio(f"({part} or 0 * {whole})", whole), "{{evaluator}}")
 
     board.with_row(Row("Grading, for the chosen agents"))
     for panel in (
@@ -173,13 +175,13 @@ def _grading(board: Dashboard) -> None:
         graph("Evaluator errors", "The share of evaluations that broke, over the window.", PERCENT, share("error")),
         graph(
             "Evaluator skips",
-            "The share that had nothing to judge, over the window. A steady level is normal; a jump is not.",
+            "The share that lacked evidence, over the window. A check that does not apply to a turn is not counted.",
             PERCENT,
             share("skipped"),
         ),
         listing(
             "Why evaluations gave no score",
-            "Skips and errors in the time range, by reason code.",
+            "Skips and errors in the time range, by reason code, apart from checks that did not apply.",
             cause,
             Column("Evaluations", f"{count(reasons, cause)} > 0"),
         ),

@@ -341,7 +341,7 @@ groups:
     annotations:
       summary: '{{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment }}) got no score in the last
         {{ $labels.window }}, from {{ $value | printf "%.0f" }} invocations'
-      description: Invocations arrive, but every evaluator skips them or errs, or they are incomplete.
+      description: Invocations arrive, but they are incomplete, or the evaluators lack evidence or err.
       evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
         | urlquery }}&agent={{ $labels.agent | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegradenothingscored

@@ -36,7 +36,10 @@ class Aggregate(Evaluator):
             return Result(self.name, Outcome.ERROR, None, reason, "part_in_error", version=self.fingerprint)
         scores = {part.evaluator: part.score for part in parts if part.score is not None}
         if not scores:
-            return self._result(Skip("none of its parts has a score"))
+            if blocked := next((part for part in parts if not part.not_applicable), None):
+                reason = f"none of its parts has a score; {blocked.evaluator}: {blocked.reason}"
+                return self._result(Skip(reason, code=blocked.code or "no_score"))
+            return self._result(Skip("none of its parts applies to this turn"))
         # Rounded, so that parts that all equal the threshold do not fall under it by a floating-point error.
         mean = round(
             sum(self.weights[name] * score for name, score in scores.items())

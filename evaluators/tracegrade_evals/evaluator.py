@@ -42,7 +42,7 @@ PASS = Score(1.0)
 def skip_for(need: Need) -> Skip:
     """Return the standard skip for evidence that is missing or cut short."""
     if need is Need.REFERENCE:
-        return Skip("no reference matches this invocation", code="missing_reference")
+        return Skip("no reference matches this invocation")
     return Skip(f"the telemetry lacks {_NEED_NAMES[need]}, or cuts it short", code=f"missing_{need.value}")
 
 

@@ -10,6 +10,9 @@ from typing import Any, Literal
 MAX_EVIDENCE = 10
 """How many places a built-in evaluator points to, where it could name any number."""
 
+NOT_APPLICABLE = "not_applicable"
+"""The code of a skip on a turn that gives the check nothing to judge. Any other code says that it could not judge."""
+
 
 class Outcome(StrEnum):
     """How an evaluation ended. Only a pass or a failure has a score."""
@@ -63,7 +66,7 @@ class Skip:
 
     reason: str
     _: KW_ONLY
-    code: str = "not_applicable"
+    code: str = NOT_APPLICABLE
 
 
 Verdict = Score | Skip | float | bool | None
@@ -94,3 +97,8 @@ class Result:
     @property
     def failed(self) -> bool:
         return self.outcome is Outcome.FAIL
+
+    @property
+    def not_applicable(self) -> bool:
+        """Whether the turn gave the check nothing to judge. Unlike other skips, that is no lack of coverage."""
+        return self.outcome is Outcome.SKIPPED and self.code == NOT_APPLICABLE

@@ -70,7 +70,7 @@ def test_a_reference_is_needed_unless_the_parameter_has_a_default():
     strict = as_evaluator(lambda invocation, reference: invocation.final_response == reference.final_response)()
     lenient = as_evaluator(lambda invocation, reference=None: reference is None)()
     assert (strict(FEE).code, strict(FEE, Reference(final_response="It is $95.")).outcome) == (
-        "missing_reference",
+        "not_applicable",
         "pass",
     )
     assert lenient(FEE).passed

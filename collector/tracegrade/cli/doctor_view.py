@@ -50,9 +50,11 @@ def _share(arrived: Presence) -> str:
 
 def _counts(counts: EvaluatorCounts) -> Text:
     line = f"{counts.evaluator}: {counts.scored} scored" + f", {counts.errors} in error" * bool(counts.errors)
+    if counts.not_applicable:
+        line += f", {counts.not_applicable} not applicable"
     if counts.skipped:
         line += f", {counts.skipped} skipped ({counts.commonest_skip})"
-    return plain(line, style="" if counts.scored else "yellow")
+    return plain(line, style="yellow" if (counts.skipped or counts.errors) and not counts.scored else "")
 
 
 def _print_findings(console: Console, findings: Sequence[Finding]) -> None:

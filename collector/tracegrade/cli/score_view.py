@@ -21,6 +21,7 @@ _ROWS_PER_TABLE = 200
 class _Totals:
     def __init__(self) -> None:
         self.outcomes: Counter[Outcome] = Counter()
+        self.not_applicable = 0
         self.score_sum = 0.0
         self.skips: Counter[str] = Counter()
 
@@ -36,6 +37,9 @@ def print_scores(console: Console, records: Iterable[Record]) -> None:
             _add_row(table, record)
             for result in record.results:
                 total = totals[result.evaluator]
+                if result.not_applicable:
+                    total.not_applicable += 1
+                    continue
                 total.outcomes[result.outcome] += 1
                 total.score_sum += result.score or 0
                 total.skips[result.reason or ""] += result.outcome is Outcome.SKIPPED
@@ -46,9 +50,10 @@ def print_scores(console: Console, records: Iterable[Record]) -> None:
 
 def _add_row(table: Table, record: Record) -> None:
     invocation = record.invocation
-    counts = Counter(result.outcome for result in record.results)
+    counts = Counter(result.outcome for result in record.results if not result.not_applicable)
     summary = [Text(f"{counts[each]} {each}", OUTCOME_STYLES[each]) for each in Outcome if counts[each]]
-    lines = [Text(", ").join(summary) or Text(f"not scored: {record.unscored}", "dim")]
+    no_score = f"not scored: {record.unscored}" if record.unscored else "nothing to check"
+    lines = [Text(", ").join(summary) or Text(no_score, "dim")]
     for result in record.results:
         if result.outcome in (Outcome.FAIL, Outcome.ERROR):
             lines.append(
@@ -65,7 +70,7 @@ def _add_row(table: Table, record: Record) -> None:
 
 def _totals_table(totals: dict[str, _Totals]) -> Table:
     table = Table("Evaluator", box=box.SIMPLE_HEAD)
-    for title in ("Pass", "Fail", "Skipped", "Error", "Pass rate", "Mean"):
+    for title in ("Pass", "Fail", "Skipped", "Error", "N/A", "Pass rate", "Mean"):
         table.add_column(title, justify="right")
     table.add_column("Mostly skipped because")
     for name, total in totals.items():
@@ -73,6 +78,7 @@ def _totals_table(totals: dict[str, _Totals]) -> Table:
         table.add_row(
             name,
             *(str(total.outcomes[each]) for each in Outcome),
+            Text(str(total.not_applicable), "dim"),
             f"{total.outcomes[Outcome.PASS] / scored:.0%}" if scored else "-",
             f"{total.score_sum / scored:.2f}" if scored else "-",
             plain(total.skips.most_common(1)[0][0]) if total.outcomes[Outcome.SKIPPED] else "",

@@ -141,8 +141,9 @@ def _known_result(
 
 
 def why_unscored(results: Sequence[Result]) -> Unscored | None:
+    """Return why the results hold no score. None if they hold one, or if no check applies to the turn."""
     if not results:
         return Unscored.SAMPLED_OUT
-    if any(result.score is not None for result in results):
+    if any(result.score is not None for result in results) or all(result.not_applicable for result in results):
         return None
     return Unscored.ERROR if any(result.outcome is Outcome.ERROR for result in results) else Unscored.SKIPPED

@@ -88,7 +88,7 @@ class _RubricJudge(JudgeEvaluator):
         added = [each for each in (reference.rubrics if reference else ()) if each.type == self._rubric_type]
         rubrics = self._distinct(tuple(dict.fromkeys(Rubric(each.id, each.text) for each in (*self.rubrics, *added))))
         if not rubrics:
-            return Skip(f"the test case has no rubric of type {self._rubric_type}", code="no_rubrics")
+            return Skip(f"the test case has no rubric of type {self._rubric_type}")
         return check_rubrics(session, self._subject, rubrics, self._sections(invocation))
 
     def _sections(self, invocation: Invocation) -> list[PromptSection]:

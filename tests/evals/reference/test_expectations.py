@@ -83,7 +83,7 @@ def test_without_settings_the_cases_answer_is_used(check):
     assert check.needs_reference
     assert check(said(answer), expects(answer)).passed
     assert check(said("No."), expects(answer)).failed
-    assert check(said(answer)).code == "missing_reference"
+    assert check(said(answer)).code == "not_applicable"
     assert check(said(answer), expects(None)).code == check(said(answer), expects(" ")).code == "not_applicable"
 
 
@@ -133,7 +133,7 @@ def test_tool_used_takes_the_cases_tools_literally():
     assert ToolUsed()(called(transfer("billing"), "a[1]"), reference).passed
     assert ToolUsed()(called(transfer("sales"), "a1"), reference).score == 0
     assert ToolUsed()(called("a"), Reference()).code == "not_applicable"
-    assert ToolUsed()(called("a")).code == "missing_reference"
+    assert ToolUsed()(called("a")).code == "not_applicable"
 
 
 def test_tool_used_can_ask_for_success():

@@ -92,7 +92,7 @@ def test_reasons_mask_arguments(evaluator, nest, name, secret):
 
 @pytest.mark.parametrize("evaluator", COMPARISONS)
 def test_missing_evidence_is_skipped(evaluator):
-    assert evaluator(Invocation()).code == "missing_reference"
+    assert evaluator(Invocation()).code == "not_applicable"
     assert compare(evaluator, "a", "ab", partial=True).code == "missing_tool_calls"
     assert compare(evaluator, [ToolCall("b")], "a").code == "missing_tool_args"
     assert compare(evaluator, "a", "a", incomplete=frozenset({Need.TOOL_ARGS})).code == "missing_tool_args"

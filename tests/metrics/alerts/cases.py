@@ -320,6 +320,17 @@ COVERAGE = [
         "5m",
     ),
     Case(
+        "turns that no check applies to are no lack of coverage, and burn no objective",
+        [
+            *running(),
+            counter("invocations", (24, BUSY), **AGENT_LABELS),
+            counter("invocations_unscored", (24, 0), reason="skipped", **AGENT_LABELS),
+            *graded((6, BUSY, 0), (18, BUSY, 1), against="skipped"),
+        ],
+        [At("110m", quiet=["TracegradeNothingScored", "TracegradeEvaluatorErrors", "TracegradeObjectiveBurning"])],
+        "5m",
+    ),
+    Case(
         "a busy evaluator errs now and then, then often, then recovers",
         [*running(), *graded((6, BUSY, 0.01), (6, BUSY, 0.5), (6, BUSY, 0), evaluator="judge", against="error")],
         [

@@ -137,3 +137,14 @@ def test_each_framework_with_content_off_is_recognised_and_given_its_own_setting
         [service] = examine(graded.database).services
     assert service.frameworks == [framework]
     assert setting in next(finding.fix for finding in service.findings if finding.code == "no_content")
+
+
+def test_a_check_that_does_not_apply_is_no_problem_and_leaves_nothing_unscored(database):
+    policy = {"type": "tool_policy", "agent": "billing", "forbidden": ["wipe"]}
+    evaluators = {"billing": policy, "overall": {"type": "aggregate", "weights": {"billing": 1}}}
+    pipeline = Pipeline(database, default_evaluators=False, evaluators=evaluators)
+    pipeline.send(quote("a", session="s"))
+    pipeline.wait()
+    [record] = pipeline.records()
+    assert ([result.not_applicable for result in record.results], record.unscored) == ([True, True], None)
+    assert problems(database) == {"support": {}}

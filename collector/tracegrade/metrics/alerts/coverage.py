@@ -74,7 +74,7 @@ def coverage_alerts(job: str) -> list[Rule]:
             first_of({window: _nothing_scored(window) for window in ("15m", "1d")}),
             "warning",
             f"{AGENT_TEXT} got no score in the last {WINDOW}, from {COUNT} invocations",
-            "Invocations arrive, but every evaluator skips them or errs, or they are incomplete.",
+            "Invocations arrive, but they are incomplete, or the evaluators lack evidence or err.",
             invocations_page(),
             wait="15m",
             labels=WITHOUT_WINDOW,

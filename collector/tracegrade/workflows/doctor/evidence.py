@@ -48,7 +48,9 @@ def evaluator_counts(records: Sequence[Record]) -> list[EvaluatorCounts]:
         count = counts.setdefault(result.evaluator, EvaluatorCounts(result.evaluator))
         count.scored += result.score is not None
         count.errors += result.outcome is Outcome.ERROR
-        if result.outcome is Outcome.SKIPPED:
+        if result.not_applicable:
+            count.not_applicable += 1
+        elif result.outcome is Outcome.SKIPPED:
             count.skipped += 1
             skips[result.evaluator, result.reason] += 1
     for (evaluator, reason), _ in reversed(skips.most_common()):

@@ -35,6 +35,8 @@ class EvaluatorCounts:
     evaluator: str
     scored: int = 0
     skipped: int = 0
+    """Those that it could not judge."""
+    not_applicable: int = 0
     errors: int = 0
     commonest_skip: str | None = None
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import NamedTuple
 
@@ -15,9 +15,6 @@ from tracegrade.workflows.gate.report import CaseReport, Metric, MetricOutcome, 
 from tracegrade.workflows.gate.runs import Run, turns_of
 from tracegrade_evals import Invocation, Outcome, Result
 
-# These skips say that there was nothing to check. Any other says that something could not be.
-_NOTHING_TO_CHECK = frozenset({"not_applicable", "no_rubrics", "no_sources"})
-
 
 class _TurnResult(NamedTuple):
     """A result on one turn, with what it means for the case."""
@@ -27,11 +24,13 @@ class _TurnResult(NamedTuple):
     threshold: float
     turn: int | None
     """None for an ADK custom metric, which scores the whole run."""
+    nothing_to_fault: bool = False
+    """The agent answered, and did nothing that the check is about, as when a policy on refunds sees no refund."""
 
     @property
     def is_inconclusive(self) -> bool:
         if self.result.outcome is Outcome.SKIPPED:
-            return self.role is Role.CRITERION and self.result.code not in _NOTHING_TO_CHECK
+            return self.role is Role.CRITERION and not (self.result.not_applicable or self.result.code == "no_sources")
         return self.result.outcome is Outcome.ERROR
 
 
@@ -53,12 +52,15 @@ class Scorer:
     def score(self, name: str, plan: CasePlan, runs: Sequence[Run]) -> CaseReport:
         case = plan.case
         graded = [(run, list(self._grade(plan, run))) for run in runs]
-        metrics = _metrics([item for _, results in graded for item in results], len(case.turns) > 1)
+        items = [item for _, results in graded for item in results]
+        metrics = _metrics(items, len(case.turns) > 1)
         failed = sum(run.failure is not None for run in runs)
         complete = sum(run.failure is not None or run.covers(len(case.turns)) for run in runs)
-        score = mean([metric.score for metric in metrics if metric.gating and metric.score is not None])
+        scores = [metric.score for metric in metrics if metric.gating and metric.score is not None]
+        nothing_to_fault = any(item.nothing_to_fault and item.role is not Role.ADVICE for item in items)
+        score = mean(scores) if scores else float(nothing_to_fault)
         score = round(score * (complete - failed) / complete, 12) if complete else 0.0
-        problems = list(self._problems(plan, runs, complete, metrics, score))
+        problems = list(self._problems(plan, runs, complete, metrics, score, nothing_to_fault))
         worst = min(graded, key=lambda pair: _rank(*pair), default=(Run(), []))[0]
         return CaseReport(
             id=name,
@@ -80,9 +82,15 @@ class Scorer:
                 if (turn == last or check.evaluator.scope == "invocation")
                 and (role is Role.CRITERION or self._is_for(check, invocation))
             ]
-            results = self.runner.run([check for check, _ in due], invocation, reference_of(plan.case, turn))
+            reference = reference_of(plan.case, turn)
+            results = self.runner.run([check for check, _ in due], invocation, reference)
             for (check, role), result in zip(due, results, strict=True):
-                yield _TurnResult(result, role, check.evaluator.threshold, turn)
+                if reference is None and check.evaluator.needs_reference and result.not_applicable:
+                    # Live traffic may match no case, but a suite that asks for this check must give it one.
+                    result = replace(result, code="missing_reference")
+                answered = bool((invocation.final_response or "").strip())
+                nothing_to_fault = result.not_applicable and answered and not check.evaluator.needs_reference
+                yield _TurnResult(result, role, check.evaluator.threshold, turn, nothing_to_fault)
         if run.covers(len(plan.case.turns)):
             for metric in plan.adk_metrics:
                 result = metric.score([run.turns[turn] for turn in sorted(run.turns)], self.caller)
@@ -96,7 +104,13 @@ class Scorer:
         return check.applies_to(invocation)
 
     def _problems(
-        self, plan: CasePlan, runs: Sequence[Run], complete: int, metrics: Sequence[Metric], score: float
+        self,
+        plan: CasePlan,
+        runs: Sequence[Run],
+        complete: int,
+        metrics: Sequence[Metric],
+        score: float,
+        nothing_to_fault: bool,
     ) -> Iterator[tuple[Status, str]]:
         failures = [run.failure for run in runs if run.failure]
         if failures:
@@ -112,7 +126,7 @@ class Scorer:
             if metric.outcome == "error":
                 yield "not_scored", f"{metric.name} could not be scored: {metric.reason}"
         if complete and not failures:
-            if all(metric.outcome == "skipped" for metric in gating):
+            if not nothing_to_fault and all(metric.outcome == "skipped" for metric in gating):
                 yield "not_scored", "none of its criteria applies to it, so nothing was checked"
             elif rubrics := ", ".join(dict.fromkeys(plan.unchecked_rubrics())):
                 yield "not_scored", f"nothing checks the rubric {rubrics}; give a config with that check or a judge"
