@@ -67,6 +67,12 @@ def test_one_call_covers_what_follows_from_it_but_not_a_second_request():
     assert grade("Cancel A1 and email Mina", "It is cancelled, and I have sent Mina an email.", CANCEL).failed
 
 
+def test_another_verb_for_the_call_that_was_made_passes():
+    agents = (Agent(tools=(ToolDefinition("schedule_backup"), ToolDefinition("update_backup"))),)
+    call = ToolCall("schedule_backup", {}, "ok")
+    assert grade("Set up a backup", "I've successfully set up the backup.", call, agents=agents).passed
+
+
 def test_an_earlier_call_covers_only_its_own_record():
     history = (Turn(user_text="Cancel A1", tool_calls=(CANCEL,), final_response="I have cancelled order A1."),)
     assert grade("So that is it?", "Yes, I have cancelled order A1.", history=history).passed

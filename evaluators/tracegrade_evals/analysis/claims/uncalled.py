@@ -102,11 +102,12 @@ def _is_accounted_for(analysis: Analysis, found: UncalledClaim, written: list[tu
         # One call can do several things, as a cancellation that also refunds.
         if _mentions(words(flatten([name_words(call.name), call.result, _description(analysis, call)])), verbs, kinds):
             return True
-        if action_as(call.name, False).kinds & kinds or call.name == found.tool:
+        # The claim may use another verb for what was done to the same thing.
+        if call.name == found.tool or action_as(call.name, False).stems & action.stems & claim.stems:
             return True
     # The answer may repeat an earlier one. History that was resent to the model can have lost its calls.
     earlier = (said for each in earlier_turns(analysis) for said in answer_claims(each).claims)
-    if any(ids <= said.words and _mentions(said.words, verbs, kinds) for said in earlier):
+    if any(ids <= said.words and _mentions(said.words, verbs, kinds - action_verbs.VAGUE_KINDS) for said in earlier):
         return True
     turns = all_turns(analysis)
     sentence = " ".join(words((analysis.turn.final_response or "")[claim.start : claim.end]))
