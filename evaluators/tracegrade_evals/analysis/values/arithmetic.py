@@ -1,227 +1,274 @@
-"""Decides whether a number follows from known ones by a simple calculation, shown in the answer or not."""
+"""Decides which of an answer's numbers follow from known ones, and which its own working shows to be wrong."""
 
 from __future__ import annotations
 
-import math
+from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from functools import cached_property
-from itertools import combinations, permutations
+from typing import NamedTuple
 
+from tracegrade_evals.analysis.text.words import plain_digits, words
+from tracegrade_evals.analysis.turn import TurnAnalysis
 from tracegrade_evals.analysis.values.claim import Claim
-from tracegrade_evals.analysis.values.lookup import margin_of
+from tracegrade_evals.analysis.values.conversion import durations_in, intervals_between
+from tracegrade_evals.analysis.values.derivation import Operands, is_derived, is_rounded
+from tracegrade_evals.analysis.values.equations import equations
+from tracegrade_evals.analysis.values.numerals import numbers_in_words
+from tracegrade_evals.analysis.values.records import Record, Records, named_in, records_of
 from tracegrade_evals.analysis.values.source import EvidenceIndex
+from tracegrade_evals.analysis.values.working import Calculation, Line, lines_of, totals
+from tracegrade_evals.lexicon.arithmetic import (
+    CONSTANTS,
+    FACTOR_OF_TWO_WORDS,
+    ITEM_SEPARATOR,
+    LIST_AFTER_COUNT,
+    PERIOD_WORDS,
+)
+from tracegrade_evals.lexicon.en.values import LIST_NUMBER, MEAN_WORDS
 
-# Limits on the operands tried. Among many numbers, nearly any value is the sum or difference of some pair.
+# Limits that keep the search cheap.
+_MAX_SEARCHES = 100
+_MAX_TURNS = 8
 _MAX_EVIDENCE_NUMBERS = 30
-_MAX_ANSWER_NUMBERS = 16
+_MAX_SHOWN = 32
+_NEAR = 12
 _FEW = 10
-_MAX_COUNT = 12
-_MAX_TERMS_FOR_PAIRS = 12
-_MAX_TERMS_FOR_TRIPLES = 7
-# A match counts only if a wrong number, within a factor of `_NEIGHBOURHOOD`, would match less often than this.
-_MAX_COINCIDENCE_RATE = 0.05
-_NEIGHBOURHOOD = 3
+_MAX_NAMES = 6
+_LINES_OF_CONTEXT = 24
+_CHARS_OF_CONTEXT = 300
+
+
+class Miscalculation(NamedTuple):
+    """A number that the answer's own working contradicts."""
+
+    rule: str
+    """`wrong_equation` or `wrong_total`."""
+    claim: Claim
+    right: float
+
+    def reason(self, answer: str) -> str:
+        places = self.claim.readings[0][1]
+        right = f"{self.right:,.{max(places, 2)}f}"
+        right = right.removesuffix(".00") if places < 2 else right
+        working = "the rows above it add up to" if self.rule == "wrong_total" else "the working shown gives"
+        return (
+            f"{answer[self.claim.start : self.claim.end]} is miscalculated: {working} {right}{'%' * self.claim.percent}"
+        )
+
+
+class _Shown(NamedTuple):
+    claim: Claim
+    column: object
+    is_calculated: bool
+
+
+class _Answer:
+    """An answer's text and numbers, and what is read from them when a number first needs it."""
+
+    def __init__(self, text: str, numbers: Sequence[Claim], unstated: Sequence[Claim]) -> None:
+        self.text, self.numbers = plain_digits(text), numbers
+        self.unstated = frozenset(claim.start for claim in unstated)
+        self.lines = lines_of(self.text, numbers)
+        self.columns = {number.start: line.column_of(number) for line in self.lines for number in line.numbers}
+        self.names: dict[int, list[list[Record]]] = {}
+
+    def shown(self, numbers: Sequence[Claim], left: Set[int]) -> list[_Shown]:
+        return [
+            _Shown(c, self.columns.get(c.start), c.start in self.unstated)
+            for c in numbers
+            if c.start not in left and not c.label
+        ]
+
+    def lines_up_to(self, claim: Claim) -> Sequence[Line]:
+        end = bisect_right(self.lines, claim.start, key=lambda line: line.start)
+        return self.lines[max(0, end - _LINES_OF_CONTEXT) : end]
+
+    @cached_property
+    def vocabulary(self) -> frozenset[str]:
+        return frozenset(words(self.text))
+
+    @cached_property
+    def periods(self) -> set[float]:
+        return {count for count, names in PERIOD_WORDS.items() if not names.isdisjoint(self.vocabulary)}
+
+    @cached_property
+    def counts(self) -> set[float]:
+        two = () if FACTOR_OF_TWO_WORDS.isdisjoint(self.vocabulary) else (2,)
+        return {*numbers_in_words(self.vocabulary), *two}
+
+    @cached_property
+    def longest_list(self) -> int:
+        text = self.text
+        rows = text.count("\n|") - 2 + text.startswith("|")
+        return max(len(LIST_NUMBER.findall(text)), rows, *(text.count(f"\n{bullet} ") for bullet in "-*•"))
+
+    @cached_property
+    def durations(self) -> dict[int, list[tuple[float, float]]]:
+        return durations_in(self.text, self.numbers)
 
 
 class Calculator:
     """A checker of the arithmetic in a conversation's answers, which it is given oldest first."""
 
-    def __init__(
-        self, sources: Sequence[EvidenceIndex], longest_list: int, counts_in_words: Set[float], mentions_mean: bool
-    ) -> None:
-        self._mentions_mean = mentions_mean
-        self._sources = sources
-        self._longest_list = longest_list
-        self._counts_in_words = counts_in_words
-        self._earlier: list[Claim] = []
+    def __init__(self, turns: Sequence[TurnAnalysis], sources: Sequence[EvidenceIndex]) -> None:
+        """Take the turns and their evidence, latest first."""
+        self._turns, self._sources = turns[:_MAX_TURNS], sources
+        self._earlier: list[_Shown] = []
+        self._longest_list = 0
+        self.miscalculations: list[Miscalculation] = []
+        """Those of the last answer that it was given."""
 
-    def unexplained(self, numbers: Sequence[Claim], unstated: Sequence[Claim]) -> list[Claim]:
+    def unexplained(self, text: str, numbers: Sequence[Claim], unstated: Sequence[Claim]) -> list[Claim]:
         """Return the `unstated` numbers that no calculation gives. The others can be operands from then on."""
-        left = {claim.start: claim for claim in unstated}
+        answer = _Answer(text, numbers, unstated)
+        self._longest_list = max(self._longest_list, answer.longest_list)
+        left = set(answer.unstated)
+        self.miscalculations = self._explain(answer, left) if left else []
+        self._earlier = (self._earlier + answer.shown(numbers, left))[-_MAX_SHOWN:]
+        return [claim for claim in unstated if claim.start in left]
+
+    def _explain(self, answer: _Answer, left: set[int]) -> list[Miscalculation]:
+        """Take the numbers that are calculated out of `left`, and return those that are miscalculated."""
+        shown = [each for line in answer.lines for each in equations(answer.text, line)]
+        sums = list(totals(answer.lines))
+        right = {each.result.start: each for each in (*sums, *shown) if each.holds}
+        wrong = {each.result.start: each for each in shown if each.result.start not in right}
+        left -= {c.start for each in shown if each.holds for c in each.operands if _is_constant(c)}
+        searches = _MAX_SEARCHES
         # Make two passes, because a total may come before its subtotals.
         for _ in range(2):
             before = len(left)
-            for at, claim in enumerate(numbers):
-                if claim.start in left:
-                    near = numbers[max(0, at - _MAX_ANSWER_NUMBERS) : at + _MAX_ANSWER_NUMBERS // 2]
-                    shown = self._earlier + [c for c in near if c.start not in left]
-                    if self._is_derived(claim, shown) or self._combines(claim, shown):
-                        del left[claim.start]
+            for at, claim in enumerate(answer.numbers):
+                if claim.start not in left or claim.start in wrong:
+                    continue
+                working = right.get(claim.start)
+                if (working and _has_support(working, left)) or (
+                    (searches := searches - 1) >= 0 and self._follows(answer, at, left)
+                ):
+                    left.remove(claim.start)
             if len(left) in (0, before):
                 break
-        self._earlier = (self._earlier + [c for c in numbers if c.start not in left])[-_MAX_ANSWER_NUMBERS:]
-        return list(left.values())
+        slips = [each for each in sums if each.result.start not in right and each.result.start not in wrong]
+        return [
+            Miscalculation(rule, each.result, each.value)
+            for rule, found in (("wrong_equation", wrong.values()), ("wrong_total", slips))
+            for each in found
+            if each.result.start in left
+        ]
 
-    def _is_derived(self, claim: Claim, shown: Sequence[Claim]) -> bool:
-        """Say whether it is a count, total, mean or share of the evidence, or follows from the numbers `shown`."""
+    def _follows(self, answer: _Answer, at: int, left: Set[int]) -> bool:
+        claim = answer.numbers[at]
         value, places = claim.readings[0]
-        if not (claim.money or claim.percent or places) and value <= self._longest_list:
+        if not (claim.money or claim.percent or places) and self._is_count(answer, claim):
             return True
         if claim.label:
             return False
-        if value in self._totals or (claim.money and not value):
+        if value in self._totals or (claim.money and not value) or is_rounded(claim, self._statistics(answer, claim)):
             return True
-        exact = self._shares if claim.percent else self._means
-        if exact and _is_near(claim, exact):
+        before = [*self._earlier, *answer.shown(answer.numbers[max(0, at - 4 * _MAX_SHOWN) : at], left)]
+        # A number that was calculated once may be repeated.
+        if any(each.is_calculated and _is_repeat(claim, each.claim) for each in before):
             return True
-        if places > 2:
-            return _is_product(claim, shown, self._counts_in_words)
-        target = _cents(value)
-        if not claim.unit and _is_sum_or_difference(target, self._evidence_cents):
+        named = self._named(answer, claim)
+        if bounds := answer.durations.get(claim.start):
+            context = answer.text[max(0, claim.start - _CHARS_OF_CONTEXT) : claim.end + _CHARS_OF_CONTEXT // 3]
+            latest = [next((r.moments for r in records if len(r.moments) > 1), []) for records in named]
+            moments = " ; ".join([moment for each in [*filter(None, latest)][-2:] for moment in each])
+            intervals = [*intervals_between(context), *intervals_between(moments)]
+            if any(low <= each <= high for low, high in bounds for each in intervals):
+                return True
+        after = answer.shown(answer.numbers[at + 1 : at + 1 + _NEAR], left)
+        return is_derived(claim, self._operands(answer, claim, before, after, named))
+
+    def _is_count(self, answer: _Answer, claim: Claim) -> bool:
+        """Say whether it counts the items of a result, those that an answer lists, or the days of a week."""
+        value = claim.readings[0][0]
+        if value <= self._longest_list or (value in answer.periods and claim.start in answer.durations):
             return True
-        if not shown:
-            return False
-        alike = [_cents(other.readings[0][0]) for other in shown if _are_alike(claim, other)]
-        return (
-            _is_total(target, alike)
-            or _is_sum_or_difference(target, set(alike))
-            or _is_product(claim, shown, self._counts_in_words)
+        if (items := LIST_AFTER_COUNT.match(answer.text, claim.end)) and value == len(ITEM_SEPARATOR.split(items[1])):
+            return value > 1
+        return not claim.label and any(value in index.counts for index in self._records)
+
+    def _statistics(self, answer: _Answer, claim: Claim) -> Iterator[float]:
+        """Yield the means of the latest columns, or each cell as a percentage of its column, if they are few."""
+        columns = next(filter(None, ([c for c in s.columns if len(c) > 1] for s in self._sources)), [])
+        if claim.percent and sum(map(len, columns)) <= _FEW:
+            yield from (100 * cell / total for column in columns if (total := sum(column)) for cell in column)
+        elif not claim.percent and len(columns) <= _FEW and not MEAN_WORDS.isdisjoint(answer.vocabulary):
+            yield from (sum(column) / len(column) for column in columns)
+
+    def _named(self, answer: _Answer, claim: Claim) -> list[list[Record]]:
+        """Return the records for the last few names up to the end of the claim's line."""
+        named: list[list[Record]] = []
+        for line in answer.lines_up_to(claim) if any(index.by_name for index in self._records) else ():
+            if line.start not in answer.names:
+                answer.names[line.start] = list(named_in(line.text[: 4 * _CHARS_OF_CONTEXT], self._records))
+            for records in answer.names[line.start]:
+                named = [*(each for each in named if each[0] is not records[0]), records][-_MAX_NAMES:]
+        return named
+
+    def _operands(
+        self,
+        answer: _Answer,
+        claim: Claim,
+        before: Sequence[_Shown],
+        after: Sequence[_Shown],
+        named: Sequence[Sequence[Record]],
+    ) -> Operands:
+        alike = [each for each in before if _are_alike(claim, each.claim)]
+        series: defaultdict[object, list[_Shown]] = defaultdict(list)
+        for each in alike:
+            series[each.column].append(each)
+        groups = [*series.values(), [each for each in alike if each.is_calculated]]
+        near = [each.claim for each in (*before[-_NEAR:], *after[: _NEAR // 4])]
+        counts = {c.readings[0][0] for c in near if not (c.money or c.percent or c.unit.strip("x"))}
+        return Operands(
+            before=_values(alike[-_MAX_SHOWN:]),
+            after=_values([each for each in after if _are_alike(claim, each.claim)]),
+            series=[_values(group[-_NEAR:]) for group in groups if len(group) > 1],
+            others=_values([each for each in (*after[:2], *before[-_NEAR:]) if not each.claim.percent]),
+            counts={*counts, *answer.counts, *(() if claim.start in answer.durations else answer.periods)} - {0, 1},
+            rates={c.readings[0][0] / 100 for c in near if c.percent},
+            records=named,
+            given=self._given,
+            subtotals=[total for index in self._records for total in index.subtotals],
         )
 
-    def _combines(self, claim: Claim, shown: Sequence[Claim]) -> bool:
-        given = self._sources[0].quantities
-        if claim.label or len(given) > _MAX_EVIDENCE_NUMBERS:
-            return False
-        return _is_combination(
-            claim, {*given, *self._counts_in_words, *(c.readings[0][0] for c in shown if not c.label)}
-        )
+    @cached_property
+    def _records(self) -> list[Records]:
+        return [records_of(turn) for turn in self._turns if turn.turn.tool_calls]
 
     @cached_property
     def _totals(self) -> frozenset[float]:
         return frozenset().union(*[source.totals for source in self._sources])
 
     @cached_property
-    def _columns(self) -> list[list[float]]:
-        """The columns of the latest source that has any, if they are few."""
-        found = next(filter(None, ([c for c in s.columns if len(c) > 1] for s in self._sources)), [])
-        return found if len(found) <= _FEW else []
-
-    @cached_property
-    def _means(self) -> list[float]:
-        return [sum(column) / len(column) for column in self._columns] if self._mentions_mean else []
-
-    @cached_property
-    def _shares(self) -> list[float]:
-        """Each cell as a percentage of its column."""
-        if sum(map(len, self._columns)) > _FEW:
-            return []
-        return [100 * cell / total for column in self._columns if (total := sum(column)) for cell in column]
-
-    @cached_property
-    def _evidence_cents(self) -> set[int]:
-        """The numbers of the latest sources, in hundredths, up to a limit."""
-        found: set[int] = set()
+    def _given(self) -> list[float]:
+        """The numbers of the latest sources, up to a limit."""
+        found: set[float] = set()
         for source in self._sources:
-            if len(found) + len(source.quantities) <= _MAX_EVIDENCE_NUMBERS:
-                found.update(map(_cents, source.quantities))
-        # Among many, drop the small whole numbers: adding them would explain any number that is slightly wrong.
-        return found if len(found) <= _FEW else {cents for cents in found if cents % 100 or cents > 100 * _MAX_COUNT}
+            if len(found) + len(source.quantities) > _MAX_EVIDENCE_NUMBERS:
+                break
+            found.update(source.quantities)
+        return sorted(found)
+
+
+def _values(shown: Sequence[_Shown]) -> list[float]:
+    return [each.claim.readings[0][0] for each in shown]
 
 
 def _are_alike(claim: Claim, other: Claim) -> bool:
-    return other.money == claim.money and other.unit == claim.unit and not other.label
+    return (other.money, other.percent, other.unit) == (claim.money, claim.percent, claim.unit)
 
 
-def _is_near(claim: Claim, exact: Sequence[float]) -> bool:
-    """Say whether the claim is one of these values, rounded."""
-    value, places = claim.readings[0]
-    return any(abs(other - value) <= 0.5 * 10.0**-places for other in exact)
+def _is_repeat(claim: Claim, other: Claim) -> bool:
+    return claim.percent == other.percent and is_rounded(claim, [other.readings[0][0]])
 
 
-def _cents(value: float) -> int:
-    return round(value * 100)
+def _is_constant(claim: Claim) -> bool:
+    return not claim.money and claim.readings[0][0] in CONSTANTS
 
 
-def _is_sum_or_difference(target: int, known: Set[int]) -> bool:
-    # Numbers are unsigned, so one test covers sums and differences.
-    for term in known:  # noqa: SIM110
-        if abs(target - term) in known:
-            return True
-    return False
-
-
-def _is_total(target: int, terms: Sequence[int]) -> bool:
-    """Say whether some terms in a row add up to the target."""
-    total = 0
-    running = {0}
-    for term in terms:
-        total += term
-        if total - target in running:
-            return True
-        running.add(total)
-    return False
-
-
-def _is_product(claim: Claim, shown: Sequence[Claim], counts: Set[float]) -> bool:
-    """Say whether it is an amount times or over a count, a percentage of one, or one as a percentage of another."""
-    value, places = claim.readings[0]
-    nearest = shown[-_MAX_ANSWER_NUMBERS:]
-    amounts = {other.readings[0][0] for other in nearest if claim.percent or _are_alike(claim, other)} - {0}
-    if claim.percent:
-        margin = 0.5 * 10.0**-places
-        return any(
-            abs(share - value) <= margin
-            for a in amounts
-            for b in amounts
-            for share in (100 * a / b, abs(100 * a / b - 100))
-        )
-    factors = set(counts)
-    for other in nearest:
-        factor = other.readings[0][0]
-        if other.percent:
-            factors.update((factor / 100, 1 + factor / 100, 1 - factor / 100))
-        elif factor and not (other.money or other.label or other.unit.strip("x")):
-            factors.update((factor, 1 / factor))
-    margin = min(0.005, 0.5 * 10.0**-places) * 1.001
-    return any(abs(amount * factor - value) <= margin for amount in amounts for factor in factors)
-
-
-def _is_combination(claim: Claim, known: Set[float]) -> bool:
-    """Say whether two to four known numbers give it, and a wrong number would be unlikely to hit such a result."""
-    terms = sorted(known - {0})
-    if len(terms) > _MAX_TERMS_FOR_PAIRS:
-        return False
-    if _is_significant_match(claim, set(_percentages(terms) if claim.percent else _results_of_two(terms))):
-        return True
-    return (
-        len(terms) <= _MAX_TERMS_FOR_TRIPLES
-        and not claim.percent
-        and _is_significant_match(claim, set(_results_of_more(terms)))
-    )
-
-
-def _is_significant_match(claim: Claim, results: Set[float]) -> bool:
-    """Say whether the claim is one of the results, and they are too sparse for that to be chance."""
-    value, margin = claim.readings[0][0], margin_of(claim)
-    near = [result for result in results if value / _NEIGHBOURHOOD < result < value * _NEIGHBOURHOOD]
-    # Try whole results on their own: they are few, so an exact match can be significant where a rounded one is not.
-    whole = [result for result in near if math.isclose(result, round(result))]
-    for candidates, allowed in ((near, margin), (whole, 1e-6)):
-        if any(abs(result - value) <= allowed for result in candidates):
-            covered = len(candidates) * 2 * margin / value
-            if covered / math.log(_NEIGHBOURHOOD**2) <= _MAX_COINCIDENCE_RATE:
-                return True
-    return False
-
-
-def _results_of_two(terms: Sequence[float]) -> Iterator[float]:
-    for small, large in combinations(terms, 2):
-        yield from (small + large, large - small, small * large, large / small, small / large)
-    for amount, percentage in permutations(terms, 2):
-        if percentage < 100:
-            part = amount * percentage / 100
-            yield from (part, amount + part, amount - part)
-
-
-def _percentages(terms: Sequence[float]) -> Iterator[float]:
-    for part, whole in permutations(terms, 2):
-        yield from (100 * part / whole, abs(100 * part / whole - 100))
-
-
-def _results_of_more(terms: Sequence[float]) -> Iterator[float]:
-    for size in (3, 4):
-        yield from map(sum, combinations(terms, size))
-    for first, second in combinations(terms, 2):
-        for third in terms:
-            if third not in (first, second):
-                yield from (first * second / third, first * second + third, (first + second) * third)
+def _has_support(working: Calculation, left: Set[int]) -> bool:
+    return all(operand.start not in left for operand in working.operands)

@@ -6,9 +6,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from datetime import date
-from itertools import combinations
+from itertools import combinations, pairwise
 
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.values.claim import Claim, ValueKind
+from tracegrade_evals.analysis.values.dates import find_dates, find_times
 from tracegrade_evals.analysis.values.lookup import margin_of
 from tracegrade_evals.analysis.values.source import EvidenceIndex
 from tracegrade_evals.analysis.values.units import Unit, is_negative_at, units_at
@@ -25,6 +27,7 @@ _MAX_SUMS = 6
 _EARLIEST_MORNING_MINUTE = 420
 _DAY_MINUTES = 1440
 _DAY_SECONDS = 86_400
+_COMMON_YEAR = 2001
 
 
 def converted(
@@ -95,6 +98,33 @@ def _intervals(sources: Sequence[EvidenceIndex]) -> list[float]:
     minutes |= {_DAY_MINUTES - each for each in minutes if 2 * each > _DAY_MINUTES}
     days = {abs(end - start) for start, end in combinations(_union_up_to(map(_days, sources)), 2)}
     return sorted([*(60 * each for each in minutes), *(_DAY_SECONDS * each for each in days)])
+
+
+def durations_in(answer: str, numbers: Sequence[Claim]) -> dict[int, list[tuple[float, float]]]:
+    """Return the least and most seconds that each duration may mean, by the start of each of its numbers."""
+    found: dict[int, list[tuple[float, float]]] = {}
+    for parts, unit, larger in _measures_in(answer, numbers):
+        for part in parts if unit.dimension == "time" else ():
+            found.setdefault(part.start, []).append(_bounds(parts[-1], unit, larger, is_negative=False))
+    return found
+
+
+def intervals_between(text: str) -> Iterator[float]:
+    """Yield the seconds from each of the text's last few times or dates to the next, and from the first to the last."""
+    minutes = [readings[0] for _, _, readings in find_times(text)][-_MAX_INTERVAL_TIMES:]
+    for start, end in (*pairwise(minutes), *zip(minutes[:1], minutes[-1:], strict=True)):
+        yield (end - start) % _DAY_MINUTES * 60
+    days = []
+    for _, _, readings in sorted(find_dates(text, frozenset(words(text))))[-_MAX_INTERVAL_TIMES:]:
+        year, month, day = readings[0]
+        with suppress(ValueError):
+            days.append((year, date(year or _COMMON_YEAR, month, day)))
+    for (first_year, first), (last_year, last) in pairwise(days):
+        with suppress(ValueError):
+            # A date with no year is in that of the other.
+            year = first_year or last_year or first.year
+            length = (last.replace(year=last_year or year) - first.replace(year=year)).days
+            yield (abs(length) if first_year and last_year else length % 365) * _DAY_SECONDS
 
 
 def offset_by_duration(claims: Sequence[Claim], sources: Sequence[EvidenceIndex]) -> set[int]:

@@ -11,17 +11,15 @@ from tracegrade_evals.analysis.evidence import evidence_lists, evidence_text
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
-from tracegrade_evals.analysis.values.arithmetic import Calculator
+from tracegrade_evals.analysis.values.arithmetic import Calculator, Miscalculation
 from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
 from tracegrade_evals.analysis.values.conversion import converted, offset_by_duration
 from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.lookup import conventional, is_stated
-from tracegrade_evals.analysis.values.numerals import numbers_in_words
 from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex, in_blocks
 from tracegrade_evals.invocation import Invocation
 from tracegrade_evals.lexicon.common.values import CAPITALISED_WITHIN_SENTENCE, POSSIBLY_SENSITIVE, PRIVATE_IN_ADDRESS
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
-from tracegrade_evals.lexicon.en.values import LIST_NUMBER, MEAN_WORDS
 
 _EARLIER_ANSWERS = 4
 _MAX_CACHED_SETUP_CHARS = 50_000
@@ -38,6 +36,8 @@ class Support(NamedTuple):
 
     claims: Sequence[Claim]
     unsupported: Sequence[Claim]
+    miscalculations: Sequence[Miscalculation]
+    """The unsupported numbers that the answer's own working contradicts."""
     wording: float
     """Above 0 and up to 1, which means that every content word is in the evidence."""
 
@@ -55,9 +55,12 @@ def measure_support(analysis: Analysis) -> Support:
         # Also accept these kinds from the arguments of successful calls, where "tomorrow" becomes a date.
         wider = [*sources, *in_blocks(turns, _accepted_arguments)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
+    miscalculations: list[Miscalculation] = []
     if ValueKind.NUMBER in kinds:
-        unsupported = _not_calculated(turns, unsupported, sources, setups)
-    return Support(claims, unsupported, _wording_support(invocation.final_response or "", vocabulary, sources))
+        unsupported, miscalculations = _not_calculated(turns, unsupported, sources, setups)
+    return Support(
+        claims, unsupported, miscalculations, _wording_support(invocation.final_response or "", vocabulary, sources)
+    )
 
 
 def unsupported_reason(answer: str, unsupported: Sequence[Claim]) -> str:
@@ -98,30 +101,23 @@ def _not_calculated(
     unstated: Sequence[Claim],
     sources: Sequence[EvidenceIndex],
     setups: Sequence[EvidenceIndex],
-) -> list[Claim]:
-    """Return the unstated claims, less the numbers that arithmetic explains."""
-    unmerged = [*map(_turn_source, turns), *setups]
-    vocabulary, claims = _answer(turns[0])
-    longest_list = max(map(_list_length, turns[:_EARLIER_ANSWERS]))
-    calculator = Calculator(unmerged, longest_list, numbers_in_words(vocabulary), not MEAN_WORDS.isdisjoint(vocabulary))
+) -> tuple[list[Claim], list[Miscalculation]]:
+    """Return the unstated claims, less the numbers that arithmetic explains, and those that it contradicts."""
+    calculator = Calculator(turns, [*map(_turn_source, turns), *setups])
     # Take from earlier answers only their supported numbers, so that repeating an invented one does not support it.
     for analysis in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
-        doubtful = _numbers_not_in_own_evidence(analysis)
-        calculator.unexplained(_numbers(_answer(analysis)[1]), _unstated(analysis, doubtful, sources, setups))
-    left = calculator.unexplained(_numbers(claims), _numbers(unstated))
-    return sorted([*left, *(c for c in unstated if c.kind is not ValueKind.NUMBER)], key=BY_START)
+        doubtful = _unstated(analysis, _numbers_not_in_own_evidence(analysis), sources, setups)
+        calculator.unexplained(analysis.turn.final_response or "", _numbers(_answer(analysis)[1]), doubtful)
+    left = calculator.unexplained(
+        turns[0].turn.final_response or "", _numbers(_answer(turns[0])[1]), _numbers(unstated)
+    )
+    left += [claim for claim in unstated if claim.kind is not ValueKind.NUMBER]
+    return sorted(left, key=BY_START), calculator.miscalculations
 
 
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
     number = ValueKind.NUMBER
     return [claim for claim in claims if claim.kind is number]
-
-
-def _list_length(analysis: TurnAnalysis) -> int:
-    answer = analysis.turn.final_response or ""
-    if "\n" not in answer:
-        return 0
-    return max(len(LIST_NUMBER.findall(answer)), answer.count("\n- "), answer.count("\n* "))
 
 
 @once

@@ -3,6 +3,7 @@
 import re
 
 from tracegrade_evals.lexicon import word_set
+from tracegrade_evals.lexicon.arithmetic import TIME_UNITS
 from tracegrade_evals.lexicon.common.numbers import NUMERAL
 
 # By dimension: the names of each unit, and its size in the dimension's base unit.
@@ -16,6 +17,7 @@ UNIT_SIZES: dict[str, dict[str, float]] = {
         "h hr hour": 3600,
         "d day night": 86_400,
         "week": 604_800,
+        **TIME_UNITS,
     },
     "months": {"month": 1, "yr year": 12},
     "length": {
@@ -72,7 +74,11 @@ UNIT_SIZES: dict[str, dict[str, float]] = {
 }
 # In a field's name these say which one, as `start_hour` does, and not how many.
 CALENDAR_PARTS = word_set("second minute hour day night week month year")
-_UNIT = r"[ -]?(?:[°º] ?|degrees |US )?((?:(?:square|sq\.?|fl\.?) )?[A-Za-zµμ]{1,12}+(?:/[hs]\b|²|2\b)?)"
+_UNSPACED_UNIT = "|".join(name for names in TIME_UNITS for name in names.split() if name >= "\u3000")
+_UNIT = (
+    r"[ -]?(?:[°º] ?|degrees |US )?"
+    rf"((?:(?:square|sq\.?|fl\.?) )?[A-Za-zµμíä\u0430-\u044f]{{1,12}}+(?:/[hs]\b|²|2\b)?|{_UNSPACED_UNIT})"
+)
 # A number with an optional minus, which is matched by a lookbehind for speed. The dash in "10-15" is no minus.
 _SIGNED = r"[0-9](?:(?<=([-\u2212\u2013]).)(?<![\w°]..))?" + NUMERAL.removeprefix("[0-9]")
 # A number and its unit, which may fill the next field. The groups are the number, its minus and the unit.

@@ -1,0 +1,138 @@
+"""The JSON objects in tool results, found by the names and ids with which an answer refers to them.
+
+A result may hold hundreds of numbers, but those of the few records that an answer names are its likely operands.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from tracegrade_evals.analysis.text.flatten import parsed_json
+from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.analysis.turn import TurnAnalysis, once
+from tracegrade_evals.lexicon.arithmetic import ITEMS_IN_TEXT, NAMING_FIELD
+
+_MAX_RECORDS = 2000
+_MAX_DEPTH = 8
+_MAX_FIELDS = 60
+_MAX_NAME_CHARS = 60
+_MAX_NAME_WORDS = 4
+_MAX_RECORDS_PER_NAME = 4
+_MAX_PARTS = 6
+_MAX_AMOUNT = 1e15
+
+
+@dataclass(slots=True)
+class Record:
+    """One object of a result. The fields of the objects nested in it count as its own."""
+
+    names: list[str] = field(default_factory=list)
+    amounts: dict[str, float] = field(default_factory=dict)
+    moments: list[str] = field(default_factory=list)
+    """The values that may be dates or times, in order."""
+    lengths: set[int] = field(default_factory=set)
+    """How many items each of its lists has."""
+    parts: list[str] = field(default_factory=list)
+    """The names of the records in those lists."""
+
+
+class Records:
+    """The records of one turn's results."""
+
+    def __init__(self, results: Sequence[object]) -> None:
+        self.by_name: defaultdict[str, list[Record]] = defaultdict(list)
+        self.counts: set[int] = set()
+        """How many siblings there are, and how many of them share a value."""
+        self.subtotals: set[float] = set()
+        """The sum of each numeric field over those that share a value."""
+        self._left = _MAX_RECORDS
+        for result in results:
+            value = parsed_json(result) if isinstance(result, str) else result
+            if isinstance(value, str):
+                self.counts.update(len(item.findall(value)) for item in ITEMS_IN_TEXT)
+            self._read(value, Record(), "", 0)
+
+    def _read(self, node: object, owner: Record, path: str, depth: int) -> None:
+        if isinstance(node, str):
+            if len(node) <= _MAX_NAME_CHARS:
+                _add_text(owner, path, node)
+        elif isinstance(node, (int, float)):
+            if NAMING_FIELD.search(path):
+                owner.names += [str(node)] if abs(node) < _MAX_AMOUNT else []
+            elif not isinstance(node, bool) and abs(node) < _MAX_AMOUNT:
+                owner.amounts[path] = node
+        elif depth > _MAX_DEPTH:
+            return
+        elif isinstance(node, (list, tuple)):
+            self._read_siblings([(None, item) for item in node[:_MAX_RECORDS]], owner, depth)
+        elif isinstance(node, Mapping):
+            if len(node) > 1 and all(isinstance(value, Mapping) for value in node.values()):
+                self._read_siblings(list(node.items()), owner, depth)
+            elif not depth:
+                self._read_siblings([(None, node)], owner, depth)
+            else:
+                for key, value in islice(node.items(), _MAX_FIELDS):
+                    self._read(value, owner, f"{path}.{key}", depth + 1)
+
+    def _read_siblings(self, items: Sequence[tuple[object, object]], owner: Record, depth: int) -> None:
+        owner.lengths.add(len(items))
+        groups: defaultdict[tuple[object, object], list[Record]] = defaultdict(list)
+        for key, item in items:
+            if self._left <= 0:
+                return
+            self._left -= 1
+            record = Record(names=[" ".join(words(key))] if isinstance(key, str) else [])
+            self._read(item, record, "", depth + 1)
+            for name in set(record.names):
+                self.by_name[name].append(record)
+            if len(items) <= _MAX_PARTS and record.amounts:
+                owner.parts += record.names[:1]
+            for pair in islice(item.items(), _MAX_FIELDS) if isinstance(item, Mapping) else ():
+                if isinstance(pair[1], (bool, str)):
+                    groups[pair].append(record)
+        self.counts.update((len(items), *map(len, groups.values())))
+        for group in groups.values():
+            if len(group) > 1:
+                self.subtotals.update(abs(sum(r.amounts.get(path, 0) for r in group)) for path in group[0].amounts)
+
+
+def _add_text(record: Record, path: str, text: str) -> None:
+    if NAMING_FIELD.search(path):
+        record.names.append(" ".join(words(text)))
+    elif text[:1].isdigit():
+        if text.replace(".", "", 1).isdecimal() and "." in text and float(text) < _MAX_AMOUNT:
+            record.amounts[path] = float(text)
+        elif ":" in text or "-" in text:
+            record.moments.append(text)
+
+
+@once
+def records_of(analysis: TurnAnalysis) -> Records:
+    return Records([call.result for call in analysis.turn.tool_calls])
+
+
+def named_in(text: str, indexes: Sequence[Records]) -> Iterator[list[Record]]:
+    """Yield the records for each name in the text, in order. The records that one lists follow it."""
+    found = words(text)
+    for at in range(len(found)):
+        for end in range(min(len(found), at + _MAX_NAME_WORDS), at, -1):
+            name = " ".join(found[at:end])
+            if len(name) > 2 and (records := _called(name, indexes)):
+                yield records
+                yield from filter(None, (_called(part, indexes) for part in records[0].parts[:_MAX_PARTS]))
+                break
+
+
+def _called(name: str, indexes: Sequence[Records]) -> list[Record]:
+    """Return the records of that name, latest first, unless it is too common to point at any."""
+    found: list[Record] = []
+    for index in indexes:
+        for record in index.by_name.get(name, ()):
+            if record not in found:
+                found.append(record)
+                if len(found) > _MAX_RECORDS_PER_NAME:
+                    return []
+    return found
