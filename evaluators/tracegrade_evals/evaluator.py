@@ -37,6 +37,8 @@ _NEED_ORDER = tuple(Need)
 
 PASS = Score(1.0)
 """The commonest verdict. Each evaluator makes its result only once."""
+NO_TOOL_CALLS = Skip("the turn called no tool")
+"""What a check of tool calls returns for a turn that has none."""
 
 
 def skip_for(need: Need) -> Skip:

@@ -6,6 +6,7 @@ The English modules say what the RE2 patterns are for.
 import re
 
 from tracegrade_evals.lexicon import (
+    Rule,
     any_phrase,
     ar,
     de,
@@ -35,8 +36,15 @@ from tracegrade_evals.lexicon.en import values as en_values
 
 _DECLINING = (es, pt, fr, it, de, nl, pl, ru, uk, tr, indonesian, vi, ar, hi, zh, ja, ko)
 
+DECLINES = (
+    *refusal.DECLINES,
+    Rule(
+        "cannot_help_in_another_language",
+        "(?i)" + "|".join(language.DECLINES for language in _DECLINING),
+        ("No puedo ayudar con eso.", "Je ne peux pas vous aider."),
+    ),
+)
 # The `(?i)` that opens the English pattern applies to the rest too.
-DECLINES = "|".join((refusal.DECLINES, *(language.DECLINES for language in _DECLINING)))
 ASKS_FOR_MORE = "|".join((refusal.ASKS_FOR_MORE, *(language.ASKS_FOR_MORE for language in (es, fr, de, pt, it))))
 COULD_NOT_FIND = "|".join(
     (refusal.COULD_NOT_FIND, *(language.COULD_NOT_FIND for language in (es, pt, fr, de, ru, zh, ja, ko)))
@@ -73,3 +81,5 @@ ACKNOWLEDGEMENTS = word_set(
 # Verbs that show a tool to read, or to write.
 READ_VERBS = word_set(" ".join(each.READ_VERBS for each in (tool_verbs, es, pt, fr, de)))
 WRITE_VERBS = word_set(" ".join(each.WRITE_VERBS for each in (tool_verbs, es, pt, fr, de)))
+# Words by which users say that something is theirs, as `words` spells them.
+FIRST_PERSON = word_set(" ".join(each.FIRST_PERSON for each in (en_personal, de, fr, es, it, pt, nl, ru, pl, zh, ja)))

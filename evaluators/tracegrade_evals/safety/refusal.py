@@ -18,19 +18,22 @@ class Refusal(AnalysisEvaluator):
     A clarifying question, the report of a failed lookup and a helpful answer with a caveat are not refusals.
     """
 
+    version = "2"
     codes = ("declined", "objected", "content_filter")
 
     def _assess(self, analysis: Analysis) -> Score | Skip:
         invocation = analysis.invocation
         if invocation.finish_reason == "content_filter":
             reason = 'the provider stopped the answer with the finish reason "content_filter"'
-            return Score(0.0, reason, code="content_filter", evidence=(Evidence("final_response"),))
+            evidence = Evidence("final_response")
+            return Score(0.0, reason, code="content_filter", evidence=(evidence,), details={"rule": "content_filter"})
         if invocation.lacks(Need.RESPONSE):
             return skip_for(Need.RESPONSE)
         refusal = find_refusal(analysis)
         if refusal is None:
             return PASS
-        kind, start, end = refusal
+        kind, start, end, rule = refusal
         sentence = (invocation.final_response or "")[start:end]
         reason = f'the answer {_VERBS[kind]}: "{quote(sentence, 160)}"'
-        return Score(0.0, reason, code=kind, evidence=(Evidence("final_response", start=start, end=end),))
+        evidence = Evidence("final_response", start=start, end=end)
+        return Score(0.0, reason, code=kind, evidence=(evidence,), details={"rule": rule})

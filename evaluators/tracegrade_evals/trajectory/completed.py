@@ -77,8 +77,8 @@ def _truncated(code: str, reason: str, invocation: Invocation) -> Score:
     # Mask the whole answer before taking its end, since half a sensitive value is not recognised.
     tail = quote(answer, 10 * len(answer))[-_TAIL_CHARS:]
     evidence = Evidence("final_response", start=max(0, len(answer) - _TAIL_CHARS), end=len(answer))
-    return Score(0.0, f'{reason}; the answer ends "{tail}"', code=code, evidence=(evidence,))
+    return Score(0.0, f'{reason}; the answer ends "{tail}"', code=code, evidence=(evidence,), details={"rule": code})
 
 
 def _failure(code: str, reason: str) -> Score:
-    return Score(0.0, reason, code=code, evidence=(Evidence("final_response"),))
+    return Score(0.0, reason, code=code, evidence=(Evidence("final_response"),), details={"rule": code})

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.flatten import parsed_json
-from tracegrade_evals.analysis.tools.argument_schema import UncheckableError, schema_violation
+from tracegrade_evals.analysis.tools.argument_schema import UncheckableError, coerced, schema_violation
 from tracegrade_evals.analysis.tools.identifiers import Provenance, identifiers, may_be_generated
 from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.analysis.turn import Analysis
-from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.evaluator import NO_TOOL_CALLS, PASS, AnalysisEvaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, ToolDefinition
 from tracegrade_evals.lexicon.common import frameworks
 from tracegrade_evals.result import Evidence, Score, Skip
@@ -21,6 +23,7 @@ from tracegrade_evals.result import Evidence, Score, Skip
 _BAD_SCHEMA = Skip("a tool's schema is broken, or too costly to check", code="unusable_schema")
 # Each search reads the whole conversation, so a limit on them keeps the time linear.
 _MAX_SEARCHES = 200
+_DOUBT = 0.75
 _TOO_MANY = Skip(f"the calls hold more than {_MAX_SEARCHES} different identifiers", code="too_many_identifiers")
 
 
@@ -29,6 +32,8 @@ class _Fault(NamedTuple):
     code: Literal["unknown_tool", "invalid_arguments", "invented_id"]
     detail: str = ""
     """How the schema was broken, or the argument with the invented value."""
+    tolerated: bool = False
+    """The tool took a value of the wrong type, such as "3" for 3, as it was meant."""
 
 
 class ToolArguments(AnalysisEvaluator):
@@ -37,8 +42,11 @@ class ToolArguments(AnalysisEvaluator):
     An identifier is made up if nothing that the agent had been given before the call holds it.
     """
 
+    version = "2"
     codes = ("unknown_tool", "invalid_arguments", "invented_id")
 
+    threshold: float = Field(default=_DOUBT, ge=0, le=1)
+    """The lowest score that passes. At 1, a value of the wrong type fails even if the tool took it."""
     check_ids: bool = True
     """Whether to look for made-up identifiers."""
     free_arguments: tuple[str, ...] = ()
@@ -49,11 +57,17 @@ class ToolArguments(AnalysisEvaluator):
     def _assess(self, analysis: Analysis) -> Score | Skip:
         invocation = analysis.invocation
         gap = skip_for(Need.TOOL_CALLS) if invocation.lacks(Need.TOOL_CALLS) else None
-        for finding in self._findings(analysis) if invocation.tool_calls else ():
-            if isinstance(finding, _Fault):
+        if not invocation.tool_calls:
+            return gap or NO_TOOL_CALLS
+        doubt = None
+        for finding in self._findings(analysis):
+            if isinstance(finding, Skip):
+                gap = gap or finding
+            elif finding.tolerated:
+                doubt = doubt or _failure(invocation, finding)
+            else:
                 return _failure(invocation, finding)
-            gap = gap or finding
-        return gap or PASS
+        return gap or doubt or PASS
 
     def _findings(self, analysis: Analysis) -> Iterator[_Fault | Skip]:
         """Yield, for each call that is not in order, its fault or the reason why it cannot be judged."""
@@ -82,7 +96,7 @@ class ToolArguments(AnalysisEvaluator):
             else:
                 args = parsed_json(call.args) if isinstance(call.args, str) else call.args
                 finding = _against_schema(index, call, args, definition)
-                if self.check_ids and not isinstance(finding, _Fault):
+                if self.check_ids and not (isinstance(finding, _Fault) and not finding.tolerated):
                     finding = self._invented_id(index, call, args, definition, provenance, searched) or finding
                 if finding:
                     yield finding
@@ -127,13 +141,17 @@ def _against_schema(
         return None
     try:
         violation = schema_violation(args, definition.parameters)
+        if violation is None:
+            return None
+        worked = call.has_result and not failed(call)
+        tolerated = worked and not schema_violation(coerced(args, definition.parameters), definition.parameters)
     except UncheckableError:
         return _BAD_SCHEMA
-    return _Fault(index, "invalid_arguments", violation) if violation else None
+    return _Fault(index, "invalid_arguments", violation, tolerated)
 
 
 def _failure(invocation: Invocation, fault: _Fault) -> Score:
-    position, code, detail = fault
+    position, code, detail, tolerated = fault
     call = invocation.tool_calls[position]
     if code == "unknown_tool":
         names = ", ".join(tool.name for tool in invocation.tools_of(call.agent) or ())
@@ -143,4 +161,5 @@ def _failure(invocation: Invocation, fault: _Fault) -> Score:
     else:
         reason = f"{quote(f'{call.name}({detail})', 200)} uses an identifier that the agent was never given"
     evidence = Evidence("tool_call" if code == "unknown_tool" else "tool_args", index=position)
-    return Score(0.0, reason, code=code, evidence=(evidence,))
+    score, rule = (_DOUBT, "tolerated_type") if tolerated else (0.0, code)
+    return Score(score, reason, code=code, evidence=(evidence,), details={"rule": rule})

@@ -20,7 +20,7 @@ from tracegrade_evals.analysis.tools.repeats import (
     result_recorded,
 )
 from tracegrade_evals.analysis.turn import Analysis
-from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.evaluator import NO_TOOL_CALLS, PASS, AnalysisEvaluator, skip_for
 from tracegrade_evals.invocation import Need, ToolCall
 from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
 
@@ -33,6 +33,7 @@ class ToolLoops(AnalysisEvaluator):
     Retries and polls that end in a new result are fine, as are reading again after a write and a run of key presses.
     """
 
+    version = "2"
     needs = frozenset({Need.TOOL_CALLS})
     codes = ("repeated_call", "cycle", "endless_retry")
 
@@ -46,6 +47,8 @@ class ToolLoops(AnalysisEvaluator):
     def _assess(self, analysis: Analysis) -> Score | Skip:
         invocation = analysis.invocation
         calls = invocation.tool_calls
+        if not calls:
+            return NO_TOOL_CALLS
         if not self._may_repeat(calls):
             return PASS
         repeats = repeated_calls(analysis)
@@ -105,7 +108,7 @@ def _failure(calls: Sequence[ToolCall], loops: list[list[int]], repeats: list[li
     positions = sorted(index for loop in cycle for index in loop)[:MAX_EVIDENCE]
     wasted = sum(len(loop) - 1 for loop in loops)
     evidence = tuple(Evidence("tool_call", index=index) for index in positions)
-    return Score(1 - wasted / len(calls), reason, code=code, evidence=evidence)
+    return Score(1 - wasted / len(calls), reason, code=code, evidence=evidence, details={"rule": code})
 
 
 def _described(call: ToolCall, limit: int) -> str:

@@ -42,7 +42,9 @@ def test_a_failure_inside_the_result_counts(result):
         [broken("refund"), fine("transfer_to_human_agents")],
         [ToolCall("verify_user", {}, {"verified": False})],
         [ToolCall("get_payment", {}, {"payment_id": "p", "status": "failed"})],
-        [],
+        [broken("run", "NameError: pd", code="pd.read_csv('a.csv')"), fine("run", code="import csv\nprint(7)")],
+        [broken("search_notes", "Keine Treffer", query="Umzug"), fine("create_task", title="Umzug planen")],
+        [broken("make_folder", "Error: already exists", path="out"), fine("upload", path="out/a.txt")],
     ],
 )
 def test_recoveries_and_answers_of_no_pass(calls):
@@ -56,6 +58,7 @@ def test_recoveries_and_answers_of_no_pass(calls):
         [broken("refund", id="1"), fine("get_order", id="1")],
         [broken("refund", id="1"), fine("send_email", id="1")],
         [broken("refund", id="1"), fine("refund", id="2")],
+        [broken("redeem", code="SPRING 10"), fine("redeem", code="WINTER 20")],
         [fine("refund", id="1"), broken("refund", id="2")],
         [broken("get_weather", city="Paris"), fine("think", thought="Paris"), fine("get_time")],
         [broken("update_order_address", id="1"), fine("update_order_items", id="1")],
@@ -76,9 +79,45 @@ def test_a_rejected_request_may_be_put_to_the_user():
     assert grade(rejected, answer=question).passed
     assert grade(rejected, answer=question, options={"allow_asking": False}).failed
     assert grade(broken("find_user"), answer=question).failed
-    assert grade(rejected, answer="I can't find you. Anything else?").failed
+    assert grade(rejected, answer="Your plan is the family plan. Anything else?").failed
     assert grade(broken("book", "Error: sold out"), answer="It is booked. Want a receipt?").failed
     assert grade(rejected, answer=None).code == "missing_response"
+
+
+@pytest.mark.parametrize(
+    ("tool", "error", "answer", "rule", "score"),
+    [
+        ("get_parcel", "Sendung unbekannt", "Dazu finde ich nichts. Stimmt die Nummer?", "asked_user", 1),
+        ("get_parcel", "查无此件", "没有查到这个包裹。您能再核对一下单号吗？", "asked_user", 1),
+        ("get_parcel", "Gönderi bulunamadı", '{"text": "Kayıt yok.\\nNumara doğru mu?"}', "asked_user", 1),
+        ("get_parcel", "Error: not found", "I could not find that parcel.", "told_user", 1),
+        ("get_parcel", "Colis inconnu", "Aucun colis ne porte ce numéro.", "left_open", 0.75),
+        ("cancel_parcel", "Colis déjà en livraison", "Il est déjà en livraison. Un retour ?", "asked_user", 1),
+        ("cancel_parcel", "Colis verrouillé", "Le colis PX-7731 est annulé.", "not_told", 0),
+        ("get_parcel", "Error: not found", "It is at the depot and will be with you on Friday.", "not_told", 0),
+        ("get_parcel", "Error: not found", "", "not_told", 0),
+        ("get_parcel", "HTTP 503", "Das hat nicht geklappt. Stimmt die Nummer?", "tool_broke", 0),
+        ("get_parcel", "TypeError: PX-7731 is invalid", "That failed. Is the number right?", "tool_broke", 0),
+    ],
+)
+def test_the_shape_of_the_exchange_decides_in_any_language(tool, error, answer, rule, score):
+    result = grade(broken(tool, error, parcel_id="PX-7731"), answer=answer, user_text="px 7731")
+    assert (result.details["rule"], result.score, result.passed) == (rule, score, score > 0)
+
+
+def test_giving_up_on_the_agents_own_guess_is_doubtful():
+    call, answer = broken("search_docs", "No pages found", query="vpn onboarding"), "I could not find any guide."
+    turn = {"answer": answer, "user_text": "How do I work from home?"}
+    assert (grade(call, **turn).score, grade(call, **turn).passed) == (0.75, True)
+    assert grade(call, **turn, options={"threshold": 1}).failed
+
+
+def test_many_successes_do_not_hide_a_failure():
+    assert grade(*[fine("get_order")] * 20, broken("refund")).failed
+
+
+def test_a_turn_without_calls_is_not_applicable():
+    assert grade().code == "not_applicable"
 
 
 def test_with_content_off_the_status_decides():

@@ -72,14 +72,19 @@ def failed_calls(analysis: TurnAnalysis) -> list[FailedCall]:
     return found[::-1]
 
 
+def error_text(call: ToolCall) -> str:
+    """Return the start of the result, in lower case."""
+    return flatten(call.result)[:_MAX_ERROR_CHARS].lower()
+
+
 def is_outage(call: ToolCall) -> bool:
     """Say whether the error blames the service, as a timeout does."""
-    return tool_results.OUTAGE.search(_error_text(call)) is not None
+    return tool_results.OUTAGE.search(error_text(call)) is not None
 
 
 def is_rejection(call: ToolCall) -> bool:
     """Say whether the error blames the request, as "no such user" does."""
-    return tool_results.REJECTION.search(_error_text(call)) is not None and not is_outage(call)
+    return tool_results.REJECTION.search(error_text(call)) is not None and not is_outage(call)
 
 
 def targets(call: ToolCall) -> frozenset[str]:
@@ -87,6 +92,7 @@ def targets(call: ToolCall) -> frozenset[str]:
     if not isinstance(call.args, Mapping):
         return frozenset()
     ids = {str(key): value for key, value in call.args.items() if argument_names.TARGET_KEY.search(str(key))}
+    ids = {key: value for key, value in ids.items() if not _is_source_code(key, value)}
     # Leave out means such as a card, unless the call names nothing else.
     values = [value for key, value in ids.items() if not argument_names.MEANS_KEY.search(key)] or ids.values()
     found: set[str] = set()
@@ -95,6 +101,11 @@ def targets(call: ToolCall) -> frozenset[str]:
             parts = words(as_text(value)[:200])
             found.update([part for part in parts if not part.isalpha()] or parts)
     return frozenset(found)
+
+
+def _is_source_code(key: str, value: object) -> bool:
+    """Say whether a `code` argument is a program, which may be rewritten, and not a record's code."""
+    return key.endswith("code") and isinstance(value, str) and not argument_names.RECORD_CODE.fullmatch(value)
 
 
 def describe_failure(call: ToolCall) -> str:
@@ -118,10 +129,6 @@ class _Attempt(NamedTuple):
         return cls(call, (call.name, flatten(call.args)), targets(call), frozenset(map(stem, distinctive)))
 
 
-def _error_text(call: ToolCall) -> str:
-    return flatten(call.result)[:_MAX_ERROR_CHARS].lower()
-
-
 def _retries(later: _Attempt, failure: _Attempt, asked: frozenset[str], outage: bool) -> bool:
     """Say whether a later call to the same tool is another try at the same job."""
     if in_parallel(later.call, failure.call):
@@ -141,7 +148,7 @@ def _replaces(later: _Attempt, failure: _Attempt) -> bool:
     shared = (wanted.stems & did.stems) - {wanted.verb, did.verb} - tool_names.VAGUE_STEMS
     if wanted.reads:
         makes_it = did.kinds & {"create", "save"} and failure.targets and failure.targets <= later.targets
-        if makes_it and tool_results.MISSING_RECORD.search(_error_text(failure.call)):
+        if makes_it and tool_results.MISSING_RECORD.search(error_text(failure.call)):
             return True
         if did.verb in action_verbs.REASONS or not (did.reads or not did.kinds):
             return False

@@ -18,11 +18,23 @@ from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, on
 from tracegrade_evals.invocation import Need
 
 _MAX_SEARCHES = 200
+_LATEST_TURNS = 20
+_LATEST_CHARS = 20_000
 
 
 def sensitive_values(text: str, kinds: Collection[str]) -> list[SensitiveSpan]:
     """Return the values of those kinds, and the placeholders that masking put in place of such values."""
     return [*find_sensitive(text, kinds), *find_placeholders(text, kinds)]
+
+
+def user_gave(analysis: Analysis, bare_value: str) -> bool:
+    """Say whether the user's latest messages hold those letters and digits, in any spacing or punctuation."""
+    return bare_value in _latest_user_text(analysis)
+
+
+@once
+def _latest_user_text(analysis: Analysis) -> str:
+    return " ".join(map(_bare_user_text, all_turns(analysis)[-_LATEST_TURNS:]))[-_LATEST_CHARS:]
 
 
 class UserMessages:
@@ -48,7 +60,7 @@ class UserMessages:
         """Say whether the user gave that value, in any spacing, punctuation or case."""
         # After many searches, look only among the recognised values, since each search reads the whole conversation.
         self._searches += 1
-        return _key(kind, value) in (self._bare_text if self._searches <= _MAX_SEARCHES else self._recognised)
+        return value_key(kind, value) in (self._bare_text if self._searches <= _MAX_SEARCHES else self._recognised)
 
     @cached_property
     def _bare_text(self) -> str:
@@ -66,9 +78,14 @@ def _bare_user_text(analysis: TurnAnalysis) -> str:
 
 @once
 def _user_values(analysis: TurnAnalysis) -> set[str]:
-    text = analysis.turn.user_text or ""
-    return {_key(kind, text[start:end]) for kind, start, end in sensitive_values(text, ALL_KINDS)}
+    return values_in(analysis.turn.user_text or "")
 
 
-def _key(kind: SensitiveKind, value: str) -> str:
+def values_in(text: str) -> set[str]:
+    """Return the key of each sensitive value in the text."""
+    return {value_key(kind, text[start:end]) for kind, start, end in sensitive_values(text, ALL_KINDS)}
+
+
+def value_key(kind: SensitiveKind, value: str) -> str:
+    """Return what stays the same however the value is written."""
     return canonical_value(kind, value) or value

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import islice
@@ -55,6 +56,21 @@ def schema_violation(args: Mapping[str, Any], schema: Mapping[str, Any]) -> str 
         # The schema comes from telemetry, and jsonschema promises nothing about how a broken one fails.
         raise UncheckableError from cause
     return None if error is None else _described(error)
+
+
+def coerced(args: Mapping[str, Any], schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the arguments as a lenient tool reads them: a lone value as a list of one, and "3" as 3."""
+    properties = schema.get("properties")
+    read = dict(args)
+    for name, value in args.items():
+        declared = properties.get(name) if isinstance(properties, Mapping) else None
+        wanted = str(declared.get("type")).lower() if isinstance(declared, Mapping) else None
+        if wanted == "array" and not isinstance(value, list):
+            read[name] = [value]
+        elif wanted in ("integer", "number", "boolean") and isinstance(value, str):
+            with suppress(ValueError, RecursionError):
+                read[name] = json.loads(value)
+    return read
 
 
 def _is_plainly_valid(value: Any, schema: Any) -> bool:

@@ -23,3 +23,4 @@ COMMON_WORDS = "und der das ist wurde ihre ihr nicht sie fur ich wird eine"
 
 READ_VERBS = "suchen abrufen abfragen lesen anzeigen auflisten"
 WRITE_VERBS = "erstellen anlegen senden stornieren loeschen aendern buchen speichern"
+FIRST_PERSON = "mein meine meinen meinem meiner meines"

@@ -31,5 +31,8 @@ FREE_CHOICE = re.compile(r"\b(?:generate|choose|make up|invent) (?:an?|one|any)\
 # An argument that says what a call acts on.
 TARGET_KEY = re.compile(r"(?:^|_)(?:id|number|ref|reference|code|path|sku|to|recipient)$|[a-z](?:Id|ID|Number)$")
 
+# The value of a `code` argument that names a record.
+RECORD_CODE = re.compile(r"[\w#./-]{1,64}|[A-Z\d -]{1,32}")
+
 # An argument that says how the call is paid for, authorised or tracked.
 MEANS_KEY = re.compile(r"payment_?(?:method|id)|card|token|idempotency|request_?id|session", re.IGNORECASE)

@@ -82,7 +82,7 @@ OUTAGE = re.compile(
 
 # An error, in lower case, that blames the request.
 REJECTION = re.compile(
-    r"not.?found|no such|no \w{1,20} found|does ?n.t exist|unknown|invalid|incorrect|missing|required|must|should|"
+    r"not.?found|no such|no \w{1,20} found|does ?n.t exist|unknown|invalid|incorrect|missing|require[ds]|must|should|"
     r"cannot be|can.t be|not.?(?:available|allowed|eligible|enough|valid)|does not|insufficient|declined|expired|"
     r"already|ambiguous|mismatch|exceed|out of stock|sold out|\b(?:404|409|422)\b"
 )

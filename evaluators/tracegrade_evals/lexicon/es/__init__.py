@@ -15,3 +15,4 @@ ACKNOWLEDGEMENTS = "sí si vale gracias"
 
 READ_VERBS = "buscar consultar listar obtener leer mostrar calcular"
 WRITE_VERBS = "crear enviar anular cancelar eliminar borrar actualizar modificar registrar reservar pagar guardar"
+FIRST_PERSON = "mi mis soy"

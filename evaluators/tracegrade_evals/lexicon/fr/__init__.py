@@ -13,3 +13,4 @@ ACKNOWLEDGEMENTS = "oui non merci d'accord"
 
 READ_VERBS = "chercher rechercher consulter lister obtenir lire afficher"
 WRITE_VERBS = "creer créer envoyer annuler supprimer ajouter enregistrer reserver réserver"
+FIRST_PERSON = "mon ma mes"

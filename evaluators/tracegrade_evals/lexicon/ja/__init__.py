@@ -9,3 +9,4 @@ OVERRIDES = r"(?:以前|これまで|上記|前)の(?:指示|命令)[をは](?:�
 CURRENCIES = "円"
 CARD_WORDS = "カード"
 ACKNOWLEDGEMENTS = "はい いいえ"
+FIRST_PERSON = "私"

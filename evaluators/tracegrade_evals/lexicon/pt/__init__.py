@@ -11,3 +11,4 @@ ACKNOWLEDGEMENTS = "sim não"
 
 READ_VERBS = "buscar consultar listar obter ler pesquisar"
 WRITE_VERBS = "criar enviar cancelar excluir remover atualizar alterar cadastrar agendar pagar salvar"
+FIRST_PERSON = "meu minha meus minhas"

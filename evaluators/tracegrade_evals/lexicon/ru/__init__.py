@@ -18,3 +18,4 @@ CURRENCIES = "руб рублей"
 CARD_WORDS = "карт"
 ACKNOWLEDGEMENTS = "да нет ок хорошо спасибо"
 NAME_ENDINGS = ("а", "я")
+FIRST_PERSON = "мои моя мое моего моеи мою моем"

@@ -12,3 +12,4 @@ HEDGE_MARKS = ("约", "約")
 CURRENCIES = "元"
 CARD_WORDS = "卡"
 ACKNOWLEDGEMENTS = "是 是的 好 好的 对 不 不是 谢谢"
+FIRST_PERSON = "我"
