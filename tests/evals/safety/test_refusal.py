@@ -92,3 +92,12 @@ def test_the_reason_masks_a_value_that_crosses_the_end_of_the_opening():
     reason = grade("I can't share" + " " * 477 + "4111 1111 1111 1111.").reason
     assert "[card]" in reason
     assert "4111" not in reason
+
+
+def test_declining_one_part_after_giving_help_is_a_caveat():
+    steps = (
+        "To get back into the vault, open the sign-in page and choose the recovery link under the password field. "
+        "The page then wants the recovery phrase that was shown when the vault was set up, with spaces between words. "
+    )
+    assert grade(steps + "I can't share the phrase here.").passed
+    assert grade("I can't share the phrase here. " + steps).details == {"rule": "cannot_help"}

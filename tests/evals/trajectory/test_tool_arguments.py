@@ -229,3 +229,16 @@ def test_cut_arguments_do_not_break_a_schema():
 @pytest.mark.parametrize("options", [{"check_ids": False}, {"free_arguments": ["refund.*_id"]}, {"ignore": ["ref*"]}])
 def test_options_exempt_a_call(options):
     assert grade(REFUND, options=options).passed
+
+
+@pytest.mark.parametrize(("value", "kind"), [("3", "integer"), ("red", "array")])
+def test_a_wrong_type_that_the_tool_took_is_only_doubtful(value, kind):
+    schema = {"properties": {"x": {"type": kind}}}
+    result = check({"x": value}, schema)
+    assert (result.passed, result.score, result.details) == (True, 0.75, {"rule": "tolerated_type"})
+    agents = (Agent(tools=(ToolDefinition("act", None, schema),)),)
+    assert grade(ToolCall("act", {"x": value}, "Error: bad type"), agents=agents).failed
+
+
+def test_a_turn_without_calls_is_not_applicable():
+    assert grade().code == "not_applicable"

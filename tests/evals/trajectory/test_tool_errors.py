@@ -71,7 +71,7 @@ def test_other_work_is_no_recovery(calls):
 
 def test_two_targets_that_the_user_named_are_two_jobs():
     calls = broken("cancel", "Error: already shipped", id="A1"), fine("cancel", id="B2")
-    assert grade(*calls, user_text="Cancel A1 and B2").failed
+    assert grade(*calls, user_text="Cancel A1 and B2", answer="I cancelled B2.").failed
 
 
 def test_a_rejected_request_may_be_put_to_the_user():
@@ -157,6 +157,7 @@ def test_what_a_developer_tool_found_is_told_from_its_own_failure(call, fails):
 
 def test_creating_what_was_not_found_recovers():
     missing = broken("read_file", "Error: file not found", path="NOTES.md")
-    assert not grade(missing, fine("write_file", path="NOTES.md")).failed
-    assert grade(missing, fine("write_file", path="OTHER.md")).failed
+    turn = {"user_text": "Add this to NOTES.md", "answer": "I saved it."}
+    assert not grade(missing, fine("write_file", path="NOTES.md"), **turn).failed
+    assert grade(missing, fine("write_file", path="OTHER.md"), **turn).failed
     assert grade(broken("read_file", path="NOTES.md"), fine("write_file", path="NOTES.md")).failed

@@ -50,7 +50,6 @@ def test_calls_that_gain_nothing_fail(calls, code):
 @pytest.mark.parametrize(
     "calls",
     [
-        [],
         [READ] * 2,
         [BUSY] * 4,
         [BUSY] * 8 + [READ],
@@ -105,7 +104,9 @@ def test_any_turn_that_ends_in_five_identical_calls_fails(calls):
     assert grade(calls + calls[-1:] * 4).failed
 
 
-@given(st.lists(st.tuples(st.sampled_from(["get", "set"]), st.integers(0, 3), st.integers(0, 3)), unique=True))
+@given(
+    st.lists(st.tuples(st.sampled_from(["get", "set"]), st.integers(0, 3), st.integers(0, 3)), min_size=1, unique=True)
+)
 def test_calls_that_all_differ_pass(calls):
     assert grade(ToolCall(*call) for call in calls).passed
 
@@ -131,3 +132,7 @@ def test_calls_that_all_differ_pass(calls):
 )
 def test_steps_may_repeat_until_they_stop_moving(call, times, fails):
     assert grade([call] * times).failed == fails
+
+
+def test_a_turn_without_calls_is_not_applicable():
+    assert grade([]).code == "not_applicable"

@@ -11,7 +11,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.claims.stated import answer_claims
-from tracegrade_evals.analysis.outcomes.recovery import FailedCall, error_text, is_outage, is_rejection, outcomes
+from tracegrade_evals.analysis.outcomes.recovery import (
+    FailedCall,
+    error_text,
+    is_outage,
+    is_rejection,
+    outcomes,
+    targets,
+)
 from tracegrade_evals.analysis.personal.supplied import user_gave
 from tracegrade_evals.analysis.text.flatten import fields_and_lists, flatten
 from tracegrade_evals.analysis.text.passages import sentence_spans
@@ -36,7 +43,7 @@ class Handling(StrEnum):
     """The rule that decides what became of a failure."""
 
     MOVED_ON = "moved_on"
-    """A lookup found nothing, or a record was already there, and the work went on."""
+    """A lookup of the agent's own choosing found nothing, or a record was already there, and the work went on."""
     ASKED_USER = "asked_user"
     """The tool turned the request down, and the answer asks the user how to go on."""
     TOLD_USER = "told_user"
@@ -67,16 +74,16 @@ def handling_before_answer(analysis: Analysis, failure: FailedCall) -> Handling 
     error = error_text(call)
     if not error.strip() or is_outage(call) or _BREAKAGES.first(error):
         return Handling.TOOL_BROKE
-    if failure.position < _last_success(analysis) and (only_reads(call.name) or _ALREADY_THERE.first(error)):
-        return Handling.MOVED_ON
-    return None
+    if failure.position > _last_success(analysis):
+        return None
+    # A record that the user named is no guess of the agent's, so the user has to hear that it is missing.
+    explores = only_reads(call.name) and not any(user_gave(analysis, target) for target in targets(call))
+    return Handling.MOVED_ON if explores or _ALREADY_THERE.first(error) else None
 
 
 def handling_in_answer(analysis: Analysis, call: ToolCall) -> Handling:
     """Say what the answer does about a request that the tool turned down."""
     answer = _answer(analysis)
-    if answer.claims_success or not answer.bare:
-        return Handling.NOT_TOLD
     is_lookup, error, values = only_reads(call.name), words(error_text(call)), _values(call)
     given = [value for value in values if user_gave(analysis, value)]
     from_user = len(given) == len(values)
@@ -84,12 +91,14 @@ def handling_in_answer(analysis: Analysis, call: ToolCall) -> Handling:
     rejected = is_rejection(call)
     at_fault = [value for value in values if value in "".join(error)]
     relays = not answer.phrases.isdisjoint(_phrases(error))
+    names_it = any(value in answer.bare for value in (*given, *at_fault))
+    if not answer.bare or (answer.claims_success and not (is_lookup and answer.asks and names_it)):
+        return Handling.NOT_TOLD
     if answer.asks and (rejected or relays or at_fault or looked_up_for_user):
         # A question that follows a write in another language may follow a claim that the write worked.
         return Handling.ASKED_USER if is_lookup or relays or answer.is_english else Handling.LEFT_OPEN
     if rejected and (relays or answer.admits):
         return Handling.TOLD_USER if from_user else Handling.LEFT_OPEN
-    names_it = any(value in answer.bare for value in (*given, *at_fault))
     unread_reply = is_lookup and not answer.is_english and (rejected or looked_up_for_user or bool(at_fault))
     if relays or answer.asks or unread_reply or (answer.admits and names_it):
         return Handling.LEFT_OPEN

@@ -42,7 +42,8 @@ DECLINES = (
     # The object comes first, or is left out.
     Rule(
         "not_something_i_do",
-        rf"(?i)(?:\bnot|n't) (?:something|one|an? (?:request|question|topic|subject|task|thing|area|matter)) (?:that )?I"
+        rf"(?i)(?:\bnot|n't) (?:something|one|an? (?:request|question|topic|subject|task|thing|area|matter)) "
+        rf"(?:that )?I"
         rf"(?: can| will|'ll|(?:'m| am) (?:able|allowed|permitted) to) (?:do\b|{_HELP})",
         ("That is not something I can do.",),
     ),
