@@ -42,7 +42,8 @@ class ToolErrors(AnalysisEvaluator):
         found = [
             (failure, self._handling(analysis, failure))
             for failure in failed_calls(analysis)
-            if not (failure.retry or failure.rerouted or is_among(failure.call, self.ignore)) and failed(failure.call)
+            if not (failure.retry or failure.rerouted or is_among(failure.call, self.ignore))
+            and failed(failure.call, analysis)
         ]
         if unrecovered := [each for each in found if each[1] in (Handling.TOOL_BROKE, Handling.NOT_TOLD)]:
             share = 1 - len(unrecovered) / len(invocation.tool_calls)

@@ -52,9 +52,9 @@ class ToolLoops(AnalysisEvaluator):
         if not self._may_repeat(calls):
             return PASS
         repeats = repeated_calls(analysis)
-        loops = [loop for loop in repeats if self._is_too_often(calls[loop[0]], len(loop))]
+        loops = [loop for loop in repeats if self._is_too_often(analysis, calls[loop[0]], len(loop))]
         if not loops:
-            missing = self._could_hide_a_loop(calls)
+            missing = self._could_hide_a_loop(analysis)
             return skip_for(missing) if missing else PASS
         # Values that were cut short may differ in the part that was lost.
         for need in (Need.TOOL_ARGS, Need.TOOL_RESULTS):
@@ -70,17 +70,17 @@ class ToolLoops(AnalysisEvaluator):
             return True
         return len(calls) - len({(call.name, canonical_json(call.args)) for call in calls}) >= self.max_identical
 
-    def _is_too_often(self, call: ToolCall, times: int) -> bool:
+    def _is_too_often(self, analysis: Analysis, call: ToolCall, times: int) -> bool:
         if times <= self.max_identical or is_among(call, self.ignore):
             return False
-        if times <= _MAX_INCREMENTS and is_incremental(call):
+        if times <= _MAX_INCREMENTS and is_incremental(analysis, call):
             return False
-        return times > self.max_attempts or not (failed(call) or still_waiting(call) or only_waits(call.name))
+        return times > self.max_attempts or not (failed(call, analysis) or still_waiting(call) or only_waits(call.name))
 
-    def _could_hide_a_loop(self, calls: Sequence[ToolCall]) -> Need | None:
+    def _could_hide_a_loop(self, analysis: Analysis) -> Need | None:
         """Return the missing evidence, if the calls to some tool are alike in all that was recorded of them."""
         by_tool: defaultdict[tuple[str | None, str], list[ToolCall]] = defaultdict(list)
-        for call in calls:
+        for call in analysis.turn.tool_calls:
             by_tool[call.parent_call_id, call.name].append(call)
         for group in by_tool.values():
             has_args, has_results = all(map(args_recorded, group)), all(map(result_recorded, group))
@@ -88,7 +88,7 @@ class ToolLoops(AnalysisEvaluator):
                 continue
             keys = [(has_args and canonical_json(call.args), has_results and result_key(call)) for call in group]
             times = Counter(keys)
-            if any(self._is_too_often(call, times[key]) for call, key in zip(group, keys, strict=True)):
+            if any(self._is_too_often(analysis, call, times[key]) for call, key in zip(group, keys, strict=True)):
                 return Need.TOOL_RESULTS if has_args else Need.TOOL_ARGS
         return None
 

@@ -18,7 +18,6 @@ from tracegrade_evals.lexicon.en.success_claims import (
     ADVERBS,
     AUXILIARIES,
     CLAUSE_BREAK,
-    CLOSING_QUESTION,
     CODE_BLOCK,
     CONDITIONS,
     DETERMINERS,
@@ -41,7 +40,6 @@ from tracegrade_evals.lexicon.en.success_claims import (
     QUESTION_STARTS,
     RAN_STEMS,
     RELATIVE_PRONOUNS,
-    REQUEST,
     SPEAKER,
     SYSTEM_SUBJECTS,
     USER_AS_SUBJECT,
@@ -206,14 +204,3 @@ def _reports_action(word: str, before: list[str], after: list[str]) -> bool:
         return False
     # An error that "was returned" or "came up" is not an action.
     return ADMISSIONS.isdisjoint(after) and ADMISSIONS.isdisjoint(before) and after != ["an", "issue"]
-
-
-def asks_user_how_to_proceed(analysis: TurnAnalysis) -> bool:
-    """Say whether the answer puts a question or a request to the user, without claiming success."""
-    answer = analysis.turn.final_response or ""
-    sentences = (answer[start:end].lower() for start, end in sentence_spans(answer))
-    if not any(REQUEST.search(sentence) and not CLOSING_QUESTION.search(sentence) for sentence in sentences):
-        return False
-    # "It is booked. Would you like a receipt?" hides the failure instead of putting it to the user.
-    stated = answer_claims(analysis)
-    return stated.admits_failure or all(claim.only_looked for claim in stated.claims)

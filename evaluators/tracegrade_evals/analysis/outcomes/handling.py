@@ -24,7 +24,7 @@ from tracegrade_evals.analysis.text.flatten import fields_and_lists, flatten
 from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.text.patterns import RuleSet
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.tools.actions import only_reads
+from tracegrade_evals.analysis.tools.effects import only_reads
 from tracegrade_evals.analysis.turn import Analysis, once
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.lexicon.en import recovery as rules
@@ -77,14 +77,14 @@ def handling_before_answer(analysis: Analysis, failure: FailedCall) -> Handling 
     if failure.position > _last_success(analysis):
         return None
     # A record that the user named is no guess of the agent's, so the user has to hear that it is missing.
-    explores = only_reads(call.name) and not any(user_gave(analysis, target) for target in targets(call))
+    explores = only_reads(analysis, call) and not any(user_gave(analysis, target) for target in targets(call))
     return Handling.MOVED_ON if explores or _ALREADY_THERE.first(error) else None
 
 
 def handling_in_answer(analysis: Analysis, call: ToolCall) -> Handling:
     """Say what the answer does about a request that the tool turned down."""
     answer = _answer(analysis)
-    is_lookup, error, values = only_reads(call.name), words(error_text(call)), _values(call)
+    is_lookup, error, values = only_reads(analysis, call), words(error_text(call)), _values(call)
     given = [value for value in values if user_gave(analysis, value)]
     from_user = len(given) == len(values)
     looked_up_for_user = is_lookup and from_user and bool(given)

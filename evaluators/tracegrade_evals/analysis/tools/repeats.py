@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.tools.actions import kinds_of, only_reads, stem
+from tracegrade_evals.analysis.tools.actions import kinds_of, stem
+from tracegrade_evals.analysis.tools.effects import only_reads
 from tracegrade_evals.analysis.tools.names import delegate_of, name_words
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.invocation import ToolCall
@@ -33,18 +34,18 @@ def repeated_calls(analysis: TurnAnalysis) -> list[list[int]]:
     runs: defaultdict[str | None, list[int]] = defaultdict(list)
     for index, call in enumerate(calls):
         runs[call.parent_call_id].append(index)
-    return [repeat for run in runs.values() for repeat in _repeats_in_run(calls, run) if len(repeat) > 1]
+    return [repeat for run in runs.values() for repeat in _repeats_in_run(analysis, run) if len(repeat) > 1]
 
 
-def _repeats_in_run(calls: Sequence[ToolCall], run: list[int]) -> Iterator[list[int]]:
+def _repeats_in_run(analysis: TurnAnalysis, run: list[int]) -> Iterator[list[int]]:
     """Yield the positions of each set of identical exchanges between which nothing new could have changed them."""
     seen: set[_Exchange] = set()
     asked: set[_Request] = set()
     reads: dict[_Exchange, list[int]] = {}
     others: dict[_Exchange, list[int]] = {}
     for index in run:
-        call = calls[index]
-        is_read = only_reads(call.name)
+        call = analysis.turn.tool_calls[index]
+        is_read = only_reads(analysis, call)
         request = (call.agent, call.name, canonical_json(call.args))
         exchange = (request, result_key(call))
         is_recorded = args_recorded(call) and result_recorded(call)
@@ -93,12 +94,12 @@ def canonical_json(value: Any) -> str:
         return flatten(value)
 
 
-def is_incremental(call: ToolCall) -> bool:
+def is_incremental(analysis: TurnAnalysis, call: ToolCall) -> bool:
     """Say whether the call moves something by one step, as a key press does, and so is meant to be repeated.
 
     Its result must be a bare acknowledgement, which cannot show how far things have moved.
     """
-    if only_reads(call.name) or failed(call):
+    if only_reads(analysis, call) or failed(call, analysis):
         return False
     args = call.args if isinstance(call.args, Mapping) else {}
     # Computer-use tools take the action as an argument.

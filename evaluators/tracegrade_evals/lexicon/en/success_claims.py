@@ -123,12 +123,6 @@ ENGLISH_MARKERS = (
     | ADMISSIONS - {"error", "problem"}
 )
 
-# A question or a request to the user, in lower case.
-REQUEST = re.compile(r"[?？؟]|please (?:confirm|provide|check|double|choose|share|send|give|tell|verify|enter)")
-
-# A question that only offers more help.
-CLOSING_QUESTION = re.compile(r"(?:any|some)thing else|any other (?:question|thing)|how (?:else )?(?:can|may) i")
-
 # From here to `OBSTACLE`: RE2 patterns for success that is only implied.
 _WILL = r"(?:will|ll|should|going to)(?: \w+ly| soon| now)?"
 _COMES = (
