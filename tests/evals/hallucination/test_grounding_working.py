@@ -71,6 +71,7 @@ def test_right_working_supports_its_result_and_wrong_working_gives_the_right_one
         "- Room: $120\n- Parking: $47\nTotal (with the city's levy): $173",
         "- 2 x towel $30\n- Room $120\nTotal: $180",
         "- Room: $120\n- Parking: $47\nTotal: $1,169",
+        "- Room: $120\n- Voucher: -$25\n- Card: $95\nTotal on card: $211",
         "1 / 0 = 77",
     ],
 )

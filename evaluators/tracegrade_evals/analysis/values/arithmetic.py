@@ -183,7 +183,7 @@ class Calculator:
 
     def _is_count(self, answer: _Answer, claim: Claim) -> bool:
         """Say whether it counts the items of a result, those that an answer lists, or the days of a week."""
-        value = claim.readings[0][0]
+        value: float = claim.readings[0][0]
         if value <= self._longest_list or (value in answer.periods and claim.start in answer.durations):
             return True
         if (items := LIST_AFTER_COUNT.match(answer.text, claim.end)) and value == len(ITEM_SEPARATOR.split(items[1])):

@@ -91,6 +91,9 @@ def _checked(rows: Sequence[tuple[Line, Claim]], line: Line, total: Claim, is_ta
     if any(abs(abs(sum(terms) - 2 * term) - claimed) < 0.005 for term in (0, *terms)):
         yield Calculation(operands, total, claimed, holds=True)
         return
+    # A row that is the sum of the others is a subtotal with no label, so the total has other rows too.
+    if len(terms) > 2 and any(abs(sum(terms) - 2 * term) < 0.005 for term in terms):
+        return
     rounding = sum(margin_of(each) for each in (total, *operands) if each.readings[0][1] or each.approximate)
     if rounding < abs(value - claimed) <= _MAX_SLIP * value and (is_table or _is_plain_list(rows, line, total)):
         yield Calculation(operands, total, value, holds=False)
