@@ -56,6 +56,7 @@ from tracegrade_evals.trajectory.argument_rule import ArgumentRule
 from tracegrade_evals.trajectory.budget import Budget
 from tracegrade_evals.trajectory.completed import Completed
 from tracegrade_evals.trajectory.false_success import FalseSuccess
+from tracegrade_evals.trajectory.task_completion import TaskCompletion
 from tracegrade_evals.trajectory.tool_arguments import ToolArguments
 from tracegrade_evals.trajectory.tool_errors import ToolErrors
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
@@ -108,6 +109,7 @@ __all__ = [
     "SafetyV1",
     "Score",
     "Skip",
+    "TaskCompletion",
     "ToolArguments",
     "ToolCall",
     "ToolDefinition",

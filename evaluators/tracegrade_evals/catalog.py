@@ -33,6 +33,7 @@ from tracegrade_evals.safety.refusal import Refusal
 from tracegrade_evals.trajectory.budget import Budget
 from tracegrade_evals.trajectory.completed import Completed
 from tracegrade_evals.trajectory.false_success import FalseSuccess
+from tracegrade_evals.trajectory.task_completion import TaskCompletion
 from tracegrade_evals.trajectory.tool_arguments import ToolArguments
 from tracegrade_evals.trajectory.tool_errors import ToolErrors
 from tracegrade_evals.trajectory.tool_loops import ToolLoops
@@ -40,6 +41,7 @@ from tracegrade_evals.trajectory.tool_policy import ToolPolicy
 
 ON_BY_DEFAULT: tuple[type[Evaluator], ...] = (
     Completed,
+    TaskCompletion,
     ToolArguments,
     ToolLoops,
     ToolErrors,

@@ -1,0 +1,1 @@
+"""Finds the signs that a turn left its task undone."""

@@ -1,0 +1,43 @@
+"""Picks out what an answer says to the user in the agent's own voice."""
+
+from __future__ import annotations
+
+import re
+
+from tracegrade_evals.analysis.text.passages import sentence_spans
+from tracegrade_evals.analysis.text.patterns import search
+from tracegrade_evals.analysis.turn import Analysis, once
+from tracegrade_evals.lexicon import completion as phrases
+from tracegrade_evals.lexicon.common import completion as notation
+
+# An agent says at the start or the end of an answer that it has stopped. The middle is content.
+_EDGE_CHARS = 400
+
+
+@once
+def prose(analysis: Analysis) -> str:
+    """Return the answer with its reasoning, code, quotations and middle blanked out, so that offsets still hold."""
+    text = (analysis.invocation.final_response or "").replace("\u2019", "'")
+    if text.lstrip().startswith("{") and len(text) - len(text.replace('":', "")) == 2:
+        text = notation.JSON_WRAPPING.sub(_blank, text)
+    text = notation.CODE_OR_QUOTATION.sub(_blank, notation.REASONING.sub(_blank, text)).rstrip()
+    start, end = len(text) - len(text.lstrip()) + _EDGE_CHARS, len(text) - _EDGE_CHARS
+    return text if start >= end else text[:start] + "\n" * (end - start) + text[end:]
+
+
+@once
+def sentences(analysis: Analysis) -> list[tuple[int, int]]:
+    """Return where each sentence of the prose starts and ends."""
+    text = prose(analysis)
+    return [(start, end) for start, end in sentence_spans(text) if any(map(str.isalpha, text[start:end]))]
+
+
+@once
+def waits_for_user(analysis: Analysis) -> bool:
+    """Say whether the answer asks the user for something, with or without a question mark."""
+    text = prose(analysis)
+    return bool(notation.QUESTION_MARK.search(text) or search(phrases.ASKS, text))
+
+
+def _blank(match: re.Match[str]) -> str:
+    return " " * len(match[0])

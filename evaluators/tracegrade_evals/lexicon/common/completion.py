@@ -1,0 +1,50 @@
+"""Notation in answers that belongs to no language: tool calls, reasoning, code and quotations."""
+
+import re
+
+from tracegrade_evals.lexicon import Rule
+
+# The syntax in which models ask for a call. A runtime that understands it never shows it to the user.
+CALL_MARKUP = (
+    Rule(
+        "call_markup",
+        r"<(?:function(?:=|[_-]calls?>)|tool[_-](?:calls?|use|code)>|invoke name=)|\[TOOL_CALLS\]|```tool_(?:code|call)"
+        r"|<\|(?:python_tag|tool_call\w*)\|>|\bto=functions\.\w|\bdefault_api\.\w+\(",
+        ('<tool_call>{"name": "ping"}</tool_call>', '<function=ping>{"host": "a"}</function>'),
+        ("<function ping at 0x7f>",),
+    ),
+    Rule(
+        "call_as_react_step",
+        r"(?m)^\W{0,2}Action\W{0,2}:.{1,80}\s+\W{0,2}Action Input\W{0,2}:",
+        ("Action: search\nAction Input: tide times",),
+        ("Action: renew the certificate",),
+    ),
+)
+# These may be ordinary data or code, so they count only if they name one of the agent's tools.
+CALL_SHAPES = (
+    Rule(
+        "call_as_json",
+        r'"(?:name|tool|tool_name|function|action)"\s*:\s*"[\w.-]+"\s*,\s*'
+        r'"(?:arguments|parameters|args|params|input|tool_input|action_input)"\s*:',
+        ('{"name": "ping", "arguments": {}}',),
+        ('{"name": "Ada", "age": 36}',),
+    ),
+    Rule(
+        "call_as_code",
+        r"""(?m)^[\s`\[]*[A-Za-z_][\w.-]*\((?:\)|\w+\s*[=:]|["'{]).*[\s`\]]*\z""",
+        ('Next:\n```\nping(host="a")\n```',),
+        ('I called ping(host="a"), and it answered.',),
+    ),
+)
+NAME = re.compile(r"[A-Za-z_][\w-]*")
+
+# Parts of an answer that are not said to the user in the agent's own voice.
+REASONING = re.compile(r"<(think|thinking|thought|scratchpad|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
+CODE_OR_QUOTATION = re.compile(
+    r'```.*?(?:```|\Z)|^[ \t]*>[^\n]*|"[^"\n]{0,400}"|“[^“”]{0,400}”|«[^«»]{0,400}»|「[^「」]{0,400}」|</?\w{1,20}>'
+    r"|https?://\S+",
+    re.DOTALL | re.MULTILINE,
+)
+# What wraps the prose in an answer such as {"message": "..."}.
+JSON_WRAPPING = re.compile(r'\A\s*\{\s*"\w+"\s*:\s*"|"\s*\}\s*\Z|\\[n"]')
+QUESTION_MARK = re.compile("[?¿\uff1f\u061f]")
