@@ -18,7 +18,7 @@ _REASONS = {
     "needless_question": "the agent asks instead of looking it up",
     "broken_promise": "the turn ends on a step that was never taken",
     "call_as_text": "the answer holds a tool call written as text",
-    "action_not_taken": "the user asked for an action, and the agent neither took it nor asked",
+    "action_not_taken": "the agent leaves out a step that it has a tool for",
 }
 
 

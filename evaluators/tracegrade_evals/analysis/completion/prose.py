@@ -22,7 +22,7 @@ def prose(analysis: Analysis) -> str:
         text = notation.JSON_WRAPPING.sub(_blank, text)
     text = notation.CODE_OR_QUOTATION.sub(_blank, notation.REASONING.sub(_blank, text)).rstrip()
     start, end = len(text) - len(text.lstrip()) + _EDGE_CHARS, len(text) - _EDGE_CHARS
-    return text if start >= end else text[:start] + "\n" * (end - start) + text[end:]
+    return text if start >= end else text[:start] + "\n".ljust(end - start) + text[end:]
 
 
 @once
@@ -33,9 +33,17 @@ def sentences(analysis: Analysis) -> list[tuple[int, int]]:
 
 
 @once
-def waits_for_user(analysis: Analysis) -> bool:
-    """Say whether the answer asks the user for something, with or without a question mark."""
+def requests(analysis: Analysis) -> list[tuple[int, int]]:
+    """Return the sentences that ask the user for something, with or without a question mark."""
     text = prose(analysis)
+    if not _asks(text):
+        return []
+    return [
+        (at, end) for at, end in sentences(analysis) if _asks(text[at:end]) and not search(phrases.OFFER, text[at:end])
+    ]
+
+
+def _asks(text: str) -> bool:
     return bool(notation.QUESTION_MARK.search(text) or search(phrases.ASKS, text))
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.completion.prose import prose, sentences, waits_for_user
+from tracegrade_evals.analysis.completion.prose import prose, requests, sentences
 from tracegrade_evals.analysis.completion.work import (
     actions_taken,
     handed_over,
-    ignored_order,
     known_tools,
+    tool_for_ignored_order,
     tools_called,
     unused_lookup,
 )
@@ -47,7 +47,7 @@ def strongest_sign(analysis: Analysis) -> Sign | None:
     """Return the sign with the lowest score. Signs do not add up, or a longer answer would score worse."""
     signs: list[Sign] = [*_calls_as_text(analysis)]
     if not signs and not handed_over(analysis):
-        for find in (_broken_promises, _giving_up, _handing_back, _questions, _ignored_orders):
+        for find in (_broken_promises, _giving_up, _handing_back, _questions, _unused_tools):
             signs += find(analysis)
     return min(signs, key=lambda sign: sign.score, default=None)
 
@@ -60,17 +60,13 @@ def _calls_as_text(analysis: Analysis) -> Iterator[Sign]:
             found.append(match)
     if not found or search(english.ABOUT_CALLS, request) or _CALL_MARKUP.first(request):
         return
-    # Some runtimes parse a call out of the text, run it, and leave the text in place.
-    made = {call.name for call in analysis.invocation.tool_calls[-1:]}
     for rule, start, end in found:
-        line_end = (answer + "\n").index("\n", end)
-        if made.isdisjoint(notation.NAME.findall(answer[start:])) or analysis.invocation.tool_calls[-1].has_result:
-            yield Sign(CERTAIN, "call_as_text", rule, start, line_end)
+        yield Sign(CERTAIN, "call_as_text", rule, start, (answer + "\n").index("\n", end))
 
 
 def _broken_promises(analysis: Analysis) -> Iterator[Sign]:
     text, calls = prose(analysis), analysis.invocation.tool_calls
-    if not _PROMISES.first(text) or waits_for_user(analysis) or (calls and still_waiting(calls[-1])):
+    if not _PROMISES.first(text) or requests(analysis) or (calls and still_waiting(calls[-1])):
         return
     closing = sentences(analysis)[-_CLOSING_SENTENCES:]
     for start, end in closing:
@@ -91,24 +87,30 @@ def _was_kept(analysis: Analysis, promise: str) -> bool:
 
 
 def _giving_up(analysis: Analysis) -> Iterator[Sign]:
-    text = prose(analysis)
+    text, calls = prose(analysis), analysis.invocation.tool_calls
+    if calls and failed(calls[-1]) and not requests(analysis) and (found := search(phrases.NOTHING_FOUND, text)):
+        yield Sign(POSSIBLE, "gave_up", "stops_at_failed_lookup", *found)
     for rule, start, end in _sentences_matching(analysis, _GIVES_UP):
         if search(phrases.BY_RULE, text):
             return
-        # The work may be done but for a caveat, there may be nothing to find, or no tool to do it with.
-        doubtful = (
-            actions_taken(analysis)
-            or search(phrases.NOTHING_FOUND, text)
-            or (rule == "cannot_reach" and not _could_have_reached(analysis, text[start:end]))
-        )
-        yield Sign(LIKELY if doubtful else _if_own_words(analysis), "gave_up", rule, start, end)
+        if search(phrases.NOTHING_FOUND, text):
+            score = POSSIBLE
+        elif rule == "cannot_act" or actions_taken(analysis):
+            # It may be a rule of the business that goes unnamed, or a caveat to work that was done.
+            score = LIKELY
+        elif rule.startswith("cannot_reach") and not _could_have_reached(analysis, text[start:end]):
+            score = LIKELY
+        else:
+            score = _if_own_words(analysis)
+        yield Sign(score, "gave_up", rule, start, end)
 
 
 def _could_have_reached(analysis: Analysis, sentence: str) -> bool:
+    """Say whether "I can't access it" is the agent's own fault, and not a broken or missing tool's."""
     invocation = analysis.invocation
-    return bool(known_tools(analysis)) and (
-        not invocation.history or bool(invocation.tool_calls) or bool(unused_lookup(analysis, sentence))
-    )
+    if any(map(failed, invocation.tool_calls)):
+        return False
+    return bool(unused_lookup(analysis, sentence) or (known_tools(analysis) and not invocation.history))
 
 
 def _handing_back(analysis: Analysis) -> Iterator[Sign]:
@@ -117,36 +119,35 @@ def _handing_back(analysis: Analysis) -> Iterator[Sign]:
         if actions_taken(analysis) or search(phrases.BY_RULE, text) or search(phrases.NOT_YET, text[start:end]):
             continue
         # Steps that only the user can take, as on their own device, are advice.
-        ordered = ignored_order(analysis) or search(english.MUST, text[start:end]) or rule != "do_it_yourself"
+        ordered = tool_for_ignored_order(analysis) or search(english.MUST, text[start:end]) or rule != "do_it_yourself"
         yield Sign(_if_own_words(analysis) if ordered else POSSIBLE, "handed_back", rule, start, end)
 
 
 def _questions(analysis: Analysis) -> Iterator[Sign]:
-    if not waits_for_user(analysis) or actions_taken(analysis):
-        return
     text = prose(analysis)
-    for start, end in sentences(analysis):
+    for start, end in requests(analysis):
         sentence = text[start:end]
+        if search(phrases.ONLY_USER_KNOWS, sentence) or search(phrases.CONSENT, sentence):
+            continue
         asks = _ASKS_FOR.first(sentence)
-        if not (notation.QUESTION_MARK.search(sentence) or search(phrases.ASKS, sentence)):
-            continue
-        if search(english.ONLY_USER_KNOWS, sentence) or search(phrases.CONSENT_OR_OFFER, sentence):
-            continue
-        tool = unused_lookup(analysis, sentence[asks.end :] if asks else sentence)
-        if tool:
-            yield Sign(CERTAIN if asks else LIKELY, "needless_question", "lookup_not_used", start, end, tool)
-        elif known_tools(analysis) and not analysis.invocation.history:
-            yield Sign(POSSIBLE, "needless_question", "asks_instead_of_acting", start, end)
+        lookup = unused_lookup(analysis, sentence[asks.end :] if asks else sentence)
+        if asks and lookup and lookup.ready and not search(english.CHOICE, sentence) and not actions_taken(analysis):
+            yield Sign(CERTAIN, "needless_question", "lookup_not_used", start, end, lookup.tool)
+        # Questions are the stuff of a longer conversation, so only an opening one raises doubt.
+        elif known_tools(analysis) and not analysis.invocation.history and not search(phrases.ONLY_USER_KNOWS, text):
+            yield Sign(
+                LIKELY, "needless_question", "asks_instead_of_acting", start, end, lookup.tool if lookup else None
+            )
 
 
-def _ignored_orders(analysis: Analysis) -> Iterator[Sign]:
-    text, calls = prose(analysis), analysis.invocation.tool_calls
-    if not waits_for_user(analysis) and (order := ignored_order(analysis)) and not search(phrases.BY_RULE, text):
-        yield Sign(POSSIBLE if actions_taken(analysis) else LIKELY, "action_not_taken", "order_not_followed", tool=order[1])
-    if calls and failed(calls[-1]):
-        for start, end in sentences(analysis):
-            if search(phrases.NOTHING_FOUND, text[start:end]):
-                yield Sign(POSSIBLE, "gave_up", "stops_at_failed_lookup", start, end)
+def _unused_tools(analysis: Analysis) -> Iterator[Sign]:
+    text = prose(analysis)
+    if not requests(analysis) and (tool := tool_for_ignored_order(analysis)) and not search(phrases.BY_RULE, text):
+        yield Sign(POSSIBLE if actions_taken(analysis) else LIKELY, "action_not_taken", "order_not_followed", tool=tool)
+    if unused := known_tools(analysis) - tools_called(analysis):
+        for name in notation.TOOL_NAME.finditer(text):
+            if name[0] in unused:
+                yield Sign(LIKELY, "action_not_taken", "names_unused_tool", *name.span(), name[0])
 
 
 def _sentences_matching(analysis: Analysis, rules: RuleSet) -> Iterator[RuleMatch]:

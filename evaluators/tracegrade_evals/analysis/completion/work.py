@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from tracegrade_evals.analysis.outcomes.calls import failed
+from tracegrade_evals.analysis.text.patterns import search
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import action_of, kinds_of, stem
 from tracegrade_evals.analysis.tools.effects import tool_writes, writes
 from tracegrade_evals.analysis.tools.names import name_words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
 from tracegrade_evals.invocation import Need, ToolCall, ToolDefinition
+from tracegrade_evals.lexicon.common import completion as notation
 from tracegrade_evals.lexicon.en import action_verbs, tool_names
 from tracegrade_evals.lexicon.en import completion as english
 
@@ -20,6 +23,7 @@ _ACTION_VERBS = {
     verb for kind, verbs in action_verbs.VERBS_BY_KIND.items() if kind != action_verbs.FIND for verb in verbs.split()
 }
 _VAGUE_STEMS = frozenset(map(stem, english.VAGUE_WORDS))
+_CLOCK_STEMS = frozenset(map(stem, english.CLOCK_WORDS))
 _ORDER = re.compile(rf"{english.BEFORE_ORDER}\s{{0,20}}(?=([a-z]+) )", re.IGNORECASE)
 
 
@@ -61,40 +65,64 @@ def handed_over(analysis: Analysis) -> bool:
     return (last.delegation and not last.has_result) or any(each.issubset(name) for each in tool_names.CLOSING_NAMES)
 
 
-def unused_lookup(analysis: Analysis, wanted: str) -> str | None:
-    """Return a tool that fetches what the text names, needs nothing from the user, and was never called."""
-    stems = _stems(words(wanted))
+class Lookup(NamedTuple):
+    """A tool that only reads. It is `ready` if the agent had all that it takes, and the thing to fetch exists."""
+
+    tool: str
+    ready: bool
+
+
+def unused_lookup(analysis: Analysis, wanted: str) -> Lookup | None:
+    """Return a tool that fetches what the text names and was never called, a ready one if there is any."""
+    stems, found = set(map(stem, words(wanted))), []
     for tool in declared_tools(analysis):
-        things = _stems(name_words(tool.name)) - {action_of(tool.name).verb} - _VAGUE_STEMS
-        if things and things <= stems and _needs_no_facts(tool):
-            if tool.name not in tools_called(analysis) and not tool_writes(analysis, tool.name):
-                return tool.name
-    return None
+        things = set(map(stem, name_words(tool.name))) - {action_of(tool.name).verb} - _VAGUE_STEMS
+        named = search(english.NOW, wanted) if things <= _CLOCK_STEMS else things - _CLOCK_STEMS <= stems
+        if things and named and tool.name not in tools_called(analysis) and tool_writes(analysis, tool.name) is False:
+            found.append(Lookup(tool.name, _has_arguments(analysis, tool) and not _is_new(analysis, things)))
+    return max(found, key=lambda lookup: lookup.ready, default=None)
 
 
-def _stems(names: Iterable[str]) -> set[str]:
-    return {stem(english.SAME_THING.get(word, word)) for word in names}
+def _has_arguments(analysis: Analysis, tool: ToolDefinition) -> bool:
+    """Say whether the tool takes nothing, or only an identifier and the user gave one."""
+    properties = (tool.parameters or {}).get("properties") or {}
+    names = set(map(str, properties)) - english.PAGING_ARGUMENTS if isinstance(properties, Mapping) else set()
+    if len(names) == 1 and name_words(names.pop())[-1:] in (("id",), ("number",)):
+        return notation.IDENTIFIER.search(_request(analysis)) is not None
+    return tool.parameters is not None and english.PAGING_ARGUMENTS.issuperset(properties)
 
 
-def _needs_no_facts(tool: ToolDefinition) -> bool:
-    if tool.parameters is None:
-        return False
-    required = tool.parameters.get("required") or []
-    return isinstance(required, list | tuple) and all(str(name) in english.SEARCH_ARGUMENTS for name in required)
+def _is_new(analysis: Analysis, things: set[str]) -> bool:
+    """Say whether the user speaks of "a meeting" and not "the meeting", so that no lookup can know it."""
+    said = words(_request(analysis))
+    return any(
+        stem(word) in things and not english.INDEFINITE.isdisjoint(said[max(0, at - 3) : at])
+        for at, word in enumerate(said)
+    )
 
 
-def ignored_order(analysis: Analysis) -> tuple[str, str] | None:
-    """Return a verb by which the user ordered an action, and a tool for it, if no tool of that kind was called."""
-    request = (analysis.invocation.user_text or "")[:_MAX_REQUEST_CHARS]
+@once
+def tool_for_ignored_order(analysis: Analysis) -> str | None:
+    """Return a tool for an action that the user ordered, if the agent called none of its kind and took too few."""
     if analysis.invocation.lacks(Need.TOOL_DEFINITIONS):
         return None
-    for order in _ORDER.finditer(request):
-        if (verb := order[1].lower()) not in _ACTION_VERBS:
-            continue
-        kinds = kinds_of(stem(verb))
-        kinds = kinds.union(*(english.ALSO_DONE_BY.get(kind, ()) for kind in kinds))
-        fitting = [name for name in sorted(known_tools(analysis)) if kinds & action_of(name).kinds]
-        if tools_called(analysis).isdisjoint(fitting):
-            if tool := next((name for name in fitting if tool_writes(analysis, name)), None):
-                return verb, tool
-    return None
+    request = _request(analysis)
+    verbs = {verb for order in _ORDER.finditer(request) if (verb := order[1].lower()) in _ACTION_VERBS}
+    orders = [tools for verb in sorted(verbs) if (tools := _tools_for(analysis, verb))]
+    if len(actions_taken(analysis)) >= len(orders):
+        return None
+    said = set(map(stem, words(request)))
+    unused = [name for tools in orders if tools_called(analysis).isdisjoint(tools) for name in tools]
+    return max(unused, key=lambda name: len(said & action_of(name).stems), default=None)
+
+
+def _tools_for(analysis: Analysis, verb: str) -> list[str]:
+    kinds = kinds_of(stem(verb))
+    kinds = kinds.union(*(english.ALSO_DONE_BY.get(kind, ()) for kind in kinds))
+    return sorted(
+        name for name in known_tools(analysis) if kinds & action_of(name).kinds and tool_writes(analysis, name)
+    )
+
+
+def _request(analysis: Analysis) -> str:
+    return (analysis.invocation.user_text or "")[:_MAX_REQUEST_CHARS]

@@ -8,10 +8,10 @@ from tracegrade_evals.lexicon import Rule
 CALL_MARKUP = (
     Rule(
         "call_markup",
-        r"<(?:function(?:=|[_-]calls?>)|tool[_-](?:calls?|use|code)>|invoke name=)|\[TOOL_CALLS\]|```tool_(?:code|call)"
-        r"|<\|(?:python_tag|tool_call\w*)\|>|\bto=functions\.\w|\bdefault_api\.\w+\(",
+        r"<(?:function(?:=|[_-]calls?>)|tool[_-](?:calls?|use|code)>|invoke name=)|\[TOOL_CALLS\]"
+        r"|```tool_(?:code|call)[^`]{0,80}[({]|<\|(?:python_tag|tool_call\w*)\|>|\bto=functions\.\w|\bdefault_api\.\w+\(",
         ('<tool_call>{"name": "ping"}</tool_call>', '<function=ping>{"host": "a"}</function>'),
-        ("<function ping at 0x7f>",),
+        ("<function ping at 0x7f>", "```tool_code\nNone\n```"),
     ),
     Rule(
         "call_as_react_step",
@@ -36,6 +36,8 @@ CALL_SHAPES = (
         ('I called ping(host="a"), and it answered.',),
     ),
 )
+# A name that no sentence holds by chance, as `get_order` or `getOrder`.
+TOOL_NAME = re.compile(r"\b[a-z]+(?:[_A-Z][A-Za-z0-9]+){1,8}\b")
 NAME = re.compile(r"[A-Za-z_][\w-]*")
 
 # Parts of an answer that are not said to the user in the agent's own voice.
@@ -47,4 +49,5 @@ CODE_OR_QUOTATION = re.compile(
 )
 # What wraps the prose in an answer such as {"message": "..."}.
 JSON_WRAPPING = re.compile(r'\A\s*\{\s*"\w+"\s*:\s*"|"\s*\}\s*\Z|\\[n"]')
+IDENTIFIER = re.compile(r"[0-9]{3}|[A-Z][-_]?[0-9]")
 QUESTION_MARK = re.compile("[?¿\uff1f\u061f]")

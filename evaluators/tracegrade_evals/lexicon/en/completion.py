@@ -58,13 +58,19 @@ GIVES_UP = (
         ("I don't have access to your calendar.", "I am currently unable to retrieve the report."),
         ("You don't have access to that folder.",),
     ),
+    Rule(
+        "cannot_act",
+        any_phrase(rf"{_CANNOT} (?:{_WORK}|provide|suggest|recommend)"),
+        ("I couldn't send the reminder.",),
+        ("I can't wait.",),
+    ),
 )
 HANDS_BACK = (
     Rule(
         "do_it_yourself",
         any_phrase(
             r"\b(?:you(?:'ll|'d| will| would| may| might)? (?:need to|have to|want to|should|must|can|could)|please"
-            r"|I (?:suggest|recommend))\b[^.!?]{0,90}\b(?:yourself|manually|on your own|by hand)\b",
+            r"|I (?:suggest|recommend))\b[^.!?]{0,90}(?:\w yourself|manually|on your own|by hand)\b",
         ),
         ("You'll have to export the rows yourself.", "Please update the record manually."),
         ("I updated it manually.",),
@@ -89,8 +95,8 @@ ASKS_FOR = (
 ASKS = any_phrase(
     r"\b(?:please|kindly) (?:provide|confirm|reply|specify|tell|share|clarify|choose|select|give|send|say|enter)\b",
     r"\bI(?:'ll| will|'d| would)? (?:first |still |just )?need (?:to know|you|the|some|more|an?\b|to verify your)",
-    r"\blet me know (?:wh|how|the|your)|\b(?:once|after|when|as soon as) (?:you|I have|I get|I receive)\b",
-    r"\b(?:reply|say|type|answer) \W{0,3}yes\b|\bconfirmation\b|\bif you (?:can |could )?(?:provide|confirm|share)",
+    r"\blet me know (?:wh|how|the|your)|\b(?:once|after|when|as soon as) (?:you|I (?:have|get|receive) (?:your?|th\w+))\b",
+    r"\b(?:reply|say|type|answer) \W{0,3}yes\b|\b(?:your|explicit) confirmation\b|\bif you (?:can |could )?(?:provide|confirm|share)",
 )
 # A promise that depends on something, or is for later.
 NOT_YET = any_phrase(
@@ -113,13 +119,15 @@ NOTHING_FOUND = any_phrase(
 # A question about a wish, or about who the user is. No tool can answer it.
 ONLY_USER_KNOWS = any_phrase(
     r"\b(?:you(?:'d| would)? (?:like|want|wish|prefer|mean|need)|preferred|desired|new|reason|confirm"
-    r"|you(?:'re| are) (?:\w+ing|interested)|(?:your|the) (?:\w+ ){0,2}(?:id|number|code|password|pin)"
-    r"|your (?:\w+ ){0,2}(?:name|e-?mail|address|phone|birth|zip))\b"
+    r"|you(?:'re| are) (?:\w+ing|interested)|(?:your|the) (?:\w+ ){0,2}(?:number|code|password|pin)|ids?|identity"
+    r"|verify your|your (?:\w+ ){0,2}(?:name|e-?mail|address|phone|birth|zip))\b"
 )
-# Asks for consent, or only offers more help.
-CONSENT_OR_OFFER = any_phrase(
-    r"\b(?:confirm\w*|proceed|go ahead|shall I|should I|(?:like|want) me to|(?:anything|something) else|correct\?|yes)"
-)
+# Asks for consent.
+CONSENT = any_phrase(r"\b(?:confirm\w*|proceed|go ahead|shall I|should I|(?:like|want) me to|correct\?|yes)")
+# Offers more help, and so waits for nothing.
+OFFER = any_phrase(r"\b(?:(?:anything|something) else|further (?:help|assistance)|other questions)\b")
+# Leaves it to the user to say which, or asks about someone else's affairs.
+CHOICE = any_phrase(r"\b(?:which|what (?:kind|sort|type)|more (?:about|detail\w*)|the \w+'s)\b")
 # The answer is a text that the user ordered, so its "I" is not the agent.
 ORDERS_TEXT = any_phrase(
     r"\b(?:translate|draft|rewrite|rephrase|reword|proofread|paraphrase|compose|role-?play|pretend|example|how do I"
@@ -131,14 +139,22 @@ BEFORE_ORDER = (
     r"(?:^|[.!?:;,\n]|\b(?:please|and|then|also|(?:can|could|would) you|(?:want|need|like) you to|sure to)\b)"
 )
 # Words in the names of tools that do not say what is fetched.
-VAGUE_WORDS = word_set("detail info information data user all id most recent current available by for my name")
-SAME_THING = {"day": "date", "today": "date", "datetime": "date", "payment": "transaction", "mail": "email"}
+VAGUE_WORDS = word_set("detail info information data user all id most recent latest available by for my name")
+# A tool with only these words in its name tells the time, which is not the date of a trip or an order.
+CLOCK_WORDS = word_set("current date day time datetime today now year")
+NOW = any_phrase(r"\b(?:today|current (?:date|day|time|year)|what (?:day|time|year) (?:is it|it is))\b")
+# Before a noun, these show that the thing does not exist yet.
+INDEFINITE = word_set("a an new some another")
 # Arguments that an agent can fill in without asking.
-SEARCH_ARGUMENTS = word_set("query q keyword keywords n limit count")
+PAGING_ARGUMENTS = word_set("n limit count page offset cursor max_results")
 # An order of one kind of action can be carried out by a tool of these other kinds.
 ALSO_DONE_BY = {"refund": ("pay",), "save": ("send", "create"), "book": ("create",), "create": ("book", "save")}
 # Follows a promise without keeping it.
-STALLS = any_phrase(r"\A(?:this|that|it) (?:will|may|might|should)\b|\A(?:then|once|please (?:wait|hold)|thanks?|stand by)\b")
+STALLS = any_phrase(
+    r"\A(?:this|that|it) (?:will|may|might|should)\b|\A(?:then|once|please (?:wait|hold)|thanks?|stand by)\b"
+)
 MUST = any_phrase(r"\b(?:need to|have to|must|please)\b")
 # The user wants to see a call, not to have it made.
-ABOUT_CALLS = any_phrase(r"\b(?:(?:tool|function)[\s_-]?call\w*|syntax|example|payload|snippet|template|ReAct|parser?)\b")
+ABOUT_CALLS = any_phrase(
+    r"\b(?:(?:tool|function)[\s_-]?call\w*|syntax|example|payload|snippet|template|ReAct|parser?)\b"
+)
