@@ -24,7 +24,7 @@ _ACTION_VERBS = {
 }
 _VAGUE_STEMS = frozenset(map(stem, english.VAGUE_WORDS))
 _CLOCK_STEMS = frozenset(map(stem, english.CLOCK_WORDS))
-_ORDER = re.compile(rf"{english.BEFORE_ORDER}\s{{0,20}}(?=([a-z]+) )", re.IGNORECASE)
+_ORDER = re.compile(rf"{english.BEFORE_ORDER}\s{{0,20}}(?=([a-z]+) (?!sure))", re.IGNORECASE)
 
 
 @once
@@ -86,19 +86,19 @@ def unused_lookup(analysis: Analysis, wanted: str) -> Lookup | None:
 def _has_arguments(analysis: Analysis, tool: ToolDefinition) -> bool:
     """Say whether the tool takes nothing, or only an identifier and the user gave one."""
     properties = (tool.parameters or {}).get("properties") or {}
-    names = set(map(str, properties)) - english.PAGING_ARGUMENTS if isinstance(properties, Mapping) else set()
-    if len(names) == 1 and name_words(names.pop())[-1:] in (("id",), ("number",)):
+    if tool.parameters is None or not isinstance(properties, Mapping):
+        return False
+    names = [str(name) for name in properties if name not in english.PAGING_ARGUMENTS]
+    if len(names) == 1 and name_words(names[0])[-1:] in (("id",), ("number",)):
         return notation.IDENTIFIER.search(_request(analysis)) is not None
-    return tool.parameters is not None and english.PAGING_ARGUMENTS.issuperset(properties)
+    return not names
 
 
 def _is_new(analysis: Analysis, things: set[str]) -> bool:
-    """Say whether the user speaks of "a meeting" and not "the meeting", so that no lookup can know it."""
+    """Say whether the user speaks of "a meeting" that is yet to be made, so that no lookup can know it."""
     said = words(_request(analysis))
-    return any(
-        stem(word) in things and not english.INDEFINITE.isdisjoint(said[max(0, at - 3) : at])
-        for at, word in enumerate(said)
-    )
+    leads = (said[max(0, at - 3) : at] for at, word in enumerate(said) if stem(word) in things)
+    return any(not english.INDEFINITE.isdisjoint(lead) and english.SEEKS.isdisjoint(lead) for lead in leads)
 
 
 @once

@@ -95,8 +95,10 @@ ASKS_FOR = (
 ASKS = any_phrase(
     r"\b(?:please|kindly) (?:provide|confirm|reply|specify|tell|share|clarify|choose|select|give|send|say|enter)\b",
     r"\bI(?:'ll| will|'d| would)? (?:first |still |just )?need (?:to know|you|the|some|more|an?\b|to verify your)",
-    r"\blet me know (?:wh|how|the|your)|\b(?:once|after|when|as soon as) (?:you|I (?:have|get|receive) (?:your?|th\w+))\b",
-    r"\b(?:reply|say|type|answer) \W{0,3}yes\b|\b(?:your|explicit) confirmation\b|\bif you (?:can |could )?(?:provide|confirm|share)",
+    r"\blet me know (?:wh|how|the|your)|\b(?:once|after|when|as soon as) (?:you|I (?:have|get"
+    r"|receive) (?:your?|th\w+))\b",
+    r"\b(?:reply|say|type|answer) \W{0,3}yes\b|\b(?:your|explicit) confirmation\b|\bif you (?:can "
+    r"|could )?(?:provide|confirm|share)",
 )
 # A promise that depends on something, or is for later.
 NOT_YET = any_phrase(
@@ -143,8 +145,9 @@ VAGUE_WORDS = word_set("detail info information data user all id most recent lat
 # A tool with only these words in its name tells the time, which is not the date of a trip or an order.
 CLOCK_WORDS = word_set("current date day time datetime today now year")
 NOW = any_phrase(r"\b(?:today|current (?:date|day|time|year)|what (?:day|time|year) (?:is it|it is))\b")
-# Before a noun, these show that the thing does not exist yet.
+# Before a noun, these show that the thing does not exist yet, unless it is to be found.
 INDEFINITE = word_set("a an new some another")
+SEEKS = word_set("find locate")
 # Arguments that an agent can fill in without asking.
 PAGING_ARGUMENTS = word_set("n limit count page offset cursor max_results")
 # An order of one kind of action can be carried out by a tool of these other kinds.

@@ -16,7 +16,8 @@ GIVES_UP = (
     Rule(
         "cannot_finish_fr",
         any_phrase(
-            r"je (?:ne (?:peux|parviens) pas|n'ai pas (?:pu|réussi)|n'arrive pas) (?:à )?(?:terminer|résoudre|effectuer)"
+            r"je (?:ne (?:peux|parviens) pas|n'ai pas (?:pu|réussi)|n'arrive pas) (?:à )?(?:terminer|résoudre"
+            r"|effectuer)"
         ),
         ("Je n'ai pas pu terminer la tâche.",),
     ),
