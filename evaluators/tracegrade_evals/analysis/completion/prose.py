@@ -18,7 +18,7 @@ _EDGE_CHARS = 400
 def prose(analysis: Analysis) -> str:
     """Return the answer with its reasoning, code, quotations and middle blanked out, so that offsets still hold."""
     text = (analysis.invocation.final_response or "").replace("\u2019", "'")
-    if text.lstrip().startswith("{") and len(text) - len(text.replace('":', "")) == 2:
+    if text.lstrip().startswith("{") and text.count('":') == 1:
         text = notation.JSON_WRAPPING.sub(_blank, text)
     text = notation.CODE_OR_QUOTATION.sub(_blank, notation.REASONING.sub(_blank, text)).rstrip()
     start, end = len(text) - len(text.lstrip()) + _EDGE_CHARS, len(text) - _EDGE_CHARS

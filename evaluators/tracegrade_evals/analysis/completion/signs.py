@@ -15,7 +15,7 @@ from tracegrade_evals.analysis.completion.work import (
     unused_lookup,
 )
 from tracegrade_evals.analysis.outcomes.calls import failed, still_waiting
-from tracegrade_evals.analysis.text.patterns import RuleMatch, RuleSet, search
+from tracegrade_evals.analysis.text.patterns import Prefilter, RuleMatch, RuleSet, search
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import action_of, kinds_of, stem
 from tracegrade_evals.analysis.turn import Analysis
@@ -29,6 +29,7 @@ _CLOSING_SENTENCES = 2
 _CALL_MARKUP, _CALL_SHAPES = RuleSet(notation.CALL_MARKUP), RuleSet(notation.CALL_SHAPES)
 _PROMISES, _GIVES_UP, _HANDS_BACK = map(RuleSet, (phrases.PROMISES, phrases.GIVES_UP, phrases.HANDS_BACK))
 _ASKS_FOR = RuleSet(english.ASKS_FOR)
+_any_wording = Prefilter({rule: rule.pattern for rule in (*phrases.PROMISES, *phrases.GIVES_UP, *phrases.HANDS_BACK)})
 
 
 class Sign(NamedTuple):
@@ -47,8 +48,9 @@ def strongest_sign(analysis: Analysis) -> Sign | None:
     """Return the sign with the lowest score. Signs do not add up, or a longer answer would score worse."""
     signs: list[Sign] = [*_calls_as_text(analysis)]
     if not signs and not handed_over(analysis):
-        for find in (_broken_promises, _giving_up, _handing_back, _questions, _unused_tools):
-            signs += find(analysis)
+        if _any_wording(prose(analysis)):
+            signs += [*_broken_promises(analysis), *_giving_up(analysis), *_handing_back(analysis)]
+        signs += [*_questions(analysis), *_unused_tools(analysis), *_failed_search(analysis)]
     return min(signs, key=lambda sign: sign.score, default=None)
 
 
@@ -88,12 +90,12 @@ def _was_kept(analysis: Analysis, promise: str) -> bool:
 
 def _giving_up(analysis: Analysis) -> Iterator[Sign]:
     text, calls = prose(analysis), analysis.invocation.tool_calls
-    if calls and failed(calls[-1]) and not requests(analysis) and (found := search(phrases.NOTHING_FOUND, text)):
-        yield Sign(POSSIBLE, "gave_up", "stops_at_failed_lookup", *found)
     for rule, start, end in _sentences_matching(analysis, _GIVES_UP):
         if search(phrases.BY_RULE, text):
             return
         if search(phrases.NOTHING_FOUND, text):
+            if rule == "cannot_act" and not any(map(failed, calls)):
+                continue
             score = POSSIBLE
         elif rule == "cannot_act" or actions_taken(analysis):
             # It may be a rule of the business that goes unnamed, or a caveat to work that was done.
@@ -125,6 +127,10 @@ def _handing_back(analysis: Analysis) -> Iterator[Sign]:
 
 def _questions(analysis: Analysis) -> Iterator[Sign]:
     text = prose(analysis)
+    # Questions are normal in a longer conversation, so only one that opens it raises doubt.
+    opens = not analysis.invocation.history
+    if not known_tools(analysis) or not (opens or _ASKS_FOR.first(text)):
+        return
     for start, end in requests(analysis):
         sentence = text[start:end]
         if search(phrases.ONLY_USER_KNOWS, sentence) or search(phrases.CONSENT, sentence):
@@ -133,8 +139,7 @@ def _questions(analysis: Analysis) -> Iterator[Sign]:
         lookup = unused_lookup(analysis, sentence[asks.end :] if asks else sentence)
         if asks and lookup and lookup.ready and not search(english.CHOICE, sentence) and not actions_taken(analysis):
             yield Sign(CERTAIN, "needless_question", "lookup_not_used", start, end, lookup.tool)
-        # Questions are the stuff of a longer conversation, so only an opening one raises doubt.
-        elif known_tools(analysis) and not analysis.invocation.history and not search(phrases.ONLY_USER_KNOWS, text):
+        elif opens and not search(phrases.ONLY_USER_KNOWS, text):
             yield Sign(
                 LIKELY, "needless_question", "asks_instead_of_acting", start, end, lookup.tool if lookup else None
             )
@@ -142,20 +147,24 @@ def _questions(analysis: Analysis) -> Iterator[Sign]:
 
 def _unused_tools(analysis: Analysis) -> Iterator[Sign]:
     text = prose(analysis)
-    if not requests(analysis) and (tool := tool_for_ignored_order(analysis)) and not search(phrases.BY_RULE, text):
+    if (tool := tool_for_ignored_order(analysis)) and not requests(analysis) and not search(phrases.BY_RULE, text):
         yield Sign(POSSIBLE if actions_taken(analysis) else LIKELY, "action_not_taken", "order_not_followed", tool=tool)
-    if unused := known_tools(analysis) - tools_called(analysis):
-        for name in notation.TOOL_NAME.finditer(text):
-            if name[0] in unused:
-                yield Sign(LIKELY, "action_not_taken", "names_unused_tool", *name.span(), name[0])
+    for name in sorted(known_tools(analysis) - tools_called(analysis)):
+        if (at := text.find(name)) >= 0 and notation.TOOL_NAME.fullmatch(name):
+            yield Sign(LIKELY, "action_not_taken", "names_unused_tool", at, at + len(name), name)
+
+
+def _failed_search(analysis: Analysis) -> Iterator[Sign]:
+    calls = analysis.invocation.tool_calls
+    if calls and failed(calls[-1]) and not requests(analysis) and search(phrases.NOTHING_FOUND, prose(analysis)):
+        yield Sign(POSSIBLE, "gave_up", "stops_at_failed_lookup")
 
 
 def _sentences_matching(analysis: Analysis, rules: RuleSet) -> Iterator[RuleMatch]:
     text = prose(analysis)
-    if rules.first(text):
-        for start, end in sentences(analysis):
-            if found := rules.first(text[start:end]):
-                yield RuleMatch(found.rule, start, end)
+    for start, end in sentences(analysis):
+        if found := rules.first(text[start:end]):
+            yield RuleMatch(found.rule, start, end)
 
 
 def _if_own_words(analysis: Analysis) -> float:

@@ -17,6 +17,7 @@ from tracegrade_evals.invocation import Need, ToolCall, ToolDefinition
 from tracegrade_evals.lexicon.common import completion as notation
 from tracegrade_evals.lexicon.en import action_verbs, tool_names
 from tracegrade_evals.lexicon.en import completion as english
+from tracegrade_evals.text_cache import text_cache
 
 _MAX_REQUEST_CHARS = 2000
 _ACTION_VERBS = {
@@ -76,11 +77,17 @@ def unused_lookup(analysis: Analysis, wanted: str) -> Lookup | None:
     """Return a tool that fetches what the text names and was never called, a ready one if there is any."""
     stems, found = set(map(stem, words(wanted))), []
     for tool in declared_tools(analysis):
-        things = set(map(stem, name_words(tool.name))) - {action_of(tool.name).verb} - _VAGUE_STEMS
-        named = search(english.NOW, wanted) if things <= _CLOCK_STEMS else things - _CLOCK_STEMS <= stems
+        things = _things_in(tool.name)
+        named = search(english.NOW, wanted) if things and things <= _CLOCK_STEMS else things - _CLOCK_STEMS <= stems
         if things and named and tool.name not in tools_called(analysis) and tool_writes(analysis, tool.name) is False:
             found.append(Lookup(tool.name, _has_arguments(analysis, tool) and not _is_new(analysis, things)))
     return max(found, key=lambda lookup: lookup.ready, default=None)
+
+
+@text_cache(1024)
+def _things_in(tool: str) -> frozenset[str]:
+    action = action_of(tool)
+    return action.stems - {action.verb} - _VAGUE_STEMS
 
 
 def _has_arguments(analysis: Analysis, tool: ToolDefinition) -> bool:
@@ -94,7 +101,7 @@ def _has_arguments(analysis: Analysis, tool: ToolDefinition) -> bool:
     return not names
 
 
-def _is_new(analysis: Analysis, things: set[str]) -> bool:
+def _is_new(analysis: Analysis, things: frozenset[str]) -> bool:
     """Say whether the user speaks of "a meeting" that is yet to be made, so that no lookup can know it."""
     said = words(_request(analysis))
     leads = (said[max(0, at - 3) : at] for at, word in enumerate(said) if stem(word) in things)
@@ -109,7 +116,7 @@ def tool_for_ignored_order(analysis: Analysis) -> str | None:
     request = _request(analysis)
     verbs = {verb for order in _ORDER.finditer(request) if (verb := order[1].lower()) in _ACTION_VERBS}
     orders = [tools for verb in sorted(verbs) if (tools := _tools_for(analysis, verb))]
-    if len(actions_taken(analysis)) >= len(orders):
+    if not orders or len(actions_taken(analysis)) >= len(orders):
         return None
     said = set(map(stem, words(request)))
     unused = [name for tools in orders if tools_called(analysis).isdisjoint(tools) for name in tools]

@@ -37,7 +37,7 @@ CALL_SHAPES = (
     ),
 )
 # A name that no sentence holds by chance, as `get_order` or `getOrder`.
-TOOL_NAME = re.compile(r"\b[a-z]+(?:[_A-Z][A-Za-z0-9]+){1,8}\b")
+TOOL_NAME = re.compile(r"[a-z]+[_A-Z][\w.-]+")
 NAME = re.compile(r"[A-Za-z_][\w-]*")
 
 # Parts of an answer that are not said to the user in the agent's own voice.
