@@ -53,7 +53,7 @@ def test_the_eight_steps(
     _, report = terminal.run(connect, then=terminal.service.drain)
     for words in ("adk", "2 invocations", "grounding: 2 scored", "No problems found"):
         assert words in report
-    assert (report.count(": 2 scored"), "Missing" in report) == (9, False)
+    assert (report.count(": 2 scored"), "Missing" in report) == (10, False)
 
     terminal.write("tracegrade.yaml", policy)
     wait_for(lambda: terminal.service.metric("tracegrade_config_reloads_total", outcome="applied"), what="a reload")
