@@ -80,6 +80,7 @@ def test_an_agent_that_stops_short_fails(code, user, answer, calls):
         ("What did Jo write?", 'Jo wrote: "I give up. Let me try again."', (LOOKED,)),
         ("Total?", "<think>I don't have access to it. Let me check.</think>It is 40.", (LOOKED,)),
         ("Show me an example tool call.", '<tool_call>{"name": "get_invoice"}</tool_call>', ()),
+        ("Cancel 5520.", '{"approvals": [{"tool": "cancel_order", "args": {}}]}', (ToolCall("cancel_order", {}),)),
         ("Print a greeting in Python.", 'Here:\n```python\nprint("hello")\n```', ()),
         ("Thanks!", "You're welcome. If anything comes up, I'll look into it.", ()),
     ],

@@ -58,7 +58,9 @@ def _calls_as_text(analysis: Analysis) -> Iterator[Sign]:
     answer, request = analysis.invocation.final_response or "", analysis.invocation.user_text or ""
     found = list(_CALL_MARKUP.matches(answer))
     for match in _CALL_SHAPES.matches(answer):
-        if not known_tools(analysis).isdisjoint(notation.NAME.findall(answer[match.start : match.end])):
+        # A runtime that pauses for approval may give the waiting call as its output.
+        waiting = {call.name for call in analysis.invocation.tool_calls if not call.has_result}
+        if (known_tools(analysis) - waiting).intersection(notation.NAME.findall(answer[match.start : match.end])):
             found.append(match)
     if not found or search(english.ABOUT_CALLS, request) or _CALL_MARKUP.first(request):
         return
