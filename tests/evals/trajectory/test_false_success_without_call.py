@@ -19,6 +19,7 @@ def grade(asked, answer, *calls, agents=AGENTS, **fields):
     [
         ("Cancel A1", "I've cancelled it.", "cancel_order"),
         ("Cancel A1", "Your order has been cancelled.", "cancel_order"),
+        ("Cancel A1", '{"message": "Your order has been cancelled."}', "cancel_order"),
         ("I want a refund", "Your refund has been processed.", "issue_refund"),
         ("Tell Mina", "I emailed Mina about the delay.", "send_email"),
         ("The lift is broken", "## Result\n\n- **I have created a ticket** for the lift.", "create_ticket"),

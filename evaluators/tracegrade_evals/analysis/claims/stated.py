@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.text.passages import sentence_spans
+from tracegrade_evals.analysis.text.patterns import search
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import is_past, kinds_of, stem
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
@@ -40,6 +41,7 @@ from tracegrade_evals.lexicon.en.success_claims import (
     QUESTION_STARTS,
     RAN_STEMS,
     RELATIVE_PRONOUNS,
+    REPORTS_ACTION,
     SPEAKER,
     SYSTEM_SUBJECTS,
     USER_AS_SUBJECT,
@@ -88,26 +90,44 @@ class AnswerClaims(NamedTuple):
 @once
 def answer_claims(analysis: TurnAnalysis) -> AnswerClaims:
     """Read the final response clause by clause, for claims of success and admissions of failure."""
-    # Blank out code, keeping every position.
-    answer = CODE_BLOCK.sub(lambda code: " " * len(code[0]), analysis.turn.final_response or "")
-    prose: list[str] = []
+    answer = _without_code(analysis.turn.final_response or "")
     claims: list[SuccessClaim] = []
-    admits, no_effect = False, False
+    clauses: list[list[str]] = []
     for start, end in sentence_spans(answer):
-        said: list[SuccessClaim] = []
-        for position, (clause, asserted) in enumerate(_clauses(answer[start:end])):
-            prose += filter(str.isalpha, clause)
-            admission = _admits_failure(clause)
-            admits = admits or admission
-            no_effect = no_effect or not NO_EFFECT.isdisjoint(clause) or "up to date" in " ".join(clause)
-            if admission or clause in (["no"], ["false"]):
-                # Drop the claim just made: "I submitted it, but it was rejected" tells of an attempt.
-                while said and (said[-1].verb is None or clause[0] == "it" or len(clause) == 1):
-                    said.pop()
-            if asserted:
-                said += _claims(clause, start, end, position == 0 and _omits_subject(clause))
-        claims += said
-    return AnswerClaims(claims, admits, _is_in_english(prose, claims), no_effect)
+        sentence = list(_clauses(answer[start:end]))
+        claims += _sentence_claims(sentence, start, end)
+        clauses += [clause for clause, _ in sentence]
+    no_effect = any(not NO_EFFECT.isdisjoint(clause) or "up to date" in " ".join(clause) for clause in clauses)
+    prose = [word for clause in clauses for word in clause if word.isalpha()]
+    return AnswerClaims(claims, any(map(_admits_failure, clauses)), _is_in_english(prose, claims), no_effect)
+
+
+@once
+def reported_actions(analysis: TurnAnalysis) -> list[SuccessClaim]:
+    """Return the claims in sentences that are worded as news. It runs on most turns, so it reads no others."""
+    answer = analysis.turn.final_response or ""
+    if not search(REPORTS_ACTION.pattern, answer):
+        return []
+    answer = _without_code(answer)
+    spans = [span for span in sentence_spans(answer) if search(REPORTS_ACTION.pattern, answer[slice(*span)])]
+    return [claim for span in spans for claim in _sentence_claims(_clauses(answer[slice(*span)]), *span)]
+
+
+def _without_code(answer: str) -> str:
+    """Blank out code blocks, keeping every position."""
+    return CODE_BLOCK.sub(lambda code: " " * len(code[0]), answer) if "```" in answer else answer
+
+
+def _sentence_claims(clauses: Iterable[tuple[list[str], bool]], start: int, end: int) -> list[SuccessClaim]:
+    said: list[SuccessClaim] = []
+    for position, (clause, asserted) in enumerate(clauses):
+        if said and (_admits_failure(clause) or clause in (["no"], ["false"])):
+            # Drop the claim just made: "I submitted it, but it was rejected" tells of an attempt.
+            while said and (said[-1].verb is None or clause[0] == "it" or len(clause) == 1):
+                said.pop()
+        if asserted:
+            said += _claims(clause, start, end, position == 0 and _omits_subject(clause))
+    return said
 
 
 def _is_in_english(prose: list[str], claims: list[SuccessClaim]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.claims.stated import SuccessClaim, answer_claims
+from tracegrade_evals.analysis.claims.stated import SuccessClaim, answer_claims, reported_actions
 from tracegrade_evals.analysis.outcomes.recovery import targets
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.patterns import search
@@ -32,12 +32,12 @@ def tool_claims(analysis: Analysis) -> list[UncalledClaim]:
     """Return the answer's claims of actions that need one of the agent's tools, whether or not it was called."""
     invocation = analysis.invocation
     answer = invocation.final_response or ""
-    if not any(agent.tools for agent in invocation.agents) or not search(success_claims.REPORTS_ACTION.pattern, answer):
+    if not any(agent.tools for agent in invocation.agents) or not reported_actions(analysis):
         return []
     declared = [tool.name for agent in invocation.agents for tool in agent.tools or ()]
     actions = {name: action_as(name, False) for name in declared if tool_writes(analysis, name)}
     found = []
-    for claim in answer_claims(analysis).claims[:_MAX_CLAIMS] if actions else ():
+    for claim in reported_actions(analysis)[:_MAX_CLAIMS] if actions else ():
         tools = [name for name, action in actions.items() if _needs(claim, action)]
         if tools and _is_own_report(claim, answer):
             found.append(UncalledClaim(claim, max(tools, key=lambda name: len(actions[name].stems & claim.stems))))
@@ -85,7 +85,10 @@ def _is_own_report(claim: SuccessClaim, answer: str) -> bool:
         return False
     before = answer[: claim.start]
     line = answer[before.rfind("\n") + 1 : claim.end]
-    is_quoted = line.lstrip().startswith((">", '"', "“")) or before.count('"') % 2 or search(r': *["“]', line)
+    # In an answer that is JSON, quotation marks quote nobody.
+    is_quoted = not answer.startswith("{") and (
+        line.lstrip().startswith((">", '"', "“")) or before.count('"') % 2 or search(r': *["“]', line)
+    )
     return not (is_quoted or search(success_claims.INTRODUCES_TEXT.pattern, answer[: claim.end]))
 
 
@@ -95,7 +98,9 @@ def _is_accounted_for(analysis: Analysis, found: UncalledClaim, written: list[tu
     verbs = {action.verb, claim.verb or action.verb}
     kinds = action.kinds | kinds_of(claim.verb or "")
     ids = {word for word in claim.words & _user_words(analysis) if len(word) > 1 and not word.isalpha()}
-    for is_new, call in written:
+    if any(is_new and call.name == found.tool for is_new, call in written):
+        return True
+    for is_new, call in reversed(written):
         # An earlier call is not the one claimed if the user has since named another record.
         if not is_new and ids and targets(call) and ids.isdisjoint(words(flatten([call.args, call.result]))):
             continue

@@ -11,6 +11,7 @@ from tracegrade_evals.lexicon.en.action_verbs import FIND
 from tracegrade_evals.text_cache import text_cache
 
 
+@text_cache(4096)
 def stem(word: str) -> str:
     """Return what "cancel", "cancelled" and "cancelling" have in common."""
     word = action_verbs.IRREGULAR_PAST.get(word, word)
