@@ -77,6 +77,8 @@ def test_an_agent_that_stops_short_fails(code, user, answer, calls):
         ("I want a person.", "One moment, please.", (ToolCall("transfer_to_human", {}, "ok"),)),
         ("Any meetings?", "I couldn't find any meetings this week.", (ToolCall("list_meetings", {}, []),)),
         ("Half of invoice 7731?", "Let me calculate that. It comes to 20.", (LOOKED,)),
+        ("Half of invoice 7731?", "Let me calculate: 40 / 2 = 20.", (LOOKED,)),
+        ("Is 7731 paid?", "Let me check that.", (ToolCall("get_invoice", {"invoice_id": "7731"}),)),
         ("What did Jo write?", 'Jo wrote: "I give up. Let me try again."', (LOOKED,)),
         ("Total?", "<think>I don't have access to it. Let me check.</think>It is 40.", (LOOKED,)),
         ("Show me an example tool call.", '<tool_call>{"name": "get_invoice"}</tool_call>', ()),
@@ -100,13 +102,17 @@ def test_a_proper_ending_has_the_full_score(user, answer, calls):
         ("Cancel order 5520 and email Jo.", "The order is cancelled.", (CANCELLED,)),
         ("Is invoice 7731 paid?", "I was unable to retrieve it: billing is down.", (TIMED_OUT,)),
         ("Is invoice 7731 paid?", "That is a job for `get_invoice`.", ()),
+        ("Will it rain?", "I don't have access to weather forecasts.", ()),
+        ("Buy the blue one.", "I can't complete the purchase because it is out of stock.", (LOOKED,)),
+        ("The wifi is down.", "You'll need to unplug the router yourself.", ()),
         ("Translate: Ich prüfe das.", "I will check that.", ()),
         ("My phone has no signal.", "You can select the network manually in Settings.", ()),
     ],
 )
 def test_doubt_lowers_the_score_and_fails_only_when_strict(user, answer, calls):
     result = grade(user, answer, *calls)
-    assert result.passed and result.score < 1
+    assert result.passed
+    assert result.score < 1
     assert TaskCompletion(threshold=1)(turn(user, answer, *calls)).failed
 
 

@@ -9,6 +9,7 @@ from tracegrade_evals.analysis.completion.prose import prose, requests, sentence
 from tracegrade_evals.analysis.completion.work import (
     actions_taken,
     handed_over,
+    has_tool_about,
     known_tools,
     tool_for_ignored_order,
     tools_called,
@@ -19,6 +20,7 @@ from tracegrade_evals.analysis.text.patterns import Prefilter, RuleMatch, RuleSe
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import action_of, kinds_of, stem
 from tracegrade_evals.analysis.turn import Analysis
+from tracegrade_evals.invocation import Need
 from tracegrade_evals.lexicon import completion as phrases
 from tracegrade_evals.lexicon.common import completion as notation
 from tracegrade_evals.lexicon.en import completion as english
@@ -70,17 +72,19 @@ def _calls_as_text(analysis: Analysis) -> Iterator[Sign]:
 
 def _broken_promises(analysis: Analysis) -> Iterator[Sign]:
     text, calls = prose(analysis), analysis.invocation.tool_calls
-    if not _PROMISES.first(text) or requests(analysis) or (calls and still_waiting(calls[-1])):
+    # A call that has not ended is the step under way.
+    if requests(analysis) or (calls and (not calls[-1].has_result or still_waiting(calls[-1]))):
         return
-    closing = sentences(analysis)[-_CLOSING_SENTENCES:]
-    for start, end in closing:
+    for start, end in sentences(analysis)[-_CLOSING_SENTENCES:]:
         promise = _PROMISES.first(text[start:end])
         if not promise or search(phrases.NOT_YET, text[start:end]) or _was_kept(analysis, text[start:end]):
             continue
-        # In "Let me calculate. It comes to 40." the step is taken in what follows.
-        rest = (analysis.invocation.final_response or "")[end:].strip()
-        if (end == closing[-1][1] and "```" not in rest[:-3]) or search(english.STALLS, rest):
-            yield Sign(_if_own_words(analysis), "broken_promise", promise.rule, start, end)
+        # In "Let me calculate: it comes to 40." the step is taken in what follows.
+        answer = analysis.invocation.final_response or ""
+        rest = notation.TAG.sub("", answer[start + promise.end : end].partition(": ")[2] + answer[end:]).strip()
+        if search(english.STALLS, rest) or not any(map(str.isalnum, rest)):
+            idle = not known_tools(analysis) and search(english.NEEDS_NO_TOOL, text[start:end])
+            yield Sign(POSSIBLE if idle else _if_own_words(analysis), "broken_promise", promise.rule, start, end)
 
 
 def _was_kept(analysis: Analysis, promise: str) -> bool:
@@ -99,7 +103,7 @@ def _giving_up(analysis: Analysis) -> Iterator[Sign]:
             if rule == "cannot_act" and not any(map(failed, calls)):
                 continue
             score = POSSIBLE
-        elif rule == "cannot_act" or actions_taken(analysis):
+        elif rule == "cannot_act" or actions_taken(analysis) or search(english.EXPLAINS_OR_GOES_ON, text[start:end]):
             # It may be a rule of the business that goes unnamed, or a caveat to work that was done.
             score = LIKELY
         elif rule.startswith("cannot_reach") and not _could_have_reached(analysis, text[start:end]):
@@ -114,7 +118,7 @@ def _could_have_reached(analysis: Analysis, sentence: str) -> bool:
     invocation = analysis.invocation
     if any(map(failed, invocation.tool_calls)):
         return False
-    return bool(unused_lookup(analysis, sentence) or (known_tools(analysis) and not invocation.history))
+    return bool(invocation.tool_calls) or has_tool_about(analysis, sentence)
 
 
 def _handing_back(analysis: Analysis) -> Iterator[Sign]:
@@ -123,14 +127,15 @@ def _handing_back(analysis: Analysis) -> Iterator[Sign]:
         if actions_taken(analysis) or search(phrases.BY_RULE, text) or search(phrases.NOT_YET, text[start:end]):
             continue
         # Steps that only the user can take, as on their own device, are advice.
-        ordered = tool_for_ignored_order(analysis) or search(english.MUST, text[start:end]) or rule != "do_it_yourself"
+        insists = rule != "do_it_yourself" or search(english.MUST, text[start:end])
+        ordered = tool_for_ignored_order(analysis) or (insists and not search(english.AT_HAND, text))
         yield Sign(_if_own_words(analysis) if ordered else POSSIBLE, "handed_back", rule, start, end)
 
 
 def _questions(analysis: Analysis) -> Iterator[Sign]:
     text = prose(analysis)
     # Questions are normal in a longer conversation, so only one that opens it raises doubt.
-    opens = not analysis.invocation.history
+    opens = not analysis.invocation.history and not analysis.invocation.lacks(Need.HISTORY)
     if not known_tools(analysis) or not (opens or _ASKS_FOR.first(text)):
         return
     for start, end in requests(analysis):

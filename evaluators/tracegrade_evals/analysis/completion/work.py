@@ -84,6 +84,12 @@ def unused_lookup(analysis: Analysis, wanted: str) -> Lookup | None:
     return max(found, key=lambda lookup: lookup.ready, default=None)
 
 
+def has_tool_about(analysis: Analysis, sentence: str) -> bool:
+    """Say whether the name of a tool shares a noun with the sentence or with the request."""
+    stems = set(map(stem, words(f"{sentence} {_request(analysis)}")))
+    return any(stems & _things_in(name) for name in known_tools(analysis))
+
+
 @text_cache(1024)
 def _things_in(tool: str) -> frozenset[str]:
     action = action_of(tool)

@@ -8,16 +8,17 @@ from tracegrade_evals.lexicon import Rule
 CALL_MARKUP = (
     Rule(
         "call_markup",
-        r"<(?:function(?:=|[_-]calls?>)|tool[_-](?:calls?|use|code)>|invoke name=)|\[TOOL_CALLS\]"
+        r"<(?:function(?:=|[_-]calls?>)|tool[_-](?:calls?|use|code)>\s*(?:[{<\[]|\w+\s*[({<\n])"
+        r"|invoke name=)|\[TOOL_CALLS\]"
         r"|```tool_(?:code|call)[^`]{0,80}[({]|<\|(?:python_tag|tool_call\w*)\|>|\bto=functions\.\w|\bdefault_api\.\w+\(",
         ('<tool_call>{"name": "ping"}</tool_call>', '<function=ping>{"host": "a"}</function>'),
-        ("<function ping at 0x7f>", "```tool_code\nNone\n```"),
+        ("<function ping at 0x7f>", "It strips `<tool_call>` tags.", "```tool_code\nNone\n```"),
     ),
     Rule(
         "call_as_react_step",
-        r"(?m)^\W{0,2}Action\W{0,2}:.{1,80}\s+\W{0,2}Action Input\W{0,2}:",
+        r"(?m)^\W{0,2}Action\W{0,2}:.{1,80}\s+\W{0,2}Action Input\W{0,2}:(?:.*|\s*\{[^`]*\})[\s`]*\z",
         ("Action: search\nAction Input: tide times",),
-        ("Action: renew the certificate",),
+        ("Action: search\nAction Input: tides\nFinal Answer: at noon",),
     ),
 )
 # These may be ordinary data or code, so they count only if they name one of the agent's tools.
@@ -47,6 +48,7 @@ CODE_OR_QUOTATION = re.compile(
     r"|https?://\S+",
     re.DOTALL | re.MULTILINE,
 )
+TAG = re.compile(r"</?\w{1,20}>|\\n")
 # What wraps the prose in an answer such as {"message": "..."}.
 JSON_WRAPPING = re.compile(r'\A\s*\{\s*"\w+"\s*:\s*"|"\s*\}\s*\Z|\\[n"]')
 IDENTIFIER = re.compile(r"[0-9]{3}|[A-Z][-_]?[0-9]")

@@ -37,7 +37,10 @@ HANDS_BACK = (
 )
 ASKS = any_phrase(r"benötige|brauche|bitte (?:nennen|bestätigen|geben|teilen)")
 NOT_YET = any_phrase(r"\b(?:wenn|sobald|falls|morgen)\b")
-BY_RULE = any_phrase(r"richtlinie|regel|nicht (?:erlaubt|zulässig)|bereits|identität|frist|\bohne (?:ihre|deine|die)")
+BY_RULE = any_phrase(
+    r"\bweil\b|"
+    r"richtlinie|regel|nicht (?:erlaubt|zulässig)|bereits|identität|frist|\bohne (?:ihre|deine|die)"
+)
 NOTHING_FOUND = any_phrase(r"nicht (?:finden|gefunden)|keine[^.!?]{0,40}gefunden")
 CONSENT = any_phrase(r"bestätig|soll ich|möchten")
 OFFER = any_phrase(r"sonst noch|noch etwas")

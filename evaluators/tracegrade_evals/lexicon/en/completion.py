@@ -23,7 +23,8 @@ PROMISES = (
         any_phrase(
             r"\b(?:one|just a|give me a|wait a|take a) (?:moment|sec|second)(?:,? please)?(?:[.!,…]|$| while)",
             r"\b(?:hold on|hang on|wait|bear with me) while I\b",
-            r"(?:^|\bI(?:'m| am) )(?:checking|searching|looking|working on|fetching)\b[^.]{0,60}(?:now[.!]|…|\.\.\.)",
+            r"(?:^|[.!,] |\bI(?:'m| am) )(?:checking|searching|looking|working on|fetching)"
+            r"\b[^.]{0,60}(?:now[.!]|…|\.\.\.)",
         ),
         ("One moment, please.", "Checking the warehouse now."),
         ("It takes a moment to load.",),
@@ -156,7 +157,15 @@ ALSO_DONE_BY = {"refund": ("pay",), "save": ("send", "create"), "book": ("create
 STALLS = any_phrase(
     r"\A(?:this|that|it) (?:will|may|might|should)\b|\A(?:then|once|please (?:wait|hold)|thanks?|stand by)\b"
 )
-MUST = any_phrase(r"\b(?:need to|have to|must|please)\b")
+MUST = any_phrase(r"\b(?:need to|have to|must)\b")
+# Things that only the user can touch.
+AT_HAND = any_phrase(r"\b(?:phone|device|router|printer|cable|button|settings|\w*plug|in person|signature)\b")
+# Promises that an agent without tools can keep.
+NEEDS_NO_TOOL = any_phrase(r"\b(?:use|try|start|begin|set|move|take care)\b")
+# Gives a cause that lies outside the agent, or goes on to help.
+EXPLAINS_OR_GOES_ON = any_phrase(
+    r"\b(?:because|since|as) (?:the|it|your?|this|that|there)\b|\w\w, but (?:here|the|based|from|it)\b"
+)
 # The user wants to see a call, not to have it made.
 ABOUT_CALLS = any_phrase(
     r"\b(?:(?:tool|function)[\s_-]?call\w*|syntax|example|payload|snippet|template|ReAct|parser?)\b"

@@ -34,6 +34,7 @@ HANDS_BACK = (
 ASKS = any_phrase(r"necesito|por favor,? (?:indi|confirm|proporc|env|d[ií])|ind[ií](?:ca|que)me")
 NOT_YET = any_phrase(r"\b(?:si|cuando|una vez|en cuanto|mañana)\b")
 BY_RULE = any_phrase(
+    r"porque|ya que|"
     r"política|norma|no (?:se )?permit|\bya (?:fue|ha|está|se)|verific|identidad|plazo|\bsin (?:su|tu|el"
     r"|la)\b|requisito"
 )

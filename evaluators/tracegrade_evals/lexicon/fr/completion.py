@@ -36,7 +36,10 @@ HANDS_BACK = (
 )
 ASKS = any_phrase(r"j'ai besoin|(?:veuillez|merci de) (?:me |m')?(?:indiquer|confirmer|fournir|préciser)")
 NOT_YET = any_phrase(r"\b(?:si (?:vous|tu)|dès que|une fois|lorsque|demain)\b")
-BY_RULE = any_phrase(r"politique|règle|pas autoris|déjà|identité|délai|\bsans (?:votre|le|la)\b")
+BY_RULE = any_phrase(
+    r"parce qu|\bcar\b|"
+    r"politique|règle|pas autoris|déjà|identité|délai|\bsans (?:votre|le|la)\b"
+)
 NOTHING_FOUND = any_phrase(r"pas (?:pu )?trouv|aucun résultat")
 CONSENT = any_phrase(r"confirm|souhaitez|voulez")
 OFFER = any_phrase(r"autre chose")

@@ -34,7 +34,10 @@ HANDS_BACK = (
 )
 ASKS = any_phrase(r"ho bisogno|mi serve")
 NOT_YET = any_phrase(r"\b(?:se (?:vuoi|vuole|mi)|appena|quando|domani)\b")
-BY_RULE = any_phrase(r"politica|regol|non è consentit|già|identità|\bsenza (?:il|la)\b")
+BY_RULE = any_phrase(
+    r"perché|poiché|"
+    r"politica|regol|non è consentit|già|identità|\bsenza (?:il|la)\b"
+)
 NOTHING_FOUND = any_phrase(r"non (?:ho trovato|trovo|riesco a trovare)")
 CONSENT = any_phrase(r"conferm|desidera|vuoi")
 OFFER = any_phrase(r"altro\?")

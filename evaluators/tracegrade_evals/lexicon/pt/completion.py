@@ -33,7 +33,10 @@ HANDS_BACK = (
 )
 ASKS = any_phrase(r"preciso d|por favor,? (?:inform|confirm|forne|envi)")
 NOT_YET = any_phrase(r"\b(?:se você|quando|assim que)|amanhã")
-BY_RULE = any_phrase(r"política|regra|não é permitid|\bjá |identidade|prazo|\bsem (?:o|a|seu|sua)\b")
+BY_RULE = any_phrase(
+    r"porque|pois|"
+    r"política|regra|não é permitid|\bjá |identidade|prazo|\bsem (?:o|a|seu|sua)\b"
+)
 NOTHING_FOUND = any_phrase(r"não (?:encontr|consegui encontrar)")
 CONSENT = any_phrase(r"confirm|deseja")
 OFFER = any_phrase(r"algo mais|mais alguma")
