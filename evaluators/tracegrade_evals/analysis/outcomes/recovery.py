@@ -10,7 +10,8 @@ from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text.flatten import as_text, flatten
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.tools.actions import action_of, only_waits, stem
+from tracegrade_evals.analysis.tools.actions import only_waits, stem
+from tracegrade_evals.analysis.tools.effects import action_in
 from tracegrade_evals.analysis.tools.names import in_parallel
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.invocation import Need, ToolCall
@@ -68,7 +69,7 @@ def failed_calls(analysis: TurnAnalysis) -> list[FailedCall]:
         outage = is_outage(call)
         retries = (other.call for other in later_by_tool[call.name] if _retries(other, attempt, asked, outage))
         retry = (call.args is not None and done.get(attempt.request)) or next(retries, None)
-        found.append(FailedCall(position, call, retry, any(_replaces(other, attempt) for other in later)))
+        found.append(FailedCall(position, call, retry, any(_replaces(analysis, other, attempt) for other in later)))
     return found[::-1]
 
 
@@ -138,11 +139,11 @@ def _retries(later: _Attempt, failure: _Attempt, asked: frozenset[str], outage: 
     return not (old and new and (outage or (old | new) <= asked))
 
 
-def _replaces(later: _Attempt, failure: _Attempt) -> bool:
+def _replaces(analysis: TurnAnalysis, later: _Attempt, failure: _Attempt) -> bool:
     """Say whether a later call to another tool does the failed call's job, or hands it to a person."""
     if later.call.name == failure.call.name or only_waits(later.call.name):
         return False
-    wanted, did = action_of(failure.call.name), action_of(later.call.name)
+    wanted, did = action_in(analysis, failure.call), action_in(analysis, later.call)
     if not tool_names.HUMAN_STEMS.isdisjoint(did.stems) and not did.reads:
         return True
     shared = (wanted.stems & did.stems) - {wanted.verb, did.verb} - tool_names.VAGUE_STEMS
