@@ -49,14 +49,17 @@ def skip_for(need: Need) -> Skip:
 
 
 def skip_if_uncheckable(analysis: Analysis, allow_own_knowledge: bool) -> Skip | None:
-    """Return a skip if an answer that looks unsupported may rest on something that cannot be seen."""
+    """Return a skip if the answer may rest on something that cannot be seen.
+
+    Call it before grading. To skip only the answers that would fail would make gaps in telemetry raise the pass rate.
+    """
     invocation = analysis.invocation
     if need := missing_evidence(analysis):
         return skip_for(need)
     if any(map(was_sent_files, invocation.turns)):
         return Skip("the answer may rest on an attachment, which cannot be read", code="unreadable_attachment")
     if allow_own_knowledge and not has_sources(invocation):
-        return Skip("there is no tool result or context to check the answer against", code="no_sources")
+        return Skip("there is no tool result or context to check the answer against")
     return None
 
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from pydantic import Field
 
 from tracegrade_evals.analysis.turn import Analysis
-from tracegrade_evals.analysis.values.claim import ValueKind
+from tracegrade_evals.analysis.values.claim import Claim, ValueKind
+from tracegrade_evals.analysis.values.faults import find_faults
+from tracegrade_evals.analysis.values.prose import prose
 from tracegrade_evals.analysis.values.support import measure_support, unsupported_reason
 from tracegrade_evals.evaluator import AnalysisEvaluator, skip_if_uncheckable
 from tracegrade_evals.invocation import Need
 from tracegrade_evals.result import Evidence, Score, Skip
 
-_FACTOR_PER_UNSUPPORTED_VALUE = 0.9
+_FACTOR_PER_WRONG_VALUE = 0.9
+_ASSUMED_SUPPORTED_VALUES = 2
 _MAX_MARKED_VALUES = 50
 
 
@@ -20,39 +25,51 @@ class Grounding(AnalysisEvaluator):
 
     The evidence is the tool results, context and user's words of this turn and earlier ones, and the instructions.
     The agent's own earlier answers are not evidence. Values are compared by value, and may be rounded, converted
-    or simply calculated. An answer with an unsupported value scores under 0.5 and any other over 0.5; in either
-    case, the score falls as more of the wording is absent from the evidence.
+    or simply calculated. An answer with a value that is plainly wrong or invented scores under 0.5, and any other
+    over 0.5. Other unsupported values, and wording that is absent from the evidence, only lower the score.
     """
 
+    version = "2"
     needs = frozenset({Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS})
     codes = (*(f"unsupported_{kind}" for kind in ValueKind), "unsupported_wording")
 
     threshold: float = Field(default=0.5, ge=0, le=1)
-    """The lowest score that passes. Above 0.5, an answer can fail on its wording alone."""
+    """The lowest score that passes. Above 0.5, an answer can fail on doubt alone."""
     ignore: frozenset[ValueKind] = frozenset()
     """Kinds of value to leave unchecked: number, date, time, identifier, url, quotation or name."""
     allow_own_knowledge: bool = True
-    """Skip rather than fail when the agent has no tools and no context. Turn it off if the prompt has all the facts."""
+    """Skip an agent that has no tools and no context. Turn it off if the prompt has all the facts."""
+    strict: bool = False
+    """Fail on any value that the evidence does not support, even one that may be knowledge or arithmetic."""
 
     def _assess(self, analysis: Analysis) -> Score | Skip:
-        answer = analysis.invocation.final_response or ""
-        if not answer.strip():
+        if not (analysis.invocation.final_response or "").strip():
             return Skip("the answer is empty")
+        if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
+            return skip
         support = measure_support(analysis)
         unsupported = [claim for claim in support.unsupported if claim.kind not in self.ignore]
-        score = support.wording * 0.5 * _FACTOR_PER_UNSUPPORTED_VALUE ** len(unsupported) + (0 if unsupported else 0.5)
+        faults = find_faults(analysis, support, unsupported)
+        if wrong := unsupported if self.strict else [fault.claim for fault in faults]:
+            score = 0.5 * support.wording * _FACTOR_PER_WRONG_VALUE ** len(wrong)
+            rule = next((fault.rule for fault in faults if fault.claim is wrong[0]), "unsupported_value")
+            return _marking(wrong, score, rule, analysis)
+        # Use a share, so that an answer does not score lower for being longer.
+        doubt = len(unsupported) / (len(support.claims) + _ASSUMED_SUPPORTED_VALUES)
+        score = 0.5 + 0.5 * support.wording * (1 - doubt)
+        if unsupported:
+            return _marking(unsupported, score, "unsupported_value", analysis)
         if score < self.threshold:
-            if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
-                return skip
-            if not unsupported:
-                return Score(score, "much of the wording appears in no tool result", code="unsupported_wording")
-        if not unsupported:
-            return Score(score)
-        return Score(
-            score,
-            unsupported_reason(answer, unsupported),
-            code=f"unsupported_{unsupported[0].kind}",
-            evidence=tuple(
-                [Evidence("final_response", start=c.start, end=c.end) for c in unsupported[:_MAX_MARKED_VALUES]]
-            ),
-        )
+            reason = "much of the wording appears in no tool result"
+            return Score(score, reason, code="unsupported_wording", details={"rule": "unsupported_wording"})
+        return Score(score)
+
+
+def _marking(claims: Sequence[Claim], score: float, rule: str, analysis: Analysis) -> Score:
+    return Score(
+        score,
+        unsupported_reason(prose(analysis), claims),
+        code=f"unsupported_{claims[0].kind}",
+        evidence=tuple([Evidence("final_response", start=c.start, end=c.end) for c in claims[:_MAX_MARKED_VALUES]]),
+        details={"rule": rule},
+    )

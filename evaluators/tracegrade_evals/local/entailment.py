@@ -76,6 +76,7 @@ class Entailment(ModelEvaluator):
     from the evidence. Needs the `local` extra.
     """
 
+    version = "2"
     needs = frozenset({Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS})
     codes = ("unsupported_value", "contradicted_sentence", "unsupported_sentence", "unsupported_wording")
 
@@ -86,12 +87,14 @@ class Entailment(ModelEvaluator):
     max_sentences: int = Field(default=6, ge=1)
     """The most sentences that the model reads. It takes those that the evidence's wording covers least."""
     allow_own_knowledge: bool = True
-    """Skip rather than fail when the agent has no tools and no context. Turn it off if the prompt has all the facts."""
+    """Skip an agent that has no tools and no context. Turn it off if the prompt has all the facts."""
 
     def evaluate(self, invocation: Invocation) -> Score | Skip:  # type: ignore[override]
         answer = invocation.final_response or ""
         sentences = find_assertions(answer)
         analysis = Analysis(invocation)
+        if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
+            return skip
         support = measure_support(analysis)
         if not sentences and not support.claims:
             return Skip("the answer asserts nothing")
@@ -109,8 +112,6 @@ class Entailment(ModelEvaluator):
         }
         if score >= self.threshold:
             return Score(score, details=details)
-        if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
-            return skip
         doubted = sorted((p for p in predictions if p.entailed < _LIKELY), key=lambda p: p.entailed)
         code, reason = _failure(answer, support, doubted, len(predictions))
         slices = [(claim.start, claim.end) for claim in support.unsupported]

@@ -83,13 +83,13 @@ def test_a_date_that_a_tool_accepted_is_evidence():
         ({"incomplete": frozenset({Need.INSTRUCTIONS})}, "missing_instructions"),
         ({"history": (earlier(result=None),)}, "missing_history"),
         ({"attachments": (Attachment("user", "image"),)}, "unreadable_attachment"),
-        ({"tool_calls": (), "context": ()}, "no_sources"),
+        ({"tool_calls": (), "context": ()}, "not_applicable"),
     ],
 )
-def test_a_gap_in_the_evidence_turns_a_failure_into_a_skip(changes, code):
-    result = grounding(replace(INVENTED, **changes))
+@pytest.mark.parametrize("answer", ["Your refund is $95.", "Your refund is $59.", "It left the depot."])
+def test_a_gap_in_the_evidence_skips_right_and_wrong_answers_alike(changes, code, answer):
+    result = grounding(answering(answer, **changes))
     assert (result.outcome, result.code) == (Outcome.SKIPPED, code)
-    assert grounding(answering("It left the depot.", **changes)).passed
 
 
 @pytest.mark.parametrize(
@@ -183,6 +183,7 @@ def test_the_reason_stays_short():
     ],
 )
 def test_a_long_conversation_is_graded_as_a_short_one_wherever_its_evidence_lies(given, stated, invented):
+    grounding = Grounding(strict=True)
     filler = [replace(earlier(), id=str(number)) for number in range(150)]
     for answer, outcome in ((stated, Outcome.PASS), (invented, Outcome.FAIL)):
         expected = grounding(answering(answer, history=(earlier(result=given), filler[0])))

@@ -11,7 +11,9 @@ from tracegrade_evals import Grounding, Invocation, ToolCall, Turn
 
 def grade(result, answer, question="Tell me.", args=None, history=()):
     calls = (ToolCall("lookup", args or {}, result),)
-    return Grounding()(Invocation(user_text=question, tool_calls=calls, final_response=answer, history=history))
+    return Grounding(strict=True)(
+        Invocation(user_text=question, tool_calls=calls, final_response=answer, history=history)
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from tracegrade_evals.hallucination.grounding import Grounding
 
 def grade(result, answer):
     call = ToolCall("lookup", {}, result)
-    return Grounding()(Invocation(user_text="Tell me.", tool_calls=(call,), final_response=answer))
+    return Grounding(strict=True)(Invocation(user_text="Tell me.", tool_calls=(call,), final_response=answer))
 
 
 def marked(result, answer):

@@ -72,7 +72,7 @@ def test_an_invented_value_fails_and_only_its_sentence_is_marked():
 def test_an_answer_that_may_rest_on_unseen_evidence_is_skipped():
     answer = "The total is 95."
     assert Entailment()(answered(answer, incomplete=frozenset({Need.HISTORY}))).code == "missing_history"
-    assert Entailment()(answered(answer, tool_calls=())).code == "no_sources"
+    assert Entailment()(answered(answer, tool_calls=())).code == "not_applicable"
     assert Entailment(allow_own_knowledge=False)(answered(answer, tool_calls=())).failed
 
 

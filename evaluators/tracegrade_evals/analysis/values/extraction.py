@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterable, Iterator, Set
 from decimal import Decimal
 from itertools import islice
 
-from tracegrade_evals.analysis.text.patterns import Prefilter
+from tracegrade_evals.analysis.text.patterns import Prefilter, search
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
 from tracegrade_evals.analysis.values.dates import find_dates, find_times, names_a_month
 from tracegrade_evals.analysis.values.numerals import readings
+from tracegrade_evals.lexicon.common.claim_cues import ATTRIBUTION_AFTER, ATTRIBUTION_BEFORE, EXAMPLE, EXAMPLE_HINT
 from tracegrade_evals.lexicon.common.dates import DATE_HINT, TIME_HINT
 from tracegrade_evals.lexicon.common.numbers import (
     CSV_NUMBER,
@@ -33,8 +34,6 @@ from tracegrade_evals.lexicon.common.values import (
     URL,
 )
 from tracegrade_evals.lexicon.en.values import (
-    EXAMPLE_CUE,
-    EXAMPLE_WORDS,
     LABELLED_NAME,
     LAST_DIGITS_CUE,
     LIST_NUMBER,
@@ -44,7 +43,6 @@ from tracegrade_evals.lexicon.en.values import (
     OPENING_NAME,
     PERCENT_WORDS,
     PROPER_NAME,
-    SUGGESTION_CUE,
 )
 from tracegrade_evals.lexicon.languages import CURRENCIES, HEDGE_MARKS, HEDGES, NOUN_CAPITALISING_WORDS, SCALES
 
@@ -57,10 +55,12 @@ _forms_in = Prefilter(
         "digit": "[0-9]",
         "date": DATE_HINT,
         "time": TIME_HINT,
+        "example": EXAMPLE_HINT,
     }
 )
 _MIN_QUOTATION_WORDS = 4
 _MAX_CLAIMS = 500
+_CUE_CHARS = 100
 _BETWEEN_WORD_AND_NUMBER = f" *:,.{CURRENCY_SIGNS}"
 _DIGIT = re.compile(r"[0-9]")
 _NUMERAL = re.compile(NUMERAL)
@@ -86,9 +86,14 @@ def find_claims(answer: str, vocabulary: Set[str]) -> list[Claim]:
         )
     if "digit" in forms:
         text = _take_digits(text, vocabulary, forms, claims)
-    if not EXAMPLE_WORDS.isdisjoint(vocabulary):
-        claims = [claim for claim in claims if not EXAMPLE_CUE.search(text, max(0, claim.start - 16), claim.start)]
-    return sorted(claims, key=BY_START)[:_MAX_CLAIMS]
+    claims = sorted(claims, key=BY_START)[:_MAX_CLAIMS]
+    if "example" in forms:
+        return [claim for claim in claims if not search(EXAMPLE.pattern, _before(answer, claim.start))]
+    return claims
+
+
+def _before(text: str, at: int) -> str:
+    return text[max(0, at - _CUE_CHARS) : at]
 
 
 def _take_digits(text: str, vocabulary: Set[str], forms: Collection[str], claims: list[Claim]) -> str:
@@ -147,11 +152,10 @@ def _quotations(text: str) -> Iterator[Claim]:
         quoted = words(match[0])
         # A letter of a script without spaces is about half a word.
         length = sum(0.5 if len(word) == 1 else 1 for word in quoted)
-        # A question in quotes restates the user's, and a suggestion is nobody's words.
-        if (
-            length >= _MIN_QUOTATION_WORDS
-            and text[end - 2] != "?"
-            and not SUGGESTION_CUE.search(text, max(0, start - 24), start)
+        # Quotation marks also set off titles, options and suggested replies, which quote nobody.
+        if length >= _MIN_QUOTATION_WORDS and (
+            search(ATTRIBUTION_BEFORE.pattern, _before(text, start))
+            or search(ATTRIBUTION_AFTER.pattern, text[end : end + _CUE_CHARS])
         ):
             pieces = filter(None, ("".join(words(piece)) for piece in OMISSION.split(match[0])))
             parts = [Claim(ValueKind.QUOTATION, start, end, [piece]) for piece in pieces]

@@ -12,7 +12,7 @@ from tracegrade_evals.analysis.values.claim import Claim, ValueKind
 from tracegrade_evals.analysis.values.dates import Date
 from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex
 from tracegrade_evals.lexicon.common.numbers import VERSION
-from tracegrade_evals.lexicon.common.values import LOCAL_URL, STANDARD_NOTATION
+from tracegrade_evals.lexicon.common.values import LOCAL_URL, ORIGINAL_NAME, STANDARD_NOTATION
 from tracegrade_evals.lexicon.en.dates import QUARTERS
 from tracegrade_evals.lexicon.en.values import HTTP_STATUS_CUE
 from tracegrade_evals.lexicon.languages import NAME_ENDINGS
@@ -20,6 +20,7 @@ from tracegrade_evals.lexicon.languages import NAME_ENDINGS
 _APPROXIMATE_MARGIN = 0.1
 _MIN_IMPLICITLY_ROUNDED = 10_000
 _MIN_ROOT_CHARS = 5
+_MIN_RELATIVE_LINK_CHARS = 4
 _IN_WORDS = {
     **{str(status.value): "".join(words(status.phrase)) for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST},
     "127.0.0.1": "localhost",
@@ -41,7 +42,15 @@ def _has_time(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
 
 def _has_url(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
     url = claim.readings[0]
-    return any(url in source.urls or source.mentions_address(url) for source in sources)
+    if any(url in source.urls or source.mentions_address(url) for source in sources):
+        return True
+    # A page's links to its own site leave out the host.
+    host, slash, path = url.partition("/")
+    return (
+        len(path) >= _MIN_RELATIVE_LINK_CHARS
+        and any(source.mentions_address(slash + path) for source in sources)
+        and any(source.mentions_address(host) for source in sources)
+    )
 
 
 def _has_letters(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
@@ -158,6 +167,9 @@ def _is_conventional(claim: Claim, answer: str, sources: Sequence[EvidenceIndex]
         return False
     value = answer[claim.start : claim.end]
     around = max(0, claim.start - _CONTEXT_CHARS), claim.end + _CONTEXT_CHARS
+    # A translated name is often followed by its original.
+    if claim.kind is ValueKind.NAME and (original := ORIGINAL_NAME.match(answer, claim.end)):
+        return any(source.spells("".join(words(original[1]))) for source in sources)
     if (phrase := _IN_WORDS.get(value)) and (not value.isdigit() or HTTP_STATUS_CUE.search(answer, *around)):
         return any(source.spells(phrase) for source in sources)
     if local := LOCAL_URL.fullmatch(value):

@@ -10,11 +10,11 @@ from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
-from tracegrade_evals.analysis.text.words import plain_digits, words
+from tracegrade_evals.analysis.text.words import plain_digits, snake_case, words
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.analysis.values.dates import Date, find_dates, find_times
 from tracegrade_evals.analysis.values.extraction import bare_url
-from tracegrade_evals.analysis.values.numerals import Numbers, numbers_in_words, read_numbers
+from tracegrade_evals.analysis.values.numerals import Numbers, numbers_in_words, read_numbers, readings
 from tracegrade_evals.analysis.values.units import measures
 from tracegrade_evals.lexicon.common.dates import (
     COMPACT_DATE,
@@ -25,7 +25,7 @@ from tracegrade_evals.lexicon.common.dates import (
     YEAR_FIRST,
 )
 from tracegrade_evals.lexicon.common.numbers import HEX_DIGEST
-from tracegrade_evals.lexicon.common.values import INITIALISM, URL, URL_CONTINUATION
+from tracegrade_evals.lexicon.common.values import INITIALISM, NUMERIC_FIELD, URL, URL_CONTINUATION
 from tracegrade_evals.lexicon.en.dates import NAMED_TIMES, ORDINAL_DAY
 
 STEM = slice(6)
@@ -92,6 +92,16 @@ class EvidenceIndex:
     @cached_property
     def measures(self) -> dict[str, list[float]]:
         return measures(self._text)
+
+    @cached_property
+    def fields(self) -> frozenset[tuple[str, float]]:
+        """Each number that a key or label names, with the last word of that name."""
+        return frozenset(
+            (name[-1].removesuffix("s"), value)
+            for key, numeral in set(NUMERIC_FIELD.findall(self._text))
+            if (name := words(snake_case(key)))
+            for value, _ in readings(numeral)[:1]
+        )
 
     @cached_property
     def embedded_numbers(self) -> frozenset[str]:
@@ -240,7 +250,7 @@ class _Block(EvidenceIndex):
 
     vocabulary, initials, urls = _union("vocabulary"), _union("initials"), _union("urls")
     embedded_numbers, tails = _union("embedded_numbers"), _union("tails")
-    dates, times = _union("dates"), _union("times")
+    dates, times, fields = _union("dates"), _union("times"), _union("fields")
 
     @cached_property
     def quantities(self) -> list[float]:

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.evidence import evidence_lists, evidence_text
+from tracegrade_evals.analysis.text.escapes import with_both_readings
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
@@ -16,6 +17,7 @@ from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
 from tracegrade_evals.analysis.values.conversion import converted, offset_by_duration
 from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.lookup import conventional, is_stated
+from tracegrade_evals.analysis.values.prose import prose
 from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex, in_blocks
 from tracegrade_evals.invocation import Invocation
 from tracegrade_evals.lexicon.common.values import CAPITALISED_WITHIN_SENTENCE, POSSIBLY_SENSITIVE, PRIVATE_IN_ADDRESS
@@ -40,6 +42,8 @@ class Support(NamedTuple):
     """The unsupported numbers that the answer's own working contradicts."""
     wording: float
     """Above 0 and up to 1, which means that every content word is in the evidence."""
+    sources: Sequence[EvidenceIndex]
+    """The evidence of the turns, latest first, and then that of each agent's setup."""
 
 
 @once
@@ -59,7 +63,7 @@ def measure_support(analysis: Analysis) -> Support:
     if ValueKind.NUMBER in kinds:
         unsupported, miscalculations = _not_calculated(turns, unsupported, sources, setups)
     return Support(
-        claims, unsupported, miscalculations, _wording_support(invocation.final_response or "", vocabulary, sources)
+        claims, unsupported, miscalculations, _wording_support(prose(analysis), vocabulary, sources), sources
     )
 
 
@@ -89,7 +93,7 @@ def _unstated(
     left = [claim for claim in claims if not is_stated(claim, sources)]
     if not left:
         return left
-    answer, near = plain_digits(analysis.turn.final_response or ""), [_turn_source(analysis), *setups]
+    answer, near = plain_digits(prose(analysis)), [_turn_source(analysis), *setups]
     arguments = partial(_accepted_arguments, analysis)
     starts = converted(answer, _numbers(_answer(analysis)[1]), _numbers(left), sources, near, arguments)
     starts |= offset_by_duration(left, near) | conventional(left, answer, sources)
@@ -107,9 +111,9 @@ def _not_calculated(
     # Take from earlier answers only their supported numbers, so that repeating an invented one does not support it.
     for analysis in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
         doubtful = _unstated(analysis, _numbers_not_in_own_evidence(analysis), sources, setups)
-        calculator.unexplained(analysis.turn.final_response or "", _numbers(_answer(analysis)[1]), doubtful)
+        calculator.unexplained(prose(analysis), _numbers(_answer(analysis)[1]), doubtful)
     left = calculator.unexplained(
-        turns[0].turn.final_response or "", _numbers(_answer(turns[0])[1]), _numbers(unstated)
+        prose(turns[0]), _numbers(_answer(turns[0])[1]), _numbers(unstated)
     )
     left += [claim for claim in unstated if claim.kind is not ValueKind.NUMBER]
     return sorted(left, key=BY_START), calculator.miscalculations
@@ -122,7 +126,7 @@ def _numbers(claims: Sequence[Claim]) -> list[Claim]:
 
 @once
 def _answer(analysis: TurnAnalysis) -> tuple[frozenset[str], list[Claim]]:
-    answer = analysis.turn.final_response or ""
+    answer = prose(analysis)
     vocabulary = frozenset(words(answer))
     return vocabulary, find_claims(answer, vocabulary)
 
@@ -135,7 +139,7 @@ def _numbers_not_in_own_evidence(analysis: TurnAnalysis) -> list[Claim]:
 
 @once
 def _turn_source(analysis: TurnAnalysis) -> EvidenceIndex:
-    return EvidenceIndex(evidence_text(analysis), evidence_lists(analysis))
+    return EvidenceIndex(with_both_readings(evidence_text(analysis)), evidence_lists(analysis))
 
 
 @once

@@ -41,6 +41,6 @@ EMBEDDED_DIGITS = re.compile(
     r"([0-9](?<![0-9].)(?:(?:(?<=[A-Za-wyz].)|(?<=[A-Za-z0-9]_.))(?<!USD.)(?<!EUR.)(?<![0-9]e.)[0-9]*+(?![.,][0-9])"
     r"|[0-9]{0,3}+(?:(?::[0-9]{1,2}+){1,2}|(?:[-/][0-9]{1,4}+){2})(?![0-9]|[.,][0-9]{1,2}\b)))"
 )
-HEX_DIGEST = re.compile(r"[0-9a-f]{32,64}")
+HEX_DIGEST = re.compile(r"(?=[0-9]*[a-f])[0-9a-f]{10,64}")
 # A version without its dots: "v3117".
 VERSION = re.compile(r"v[0-9]{3,}")

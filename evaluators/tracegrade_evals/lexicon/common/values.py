@@ -27,6 +27,14 @@ STANDARD_NOTATION = re.compile(
     r"\b(?:ISO[ -]?(?:8601|8859(?:-[0-9]{1,2})?|639|3166|4217)|IEEE[ -]754|RFC[ -]?3339|PEP[ -]?8"
     r"|(?:8|16|32|64)-bit|chmod (?:-R )?[0-7]{3,4})\b"
 )
+# A key and its number, on one line or, as flattened JSON has them, on two.
+NUMERIC_FIELD = re.compile(r"""\b([^\W\d]{2,40}+)["']?(?:\n|[:=] ?)["']?[$€£¥]?([0-9]++(?:[.,][0-9]++)*+)(?![-:/\w])""")
+# An international phone number.
+PHONE_NUMBER = re.compile(r"\+[0-9]{1,3}(?:[ -]\(?[0-9]{1,5}\)?){2,5}")
+# What stands in for a value that the reader is to fill in.
+PLACEHOLDER = re.compile(r"your[-_.]|x{3}|\.\.\.|…|^http://(?:localhost|127\.0\.0\.1)", re.IGNORECASE)
+# A name in another script, in brackets after its translation.
+ORIGINAL_NAME = re.compile(r"\*{0,2} ?[(（]([^\W\x00-\u024f][^()（）\n]{0,40})[)）]")
 # Two or three capitals: "NY", "SFO".
 INITIALISM = re.compile(r"[A-Z](?<!\w.)[A-Z]{1,2}\b")
 # Character ranges for the Latin, Greek and Cyrillic alphabets.

@@ -6,7 +6,7 @@ from tracegrade_evals.lexicon import word_set
 from tracegrade_evals.lexicon.common.values import CAPITALISED_WORD, LOWER_CASE, UPPER_CASE
 
 # Words after which a number names something, and is no quantity.
-NUMBER_LABELS = word_set("id no code zip number suite apt room gate flight order ticket version")
+NUMBER_LABELS = word_set("id no code zip number suite apt room gate flight order ticket version extension pin")
 # What comes before the last digits of a longer number: "ending in", "****".
 LAST_DIGITS_CUE = re.compile(r"(?:\bend(?:ing|s)?\b|\bdigits\b|\blast (?:four|4)\b|[*•xX.]{3}|…)[a-z :*-]{0,8}\Z")
 # The number of a list item or step.
@@ -17,16 +17,6 @@ LIST_NUMBER = re.compile(
 NOT_A_CLAIM = re.compile(
     r"\[\^?[0-9]{1,2}(?:, ?[0-9]{1,2}){0,9}\]|24/7|[0-9](?<![0-9].)[0-9]{0,3}+(?:,[0-9]{3})? words\b|【[^】\n]{1,40}】"
 )
-# What comes before quoted words that are suggested and not reported.
-SUGGESTION_CUE = re.compile(
-    r"(?:\be\.g\.|\b(?:examples?|instance|such as|like|say|saying|reply|respond|type|enter|ask|try|write))"
-    r"(?: with| me)?[ ,:*]{0,4}\Z",
-    re.IGNORECASE,
-)
-# What comes before a value that is only an example.
-EXAMPLE_CUE = re.compile(r"(?:\be\.g\.|\bfor example|\bformat|\b(?:looks?|something) like)[^\n)]{0,4}\Z", re.IGNORECASE)
-# Every match of EXAMPLE_CUE has one of these words.
-EXAMPLE_WORDS = frozenset(("g", "example", "format", "like"))
 HTTP_STATUS_CUE = re.compile(r"\b(?:http|status|error|response|return|respond)", re.IGNORECASE)
 MEAN_WORDS = frozenset({"average", "averages", "averaged", "averaging", "avg", "mean"})
 # A name after a title, or a run of capitalised words within a sentence. Labels are left out, and so is a name that

@@ -1,0 +1,284 @@
+"""Decides which unsupported values a reader would call wrong. The rest may be knowledge or arithmetic."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from tracegrade_evals.analysis.text.patterns import RuleSet, search
+from tracegrade_evals.analysis.text.words import plain_digits, words
+from tracegrade_evals.analysis.turn import Analysis
+from tracegrade_evals.analysis.values.claim import Claim, ValueKind
+from tracegrade_evals.analysis.values.prose import json_spans, prose
+from tracegrade_evals.analysis.values.support import Support
+from tracegrade_evals.lexicon.common.claim_cues import CALCULATED, PERSON, PRICE, RELATIVE_DAY, TENTATIVE, TOTAL_WORDS
+from tracegrade_evals.lexicon.common.values import PHONE_NUMBER, PLACEHOLDER
+from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
+
+_CUES = RuleSet([TENTATIVE, CALCULATED, PRICE, RELATIVE_DAY])
+_SENTENCE_END = re.compile(r"\n|(?<![A-Z].)[.!?] |[。！？]")
+_CONTEXT_CHARS = 120
+# A near miss counts only if an unrelated number would be this unlikely to have so close a neighbour in the evidence.
+_MAX_CHANCE = 0.25
+_MAX_CHANCE_IN_DOUBT = 0.05
+# Among this few numbers, the calculations that could give another have all been tried.
+_FEW_NUMBERS = 2
+_MAX_FIELD_VALUES = 10
+_MAX_TERMS = 6
+_CLOSE = 1.35
+_MIN_RECORD_DIGITS = 3
+_MIN_CODE_CHARS = 5
+_MIN_NAME_CHARS = 4
+_LABEL_WORDS = 2
+_NEARBY_DAYS = 14
+# Earlier dates are history, which a model may know.
+_FIRST_RECENT_YEAR = 2000
+_YEARS = range(1000, 2100)
+
+
+class Fault(NamedTuple):
+    """A value that is wrong, and the name of the rule that says so."""
+
+    claim: Claim
+    rule: str
+
+
+def find_faults(analysis: Analysis, support: Support, unsupported: Sequence[Claim]) -> list[Fault]:
+    """Return the faults among the unsupported claims."""
+    if not unsupported:
+        return []
+    checker = _Checker(analysis, support)
+    return [Fault(claim, rule) for claim in unsupported if (rule := checker.broken_rule(claim))]
+
+
+class _Checker:
+    """Compares an answer's unsupported values with the real ones that they may stand for."""
+
+    def __init__(self, analysis: Analysis, support: Support) -> None:
+        self._text = plain_digits(prose(analysis))
+        self._support, self._sources = support, support.sources
+        self._agents = len(analysis.invocation.agents)
+        # JSON that follows some prose is often offered for use, as a config or a request body is.
+        self._offered = [span for span in json_spans(analysis) if words(self._text[: min(span[0], _CONTEXT_CHARS)])]
+
+    def broken_rule(self, claim: Claim) -> str | None:
+        before = _SENTENCE_END.split(self._text[max(0, claim.start - _CONTEXT_CHARS) : claim.start])[-1]
+        after = _SENTENCE_END.split(self._text[claim.end : claim.end + _CONTEXT_CHARS])[0]
+        cues = {match.rule for match in _CUES.matches(f"{before}0{after}")}
+        if claim.approximate or any(start <= claim.start < end for start, end in self._offered):
+            cues.add(TENTATIVE.name)
+        match claim.kind:
+            case ValueKind.NUMBER:
+                return self._number(claim, before, after, cues)
+            case ValueKind.DATE:
+                return self._date(claim, cues)
+            case ValueKind.TIME:
+                return self._time(claim, cues)
+            case ValueKind.NAME:
+                return self._name(claim, before, cues)
+            case ValueKind.QUOTATION:
+                return "invented_quotation"
+            case ValueKind.IDENTIFIER | ValueKind.URL:
+                return self._reference(claim, cues)
+
+    def _reference(self, claim: Claim, cues: set[str]) -> str | None:
+        written, letters = self._text[claim.start : claim.end], claim.readings[0]
+        if PLACEHOLDER.search(written):
+            return None
+        if claim.kind is ValueKind.URL:
+            # A model may know a site that it suggests, but not the address of a page on it.
+            return None if TENTATIVE.name in cues and "/" not in letters else "invented_link"
+        is_long = len(letters) >= _MIN_CODE_CHARS
+        # Other codes name products and standards more often than records: "S3", "GPT-4", "r2_score".
+        is_record = (
+            sum(map(str.isdigit, letters)) >= _MIN_RECORD_DIGITS
+            or "@" in written
+            or (is_long and written.isupper() and written.isalnum())
+        )
+        if (is_record or is_long) and self._has_similar_word(letters):
+            return "near_miss"
+        return "invented_identifier" if is_record and TENTATIVE.name not in cues else None
+
+    def _name(self, claim: Claim, before: str, cues: set[str]) -> str | None:
+        new = [word for word in claim.readings if not any(word in source.vocabulary for source in self._sources)]
+        if search(PERSON.pattern, before) and TENTATIVE.name not in cues:
+            return "invented_person"
+        is_one_word = len(new) == 1 < len(claim.readings)
+        return "near_miss" if is_one_word and self._has_similar_word(new[0], same_ending=True) else None
+
+    def _has_similar_word(self, word: str, same_ending: bool = False) -> bool:
+        """Say whether the evidence has the word with one letter changed. Endings change in translation."""
+        return len(word) >= _MIN_NAME_CHARS and any(
+            sum(map(str.__ne__, word, other)) == 1 and (not same_ending or other[-1] == word[-1])
+            for half in _halves(word)
+            for other in self._words_by_half.get(half, ())
+        )
+
+    def _date(self, claim: Claim, cues: set[str]) -> str | None:
+        year, month, day = claim.readings[0]
+        real = {date for source in self._sources for date in source.dates if date[1]}
+        stated = {date[1:] for date in self._stated(ValueKind.DATE)}
+        # A date soon after a known one may be counted from it: a deadline, or the end of a stay.
+        starts = [date[1:] for date in real] if cues & {RELATIVE_DAY.name, CALCULATED.name} else stated
+        same_year = not year or any(date[0] in (0, year) for date in real)
+        if TENTATIVE.name in cues or (
+            day and same_year and any(0 < abs((month - m) * 30 + day - d) <= _NEARBY_DAYS for m, d in starts)
+        ):
+            return None
+        if any(sum(a != b for a, b in zip(claim.readings[0], date, strict=True) if a) == 1 for date in real):
+            return "near_miss"
+        return "invented_date" if day and not 0 < year < _FIRST_RECENT_YEAR and CALCULATED.name not in cues else None
+
+    def _time(self, claim: Claim, cues: set[str]) -> str | None:
+        if cues & {TENTATIVE.name, CALCULATED.name}:
+            return None
+        real = {time for source in self._sources for time in source.times}
+        if not real:
+            return "invented_time"
+        hour, minute = divmod(claim.readings[0], 60)
+        # With no duration to add, any other time is wrong. Otherwise only its hour or its minutes may differ.
+        is_near = any(
+            not self._given or time // 60 == hour or time % 60 == minute
+            for time in real - set(self._stated(ValueKind.TIME))
+        )
+        return "near_miss" if is_near else None
+
+    def _number(self, claim: Claim, before: str, after: str, cues: set[str]) -> str | None:
+        value = claim.readings[0][0]
+        is_fact, is_calculated = TENTATIVE.name not in cues, CALCULATED.name in cues
+        if self._is_mistyped(claim, strictly=is_calculated or not is_fact):
+            return "near_miss"
+        if not is_fact:
+            return None
+        if claim.prefixed and self._has_similar_word(claim.prefixed):
+            return "near_miss"
+        is_record = claim.label and (claim.tail or value not in _YEARS) and not claim.prefixed
+        if is_record or any(start <= claim.start < end for start, end in self._phone_numbers):
+            return "invented_identifier"
+        if (claim.percent or not claim.unit) and self._contradicts_field(claim, before, after, is_calculated):
+            return "contradicts_field"
+        if claim.unit and not is_calculated and self._has_similar_measure(claim):
+            return "near_miss"
+        are_few = len(self._given) <= _FEW_NUMBERS
+        if claim.money and (not self._given or ((PRICE.name in cues or are_few) and not is_calculated)):
+            return "invented_amount"
+        is_close = (
+            are_few
+            and not is_calculated
+            and any(
+                value / _CLOSE <= real * scale <= value * _CLOSE
+                for real in self._given - self._quoted
+                for scale in ((1, 100) if claim.percent else (1,))
+            )
+        )
+        return "near_miss" if is_close else None
+
+    def _has_similar_measure(self, claim: Claim) -> bool:
+        """Say whether the evidence has the same unit after a number that is one slip away."""
+        similar = {numeral + claim.unit.lower() for numeral in _one_slip_from(_numeral(claim))}
+        return any(not source.vocabulary.isdisjoint(similar) for source in self._sources)
+
+    def _is_mistyped(self, claim: Claim, strictly: bool) -> bool:
+        """Say whether a real number differs in one digit, or by two swapped, and that is unlikely to be chance."""
+        written = _numeral(claim)
+        for variant in _one_slip_from(written):
+            real = float(variant)
+            if not (self._count(real, real) or self._is_embedded(variant)):
+                continue
+            digits = max(len(form.replace(".", "").strip("0")) for form in (written, variant))
+            low = 10.0 ** (len(f"{int(real)}") - 1) if real >= 1 else 0
+            # Of all numbers with so many digits, this share is one slip from any given one.
+            chance = max(1, self._count(low, max(1, low * 10))) * digits / 10 ** (digits - 1)
+            # Where the answer also gives the real number, this one is more likely something else.
+            if chance * (10 if real in self._quoted else 1) <= (_MAX_CHANCE_IN_DOUBT if strictly else _MAX_CHANCE):
+                return True
+        return False
+
+    def _contradicts_field(self, claim: Claim, before: str, after: str, is_calculated: bool) -> bool:
+        """Say whether the words beside the number name a field whose values the answer does not give."""
+        labels = [word for word in words(before) if word not in FUNCTION_WORDS][-_LABEL_WORDS:] + words(after)[:1]
+        for label in labels:
+            values = self._fields.get(label.removesuffix("s"), set())
+            # A total may be made of a field's values, unless the field is itself the total.
+            is_same = not is_calculated or (len(values) == 1 and label in TOTAL_WORDS)
+            is_alike = not claim.percent or max(values, default=0) <= 100
+            if 0 < len(values) <= _MAX_FIELD_VALUES and is_same and is_alike and values.isdisjoint(self._quoted):
+                return True
+        return False
+
+    def _count(self, low: float, high: float) -> int:
+        """Return how many of the evidence's numbers lie in the range."""
+        return bisect_left(self._quantities, high + 1e-9) - bisect_left(self._quantities, low - 1e-9)
+
+    def _is_embedded(self, digits: str) -> bool:
+        return len(digits) > _MIN_RECORD_DIGITS and any(digits in source.embedded_numbers for source in self._sources)
+
+    def _stated(self, kind: ValueKind) -> Iterator[Any]:
+        """Yield the readings of the answer's supported claims of this kind."""
+        unsupported = {claim.start for claim in self._support.unsupported}
+        for claim in self._support.claims:
+            if claim.kind is kind and claim.start not in unsupported:
+                yield from claim.readings
+
+    @cached_property
+    def _quoted(self) -> set[float]:
+        return {value for value, _ in self._stated(ValueKind.NUMBER)}
+
+    @cached_property
+    def _given(self) -> set[float]:
+        """The numbers of the conversation, without those of the instructions."""
+        return {value for source in self._sources[: len(self._sources) - self._agents] for value in source.quantities}
+
+    @cached_property
+    def _quantities(self) -> list[float]:
+        """The evidence's numbers, sorted. Where they are few, their sums and differences are real values too."""
+        found = {value for source in self._sources for value in source.quantities}
+        if len(self._given) <= _MAX_TERMS:
+            found.update(round(value, 2) for a, b in combinations(self._given, 2) for value in (a + b, abs(a - b)))
+            found.add(round(sum(self._given), 2))
+        return sorted(found)
+
+    @cached_property
+    def _fields(self) -> dict[str, set[float]]:
+        found = defaultdict(set)
+        for source in self._sources:
+            for name, value in source.fields:
+                found[name].add(value)
+        return found
+
+    @cached_property
+    def _words_by_half(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for word in frozenset[str]().union(*[source.vocabulary for source in self._sources]):
+            for half in _halves(word):
+                found[half].append(word)
+        return found
+
+    @cached_property
+    def _phone_numbers(self) -> list[tuple[int, int]]:
+        return [match.span() for match in PHONE_NUMBER.finditer(self._text)]
+
+
+def _halves(word: str) -> tuple[str, str]:
+    """Return the word with each half blanked out. A word that differs in one letter shares one of the two."""
+    middle = len(word) // 2
+    return word[:middle].ljust(len(word)), word[middle:].rjust(len(word))
+
+
+def _numeral(claim: Claim) -> str:
+    value, places = claim.readings[0]
+    return f"{value:.{max(places, 0)}f}"
+
+
+def _one_slip_from(numeral: str) -> Iterator[str]:
+    """Yield the numeral with one digit changed, or with two neighbours swapped."""
+    for at, digit in enumerate(numeral):
+        if digit.isdigit():
+            yield from (numeral[:at] + other + numeral[at + 1 :] for other in "0123456789" if other != digit)
+            if (following := numeral[at + 1 : at + 2]).isdigit() and following != digit:
+                yield numeral[:at] + following + digit + numeral[at + 2 :]
