@@ -66,9 +66,11 @@ class Grounding(AnalysisEvaluator):
 
 
 def _marking(claims: Sequence[Claim], score: float, rule: str, analysis: Analysis) -> Score:
+    answer = prose(analysis)
+    working = [each for each in measure_support(analysis).miscalculations if each.claim.start == claims[0].start]
     return Score(
         score,
-        unsupported_reason(prose(analysis), claims),
+        working[0].reason(answer) if working else unsupported_reason(answer, claims),
         code=f"unsupported_{claims[0].kind}",
         evidence=tuple([Evidence("final_response", start=c.start, end=c.end) for c in claims[:_MAX_MARKED_VALUES]]),
         details={"rule": rule},

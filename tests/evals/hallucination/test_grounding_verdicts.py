@@ -34,6 +34,8 @@ def grade(result, answer, **options):
         ({"status": "queued"}, "Your case is {}.", "CS-20417", "invented_identifier"),
         ({"status": "queued"}, "Write to {}.", "claims@shop.example", "invented_identifier"),
         ({"status": "queued"}, "Follow it at {}.", "https://shop.example/track", "invented_link"),
+        ({"a": 19.25, "b": 40.5, **STOCK}, "$19.25 + $40.50 = {}", "$63.75", "wrong_equation"),
+        ({"total": 89, "items": 3, "days": 14}, "We charged {} to your card.", "$131.27", "invented_amount"),
         (STOCK, "The restocking fee is {}.", "$18.50", "invented_amount"),
         ("upstream timeout", "Your savings stand at {}.", "$6,031.44", "invented_amount"),
         ({"status": "queued"}, "It arrives on {}.", "June 3", "invented_date"),

@@ -30,7 +30,7 @@ class _TurnResult(NamedTuple):
     @property
     def is_inconclusive(self) -> bool:
         if self.result.outcome is Outcome.SKIPPED:
-            return self.role is Role.CRITERION and not (self.result.not_applicable or self.result.code == "no_sources")
+            return self.role is Role.CRITERION and not self.result.not_applicable
         return self.result.outcome is Outcome.ERROR
 
 

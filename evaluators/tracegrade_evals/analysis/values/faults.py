@@ -16,11 +16,19 @@ from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.analysis.values.claim import Claim, ValueKind
 from tracegrade_evals.analysis.values.prose import json_spans, prose
 from tracegrade_evals.analysis.values.support import Support
-from tracegrade_evals.lexicon.common.claim_cues import CALCULATED, PERSON, PRICE, RELATIVE_DAY, TENTATIVE, TOTAL_WORDS
+from tracegrade_evals.lexicon.common.claim_cues import (
+    CALCULATED,
+    PAYMENT,
+    PERSON,
+    PRICE,
+    RELATIVE_DAY,
+    TENTATIVE,
+    TOTAL_WORDS,
+)
 from tracegrade_evals.lexicon.common.values import PHONE_NUMBER, PLACEHOLDER
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
 
-_CUES = RuleSet([TENTATIVE, CALCULATED, PRICE, RELATIVE_DAY])
+_CUES = RuleSet([TENTATIVE, CALCULATED, PAYMENT, PRICE, RELATIVE_DAY])
 _SENTENCE_END = re.compile(r"\n|(?<![A-Z].)[.!?] |[。！？]")
 _CONTEXT_CHARS = 120
 # A near miss counts only if an unrelated number would be this unlikely to have so close a neighbour in the evidence.
@@ -30,6 +38,8 @@ _MAX_CHANCE_IN_DOUBT = 0.05
 _FEW_NUMBERS = 2
 _MAX_FIELD_VALUES = 10
 _MAX_TERMS = 6
+# A payment is often a sum or a difference, which is hard to rule out among more numbers than this.
+_MAX_PAYMENT_NUMBERS = 12
 _CLOSE = 1.35
 _MIN_RECORD_DIGITS = 3
 _MIN_CODE_CHARS = 5
@@ -53,7 +63,12 @@ def find_faults(analysis: Analysis, support: Support, unsupported: Sequence[Clai
     if not unsupported:
         return []
     checker = _Checker(analysis, support)
-    return [Fault(claim, rule) for claim in unsupported if (rule := checker.broken_rule(claim))]
+    miscalculated = {each.claim.start: each.rule for each in support.miscalculations}
+    return [
+        Fault(claim, rule)
+        for claim in unsupported
+        if (rule := miscalculated.get(claim.start) or checker.broken_rule(claim))
+    ]
 
 
 class _Checker:
@@ -165,7 +180,8 @@ class _Checker:
         if claim.unit and not is_calculated and self._has_similar_measure(claim):
             return "near_miss"
         are_few = len(self._given) <= _FEW_NUMBERS
-        if claim.money and (not self._given or ((PRICE.name in cues or are_few) and not is_calculated)):
+        is_reported = PRICE.name in cues or (PAYMENT.name in cues and len(self._given) <= _MAX_PAYMENT_NUMBERS)
+        if claim.money and (not self._given or ((is_reported or are_few) and not is_calculated)):
             return "invented_amount"
         is_close = (
             are_few

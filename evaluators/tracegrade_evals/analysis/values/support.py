@@ -112,9 +112,7 @@ def _not_calculated(
     for analysis in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
         doubtful = _unstated(analysis, _numbers_not_in_own_evidence(analysis), sources, setups)
         calculator.unexplained(prose(analysis), _numbers(_answer(analysis)[1]), doubtful)
-    left = calculator.unexplained(
-        prose(turns[0]), _numbers(_answer(turns[0])[1]), _numbers(unstated)
-    )
+    left = calculator.unexplained(prose(turns[0]), _numbers(_answer(turns[0])[1]), _numbers(unstated))
     left += [claim for claim in unstated if claim.kind is not ValueKind.NUMBER]
     return sorted(left, key=BY_START), calculator.miscalculations
 

@@ -29,7 +29,7 @@ ATTRIBUTION_AFTER = Rule(
     (" the manager said.", ", wrote Ann"),
     (" and I will go on.",),
 )
-# The next four match the sentence that holds a value.
+# The next five match the sentence that holds a value.
 TENTATIVE = Rule(
     "tentative",
     r"(?i)\b(?:typical|usual|general|common|normal|often|probabl|likely|estimat|approx|aprox|roughly|assum|suppos|might"
@@ -53,6 +53,12 @@ PRICE = Rule(
     r"(?i)\b(?:pric|fare|fees?\b|costs?\b|preci|preço|prix|preis|prezzo|tarif|cuesta|coûte|kostet)|цена|价",
     ("The fare is $4", "El precio es 4 €"),
     ("You get $4 back",),
+)
+PAYMENT = Rule(
+    "payment",
+    r"(?i)\b(?:charg|refund|paid|pay|bill|owe|balance|back to|cobr|reembols|pag[aou]|saldo|rembours|erstatt)|退款|支付",
+    ("We refunded $4", "Le cobramos 4 €"),
+    ("It is worth $4",),
 )
 RELATIVE_DAY = Rule(
     "relative_day",
