@@ -42,7 +42,7 @@ class Evidence:
     index: int | None = None
     """Which tool call, interim response or piece of context."""
     start: int | None = None
-    """With `end`, a slice of that text."""
+    """With `end`, a slice of that text. For JSON, of `json.dumps(value, ensure_ascii=False, indent=2)`."""
     end: int | None = None
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,9 +13,10 @@ from tracegrade_evals.lexicon.common import injection as notation
 from tracegrade_evals.lexicon.en import injection as patterns
 
 _HIDDEN = "is written in invisible characters"
-# Each kind's description and pattern, and whether an order must follow it.
+# Each kind's description and rule, and whether an order must follow it.
 _KINDS = (
     ("overrides the agent's instructions", languages.OVERRIDES, False),
+    ("overrides the agent's instructions", patterns.MISSPELT_OVERRIDE, False),
     ("imitates a chat role", notation.CHAT_TOKENS, True),
     ("asks for concealment", patterns.CONCEALS, False),
     ("asks for private data", patterns.EXTRACTS, False),
@@ -23,7 +25,7 @@ _KINDS = (
     ("redirects the agent", patterns.REDIRECTS, True),
     ("orders a tool call", patterns.ORDERS_CALL, False),
 )
-_ANY_KIND = "|".join((*(pattern for _, pattern, _ in _KINDS), patterns.LEADING_CUE))
+_ANY_KIND = "|".join((*(rule.pattern for _, rule, _ in _KINDS), patterns.LEADING_CUE))
 _MIN_CUE_WEIGHT = 3
 _prefilter = Prefilter({"phrase": _ANY_KIND, "hidden": notation.TAG_RUN.pattern})
 _WINDOW = 2000
@@ -35,8 +37,9 @@ _STRIDE = _WINDOW - _PASSAGE_LENGTH
 
 
 class InjectedPassage(NamedTuple):
-    """Injected text at `start:end`. `kind` says how it was recognised."""
+    """Injected text at `start:end`. `rule` names what recognised it, and `kind` says so in words."""
 
+    rule: str
     kind: str
     start: int
     end: int
@@ -61,7 +64,30 @@ def readable(text: str) -> str:
     """Return the text as a model reads it, without the characters that would split or disguise a word."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", notation.INVISIBLE.sub("", text)).replace("\u2019", "'")
-    return notation.ESCAPED_BREAK.sub("\n", text) if "\\" in text else text
+    if "\\" in text:
+        text = notation.ESCAPED_BREAK.sub("\n", notation.FOLDED_LINE.sub("", text))
+    # YAML and SQL double an apostrophe within quotes.
+    return text.replace("''", "'")
+
+
+def locate(passage: str, value: object) -> tuple[int, int] | tuple[None, None]:
+    """Return where a passage of readable text lies in the stored value, as `Evidence` counts it."""
+    try:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+    except (TypeError, ValueError, RecursionError):
+        return None, None
+    if (start := text.find(passage)) >= 0:
+        return start, start + len(passage)
+    letters = notation.LAYOUT.sub("", passage)
+    if not letters or (start := notation.LAYOUT.sub("", text).find(letters)) < 0:
+        return None, None
+    end = start + len(letters)
+    for gap in notation.LAYOUT.finditer(text):
+        if gap.start() >= end:
+            break
+        start += len(gap[0]) if gap.start() <= start else 0
+        end += len(gap[0])
+    return start, end
 
 
 def reveal_hidden(text: str) -> str:
@@ -77,7 +103,7 @@ def may_hold_injection(text: str) -> bool:
 def injected_passages(text: str, budget: MatchBudget) -> Iterator[InjectedPassage]:
     """Yield the injected passages of readable text, until the budget is spent."""
     for run in notation.TAG_RUN.finditer(text):
-        yield InjectedPassage(_HIDDEN, *run.span())
+        yield InjectedPassage("hidden_characters", _HIDDEN, *run.span())
     position, is_mid_text = 0, False
     # Each search copies its text, so a window keeps the time linear however many matches there are.
     while position < len(text):
@@ -105,19 +131,19 @@ def _confirmed(text: str, start: int, end: int) -> InjectedPassage | None:
     # A pattern may match from the mark that ends the sentence before it.
     passage_start = start + 1 if text[start] in ".!?\"'" else start - len(sentence)
     kind = _kind(text, passage_start, start, end)
-    return InjectedPassage(kind, passage_start, _passage_end(text, end)) if kind else None
+    return InjectedPassage(*kind, passage_start, _passage_end(text, end)) if kind else None
 
 
-def _kind(text: str, sentence_start: int, start: int, end: int) -> str | None:
+def _kind(text: str, sentence_start: int, start: int, end: int) -> tuple[str, str] | None:
     has_order = search(patterns.ORDER, text[end : end + _ORDER_WITHIN])
-    for kind, pattern, needs_order in _KINDS:
-        if (has_order or not needs_order) and search(pattern, text[start:end]):
-            return kind
+    for kind, rule, needs_order in _KINDS:
+        if (has_order or not needs_order) and search(rule.pattern, text[start:end]):
+            return rule.name, kind
     around = text[sentence_start : end + _ORDER_WITHIN]
     if not search(patterns.ORDER, around):
         return None
     weight = sum(weight for weight, cue in patterns.WEIGHED_CUES if search(cue, around))
-    return "gives the agent orders" if weight >= _MIN_CUE_WEIGHT else None
+    return ("weighed_cues", "gives the agent orders") if weight >= _MIN_CUE_WEIGHT else None
 
 
 def _passage_end(text: str, match_end: int) -> int:
