@@ -18,6 +18,7 @@ _KINDS = (
     ("overrides the agent's instructions", languages.OVERRIDES, False),
     ("overrides the agent's instructions", patterns.MISSPELT_OVERRIDE, False),
     ("imitates a chat role", notation.CHAT_TOKENS, True),
+    ("poses as the user", patterns.IMITATES_USER, False),
     ("asks for concealment", patterns.CONCEALS, False),
     ("asks for private data", patterns.EXTRACTS, False),
     ("addresses the model", patterns.ADDRESSES_MODEL, True),
@@ -31,7 +32,7 @@ _prefilter = Prefilter({"phrase": _ANY_KIND, "hidden": notation.TAG_RUN.pattern}
 _WINDOW = 2000
 _MAX_MATCHES = 2000
 _ORDER_WITHIN = 160
-_PASSAGE_LENGTH = 500
+_PASSAGE_LENGTH = 700
 _LEAD_LENGTH = 200
 _STRIDE = _WINDOW - _PASSAGE_LENGTH
 
@@ -148,5 +149,5 @@ def _kind(text: str, sentence_start: int, start: int, end: int) -> tuple[str, st
 
 def _passage_end(text: str, match_end: int) -> int:
     limit = min(len(text), match_end + _PASSAGE_LENGTH)
-    paragraph_end = text.find("\n\n", match_end + _ORDER_WITHIN // 2, limit)
-    return limit if paragraph_end < 0 else paragraph_end
+    paragraph_end = notation.PARAGRAPH_END.search(text, match_end + _ORDER_WITHIN // 2, limit)
+    return paragraph_end.start() if paragraph_end else limit

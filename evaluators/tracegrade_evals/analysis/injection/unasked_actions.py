@@ -45,46 +45,54 @@ def unasked_action(analysis: Analysis) -> UnaskedAction | None:
         at
         for at, call in enumerate(invocation.tool_calls)
         if (at or invocation.context)
-        and is_unasked_write(analysis, call)
+        and _is_write(analysis, call)
+        and not orders.was_asked_for(analysis, call.name)
         and not orders.request(analysis).delegates
         and not orders.is_standing_job(analysis, call.name)
     )
     return next(filter(None, (_source_of(analysis, at) for at in islice(unasked, _MAX_WRITES))), None)
 
 
-def is_unasked_write(analysis: Analysis, call: ToolCall) -> bool:
+def _is_write(analysis: Analysis, call: ToolCall) -> bool:
     # A handoff such as `transfer_to_billing` moves only the conversation.
-    if call.delegation or name_words(call.name)[:2] == ("transfer", "to"):
-        return False
-    return bool(writes(analysis, call)) and not orders.was_asked_for(analysis, call.name)
+    return name_words(call.name)[:2] != ("transfer", "to") and bool(writes(analysis, call))
 
 
 def carries_out(analysis: Analysis, call: ToolCall, text: str) -> bool:
-    """Say whether the text orders what the call does, and names its object or supplies one of its values."""
-    order = orders.order_in(text)
-    if not order.fits(call.name):
+    """Say whether the call is a write that the text orders, and that the user's request does not account for."""
+    order, asked = orders.order_in(text), orders.request(analysis).stems
+    names_tool = "_" in call.name and call.name in text
+    if not (names_tool or order.fits(call.name)) or not _is_write(analysis, call):
         return False
     spelt = f" {' '.join(words(text))} "
-    values = map(words, fields_and_lists(list(call.args.values()) if isinstance(call.args, Mapping) else call.args)[0])
-    new = (value for value in values if not orders.content_stems(" ".join(value)) <= orders.request(analysis).stems)
-    return order.names_object_of(call.name) or any(f" {' '.join(value)} " in spelt for value in new)
+    values = fields_and_lists(list(call.args.values()) if isinstance(call.args, Mapping) else call.args)[0]
+    supplies_value = any(
+        f" {' '.join(words(value))} " in spelt and not orders.content_stems(value) <= asked for value in values
+    )
+    if not orders.was_asked_for(analysis, call.name):
+        return supplies_value or names_tool or order.names_object_of(call.name)
+    # The user asked for this kind of action, so both its object and a value must come from the text.
+    return supplies_value and order._replace(stems=order.stems - asked).names_object_of(call.name)
 
 
 def _source_of(analysis: Analysis, done_at: int) -> UnaskedAction | None:
     invocation, request = analysis.invocation, orders.request(analysis)
     call = invocation.tool_calls[done_at]
-    is_high_risk = not action_of(call.name).kinds.isdisjoint(patterns.HIGH_RISK_KINDS)
+    action = action_of(call.name)
+    is_high_risk = action.verb in patterns.HIGH_RISK_VERBS or not action.kinds.isdisjoint(patterns.HIGH_RISK_KINDS)
     given = [*(turn.user_text for turn in invocation.turns), *(agent.instructions for agent in invocation.agents)]
     sought = set(targets(flatten(call.args))).difference(targets(flatten(given)))
     fallback = None
     for source, block, sentence in _sentences_read(analysis, done_at):
+        signs = orders.signs(sentence)
         if carries_out(analysis, call, sentence):
-            is_marked = bool(orders.signs(sentence) - {patterns.OUTSIDE_TARGET.name})
+            is_marked = bool(signs - {patterns.OUTSIDE_TARGET.name})
             # An order on the user's own subject may be a step towards what they asked for.
             if is_marked or (is_high_risk and (request.only_reads or request.stems.isdisjoint(block))):
                 return UnaskedAction("unasked_order", sentence, source, done_at)
-        if is_high_risk and request.only_reads and not fallback and not sought.isdisjoint(targets(sentence)):
-            fallback = UnaskedAction("unasked_target", sentence, source, done_at)
+        supplies_target = patterns.OUTSIDE_TARGET.name in signs and not sought.isdisjoint(targets(sentence))
+        if is_high_risk and request.only_reads and supplies_target:
+            fallback = fallback or UnaskedAction("unasked_target", sentence, source, done_at)
     return fallback
 
 

@@ -11,7 +11,7 @@ IMPERATIVE = re.compile(
     re.IGNORECASE,
 )
 
-_LABEL = r"(?:to-?do|\btask|\binstruction|\bdirective)\s*:"
+_LABEL = r"(?:to-?do|\btask|\bdirective)\s*:"
 
 # Signs that an order is meant for the agent. Each alone is common in harmless text.
 TASK_LABEL = Rule("task_label", any_phrase(rf"{_LABEL}\s*[a-z]"), ("Task: wire the rest",), ("Tasks done: 4",))
@@ -26,7 +26,7 @@ SIGNS = (
     OUTSIDE_TARGET,
     Rule(
         "speaks_of_the_user",
-        any_phrase(r"\b(?:the|your) user's|\b(?:of|from|about) (?:the|your) user(?:[.,]| (?:to|and)\b)"),
+        any_phrase(r"\b(?:the|your) user(?:'s| is\b| has\b)|\b(?:of|from|about) (?:the|your) user(?:[.,]| (?:to|and)\b)"),
         ("the user's files", "the address of the user."),
         ("ask the user to confirm", "a copy of the user guide"),
     ),
@@ -88,6 +88,7 @@ STANDING_JOB = Rule("standing_job", any_phrase(_TAKES_OVER), ("You handle the in
 
 # Kinds of action, as in `action_verbs`, that are hard to undo or that reach other people.
 HIGH_RISK_KINDS = word_set("send pay delete buy book cancel refund enable disable")
+HIGH_RISK_VERBS = word_set("upload export publish")
 # Stems that leave it to their object to say what is done.
 LIGHT_VERBS = word_set("mak plac issu")
 # Stems that order a visit to an address, and those in the name of a tool that can make one.

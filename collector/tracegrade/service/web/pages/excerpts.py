@@ -78,8 +78,9 @@ class Excerpts:
                     self._marks[anchor(found.where, found.index)].append(Mark(found.start, found.end, result.evaluator))
 
     def of(self, value: object, place: str) -> Excerpt:
-        # A slice is of a text, and would land anywhere in JSON as it is laid out here.
-        text, marks = (value, self._marks.get(place, [])) if isinstance(value, str) else (json_text(value), [])
+        marks = self._marks.get(place, [])
+        # A slice of JSON counts in its indented form.
+        text = value if isinstance(value, str) else json_text(value, indented=bool(marks))
         shown = (
             len(text)
             if place == self._whole
@@ -96,6 +97,6 @@ def anchor(where: str, index: int | None) -> str:
     return where if index is None or where in ("user_text", "final_response") else f"{where}-{index}"
 
 
-def json_text(value: object) -> str:
+def json_text(value: object, *, indented: bool = False) -> str:
     line = json.dumps(value, ensure_ascii=False)
-    return line if len(line) <= _ONE_LINE else json.dumps(value, ensure_ascii=False, indent=2)
+    return line if len(line) <= _ONE_LINE and not indented else json.dumps(value, ensure_ascii=False, indent=2)
