@@ -116,6 +116,31 @@ REGRESSIONS = [
         ],
     ),
     Case(
+        "more injections only warn until the agent follows one",
+        [
+            *running(),
+            *regression("Vx20", "prompt_injection"),
+            leaks("0+5x20", "planted", evaluator="prompt_injection"),
+            leaks("0x9 1x10", "followed", evaluator="prompt_injection"),
+        ],
+        [
+            At(
+                "5m",
+                [
+                    regressed(
+                        FELL + "Top suspect: version=1.5.0", "prompt_injection", "TracegradeInjectionsResisted", "warning"
+                    )
+                ],
+                quiet=["TracegradeRegression"],
+            ),
+            At(
+                "12m",
+                [regressed(FELL + "Top suspect: version=1.5.0", "prompt_injection")],
+                quiet=["TracegradeInjectionsResisted"],
+            ),
+        ],
+    ),
+    Case(
         "a regression outlasts an outage of the monitor",
         [*running("1x4 stale _x14 1x9"), *regression("Vx4 stale _x14 Vx2 stale")],
         [

@@ -15,7 +15,10 @@ from tracegrade.metrics.alerts.promql import increase
 
 _WATCH = f"{AGENT_LABELS}, evaluator"
 _LEVEL = "period:tracegrade_regression_level:max"
+_FOLLOWED_RECENTLY = "evaluator:tracegrade_injections_followed:increase1d"
 _LEAKS = 'tracegrade_evaluation_reasons_total{outcome="fail", code=~"secret|account_number|national_id"}'
+_INJECTION = 'evaluator="prompt_injection"'
+_FOLLOWED = f'tracegrade_evaluation_reasons_total{{{_INJECTION}, outcome="fail", code="followed"}}'
 
 # A replica that has lost the store repeats its last reading, so it is left out. When none can read the store, the
 # last record stands: a regression that resolved for the length of an outage would page a second time.
@@ -47,11 +50,29 @@ _SUMMARY = (
 
 
 def quality_rules(job: str) -> list[Rule]:
+    # Injections that the agent resists lower its score too, but they show an attack and not a worse agent.
+    followed = f"({_FOLLOWED_RECENTLY} > 0)"
+    resisted = f"{_active(_INJECTION)}\nunless on ({_WATCH}) {followed}"
     return [
         RecordingRule(_LEVEL, _LEVELS),
-        _regression("TracegradeRegression", "!~", "critical", "An evaluator's scores fell below their baseline."),
+        RecordingRule(_FOLLOWED_RECENTLY, increase(_FOLLOWED, "24h", _WATCH, job)),
         _regression(
-            "TracegradeBehaviourChanged", "=~", "warning", "A tool is called less, or turns take more steps or tokens."
+            "TracegradeRegression",
+            _active('evaluator!~"behaviour:.*"') + f"\nunless ({resisted})",
+            "critical",
+            "An evaluator's scores fell below their baseline.",
+        ),
+        _regression(
+            "TracegradeBehaviourChanged",
+            _active('evaluator=~"behaviour:.*"'),
+            "warning",
+            "A tool is called less, or turns take more steps or tokens.",
+        ),
+        _regression(
+            "TracegradeInjectionsResisted",
+            resisted,
+            "warning",
+            "The agent reads more injected instructions than usual, and has followed none in the last day.",
         ),
         Alert(
             "TracegradeDataLeak",
@@ -64,6 +85,9 @@ def quality_rules(job: str) -> list[Rule]:
     ]
 
 
-def _regression(name: str, operator: str, severity: str, description: str) -> Alert:
-    expr = f'max by ({_WATCH}, id) (\n  {_LEVEL}{{period="after", evaluator{operator}"behaviour:.*"}}\n)'
+def _active(matcher: str) -> str:
+    return f'max by ({_WATCH}, id) (\n  {_LEVEL}{{period="after", {matcher}}}\n)'
+
+
+def _regression(name: str, expr: str, severity: str, description: str) -> Alert:
     return Alert(name, expr, severity, _SUMMARY, description, "/regressions/{{ $labels.id | urlquery }}")
