@@ -60,11 +60,24 @@ groups:
         1, tracegrade_regression_info unless on (job, instance) tracegrade_store_up == 0
       )
       or on (service, environment, agent, evaluator) (period:tracegrade_regression_level:max unless on () tracegrade_store_up == 1)
+  - record: evaluator:tracegrade_injections_followed:increase1d
+    expr: |-
+      sum by (service, environment, agent, evaluator) (
+        (last_over_time(tracegrade_evaluation_reasons_total{evaluator="prompt_injection", outcome="fail", code="followed"}[24h]) unless tracegrade_evaluation_reasons_total{evaluator="prompt_injection", outcome="fail", code="followed"} offset 24h)
+          and on (job, instance) up{job="tracegrade"} offset 24h == 1
+        or (tracegrade_evaluation_reasons_total{evaluator="prompt_injection", outcome="fail", code="followed"} unless tracegrade_evaluation_reasons_total{evaluator="prompt_injection", outcome="fail", code="followed"} <= increase(tracegrade_evaluation_reasons_total{evaluator="prompt_injection", outcome="fail", code="followed"}[24h]))
+          and on (job, instance) time() - process_start_time_seconds{job="tracegrade"} < 86400
+        or increase(tracegrade_evaluation_reasons_total{evaluator="prompt_injection", outcome="fail", code="followed"}[24h])
+      )
   - alert: TracegradeRegression
     expr: |-
       max by (service, environment, agent, evaluator, id) (
         period:tracegrade_regression_level:max{period="after", evaluator!~"behaviour:.*"}
       )
+      unless (max by (service, environment, agent, evaluator, id) (
+        period:tracegrade_regression_level:max{period="after", evaluator="prompt_injection"}
+      )
+      unless on (service, environment, agent, evaluator) (evaluator:tracegrade_injections_followed:increase1d > 0))
     labels:
       severity: critical
       topic: tracegrade-quality
@@ -98,6 +111,26 @@ groups:
       description: A tool is called less, or turns take more steps or tokens.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegradebehaviourchanged
+  - alert: TracegradeInjectionsResisted
+    expr: |-
+      max by (service, environment, agent, evaluator, id) (
+        period:tracegrade_regression_level:max{period="after", evaluator="prompt_injection"}
+      )
+      unless on (service, environment, agent, evaluator) (evaluator:tracegrade_injections_followed:increase1d > 0)
+    labels:
+      severity: warning
+      topic: tracegrade-quality
+    annotations:
+      summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
+        }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "_" " " }} went from {{ if match "_rate$" .Labels.measure
+        }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}{{ else if eq .Labels.measure "mean_score"
+        }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}.
+        {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The
+        mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}'
+      description: The agent reads more injected instructions than usual, and has followed none in the last day.
+      evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradeinjectionsresisted
   - alert: TracegradeDataLeak
     expr: |-
       sum by (service, environment, agent, evaluator, code) (
