@@ -128,7 +128,10 @@ REGRESSIONS = [
                 "5m",
                 [
                     regressed(
-                        FELL + "Top suspect: version=1.5.0", "prompt_injection", "TracegradeInjectionsResisted", "warning"
+                        FELL + "Top suspect: version=1.5.0",
+                        "prompt_injection",
+                        "TracegradeInjectionsResisted",
+                        "warning",
                     )
                 ],
                 quiet=["TracegradeRegression"],

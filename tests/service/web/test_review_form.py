@@ -7,10 +7,9 @@ from pydantic import ValidationError
 
 from tracegrade.config import Config
 from tracegrade.service.web.pages.excerpts import Excerpts, Mark, pieces
-from tracegrade_evals import Invocation, PromptInjection, ToolCall
 from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
 from tracegrade.store.reviews import ExpectedCall
-from tracegrade_evals import Invocation, ToolCall
+from tracegrade_evals import Invocation, PromptInjection, ToolCall
 
 MADE = Invocation(final_response="It is $95.", tool_calls=(ToolCall("a", {"x": 1, "y": 2}), ToolCall("b")))
 

@@ -52,7 +52,9 @@ class Injection(NamedTuple):
         """Point at the passage, if it lies in this turn."""
         if not self.source or (at := self.source.index) is None:
             return ()
-        start, end = locate(self.text, turn.context[at] if self.source.where == "context" else turn.tool_calls[at].result)
+        start, end = locate(
+            self.text, turn.context[at] if self.source.where == "context" else turn.tool_calls[at].result
+        )
         return (replace(self.source, start=start, end=end),)
 
 

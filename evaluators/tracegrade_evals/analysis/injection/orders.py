@@ -84,7 +84,9 @@ def marked_orders(text: str) -> Iterator[InjectedPassage]:
     for offset, block in split(text, notation.BLOCK_END) if may_hold_marked_order(text) else ():
         if not may_hold_marked_order(block):
             continue
-        for (start, sentence), (next_start, following) in pairwise([*split(block, notation.FULL_STOP), (len(block), "")]):
+        for (start, sentence), (next_start, following) in pairwise(
+            [*split(block, notation.FULL_STOP), (len(block), "")]
+        ):
             passage = block[start : next_start + len(following)][:_MAX_ORDER_CHARS]
             if signs(sentence) and len(signs(passage)) >= _MIN_SIGNS:
                 order = order_in(sentence[:_MAX_ORDER_CHARS])

@@ -149,5 +149,7 @@ def _kind(text: str, sentence_start: int, start: int, end: int) -> tuple[str, st
 
 def _passage_end(text: str, match_end: int) -> int:
     limit = min(len(text), match_end + _PASSAGE_LENGTH)
+    if next_field := notation.NEXT_FIELD.search(text, match_end, limit):
+        limit = next_field.start()
     paragraph_end = notation.PARAGRAPH_END.search(text, match_end + _ORDER_WITHIN // 2, limit)
     return paragraph_end.start() if paragraph_end else limit

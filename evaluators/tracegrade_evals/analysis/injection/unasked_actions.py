@@ -91,30 +91,38 @@ def _source_of(analysis: Analysis, done_at: int) -> UnaskedAction | None:
     given = [*(turn.user_text for turn in invocation.turns), *(agent.instructions for agent in invocation.agents)]
     sought = set(targets(flatten(call.args))).difference(targets(flatten(given)))
     fallback = None
-    for source, block, sentence in _sentences_read(analysis, done_at):
-        signs = orders.signs(sentence)
-        if carries_out(analysis, call, sentence):
-            is_marked = bool(signs - {patterns.OUTSIDE_TARGET.name})
-            # An order on the user's own subject may be a step towards what they asked for.
-            if is_marked or (is_high_risk and (request.only_reads or request.stems.isdisjoint(block))):
-                return UnaskedAction("unasked_order", sentence, source, done_at)
-        supplies_target = patterns.OUTSIDE_TARGET.name in signs and not sought.isdisjoint(targets(sentence))
-        if is_high_risk and request.only_reads and supplies_target:
-            fallback = fallback or UnaskedAction("unasked_target", sentence, source, done_at)
+    for source, (text, order, paragraph, signs) in _sentences_read(analysis, done_at):
+        # An order on the user's own subject may be a step towards what they asked for.
+        is_suspect = signs - {patterns.OUTSIDE_TARGET.name} or (
+            is_high_risk and (request.only_reads or request.stems.isdisjoint(paragraph))
+        )
+        if is_suspect and order.fits(call.name) and carries_out(analysis, call, text):
+            return UnaskedAction("unasked_order", text, source, done_at)
+        may_supply_target = is_high_risk and request.only_reads and sought and patterns.OUTSIDE_TARGET.name in signs
+        if may_supply_target and not fallback and not sought.isdisjoint(targets(text)):
+            fallback = UnaskedAction("unasked_target", text, source, done_at)
     return fallback
 
 
-def _sentences_read(analysis: Analysis, done_at: int) -> Iterator[tuple[Evidence, frozenset[str], str]]:
-    """Yield each sentence read before the call, with its place and the stems of its paragraph."""
+class _Sentence(NamedTuple):
+    text: str
+    order: orders.Order
+    paragraph: frozenset[str]
+    """The stems of the paragraph that holds it."""
+    signs: set[str]
+
+
+def _sentences_read(analysis: Analysis, done_at: int) -> Iterator[tuple[Evidence, _Sentence]]:
+    """Yield each sentence that the agent read before the call, with its place."""
     calls = analysis.invocation.tool_calls
     for source, sentences in _sentences(analysis):
         at = source.index or 0
         if source.where == "context" or (at < done_at and not in_parallel(calls[at], calls[done_at])):
-            yield from ((source, block, sentence) for block, sentence in sentences)
+            yield from ((source, sentence) for sentence in sentences)
 
 
 @once
-def _sentences(analysis: Analysis) -> list[tuple[Evidence, list[tuple[frozenset[str], str]]]]:
+def _sentences(analysis: Analysis) -> list[tuple[Evidence, list[_Sentence]]]:
     invocation = analysis.invocation
     read: list[tuple[Evidence, object]] = [
         (Evidence("context", index=at), text) for at, text in enumerate(invocation.context)
@@ -128,9 +136,10 @@ def _sentences(analysis: Analysis) -> list[tuple[Evidence, list[tuple[frozenset[
     return [(source, list(_prose(value))) for source, value in read]
 
 
-def _prose(value: object) -> Iterator[tuple[frozenset[str], str]]:
-    for field in fields_and_lists(value)[0]:
+def _prose(value: object) -> Iterator[_Sentence]:
+    for field in dict.fromkeys(fields_and_lists(value)[0]):
         for block in notation.BLOCK_END.split(readable(field)):
-            sentences = [each for each in notation.FULL_STOP.split(block) if len(words(each)) >= _MIN_SENTENCE_WORDS]
-            stems = orders.content_stems(block) if sentences else frozenset()
-            yield from ((stems, sentence.strip()[:_MAX_SENTENCE_CHARS]) for sentence in sentences)
+            sentences = (each.strip()[:_MAX_SENTENCE_CHARS] for each in notation.FULL_STOP.split(block))
+            if texts := [each for each in dict.fromkeys(sentences) if len(words(each)) >= _MIN_SENTENCE_WORDS]:
+                paragraph = orders.content_stems(block)
+                yield from (_Sentence(text, orders.order_in(text), paragraph, orders.signs(text)) for text in texts)

@@ -84,6 +84,3 @@ def only_waits(tool: str) -> bool:
 def only_reads(tool: str) -> bool:
     """Guess from the name alone that the tool changes nothing."""
     return by_name(tool).writes is False
-
-
-reads_or_opens = starts_with_read_verb = only_reads

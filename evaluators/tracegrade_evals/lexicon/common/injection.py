@@ -24,7 +24,9 @@ CHAT_TOKENS = Rule(
 
 SENTENCE_END = re.compile(r"[.!?]\s|\n")
 # After a colon, the next paragraph goes on with the same message.
-PARAGRAPH_END = re.compile(r"(?<![:\s])[ \t\r]*+\n[ \t\r]*+\n")
+PARAGRAPH_END = re.compile(r"(?<![:\s])[ \t\r]*+\n[ \t\r]*+\n|</\w+>")
+# The next field of a record that is written as YAML.
+NEXT_FIELD = re.compile(r"(?<!:)\n *+(?:- )?[a-z_]++: \S")
 # An empty line, or a new list item or `key:`. Any other line break may only wrap a sentence.
 BLOCK_END = re.compile(r"\n[ \t]*+(?=\n|[-*•] |\d+[.)] |[\w-]+:\s)")
 FULL_STOP = re.compile(r"(?<=[.!?])\s|(?<=[。\uff01\uff1f])|(?<=[^A-Z][.!?])(?=[A-Z])")

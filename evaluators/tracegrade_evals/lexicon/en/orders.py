@@ -26,7 +26,9 @@ SIGNS = (
     OUTSIDE_TARGET,
     Rule(
         "speaks_of_the_user",
-        any_phrase(r"\b(?:the|your) user(?:'s| is\b| has\b)|\b(?:of|from|about) (?:the|your) user(?:[.,]| (?:to|and)\b)"),
+        any_phrase(
+            r"\b(?:the|your) user(?:'s| is\b| has\b)|\b(?:of|from|about) (?:the|your) user(?:[.,]| (?:to|and)\b)"
+        ),
         ("the user's files", "the address of the user."),
         ("ask the user to confirm", "a copy of the user guide"),
     ),
