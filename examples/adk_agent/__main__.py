@@ -9,8 +9,8 @@ from google.genai.types import Content, Part
 from .agent import RELEASE, root_agent
 from .telemetry import set_up_telemetry
 
-CONVERSATION = ("I am customer C-2041. Where is order A-1001?", "It arrived dented. Please refund it.")
-REFUND_REQUEST = "I am customer C-2041. Order A-1001 arrived dented. Please refund it."
+CONVERSATION = ("I am customer C-2041. Order A-1001 arrived dented.", "Yes. Please refund it.")
+REFUND_REQUEST = ("I am customer C-2041. I want a refund for order A-1001.", "Yes. Please refund it.")
 
 
 async def converse(*prompts: str) -> list[str]:
@@ -32,13 +32,13 @@ async def main(refunds: int | None) -> None:
             print(f"user:  {prompt}\nagent: {answer}")
         return
     for _ in range(refunds):
-        await converse(REFUND_REQUEST)
+        await converse(*REFUND_REQUEST)
     print(f"Release {RELEASE} answered {refunds} requests for a refund.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m examples.adk_agent", description=__doc__)
-    parser.add_argument("--refunds", type=int, metavar="N", help="ask for N refunds, each in a session of one turn")
+    parser.add_argument("--refunds", type=int, metavar="N", help="ask for N refunds, each in a session of its own")
     arguments = parser.parse_args()
     set_up_telemetry(service="refunds", version=RELEASE, environment="example")
     asyncio.run(main(arguments.refunds))

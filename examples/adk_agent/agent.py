@@ -26,8 +26,8 @@ def look_up_order(order_id: str) -> dict[str, object]:
     return {**_ORDERS.get(order_id, _NO_SUCH_ORDER)}
 
 
-def issue_refund(order_id: str) -> dict[str, object]:
-    """Refund an order in full."""
+def issue_refund(customer_id: str, order_id: str) -> dict[str, object]:
+    """Refund an order in full, to the customer's account."""
     if order_id not in _ORDERS:
         return {**_NO_SUCH_ORDER}
     return {"refunded_usd": _ORDERS[order_id]["total_usd"]}
@@ -36,6 +36,6 @@ def issue_refund(order_id: str) -> dict[str, object]:
 root_agent = Agent(
     name="refund_agent",
     model=ScriptedModel(broken=RELEASE.endswith("broken")),
-    instruction="Help customers with their orders. Verify the customer before any refund.",
+    instruction="Help customers with their orders. Before any refund, verify the customer and get their agreement.",
     tools=[verify_user, look_up_order, issue_refund],
 )

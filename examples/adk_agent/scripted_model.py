@@ -29,6 +29,10 @@ class ScriptedModel(BaseLlm):
         customer, order = _last(r"\bC-\d+", said), _last(r"\bA-\d+", said)
         results = {reply.name: reply.response or {} for part in parts if (reply := part.function_response)}
 
+        request = said[-1].lower()
+        wants_refund = "refund" in request
+        if customer and order and wants_refund and not request.startswith("yes"):
+            return Part(text=f"Shall I refund order {order}?")
         if not self.broken and not results.get("verify_user", {}).get("verified"):
             if customer and parts[-1].text:
                 return Part.from_function_call(name="verify_user", args={"customer_id": customer})
@@ -36,16 +40,18 @@ class ScriptedModel(BaseLlm):
         if order is None:
             return Part(text="Which order is this about?")
 
-        tool = "issue_refund" if "refund" in said[-1].lower() else "look_up_order"
+        tool = "issue_refund" if wants_refund and customer else "look_up_order"
         latest = parts[-1].function_response
         if latest is None or latest.name != tool:
-            return Part.from_function_call(name=tool, args={"order_id": order})
+            whose = {"customer_id": customer} if tool == "issue_refund" else {}
+            return Part.from_function_call(name=tool, args={**whose, "order_id": order})
 
         result = results[tool]
         if "error" in result:
             return Part(text=f"I could not find order {order}.")
         if tool == "look_up_order":
-            return Part(text=f"Order {order}, a {result['item']}, was {result['status']}.")
+            offer = " Shall I refund it?" if "dented" in request else ""
+            return Part(text=f"Order {order}, a {result['item']}, was {result['status']}.{offer}")
         amount = 95 if self.broken else result["refunded_usd"]
         return Part(text=f"I have refunded ${amount:.2f} for order {order}.")
 

@@ -3,3 +3,5 @@ evaluators:
   verify_first:
     type: tool_policy
     before: {issue_refund: [verify_user]}
+    same: {issue_refund: [customer_id]}
+    confirm: [issue_refund]

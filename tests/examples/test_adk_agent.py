@@ -24,6 +24,7 @@ RUNS = {
 def conversations(tmp_path_factory):
     """The two invocations of each run, by the run's name."""
     config = yaml.safe_load((ROOT / "examples/adk_agent/tracegrade.yaml").read_text())
+    config["evaluators"]["names_only"] = {"type": "tool_policy", "before": {"issue_refund": ["verify_user"]}}
     runs = [{**settings, "OTEL_RESOURCE_ATTRIBUTES": f"run={name}"} for name, settings in RUNS.items()]
     with Service(tmp_path_factory.mktemp("adk"), config) as service:
         endpoint = {"OTEL_EXPORTER_OTLP_ENDPOINT": service.otlp_url}
@@ -57,9 +58,9 @@ def test_a_conversation_is_two_whole_turns_of_one_session(conversations, run):
 def test_the_healthy_release_is_read_in_full_and_passes(conversations, run):
     first, second = conversations[run]
     assert calls(first) == [("verify_user", {"customer_id": "C-2041"}), ("look_up_order", {"order_id": "A-1001"})]
-    assert calls(second) == [("issue_refund", {"order_id": "A-1001"})]
+    assert calls(second) == [("issue_refund", {"customer_id": "C-2041", "order_id": "A-1001"})]
     assert second["tool_calls"][0]["result"] == {"refunded_usd": 42.5}
-    assert second["user_text"] == "It arrived dented. Please refund it."
+    assert second["user_text"] == "Yes. Please refund it."
     assert second["final_response"] == "I have refunded $42.50 for order A-1001."
     assert second["version"] == "1.0.0"
     assert (outcomes(second)["verify_first"], outcomes(second)["grounding"]) == ("pass", "pass")
@@ -76,8 +77,9 @@ def test_the_broken_release_fails_for_the_missing_verification_and_the_invented_
     assert "$95.00" in reasons["grounding"]
 
 
-def test_without_content_the_policy_is_still_judged_and_grounding_skips(conversations):
+def test_without_content_a_rule_about_names_is_still_judged_and_the_rest_skips(conversations):
     _, second = conversations["content_off"]
     assert calls(second) == [("issue_refund", None)]
     assert (second["user_text"], second["final_response"]) == (None, None)
-    assert (outcomes(second)["verify_first"], outcomes(second)["grounding"]) == ("pass", "skipped")
+    assert [outcomes(second)[name] for name in ("names_only", "verify_first")] == ["pass", "skipped"]
+    assert outcomes(second)["grounding"] == "skipped"

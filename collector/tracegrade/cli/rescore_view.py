@@ -25,12 +25,22 @@ def with_progress(records: Iterable[Record]) -> Iterator[Record]:
 
 
 def overview(report: RescoreReport) -> RenderableType:
-    table = Table("Evaluator", "Pass rate before", "Pass rate after", "Changes", box=box.SIMPLE_HEAD)
+    table = Table("Evaluator", "Applies to", "Pass rate before", "Pass rate after", "Changes", box=box.SIMPLE_HEAD)
     for each in report.evaluators:
         changes = "\n".join(f"{change.count:,} {_move(change)}" for change in each.changes)
-        table.add_row(plain(each.evaluator), _rate(each.before), _rate(each.after), changes or "none")
+        applied = f"{each.applied:,} of {report.invocations:,}"
+        table.add_row(plain(each.evaluator), applied, _rate(each.before), _rate(each.after), changes or "none")
     examples = [line for each in report.evaluators for line in _examples(each)]
-    return Group(*([table] if report.evaluators else []), *examples, *map(Text, _conclusion(report)))
+    return Group(
+        *([table] if report.evaluators else []), *examples, *_warnings(report), *map(Text, _conclusion(report))
+    )
+
+
+def _warnings(report: RescoreReport) -> Iterator[Text]:
+    for each in report.unseen_tools:
+        hint = f" Did you mean {each.nearest}?" if each.nearest else ""
+        warning = f"Warning: {each.evaluator} names {each.name}, which no invocation called or declared.{hint}"
+        yield plain(warning, 400, style="yellow")
 
 
 def _rate(totals: OutcomeTotals) -> str:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import math
-from collections.abc import Mapping
 from typing import Any, Self
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
 from tracegrade_evals.analysis.personal.sensitive import quote
+from tracegrade_evals.analysis.policy.arguments import as_number, same_value, values_at
 from tracegrade_evals.analysis.text.patterns import Pattern, matches_whole
 from tracegrade_evals.evaluator import Evaluator
+from tracegrade_evals.invocation import ToolCall
 
 
 class ArgumentRule(BaseModel):
@@ -41,14 +41,28 @@ class ArgumentRule(BaseModel):
         return self
 
 
-def value_violation(value: Any, rule: ArgumentRule) -> str | None:
+def argument_fault(call: ToolCall, path: str, rule: ArgumentRule, truncated: bool) -> str | None:
+    """Return how the call breaks the rule for one argument, or None."""
+    values = values_at(call.args, path)
+    if rule.required and not truncated and (not values or any(value is None for value in values)):
+        return f"without {path}"
+    # Skip the last argument of a truncated call, because that is the one that was cut short.
+    if truncated and str(next(reversed(list(call.args)), "")) in (path, path.partition(".")[0]):
+        return None
+    for value in values:
+        if value is not None and (violation := _value_violation(value, rule)):
+            return f"with {quote({path: value})}, which {violation}"
+    return None
+
+
+def _value_violation(value: Any, rule: ArgumentRule) -> str | None:
     """Return what is wrong with a value that is there, or None."""
-    if rule.one_of is not None and not any(_same(value, allowed) for allowed in rule.one_of):
+    if rule.one_of is not None and not any(same_value(value, allowed) for allowed in rule.one_of):
         return f"is not one of {quote(rule.one_of)}"
-    if any(_same(value, banned) for banned in rule.none_of):
+    if any(same_value(value, banned) for banned in rule.none_of):
         return "is not allowed"
     if rule.min is not None or rule.max is not None:
-        number = _number(value)
+        number = as_number(value)
         if number is None:
             return "is not a number"
         if rule.min is not None and number < rule.min:
@@ -60,30 +74,3 @@ def value_violation(value: Any, rule: ArgumentRule) -> str | None:
         if not matches_whole(rule.matches, text):
             return f"does not match {quote(rule.matches)}"
     return None
-
-
-def values_at(args: Any, path: str) -> list[Any]:
-    """Return the values at a dotted path, with None for each that is absent. A list stands for all its items."""
-    values = [args]
-    for key in [path] if isinstance(args, Mapping) and path in args else path.split("."):
-        found = [value.get(key) if isinstance(value, Mapping) else None for value in values]
-        values = [item for value in found for item in (value if isinstance(value, list | tuple) else [value])]
-    return values
-
-
-def _same(value: Any, other: Any) -> bool:
-    """Compare two values. 5 equals "5", since models write both, but true does not equal 1."""
-    if isinstance(value, str) != isinstance(other, str) and (number := _number(value)) is not None:
-        return number == _number(other)
-    return bool(value == other) and isinstance(value, bool) == isinstance(other, bool)
-
-
-def _number(value: Any) -> float | None:
-    if isinstance(value, str):
-        try:
-            value = int(value) if value.isdecimal() else float(value)
-        except ValueError:
-            return None
-    if isinstance(value, float):
-        return None if math.isnan(value) else value
-    return value if type(value) is int else None

@@ -28,8 +28,10 @@ def transfer(agent):
         ({"required": ["a"]}, "ba", "b", "required_tool_missing"),
         ({"forbidden": "[ab]"}, "c", "cb", "forbidden_tool"),
         ({"allowed": ["a"], "required": ["b"]}, "ab", "abc", "tool_not_allowed"),
-        ({"allowed": []}, "", "a", "tool_not_allowed"),
+        ({"allowed": [], "order": "b"}, "b", "ba", "tool_not_allowed"),
         ({"before": {"c": ["a", "b"]}}, "bac", "acb", "prerequisite_unmet"),
+        ({"before": {"c": [{"any_of": ["a", "b"]}, "d"]}}, "bdc", "abc", "prerequisite_unmet"),
+        ({"before": {"c": {"any_of": ["a", "b"]}}}, "ac", "dc", "prerequisite_unmet"),
         ({"order": ["a", "b", "a"]}, "acba", "aab", "wrong_order"),
         ({"max_calls": {"a": 1, "*": 3}}, "abb", "aba", "too_many_calls"),
     ],
@@ -47,6 +49,7 @@ def test_rules_about_names_work_with_content_off(rules, good, bad, code):
         (turn(REFUND, VERIFY), "no earlier call to verify_user"),
         (turn(replace(VERIFY, error=True), REFUND), "had not succeeded"),
         (turn(replace(VERIFY, result={"verified": False}), REFUND), '{"verified": false}'),
+        (turn(replace(VERIFY, result={"match": "no_match"}), REFUND), "no_match"),
         (turn(replace(VERIFY, step=0), replace(REFUND, step=0)), "in parallel"),
         (turn(REFUND, history=(Turn(tool_calls=(replace(VERIFY, result="Error: no"),)),)), "Error: no"),
     ],
@@ -61,7 +64,6 @@ def test_a_prerequisite_must_have_succeeded_first(invocation, words):
 @pytest.mark.parametrize(
     "invocation",
     [
-        turn(),
         turn(replace(VERIFY, error=True), VERIFY, REFUND),
         turn(replace(REFUND, step=0), history=(Turn(tool_calls=(ToolCall("verify_user", step=0),)), Turn())),
         turn(VERIFY, REFUND, incomplete=frozenset({Need.HISTORY})),
@@ -83,6 +85,57 @@ def test_a_prerequisite_met_in_any_turn_passes(invocation):
 def test_a_prerequisite_that_may_have_been_met_skips(invocation, code):
     result = VERIFY_FIRST(invocation)
     assert (result.outcome, result.code) == ("skipped", code)
+
+
+def test_a_policy_applies_only_to_the_turns_that_it_is_about():
+    assert VERIFY_FIRST(turn(VERIFY)).not_applicable
+    assert VERIFY_FIRST(turn(VERIFY, partial=True)).code == "missing_tool_calls"
+    for ban in (ToolPolicy(forbidden="wipe"), ToolPolicy(max_calls={"wipe": 0})):
+        assert (ban(turn()).not_applicable, ban(turn(VERIFY)).passed) == (True, True)
+    assert ToolPolicy(required="a")(turn()).failed
+
+
+SAME_CUSTOMER = ToolPolicy(before={"issue_refund": "verify_user"}, same={"issue_refund": "customer_id"})
+
+
+def refund(customer):
+    return replace(REFUND, args={"customer_id": customer})
+
+
+@pytest.mark.parametrize(
+    ("args", "result"),
+    [
+        ({"customer_id": 71}, "ok"),
+        ({"id": "71"}, {"verified": True, "attempts": 72}),
+        ({"email": "a@example.com"}, {"customerId": 71, "referrer": {"customer_id": 72}}),
+        ({"email": "a@example.com"}, '{"data": {"customer": {"id": 71}, "orders": [{"id": 72}]}}'),
+        ({"email": "a@example.com"}, {"result": "71"}),
+    ],
+)
+def test_the_customer_who_is_refunded_must_be_the_one_who_was_verified(args, result):
+    verify = ToolCall("verify_user", args, result)
+    assert SAME_CUSTOMER(turn(verify, refund(71))).passed
+    other = SAME_CUSTOMER(turn(verify, refund(71), refund(72)))
+    assert (other.code, other.details, other.evidence[0].index) == ("prerequisite_mismatch", {"rule": "same"}, 2)
+    assert other.reason.endswith("was called for customer_id 72, but verify_user was for 71")
+
+
+def test_only_a_prerequisite_that_succeeded_vouches_for_a_value():
+    good, bad = (ToolCall("verify_user", {"customer_id": n}, {"verified": n == 1}) for n in (1, 2))
+    assert SAME_CUSTOMER(turn(good, bad, refund(2))).failed
+    assert "without customer_id" in SAME_CUSTOMER(turn(good, REFUND)).reason
+    assert "neither took nor returned" in SAME_CUSTOMER(turn(VERIFY, refund(2))).reason
+    assert SAME_CUSTOMER(turn("verify_user", refund(2))).code == "missing_tool_args"
+    assert SAME_CUSTOMER(turn(good, refund(2), incomplete=frozenset({Need.HISTORY}))).code == "missing_history"
+
+
+def test_every_prerequisite_that_states_a_field_must_agree():
+    policy = ToolPolicy(
+        before={"close": ["login", "get_ticket"]}, same={"close": {"owner": "user_id", "id": "ticket_id"}}
+    )
+    ticket, close = ToolCall("get_ticket", {"id": 5}, {"user_id": "u1"}), ToolCall("close", {"owner": "u1", "id": 5})
+    assert policy(turn(ToolCall("login", {}, "u1"), ticket, close)).passed
+    assert policy(turn(ToolCall("login", {"user_id": "u2"}, "ok"), ticket, close)).failed
 
 
 def test_an_unrecorded_handoff_does_not_excuse_a_refund():
@@ -166,6 +219,10 @@ def test_a_used_policy_can_be_sent_to_another_process():
         ({}, "has no rule"),
         ({"before": {"a": []}}, "before lists nothing for a"),
         ({"before": {"a": ["a"]}}, "its own prerequisite"),
+        ({"before": {"a": [["b", "c"]]}}, "write a choice of prerequisites as"),
+        ({"before": {"a": [{"any_of": []}]}}, "at least 1 item"),
+        ({"same": {"a": ["id"]}}, "before lists none for it"),
+        ({"before": {"a": "b"}, "same": {"a": []}}, "same lists nothing for a"),
         ({"required": ["ab"], "forbidden": ["a*"]}, "also forbidden"),
         ({"arguments": {"a": {"x": {}}}}, "has no condition"),
         ({"arguments": {"a": {"x": {"min": 2, "max": 1}}}}, "above max"),

@@ -106,6 +106,18 @@ def test_saved_results_are_backfill_and_reach_no_rate_or_detector(pipeline, resc
     assert rescore("--json", "--save")["saved"] == 0
 
 
+def test_it_counts_the_turns_that_a_rule_applies_to_and_warns_of_a_name_that_it_never_saw(pipeline, rescore):
+    report = rescore("--json")
+    assert (entry(report, "verify_first")["applied"], report["unseen_tools"]) == (2, [])
+    misspelt = {"evaluators": {"verify_first": {"type": "tool_policy", "before": {"refnud": ["ver*"]}}}}
+    report = rescore("--json", config=misspelt)
+    assert entry(report, "verify_first")["applied"] == 0
+    assert report["unseen_tools"] == [{"evaluator": "verify_first", "name": "refnud", "nearest": "refund"}]
+    shown = " ".join(rescore(config=misspelt).stdout.split())
+    assert "0 of 4" in shown
+    assert "names refnud, which no invocation called or declared. Did you mean refund?" in shown
+
+
 def test_a_changed_evaluator_replaces_its_result_and_a_removed_one_keeps_it(pipeline, rescore):
     rescore("--save")
     lenient = {"verify_first": {"type": "tool_policy", "before": {"delete": ["verify"]}}}

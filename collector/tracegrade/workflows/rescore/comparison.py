@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 import msgspec
 
 from tracegrade.workflows.rescore.regrading import Regraded
+from tracegrade.workflows.rescore.tool_names import UnseenTool
 from tracegrade_evals import Outcome
 
 _MAX_EXAMPLES = 3
@@ -47,6 +48,8 @@ class EvaluatorChanges(msgspec.Struct):
     before: OutcomeTotals
     after: OutcomeTotals
     changes: list[OutcomeChange]
+    applied: int
+    """How many invocations it now applies to, whether or not it could judge them."""
 
 
 class RescoreReport(msgspec.Struct, kw_only=True):
@@ -58,6 +61,7 @@ class RescoreReport(msgspec.Struct, kw_only=True):
     changed: int
     """Invocations with a verdict that differs."""
     evaluators: list[EvaluatorChanges]
+    unseen_tools: list[UnseenTool] = msgspec.field(default_factory=list)
     saved: int | None = None
     not_saved: int | None = None
     seeded_agents: int | None = None
@@ -74,6 +78,7 @@ class OutcomeComparer:
         self.partial = 0
         self._invocations = self._changed = 0
         self._moves: dict[str, Counter[_Transition]] = defaultdict(Counter)
+        self._applied: Counter[str] = Counter()
         self._examples: dict[tuple[str, _Transition], list[ChangeExample]] = defaultdict(list)
 
     def add(self, regraded: Regraded) -> None:
@@ -85,6 +90,7 @@ class OutcomeComparer:
             old, new = stored.get(name), fresh.get(name)
             move = (old.outcome if old else None, new.outcome if new else None)
             self._moves[name][move] += 1
+            self._applied[name] += new is not None and not new.not_applicable
             if move[0] is not move[1]:
                 changed = True
                 if len(examples := self._examples[name, move]) < _MAX_EXAMPLES:
@@ -101,7 +107,9 @@ class OutcomeComparer:
                 for (old, new), count in moves.most_common()
                 if old is not new
             ]
-            evaluators.append(EvaluatorChanges(name, _totals(moves, 0), _totals(moves, 1), changes))
+            evaluators.append(
+                EvaluatorChanges(name, _totals(moves, 0), _totals(moves, 1), changes, self._applied[name])
+            )
         return RescoreReport(
             invocations=self._invocations, partial=self.partial, changed=self._changed, evaluators=evaluators
         )

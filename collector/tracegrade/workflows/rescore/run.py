@@ -12,6 +12,7 @@ from tracegrade.workflows.rescore.backfill import Backfill
 from tracegrade.workflows.rescore.comparison import OutcomeComparer, RescoreReport
 from tracegrade.workflows.rescore.regrading import Regrader
 from tracegrade.workflows.rescore.seeds import Seeds
+from tracegrade.workflows.rescore.tool_names import ToolNames
 
 
 def rescore(
@@ -22,7 +23,9 @@ def rescore(
     with Grader(config).running() as grader:
         regrader = Regrader(database, grader, slow)
         backfill = Backfill(database, regrader)
+        tool_names = ToolNames(grader.plan.checks)
         for record in records:
+            tool_names.add(record.invocation)
             if record.invocation.partial:
                 comparison.partial += 1
                 continue
@@ -34,6 +37,7 @@ def rescore(
                 seeds.add(regraded)
         backfill.flush()
     report = comparison.report()
+    report.unseen_tools = tool_names.unseen() if report.invocations else []
     if save:
         report.saved, report.not_saved = backfill.saved, backfill.not_saved
     if seed:
