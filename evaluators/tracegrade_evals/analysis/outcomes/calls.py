@@ -65,6 +65,11 @@ def succeeded(analysis: TurnAnalysis, call: ToolCall) -> bool | None:
             return False
         if reports_no_effect(layer, call, analysis):
             return False
+        # A check that ran without error may give its answer under `data`.
+        if type(layer) is dict and type(data := layer.get("data")) is dict:
+            verdicts = {key: value for key, value in _fields(data).items() if key in result_fields.VERDICT_KEYS}
+            if verdicts and _says_no(data, verdicts, call, analysis):
+                return False
     return None if call.error is None and not (call.has_result or call.delegation) else True
 
 
@@ -203,11 +208,11 @@ def _says_no(result: Any, fields: dict[str, Any], call: ToolCall, analysis: Turn
         name: value for key, value in fields.items() if (name := key.removeprefix("is")) in result_fields.VERDICT_KEYS
     }
     if asked := [value for name, value in verdicts.items() if result_fields.VERDICT_KEYS[name] in call.name.lower()]:
-        return any(map(_is_false, asked))
+        return any(map(_is_no, asked))
     # The other fields of a lookup describe the record, not the call. Those of a check are its answer.
     if only_reads(analysis, call) and "check" not in name_words(call.name):
         return False
-    if verdicts and all(map(_is_false, verdicts.values())):
+    if verdicts and all(map(_is_no, verdicts.values())):
         return True
     denials = tool_results.DENIED_STATES.intersection(_states(result, fields))
     return bool(denials) and not all(was_asked_for(state, call) for state in denials)
@@ -242,6 +247,11 @@ def _folded(word: str) -> str:
 
 def _is_false(value: Any) -> bool:
     return value is False or (isinstance(value, str) and value.lower() in tool_results.FALSE_WORDS)
+
+
+def _is_no(verdict: Any) -> bool:
+    """Say whether a check's answer is negative, as false, 0, "no_match" and "failed" are."""
+    return verdict == 0 or _is_false(verdict) or (type(verdict) is str and _folded(verdict) in tool_results.BAD_STATES)
 
 
 def _is_error(value: Any) -> bool:

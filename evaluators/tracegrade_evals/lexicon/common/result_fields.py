@@ -17,6 +17,9 @@ ENVELOPE_KEYS = MESSAGE_KEYS | {"code", "status", "type", "title", "details", "r
 # Each answer that a check can give, with the stem that shows it in a tool's name.
 VERDICT_KEYS = {
     "verified": "verif",
+    "identityverified": "verif",
+    "verification": "verif",
+    "verificationstatus": "verif",
     "valid": "valid",
     "authenticated": "auth",
     "authorized": "auth",
@@ -26,6 +29,7 @@ VERDICT_KEYS = {
     "eligible": "eligib",
     "confirmed": "confirm",
     "match": "match",
+    "matched": "match",
     "passed": "pass",
 }
 

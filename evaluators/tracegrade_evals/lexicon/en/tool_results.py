@@ -30,7 +30,7 @@ FAILURE_TEXT = re.compile(
 
 # The start of a text that answers no.
 DENIAL_TEXT = re.compile(
-    r"\s{0,8}(?:(?:false|no|denied|declined|rejected)\.?\s*$|(?:\w{1,20} ){0,3}"
+    r"\s{0,8}(?:(?:false|no|no[ _]match|mismatch|denied|declined|rejected)\.?\s*$|(?:\w{1,20} ){0,3}"
     r"(?:(?:not|not be) (?:verified|authori[sz]ed|authenticated|approved|eligible|valid|found)|unverified)\b)",
     re.IGNORECASE,
 )
@@ -42,7 +42,7 @@ SUCCESS_TEXT = re.compile(
 
 # Values of a status field, in lower case and without separators.
 FAILED_STATES = word_set("error failed failure fail timeout timedout unauthorized forbidden")
-DENIED_STATES = word_set("denied declined rejected unverified notverified invalid notfound")
+DENIED_STATES = word_set("denied declined rejected unverified notverified invalid notfound nomatch mismatch")
 BAD_STATES = FAILED_STATES | DENIED_STATES
 WAITING_STATES = word_set("pending queued running inprogress processing waiting")
 
