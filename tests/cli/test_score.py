@@ -19,7 +19,7 @@ def test_the_table_shows_each_failure_with_its_reason_and_exits_0(tmp_path):
     assert done.returncode == 0
     assert "grounding: $95 appears in no tool result" in done.stdout
     [totals] = [line.split() for line in done.stdout.splitlines() if line.startswith("  grounding")]
-    assert totals[:6] == ["grounding", "1", "1", "0", "0", "50%"]
+    assert totals[:7] == ["grounding", "1", "1", "0", "0", "0", "50%"]
 
 
 def test_trace_text_is_neither_markup_nor_a_control_code(tmp_path):
