@@ -79,8 +79,3 @@ def action_as(tool: str, reads: bool) -> Action:
 def only_waits(tool: str) -> bool:
     """Guess from a name such as `sleep` or `wait_for_job` that the tool lets time pass."""
     return not tool_names.WAITS.isdisjoint(name_words(tool))
-
-
-def only_reads(tool: str) -> bool:
-    """Guess from the name alone that the tool changes nothing."""
-    return by_name(tool).writes is False
