@@ -61,6 +61,7 @@ def test_a_value_that_a_reader_would_call_wrong_fails(result, answer, wrong, rul
         ({"status": "sent"}, "Delivery usually takes 4 days."),
         ({"status": "free"}, "I suggest June 3 at 4:20 pm."),
         ({"today": "2031-03-09"}, "It comes tomorrow, March 10."),
+        (["09:00", "10:30", "13:15"], "The gap is 02:45."),
         ({"topic": "moon"}, "The first landing was on July 20, 1969."),
         (STOCK, "Together they are worth $91,377.12."),
         ({"error": "no config"}, 'Put this in the file:\n```json\n{"port": 8443, "tenant": "acme-001"}\n```'),

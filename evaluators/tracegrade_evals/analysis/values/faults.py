@@ -46,6 +46,7 @@ _MIN_CODE_CHARS = 5
 _MIN_NAME_CHARS = 4
 _LABEL_WORDS = 2
 _NEARBY_DAYS = 14
+_MAX_INTERVAL_MINUTES = 360
 # Earlier dates are history, which a model may know.
 _FIRST_RECENT_YEAR = 2000
 _YEARS = range(1000, 2100)
@@ -155,6 +156,9 @@ class _Checker:
         real = {time for source in self._sources for time in source.times}
         if not real:
             return "invented_time"
+        # A small one may be the time between two others, as in "01:30".
+        if claim.readings[0] < _MAX_INTERVAL_MINUTES and any(time + claim.readings[0] in real for time in real):
+            return None
         hour, minute = divmod(claim.readings[0], 60)
         # With no duration to add, any other time is wrong. Otherwise only its hour or its minutes may differ.
         is_near = any(
