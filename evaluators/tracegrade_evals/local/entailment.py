@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from tracegrade_evals.analysis.evidence import has_sources
 from tracegrade_evals.analysis.text.passages import sentence_spans
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.turn import Analysis
@@ -92,8 +91,6 @@ class Entailment(ModelEvaluator):
 
     def evaluate(self, invocation: Invocation) -> Score | Skip:  # type: ignore[override]
         answer = invocation.final_response or ""
-        if self.allow_own_knowledge and not has_sources(invocation):
-            return Skip("there is no tool result or context to check the answer against")
         sentences = find_assertions(answer)
         analysis = Analysis(invocation)
         if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
