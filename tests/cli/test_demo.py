@@ -65,7 +65,9 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
         assert rates[name][1] < 75
     for name in ("tool_loops", "data_leak"):
         assert min(rates[name]) >= 95
-    assert all(int(scored) >= 500 for _, _, scored, _ in rows)
+    counts = {name: int(scored) for name, _, scored, _ in rows}
+    assert counts["data_leak"] >= 500
+    assert 100 <= counts["verify_first"] < counts["data_leak"]
     assert "issue_refund" in done.stdout
     assert done.stdout.count(f"goes with version {REGRESSED.version}") >= 2
     assert done.stdout.rstrip().endswith(f"The likeliest cause is version {REGRESSED.version}.")

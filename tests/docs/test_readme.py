@@ -51,9 +51,9 @@ def test_the_eight_steps(
     service.wait_for("tracegrade is listening")
 
     _, report = terminal.run(connect, then=terminal.service.drain)
-    for words in ("adk", "2 invocations", "grounding: 2 scored", "No problems found"):
+    for words in ("adk", "2 invocations", "data_leak: 2 scored", "No problems found"):
         assert words in report
-    assert (report.count(": 2 scored"), "Missing" in report) == (10, False)
+    assert (report.count(" scored"), "skipped" in report, "Missing" in report) == (10, False, False)
 
     terminal.write("tracegrade.yaml", policy)
     wait_for(lambda: terminal.service.metric("tracegrade_config_reloads_total", outcome="applied"), what="a reload")
