@@ -66,7 +66,15 @@ def serve(
     same names with _FILE.
     """
     import asyncio
+    import gc
     import signal
+
+    from tracegrade.grading.child_process import preforked
+    from tracegrade.service.workers.supervisor import default_worker_count
+
+    gc.freeze()  # Keeps the collector from writing to, and so copying, the pages that the forks share.
+    # One more than the workers, for slow evaluators.
+    click.get_current_context().with_resource(preforked(0 if role == "receive" else default_worker_count() + 1))
 
     from tracegrade.service.access.certificate import Certificate
     from tracegrade.service.access.policy import Policy

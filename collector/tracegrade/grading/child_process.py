@@ -21,14 +21,14 @@ _PARENT_ONLY_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", 
 class Child:
     """A process that waits to be told what to run. On Linux it also ends with the thread that made it."""
 
-    def __init__(self, *, own_group: bool = False) -> None:
+    def __init__(self, *, own_group: bool = False, forked: bool = False) -> None:
         """With `own_group`, ending it also ends the processes that it started."""
         self._own_group = own_group and os.name == "posix"
-        context = multiprocessing.get_context("spawn")
+        context = multiprocessing.get_context("fork") if forked else multiprocessing.get_context("spawn")
         _fill_standard_descriptors()
         self.pipe, child_end = context.Pipe()
         self._process = context.Process(target=_run, args=(self._own_group, child_end))
-        if os.name == "posix":
+        if os.name == "posix" and not forked:
             resource_tracker.ensure_running()  # Start it first, because starting it unblocks signals.
         with _signals_blocked():
             self._process.start()
@@ -50,6 +50,39 @@ class Child:
         self.pipe.close()
         code = self._process.exitcode or 0
         return f"signal {-code}" if code < 0 else f"exit code {code}"
+
+
+_preforked: list[Child] = []
+
+
+@contextlib.contextmanager
+def preforked(count: int) -> Iterator[None]:
+    """Fork children for `take_child` to hand out, and end those left over after the block.
+
+    A fork shares its parent's imports; without this, the service takes twice as long to start and half as much memory
+    again. Forking is safe only on Linux, before any thread or connection exists.
+    """
+    try:
+        if sys.platform == "linux" and threading.active_count() == 1:
+            with _signals_blocked(), contextlib.suppress(OSError):
+                _preforked.extend(Child(forked=True) for _ in range(count))
+        yield
+    finally:
+        end_preforked()
+
+
+def take_child() -> Child:
+    """Return a preforked child if one is left, or else a new one."""
+    try:
+        return _preforked.pop()
+    except IndexError:
+        return Child()
+
+
+def end_preforked() -> None:
+    with contextlib.suppress(IndexError):
+        while True:
+            _preforked.pop().end()
 
 
 def _fill_standard_descriptors() -> None:

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
 from tracegrade.errors import InputError, describe_error
-from tracegrade.grading.child_process import Child
+from tracegrade.grading.child_process import Child, end_preforked, take_child
 from tracegrade.grading.grader import Grader
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.logs import configure_logging
@@ -32,7 +32,7 @@ _FIRST_PAUSE_SECONDS = 0.5
 _MAX_PAUSE_SECONDS = 10
 
 
-def _default_worker_count() -> int:
+def default_worker_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MAX_DEFAULT_WORKERS)
 
@@ -75,7 +75,7 @@ class _WorkerPool:
         self._database, self._config, self._metrics = database, config, metrics
         self._stopping = threading.Event()
         slow = [run_slow_evaluators] if Grader(config).slow_checks else []
-        mains = [*[work] * (config.workers or _default_worker_count()), *slow]
+        mains = [*[work] * (config.workers or default_worker_count()), *slow]
         self._started = [threading.Event() for _ in mains]
         self._threads = [
             threading.Thread(target=self._keep_running, args=pair, daemon=True)
@@ -110,7 +110,7 @@ class _WorkerPool:
 
     def _run_one(self, main: Callable[..., None], started: threading.Event) -> tuple[str, bool]:
         """Run a worker to its end. Returns how it ended, and whether it ever reported."""
-        child = Child()
+        child = take_child()
         try:
             child.run(_start, main, self._database.url.render_as_string(hide_password=False), self._config)
             last = self._read_reports(child, started)
@@ -137,7 +137,9 @@ class _WorkerPool:
                     last = report
                     if report.tally:
                         self._metrics.record(report.tally)
-                    started.set()
+                    if not started.is_set():
+                        end_preforked()  # The other workers have taken theirs by now.
+                        started.set()
                     polls_left = polls_left if asked_to_stop else _HEARTBEAT_TIMEOUT_SECONDS * _POLLS_PER_SECOND
         return last
 
