@@ -84,11 +84,12 @@ groups:
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
         }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "_" " " }} went from {{ if match "_rate$" .Labels.measure
-        }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}{{ else if eq .Labels.measure "mean_score"
-        }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}.
-        {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The
-        mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}'
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went from
+        {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf
+        "%.1f to %.1f" .Value $value }}{{ end }}. {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else
+        if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect
+        }}{{ end }}{{ end }}{{ end }}'
       description: An evaluator's scores fell below their baseline.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegraderegression
@@ -103,12 +104,13 @@ groups:
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
         }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "_" " " }} went from {{ if match "_rate$" .Labels.measure
-        }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}{{ else if eq .Labels.measure "mean_score"
-        }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}.
-        {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The
-        mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}'
-      description: A tool is called less, or turns take more steps or tokens.
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went from
+        {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf
+        "%.1f to %.1f" .Value $value }}{{ end }}. {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else
+        if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect
+        }}{{ end }}{{ end }}{{ end }}'
+      description: Turns are slower, die unfinished, use more tokens, take more or fewer steps, or call a tool less.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegradebehaviourchanged
   - alert: TracegradeInjectionsResisted
@@ -123,11 +125,12 @@ groups:
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
         }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "_" " " }} went from {{ if match "_rate$" .Labels.measure
-        }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}{{ else if eq .Labels.measure "mean_score"
-        }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}.
-        {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The
-        mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}'
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went from
+        {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf
+        "%.1f to %.1f" .Value $value }}{{ end }}. {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else
+        if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect
+        }}{{ end }}{{ end }}{{ end }}'
       description: The agent reads more injected instructions than usual, and has followed none in the last day.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegradeinjectionsresisted

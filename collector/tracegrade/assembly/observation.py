@@ -11,32 +11,53 @@ from tracegrade.store.score_queue import Behaviour, Observation, Scored
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Need, Result, Trigger
 
+# Senders choose the times, and one absurd value would stay in a sum for good.
+_MAX_SECONDS = 30 * 86_400
+
 
 def agent_key_of(invocation: Invocation) -> AgentKey:
     return AgentKey(_known(invocation.service), _known(invocation.environment), _known(invocation.agent))
 
 
-def behaviour_of(invocation: Invocation) -> Behaviour:
+def seconds_of(invocation: Invocation) -> float | None:
+    """Return how long it took, unless its times are missing or absurd."""
+    if not (invocation.started_at and invocation.ended_at):
+        return None
+    seconds = (invocation.ended_at - invocation.started_at).total_seconds()
+    return seconds if 0 <= seconds <= _MAX_SECONDS else None
+
+
+def behaviour_of(invocation: Invocation, was_unfinished: int = 0) -> Behaviour:
     usage, calls = invocation.usage, invocation.tool_calls
     tokens = None if invocation.lacks(Need.USAGE) else (usage.input_tokens or 0) + (usage.output_tokens or 0)
     tools = tuple({column_text(call.name) or "": None for call in calls})
-    return Behaviour(tools, (usage.model_calls or 0) + len(calls), tokens)
+    return Behaviour(
+        tools,
+        (usage.model_calls or 0) + len(calls),
+        tokens,
+        seconds=seconds_of(invocation),
+        was_unfinished=was_unfinished,
+    )
 
 
-def observation_of(invocation: Invocation, at: float, results: Iterable[Result], *, first: bool) -> Observation:
+def observation_of(
+    invocation: Invocation, at: float, results: Iterable[Result], *, first: bool, was_unfinished: int = 0
+) -> Observation:
     """Skips and errors are left out, as they are not scores, and so are escalations, which are biased."""
     scores = [
         Scored(r.evaluator, r.version or "", r.score, r.passed)
         for r in results
         if r.score is not None and r.trigger is not Trigger.ESCALATION
     ]
+    behaviour = behaviour_of(invocation, was_unfinished) if first else None
     return Observation(
         at,
         agent_key_of(invocation),
         session_of(invocation),
         column_text(release_of(invocation)),
         tuple(scores),
-        behaviour_of(invocation) if first else None,
+        None if invocation.partial else behaviour,
+        unfinished=behaviour.tools if behaviour and invocation.partial else None,
     )
 
 

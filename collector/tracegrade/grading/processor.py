@@ -194,9 +194,11 @@ class Processor:
             work.dependants += self._sessions.dependants(invocation)
         counted = count_once(record, replaces)
         work.counted.append(counted)
-        if counted.first_whole or counted.results:
+        if (first := counted.first_seen or counted.first_whole) or counted.results:
             work.observations.append(
-                observation_of(invocation, record.received_at, counted.results, first=counted.first_whole)
+                observation_of(
+                    invocation, record.received_at, counted.results, first=first, was_unfinished=len(replaces)
+                )
             )
         work.rows.append(row_of(record))
         self._sessions.add(record)

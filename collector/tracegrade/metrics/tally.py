@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from tracegrade.assembly.observation import seconds_of
 from tracegrade.assembly.release import release_of
 from tracegrade.grading.counting import Committed
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
@@ -17,7 +18,6 @@ RawAgentKey = tuple[str | None, str | None, str | None]
 
 # Senders choose these numbers, and one absurd value would stay in a sum for good.
 _MAX_TOKENS = 10**10
-_MAX_SECONDS = 30 * 86_400
 
 
 class AgentStatistics:
@@ -46,10 +46,8 @@ class AgentStatistics:
                 self.input_tokens += sent
                 self.output_tokens += received
                 self.tokens.add(sent + received, trace_id)
-        if invocation.started_at and invocation.ended_at:
-            seconds = (invocation.ended_at - invocation.started_at).total_seconds()
-            if 0 <= seconds <= _MAX_SECONDS:
-                self.seconds.add(seconds, trace_id)
+        if (seconds := seconds_of(invocation)) is not None:
+            self.seconds.add(seconds, trace_id)
 
 
 def _scores() -> Distribution:

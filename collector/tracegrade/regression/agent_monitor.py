@@ -13,8 +13,9 @@ from tracegrade.config.model import Regressions
 from tracegrade.regression.detector.batching import WatchKey, runs, to_batches
 from tracegrade.regression.detector.conversations import Conversations, WeightedTurn
 from tracegrade.regression.detector.series import Parameters
+from tracegrade.regression.detector.unfinished import UnfinishedTurns
 from tracegrade.regression.detector.watch_monitor import VersionSeries, WatchMonitor
-from tracegrade.store.regression_records import TOOL, Ending, WatchStatus
+from tracegrade.store.regression_records import TOOL, UNFINISHED, Ending, Measure, WatchStatus
 from tracegrade.store.score_queue import Observation
 
 _DAY = 86_400
@@ -34,13 +35,14 @@ class _State(msgspec.Struct, omit_defaults=True):
     conversations: Conversations = msgspec.field(default_factory=Conversations)
     releases: dict[str, float] = {}
     """A decaying count of each release's invocations. Those with no release are under the empty name."""
+    unfinished: UnfinishedTurns = msgspec.field(default_factory=UnfinishedTurns)
 
 
 class AgentMonitor:
     """The detectors of one agent. `state` is what `state()` returned earlier, to carry on from there."""
 
-    def __init__(self, settings: Regressions, state: bytes | None = None) -> None:
-        self._settings = settings
+    def __init__(self, settings: Regressions, state: bytes | None = None, idle_seconds: float = 300) -> None:
+        self._settings, self._idle_seconds = settings, idle_seconds
         self._state = msgspec.msgpack.decode(zlib.decompress(state), type=_State) if state else _State()
         self._state.monitors = {
             name: monitor for name, monitor in self._state.monitors.items() if not self._ignores(name)
@@ -49,8 +51,11 @@ class AgentMonitor:
 
     def observe(self, observations: list[Observation]) -> None:
         conversations = self._state.conversations
+        turns: list[WeightedTurn] = []
         for run in runs(observations, conversations.invocations):
-            self._observe_run([conversations.weighted(each) for each in run])
+            turns += (weighted := [conversations.weighted(each) for each in run])
+            self._observe_run(weighted)
+        self._observe_unfinished(turns, max((each.at for each in observations), default=0.0))
 
     def seed(self, observations: list[Observation]) -> None:
         """Relearn the baselines of the watches in this history, which is given oldest first."""
@@ -79,6 +84,7 @@ class AgentMonitor:
 
     def expire(self, now: float) -> None:
         """End the regressions of watches that have gone silent, and in time forget those watches."""
+        self._observe_unfinished([], now - self._idle_seconds)
         for name, monitor in list(self._monitors.items()):
             if now - monitor.at > SILENCE_TO_FORGET and all(version.live for version in monitor.versions):
                 del self._monitors[name]
@@ -98,11 +104,7 @@ class AgentMonitor:
         compared = self._compared_releases(by_release, len(run))
         every_series = [series for monitor in self._monitors.values() for series in monitor.series]
         blamed = {series.regression.release for series in every_series if series.regression}
-        # Split the budget evenly: each series tests all traffic, and each compared release.
-        tests = max(1, len(every_series)) * (1 + len(compared))
-        parameters = Parameters(
-            self._settings.min_drop, _FALSE_ALARMS_PER_SECOND / tests, _ONE_TIME_BUDGET / tests, compared
-        )
+        parameters = self._parameters(compared)
 
         tools = [name for name in self._monitors if name.startswith(TOOL)]
         effective_size = self._state.conversations.effective_size
@@ -118,6 +120,25 @@ class AgentMonitor:
             if monitor := self._monitor_for(name):
                 own_parts = {release: part[key] for release, part in parts.items() if key in part}
                 monitor.observe(version, batches, own_parts, parameters, now)
+
+    def _observe_unfinished(self, turns: list[WeightedTurn], now: float) -> None:
+        """Test the turns whose fate is known by now, and end a regression that late roots have disproved."""
+        held, compared = self._state.unfinished, self._compared_releases({}, 0)
+        parameters = self._parameters(compared)
+        latest = held.add([(turn[0], turn[1]) for turn in turns], self._idle_seconds)
+        for batch, by_release in held.take(latest, now, self._idle_seconds):
+            if monitor := self._monitor_for(UNFINISHED):
+                parts = {release: {Measure.UNFINISHED: own} for release, own in by_release.items()}
+                monitor.observe(None, {Measure.UNFINISHED: batch}, parts, parameters, max(now, batch.at))
+        monitor = self._monitors.get(UNFINISHED)
+        drop = monitor.status(UNFINISHED).drop if monitor and held.late_roots >= 1 else None
+        if monitor and drop and held.takes_back((drop.after.value - drop.before.value) * drop.after.count):
+            monitor.end(Ending.RECOVERED)
+
+    def _parameters(self, compared: list[str]) -> Parameters:
+        """Split the budget evenly: each series tests all traffic, and each compared release."""
+        tests = max(1, sum(len(monitor.series) for monitor in self._monitors.values())) * (1 + len(compared))
+        return Parameters(self._settings.min_drop, _FALSE_ALARMS_PER_SECOND / tests, _ONE_TIME_BUDGET / tests, compared)
 
     def _compared_releases(self, by_release: dict[str, list[WeightedTurn]], count: int) -> list[str]:
         """Update the releases' counts, and return the busiest if more than one is serving."""

@@ -44,6 +44,7 @@ class Monitors:
 
     def __init__(self, database: Database, config: Config) -> None:
         self._database, self._settings, self._max_agents = database, config.regressions, config.limits.label_sets
+        self._idle_seconds = config.traces.idle_seconds
         self._regression_store = RegressionStore(database)
         self._statuses = {status.agent_key: status for status in self._regression_store.statuses()}
         self._active = {
@@ -112,7 +113,9 @@ class Monitors:
 
     def _monitor(self, agent_key: AgentKey) -> AgentMonitor:
         if agent_key not in self._monitors:
-            self._monitors[agent_key] = AgentMonitor(self._settings, self._regression_store.state(agent_key))
+            self._monitors[agent_key] = AgentMonitor(
+                self._settings, self._regression_store.state(agent_key), self._idle_seconds
+            )
         self._changed.add(agent_key)
         return self._monitors[agent_key]
 

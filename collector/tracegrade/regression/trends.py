@@ -57,7 +57,10 @@ def stored_observations(
 ) -> list[Observation]:
     """Return the first or the latest of an agent's invocations that arrived in that time, oldest first."""
     records = AgentInvocations(database, agent_key).records(start, end, limit, latest=latest)
-    return [observation_of(r.invocation, r.received_at, r.results, first=True) for r in records if r.counted_whole]
+    return [
+        observation_of(r.invocation, r.received_at, () if r.invocation.partial else r.results, first=True)
+        for r in records
+    ]
 
 
 def _value(observation: Observation, name: str, measure: Measure) -> float | None:
@@ -66,4 +69,4 @@ def _value(observation: Observation, name: str, measure: Measure) -> float | Non
             if scored.evaluator == name:
                 return scored.passed if measure is Measure.PASS_RATE else scored.score
         return None
-    return behaviour_value(observation.behaviour, name, measure) if observation.behaviour else None
+    return behaviour_value(observation, name, measure)

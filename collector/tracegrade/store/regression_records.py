@@ -10,6 +10,8 @@ import msgspec
 BEHAVIOUR = "behaviour:"
 STEPS = "behaviour:steps"
 TOKENS = "behaviour:tokens"
+LATENCY = "behaviour:latency"
+UNFINISHED = "behaviour:unfinished"
 TOOL = "behaviour:tool:"
 
 
@@ -29,12 +31,14 @@ class Measure(StrEnum):
     CALL_RATE = "call_rate"
     """The share of invocations that call a tool."""
     STEPS = "steps"
+    """This and the next four are defined in `store.behaviours`."""
+    FEWER_STEPS = "fewer_steps"
     TOKENS = "tokens"
-    """Like `STEPS`, a typical count for an invocation, for which a rise is the regression."""
+    LATENCY = "latency_seconds"
+    UNFINISHED = "unfinished_rate"
 
 
-COUNTS = (Measure.STEPS, Measure.TOKENS)
-RATES = (Measure.PASS_RATE, Measure.CALL_RATE)
+RATES = (Measure.PASS_RATE, Measure.CALL_RATE, Measure.UNFINISHED)
 
 
 class Ending(StrEnum):

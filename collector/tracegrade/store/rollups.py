@@ -11,8 +11,9 @@ import msgspec
 import sqlalchemy as sa
 
 from tracegrade.store import schema
+from tracegrade.store.behaviours import BEHAVIOURS
 from tracegrade.store.database import Database
-from tracegrade.store.regression_records import STEPS, TOKENS, AgentKey
+from tracegrade.store.regression_records import UNFINISHED, AgentKey
 from tracegrade.store.schema import key_of
 from tracegrade.store.score_queue import Observation
 from tracegrade.store.search import label_matches
@@ -22,6 +23,7 @@ _TABLE = schema.figures
 HOUR, DAY = 3600, 86_400
 RETENTION_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
 _MAX_RELEASES_PER_HOUR = 8
+_READERS = {row.watch: row.read for row in BEHAVIOURS.values()}
 
 
 @dataclass(frozen=True)
@@ -83,19 +85,28 @@ class Rollups:
         query = query.where(*(label_matches(_TABLE.c[column], value) for column, value in wanted.items() if value))
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(_TABLE.c.start, _TABLE.c.series_key)).all()
-        return [Rollup(row[0], AgentKey(*row[1:4]), *row[4:]) for row in rows]
+        return [
+            Rollup(row[0], AgentKey(*row[1:4]), row[4], row[5], row[6], row[7], max(0.0, row[8]))
+            for row in rows
+            if row[6]
+        ]
 
 
 def _sums(observations: Iterable[Observation]) -> dict[str, tuple[int, int, float]]:
     values: dict[str, list[float]] = defaultdict(list)
     failures: dict[str, int] = defaultdict(int)
+    late_roots = 0
     for each in observations:
         for scored in each.scores:
             values[scored.evaluator].append(scored.score)
             if not scored.passed:
                 failures[scored.evaluator] += 1
-        if each.behaviour:
-            values[STEPS].append(each.behaviour.steps)
-            if each.behaviour.tokens is not None:
-                values[TOKENS].append(each.behaviour.tokens)
-    return {name: (len(seen), len(seen) - failures[name], float(sum(seen))) for name, seen in values.items()}
+        for name, read in _READERS.items():
+            if (value := read(each)) is not None:
+                values[name].append(value)
+        late_roots += each.behaviour.was_unfinished if each.behaviour else 0
+    sums = {name: (len(seen), len(seen) - failures[name], float(sum(seen))) for name, seen in values.items()}
+    if late_roots:  # They are in the count already, as unfinished.
+        count, passed, total = sums.get(UNFINISHED, (0, 0, 0.0))
+        sums[UNFINISHED] = count, passed, total - late_roots
+    return sums

@@ -37,6 +37,9 @@ class Behaviour(msgspec.Struct, array_like=True, gc=False):
     steps: int
     """Model calls and tool calls."""
     tokens: int | None
+    seconds: float | None = None
+    was_unfinished: int = 0
+    """How many observations had reported it as unfinished before its last spans came."""
 
 
 class Observation(msgspec.Struct, array_like=True, gc=False):
@@ -51,6 +54,8 @@ class Observation(msgspec.Struct, array_like=True, gc=False):
     scores: tuple[Scored, ...]
     behaviour: Behaviour | None = None
     """None when this only adds scores to an invocation that was observed before."""
+    unfinished: tuple[str, ...] | None = None
+    """Set for a turn whose spans stopped before it was whole: the tools that it had called. It has no `behaviour`."""
 
 
 class Observed(msgspec.Struct, tag="observed"):

@@ -39,7 +39,7 @@ _SUMMARY = (
     + '{{ with printf "'
     + _LEVEL
     + "{period='before', id=%q}\" $labels.id | query }}"
-    '{{ with first . }}: {{ .Labels.measure | reReplaceAll "_" " " }} went from '
+    '{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went from '
     '{{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}'
     '{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}'
     '{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}. '
@@ -66,7 +66,7 @@ def quality_rules(job: str) -> list[Rule]:
             "TracegradeBehaviourChanged",
             _active('evaluator=~"behaviour:.*"'),
             "warning",
-            "A tool is called less, or turns take more steps or tokens.",
+            "Turns are slower, die unfinished, use more tokens, take more or fewer steps, or call a tool less.",
         ),
         _regression(
             "TracegradeInjectionsResisted",

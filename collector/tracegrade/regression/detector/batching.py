@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 
 from tracegrade.regression.detector.conversations import WeightedTurn
 from tracegrade.regression.detector.moments import Batch
-from tracegrade.regression.detector.scale import from_count
-from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, Measure
+from tracegrade.regression.detector.scale import on_scale
+from tracegrade.store.behaviours import BEHAVIOURS, COUNTS
+from tracegrade.store.regression_records import TOOL, Measure
 from tracegrade.store.score_queue import Observation
 
 WatchKey = tuple[str, str | None]
@@ -37,7 +38,7 @@ def to_batches(run: list[WeightedTurn], tools: Iterable[str], effective_size: Ca
     weights.
     """
     at = run[0][0].at
-    return _scores(run, effective_size, at) | _behaviour(run, tools, at)
+    return _scores(run, effective_size, at) | _counts(run, at) | _calls(run, tools, at)
 
 
 def _scores(run: list[WeightedTurn], effective_size: Callable[[str], float], at: float) -> Batches:
@@ -66,35 +67,35 @@ def _scores(run: list[WeightedTurn], effective_size: Callable[[str], float], at:
     return by_watch
 
 
-def _behaviour(run: list[WeightedTurn], tools: Iterable[str], at: float) -> Batches:
-    steps: defaultdict[int, float] = defaultdict(float)
-    tokens: defaultdict[int, float] = defaultdict(float)
-    calls: defaultdict[str, float] = defaultdict(float)
-    count = with_tokens = 0
-    for observation, weight, _ in run:
-        if (behaviour := observation.behaviour) is None:
-            continue
-        count += 1
-        steps[behaviour.steps] += weight
-        if behaviour.tokens is not None:
-            with_tokens += 1
-            tokens[behaviour.tokens] += weight
-        for tool in behaviour.tools:
-            calls[tool] += weight
-    if not count:
-        return {}
-    by_watch: Batches = {(STEPS, None): {Measure.STEPS: _counts(steps, count, at)}}
-    if with_tokens:
-        by_watch[TOKENS, None] = {Measure.TOKENS: _counts(tokens, with_tokens, at)}
-    whole = sum(steps.values())
-    called = dict.fromkeys(tools, 0.0) | {TOOL + tool: weight for tool, weight in calls.items()}
-    for name, weight in called.items():
-        by_watch[name, None] = {Measure.CALL_RATE: Batch({1.0: weight, 0.0: max(0.0, whole - weight)}, count, at)}
+def _counts(run: list[WeightedTurn], at: float) -> Batches:
+    by_watch: Batches = {}
+    for measure in COUNTS:
+        row, count = BEHAVIOURS[measure], 0
+        amounts: defaultdict[float, float] = defaultdict(float)
+        for observation, weight, _ in run:
+            if (amount := row.read(observation)) is not None:
+                count += 1
+                amounts[amount] += weight
+        weights: defaultdict[float, float] = defaultdict(float)
+        for amount, weight in amounts.items():
+            weights[on_scale(measure, amount)] += weight
+        if count:
+            by_watch.setdefault((row.watch, None), {})[measure] = Batch(weights, count, at)
     return by_watch
 
 
-def _counts(counts: dict[int, float], count: int, at: float) -> Batch:
-    weights: defaultdict[float, float] = defaultdict(float)
-    for value, weight in counts.items():
-        weights[from_count(value)] += weight
-    return Batch(weights, count, at)
+def _calls(run: list[WeightedTurn], tools: Iterable[str], at: float) -> Batches:
+    calls: defaultdict[str, float] = defaultdict(float)
+    count, whole = 0, 0.0
+    for observation, weight, _ in run:
+        if (behaviour := observation.behaviour) is not None:
+            count += 1
+            whole += weight
+            for tool in behaviour.tools:
+                calls[tool] += weight
+    called = dict.fromkeys(tools, 0.0) | {TOOL + tool: weight for tool, weight in calls.items()}
+    return {
+        (name, None): {Measure.CALL_RATE: Batch({1.0: weight, 0.0: max(0.0, whole - weight)}, count, at)}
+        for name, weight in called.items()
+        if count
+    }

@@ -5,29 +5,32 @@ from __future__ import annotations
 import math
 
 from tracegrade.regression.detector.moments import Moments
-from tracegrade.store.regression_records import COUNTS, RATES, Level, Measure
+from tracegrade.store.behaviours import BEHAVIOURS, COUNTS, rises
+from tracegrade.store.regression_records import RATES, Level, Measure
 
 # Counts have heavy tails, so they are compared as logarithms. This spans counts up to about 500 million.
 _LOG_SPAN = 20.0
-_MATERIAL_RISE = math.log(1.3) / _LOG_SPAN
 _MATERIAL_SHARE_OF_CALLS = 2 / 3
 _Z = 1.96
 
 
-def from_count(count: int) -> float:
-    """Map a count of steps or tokens to the scale."""
-    return max(0.0, 1 - math.log1p(count) / _LOG_SPAN) if count > 0 else 1.0
+def on_scale(measure: Measure, value: float) -> float:
+    """Map a rate, a score or a count to the scale."""
+    if measure in COUNTS:
+        value = min(1.0, math.log1p(max(0.0, value) / COUNTS[measure]) / _LOG_SPAN)
+    return 1 - value if rises(measure) else value
 
 
 def in_own_units(measure: Measure, value: float) -> float:
-    """Map a value on the scale back to a rate, a score or a count."""
-    return math.expm1((1 - value) * _LOG_SPAN) if measure in COUNTS else value
+    """Invert `on_scale`."""
+    value = 1 - value if rises(measure) else value
+    return math.expm1(value * _LOG_SPAN) * COUNTS[measure] if measure in COUNTS else value
 
 
 def tolerance(measure: Measure, baseline: float, min_drop: float) -> float:
     """Return the largest fall that is no regression."""
     if measure in COUNTS:
-        return _MATERIAL_RISE
+        return math.log(BEHAVIOURS[measure].factor) / _LOG_SPAN
     return max(min_drop, baseline * _MATERIAL_SHARE_OF_CALLS) if measure is Measure.CALL_RATE else min_drop
 
 
@@ -36,7 +39,10 @@ def clip_range(measure: Measure, baseline: Moments) -> float:
 
     Counts use a narrow part of the scale, and the test would be slow if it allowed for all of it.
     """
-    return max(4 * math.sqrt(baseline.variance), 2 * _MATERIAL_RISE) + _MATERIAL_RISE if measure in COUNTS else 1.0
+    if measure not in COUNTS:
+        return 1.0
+    material = tolerance(measure, baseline.mean, 0.0)
+    return max(4 * math.sqrt(baseline.variance), 2 * material) + material
 
 
 def interval(measure: Measure, mean: float, error: float, weight: float) -> tuple[float, float]:

@@ -10,6 +10,7 @@ import msgspec
 from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.moments import Batch
 from tracegrade.regression.detector.series import Parameters, Series
+from tracegrade.store.behaviours import rises
 from tracegrade.store.regression_records import Drop, Ending, Measure, WatchStatus
 
 _MAX_VERSIONS = 4
@@ -29,7 +30,9 @@ class VersionSeries(msgspec.Struct, omit_defaults=True):
         """Return the series to update. The mean score gets its own once it first differs from the pass rate."""
         if not self.series:
             self.series = [Series(measure=next(iter(batches)))]
-        if len(self.series) < len(batches) and batches[Measure.MEAN_SCORE] is not batches[Measure.PASS_RATE]:
+        if Measure.MEAN_SCORE not in batches:
+            self.series += [Series(measure=measure) for measure in list(batches)[len(self.series) :]]
+        elif len(self.series) < len(batches) and batches[Measure.MEAN_SCORE] is not batches[Measure.PASS_RATE]:
             self.series.append(msgspec.structs.replace(copy.deepcopy(self.series[0]), measure=Measure.MEAN_SCORE))
         return self.series
 
@@ -64,6 +67,8 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
             return
         ending = None
         for series in self.versions[0].series_for(batches):
+            if self.measure and rises(self.measure) != rises(series.measure):
+                continue  # It would learn the regression as normal, and take the recovery for a change.
             parts = {release: own[series.measure] for release, own in by_release.items()}
             ending = series.observe(batches[series.measure], parts, parameters) or ending
         dropped = [series.measure for series in self.series if series.regression]

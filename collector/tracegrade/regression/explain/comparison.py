@@ -17,7 +17,8 @@ from tracegrade.regression.explain.samples import (
     loss_of,
     z_score,
 )
-from tracegrade.store.regression_records import COUNTS, RATES, Drop, Measure, Suspect
+from tracegrade.store.behaviours import COUNTS
+from tracegrade.store.regression_records import RATES, Drop, Measure, Suspect
 
 _FALSE_SUSPECT_RATE = 0.02
 MIN_GROUP_WEIGHT = 4.0

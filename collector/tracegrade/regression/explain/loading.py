@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from tracegrade.assembly.observation import behaviour_of
+from tracegrade.assembly.observation import behaviour_of, observation_of
 from tracegrade.assembly.release import fingerprint, release_of
 from tracegrade.regression.explain.samples import TOOL_ATTRIBUTE, Attribute, Sample, behaviour_value, loss_of
 from tracegrade.store.agent_invocations import AgentInvocations
@@ -63,12 +63,12 @@ def _records(database: Database, ids: Sequence[str]) -> Iterator[Record]:
 
 def _sample_of(record: Record, regression: Regression, listed: Sequence[str]) -> Sample | None:
     invocation, measure, name = record.invocation, regression.drop.measure, regression.evaluator
-    if invocation.partial:
+    if invocation.partial and measure is not Measure.UNFINISHED:
         return None
     behaviour, result = behaviour_of(invocation), None
     value: float | None
     if name.startswith(BEHAVIOUR):
-        value = behaviour_value(behaviour, name, measure)
+        value = behaviour_value(observation_of(invocation, record.received_at, (), first=True), name, measure)
     else:
         wanted = (name, regression.evaluator_version or "", Trigger.SAMPLE)
         result = next((r for r in record.results if (r.evaluator, r.version or "", r.trigger) == wanted), None)

@@ -13,8 +13,9 @@ import msgspec
 from msgspec.structs import replace
 
 from tracegrade.regression.detector.scale import interval
-from tracegrade.store.regression_records import COUNTS, TOOL, Level, Measure
-from tracegrade.store.score_queue import Behaviour
+from tracegrade.store.behaviours import BEHAVIOURS, COUNTS, rises
+from tracegrade.store.regression_records import TOOL, Level, Measure
+from tracegrade.store.score_queue import Observation
 
 RELEASE_ATTRIBUTES = ("version", "model", "instructions")
 TOOL_ATTRIBUTE = "tool"
@@ -107,21 +108,23 @@ def z_score(difference: float, variance: float) -> float:
     return difference / math.sqrt(max(variance, 1e-9))
 
 
-def behaviour_value(behaviour: Behaviour, name: str, measure: Measure) -> float | None:
+def behaviour_value(observation: Observation, name: str, measure: Measure) -> float | None:
     """Return one invocation's value for the behaviour watch of that name."""
-    if measure is Measure.CALL_RATE:
-        return name.removeprefix(TOOL) in behaviour.tools
-    return behaviour.steps if measure is Measure.STEPS else behaviour.tokens
+    if measure in BEHAVIOURS:
+        return BEHAVIOURS[measure].read(observation)
+    return name.removeprefix(TOOL) in observation.behaviour.tools if observation.behaviour else None
 
 
 def loss_of(measure: Measure, value: float) -> float:
     """Return the value as a loss, where more is worse. Counts become logarithms, so no outlier dominates."""
-    return math.log1p(max(0.0, value)) if measure in COUNTS else 1 - value
+    value = math.log1p(max(0.0, value) / COUNTS[measure]) if measure in COUNTS else value
+    return value if rises(measure) else 1 - value
 
 
 def value_of(measure: Measure, loss: float) -> float:
     """Invert `loss_of`."""
-    return math.expm1(max(0.0, loss)) if measure in COUNTS else min(1.0, max(0.0, 1 - loss))
+    value = max(0.0, loss if rises(measure) else 1 - loss)
+    return math.expm1(value) * COUNTS[measure] if measure in COUNTS else min(1.0, value)
 
 
 def weighted(samples: Sequence[Sample], onset: float) -> list[Sample]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tracegrade.regression.trends import TrendPoint
+from tracegrade.store.behaviours import COUNTS
 from tracegrade.store.regression_records import Measure
 
 
@@ -56,7 +57,7 @@ def plot(
 
 
 def _range(values: Sequence[float], measure: Measure) -> tuple[float, float]:
-    if measure in (Measure.STEPS, Measure.TOKENS):
+    if measure in COUNTS:
         return 0, max(*values, 1) * 1.1
     # A fifth of the scale at least, so that noise does not look like a fall.
     return min(max(min(values), 0) // 0.2 * 0.2, 0.8), 1

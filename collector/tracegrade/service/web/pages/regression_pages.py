@@ -13,9 +13,10 @@ from tracegrade.regression.trends import by_arrival, by_period, stored_observati
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import error_page, render
 from tracegrade.service.web.regressions_api import accept
+from tracegrade.store.behaviours import COUNTS
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
-from tracegrade.store.regression_records import BEHAVIOUR, Measure, Regression
+from tracegrade.store.regression_records import BEHAVIOUR, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollups
 from tracegrade.text import UNKNOWN
@@ -85,7 +86,7 @@ def _over_time(database: Database, regression: Regression) -> Plot | None:
     if len(points) < _MIN_PERIODS:
         return None
     # The rollups hold plain means of counts, which lie above the typical count that the baseline is.
-    baseline = None if drop.measure in (Measure.STEPS, Measure.TOKENS) else drop.before.value
+    baseline = None if drop.measure in COUNTS else drop.before.value
     # A point stands for its whole period, so the onset is placed as if the point were at the middle.
     onset = drop.began_at - seconds / 2
     return plot(points, drop.measure, span=(points[0].at, points[-1].at), baseline=baseline, onset=onset)
