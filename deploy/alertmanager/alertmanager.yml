@@ -1,5 +1,8 @@
 # An example for the rules in ../prometheus. Put your own pager and chat in `receivers`.
 # docs/alerts.md has the command that starts it.
+# With these, a receiver with `slack_configs` needs no title or text of its own.
+templates: ["*.tmpl"]
+
 route:
   receiver: chat
   # One bad release fails several evaluators, and makes one notification.
@@ -44,3 +47,6 @@ receivers:
   - name: chat
     webhook_configs:
       - url: http://127.0.0.1:5001/chat
+    # slack_configs:
+    #   - api_url_file: /etc/alertmanager/slack_url
+    #     send_resolved: true

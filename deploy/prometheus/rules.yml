@@ -381,6 +381,18 @@ groups:
       evidence_url: http://127.0.0.1:9464/invocations?service={{ $labels.service | urlquery }}&environment={{ $labels.environment
         | urlquery }}&agent={{ $labels.agent | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegradenothingscored
+  - alert: TracegradeAgentsUnwatched
+    expr: max by (service) (tracegrade_agents_unwatched) > 0
+    for: '10m'
+    labels:
+      severity: warning
+      topic: tracegrade-health
+    annotations:
+      summary: 'Agents of {{ $labels.service }} that are not watched for regressions: {{ $value | printf "%.0f"
+        }}'
+      description: There are more agent names than limits.label_sets has places for.
+      evidence_url: http://127.0.0.1:9464/
+      runbook_url: http://127.0.0.1:9464/runbook#tracegradeagentsunwatched
   - alert: TracegradeContentMissing
     expr: |-
       (label_replace(

@@ -10,17 +10,34 @@ from tracegrade.text import OVERFLOW
 from tracegrade_evals import Invocation, Outcome, Result, ToolCall
 
 
+def named(labels, *agent_keys):
+    labels.count(dict.fromkeys(agent_keys, 1))
+    return [labels(each) for each in agent_keys]
+
+
 def test_endless_names_end_in_the_overflow_value_and_earlier_ones_keep_theirs():
     labels = AgentLabels(8)
-    assert len({labels((f"service-{n}", None, None)) for n in range(1000)}) == 9
+    assert len(set(named(labels, *((f"service-{n}", None, None) for n in range(1000))))) == 8 + 8 + 1
     assert labels(("service-3", None, None)) == ("service-3", "unknown", "unknown")
     assert labels(("service-999", None, None)) == (OVERFLOW,) * 3
 
 
 def test_one_service_with_endless_agent_names_leaves_room_for_the_others():
     labels = AgentLabels(8)
-    assert ("noisy", OVERFLOW, OVERFLOW) in {labels(("noisy", None, f"agent-{n}")) for n in range(1000)}
-    assert labels(("quiet", "prod", "helper")) == ("quiet", "prod", "helper")
+    assert ("noisy", OVERFLOW, OVERFLOW) in named(labels, *(("noisy", None, f"agent-{n}") for n in range(1000)))
+    assert named(labels, ("quiet", "prod", "helper")) == [("quiet", "prod", "helper")]
+
+
+def test_a_busy_agent_takes_over_the_series_of_an_idle_name():
+    metrics = Metrics(4)
+    for name, count in (("idle", 1), ("busy", 10)):
+        tally = Tally()
+        for _ in range(count):
+            invocation = Invocation(service="shop", agent=name, tool_calls=(ToolCall("find"),))
+            tally.add(invocation, True, True, None, [Result("e", Outcome.FAIL, 0.0)])
+        metrics.record(tally)
+    samples = [sample for family in metrics.registry.collect() for sample in family.samples]
+    assert {sample.labels.get("agent") for sample in samples} == {None, "busy"}
 
 
 def test_long_values_are_cut_and_stay_distinct():

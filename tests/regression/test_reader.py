@@ -1,16 +1,21 @@
 """From stored results to stored regressions, on both databases."""
 
+import time
+
 import pytest
 
 from tests.support.pipeline import Pipeline
 from tests.support.traffic import priced_turn, priced_turns
+from tracegrade.metrics.regressions import RegressionGauges
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.store import score_queue
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.store.leases import LEADER_LEASE_SECONDS, LeaderLease, Leadership
-from tracegrade.store.regression_records import Ending
+from tracegrade.store.regression_records import UNFINISHED, Ending
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollups
+from tracegrade.store.search import Filter, search
+from tracegrade.workflows.doctor.examination import examine
 
 GROUNDING_ONLY = {"default_evaluators": False, "evaluators": {"grounding": {}}}
 
@@ -137,6 +142,42 @@ def test_a_service_with_endless_agent_names_leaves_room_for_others(database):
     watched.reader.step()
     services = [status.agent_key.service for status in watched.regression_store.statuses()]
     assert (len(services), services.count("other")) == (3, 1)
+
+
+def test_a_busy_agent_takes_an_idle_place_at_once_and_what_is_left_is_reported(database):
+    watched = Watched(database, limits={"label_sets": 8})
+    watched.now = time.time()
+    for name, count in (("a", 1), ("b", 1), ("busy", 6), ("rare", 1)):
+        watched.send([span for n in range(count) for span in priced_turn(f"{name}{n}", deployment_environment=name)])
+        watched.wait()
+        watched.reader.step()
+        watched.reader.release_lease()
+        watched.reader = watched.new_reader()
+    assert sorted(status.agent_key.environment for status in watched.regression_store.statuses()) == ["b", "busy"]
+    [finding] = examine(database).findings
+    assert (finding.code, finding.summary.endswith("(rare)"), "(a)" in finding.summary) == ("unwatched", True, False)
+    gauges = RegressionGauges()
+    gauges.show(watched.regression_store.all_statuses(), [])
+    assert [sample.value for sample in list(gauges.collect())[-1].samples] == [1]
+
+
+def test_turns_that_die_without_a_name_count_for_their_agent_until_their_roots_come(watched):
+    watched.traffic(150, 25, "1.0")
+    turns = [priced_turn(f"dies{n}", version="1.1") for n in range(40)]
+    watched.grade([span for turn in turns for span in turn[:-1]])
+    watched.reader.step()
+    [regression] = watched.regression_store.regressions()
+    [status] = watched.regression_store.statuses()
+    assert (regression.evaluator, regression.agent_key) == (UNFINISHED, status.agent_key)
+    assert [(each.attribute, each.value) for each in regression.explanation.suspects][:1] == [("version", "1.1")]
+    assert len(search(watched.database, Filter(partial=True), 100).records) == 40
+
+    watched.grade([turn[-1] for turn in turns])
+    watched.reader.step()
+    assert watched.regression_store.regressions(active=True) == []
+    assert search(watched.database, Filter(partial=True), 100).records == []
+    rollups = Rollups(watched.database).read(DAY, 0, {"name": UNFINISHED})
+    assert (sum(each.count for each in rollups), sum(each.total for each in rollups)) == (190, 0)
 
 
 def test_an_agent_that_loses_its_place_and_takes_another_at_once_is_still_stored(database):

@@ -20,15 +20,17 @@ class _Webhook(BaseHTTPRequestHandler):
         self.server.notifications.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
         self.send_response(200)
         self.end_headers()
+        self.wfile.write(b"ok")
 
     def log_message(self, *_):
         pass
 
 
 class Alertmanager:
-    """The deployed config, run quickly. `notifications` holds what its receivers were sent."""
+    """The deployed config, run quickly. `notifications` holds what its webhook or Slack receivers were sent."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, slack=False):
+        self._slack = slack
         self._program = program("prometheus-alertmanager", "alertmanager")
         self.folder = Path(folder)
         self.folder.mkdir(exist_ok=True)
@@ -42,8 +44,11 @@ class Alertmanager:
             stack.callback(webhook.shutdown)
             config = yaml.safe_load(CONFIG.read_text())
             config["route"] |= {"group_wait": "1s", "group_interval": "1s"}
-            hook = {"url": f"http://127.0.0.1:{webhook.server_port}/"}
-            config["receivers"] = [{"name": each["name"], "webhook_configs": [hook]} for each in config["receivers"]]
+            url = f"http://127.0.0.1:{webhook.server_port}/"
+            slack = {"slack_configs": [{"api_url": url, "send_resolved": True}]}
+            receiver = slack if self._slack else {"webhook_configs": [{"url": url}]}
+            config["receivers"] = [{"name": each["name"], **receiver} for each in config["receivers"]]
+            config["templates"] = [str(CONFIG.parent / pattern) for pattern in config["templates"]]
             (self.folder / "config.yml").write_text(yaml.safe_dump(config))
             self.port = free_port()
             flags = ["--config.file=config.yml", "--storage.path=data", "--cluster.listen-address="]

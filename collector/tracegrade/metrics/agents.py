@@ -68,8 +68,7 @@ class BehaviourMetrics:
 
     def __init__(self, make: Instruments, labels_of: AgentLabels) -> None:
         self._labels_of = labels_of
-        self._own_tools: dict[tuple[str, ...], Cap] = defaultdict(lambda: Cap(MAX_TOOLS_PER_AGENT))
-        self._all_tools = Cap(_MAX_TOOLS)
+        self._own_tools: dict[tuple[str, ...], set[str]] = defaultdict(set)
         self._calls = make.counter("tool_calls", "Calls to tools and other agents", *AGENT_LABELS, "tool", "outcome")
         self._all_tokens = make.counter("tokens", "Tokens that agents used", *AGENT_LABELS, "type")
         self._steps = make.histogram(
@@ -91,9 +90,15 @@ class BehaviourMetrics:
             self._tokens.add(labels, statistics.tokens)
             self._seconds.add(labels, statistics.seconds)
 
+    def remove_agent(self, agent: tuple[str, ...]) -> None:
+        self._own_tools.pop(agent, None)
+
     def _record_calls(self, labels: tuple[str, ...], tool: str, error: bool | None, count: int) -> None:
-        if not (self._own_tools[labels].admits(tool) and self._all_tools.admits((labels, tool))):
-            tool = OVERFLOW
+        if tool not in (own := self._own_tools[labels]):
+            if len(own) < MAX_TOOLS_PER_AGENT and sum(map(len, self._own_tools.values())) < _MAX_TOOLS:
+                own.add(tool)
+            else:
+                tool = OVERFLOW
         # Errors start at 0, so that the first one shows as an increase.
         self._calls.labels(*labels, tool, "error").inc(count if error else 0)
         if not error:

@@ -52,6 +52,10 @@ class BatchHistogram(Collector):
                 if trace_id and (failed or now >= series.held_until.get(bucket, 0)):
                     series.exemplars[bucket] = (value, trace_id, now)
 
+    def remove_agent(self, agent: tuple[str, ...]) -> None:
+        with self._lock:
+            self._series = {labels: each for labels, each in self._series.items() if labels[: len(agent)] != agent}
+
     def collect(self) -> Iterator[HistogramMetricFamily]:
         with self._lock:
             copies = [(key, s.counts.copy(), s.total, s.exemplars.copy()) for key, s in self._series.items()]
@@ -73,9 +77,21 @@ class Instruments:
 
     def __init__(self, registry: CollectorRegistry) -> None:
         self._registry = registry
+        self._agent_counters: list[Counter] = []
+        self._agent_histograms: list[BatchHistogram] = []
+
+    def remove_agent(self, agent: tuple[str, ...]) -> None:
+        """Remove every series that has these agent labels."""
+        for counter in self._agent_counters:
+            counter.remove_by_labels(dict(zip(AGENT_LABELS, agent, strict=True)))
+        for histogram in self._agent_histograms:
+            histogram.remove_agent(agent)
 
     def counter(self, name: str, description: str, *labels: str) -> Counter:
-        return Counter(f"tracegrade_{name}_total", description, labels, registry=self._registry)
+        counter = Counter(f"tracegrade_{name}_total", description, labels, registry=self._registry)
+        if "agent" in labels:
+            self._agent_counters.append(counter)
+        return counter
 
     def gauge(self, name: str, description: str, *labels: str) -> Gauge:
         return Gauge(f"tracegrade_{name}", description, labels, registry=self._registry)
@@ -83,4 +99,6 @@ class Instruments:
     def histogram(self, name: str, description: str, bounds: Sequence[float], *labels: str) -> BatchHistogram:
         histogram = BatchHistogram(f"tracegrade_{name}", description, labels, bounds)
         self._registry.register(histogram)
+        if "agent" in labels:
+            self._agent_histograms.append(histogram)
         return histogram

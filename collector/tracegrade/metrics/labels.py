@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import hashlib
+import time
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import astuple
 
 from tracegrade.metrics.tally import RawAgentKey
+from tracegrade.regression.places import Places
+from tracegrade.store.regression_records import AgentKey
 from tracegrade.text import OVERFLOW, UNKNOWN, Cap, printable
 
 MAX_CHARACTERS = 100
@@ -21,22 +27,20 @@ def label_value(text: str | None) -> str:
 
 
 class AgentLabels:
-    """Gives the labels of a service, environment and agent, up to a limit on label sets.
+    """Gives the labels of a service, environment and agent. Those without a place share the overflow value."""
 
-    One service may have a quarter of them, so that endless agent names cannot use up the rest.
-    """
+    def __init__(self, limit: int, clock: Callable[[], float] = time.time) -> None:
+        self._services, self._places, self._clock = Cap(limit), Places(limit), clock
 
-    def __init__(self, limit: int) -> None:
-        self._services, self._agents = Cap(limit), Cap(limit)
-        self._per_service: dict[str, Cap] = {}
-        self._max_per_service = max(1, limit // 4)
+    def count(self, invocations: Mapping[RawAgentKey, int]) -> list[tuple[str, ...]]:
+        """Give places to these agents as they earn them. Return the labels that lost theirs."""
+        now, held, lost = self._clock(), set(self._places.held), []
+        for agent_key, count in invocations.items():
+            lost += self._places.count(AgentKey(*map(label_value, agent_key)), count, now)
+        return [astuple(key) for key in lost if key in held and key not in self._places.held]
 
     def __call__(self, agent_key: RawAgentKey) -> tuple[str, str, str]:
         service, environment, agent = map(label_value, agent_key)
-        labels = service, environment, agent
-        if not self._services.admits(service):
-            return OVERFLOW, OVERFLOW, OVERFLOW
-        own = self._per_service.setdefault(service, Cap(self._max_per_service))
-        if own.admits((environment, agent)) and self._agents.admits(labels):
-            return labels
-        return service, OVERFLOW, OVERFLOW
+        if AgentKey(service, environment, agent) in self._places.held:
+            return service, environment, agent
+        return service if self._services.admits(service) else OVERFLOW, OVERFLOW, OVERFLOW

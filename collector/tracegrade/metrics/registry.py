@@ -61,7 +61,9 @@ class Metrics:
         releases = ReleaseCounters(labels_of)
         self.registry.register(releases)
         self.judge = JudgeMetrics(self.registry)
-        self._tallied = (self.judge, releases, BehaviourMetrics(make, labels_of), QualityMetrics(make, labels_of))
+        behaviour = BehaviourMetrics(make, labels_of)
+        self._labels_of, self._by_agent = labels_of, (make, releases, behaviour)
+        self._tallied = (self.judge, releases, behaviour, QualityMetrics(make, labels_of))
 
         make.gauge("build_info", "The running version", "version").labels(version("tracegrade")).set(1)
         self._received = {
@@ -132,5 +134,8 @@ class Metrics:
             self._unreadable.inc(tally.unreadable)
             self._dropped.labels("too_late").inc(tally.too_late)
             self._dropped.labels("set_aside").inc(tally.set_aside)
+            for agent in self._labels_of.count(tally.invocations):
+                for holder in self._by_agent:
+                    holder.remove_agent(agent)
             for part in self._tallied:
                 part.record(tally)

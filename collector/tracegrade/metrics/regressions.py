@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 
 from prometheus_client.metrics_core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from tracegrade.metrics.labels import label_value
 from tracegrade.store.regression_records import AgentKey, AgentStatus, Finding, Regression
+from tracegrade.store.regressions import unwatched
 
 _GAUGES = {
     "regression": ("1 while a regression is active", ()),
@@ -25,8 +28,9 @@ class RegressionGauges(Collector):
 
     def __init__(self) -> None:
         self._values: dict[str, dict[tuple[str, ...], float]] = {}
+        self._unwatched: Counter[str] = Counter()
 
-    def show(self, statuses: Iterable[AgentStatus], active: Iterable[Regression]) -> None:
+    def show(self, statuses: Sequence[AgentStatus], active: Iterable[Regression]) -> None:
         values: dict[str, dict[tuple[str, ...], float]] = {name: {} for name in _GAUGES}
         for status in statuses:
             for watch in status.watches:
@@ -43,6 +47,7 @@ class RegressionGauges(Collector):
             values["regression_level"][*labels, "after"] = drop.after.value
             values["regression_started_timestamp_seconds"][labels] = drop.began_at
         self._values = values
+        self._unwatched = Counter(label_value(each.service) for each in unwatched(statuses, time.time()))
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         values = self._values
@@ -52,6 +57,12 @@ class RegressionGauges(Collector):
             for label_values, value in values.get(name, {}).items():
                 family.add_metric(label_values, value)
             yield family
+        family = GaugeMetricFamily(
+            "tracegrade_agents_unwatched", "Agents with traffic but no place", labels=["service"]
+        )
+        for service, count in self._unwatched.items():
+            family.add_metric([service], count)
+        yield family
 
 
 def _labels(agent_key: AgentKey, name: str) -> tuple[str, ...]:

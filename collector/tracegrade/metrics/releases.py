@@ -51,6 +51,10 @@ class ReleaseCounters(Collector):
                     for each in (Outcome.PASS, Outcome.FAIL):
                         outcomes[evaluator, each] += count if each is outcome else 0
 
+    def remove_agent(self, agent: tuple[str, ...]) -> None:
+        with self._lock:
+            self._releases.pop(agent, None)
+
     def collect(self) -> Iterator[CounterMetricFamily]:
         names = (*AGENT_LABELS, "version")
         invocations = CounterMetricFamily(

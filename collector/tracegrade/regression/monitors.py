@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import secrets
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
@@ -15,14 +15,26 @@ from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.heartbeat import heartbeat
 from tracegrade.regression.agent_monitor import SILENCE_TO_FORGET, AgentMonitor
 from tracegrade.regression.explain.explanation import explain
+from tracegrade.regression.places import Places
 from tracegrade.store.database import Database
-from tracegrade.store.regression_records import AgentKey, AgentStatus, Ending, Regression, WatchStatus
+from tracegrade.store.regression_records import (
+    STEPS,
+    TOOL,
+    Activity,
+    AgentKey,
+    AgentStatus,
+    Ending,
+    Regression,
+    WatchStatus,
+)
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.score_queue import Observation
 
 log = logging.getLogger(__name__)
 
 _DAY = 86_400
+# For an agent that was stored before its activity was.
+_ASSUMED_COUNT, _ASSUMED_PAUSE = 100, _DAY / 2
 _EXPLAIN_AGAIN_SECONDS = 600
 # Past this many invocations, more would add nothing to an explanation but cost.
 _ENOUGH_TO_EXPLAIN = 2000
@@ -43,15 +55,21 @@ class Monitors:
     """The monitors of all agents, loaded from the store as they are needed. The caller stores the changes."""
 
     def __init__(self, database: Database, config: Config) -> None:
-        self._database, self._settings, self._max_agents = database, config.regressions, config.limits.label_sets
+        self._database, self._settings = database, config.regressions
         self._idle_seconds = config.traces.idle_seconds
         self._regression_store = RegressionStore(database)
-        self._statuses = {status.agent_key: status for status in self._regression_store.statuses()}
+        self._statuses = {status.agent_key: status for status in self._regression_store.all_statuses()}
+        self._places = Places(config.limits.label_sets)
+        for agent_key, status in self._statuses.items():
+            count = _ASSUMED_COUNT * max((watch.warmup for watch in status.watches), default=0.0)
+            activity = status.activity or Activity(count, status.seen_at, _ASSUMED_PAUSE)
+            self._places.restore(agent_key, activity, held=status.watched)
         self._active = {
             (each.agent_key, each.evaluator): each for each in self._regression_store.regressions(active=True)
         }
         self._monitors: dict[AgentKey, AgentMonitor] = {}
         self._changed: set[AgentKey] = set()
+        self._changed_unwatched: set[AgentKey] = set()
         self._changes = MonitorChanges()
 
     def observe(self, observations: Iterable[Observation]) -> list[Observation]:
@@ -88,6 +106,8 @@ class Monitors:
                 if watch.drop:
                     heartbeat()
                     self._open_or_update(agent_key, watch, now)
+        self._changes.monitors += [(self._statuses[agent_key], b"") for agent_key in self._changed_unwatched]
+        self._changed_unwatched = set()
         changes, self._changes, self._changed = self._changes, MonitorChanges(), set()
         return changes
 
@@ -96,14 +116,12 @@ class Monitors:
     ) -> list[Observation]:
         by_agent_key = defaultdict(list)
         for observation in observations:
-            by_agent_key[observation.agent_key].append(observation)
+            placed = observation if observation.unfinished is None else self._with_owner(observation)
+            by_agent_key[placed.agent_key].append(placed)
         taken = []
         for agent_key, own in by_agent_key.items():
-            seen_at = max(each.at for each in own)
-            if agent_key not in self._statuses and not self._make_room(agent_key, seen_at):
+            if not self._find_place(agent_key, own):
                 continue
-            status = self._statuses.get(agent_key, AgentStatus(agent_key, seen_at, ()))
-            self._statuses[agent_key] = replace(status, seen_at=max(seen_at, status.seen_at))
             taken += own
             try:
                 action(self._monitor(agent_key), own)
@@ -119,28 +137,49 @@ class Monitors:
         self._changed.add(agent_key)
         return self._monitors[agent_key]
 
-    def _make_room(self, agent_key: AgentKey, now: float) -> bool:
-        """Say whether a new agent fits, forgetting one that has been silent for a day if need be.
+    def _with_owner(self, unfinished: Observation) -> Observation:
+        """Give an unfinished turn to the agent that it most likely belongs to, as the root that names it is missing.
 
-        As in the metrics, one service may have a quarter of the places.
+        Under a name that never finishes a turn, such as a sub-agent's or none, nothing would seem to change.
         """
-        candidates: Iterable[AgentKey] = self._statuses
-        if Counter(each.service for each in candidates)[agent_key.service] >= max(1, self._max_agents // 4):
-            candidates = [each for each in candidates if each.service == agent_key.service]
-        elif len(self._statuses) < self._max_agents:
-            return True
-        busy = self._changed | {owner for owner, _ in self._active}
-        idle = min(
-            (self._statuses[each] for each in candidates if each not in busy), key=lambda s: s.seen_at, default=None
+        key, tools = unfinished.agent_key, {TOOL + tool for tool in unfinished.unfinished or ()}
+        if key in self._statuses and any(watch.name == STEPS for watch in self._statuses[key].watches):
+            return unfinished
+        fits = {}
+        for other, activity in self._places.held.items():
+            if (other.service, other.environment) == (key.service, key.environment):
+                names = {watch.name for watch in self._statuses[other].watches}
+                if STEPS in names and (key.agent is None or tools & names):
+                    fits[other] = len(tools & names), activity.count
+        return replace(unfinished, agent_key=max(fits, key=fits.__getitem__, default=key))
+
+    def _find_place(self, agent_key: AgentKey, observations: list[Observation]) -> bool:
+        """Note an agent's traffic, and say whether it is watched. An agent with a regression keeps its place."""
+        now, places = max(each.at for each in observations), self._places
+        invocations = sum(each.behaviour is not None or each.unfinished is not None for each in observations)
+        for other in places.count(agent_key, invocations, now, {owner for owner, _ in self._active}):
+            if other in places.waiting:
+                self._statuses[other] = replace(self._statuses[other], watches=(), watched=False)
+                self._monitors[other] = AgentMonitor(self._settings, None, self._idle_seconds)
+                self._changed.discard(other)
+                self._changed_unwatched.add(other)
+            elif other in self._statuses:
+                self._forget(other)
+        watched = agent_key in places.held
+        activity = (places.held if watched else places.waiting)[agent_key]
+        status = self._statuses.get(agent_key, AgentStatus(agent_key, now, ()))
+        self._statuses[agent_key] = replace(
+            status, seen_at=activity.at, activity=activity, watched=watched, missed_at=None if watched else activity.at
         )
-        if idle is None or now - idle.seen_at < _DAY:
-            return False
-        self._forget(idle.agent_key)
-        return True
+        (self._changed_unwatched.discard if watched else self._changed_unwatched.add)(agent_key)
+        return watched
 
     def _forget(self, agent_key: AgentKey) -> None:
         del self._statuses[agent_key]
         self._monitors.pop(agent_key, None)
+        self._places.remove(agent_key)
+        self._changed.discard(agent_key)
+        self._changed_unwatched.discard(agent_key)
         self._changes.forgotten.append(agent_key)
 
     def _end_if_over(self, regression: Regression, watch: WatchStatus | None, now: float) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tracegrade.assembly.observation import observation_of
 from tracegrade.regression.explain.samples import behaviour_value, loss_of, value_of
 from tracegrade.store.agent_invocations import AgentInvocations
@@ -57,6 +59,10 @@ def stored_observations(
 ) -> list[Observation]:
     """Return the first or the latest of an agent's invocations that arrived in that time, oldest first."""
     records = AgentInvocations(database, agent_key).records(start, end, limit, latest=latest)
+    if agent_key.agent:  # An unfinished turn lacks its root, which may have held the agent's name.
+        unnamed = AgentInvocations(database, replace(agent_key, agent=None)).records(start, end, limit, latest=latest)
+        records = sorted([*records, *(r for r in unnamed if r.invocation.partial)], key=lambda r: r.received_at)
+        records = records[-limit:] if latest else records[:limit]
     return [
         observation_of(r.invocation, r.received_at, () if r.invocation.partial else r.results, first=True)
         for r in records

@@ -47,7 +47,7 @@ class GaugeRefresher:
     def _read_stored_gauges(self) -> None:
         with contextlib.suppress(StoreUnavailableError):  # The last reading stands, so that alerts do not flap.
             self._metrics.regressions.show(
-                self._regression_store.statuses(), self._regression_store.regressions(active=True)
+                self._regression_store.all_statuses(), self._regression_store.regressions(active=True)
             )
             self._metrics.slow_lag.set(self._jobs.lag_seconds(time.time()))
             self._metrics.store_bytes.set(used_bytes(self._database))

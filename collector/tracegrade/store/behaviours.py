@@ -21,6 +21,8 @@ class BehaviourMeasure:
     """Whether the regression is a rise."""
     log_unit: float | None = 1.0
     """An amount has a heavy tail, so it is compared as the logarithm of one plus this many units. None for a rate."""
+    link: Callable[[float], dict[str, object]] | None = None
+    """Given the baseline, returns the filter for the invocations behind a regression. None in it clears a field."""
     factor: float = 1.3
     """How many times larger or smaller a typical amount must get. A rate has `regressions.min_drop` instead."""
     text: str = ""
@@ -44,9 +46,22 @@ BEHAVIOURS = {
     ),
     Measure.TOKENS: BehaviourMeasure(watch=TOKENS, subject="Tokens per invocation", read=_field("tokens")),
     Measure.LATENCY: BehaviourMeasure(
-        watch=LATENCY, subject="Time per invocation", read=_field("seconds"), log_unit=0.1, factor=1.5, text="{:,.1f} s"
+        watch=LATENCY,
+        subject="Time per invocation",
+        read=_field("seconds"),
+        log_unit=0.1,
+        factor=1.5,
+        text="{:,.1f} s",
+        link=lambda usual: {"min_seconds": round(1.5 * usual, 2)},
     ),
-    Measure.UNFINISHED: BehaviourMeasure(watch=UNFINISHED, subject="Unfinished turns", read=_unfinished, log_unit=None),
+    # The link has no agent, as the missing root may have held its name.
+    Measure.UNFINISHED: BehaviourMeasure(
+        watch=UNFINISHED,
+        subject="Unfinished turns",
+        read=_unfinished,
+        log_unit=None,
+        link=lambda _: {"partial": "true", "agent": None},
+    ),
 }
 COUNTS = {measure: row.log_unit for measure, row in BEHAVIOURS.items() if row.log_unit}
 """The measures that are amounts, each with its unit."""

@@ -50,4 +50,6 @@ class Filter(BaseModel):
     since: Moment | None = None
     until: Moment | None = None
     text: Annotated[str, Field(max_length=1000)] | None = None
+    partial: bool | None = None
+    min_seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     review: Literal["good", "bad", "any", "none"] | None = None

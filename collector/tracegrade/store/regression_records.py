@@ -87,12 +87,27 @@ class WatchStatus(msgspec.Struct, frozen=True, kw_only=True):
     """How the last drop ended."""
 
 
+class Activity(msgspec.Struct, frozen=True, gc=False):
+    """How busy an agent is."""
+
+    count: float
+    """Its invocations up to `at`, each counting half as much after a day."""
+    at: float
+    pause: float
+    """Its longest recent silence, in seconds."""
+
+
 class AgentStatus(msgspec.Struct, frozen=True):
     """The status of every watch of one agent."""
 
     agent_key: AgentKey = msgspec.field(name="subject")
     seen_at: float
     watches: tuple[WatchStatus, ...]
+    activity: Activity | None = None
+    watched: bool = True
+    """False while it has no place among `limits.label_sets`."""
+    missed_at: float | None = None
+    """When an invocation last came while it had none."""
 
 
 class Finding(StrEnum):

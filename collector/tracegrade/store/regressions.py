@@ -44,6 +44,10 @@ class RegressionStore:
         return _REGRESSION.decode(body) if body else None
 
     def statuses(self) -> list[AgentStatus]:
+        """Return the agents that are watched."""
+        return [status for status in self.all_statuses() if status.watched]
+
+    def all_statuses(self) -> list[AgentStatus]:
         with self._database.reading() as connection:
             return [_STATUS.decode(each) for each in connection.execute(sa.select(monitors.c.standing)).scalars()]
 
@@ -88,6 +92,12 @@ class RegressionStore:
     def delete_monitors(self, connection: sa.Connection, agent_keys: Collection[AgentKey]) -> None:
         if agent_keys:
             connection.execute(monitors.delete().where(monitors.c.subject_key.in_(list(map(_key, agent_keys)))))
+
+
+def unwatched(statuses: Iterable[AgentStatus], now: float) -> list[AgentKey]:
+    """Return the agents that have no place and had traffic in the last day, the busiest first."""
+    missed = [each for each in statuses if each.missed_at is not None and now - each.missed_at < 86_400]
+    return [each.agent_key for each in sorted(missed, key=lambda each: -each.activity.count if each.activity else 0)]
 
 
 def _key(agent_key: AgentKey) -> int:

@@ -64,7 +64,7 @@ def search(
     database: Database, wanted: Filter, limit: int, cursor: str | None = None, *, oldest_first: bool = False
 ) -> Page:
     read = _TextSearch(wanted.text).match if wanted.text else decode
-    at_once = _ROWS_PER_READ if wanted.text else limit + 1
+    at_once = _ROWS_PER_READ if wanted.text or wanted.partial is not None or wanted.min_seconds else limit + 1
     deadline = time.monotonic() + _SEARCH_SECONDS
     records: list[Record] = []
     while True:
@@ -72,12 +72,20 @@ def search(
         for started_at, trace_id, span_id, stored in rows:
             if len(records) == limit:
                 return Page(records, cursor)
-            records += filter(None, [read(stored)])
+            if (record := read(stored)) and _record_matches(record, wanted):
+                records.append(record)
             cursor = f"{started_at}_{(trace_id + span_id).hex()}"
         if len(rows) < at_once:
             return Page(records, None)
         if time.monotonic() > deadline:
             return Page(records, cursor, moment_at(rows[-1][0]))
+
+
+def _record_matches(record: Record, wanted: Filter) -> bool:
+    """Check the fields of the filter that have no column."""
+    turn = record.invocation
+    seconds = (turn.ended_at - turn.started_at).total_seconds() if turn.started_at and turn.ended_at else 0.0
+    return wanted.partial in (None, turn.partial) and (not wanted.min_seconds or seconds >= wanted.min_seconds)
 
 
 def _rows(database: Database, wanted: Filter, limit: int, cursor: str | None, oldest_first: bool) -> Sequence[Any]:

@@ -161,22 +161,23 @@ REGRESSIONS = [
         [*running(), *regression("Vx2", measure="mean_score", suspects={"traffic_mix": "Vx2"})],
         [At("1m", [regressed("mean score went from 0.95 to 0.60. The mix of traffic shifted")])],
     ),
-    Case(
-        "a change in behaviour is a warning",
-        [*running(), *regression("Vx2", "behaviour:steps", "steps", (3.21, 7.5))],
-        [
-            At(
-                "1m",
-                [
-                    regressed(
-                        "steps went from 3.2 to 7.5. Top suspect: version=1.5.0",
-                        "behaviour:steps",
-                        "TracegradeBehaviourChanged",
-                        "warning",
-                    )
-                ],
-            )
-        ],
+    *(
+        Case(
+            f"{said} is a warning",
+            [*running(), *regression("Vx2", name, measure, levels)],
+            [
+                At(
+                    "1m",
+                    [regressed(f"{said}. Top suspect: version=1.5.0", name, "TracegradeBehaviourChanged", "warning")],
+                )
+            ],
+        )
+        for name, measure, levels, said in [
+            ("behaviour:steps", "steps", (3.21, 7.5), "steps went from 3.2 to 7.5"),
+            ("behaviour:steps", "fewer_steps", (7.5, 2), "steps went from 7.5 to 2.0"),
+            ("behaviour:latency", "latency_seconds", (1, 20), "latency seconds went from 1.0 to 20.0"),
+            ("behaviour:unfinished", "unfinished_rate", (0.01, 0.5), "unfinished rate went from 1% to 50%"),
+        ]
     ),
 ]
 
@@ -367,6 +368,23 @@ COVERAGE = [
             At("75m", quiet=["TracegradeEvaluatorErrors"]),
         ],
         "5m",
+    ),
+    Case(
+        "an agent that soon gets a place is quiet, and those that stay without one warn",
+        [*running(), series("tracegrade_agents_unwatched", "1x3 stale _x10 3x20", service="shop")],
+        [
+            At("12m", quiet=["TracegradeAgentsUnwatched"]),
+            At(
+                "30m",
+                [
+                    Fires(
+                        "TracegradeAgentsUnwatched",
+                        "Agents of shop that are not watched for regressions: 3",
+                        {"service": "shop"},
+                    )
+                ],
+            ),
+        ],
     ),
     Case(
         "a slow evaluator errs",

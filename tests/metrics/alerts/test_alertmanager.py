@@ -1,4 +1,5 @@
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 
@@ -84,3 +85,24 @@ def test_a_cause_mutes_only_its_own_symptoms(manager):
     [notification] = wait_for(lambda: manager.notifications)
     sent = sorted((each["labels"] for each in notification["alerts"]), key=lambda labels: labels["alertname"])
     assert sent == [each["labels"] for each in kept]
+
+
+def test_a_plain_slack_receiver_gets_levels_suspect_and_link_as_text_and_then_the_end(tmp_path):
+    summary = "grounding: pass rate went from 95% to 60%. Top suspect: version=`*2*\n<!channel> & <http://x|y>"
+    fired = alert("TracegradeRegression", summary, evaluator="grounding", **{**AGENT_LABELS, "agent": "<!here>"})
+    fired["annotations"] |= {"evidence_url": "http://127.0.0.1/i?a=1&b=|>", "runbook_url": "http://127.0.0.1/runbook#r"}
+    with Alertmanager(tmp_path, slack=True) as manager:
+        manager.post([fired])
+        wait_for(lambda: manager.notifications)
+        manager.post([{**fired, "endsAt": datetime.now(UTC).isoformat()}])
+        wait_for(lambda: len(manager.notifications) == 2)
+    firing, resolved = (each["attachments"][0] for each in manager.notifications)
+    said = (
+        "`grounding: pass rate went from 95% to 60%. Top suspect: version='*2* &lt;!channel&gt; &amp; &lt;http://x|y&gt;`\n"
+        "<http://127.0.0.1/i?a=1&amp;b=%7C&gt;|Evidence> · <http://127.0.0.1/runbook#r|Runbook>"
+    )
+    assert firing["title"] == "Firing: TracegradeRegression for &lt;!here&gt; in shop (prod)"
+    assert firing["text"].strip() == f"*TracegradeRegression* (critical)\n{said}"
+    assert firing["fallback"].startswith("Firing: `grounding: pass rate went from 95% to 60%.")
+    assert (resolved["title"], resolved["color"]) == (firing["title"].replace("Firing", "Resolved"), "good")
+    assert resolved["text"].strip() == f"*TracegradeRegression* has ended. It last said:\n{said}"

@@ -80,6 +80,14 @@ def coverage_alerts(job: str) -> list[Rule]:
             labels=WITHOUT_WINDOW,
         ),
         Alert(
+            "TracegradeAgentsUnwatched",
+            "max by (service) (tracegrade_agents_unwatched) > 0",
+            "warning",
+            f"Agents of {{{{ $labels.service }}}} that are not watched for regressions: {COUNT}",
+            "There are more agent names than limits.label_sets has places for.",
+            wait="10m",
+        ),
+        Alert(
             "TracegradeContentMissing",
             f"{_latest(_share_without_content)} > 0.5\n"
             f"and ignoring (window) min_over_time({_WITHOUT_CONTENT}:ratio1d[7d:15m]) < 0.25",

@@ -9,6 +9,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
+from msgspec.structs import replace
+
 from tracegrade.assembly.observation import behaviour_of, observation_of
 from tracegrade.assembly.release import fingerprint, release_of
 from tracegrade.regression.explain.samples import TOOL_ATTRIBUTE, Attribute, Sample, behaviour_value, loss_of
@@ -35,7 +37,12 @@ def load_samples(database: Database, regression: Regression, listed: Sequence[st
     span = max(0.0, invocations.last_arrival_in_service() - drop.began_at)
     after = [*(drop.began_at + span * n / _PERIODS for n in range(_PERIODS)), math.inf]
     scored_by = None if regression.evaluator.startswith(BEHAVIOUR) else regression.evaluator
-    sides = [_choose(invocations.newest_ids(edges, scored_by)) for edges in (before, after)]
+    sources = [invocations]
+    if drop.measure is Measure.UNFINISHED and regression.agent_key.agent:  # The missing root may have held the name.
+        sources.append(AgentInvocations(database, replace(regression.agent_key, agent=None)))
+    sides = [
+        _choose([row for each in sources for row in each.newest_ids(edges, scored_by)]) for edges in (before, after)
+    ]
     # Interleave the two sides, so that both shrink alike when there is no time to decode every record.
     ids = [each for pair in zip_longest(*sides) for each in pair if each]
     return [sample for record in _records(database, ids) if (sample := _sample_of(record, regression, listed))]

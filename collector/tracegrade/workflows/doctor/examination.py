@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,8 +14,10 @@ from tracegrade.ingest.otlp.spans import read_resource, service_name
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Inbox, State
 from tracegrade.store.record import Record
+from tracegrade.store.regressions import RegressionStore, unwatched
 from tracegrade.store.schema import service_key
 from tracegrade.store.survey import PartSummary, any_spans_in, latest_parts, latest_records, service_keys
+from tracegrade.text import UNKNOWN
 from tracegrade.workflows.doctor.evidence import evaluator_counts, evidence_findings, what_arrives
 from tracegrade.workflows.doctor.fixes import CONNECT, INSTRUMENT, Fixes, fixes_for
 from tracegrade.workflows.doctor.report import DoctorReport, Finding, Presence, ServiceReport
@@ -23,6 +26,7 @@ _MAX_SERVICES = 100
 _RECORDS_PER_SERVICE = 200
 _PARTS_PER_STATE = 1000
 _PARTS_READ = 5
+_AGENTS_NAMED = 10
 
 
 @dataclass
@@ -41,7 +45,18 @@ def examine(database: Database) -> DoctorReport:
     reports = (_examine_service(database, key, parts.get(key, [])) for key in keys)
     services = sorted(filter(None, reports), key=lambda report: (not report.invocations, report.service or ""))
     nothing = [] if services else [Finding("no_traces", "problem", "No traces have arrived", CONNECT)]
-    return DoctorReport(services, nothing)
+    return DoctorReport(services, [*nothing, *_unwatched_findings(database)])
+
+
+def _unwatched_findings(database: Database) -> Iterator[Finding]:
+    if agents := unwatched(RegressionStore(database).all_statuses(), time.time()):
+        names = ", ".join(
+            f"{each.agent or UNKNOWN} in {each.service or UNKNOWN} ({each.environment or UNKNOWN})"
+            for each in agents[:_AGENTS_NAMED]
+        )
+        more = f" and {len(agents) - _AGENTS_NAMED} more" if len(agents) > _AGENTS_NAMED else ""
+        fix = "Raise `limits.label_sets`, of which one service gets a quarter, or take ids out of the agents' names."
+        yield Finding("unwatched", "problem", f"Not watched for regressions: {names}{more}", fix)
 
 
 def _examine_service(database: Database, key: int, parts: Sequence[PartSummary]) -> ServiceReport | None:

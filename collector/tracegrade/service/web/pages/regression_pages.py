@@ -13,7 +13,7 @@ from tracegrade.regression.trends import by_arrival, by_period, stored_observati
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import error_page, render
 from tracegrade.service.web.regressions_api import accept
-from tracegrade.store.behaviours import COUNTS
+from tracegrade.store.behaviours import BEHAVIOURS, COUNTS
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.regression_records import BEHAVIOUR, Regression
@@ -43,6 +43,7 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
             "regression.html",
             regression=regression_report(regression),
             evaluator=None if regression.evaluator.startswith(BEHAVIOUR) else regression.evaluator,
+            behind=_filter_behind(regression),
             onset_plot=_around_onset(database, regression),
             trend_plot=_over_time(database, regression),
             examples=list(Invocations(database).with_ids(regression.explanation.examples).values()),
@@ -66,6 +67,11 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
         web.get("/regressions/{id}", show_regression),
         web.post("/regressions/{id}/accept", accept_regression),
     ]
+
+
+def _filter_behind(regression: Regression) -> dict[str, object] | None:
+    row = BEHAVIOURS.get(regression.drop.measure)
+    return row.link(regression.drop.before.value) if row and row.link else None
 
 
 def _around_onset(database: Database, regression: Regression) -> Plot | None:
