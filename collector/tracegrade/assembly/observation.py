@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tracegrade.assembly.release import release_of
+from tracegrade.assembly.request_words import request_of
 from tracegrade.store.invocations import column_text, session_of
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.score_queue import Behaviour, Observation, Scored
@@ -58,6 +59,7 @@ def observation_of(
         tuple(scores),
         None if invocation.partial else behaviour,
         unfinished=behaviour.tools if behaviour and invocation.partial else None,
+        request=request_of(invocation),
     )
 
 

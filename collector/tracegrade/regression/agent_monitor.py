@@ -15,6 +15,7 @@ from tracegrade.regression.detector.conversations import Conversations, Weighted
 from tracegrade.regression.detector.series import Parameters
 from tracegrade.regression.detector.unfinished import UnfinishedTurns
 from tracegrade.regression.detector.watch_monitor import VersionSeries, WatchMonitor
+from tracegrade.regression.kinds import Kinds
 from tracegrade.store.regression_records import TOOL, UNFINISHED, Ending, Measure, WatchStatus
 from tracegrade.store.score_queue import Observation
 
@@ -36,6 +37,7 @@ class _State(msgspec.Struct, omit_defaults=True):
     releases: dict[str, float] = {}
     """A decaying count of each release's invocations. Those with no release are under the empty name."""
     unfinished: UnfinishedTurns = msgspec.field(default_factory=UnfinishedTurns)
+    kinds: Kinds = msgspec.field(default_factory=Kinds)
 
 
 class AgentMonitor:
@@ -98,6 +100,7 @@ class AgentMonitor:
         return zlib.compress(msgspec.msgpack.encode(self._state), 1)
 
     def _observe_run(self, run: list[WeightedTurn]) -> None:
+        kinds = [self._state.kinds.assign(each[0]) for each in run]  # noqa: F841
         by_release: defaultdict[str, list[WeightedTurn]] = defaultdict(list)
         for each in run:
             by_release[each[0].release or ""].append(each)

@@ -42,6 +42,14 @@ class Behaviour(msgspec.Struct, array_like=True, gc=False):
     """How many observations had reported it as unfinished before its last spans came."""
 
 
+class Request(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """What the user asked, as far as sorting it into a kind needs."""
+
+    words: tuple[str, ...]
+    follow_up: bool = False
+    """True for a short reply, whose words are mostly those of the request that it follows."""
+
+
 class Observation(msgspec.Struct, array_like=True, gc=False):
     """What the detectors read of one invocation."""
 
@@ -56,6 +64,8 @@ class Observation(msgspec.Struct, array_like=True, gc=False):
     """None when this only adds scores to an invocation that was observed before."""
     unfinished: tuple[str, ...] | None = None
     """Set for a turn whose spans stopped before it was whole: the tools that it had called. It has no `behaviour`."""
+    request: Request | None = None
+    """None when the trace does not hold the user's words."""
 
 
 class Observed(msgspec.Struct, tag="observed"):

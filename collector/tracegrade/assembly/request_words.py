@@ -1,0 +1,58 @@
+"""Reduces what a user asked to the words by which requests are sorted into kinds."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from tracegrade.store.score_queue import Request
+from tracegrade_evals import Invocation
+
+# Both ends of a long request are read, as a template may come before the question or after it.
+_CHARACTERS_PER_END, _WORDS_PER_END = 300, 16
+_MAX_WORD_LENGTH = 24
+_MIN_WORDS_TO_STAND_ALONE = 4
+_MAX_TURNS_BACK = 8
+# Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han put no spaces between words.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff"
+# `\w` leaves out combining marks, such as the vowels of Indic scripts.
+_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
+_ADDRESS = re.compile(r"(?<![!-~])[!-~]*(?:@|://)[!-~]*")
+_TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}]|-(?=\d))+)")
+_DIGIT = re.compile(r"\d")
+
+
+def request_of(invocation: Invocation) -> Request | None:
+    """Return the request's words, or None if it has none. A short reply, such as "yes", takes those that it follows."""
+    words = words_of(invocation.user_text or "")
+    if invocation.user_text and len(words) < _MIN_WORDS_TO_STAND_ALONE:
+        for turn in reversed(invocation.history[-_MAX_TURNS_BACK:]):
+            if len(earlier := words_of(turn.user_text or "")) >= _MIN_WORDS_TO_STAND_ALONE:
+                return Request(tuple(dict.fromkeys(earlier + words)), follow_up=True)
+    return Request(words) if words else None
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    """Return the distinct words in order, without numbers, ids and addresses.
+
+    In a script without spaces, each pair of neighbouring characters stands for a word.
+    """
+    if len(text) > 2 * _CHARACTERS_PER_END:
+        text = f"{text[:_CHARACTERS_PER_END]} {text[-_CHARACTERS_PER_END:]}"
+    found: list[str] = []
+    for unspaced, word in _TOKEN.findall(_ADDRESS.sub(" ", unicodedata.normalize("NFKC", text).lower())):
+        if unspaced:
+            found += [unspaced[start : start + 2] for start in range(max(1, len(unspaced) - 1))]
+        elif len(word) <= _MAX_WORD_LENGTH and not _DIGIT.search(word):
+            found.append(word)
+    words = tuple(dict.fromkeys(found))
+    return words if len(words) <= 2 * _WORDS_PER_END else words[:_WORDS_PER_END] + words[-_WORDS_PER_END:]
+
+
+def phrase_of(words: list[str]) -> str:
+    """Join words for a reader, merging the pairs of characters that overlap."""
+    phrase = ""
+    for word in words:
+        overlaps = phrase[-1:] == word[0] and re.match(f"[{_UNSPACED}]", word)
+        phrase += word[1:] if overlaps else f" {word}"
+    return phrase.lstrip()

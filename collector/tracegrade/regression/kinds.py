@@ -1,0 +1,185 @@
+"""Sorts an agent's requests into kinds by their words, as they arrive and in bounded memory.
+
+A request joins the kind whose words are most like its own, by the cosine of their TF-IDF vectors, or else starts one.
+The likeness required falls as the places fill, so a few set phrases each get a kind, and free text gets broad ones.
+Kinds that are fairly alike share a topic, which is what users are told of.
+"""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections import defaultdict
+
+import msgspec
+
+from tracegrade.assembly.request_words import phrase_of
+from tracegrade.store.score_queue import Observation, Request
+
+OTHER = 0
+"""The kind, and the topic, of requests that have no words or are like no others."""
+MAX_KINDS = 64
+_LIKENESS_WHEN_EMPTY, _LIKENESS_WHEN_FULL, _LIKENESS_IN_A_TOPIC = 0.92, 0.3, 0.55
+_MAX_WORDS = 40
+# A kind stops learning words after this many requests, so that its meaning holds still.
+_REQUESTS_TO_LEARN_FROM = 200
+# A word is stored as text only once this many clients have used it.
+_CLIENTS_TO_NAME = 5
+_MAX_NAME_LENGTH = 80
+_REQUESTS_BETWEEN_REPLACEMENTS, _PRIOR_AGE = 50, 500
+_IDLE_SECONDS = 30 * 86_400
+_MAX_CACHED = 256
+
+
+class Kind(msgspec.Struct, omit_defaults=True):
+    """Requests that are worded alike."""
+
+    topic: int
+    """The id of the first kind that was like this one."""
+    follow_up: bool = False
+    born: int = 0
+    """How many requests the agent had had by then."""
+    count: int = 0
+    seen_at: float = 0.0
+    learned_from: int = 0
+    words: dict[int, int] = {}
+    """By a word's hash, how many of the `learned_from` requests had it."""
+    clients: list[int] = []
+    """The last few that it learned from. They teach it nothing more."""
+    name: list[str] = []
+    """The words that most of its clients used."""
+
+    def learn(self, request: Request, client: int | None) -> bool:
+        """Count the request's words, and say whether that has changed the kind much."""
+        if self.learned_from >= _REQUESTS_TO_LEARN_FROM or client in self.clients:
+            return False
+        if client is not None:
+            self.clients = [*self.clients[1 - _CLIENTS_TO_NAME :], client]
+        self.learned_from += 1
+        hashes = [_hash(word) for word in request.words]
+        for each in hashes:
+            self.words[each] = self.words.get(each, 0) + 1
+        least = max(_CLIENTS_TO_NAME, self.learned_from / 2)
+        name = [word for word, each in zip(request.words, hashes, strict=True) if self.words[each] >= least]
+        if len(name) >= sum(self.words.get(_hash(word), 0) >= least for word in self.name):
+            self.name = name
+        if len(self.words) > _MAX_WORDS:  # Among equals the newest stay, or no new word could get in.
+            self.words = dict(sorted(self.words.items(), key=lambda item: item[1])[-_MAX_WORDS:])
+        return self.learned_from.bit_count() == 1
+
+
+class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
+    """The kinds of request of one agent. An id is never used again, so state kept under a missing one can be dropped."""
+
+    kinds: dict[int, Kind] = {}
+    requests: int = 0
+    last_id: int = OTHER
+
+    def __contains__(self, kind: int) -> bool:
+        return kind == OTHER or kind in self.kinds
+
+    def assign(self, observation: Observation) -> int:
+        """Return the id of the observation's kind, and learn from it unless it only adds scores."""
+        if (request := observation.request) is None:
+            return OTHER
+        nearest, likeness = self._index().nearest(request)
+        room = 1 - (len(self.kinds) / MAX_KINDS) ** 2
+        alike = likeness >= _LIKENESS_WHEN_FULL + room * (_LIKENESS_WHEN_EMPTY - _LIKENESS_WHEN_FULL)
+        if observation.behaviour is None:
+            return nearest if alike else OTHER
+        self.requests += 1
+        if not alike:
+            topic = self.topic_of(nearest) if likeness >= _LIKENESS_IN_A_TOPIC else self.last_id + 1
+            if not self._make_room(observation.at):
+                return OTHER
+            nearest = self.last_id = self.last_id + 1
+            self.kinds[nearest] = Kind(topic, request.follow_up, self.requests)
+        kind = self.kinds[nearest]
+        kind.count, kind.seen_at = kind.count + 1, observation.at
+        if kind.learn(request, observation.session):
+            self.__dict__.pop("index", None)
+        return nearest
+
+    def topic_of(self, kind: int) -> int:
+        return self.kinds[kind].topic if kind in self.kinds else OTHER
+
+    def name(self, kind: int) -> str:
+        """Return the words that most requests of the kind share."""
+        return _name([self.kinds[kind]] if kind in self.kinds else [])
+
+    def topic_name(self, topic: int) -> str:
+        return _name([kind for kind in self.kinds.values() if kind.topic == topic])
+
+    def _index(self) -> _Index:
+        """Return the index, which is not stored."""
+        index: _Index = self.__dict__.get("index") or self.__dict__.setdefault("index", _Index(self.kinds))
+        return index
+
+    def _make_room(self, now: float) -> bool:
+        """Say whether another kind fits, forgetting the one with the least share of the traffic if need be."""
+        if len(self.kinds) < MAX_KINDS:
+            return True
+        if self.requests - self.kinds[self.last_id].born < _REQUESTS_BETWEEN_REPLACEMENTS:
+            return False
+
+        def share(number: int) -> float:
+            kind = self.kinds[number]
+            return 0 if now - kind.seen_at > _IDLE_SECONDS else kind.count / (self.requests - kind.born + _PRIOR_AGE)
+
+        del self.kinds[min(self.kinds, key=share)]
+        return True
+
+
+class _Index:
+    """Finds the kind that is most like a request."""
+
+    def __init__(self, kinds: dict[int, Kind]) -> None:
+        spread: defaultdict[int, float] = defaultdict(float)
+        for kind in kinds.values():
+            for word, count in kind.words.items():
+                spread[word] += count / kind.learned_from
+        # A word that is rare or unknown may be only a name, so it weighs no more than a fairly rare one.
+        self._unknown = math.log1p(math.sqrt(len(kinds)))
+        self._weights = {word: min(self._unknown, math.log1p(len(kinds) / each)) for word, each in spread.items()}
+        self._having: defaultdict[tuple[bool, int], list[tuple[int, float]]] = defaultdict(list)
+        for number, kind in kinds.items():
+            vector = {word: count * self._weights[word] for word, count in kind.words.items()}
+            length = math.hypot(*vector.values())
+            for word, value in vector.items():
+                self._having[kind.follow_up, word].append((number, value / length * self._weights[word]))
+        self._cache: dict[Request, tuple[int, float]] = {}
+
+    def nearest(self, request: Request) -> tuple[int, float]:
+        """Return the kind's id, and its likeness from 0 to 1."""
+        if found := self._cache.get(request):
+            return found
+        hashes = [_hash(word) for word in request.words]
+        products: defaultdict[int, float] = defaultdict(float)
+        for word in hashes:
+            for number, value in self._having.get((request.follow_up, word), ()):
+                products[number] += value
+        if not products:
+            return OTHER, 0.0
+        best = max(products, key=products.__getitem__)
+        found = best, products[best] / math.hypot(*[self._weights.get(word, self._unknown) for word in hashes])
+        if len(self._cache) < _MAX_CACHED:
+            self._cache[request] = found
+        return found
+
+
+def _name(kinds: list[Kind]) -> str:
+    """Return the words of the busiest kind's name that most requests of all these kinds have."""
+    named = max((kind for kind in kinds if kind.name), key=lambda kind: kind.count, default=None)
+    if named is None:
+        return "other requests"
+    half = sum(kind.count for kind in kinds) / 2
+    shared = [
+        word
+        for word in named.name
+        if sum(kind.count * kind.words.get(_hash(word), 0) / kind.learned_from for kind in kinds) > half
+    ]
+    return phrase_of(shared or named.name)[:_MAX_NAME_LENGTH] + " (follow-up)" * named.follow_up
+
+
+def _hash(word: str) -> int:
+    return zlib.crc32(word.encode(errors="replace"))
