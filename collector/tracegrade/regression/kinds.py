@@ -18,11 +18,12 @@ from tracegrade.store.score_queue import Observation, Request
 
 OTHER = 0
 """The kind, and the topic, of requests that have no words or are like no others."""
-MAX_KINDS = 64
+MAX_KINDS = 96
 _LIKENESS_WHEN_EMPTY, _LIKENESS_WHEN_FULL, _LIKENESS_IN_A_TOPIC = 0.92, 0.3, 0.55
 _MAX_WORDS = 40
 # A kind stops learning words after this many requests, so that its meaning holds still.
 _REQUESTS_TO_LEARN_FROM = 200
+_REINDEX_AT = (1, 5, 30, _REQUESTS_TO_LEARN_FROM)
 # A word is stored as text only once this many clients have used it.
 _CLIENTS_TO_NAME = 5
 _MAX_NAME_LENGTH = 80
@@ -65,7 +66,7 @@ class Kind(msgspec.Struct, omit_defaults=True):
             self.name = name
         if len(self.words) > _MAX_WORDS:  # Among equals the newest stay, or no new word could get in.
             self.words = dict(sorted(self.words.items(), key=lambda item: item[1])[-_MAX_WORDS:])
-        return self.learned_from.bit_count() == 1
+        return self.learned_from in _REINDEX_AT
 
 
 class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
@@ -83,7 +84,7 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
         if (request := observation.request) is None:
             return OTHER
         nearest, likeness = self._index().nearest(request)
-        room = 1 - (len(self.kinds) / MAX_KINDS) ** 2
+        room = 1 - (len(self.kinds) / MAX_KINDS) ** 3
         alike = likeness >= _LIKENESS_WHEN_FULL + room * (_LIKENESS_WHEN_EMPTY - _LIKENESS_WHEN_FULL)
         if observation.behaviour is None:
             return nearest if alike else OTHER
