@@ -86,6 +86,7 @@ def _regressions(board: Dashboard) -> None:
             Column("Began", f"1000 * {of_active(chosen('regression_started_timestamp_seconds'))}", "dateTimeFromNow"),
             Column("Before", of_active(chosen("regression_level", 'period="before"'))),
             Column("After", of_active(chosen("regression_level", 'period="after"'))),
+            Column("Now", of_active(chosen("regression_level", 'period="now"'))),
             link=("id", links.regression()),
         ).height(6)
     )

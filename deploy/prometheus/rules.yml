@@ -83,13 +83,27 @@ groups:
       topic: tracegrade-quality
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
-        }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went from
-        {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage
-        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf
-        "%.1f to %.1f" .Value $value }}{{ end }}. {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else
-        if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect
-        }}{{ end }}{{ end }}{{ end }}'
+        }}){{ with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query)
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went{{ with
+        (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{ with
+        first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
+        "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{
+        range (printf "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query)
+        }} (only {{ .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
+        id=%q}" $labels.id | query) }}{{ with first . }} to {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value
+        }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''after'', id=%q})
+        < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'',
+        id=%q} != ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query)
+        }}{{ with (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{
+        with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
+        if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
+        }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
+        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ if eq .Labels.suspect "none"
+        }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
+        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
+        id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
+        := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
       description: An evaluator's scores fell below their baseline.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegraderegression
@@ -103,13 +117,27 @@ groups:
       topic: tracegrade-quality
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
-        }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went from
-        {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage
-        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf
-        "%.1f to %.1f" .Value $value }}{{ end }}. {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else
-        if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect
-        }}{{ end }}{{ end }}{{ end }}'
+        }}){{ with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query)
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went{{ with
+        (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{ with
+        first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
+        "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{
+        range (printf "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query)
+        }} (only {{ .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
+        id=%q}" $labels.id | query) }}{{ with first . }} to {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value
+        }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''after'', id=%q})
+        < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'',
+        id=%q} != ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query)
+        }}{{ with (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{
+        with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
+        if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
+        }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
+        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ if eq .Labels.suspect "none"
+        }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
+        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
+        id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
+        := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
       description: Turns are slower, die unfinished, use more tokens, take more or fewer steps, or call a tool less.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegradebehaviourchanged
@@ -124,13 +152,27 @@ groups:
       topic: tracegrade-quality
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
-        }}){{ with printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went from
-        {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage
-        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}{{ else }}{{ printf
-        "%.1f to %.1f" .Value $value }}{{ end }}. {{ if eq .Labels.suspect "none" }}No suspect stands out{{ else
-        if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top suspect: {{ .Labels.suspect
-        }}{{ end }}{{ end }}{{ end }}'
+        }}){{ with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query)
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went{{ with
+        (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{ with
+        first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
+        "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{
+        range (printf "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query)
+        }} (only {{ .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
+        id=%q}" $labels.id | query) }}{{ with first . }} to {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value
+        }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''after'', id=%q})
+        < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'',
+        id=%q} != ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query)
+        }}{{ with (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{
+        with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
+        if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
+        }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
+        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ if eq .Labels.suspect "none"
+        }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
+        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
+        id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
+        := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
       description: The agent reads more injected instructions than usual, and has followed none in the last day.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegradeinjectionsresisted

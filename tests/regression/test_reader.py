@@ -14,6 +14,7 @@ from tracegrade.store.leases import LEADER_LEASE_SECONDS, LeaderLease, Leadershi
 from tracegrade.store.regression_records import UNFINISHED, Ending
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollups
+from tracegrade.store.schema import invocations
 from tracegrade.store.search import Filter, search
 from tracegrade.workflows.doctor.examination import examine
 
@@ -70,6 +71,24 @@ def test_a_bad_release_is_named_across_a_restart_and_clears_on_recovery(watched)
     assert (ended.id, ended.active) == (regression.id, False)
     assert watched.daily() == {"1.0": (150, 144), "1.1": (100, 50), "1.2": (200, 192)}
     assert score_queue.waiting(watched.database) == 0
+
+
+def test_the_guilty_releases_are_named_after_hotfixes_and_after_their_traces_expire(watched):
+    def explanation():
+        [regression] = watched.regression_store.regressions()
+        return [each.value for each in regression.explanation.suspects], regression.explanation.summary
+
+    watched.traffic(150, 25, "1.0")
+    watched.traffic(100, 2, "1.1")
+    watched.traffic(50, 2, "1.2")
+    began = "The change goes with version 1.1: 50.0% against 96.0% on 1.0."
+    assert explanation() == (["1.1"], f"{began} Release 1.2 made no clear change, at 50.0%.")
+    with watched.database.writing() as connection:
+        connection.execute(invocations.delete())
+    watched.traffic(50, 1, "1.3")
+    suspects, summary = explanation()
+    assert suspects == ["1.1", "1.3"]
+    assert summary.startswith(f"{began} Version 1.3 made it worse, from 50.0% to 0.0%.")
 
 
 def test_an_accepted_level_stays_quiet(watched):

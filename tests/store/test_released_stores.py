@@ -8,6 +8,7 @@ from contextlib import closing
 import msgspec
 import pytest
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from tests.support.otlp import trace_id
 from tests.support.pipeline import Pipeline
@@ -80,7 +81,8 @@ def test_its_baselines_hold_and_its_active_regression_goes_on_until_recovery(rev
         [status], [stored] = store.statuses(), store.regressions(active=True)
         state = store.state(status.agent_key)
         monitor = AgentMonitor(Regressions(), state)
-        assert tuple(monitor.watches()) == status.watches
+        watches = [replace(w, drop=w.drop and replace(w.drop, now=None, count=0)) for w in monitor.watches()]
+        assert tuple(watches) == status.watches
         # A decoder skips the fields that it does not know, so check that each one is written back.
         released, rewritten = (msgspec.msgpack.decode(zlib.decompress(each)) for each in (state, monitor.state()))
         assert within(rewritten, released) == released
@@ -99,5 +101,5 @@ def test_its_baselines_hold_and_its_active_regression_goes_on_until_recovery(rev
 
         still_bad = after_traffic("1.1", 20, 1)
         assert still_bad.active
-        assert still_bad.drop.after.count >= stored.drop.after.count + 20
+        assert still_bad.drop.count >= stored.drop.after.count + 20
         assert after_traffic("1.2", 150, 50).ending is Ending.RECOVERED

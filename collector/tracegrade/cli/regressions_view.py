@@ -12,7 +12,7 @@ from rich.text import Text
 
 from tracegrade.cli.terminal import plain
 from tracegrade.regression.report import BaselineReport, RegressionReport
-from tracegrade.regression.wording import amount, headline, with_interval
+from tracegrade.regression.wording import effect, headline, quoted, with_interval
 from tracegrade.store.regression_records import BEHAVIOUR, Ending
 from tracegrade.text import UNKNOWN
 
@@ -40,13 +40,18 @@ def card(report: RegressionReport) -> RenderableType:
         table.add_row("Ended", f"{_time(report.ended_at)}, {report.ending}")
     table.add_row("Before", with_interval(measure, report.before))
     table.add_row("After", with_interval(measure, report.after))
+    table.add_row("Now" if report.active else "At the end", with_interval(measure, report.now))
     table.add_row("Cause", plain(report.summary or "Not known.", 600, style="bold"))
-    for index, suspect in enumerate(report.suspects[:_MAX_SHOWN]):
+    for index, period in enumerate(report.timeline):
+        line = f"{period.release or UNKNOWN} from {_time(period.first_at)}: {with_interval(measure, period.level)}"
+        table.add_row("" if index else "Releases", plain(", ".join(filter(None, (line, effect(period)))), 400))
+    shown = [each for index, each in enumerate(report.suspects) if index < _MAX_SHOWN or each.release]
+    for index, suspect in enumerate(shown):
         line = f"{suspect.attribute}={suspect.value}, {suspect.share_before:.0%} of traffic before"
         line += f" and {suspect.share_after:.0%} after"
         if suspect.level_with and suspect.level_without:
-            line += f"; {amount(measure, suspect.level_with.value)} with it"
-            line += f" and {amount(measure, suspect.level_without.value)} without"
+            line += f"; {quoted(measure, suspect.level_with)} with it"
+            line += f" and {quoted(measure, suspect.level_without)} {'before it' if suspect.release else 'without'}"
         table.add_row("" if index else "Suspects", plain(line, 400))
     for index, reason in enumerate(report.reasons[:_MAX_SHOWN]):
         table.add_row(
@@ -54,7 +59,7 @@ def card(report: RegressionReport) -> RenderableType:
         )
     if report.examples:
         table.add_row("Traces", plain(" ".join(report.examples[:2])))
-    title = plain(headline(report.evaluator, measure, report.before, report.after), 300)
+    title = plain(headline(report.evaluator, measure, report.before, report.after, report.now), 300)
     title.stylize("bold red" if report.active else "bold")
     return Group(Text("  ").join([title, plain(report.id, style="dim")]), table, "")
 

@@ -16,7 +16,9 @@ from tracegrade.store.regressions import unwatched
 _GAUGES = {
     "regression": ("1 while a regression is active", ()),
     "regression_info": ("An active regression and its top suspect", ("id", "measure", "suspect")),
-    "regression_level": ("The measure before and after an active regression began", ("period",)),
+    "regression_level": ("The measure before an active regression, after it began, and now", ("period",)),
+    "regression_invocations": ("How many invocations each level of an active regression rests on", ("id", "period")),
+    "regression_release_level": ("The measure in each release of an active regression", ("id", "release", "blamed")),
     "regression_started_timestamp_seconds": ("When an active regression began", ()),
     "baseline": ("The level that has been learnt as normal", ("measure",)),
     "baseline_warmup_ratio": ("How much of the history that detection needs has been seen", ()),
@@ -43,8 +45,13 @@ class RegressionGauges(Collector):
             labels, drop = _labels(regression.agent_key, regression.evaluator), regression.drop
             values["regression"][labels] = 1
             values["regression_info"][*labels, regression.id, drop.measure, _top_suspect(regression)] = 1
-            values["regression_level"][*labels, "before"] = drop.before.value
-            values["regression_level"][*labels, "after"] = drop.after.value
+            for period, measured in (("before", drop.before), ("after", drop.after), ("now", drop.now or drop.after)):
+                values["regression_level"][*labels, period] = measured.value
+                values["regression_invocations"][*labels, regression.id, period] = measured.count
+            guilty = {each.release for each in regression.explanation.suspects if each.release}
+            for each in drop.timeline:
+                release = regression.id, label_value(each.release), str(each.release in guilty).lower()
+                values["regression_release_level"][*labels, *release] = each.level.value
             values["regression_started_timestamp_seconds"][labels] = drop.began_at
         self._values = values
         self._unwatched = Counter(label_value(each.service) for each in unwatched(statuses, time.time()))

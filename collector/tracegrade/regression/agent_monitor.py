@@ -112,10 +112,11 @@ class AgentMonitor:
         tools = [name for name in self._monitors if name.startswith(TOOL)]
         effective_size = self._state.conversations.effective_size
         by_watch = to_batches(run, tools, effective_size)
+        busiest = sorted(by_release, key=lambda release: -len(by_release[release]))[:_MAX_RELEASES_COMPARED]
         parts = {
             release: by_watch if len(own) == len(run) else to_batches(own, tools, effective_size)
             for release, own in by_release.items()
-            if release in compared or release in blamed
+            if release in busiest or release in compared or release in blamed
         }
         now = run[-1][0].at
         for key, batches in by_watch.items():
@@ -135,7 +136,8 @@ class AgentMonitor:
                 monitor.observe(None, {Measure.UNFINISHED: batch}, parts, parameters, max(now, batch.at))
         monitor = self._monitors.get(UNFINISHED)
         drop = monitor.status(UNFINISHED).drop if monitor and held.late_roots >= 1 else None
-        if monitor and drop and held.takes_back((drop.after.value - drop.before.value) * drop.after.count):
+        rise = max(drop.after.value, (drop.now or drop.after).value) - drop.before.value if drop else 0.0
+        if monitor and drop and held.takes_back(rise * drop.count):
             monitor.end(Ending.RECOVERED)
 
     def _parameters(self, compared: list[str]) -> Parameters:

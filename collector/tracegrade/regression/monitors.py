@@ -15,6 +15,7 @@ from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.heartbeat import heartbeat
 from tracegrade.regression.agent_monitor import SILENCE_TO_FORGET, AgentMonitor
 from tracegrade.regression.explain.explanation import explain
+from tracegrade.regression.explain.releases import blamed, with_current_levels
 from tracegrade.regression.places import Places
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import (
@@ -205,19 +206,22 @@ class Monitors:
             )
             self._changes.events.append(f"regression {regression.id} found in {watch.name!r} of {agent_key.service!r}")
         if not known or _needs_new_explanation(regression, now):
-            regression = replace(regression, explained_at=now, explained_count=watch.drop.after.count)
+            regression = replace(regression, explained_at=now, explained_count=watch.drop.count)
             try:
                 regression = replace(regression, explanation=explain(self._database, regression, self._settings))
             except PROGRAMMING_ERRORS as error:  # Raise the regression without an explanation.
                 log.error("regression %s could not be explained: %s", regression.id, describe_error(error))
+        regression = replace(regression, explanation=with_current_levels(regression.explanation, watch.drop))
         if regression != known:
             self._active[agent_key, watch.name] = regression
             self._changes.regressions.append(regression)
 
 
 def _needs_new_explanation(regression: Regression, now: float) -> bool:
-    """Say whether the invocations since the onset have doubled, or grown while the explanation has aged."""
-    count, earlier = regression.drop.after.count, regression.explained_count
+    """Say whether other releases are to blame, or the invocations have doubled, or grown while it has aged."""
+    if blamed(regression.drop).keys() != {each.release for each in regression.explanation.suspects} - {None}:
+        return True
+    count, earlier = regression.drop.count, regression.explained_count
     if earlier >= _ENOUGH_TO_EXPLAIN:
         return False
     return count >= 2 * earlier or (count > earlier and now - regression.explained_at >= _EXPLAIN_AGAIN_SECONDS)

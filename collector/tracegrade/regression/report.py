@@ -8,6 +8,7 @@ import msgspec
 
 from tracegrade.store.regression_records import (
     AgentStatus,
+    Effect,
     Ending,
     Finding,
     Level,
@@ -16,6 +17,17 @@ from tracegrade.store.regression_records import (
     Regression,
     Suspect,
 )
+
+
+class PeriodReport(msgspec.Struct, kw_only=True):
+    """One row of a regression's timeline: a time for which one release served at one level."""
+
+    release: str | None
+    first_at: datetime
+    last_at: datetime
+    level: Level
+    effect: Effect | None
+    compared_with: str | None
 
 
 class RegressionReport(msgspec.Struct, kw_only=True):
@@ -35,6 +47,8 @@ class RegressionReport(msgspec.Struct, kw_only=True):
     ending: Ending | None
     before: Level
     after: Level
+    now: Level
+    timeline: list[PeriodReport]
     finding: Finding
     summary: str
     suspects: tuple[Suspect, ...]
@@ -81,6 +95,18 @@ def regression_report(regression: Regression) -> RegressionReport:
         ending=regression.ending,
         before=drop.before,
         after=drop.after,
+        now=drop.now or drop.after,
+        timeline=[
+            PeriodReport(
+                release=period.release,
+                first_at=utc_datetime(period.first_at),
+                last_at=utc_datetime(period.last_at),
+                level=period.level,
+                effect=period.effect,
+                compared_with=period.compared_with,
+            )
+            for period in drop.timeline
+        ],
         finding=explanation.finding,
         summary=explanation.summary,
         suspects=explanation.suspects,

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from tracegrade.regression.report import PeriodReport
 from tracegrade.store.behaviours import BEHAVIOURS
-from tracegrade.store.regression_records import RATES, TOOL, Level, Measure
+from tracegrade.store.regression_records import RATES, TOOL, Effect, Level, Measure
 
+FEW = 30
 _MEASURES = {
     Measure.PASS_RATE: "{name} pass rate fell",
     Measure.MEAN_SCORE: "{name} mean score fell",
@@ -23,9 +25,27 @@ def amount(measure: Measure, value: float) -> str:
 
 def with_interval(measure: Measure, level: Level) -> str:
     interval = f"{amount(measure, level.low)} to {amount(measure, level.high)}"
-    return f"{amount(measure, level.value)} ({interval}, over {level.count:,})"
+    return f"{amount(measure, level.value)} ({interval}, over {'only ' * is_few(level)}{level.count:,})"
 
 
-def headline(evaluator: str, measure: Measure, before: Level, after: Level) -> str:
+def is_few(level: Level) -> bool:
+    """Say whether a level rests on so few invocations that it must not be quoted without their number."""
+    return level.count < FEW
+
+
+def quoted(measure: Measure, level: Level) -> str:
+    few = f" (only {level.count} invocation{'s' * (level.count != 1)})" if is_few(level) else ""
+    return amount(measure, level.value) + few
+
+
+def effect(period: PeriodReport) -> str:
+    """Say what a release did. It is empty for a period that did not begin with a deployment."""
+    words = {Effect.WORSE: "worse than", Effect.BETTER: "better than", Effect.NO_CLEAR_CHANGE: "no clear change from"}
+    return f"{words[period.effect]} {period.compared_with or 'the release before'}" if period.effect else ""
+
+
+def headline(evaluator: str, measure: Measure, before: Level, after: Level, now: Level) -> str:
     change = _MEASURES[measure].format(name=evaluator.removeprefix(TOOL))
-    return f"{change} from {amount(measure, before.value)} to {amount(measure, after.value)}"
+    moved = not now.low <= after.value <= now.high and amount(measure, now.value) != amount(measure, after.value)
+    since = f", now {quoted(measure, now)}" if moved else ""
+    return f"{change} from {quoted(measure, before)} to {quoted(measure, after)}{since}"

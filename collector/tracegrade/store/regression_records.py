@@ -61,6 +61,30 @@ class Level(msgspec.Struct, frozen=True):
     count: int
 
 
+class Effect(StrEnum):
+    """What a release did to a regressed measure."""
+
+    WORSE = "worse"
+    NO_CLEAR_CHANGE = "no_clear_change"
+    BETTER = "better"
+
+
+class ReleasePeriod(msgspec.Struct, frozen=True, kw_only=True):
+    """A time for which one release served at one level."""
+
+    release: str | None
+    first_at: float
+    last_at: float
+    level: Level
+    effect: Effect | None = None
+    """None unless the period began with the release's deployment, and that bears on the regression."""
+    compared_with: str | None = None
+    """The release that it replaced, or else the busiest beside it."""
+    compared_level: Level | None = None
+    inherited: bool = False
+    """Whether the level that it is compared with had already fallen."""
+
+
 class Drop(msgspec.Struct, frozen=True, kw_only=True):
     """A change for the worse, as the detectors see it."""
 
@@ -69,8 +93,14 @@ class Drop(msgspec.Struct, frozen=True, kw_only=True):
     detected_at: float
     before: Level
     after: Level
+    """The level that it fell to: from the onset until the level next changed."""
     release: str | None = None
     """Set when it was found in this release alone, by comparison with the others."""
+    now: Level | None = None
+    """The present level. None in a regression that an earlier release stored."""
+    count: int = 0
+    """The invocations since the onset."""
+    timeline: tuple[ReleasePeriod, ...] = ()
 
 
 class WatchStatus(msgspec.Struct, frozen=True, kw_only=True):
@@ -133,6 +163,8 @@ class Suspect(msgspec.Struct, frozen=True, kw_only=True):
     level_with: Level | None = None
     """The measure since the onset, on invocations that have it."""
     level_without: Level | None = None
+    release: str | None = None
+    """Set when the timeline blames this release. The two levels are then its own and its predecessor's."""
 
 
 class Reason(msgspec.Struct, frozen=True):
@@ -170,7 +202,7 @@ class Regression(msgspec.Struct, frozen=True, kw_only=True):
     drop: Drop
     explanation: Explanation = Explanation()
     explained_count: int = 0
-    """`drop.after.count` when it was last explained."""
+    """`drop.count` when it was last explained."""
     explained_at: float = 0.0
     ended_at: float | None = None
     ending: Ending | None = None

@@ -157,6 +157,31 @@ REGRESSIONS = [
         [At("5m", quiet=["TracegradeRegression", "TracegradeStoreFailing", "TracegradeReplicaDown"])],
     ),
     Case(
+        "a regression gives its level now, a small count, and every release that made it worse",
+        [
+            *running(),
+            *regression("Vx2"),
+            series("tracegrade_regression_level", "0.2x2", period="now", evaluator="grounding", **AGENT_LABELS),
+            series("tracegrade_regression_invocations", "100x2", id="r1", period="after"),
+            series("tracegrade_regression_invocations", "12x2", id="r1", period="now"),
+            *(
+                series("tracegrade_regression_release_level", "0.5x2", id="r1", release=release, blamed=blamed)
+                for release, blamed in (("1.5.0", "true"), ("1.5.1", "false"), ("1.5.2", "true"))
+            ),
+        ],
+        [
+            At(
+                "1m",
+                [
+                    regressed(
+                        "pass rate went from 95% to 60%, and is now 20% (only 12 invocations). "
+                        "Top suspect: version=1.5.0. Releases that made it worse: 1.5.0, 1.5.2"
+                    )
+                ],
+            )
+        ],
+    ),
+    Case(
         "a graded score is not a percentage",
         [*running(), *regression("Vx2", measure="mean_score", suspects={"traffic_mix": "Vx2"})],
         [At("1m", [regressed("mean score went from 0.95 to 0.60. The mix of traffic shifted")])],

@@ -12,6 +12,7 @@ from tracegrade.metrics.alerts.model import (
     invocations_page,
 )
 from tracegrade.metrics.alerts.promql import increase
+from tracegrade.regression.wording import FEW
 
 _WATCH = f"{AGENT_LABELS}, evaluator"
 _LEVEL = "period:tracegrade_regression_level:max"
@@ -32,20 +33,42 @@ topk by ({_WATCH}) (
 )
 or on ({_WATCH}) ({_LEVEL} unless on () tracegrade_store_up == 1)"""
 
+
+def _lookup(query: str) -> str:
+    """Return a template expression that runs a query in which %q stands for the regression's id."""
+    return f'(printf "{query}" $labels.id | query)'
+
+
+def _level(period: str, lead: str) -> str:
+    """Return a template for one level in its measure's format, with the count if it rests on few invocations."""
+    value = _lookup(f"{_LEVEL}{{period='{period}', id=%q}}")
+    few = _lookup(f"max(tracegrade_regression_invocations{{period='{period}', id=%q}}) < {FEW}")
+    return (
+        "{{ with " + value + " }}{{ with first . }}" + lead
+        + '{{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}'
+        '{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}'
+        '{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}'
+        "{{ range " + few + " }} (only {{ .Value }} invocations){{ end }}"
+    )  # fmt: skip
+
+
+_MOVED = _lookup(f"{_LEVEL}{{period='now', id=%q}} != ignoring (period) {_LEVEL}{{period='after'}}")
+_BLAMED = _lookup("max by (release) (tracegrade_regression_release_level{blamed='true', id=%q})")
 # The suspect is looked up here: as a label, each change in it would be a new alert.
-_SUMMARY = (
-    "{{ $labels.evaluator }} of "
-    + AGENT_TEXT
-    + '{{ with printf "'
-    + _LEVEL
-    + "{period='before', id=%q}\" $labels.id | query }}"
-    '{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went from '
-    '{{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }} to {{ $value | humanizePercentage }}'
-    '{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f to %.2f" .Value $value }}'
-    '{{ else }}{{ printf "%.1f to %.1f" .Value $value }}{{ end }}. '
-    '{{ if eq .Labels.suspect "none" }}No suspect stands out'
-    '{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted'
-    "{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}"
+_SUMMARY = "".join(
+    (
+        "{{ $labels.evaluator }} of " + AGENT_TEXT,
+        "{{ with " + _lookup(_LEVEL + "{period='before', id=%q}") + " }}{{ with first . }}",
+        ': {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went',
+        _level("before", " from ") + _level("after", " to "),
+        "{{ if " + _MOVED + " }}" + _level("now", ", and is now ") + "{{ end }}. ",
+        '{{ if eq .Labels.suspect "none" }}No suspect stands out',
+        '{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted',
+        "{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}",
+        "{{ $blamed := " + _BLAMED + " }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: ",
+        '{{ range $n, $each := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}',
+        "{{ end }}{{ end }}",
+    )
 )
 
 

@@ -11,6 +11,7 @@ from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.active_regression import ActiveRegression
 from tracegrade.regression.detector.e_detector import EDetector, one_time_budget_share
 from tracegrade.regression.detector.moments import Batch, Moments
+from tracegrade.regression.detector.timeline import Timeline
 from tracegrade.store.regression_records import Ending, Measure
 
 _WARMUP_COUNT, _WARMUP_WEIGHT = 50, 15
@@ -58,6 +59,7 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The test of all traffic."""
     comparisons: dict[str, ReleaseComparison] = msgspec.field(default_factory=dict, name="trials")
     regression: ActiveRegression | None = msgspec.field(default=None, name="slump")
+    timeline: Timeline = msgspec.field(default_factory=Timeline)
 
     @property
     def baseline(self) -> Moments:
@@ -84,6 +86,8 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def observe(self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters) -> Ending | None:
         """Test the batch for a drop, or for recovery during a regression. Return how one ended, if it did."""
+        tolerance = scale.tolerance(self.measure, self.baseline.mean, parameters.min_drop)
+        self.timeline.add(batch, by_release, self.regression, tolerance)
         if self.regression:
             return self._test_for_end(self.regression, batch, by_release, parameters)
         if self.seen.count >= _WARMUP_COUNT and self.seen.weight >= _WARMUP_WEIGHT:

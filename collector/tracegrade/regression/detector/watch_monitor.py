@@ -125,7 +125,10 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
                     began_at=min(series.regression.began_at, self.detected_at),
                     detected_at=self.detected_at,
                     before=scale.level(series.measure, series.regression.before),
-                    after=scale.level(series.measure, series.regression.after),
+                    after=scale.level(series.measure, series.timeline.fell_to(series.regression)),
+                    now=scale.level(series.measure, series.regression.level_to_accept),
+                    count=series.regression.after.count,
+                    timeline=series.timeline.periods(series.measure, series.regression),
                     release=series.regression.release,
                 )
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 
 from tracegrade.config.model import Regressions
 from tracegrade.regression.explain.loading import load_samples
-from tracegrade.regression.explain.samples import Attribute, Sample, loss_of, weighted
+from tracegrade.regression.explain.releases import blamed, later_releases, with_releases
+from tracegrade.regression.explain.samples import RELEASE_ATTRIBUTES, Attribute, Sample, loss_of, weighted
 from tracegrade.regression.explain.suspects import Ranking, rank
-from tracegrade.regression.wording import amount
+from tracegrade.regression.wording import quoted
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import Drop, Explanation, Finding, Reason, Regression
 
@@ -22,35 +24,53 @@ _SHARE_TO_OVERTURN = 0.75
 
 
 def explain(database: Database, regression: Regression, settings: Regressions) -> Explanation:
-    """Explain a regression from stored invocations.
+    """Explain a regression from its timeline and stored invocations.
 
     An earlier finding is kept if retention has deleted much of the history that showed it.
     """
-    earlier = regression.explanation
-    fresh = explain_samples(load_samples(database, regression, settings.attributes), regression.drop)
-    if earlier.finding is Finding.NOTHING_STANDS_OUT or fresh.finding is not Finding.NOTHING_STANDS_OUT:
-        return fresh
-    if fresh.read_before >= _SHARE_TO_OVERTURN * earlier.read_before:
-        return fresh
-    return replace(earlier, reasons=fresh.reasons or earlier.reasons, examples=fresh.examples or earlier.examples)
+    earlier, drop = regression.explanation, regression.drop
+    samples = load_samples(database, regression, settings.attributes)
+    found = explain_samples(samples, drop)
+    cleared = {each.release for each in earlier.suspects} - {None, *blamed(drop)}
+    if (
+        earlier.finding is not Finding.NOTHING_STANDS_OUT
+        and found.finding is Finding.NOTHING_STANDS_OUT
+        and found.read_before < _SHARE_TO_OVERTURN * earlier.read_before
+        and not cleared
+    ):
+        found = replace(earlier, reasons=found.reasons or earlier.reasons, examples=found.examples or earlier.examples)
+    return with_releases(found, samples, drop, earlier)
 
 
 def explain_samples(samples: Sequence[Sample], drop: Drop) -> Explanation:
-    ranking = rank(samples, drop)
+    ranking = _rank_at_onset(samples, drop)
     after = [sample for sample in samples if sample.at >= ranking.onset and drop.release in (None, sample.release)]
     if not after:
         return Explanation(summary="The store holds none of the invocations since it began.")
     baseline = loss_of(drop.measure, drop.before.value)
     bad = [sample for sample in weighted(after, ranking.onset) if sample.failed or sample.loss > baseline]
     top = Attribute(ranking.suspects[0].attribute, ranking.suspects[0].value) if ranking.suspects else None
+    guilty = blamed(drop)
     return Explanation(
         finding=Finding.SUSPECT if top else Finding.TRAFFIC_MIX if ranking.mix_shift else Finding.NOTHING_STANDS_OUT,
         summary=_summary(ranking, drop, after, bad),
         suspects=ranking.suspects,
         # A mean score can fall with nothing failing.
         reasons=_reasons([sample for sample in bad if sample.failed] or bad),
-        examples=_examples([sample for sample in bad if top in sample.attributes] or bad),
+        examples=_examples([sample for sample in bad if top in sample.attributes or sample.release in guilty] or bad),
         read_before=sum(sample.at < drop.began_at for sample in samples),
+    )
+
+
+def _rank_at_onset(samples: Sequence[Sample], drop: Drop) -> Ranking:
+    """Rank what began the regression. Later releases would hide the first, so the timeline alone judges them."""
+    later = later_releases(drop)
+    ranking = rank([sample for sample in samples if sample.release not in later], drop)
+    if not later or ranking.suspects or blamed(drop).keys() - later:
+        return ranking
+    ranking = rank(samples, drop)
+    return dataclasses.replace(
+        ranking, suspects=tuple(s for s in ranking.suspects if s.attribute not in RELEASE_ATTRIBUTES)
     )
 
 
@@ -62,7 +82,7 @@ def _summary(ranking: Ranking, drop: Drop, after: Sequence[Sample], bad: Sequenc
             share += f", {'up' if top.share_after > top.share_before else 'down'} from {top.share_before:.0%}"
         levels = ""
         if top.level_with and top.level_without and top.level_without.count >= 5:
-            own, rest = (amount(drop.measure, level.value) for level in (top.level_with, top.level_without))
+            own, rest = (quoted(drop.measure, level) for level in (top.level_with, top.level_without))
             levels = f": {own} with it and {rest} without"
         return f"The change goes with {top.attribute} {top.value} ({share}){levels}."
     if part := ranking.mix_shift:

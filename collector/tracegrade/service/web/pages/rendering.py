@@ -106,6 +106,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent)
     environment.globals.update(link=link, amount=wording.amount, headline=wording.headline)
+    environment.globals.update(effect=wording.effect, is_few=wording.is_few)
     return environment
 
 
