@@ -17,7 +17,7 @@ def changed(turn, **fields):
 
 def said(agent, name):
     drop = agent.watch(name).drop
-    return headline(name, drop.measure, drop.before, drop.after)
+    return headline(name, drop.measure, drop.before, drop.after, drop.now)
 
 
 def play(agent, count, dying, **details):
