@@ -183,7 +183,7 @@ def test_a_busy_agent_takes_an_idle_place_at_once_and_what_is_left_is_reported(d
 def test_turns_that_die_without_a_name_count_for_their_agent_until_their_roots_come(watched):
     watched.traffic(150, 25, "1.0")
     turns = [priced_turn(f"dies{n}", version="1.1") for n in range(40)]
-    watched.grade([span for turn in turns for span in turn[:-1]])
+    watched.grade([span for turn in turns for span in turn[1:]])
     watched.reader.step()
     [regression] = watched.regression_store.regressions()
     [status] = watched.regression_store.statuses()
@@ -191,7 +191,7 @@ def test_turns_that_die_without_a_name_count_for_their_agent_until_their_roots_c
     assert [(each.attribute, each.value) for each in regression.explanation.suspects][:1] == [("version", "1.1")]
     assert len(search(watched.database, Filter(partial=True), 100).records) == 40
 
-    watched.grade([turn[-1] for turn in turns])
+    watched.grade([turn[0] for turn in turns])
     watched.reader.step()
     assert watched.regression_store.regressions(active=True) == []
     assert search(watched.database, Filter(partial=True), 100).records == []

@@ -10,6 +10,7 @@ from tracegrade.regression.trends import TrendPoint, by_arrival
 from tracegrade.service.web.pages.plots import plot
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
 from tracegrade.service.web.pages.rendering import percent
+from tracegrade.store.behaviours import BEHAVIOURS
 from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, AgentKey, Drop, Level, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import HOUR, Rollups
@@ -67,3 +68,21 @@ def test_a_regression_is_plotted_by_the_hour_after_its_invocations_are_gone(data
     page = asyncio.run(show(make_mocked_request("GET", "/regressions/a1", match_info={"id": "a1"}))).text
     assert 'class="onset" x1="62.5%"' in page
     assert (page.count("<circle"), page.count('<circle class="late"')) == (5, 2)
+
+
+@pytest.mark.parametrize(
+    ("measure", "said", "query"),
+    [
+        (Measure.LATENCY, "Time per invocation rose from 0.2 s to 0.9 s", "min_seconds=0.3"),
+        (Measure.UNFINISHED, "Unfinished turns rose from 20.0% to 90.0%", "partial=true"),
+    ],
+)
+def test_a_change_in_behaviour_is_put_in_words_and_links_to_its_invocations(database, measure, said, query):
+    drop = Drop(measure=measure, began_at=1, detected_at=2, before=Level(0.2, 0, 1, 9), after=Level(0.9, 0, 1, 9))
+    regression = Regression(id="a1", agent_key=AGENT_KEY, evaluator=BEHAVIOURS[measure].watch, drop=drop)
+    with database.writing() as connection:
+        RegressionStore(database).save_regressions(connection, [regression])
+    [show] = [route.handler for route in regression_page_routes(database) if route.path == "/regressions/{id}"]
+    page = asyncio.run(show(make_mocked_request("GET", "/regressions/a1", match_info={"id": "a1"}))).text
+    assert said in page
+    assert f'{query}">See those affected' in page
