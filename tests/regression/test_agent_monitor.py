@@ -239,18 +239,6 @@ def test_both_measures_falling_is_one_drop_and_one_acceptance():
     assert (len(agent.drops), agent.watch().drop) == (1, None)
 
 
-def test_a_new_evaluator_version_starts_anew_though_the_two_interleave(regressed):
-    for _ in range(20):
-        regressed.run(10, 0.4, version="2")
-        regressed.run(10, 0.6, version="1")
-        assert (regressed.watch().version, regressed.watch().drop, regressed.watch().ending) == (
-            "2",
-            None,
-            Ending.SUPERSEDED,
-        )
-    assert regressed.watch().baselines[Measure.PASS_RATE] == pytest.approx(0.4, abs=0.1)
-
-
 def test_an_evaluator_version_that_returns_has_its_baseline(agent):
     agent.run(100, 0.4, version="2")
     assert agent.run(1000, 0.5, version="1")

@@ -9,7 +9,8 @@ from tracegrade.regression.detector.conversations import Conversations, _Convers
 from tracegrade.regression.detector.e_detector import Component, EDetector
 from tracegrade.regression.detector.moments import Moments
 from tracegrade.regression.detector.series import ReleaseComparison, Series
-from tracegrade.regression.detector.watch_monitor import VersionSeries, WatchMonitor
+from tracegrade.regression.detector.version_series import VersionSeries
+from tracegrade.regression.detector.watch_monitor import WatchMonitor
 
 RELEASED_FIELDS = {
     _State: "tracks conversations releases",

@@ -51,6 +51,9 @@ def test_a_regression_is_served_printed_kept_over_a_restart_and_accepted(tmp_pat
         assert service.metric("tracegrade_regression") == 0
         assert api("regressions?active=true") == {"regressions": []}
         assert api(f"regressions/{found['id']}")["ending"] == "accepted"
+        assert "is active" in run("regressions", "--url", service.web_url, "--undo-accept", found["id"]).stdout
+        [restored] = api("regressions?active=true")["regressions"]
+        assert (restored["id"], restored["before"]) == (found["id"], found["before"])
         missing = run("regressions", "--url", service.web_url, "--accept", "nope")
         assert (missing.returncode, "no such regression" in missing.stderr) == (2, True)
 

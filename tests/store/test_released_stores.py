@@ -15,6 +15,8 @@ from tests.support.pipeline import Pipeline
 from tests.support.released_store import CONFIG, FOLDER, MADE_AT, contents
 from tests.support.traffic import priced_turns
 from tracegrade.config.model import Regressions
+from tracegrade.grading.configured import ConfiguredEvaluators
+from tracegrade.grading.grader import Grader
 from tracegrade.regression.agent_monitor import AgentMonitor
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.store import score_queue
@@ -103,3 +105,23 @@ def test_its_baselines_hold_and_its_active_regression_goes_on_until_recovery(rev
         assert still_bad.active
         assert still_bad.drop.count >= stored.drop.after.count + 20
         assert after_traffic("1.2", 150, 50).ending is Ending.RECOVERED
+
+
+def test_the_upgrade_converts_every_baseline_and_raises_nothing(store_url, tmp_path):
+    restore("0005", store_url, tmp_path)
+    with closing(open_store(store_url, create=False)) as database:
+        store, pipeline = RegressionStore(database), Pipeline(database, **CONFIG)
+        [stored] = store.regressions()
+        pipeline.now = MADE_AT
+        evaluators = ConfiguredEvaluators(database, Grader(pipeline.config))
+        reader = ScoreQueueReader(database, pipeline.config, lambda: pipeline.now, evaluators)
+        for _ in range(3):
+            pipeline.send(priced_turns(f"later {pipeline.now}", 10, wrong_every=1, version="1.1"))
+            pipeline.wait()
+            reader.step()
+        [status], [regression] = store.statuses(), store.regressions()
+        assert (regression.id, regression.active) == (stored.id, True)
+        assert regression.drop.before.value == pytest.approx(stored.drop.before.value, abs=0.01)
+        watches = {watch.name: watch for watch in status.watches}
+        for name in ("grounding", "tool_errors", "tool_loops", "false_success"):
+            assert (watches[name].version, watches[name].warmup) == (evaluators.versions[name], 1)

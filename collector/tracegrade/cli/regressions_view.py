@@ -12,7 +12,7 @@ from rich.text import Text
 
 from tracegrade.cli.terminal import plain
 from tracegrade.regression.report import BaselineReport, RegressionReport
-from tracegrade.regression.wording import effect, headline, quoted, with_interval
+from tracegrade.regression.wording import accepted_level, amount, effect, headline, quoted, with_interval
 from tracegrade.store.regression_records import BEHAVIOUR, Ending
 from tracegrade.text import UNKNOWN
 
@@ -69,7 +69,21 @@ def acceptance(report: RegressionReport) -> str:
         return "The acceptance is queued, and takes effect once a worker is running."
     if report.ending is not Ending.ACCEPTED:
         return f"It had already ended: {report.ending}."
-    return "Accepted. The present level is the new baseline."
+    return f"Accepted. That makes {_accepted_level(report)}. To undo: tracegrade regressions --undo-accept {report.id}"
+
+
+def acceptance_question(report: RegressionReport) -> str:
+    return f"The baseline is {amount(report.measure, report.before.value)}. Make {_accepted_level(report)}?"
+
+
+def restoration(report: RegressionReport) -> str:
+    if not report.active:
+        return "The request is queued, and takes effect once a worker is running."
+    return f"The regression is active, and the baseline is {amount(report.measure, report.before.value)}."
+
+
+def _accepted_level(report: RegressionReport) -> str:
+    return plain(accepted_level(report.measure, report.now, report.now_release), 400).plain
 
 
 def _warming_up(baselines: Sequence[BaselineReport]) -> Iterator[Text]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 
 import msgspec
@@ -14,7 +15,8 @@ from tracegrade.regression.detector.batching import WatchKey, runs, to_batches
 from tracegrade.regression.detector.conversations import Conversations, WeightedTurn
 from tracegrade.regression.detector.series import Parameters
 from tracegrade.regression.detector.unfinished import UnfinishedTurns
-from tracegrade.regression.detector.watch_monitor import VersionSeries, WatchMonitor
+from tracegrade.regression.detector.version_series import VersionSeries
+from tracegrade.regression.detector.watch_monitor import WatchMonitor
 from tracegrade.regression.kinds import Kinds
 from tracegrade.store.regression_records import TOOL, UNFINISHED, Ending, Measure, WatchStatus
 from tracegrade.store.score_queue import Observation
@@ -50,6 +52,13 @@ class AgentMonitor:
             name: monitor for name, monitor in self._state.monitors.items() if not self._ignores(name)
         }
         self._monitors = self._state.monitors
+        self.configured: Collection[str] = ()
+        """The evaluators whose changes of version the caller carries over, by rescoring."""
+        self.policies: Collection[str] = ()
+
+    @property
+    def watch_monitors(self) -> Mapping[str, WatchMonitor]:
+        return self._monitors
 
     def observe(self, observations: list[Observation]) -> None:
         conversations = self._state.conversations
@@ -107,6 +116,7 @@ class AgentMonitor:
         compared = self._compared_releases(by_release, len(run))
         every_series = [series for monitor in self._monitors.values() for series in monitor.series]
         blamed = {series.regression.release for series in every_series if series.regression}
+        blamed.update(release for monitor in self._monitors.values() for release in monitor.versions[0].own)
         parameters = self._parameters(compared)
 
         tools = [name for name in self._monitors if name.startswith(TOOL)]
@@ -121,9 +131,11 @@ class AgentMonitor:
         now = run[-1][0].at
         for key, batches in by_watch.items():
             name, version = key
+            if name in self.policies and name not in self._monitors and not self._ignores(name):
+                self._monitors[name] = WatchMonitor.of_policy(version)
             if monitor := self._monitor_for(name):
                 own_parts = {release: part[key] for release, part in parts.items() if key in part}
-                monitor.observe(version, batches, own_parts, parameters, now)
+                monitor.observe(version, batches, own_parts, parameters, now, await_rescoring=name in self.configured)
 
     def _observe_unfinished(self, turns: list[WeightedTurn], now: float) -> None:
         """Test the turns whose fate is known by now, and end a regression that late roots have disproved."""

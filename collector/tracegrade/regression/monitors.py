@@ -17,6 +17,7 @@ from tracegrade.regression.agent_monitor import SILENCE_TO_FORGET, AgentMonitor
 from tracegrade.regression.explain.explanation import explain
 from tracegrade.regression.explain.releases import blamed, with_current_levels
 from tracegrade.regression.places import Places
+from tracegrade.regression.rescoring import Evaluators, Rescoring, is_switched_off
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import (
     STEPS,
@@ -55,7 +56,10 @@ class MonitorChanges:
 class Monitors:
     """The monitors of all agents, loaded from the store as they are needed. The caller stores the changes."""
 
-    def __init__(self, database: Database, config: Config) -> None:
+    def __init__(self, database: Database, config: Config, evaluators: Evaluators | None = None) -> None:
+        self._evaluators, self._retention = evaluators, config.retention
+        self._rescoring: Rescoring | None = None
+        self._carried_over: set[tuple[AgentKey, str]] = set()
         self._database, self._settings = database, config.regressions
         self._idle_seconds = config.traces.idle_seconds
         self._regression_store = RegressionStore(database)
@@ -71,6 +75,7 @@ class Monitors:
         self._monitors: dict[AgentKey, AgentMonitor] = {}
         self._changed: set[AgentKey] = set()
         self._changed_unwatched: set[AgentKey] = set()
+        self._restored: dict[tuple[AgentKey, str], Regression] = {}
         self._changes = MonitorChanges()
 
     def observe(self, observations: Iterable[Observation]) -> list[Observation]:
@@ -85,6 +90,17 @@ class Monitors:
             if regression.id == regression_id:
                 self._monitor(agent_key).accept(name)
 
+    def undo_accept(self, regression_id: str) -> None:
+        regression = self._regression_store.regression(regression_id)
+        if regression is None or regression.agent_key not in self._statuses:
+            return
+        key, detected_at = (regression.agent_key, regression.evaluator), regression.drop.detected_at
+        watch = self._monitor(regression.agent_key).watch_monitors.get(regression.evaluator)
+        if watch:
+            watch.undo_accept(detected_at)
+        if watch and watch.detected_at == detected_at:
+            self._restored[key] = replace(regression, ended_at=None, ending=None)
+
     def sweep(self, now: float) -> None:
         """Expire regressions and monitors, also for agents that have gone silent."""
         regressed = {agent_key for agent_key, _ in self._active}
@@ -93,6 +109,13 @@ class Monitors:
                 self._monitor(agent_key).expire(now)
             elif now - status.seen_at > SILENCE_TO_FORGET:
                 self._forget(agent_key)
+        for (agent_key, name), regression in self._active.items():
+            # Only the config's evaluators have a version.
+            if not (self._evaluators and regression.evaluator_version and agent_key in self._statuses):
+                continue
+            watch = self._monitor(agent_key).watch_monitors.get(name)
+            if watch and is_switched_off(self._database, self._evaluators, agent_key, name):
+                watch.end(Ending.SUPERSEDED)
 
     def take_changes(self, now: float) -> MonitorChanges:
         """Update the regressions from the monitors, and return all that has changed since the last call."""
@@ -110,6 +133,7 @@ class Monitors:
         self._changes.monitors += [(self._statuses[agent_key], b"") for agent_key in self._changed_unwatched]
         self._changed_unwatched = set()
         changes, self._changes, self._changed = self._changes, MonitorChanges(), set()
+        self._restored, self._rescoring = {}, None
         return changes
 
     def _each_agent(
@@ -136,7 +160,27 @@ class Monitors:
                 self._settings, self._regression_store.state(agent_key), self._idle_seconds
             )
         self._changed.add(agent_key)
+        if self._evaluators:
+            self._follow_config(agent_key, self._monitors[agent_key], self._evaluators)
         return self._monitors[agent_key]
+
+    def _follow_config(self, agent_key: AgentKey, monitor: AgentMonitor, evaluators: Evaluators) -> None:
+        """Carry each watch over to its evaluator's configured version. What does not fit in this step waits."""
+        monitor.configured, monitor.policies = evaluators.versions, evaluators.policies
+        for name, version in evaluators.versions.items():
+            watch = monitor.watch_monitors.get(name)
+            if watch is None or watch.versions[0].name == version or (agent_key, name) in self._carried_over:
+                continue
+            self._rescoring = self._rescoring or Rescoring(self._database, evaluators, self._retention)
+            if self._rescoring.out_of_time:
+                return
+            self._carried_over.add((agent_key, name))  # Once, lest replicas with two configs take turns.
+            old, seen_at = watch.versions[0].name, self._statuses[agent_key].seen_at
+            try:
+                rescored = self._rescoring.samples(agent_key, name, old, (watch.level_since, watch.onset), seen_at)
+                watch.change_version(version, rescored, self._settings.min_drop, policy=name in evaluators.policies)
+            except PROGRAMMING_ERRORS as error:  # Its scores then make the change, without rescoring.
+                log.error("stored traffic could not be rescored with %r: %s", name, describe_error(error))
 
     def _with_owner(self, unfinished: Observation) -> Observation:
         """Give an unfinished turn to the agent that it most likely belongs to, as the root that names it is missing.
@@ -196,6 +240,9 @@ class Monitors:
         known = self._active.get((agent_key, watch.name))
         if known:
             regression = replace(known, drop=watch.drop)
+        elif restored := self._restored.get((agent_key, watch.name)):
+            regression = replace(restored, drop=watch.drop)
+            self._changes.events.append(f"regression {regression.id} is active again")
         else:
             regression = Regression(
                 id=secrets.token_hex(5),

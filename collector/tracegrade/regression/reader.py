@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 
 from tracegrade.config import Config
 from tracegrade.regression.monitors import Monitors
+from tracegrade.regression.rescoring import Evaluators
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.leases import LeaderLease, Leadership
@@ -32,7 +33,9 @@ class ScoreQueueReader:
         database: Database,
         config: Config,
         clock: Callable[[], float] = time.time,
+        evaluators: Evaluators | None = None,
     ) -> None:
+        self._evaluators = evaluators
         self._database, self._config, self._clock = database, config, clock
         self._leader_lease = LeaderLease(database, "detect")
         self._regression_store, self._rollups = RegressionStore(database), Rollups(database)
@@ -52,7 +55,7 @@ class ScoreQueueReader:
         # Keep the monitors only after a commit. After any failure they are ahead of the store, and must be reloaded.
         monitors, self._monitors = self._monitors, None
         if monitors is None or leadership is Leadership.ACQUIRED:
-            monitors = Monitors(self._database, self._config)
+            monitors = Monitors(self._database, self._config, self._evaluators)
         messages = score_queue.unread(self._database)
         rollups = self._rollups.rows(_apply(messages.values(), monitors))
         if sweep:
@@ -92,6 +95,8 @@ def _apply(messages: Iterable[score_queue.Message], monitors: Monitors) -> list[
         pending = []
         if isinstance(message, score_queue.Seed):
             monitors.seed(message.observations)
-        else:
+        elif isinstance(message, score_queue.Accept):
             monitors.accept(message.regression_id)
+        else:
+            monitors.undo_accept(message.regression_id)
     return taken + monitors.observe(pending)

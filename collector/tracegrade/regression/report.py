@@ -48,6 +48,7 @@ class RegressionReport(msgspec.Struct, kw_only=True):
     before: Level
     after: Level
     now: Level
+    now_release: str | None
     timeline: list[PeriodReport]
     finding: Finding
     summary: str
@@ -96,6 +97,7 @@ def regression_report(regression: Regression) -> RegressionReport:
         before=drop.before,
         after=drop.after,
         now=drop.now or drop.after,
+        now_release=drop.now_release,
         timeline=[
             PeriodReport(
                 release=period.release,

@@ -49,3 +49,9 @@ def headline(evaluator: str, measure: Measure, before: Level, after: Level, now:
     moved = not now.low <= after.value <= now.high and amount(measure, now.value) != amount(measure, after.value)
     since = f", now {quoted(measure, now)}" if moved else ""
     return f"{change} from {quoted(measure, before)} to {quoted(measure, after)}{since}"
+
+
+def accepted_level(measure: Measure, now: Level, release: str | None) -> str:
+    """Say what accepting does, as the object of "makes"."""
+    whose = f" of release {release} alone; the other releases keep theirs" if release else ""
+    return f"{with_interval(measure, now)} the baseline{whose}"

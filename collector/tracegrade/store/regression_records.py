@@ -49,7 +49,7 @@ class Ending(StrEnum):
     WITHDRAWN = "withdrawn"
     """The release at fault no longer serves traffic."""
     SUPERSEDED = "superseded"
-    """The evaluator was changed, removed or seeded anew, so its baseline no longer holds."""
+    """The evaluator was switched off or seeded anew, or a new version of it sees no drop."""
 
 
 class Level(msgspec.Struct, frozen=True):
@@ -98,6 +98,8 @@ class Drop(msgspec.Struct, frozen=True, kw_only=True):
     """Set when it was found in this release alone, by comparison with the others."""
     now: Level | None = None
     """The present level. None in a regression that an earlier release stored."""
+    now_release: str | None = None
+    """Set when `now` is one release's, beside others that are healthy. Accepting then sets its baseline alone."""
     count: int = 0
     """The invocations since the onset."""
     timeline: tuple[ReleasePeriod, ...] = ()
@@ -115,6 +117,8 @@ class WatchStatus(msgspec.Struct, frozen=True, kw_only=True):
     drop: Drop | None = None
     ending: Ending | None = None
     """How the last drop ended."""
+    undoable: float | None = None
+    """The `detected_at` of the regression whose acceptance can still be undone."""
 
 
 class Activity(msgspec.Struct, frozen=True, gc=False):

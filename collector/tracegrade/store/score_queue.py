@@ -86,12 +86,18 @@ class Accept(msgspec.Struct, tag="accept"):
     regression_id: str
 
 
-Message = Observed | Seed | Accept
+class UndoAccept(msgspec.Struct, tag="undo_accept"):
+    """A request to restore an accepted regression and the baseline from before."""
+
+    regression_id: str
+
+
+Message = Observed | Seed | Accept | UndoAccept
 _DECODER = msgspec.msgpack.Decoder(Message)
 
 
 def post(connection: sa.Connection, message: Message) -> None:
-    size = 1 if isinstance(message, Accept) else len(message.observations)
+    size = 1 if isinstance(message, Accept | UndoAccept) else len(message.observations)
     connection.execute(feed.insert(), {"size": size, "body": pack(msgspec.msgpack.encode(message))})
 
 

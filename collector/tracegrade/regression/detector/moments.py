@@ -44,6 +44,10 @@ class Moments(msgspec.Struct, frozen=True, array_like=True, gc=False):
         """The standard error of the mean."""
         return math.sqrt(self.variance / self.weight) if self.weight > 0 else 1.0
 
+    def mirrored(self) -> Moments:
+        """Return the moments of one minus each value."""
+        return Moments(self.count, self.weight, self.weight - self.total, self.weight - 2 * self.total + self.squares)
+
     def clearly_above(self, other: Moments, margin: float) -> bool:
         """Say whether the mean is higher by both the margin and three standard errors.
 
@@ -67,3 +71,7 @@ class Batch:
             total += share * value
             squares += share * value * value
         self.weights, self.at, self.moments = weights, at, Moments(count, weight, total, squares)
+
+    def __sub__(self, part: Batch) -> Batch:
+        weights = {value: max(0.0, share - part.weights.get(value, 0.0)) for value, share in self.weights.items()}
+        return Batch(weights, self.moments.count - part.moments.count, self.at)

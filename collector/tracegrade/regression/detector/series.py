@@ -11,6 +11,7 @@ from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.active_regression import ActiveRegression
 from tracegrade.regression.detector.e_detector import EDetector, one_time_budget_share
 from tracegrade.regression.detector.moments import Batch, Moments
+from tracegrade.regression.detector.stated_level import StatedLevel
 from tracegrade.regression.detector.timeline import Timeline
 from tracegrade.store.regression_records import Ending, Measure
 
@@ -60,15 +61,18 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
     comparisons: dict[str, ReleaseComparison] = msgspec.field(default_factory=dict, name="trials")
     regression: ActiveRegression | None = msgspec.field(default=None, name="slump")
     timeline: Timeline = msgspec.field(default_factory=Timeline)
+    stated: StatedLevel | None = None
 
     @property
     def baseline(self) -> Moments:
-        return self.regression.before if self.regression else self.fixed_baseline or self.seen
+        return self.regression.before if self.regression else self._baseline_from(self.seen)
 
     @property
     def warmup(self) -> float:
         """How much of the history that testing needs has been seen, from 0 to 1."""
-        return 1.0 if self.regression else min(1.0, self.seen.count / _WARMUP_COUNT, self.seen.weight / _WARMUP_WEIGHT)
+        if self.regression or self.stated:
+            return 1.0
+        return min(1.0, self.seen.count / _WARMUP_COUNT, self.seen.weight / _WARMUP_WEIGHT)
 
     def learn(self, batch: Batch, min_drop: float) -> None:
         """Add the batch to the history, without testing it."""
@@ -76,6 +80,8 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             self.week_began_at = batch.at
         self.seen += batch.moments
         self.at = max(self.at, batch.at)
+        if self.stated and self.seen.count >= self.stated.until_count and self.seen.weight >= _WARMUP_WEIGHT:
+            self.stated = None
         # Wait a day before fixing the baseline, so that it holds every hour.
         if self.fixed_baseline is None and self.at - self.week_began_at >= _DAY:
             tolerance = scale.tolerance(self.measure, self.seen.mean, min_drop)
@@ -90,7 +96,7 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         self.timeline.add(batch, by_release, self.regression, tolerance)
         if self.regression:
             return self._test_for_end(self.regression, batch, by_release, parameters)
-        if self.seen.count >= _WARMUP_COUNT and self.seen.weight >= _WARMUP_WEIGHT:
+        if self.warmup == 1:
             self.regression = self._test_for_drop(batch, by_release, parameters)
         if self.regression:
             self.e_detector, self.comparisons, self.at = EDetector(), {}, max(self.at, batch.at)
@@ -98,10 +104,14 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             self.learn(batch, parameters.min_drop)
         return None
 
-    def accept(self) -> None:
-        """End the regression, and take its level as the baseline."""
-        if self.regression:
-            self._restart(self.regression.level_to_accept)
+    def restart_at(self, level: Moments) -> None:
+        """Take this level as the baseline, with no warm-up. That ends any regression."""
+        self._restart(level)
+        self.stated = StatedLevel.measured(self.measure, level)
+
+    def convert_to(self, level: Moments) -> None:
+        """Take the baseline that a new version of the evaluator gives to the same traffic."""
+        self.restart_at(level)
 
     def end_regression(self) -> None:
         """Go back to the baseline. Nothing seen during the regression enters it."""
@@ -114,6 +124,9 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         self.seen = self.before_week = baseline
         self.fixed_baseline = self.regression = None
         self.e_detector, self.comparisons, self.week_began_at = EDetector(), {}, self.at
+
+    def _baseline_from(self, learned: Moments) -> Moments:
+        return self.fixed_baseline or (self.stated.or_learned(learned) if self.stated else learned)
 
     def _close_week(self, min_drop: float) -> None:
         """Raise the baseline after a clearly better week; never lower it. A whole week holds every hour and weekday."""
@@ -145,9 +158,11 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         expected = self._expected_mean(batch.moments)
         tolerance = scale.tolerance(self.measure, expected, parameters.min_drop)
         earlier = self.e_detector.totals_at_earliest_onset() if self.fixed_baseline is None else ()
-        if earlier and self._is_precise(earlier[0], tolerance):
+        if earlier and earlier[0].weight and self._is_precise(earlier[0], tolerance):
             # Prefer the history from before a possible onset, so that a small drop cannot drag the baseline down.
             expected = max(expected, earlier[0].mean - 2 * earlier[0].error)
+        if self.stated and self.fixed_baseline is None:
+            expected = max(expected, self.stated.floor)
         null_mean = expected - tolerance
         if null_mean <= 0:
             return None
@@ -177,7 +192,7 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         return None
 
     def _new_regression(self, began_at: float, seen: Moments, after: Moments) -> ActiveRegression:
-        before = self.fixed_baseline or seen - after
+        before = self._baseline_from(seen - after)
         return ActiveRegression(began_at=began_at, before=before, after=after, current_level=after)
 
     def _test_for_end(

@@ -14,7 +14,7 @@ from tracegrade.regression.report import BaselineList, RegressionList, baseline_
 from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
-from tracegrade.store.regression_records import BEHAVIOUR, Regression
+from tracegrade.store.regression_records import BEHAVIOUR, Ending, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
 from tracegrade.text import UNKNOWN
@@ -35,15 +35,40 @@ class _ListQuery(_ServiceQuery):
 
 async def accept(database: Database, regression: Regression) -> Regression:
     """Ask the monitor to make the regression's level the baseline, and wait a few seconds for it to do so."""
+    return await _request(database, regression, score_queue.Accept(regression.id), active=False)
+
+
+async def undo_accept(database: Database, regression: Regression) -> Regression:
+    """Ask the monitor to restore an accepted regression, and wait a few seconds for it to do so."""
+    return await _request(database, regression, score_queue.UndoAccept(regression.id), active=True)
+
+
+def why_not_undoable(database: Database, regression: Regression) -> str | None:
+    """Say why an ended regression cannot be restored, if it cannot."""
+    if regression.active:
+        return None
+    if regression.ending is not Ending.ACCEPTED:
+        return f"it was not accepted, but ended as {regression.ending}"
+    statuses = [each for each in RegressionStore(database).statuses() if each.agent_key == regression.agent_key]
+    undoable = {(watch.name, watch.undoable) for status in statuses for watch in status.watches}
+    if (regression.evaluator, regression.drop.detected_at) in undoable:
+        return None
+    return "the baseline from before is no longer kept: another level was accepted or seeded, or the evaluator changed"
+
+
+async def _request(
+    database: Database, regression: Regression, message: score_queue.Message, *, active: bool
+) -> Regression:
+    """Post the message unless the regression is already as wanted, and return it once it is, or after a while."""
 
     def post() -> None:
         with database.writing() as connection:
-            score_queue.post(connection, score_queue.Accept(regression.id))
+            score_queue.post(connection, message)
 
-    if regression.active:
+    if regression.active != active:
         await asyncio.to_thread(post)
     for _ in range(_POLLS):
-        if not regression.active:
+        if regression.active == active:
             break
         await asyncio.sleep(_POLL_SECONDS)
         latest = await asyncio.to_thread(RegressionStore(database).regression, regression.id)
@@ -64,6 +89,11 @@ def regression_routes(database: Database) -> list[web.RouteDef]:
             return json_reply({"error": "there is no such regression"}, 404)
         if request.method != "POST":
             return json_reply(regression_report(regression))
+        if request.path.endswith("/undo-accept"):
+            if reason := await asyncio.to_thread(why_not_undoable, database, regression):
+                return json_reply({"error": f"this cannot be undone: {reason}"}, 409)
+            regression = await undo_accept(database, regression)
+            return json_reply(regression_report(regression), 200 if regression.active else 202)
         regression = await accept(database, regression)
         return json_reply(regression_report(regression), 202 if regression.active else 200)
 
@@ -77,6 +107,7 @@ def regression_routes(database: Database) -> list[web.RouteDef]:
         web.get("/api/v1/regressions", list_regressions),
         web.get("/api/v1/regressions/{id}", one_regression),
         web.post("/api/v1/regressions/{id}/accept", one_regression),
+        web.post("/api/v1/regressions/{id}/undo-accept", one_regression),
         web.get("/api/v1/baselines", list_baselines),
     ]
 

@@ -9,6 +9,7 @@ import time
 from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
+from tracegrade.grading.configured import ConfiguredEvaluators
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.delivery import Delivery
@@ -58,7 +59,7 @@ class _Worker:
         self._database, self._parts = database, PartQueue(database)
         self._grader, self._emit_events = Grader(config), emit_events
         self._processor = Processor(database, config, self._grader)
-        self._reader = ScoreQueueReader(database, config)
+        self._reader = ScoreQueueReader(database, config, evaluators=ConfiguredEvaluators(database, self._grader))
         self._delivery = Delivery(database, config, self._grader)
         self._claim: Claim | None = None
         self._renewed_at = self._periodic_at = self._expired_at = -math.inf

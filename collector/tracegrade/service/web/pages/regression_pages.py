@@ -12,7 +12,7 @@ from tracegrade.regression.report import regression_report
 from tracegrade.regression.trends import by_arrival, by_period, stored_observations
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import error_page, render
-from tracegrade.service.web.regressions_api import accept
+from tracegrade.service.web.regressions_api import accept, undo_accept, why_not_undoable
 from tracegrade.store.behaviours import BEHAVIOURS, COUNTS
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
@@ -44,6 +44,7 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
             regression=regression_report(regression),
             evaluator=None if regression.evaluator.startswith(BEHAVIOUR) else regression.evaluator,
             behind=_filter_behind(regression),
+            undoable=not regression.active and why_not_undoable(database, regression) is None,
             onset_plot=_around_onset(database, regression),
             trend_plot=_over_time(database, regression),
             examples=list(Invocations(database).with_ids(regression.explanation.examples).values()),
@@ -62,10 +63,20 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
         regression = await accept(database, regression)
         raise web.HTTPSeeOther(f"/regressions/{regression.id}{'?accepting=1' if regression.active else ''}")
 
+    async def restore_regression(request: web.Request) -> web.Response:
+        regression = await asyncio.to_thread(regression_store.regression, request.match_info["id"])
+        if regression is None:
+            return error_page(request, 404, _MISSING)
+        if reason := await asyncio.to_thread(why_not_undoable, database, regression):
+            return error_page(request, 409, f"This cannot be undone: {reason}.")
+        regression = await undo_accept(database, regression)
+        raise web.HTTPSeeOther(f"/regressions/{regression.id}{'' if regression.active else '?undoing=1'}")
+
     return [
         web.get("/regressions", list_regressions),
         web.get("/regressions/{id}", show_regression),
         web.post("/regressions/{id}/accept", accept_regression),
+        web.post("/regressions/{id}/undo-accept", restore_regression),
     ]
 
 

@@ -106,7 +106,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent)
     environment.globals.update(link=link, amount=wording.amount, headline=wording.headline)
-    environment.globals.update(effect=wording.effect, is_few=wording.is_few)
+    environment.globals.update(effect=wording.effect, is_few=wording.is_few, accepted_level=wording.accepted_level)
     return environment
 
 

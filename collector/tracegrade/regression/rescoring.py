@@ -1,0 +1,142 @@
+"""What the monitors need to know of the configured evaluators, and the rescoring of stored traffic with them."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Collection, Mapping, Sequence
+from typing import Protocol
+
+from tracegrade.assembly.observation import observation_of
+from tracegrade.config.model import Retention, Where
+from tracegrade.heartbeat import heartbeat
+from tracegrade.regression.detector.conversion import Pair, Rescored
+from tracegrade.store.agent_invocations import AgentInvocations
+from tracegrade.store.database import Database
+from tracegrade.store.invocations import Invocations
+from tracegrade.store.record import Record
+from tracegrade.store.regression_records import AgentKey
+from tracegrade.store.score_queue import Scored
+from tracegrade.text import UNKNOWN
+from tracegrade_evals import Result
+
+_DAY = 86_400
+_HEALTHY_SAMPLE, _AFFECTED_SAMPLE = 600, 300
+_FEW_SCORES = 50
+# These keep a step well inside the leader's lease.
+_SECONDS_PER_SAMPLE, _SECONDS_PER_STEP = 2.0, 2.0
+_LATEST_INVOCATIONS = 200
+
+
+class Evaluators(Protocol):
+    """The configured evaluators. Grading implements this, as regression detection may not import it."""
+
+    @property
+    def versions(self) -> Mapping[str, str]:
+        """The version of each, by name."""
+
+    @property
+    def policies(self) -> Collection[str]:
+        """The names of those that state a rule, which is expected to hold."""
+
+    def scopes(self, name: str) -> Sequence[Where]:
+        """Return the kinds of traffic that it grades. There are none if it is off."""
+
+    def can_rescore(self, name: str) -> bool:
+        """Say whether it is cheap to run."""
+
+    def rescore(self, record: Record) -> Sequence[Result]:
+        """Grade a stored invocation with those that are cheap to run."""
+
+
+class Rescoring:
+    """Grades samples of stored traffic again, for one step of the monitors. Each invocation is graded once."""
+
+    def __init__(self, database: Database, evaluators: Evaluators, retention: Retention) -> None:
+        self._database, self._evaluators = database, evaluators
+        # Older traffic may have lost its passes or its failures, and would be a biased sample.
+        days = {retention.days_for(failed=failed) for failed in (False, True)}
+        self._max_age = min(days) * _DAY if len(days) > 1 else math.inf
+        self._graded: dict[str, tuple[Record, Sequence[Result]]] = {}
+        self._spent = 0.0
+
+    @property
+    def out_of_time(self) -> bool:
+        return self._spent > _SECONDS_PER_STEP
+
+    def samples(
+        self, agent_key: AgentKey, name: str, old: str | None, healthy: tuple[float, float], now: float
+    ) -> Rescored:
+        """Rescore the latest invocations between the two `healthy` times, and the latest since."""
+        since, onset = (max(each, now - self._max_age) for each in healthy)
+        if not self._evaluators.can_rescore(name):
+            return Rescored()
+        return Rescored(
+            self._pairs(agent_key, name, old, since, onset, _HEALTHY_SAMPLE),
+            self._pairs(agent_key, name, old, onset, math.inf, _AFFECTED_SAMPLE) if onset < math.inf else (),
+        )
+
+    def _pairs(
+        self, agent_key: AgentKey, name: str, old: str | None, start: float, end: float, limit: int
+    ) -> list[Pair]:
+        stored, edges = AgentInvocations(self._database, agent_key), (start, end)
+        ids = [each for each, _ in stored.newest_ids(edges, None)][:limit]
+        scored = [each for each, _ in stored.newest_ids(edges, name)][:limit]
+        if len(set(ids).intersection(scored)) < _FEW_SCORES:  # It seldom applies, so look further back for it.
+            ids = list(dict.fromkeys(scored + ids))[:limit]
+        pairs, comparable = [], []
+        for record, results in self._grade(ids):
+            observation = observation_of(record.invocation, 0.0, record.results, first=False)
+            rescored = observation_of(record.invocation, 0.0, results, first=False)
+            pair = Pair(observation.release, _find(observation.scores, name), _find(rescored.scores, name))
+            pairs.append(pair)
+            if all(result.version == old for result in record.results if result.evaluator == name):
+                comparable.append(pair)
+        # After two changes in a row, few stored scores are of the version that the baseline is in.
+        if len(comparable) >= min(_FEW_SCORES, len(pairs) / 2):
+            return comparable
+        return [pair._replace(old=None) for pair in pairs]
+
+    def _grade(self, ids: Sequence[str]) -> list[tuple[Record, Sequence[Result]]]:
+        began = time.monotonic()
+        for start in range(0, len(ids), _FEW_SCORES):
+            if time.monotonic() - began > _SECONDS_PER_SAMPLE:
+                break
+            wanted = [each for each in ids[start : start + _FEW_SCORES] if each not in self._graded]
+            for each, record in (Invocations(self._database).with_ids(wanted) if wanted else {}).items():
+                if record.counted_whole and time.monotonic() - began <= _SECONDS_PER_SAMPLE:
+                    heartbeat()
+                    self._graded[each] = record, self._evaluators.rescore(record)
+        self._spent += time.monotonic() - began
+        return [self._graded[each] for each in ids if each in self._graded]
+
+
+def is_switched_off(database: Database, evaluators: Evaluators, agent_key: AgentKey, name: str) -> bool:
+    """Say whether the config no longer has the evaluator grade this agent's traffic."""
+    labels = {"service": agent_key.service, "environment": agent_key.environment, "agent": agent_key.agent}
+    scopes = [
+        where
+        for where in evaluators.scopes(name)
+        if all(getattr(where, key) is None or (own or UNKNOWN) in getattr(where, key) for key, own in labels.items())
+    ]
+    if not scopes or any(not (where.version or where.model or where.attributes) for where in scopes):
+        return not scopes
+    # The other conditions are on each invocation. An attribute may be rare, so try what it last graded too.
+    stored = AgentInvocations(database, agent_key)
+    records = stored.records(-math.inf, math.inf, _LATEST_INVOCATIONS, latest=True)
+    if any(where.matches(record.invocation) for record in records for where in scopes):
+        return False
+    ids = [each for each, _ in stored.newest_ids((-math.inf, math.inf), name)][:_FEW_SCORES]
+    graded = Invocations(database).with_ids(ids).values()
+    still_chosen = [where for where in scopes if any(where.matches(record.invocation) for record in graded)]
+    if graded and not still_chosen:
+        return True
+    # It would still grade the same traffic, so it is off only if that version or model no longer serves.
+    serving = [where.model_copy(update={"attributes": {}}) for where in scopes]
+    return len(records) == _LATEST_INVOCATIONS and not any(
+        where.matches(record.invocation) for record in records for where in serving
+    )
+
+
+def _find(scores: Sequence[Scored], name: str) -> Scored | None:
+    return next((each for each in scores if each.evaluator == name), None)
