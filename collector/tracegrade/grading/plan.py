@@ -96,7 +96,7 @@ class Plan:
         if key not in self._case_checks:
             entry = base.entry if base else _UNSAMPLED
             check = make_check(self.config, criterion.name, type_name, options, entry, criterion.origin)
-            # One version for all cases, or a baseline would start afresh whenever the case changed.
+            # One version for all cases, or a baseline would be converted whenever the case changed.
             configured = self.configured.get(criterion.name)
             self._case_checks[key] = dataclasses.replace(
                 check, version=configured.version if configured else _case_version(check)

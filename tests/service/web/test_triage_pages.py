@@ -210,8 +210,12 @@ def test_a_regression_is_accepted_without_javascript_and_not_by_another_site(tmp
         assert fetch(f"{service.web_url}{path}/accept", b"", {"Sec-Fetch-Site": "cross-site"}).status == 403
         page.goto(service.web_url)
         page.click("text=grounding pass rate fell")
+        assert f"makes {api(service, path[1:])['now']['value']:.1%} (" in page.inner_text("form.card")
         page.click("text=Accept the new level")
         wait_for(lambda: api(service, path[1:])["ending"] == "accepted")
         page.reload()
         assert page.inner_text(".heading .badge") == "Accepted"
         assert "No active regressions" in read(service, "/")
+        assert fetch(f"{service.web_url}{path}/undo-accept", b"", {"Sec-Fetch-Site": "cross-site"}).status == 403
+        page.click("text=Undo the acceptance")
+        wait_for(lambda: api(service, path[1:])["active"])
