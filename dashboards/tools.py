@@ -31,7 +31,7 @@ def _summary(board: Dashboard) -> None:
     for panel in (
         figure(
             "Changed behaviours",
-            "Active regressions in a tool's use, in steps or in tokens. Agent quality lists their suspects.",
+            "Active regressions in tool use, steps, tokens, time or unfinished turns. Agent quality has suspects.",
             f"sum({changed})",
             colours=[(None, "green"), (1, "red")],
         ),

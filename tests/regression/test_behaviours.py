@@ -4,11 +4,13 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.simulated_agent import SimulatedAgent
+from tracegrade.config import Config
 from tracegrade.regression.detector import scale
 from tracegrade.regression.explain.samples import loss_of, value_of
+from tracegrade.regression.monitors import Monitors
 from tracegrade.regression.wording import headline
 from tracegrade.store.behaviours import BEHAVIOURS
-from tracegrade.store.regression_records import LATENCY, STEPS, UNFINISHED, Ending, Measure
+from tracegrade.store.regression_records import LATENCY, STEPS, UNFINISHED, AgentKey, Ending, Measure
 
 
 def changed(turn, **fields):
@@ -96,3 +98,18 @@ def test_an_agent_whose_roots_often_come_late_has_next_to_no_unfinished_turns():
         agent.send(play(agent, 30, 0.3))
     assert not agent.drops
     assert agent.watch(UNFINISHED).baselines[Measure.UNFINISHED] < 0.03
+
+
+@pytest.mark.parametrize(
+    ("name", "tools", "owner"),
+    [(None, ("pay",), "billing"), ("inner", ("find",), "support"), ("new", ("other",), "new")],
+)
+def test_an_unfinished_turn_counts_for_the_agent_that_calls_its_tools(database, name, tools, owner):
+    agent, monitors = SimulatedAgent(), Monitors(database, Config())
+    for each, tool, count in (("support", "find", 20), ("billing", "pay", 5)):
+        monitors.observe(
+            replace(turn, agent_key=AgentKey("shop", None, each)) for turn in agent.turns(count, 1, tools=(tool,))
+        )
+    monitors.take_changes(agent.now)
+    dead = replace(agent.turn(), agent_key=AgentKey("shop", None, name), behaviour=None, unfinished=tools)
+    assert [each.agent_key.agent for each in monitors.observe([dead])] == [owner]
