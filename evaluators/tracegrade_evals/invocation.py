@@ -134,6 +134,8 @@ class Invocation(Turn):
     """As the provider reported it, else as requested."""
     framework: str | None = None
     session_id: str | None = None
+    user_id: str | None = None
+    """The end user, as the application names them."""
     partial: bool = False
     """Some of its spans are missing."""
     history: tuple[Turn, ...] = ()

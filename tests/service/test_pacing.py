@@ -14,6 +14,7 @@ from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.ingest.otlp.request import Request
 from tracegrade.service.workers import worker
 from tracegrade.store import score_queue
+from tracegrade.store.record import Record
 from tracegrade_evals import Invocation
 
 
@@ -53,7 +54,9 @@ def test_a_worker_pauses_for_what_its_batch_left_of_the_time_to_gather(database,
 
 
 def test_a_worker_keeps_up_with_more_messages_than_the_detectors_read_at_once(database, store_url, monkeypatch):
-    observed = score_queue.Observed([observation_of(Invocation(service="shop"), time.time(), [], first=True)])
+    observed = score_queue.Observed(
+        [observation_of(Record(invocation=Invocation(service="shop"), received_at=time.time()), [], first=True)]
+    )
     with database.writing() as connection:
         for _ in range(3 * score_queue._MAX_MESSAGES_PER_READ):
             score_queue.post(connection, observed)

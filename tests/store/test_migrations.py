@@ -13,6 +13,7 @@ from tracegrade.store.migrate import open_store
 from tracegrade.store.schema import metadata
 
 
+@pytest.mark.filterwarnings("ignore:.*expression-based index")  # SQLite cannot reflect one.
 def test_the_migrations_build_the_schema_that_the_code_uses(database):
     with database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "tracegrade_version"})

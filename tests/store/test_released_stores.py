@@ -83,7 +83,9 @@ def test_its_baselines_hold_and_its_active_regression_goes_on_until_recovery(rev
         [status], [stored] = store.statuses(), store.regressions(active=True)
         state = store.state(status.agent_key)
         monitor = AgentMonitor(Regressions(), state)
-        watches = [replace(w, drop=w.drop and replace(w.drop, now=None, count=0)) for w in monitor.watches()]
+        watches = monitor.watches()
+        if revision == "0005":  # Its statuses lack these fields.
+            watches = [replace(w, drop=w.drop and replace(w.drop, now=None, count=0)) for w in watches]
         assert tuple(watches) == status.watches
         # A decoder skips the fields that it does not know, so check that each one is written back.
         released, rewritten = (msgspec.msgpack.decode(zlib.decompress(each)) for each in (state, monitor.state()))

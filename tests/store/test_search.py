@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from tests.support.otlp import trace_id
@@ -32,13 +34,14 @@ def test_filters_match_exactly_and_take_text_as_text(database):
     assert found(service="support", session_id="s") == ["good"]
 
 
-def test_pages_cover_every_invocation_once_newest_first_even_when_times_tie(database):
+@pytest.mark.parametrize("wanted", [Filter(), Filter(since="1970-01-02")])
+def test_pages_cover_every_invocation_once_newest_first_even_when_times_tie(database, wanted):
     pipeline = Pipeline(database, default_evaluators=False)
     pipeline.send([span for number in range(11) for span in quote(number, later=number // 4)])
     everything = pipeline.wait()
     seen, cursor = [], None
     for _ in range(4):
-        page = search(database, Filter(), 3, cursor)
+        page = search(database, wanted, 3, cursor)
         seen, cursor = seen + page.records, page.next_cursor
     assert (seen, cursor) == (everything[::-1], None)
 
@@ -60,7 +63,9 @@ def test_content_comes_back_as_it_was_sent(database):
 def test_tools_times_text_and_reviews_can_be_searched(database):
     pipeline = Pipeline(database)
     pipeline.send(turn("a", 'Die "Straße"', [("find|it", {"city": "OSLO"}, [])]))
+    pipeline.now += 1.1234567
     pipeline.send(quote("b", "$95", later=100))
+    arrived = datetime.fromtimestamp(pipeline.now, UTC)
     first, second = (record.invocation for record in pipeline.wait())
     Reviews(database).save(second.id, Review(label="bad"))
 
@@ -68,8 +73,8 @@ def test_tools_times_text_and_reviews_can_be_searched(database):
         return [record.invocation for record in pipeline.records(**wanted)]
 
     assert found(tool="find|it") == found(text="oslo") == found(text='"STRASSE"') == found(review="none") == [first]
-    assert found(until=second.started_at.isoformat()) == [first]
-    assert found(since=second.started_at) == found(review="bad") == found(review="any") == [second]
+    assert found(until=arrived.isoformat()) == [first]
+    assert found(since=arrived) == found(review="bad") == found(review="any") == [second]
     assert found(text="appears in no tool result") == [second]
     assert found(tool="find") == found(text="final_response") == found(review="good") == found(until="5000w") == []
 

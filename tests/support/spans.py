@@ -5,7 +5,8 @@ import json
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 TRACE_ID = "ab" * 16
-EPOCH = 1_800_000_000 * 10**9
+# In the future, so that a running service never takes these spans for backfill.
+EPOCH = 3_062_304_000 * 10**9
 RESOURCE = {"service.name": "support"}
 
 

@@ -14,6 +14,7 @@ from tracegrade.assembly.nodes import Node, to_datetime
 from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
 from tracegrade.assembly.steps import ModelCall, find_steps
 from tracegrade.assembly.trajectory import find_tool_calls
+from tracegrade.assembly.user import user_of
 from tracegrade.ingest.otlp.spans import service_name
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, Usage
 
@@ -99,6 +100,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         model=_model(visible or steps, agent_node),
         framework=next((node.parsed.framework for node in nodes if node.parsed.framework), None),
         session_id=_session(group, outer_tool),
+        user_id=user_of(group, outer_tool, resource),
         partial=partial,
         history=turn_input.history,
         agents=agents,

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from tracegrade.assembly.release import release_of
 from tracegrade.assembly.request_words import request_of
 from tracegrade.store.invocations import column_text, session_of
+from tracegrade.store.record import Record
 from tracegrade.store.regression_records import AgentKey
+from tracegrade.store.schema import key_of
 from tracegrade.store.score_queue import Behaviour, Observation, Scored
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Need, Result, Trigger
@@ -41,10 +43,9 @@ def behaviour_of(invocation: Invocation, was_unfinished: int = 0) -> Behaviour:
     )
 
 
-def observation_of(
-    invocation: Invocation, at: float, results: Iterable[Result], *, first: bool, was_unfinished: int = 0
-) -> Observation:
+def observation_of(record: Record, results: Iterable[Result], *, first: bool, was_unfinished: int = 0) -> Observation:
     """Skips and errors are left out, as they are not scores, and so are escalations, which are biased."""
+    invocation = record.invocation
     scores = [
         Scored(r.evaluator, r.version or "", r.score, r.passed)
         for r in results
@@ -52,7 +53,7 @@ def observation_of(
     ]
     behaviour = behaviour_of(invocation, was_unfinished) if first else None
     return Observation(
-        at,
+        record.filed_at,
         agent_key_of(invocation),
         session_of(invocation),
         column_text(release_of(invocation)),
@@ -60,7 +61,22 @@ def observation_of(
         None if invocation.partial else behaviour,
         unfinished=behaviour.tools if behaviour and invocation.partial else None,
         request=request_of(invocation),
+        user=_digest(invocation.service, invocation.user_id) if invocation.user_id else None,
+        repeat=_repeat_of(invocation),
+        backfill=record.backfill_at is not None,
     )
+
+
+def _repeat_of(invocation: Invocation) -> int | None:
+    """The conversation's opening is part of a request, as a "yes" in two conversations is not the same one."""
+    if not invocation.user_text:
+        return None
+    opening = (invocation.history[0] if invocation.history else invocation).user_text
+    return _digest(invocation.service, invocation.user_id, opening, invocation.user_text)
+
+
+def _digest(*texts: str | None) -> int:
+    return key_of("\0".join([text or "" for text in texts]).encode(errors="replace"))
 
 
 def _known(label: str | None) -> str | None:

@@ -72,8 +72,8 @@ _OPTIONS = (
         help="Only those with this stored outcome, from --evaluator if that is given.",
     ),
     click.option("--tool", metavar="NAME", help="Only those that called this tool."),
-    click.option("--since", metavar="WHEN", help="Only those begun since: 24h, 7d, or an ISO 8601 time."),
-    click.option("--until", metavar="WHEN", help="Only those begun before then, in the same forms."),
+    click.option("--since", metavar="WHEN", help="Only those since: 24h, 7d, or an ISO 8601 time."),
+    click.option("--until", metavar="WHEN", help="Only those before then, in the same forms."),
     click.option("--text", help="Only those that hold this text, in any case."),
     click.option(
         "--review",

@@ -15,11 +15,15 @@ from tracegrade_evals.judge import JudgeRequest
 class NewlyCounted:
     """What one version of an invocation adds to the metrics, because no earlier version did."""
 
-    invocation: Invocation
+    record: Record
     first_seen: bool
     first_whole: bool
     unscored: str | None
     results: list[Result]
+
+    @property
+    def invocation(self) -> Invocation:
+        return self.record.invocation
 
 
 @dataclass(slots=True)
@@ -43,15 +47,15 @@ def count_once(record: Record, replaces: Sequence[Record]) -> NewlyCounted:
         record.counted |= {name: scored or record.counted.get(name, False) for name, scored in old.counted.items()}
     record.counted_whole = any(old.counted_whole for old in replaces)
     if record.invocation.partial:
-        return NewlyCounted(record.invocation, not replaces, False, None if replaces else Unscored.PARTIAL, [])
+        return NewlyCounted(record, not replaces, False, None if replaces else Unscored.PARTIAL, [])
     first_whole, record.counted_whole = not record.counted_whole, True
     fresh = _uncounted(record, record.results)
-    return NewlyCounted(record.invocation, not replaces, first_whole, record.unscored if first_whole else None, fresh)
+    return NewlyCounted(record, not replaces, first_whole, record.unscored if first_whole else None, fresh)
 
 
 def count_later(record: Record, results: Iterable[Result], unscored: str | None) -> NewlyCounted:
     """Like `count_once`, for results that are added to a stored record."""
-    return NewlyCounted(record.invocation, False, False, unscored, _uncounted(record, results))
+    return NewlyCounted(record, False, False, unscored, _uncounted(record, results))
 
 
 def _uncounted(record: Record, results: Iterable[Result]) -> list[Result]:

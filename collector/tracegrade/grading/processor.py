@@ -20,6 +20,7 @@ from tracegrade.grading.grader import Grader
 from tracegrade.heartbeat import heartbeat
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
 from tracegrade.store import score_queue
+from tracegrade.store.backfill import BackfillTest
 from tracegrade.store.database import Connection, Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
@@ -108,13 +109,14 @@ class Processor:
         )
         deadline = time.monotonic() + BATCH_SECONDS
         begun: set[PartKey] = set()
+        backfill = BackfillTest(self._database)
         for work, replacement in replacements:
             # Past the deadline, requeue the parts not yet begun, so that the finished scores are committed soon.
             if begun and work.part.key not in begun and time.monotonic() > deadline:
                 work.put_back = True
             else:
                 begun.add(work.part.key)
-                self._run_guarded(work, self._grade, replacement)
+                self._run_guarded(work, self._grade, replacement, backfill)
         # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
         ran_out = any(work.put_back for work in batch)
         self._batch_parts = min(BATCH_PARTS, max(_MIN_BATCH_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
@@ -164,7 +166,7 @@ class Processor:
             work.replacements = [replacement for replacement in work.replacements if replacement.rebuilt.rooted]
             work.state = State.WAITING
 
-    def _grade(self, work: PartWork, replacement: Replacement) -> None:
+    def _grade(self, work: PartWork, replacement: Replacement, backfill: BackfillTest) -> None:
         """Grade one invocation, unless it is stored unchanged, and add what must be written to `work`."""
         invocation, record = self._sessions.join(replacement.rebuilt.invocation)
         replaces = replacement.replaces
@@ -172,6 +174,8 @@ class Processor:
             self._sessions.add(replaces[0])
             return
         record.received_at = work.part.first_at
+        # An invocation stays under the time that it was first counted under.
+        record.backfill_at = replaces[0].backfill_at if replaces else backfill.time_of(invocation, record.received_at)
         turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)
         still_valid = replaces[0].results if not turn_changed and _same_context(replaces[0], record) else ()
         grades = self._grader.grade(invocation, still_valid)
@@ -195,11 +199,7 @@ class Processor:
         counted = count_once(record, replaces)
         work.counted.append(counted)
         if (first := counted.first_seen or counted.first_whole) or counted.results:
-            work.observations.append(
-                observation_of(
-                    invocation, record.received_at, counted.results, first=first, was_unfinished=len(replaces)
-                )
-            )
+            work.observations.append(observation_of(record, counted.results, first=first, was_unfinished=len(replaces)))
         work.rows.append(row_of(record))
         self._sessions.add(record)
 

@@ -81,6 +81,7 @@ class Metrics:
         self._refused = make.counter("requests_refused", "Export requests refused whole", "reason")
         self._unreadable = make.counter("spans_unreadable", "Agent spans that were not understood")
         self._dropped = make.counter("traces_dropped", "Acknowledged traces that were not rebuilt", "reason")
+        self._backfilled = make.counter("invocations_backfilled", "Old invocations, whose results are not counted")
         self._backlog = make.gauge("backlog", "Accepted work not yet finished", "stage")
         self._lag = make.gauge("backlog_lag_seconds", "How long the oldest ready trace has waited for a worker")
         self.slow_lag = make.gauge("slow_lag_seconds", "How long the oldest job of a slow evaluator has been due")
@@ -132,6 +133,7 @@ class Metrics:
     def record(self, tally: Tally) -> None:
         with self._lock:
             self._unreadable.inc(tally.unreadable)
+            self._backfilled.inc(tally.backfilled)
             self._dropped.labels("too_late").inc(tally.too_late)
             self._dropped.labels("set_aside").inc(tally.set_aside)
             for agent in self._labels_of.count(tally.invocations):

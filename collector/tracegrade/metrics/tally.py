@@ -70,13 +70,19 @@ class Tally:
     unreadable: int = 0
     too_late: int = 0
     set_aside: int = 0
+    backfilled: int = 0
 
     @classmethod
     def of(cls, committed: Committed) -> Tally:
         tally = cls(unreadable=committed.unreadable, too_late=committed.too_late, set_aside=committed.set_aside)
         tally.judge_requests = committed.judge_requests
         for each in committed.counted:
-            tally.add(each.invocation, each.first_seen, each.first_whole, each.unscored, each.results)
+            if each.record.backfill_at is None:
+                tally.add(each.invocation, each.first_seen, each.first_whole, each.unscored, each.results)
+            else:
+                invocation = each.invocation
+                tally.invocations[invocation.service, invocation.environment, invocation.agent] += each.first_seen
+                tally.backfilled += each.first_seen
         return tally
 
     def add(

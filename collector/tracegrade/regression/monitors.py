@@ -79,8 +79,8 @@ class Monitors:
         self._changes = MonitorChanges()
 
     def observe(self, observations: Iterable[Observation]) -> list[Observation]:
-        """Pass the observations to their agents' monitors. Return those whose agent is monitored."""
-        return self._each_agent(observations, AgentMonitor.observe)
+        """Pass the live observations to their agents' monitors. Return all those whose agent is monitored."""
+        return self._each_agent(observations, lambda monitor, own: monitor.observe([o for o in own if not o.backfill]))
 
     def seed(self, observations: Iterable[Observation]) -> None:
         self._each_agent(observations, AgentMonitor.seed)

@@ -86,8 +86,8 @@ class Rescoring:
             ids = list(dict.fromkeys(scored + ids))[:limit]
         pairs, comparable = [], []
         for record, results in self._grade(ids):
-            observation = observation_of(record.invocation, 0.0, record.results, first=False)
-            rescored = observation_of(record.invocation, 0.0, results, first=False)
+            observation = observation_of(record, record.results, first=False)
+            rescored = observation_of(record, results, first=False)
             pair = Pair(observation.release, _find(observation.scores, name), _find(rescored.scores, name))
             pairs.append(pair)
             if all(result.version == old for result in record.results if result.evaluator == name):

@@ -63,10 +63,7 @@ def stored_observations(
         unnamed = AgentInvocations(database, replace(agent_key, agent=None)).records(start, end, limit, latest=latest)
         records = sorted([*records, *(r for r in unnamed if r.invocation.partial)], key=lambda r: r.received_at)
         records = records[-limit:] if latest else records[:limit]
-    return [
-        observation_of(r.invocation, r.received_at, () if r.invocation.partial else r.results, first=True)
-        for r in records
-    ]
+    return [observation_of(r, () if r.invocation.partial else r.results, first=True) for r in records]
 
 
 def _value(observation: Observation, name: str, measure: Measure) -> float | None:

@@ -1,4 +1,4 @@
-"""Reads one agent's invocations by time of arrival, to plot and explain its regressions."""
+"""Reads one agent's live invocations by time of arrival, to plot and explain its regressions."""
 
 from __future__ import annotations
 
@@ -36,6 +36,7 @@ class AgentInvocations:
             label_matches(table.c.agent, self._agent_key.agent or UNKNOWN),
             table.c.received_at >= start,
             table.c.received_at < end,
+            table.c.backfill_at.is_(None),
         )
         query = query.order_by(table.c.received_at.desc() if latest else table.c.received_at).limit(limit)
         with self._database.reading() as connection:
@@ -66,6 +67,7 @@ class AgentInvocations:
         newest = (
             sa.select(*columns)
             .where(table.c.service_key == service, table.c.received_at >= start, table.c.received_at < end)
+            .where(table.c.backfill_at.is_(None))
             .order_by(table.c.received_at.desc())
             .limit(_MAX_ROWS_SEARCHED_PER_PERIOD)
             .subquery()

@@ -71,6 +71,7 @@ def row_of(record: Record) -> dict[str, Any]:
         "session_key": session_of(invocation),
         "started_at": microseconds(invocation.started_at),
         "received_at": record.received_at,
+        "backfill_at": record.backfill_at,
         "revision": record.revision,
         "needs_earlier": record.needs_earlier,
         "failed": any(result.failed for result in record.results),

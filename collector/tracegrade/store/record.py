@@ -38,6 +38,13 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     """A random number, drawn anew when what was said or done in this turn changes."""
     needs_earlier: bool = False
     """Only the store knows its earlier turns, so it is graded again if one of them comes late."""
+    backfill_at: float | None = None
+    """When it began, if it came as backfill. Backfill reaches neither the detectors nor the live metrics."""
+
+    @property
+    def filed_at(self) -> float:
+        """The time that rollups, detectors and filters go by. For live traffic, no sender's clock affects it."""
+        return self.received_at if self.backfill_at is None else self.backfill_at
 
 
 _ENCODER = msgspec.json.Encoder(enc_hook=dict)

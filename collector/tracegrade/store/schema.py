@@ -50,6 +50,7 @@ invocations = sa.Table(
     sa.Column("session_key", sa.BigInteger),
     sa.Column("started_at", sa.BigInteger, nullable=False),
     sa.Column("received_at", sa.Double, nullable=False),
+    sa.Column("backfill_at", sa.Double),
     sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("needs_earlier", sa.Boolean, nullable=False),
     sa.Column("failed", sa.Boolean, nullable=False),
@@ -66,6 +67,10 @@ invocations = sa.Table(
     sa.Index("invocations_by_session", "session_key", "started_at"),
     sa.Index("invocations_by_arrival", "service_key", "received_at"),
 )
+# As `Record.filed_at`.
+filed_at = sa.func.coalesce(invocations.c.backfill_at, invocations.c.received_at)
+sa.Index("invocations_by_time", filed_at)
+sa.Index("invocations_by_service_time", invocations.c.service_key, filed_at)
 
 reviews = sa.Table(
     "reviews",

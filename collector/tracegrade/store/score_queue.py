@@ -54,7 +54,7 @@ class Observation(msgspec.Struct, array_like=True, gc=False):
     """What the detectors read of one invocation."""
 
     at: float
-    """When it arrived. Observations come roughly in this order."""
+    """The time that it is filed under. Live observations come roughly in this order."""
     agent_key: AgentKey
     session: int | None
     """Equal for the turns of one conversation."""
@@ -66,6 +66,12 @@ class Observation(msgspec.Struct, array_like=True, gc=False):
     """Set for a turn whose spans stopped before it was whole: the tools that it had called. It has no `behaviour`."""
     request: Request | None = None
     """None when the trace does not hold the user's words."""
+    user: int | None = None
+    """Equal for the turns of one user."""
+    repeat: int | None = None
+    """Equal for the turns in which one user, or an unknown one, asked the same thing."""
+    backfill: bool = False
+    """It is history, for the rollups only."""
 
 
 class Observed(msgspec.Struct, tag="observed"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,16 +16,18 @@ from tracegrade.errors import InputError
 from tracegrade.store.compression import unpack
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter as Filter
-from tracegrade.store.invocations import column_text, microseconds, moment_at, split_id, tool_mark
+from tracegrade.store.invocations import column_text, moment_at, split_id, tool_mark
 from tracegrade.store.record import Record, decode
+from tracegrade.store.schema import filed_at, reviews, service_key, session_key
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.schema import reviews, service_key, session_key
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Outcome
 from tracegrade_evals.safety import flatten
 
 _ROWS_PER_READ = 500
 _SEARCH_SECONDS = 1.0
+# A time in a link is rounded to the microsecond, and must still select the invocation that it was taken from.
+_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -69,16 +72,16 @@ def search(
     records: list[Record] = []
     while True:
         rows = _rows(database, wanted, at_once, cursor, oldest_first)
-        for started_at, trace_id, span_id, stored in rows:
+        for stored, *times, trace_id, span_id in rows:
             if len(records) == limit:
                 return Page(records, cursor)
             if (record := read(stored)) and _record_matches(record, wanted):
                 records.append(record)
-            cursor = f"{started_at}_{(trace_id + span_id).hex()}"
+            cursor = "_".join([*map(str, times), (trace_id + span_id).hex()])
         if len(rows) < at_once:
             return Page(records, None)
         if time.monotonic() > deadline:
-            return Page(records, cursor, moment_at(rows[-1][0]))
+            return Page(records, cursor, moment_at(rows[-1].started_at))
 
 
 def _record_matches(record: Record, wanted: Filter) -> bool:
@@ -89,16 +92,19 @@ def _record_matches(record: Record, wanted: Filter) -> bool:
 
 
 def _rows(database: Database, wanted: Filter, limit: int, cursor: str | None, oldest_first: bool) -> Sequence[Any]:
-    order = table.c.started_at, table.c.trace_id, table.c.span_id
-    query = sa.select(*order, table.c.record).where(*_conditions(database, wanted)).limit(limit)
+    # A period is read in the order of its own index, so that no page has to sort all of it.
+    by_period = bool(wanted.since or wanted.until) and not (wanted.session_id or wanted.trace_id)
+    order: list[sa.ColumnElement[Any]] = [filed_at] if by_period else []
+    order += table.c.started_at, table.c.trace_id, table.c.span_id
+    query = sa.select(table.c.record, *order).where(*_conditions(database, wanted)).limit(limit)
     query = query.order_by(*(column if oldest_first else column.desc() for column in order))
     if cursor:
-        position, after = sa.tuple_(*order), _read_cursor(cursor)
+        position, after = sa.tuple_(*order), _read_cursor(cursor, by_period)
         # The plain comparison lets both databases start from the index.
         if oldest_first:
-            query = query.where(table.c.started_at >= after[0], position > after)
+            query = query.where(order[0] >= after[0], position > after)
         else:
-            query = query.where(table.c.started_at <= after[0], position < after)
+            query = query.where(order[0] <= after[0], position < after)
     with database.reading() as connection:
         return connection.execute(query).all()
 
@@ -148,9 +154,9 @@ def _conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement
     if wanted.tool:
         yield database.contains(table.c.tools, f"|{tool_mark(wanted.tool)}|")
     if wanted.since:
-        yield table.c.started_at >= microseconds(wanted.since)
+        yield filed_at >= wanted.since.timestamp() - _ROUNDING
     if wanted.until:
-        yield table.c.started_at < microseconds(wanted.until)
+        yield filed_at < wanted.until.timestamp() - _ROUNDING
     if wanted.review:
         yield _reviewed(wanted.review)
 
@@ -163,11 +169,11 @@ def _reviewed(how: str) -> sa.ColumnElement[bool]:
     return sa.tuple_(table.c.trace_id, table.c.span_id).in_(chosen)
 
 
-def _read_cursor(cursor: str) -> tuple[int, bytes, bytes]:
-    started_at, _, invocation_id = cursor.partition("_")
+def _read_cursor(cursor: str, by_period: bool) -> tuple[Any, ...]:
     try:
-        if abs(int(started_at)) < 2**63:
-            return (int(started_at), *split_id(invocation_id))
+        *filed, started_at, invocation_id = cursor.split("_")
+        if len(filed) == by_period and all(math.isfinite(float(at)) for at in filed) and abs(int(started_at)) < 2**63:
+            return (*map(float, filed), int(started_at), *split_id(invocation_id))
     except ValueError:
         pass
     raise InputError("cursor must be the next_cursor of an earlier reply")

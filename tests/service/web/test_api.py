@@ -24,7 +24,7 @@ def test_an_invocation_has_the_published_shape(service):
     [got] = service.invocations(evaluator="grounding", outcome="fail", service="")
     expected = {
         "trace_id": otlp.trace_id("bad"),
-        "started_at": "2027-01-15T08:00:10.000000Z",
+        "started_at": "2067-01-15T08:00:10.000000Z",
         "service": "support",
         "environment": None,
         "version": None,

@@ -1,6 +1,7 @@
 """`tracegrade rescore` compares by default, and writes only what it is told to."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 import sqlalchemy as sa
@@ -80,13 +81,14 @@ def test_the_same_config_changes_no_verdict_and_saves_nothing(pipeline, rescore)
 
 
 def test_filters_choose_the_traffic(pipeline, rescore):
-    third = pipeline.records()[2].invocation
+    record = pipeline.records()[2]
+    third = record.invocation
     for args, count in [
         (["--service", "billing"], 1),
         (["--service", third.service, "--session-id", "a"], 2),
         (["--trace-id", third.trace_id], 1),
         (["--evaluator", "grounding", "--outcome", "fail"], 1),
-        (["--since", third.started_at.isoformat()], 2),
+        (["--since", datetime.fromtimestamp(record.filed_at, UTC).isoformat()], 2),
         (["--since", "5000w"], 4),
         (["--agent", "nobody"], 0),
     ]:

@@ -48,12 +48,7 @@ class Delivery:
             self._invocations.save(connection, list(map(row_of, changed.values())))
             for counted, jobs in ended.items():
                 self._jobs.finish(connection, jobs, now, counted=counted)
-            observed = [
-                observation_of(
-                    each.invocation, records[each.invocation.id or ""].received_at, each.results, first=False
-                )
-                for each in committed.counted
-            ]
+            observed = [observation_of(each.record, each.results, first=False) for each in committed.counted]
             if scored := [each for each in observed if each.scores]:
                 score_queue.post(connection, score_queue.Observed(scored))
         return committed

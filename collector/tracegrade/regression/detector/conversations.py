@@ -6,6 +6,7 @@ import zlib
 
 import msgspec
 
+from tracegrade.regression.detector.clients import Clients
 from tracegrade.store.score_queue import Observation
 
 WeightedTurn = tuple[Observation, float, tuple[str, ...]]
@@ -44,6 +45,7 @@ class Conversations(msgspec.Struct, omit_defaults=True):
     """With `turns`, a decaying count: their ratio is the typical length."""
     repeats: dict[str, tuple[float, float]] = {}
     """For each evaluator, decaying counts of the turns that followed a failure, and of those that failed too."""
+    clients: Clients = msgspec.field(default_factory=Clients)
 
     def effective_size(self, evaluator: str) -> float:
         """Return a typical conversation's effective sample size: its length over the design effect."""
@@ -53,13 +55,21 @@ class Conversations(msgspec.Struct, omit_defaults=True):
         return typical / (1 + (typical - 1) * correlation)
 
     def weighted(self, observation: Observation) -> WeightedTurn:
-        """Count a turn, and return it with its share. A conversation's shares in a day add up to less than 1.5."""
-        key, first = observation.session, observation.behaviour is not None
+        """Count a turn, and return it with its share of its conversation, less what its client has used up."""
+        first = observation.behaviour is not None
         self.invocations += first
+        session, user, repeat = keys = observation.session, observation.user, observation.repeat
+        if not first and observation.scores:  # Late scores are not new turns, so count them under keys of their own.
+            mask = zlib.crc32(observation.scores[0].evaluator.encode(errors="replace"))
+            session, user, repeat = (None if key is None else key ^ mask for key in keys)
+        share, failed_before = self._in_conversation(session, observation, first)
+        new = first or observation.unfinished is not None
+        return observation, self.clients.limited(share, user, repeat, observation.at, first=new), failed_before
+
+    def _in_conversation(self, key: int | None, observation: Observation, first: bool) -> tuple[float, tuple[str, ...]]:
+        """Return a turn's share, and what failed the turn before. A conversation's shares in a day stay under 1.5."""
         if key is None:
-            return observation, self._share(1, first), ()
-        if not first and observation.scores:  # Late scores are not new turns, so count them under their own key.
-            key ^= zlib.crc32(observation.scores[0].evaluator.encode(errors="replace"))
+            return self._share(1, first), ()
         conversation = self.recent[key] = self.recent.pop(key, _Conversation())
         if len(self.recent) > _MAX_CONVERSATIONS:
             del self.recent[next(iter(self.recent))]
@@ -68,12 +78,12 @@ class Conversations(msgspec.Struct, omit_defaults=True):
         conversation.turns += 1
         conversation.turns_today += 1
         if conversation.turns > _SHARED_TURNS and conversation.turns > min(self.invocations / 4, _SURELY_SHARED_TURNS):
-            return observation, self._share(1, first), ()
+            return self._share(1, first), ()
         failed_before = conversation.failed
         conversation.failed = tuple([each.evaluator for each in observation.scores if not each.passed])
         if failed_before and conversation.turns_today <= _MAX_TYPICAL_TURNS:
             self._count_repeats(failed_before, observation)
-        return observation, self._share(conversation.turns_today, first), failed_before
+        return self._share(conversation.turns_today, first), failed_before
 
     def _share(self, turn: int, first: bool) -> float:
         """Return the share of a conversation's nth turn: equal up to the typical length, then falling fast."""

@@ -75,7 +75,7 @@ def _sample_of(record: Record, regression: Regression, listed: Sequence[str]) ->
     behaviour, result = behaviour_of(invocation), None
     value: float | None
     if name.startswith(BEHAVIOUR):
-        value = behaviour_value(observation_of(invocation, record.received_at, (), first=True), name, measure)
+        value = behaviour_value(observation_of(record, (), first=True), name, measure)
     else:
         wanted = (name, regression.evaluator_version or "", Trigger.SAMPLE)
         result = next((r for r in record.results if (r.evaluator, r.version or "", r.trigger) == wanted), None)

@@ -34,7 +34,7 @@ class Seeds:
     def add(self, regraded: Regraded) -> None:
         """Add an invocation. They must come newest first."""
         record = regraded.stored
-        observation = observation_of(record.invocation, record.received_at, regraded.results, first=True)
+        observation = observation_of(record, regraded.results, first=True)
         if observation.agent_key not in self._encoded:
             if self.agents >= self._max_agents:
                 return

@@ -1,0 +1,48 @@
+"""Finds the id of a turn's end user."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from tracegrade.assembly.dialects.values import label, parse
+from tracegrade.assembly.grouping import SpanGroup
+from tracegrade.assembly.nodes import Node
+
+_SPELLINGS = ("user_id", "userId")
+# Where OpenLLMetry, the Vercel AI SDK and LangSmith put an application's own metadata.
+_METADATA = (
+    "traceloop.association.properties.",
+    "ai.telemetry.metadata.",
+    "ai.settings.context.",
+    "langsmith.metadata.",
+)
+_KEYS = (
+    *("user.id", "enduser.id", "enduser.pseudo.id", "user.hash", "gen_ai.user.id", "gcp.vertex.agent.user_id"),
+    *(prefix + name for prefix in (*_METADATA, "") for name in _SPELLINGS),
+    *("langfuse.user.id", "gen_ai.request.user", "gen_ai.user", "llm.user"),
+)
+_ANY_KEY = frozenset(_KEYS)
+
+
+def user_of(group: SpanGroup, outer_tool: Node | None, resource: Mapping[str, Any]) -> str | None:
+    """Return the user that the outermost span names, else the resource's.
+
+    Spans of a tool come last, as they may name the account that the tool acted on.
+    """
+    own = (None, outer_tool)
+    inner_last = sorted(group.nodes, key=lambda node: node.kind == "tool" or node.enclosing_tool not in own)
+    for node in (*group.ancestors, *inner_last):
+        if user := _named_in(node.span.attributes):
+            return user
+    return _named_in(resource)
+
+
+def _named_in(attributes: Mapping[str, Any]) -> str | None:
+    if not _ANY_KEY.isdisjoint(attributes):
+        return next((user for key in _KEYS if (user := label(attributes.get(key)))), None)
+    # OpenInference keeps an application's metadata as one JSON object.
+    text = attributes.get("metadata")
+    if isinstance(text, str) and '"user' in text and isinstance(metadata := parse(text)[0], dict):
+        return next((user for name in _SPELLINGS if (user := label(metadata.get(name)))), None)
+    return None
