@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.simulated_agent import DAY, SimulatedAgent
-from tracegrade.store.regression_records import Ending, Measure
+from tracegrade.store.regression_records import STEPS, Ending, Measure
 from tracegrade.store.score_queue import Scored
 
 SEEDS = range(10)
@@ -115,3 +115,26 @@ def test_a_policy_is_expected_to_hold_from_its_first_turn(kept, rate, count, fou
     assert baseline(agent) > 0.94
     agent.run(300, 1)
     assert agent.watch().drop is None
+
+
+def test_a_rare_rule_late_in_long_conversations_counts_once_for_each_conversation():
+    agent = SimulatedAgent(batch=8)
+    agent.monitor.policies = {"check"}
+
+    def conversations(sessions, refunds, rate):
+        for session in sessions:
+            agent.send([agent.turn(session=session) for _ in range(7)] + agent.turns(refunds, rate, session=session))
+        return bool(agent.drops)
+
+    assert not conversations(range(100), 0, 1)
+    assert not conversations([100], 20, 0)
+    assert conversations(range(101, 109), 1, 0)
+
+
+def test_accepting_more_steps_leaves_a_fall_from_there_watched():
+    agent = healthy()
+    assert agent.run(100, 0.95, steps=9)
+    agent.monitor.accept(STEPS)
+    assert agent.run(20, 0.95, steps=9) is None
+    agent.run(60, 0.95, steps=2)
+    assert agent.watch(STEPS).drop.before.value == pytest.approx(9, abs=0.5)

@@ -63,7 +63,7 @@ class AgentMonitor:
     def observe(self, observations: list[Observation]) -> None:
         conversations = self._state.conversations
         turns: list[WeightedTurn] = []
-        for run in runs(observations, conversations.invocations):
+        for run in runs(conversations.rare_rules.set_apart(observations, self.policies), conversations.invocations):
             turns += (weighted := [conversations.weighted(each) for each in run])
             self._observe_run(weighted)
         self._observe_unfinished(turns, max((each.at for each in observations), default=0.0))

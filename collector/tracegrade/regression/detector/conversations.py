@@ -7,6 +7,7 @@ import zlib
 import msgspec
 
 from tracegrade.regression.detector.clients import Clients
+from tracegrade.regression.detector.rare_rules import RareRules
 from tracegrade.store.score_queue import Observation
 
 WeightedTurn = tuple[Observation, float, tuple[str, ...]]
@@ -46,11 +47,13 @@ class Conversations(msgspec.Struct, omit_defaults=True):
     repeats: dict[str, tuple[float, float]] = {}
     """For each evaluator, decaying counts of the turns that followed a failure, and of those that failed too."""
     clients: Clients = msgspec.field(default_factory=Clients)
+    rare_rules: RareRules = msgspec.field(default_factory=RareRules)
 
     def effective_size(self, evaluator: str) -> float:
         """Return a typical conversation's effective sample size: its length over the design effect."""
         followed, repeated = self.repeats.get(evaluator, (0.0, 0.0))
-        correlation = (repeated + _ASSUMED_REPEATS) / (followed + _ASSUMED_REPEATS)
+        # A rare rule seldom applies twice in a conversation, so each of its scores is a whole one.
+        correlation = (evaluator not in self.rare_rules) * (repeated + _ASSUMED_REPEATS) / (followed + _ASSUMED_REPEATS)
         typical = min(_MAX_TYPICAL_TURNS, self.turns / self.first_turns)
         return typical / (1 + (typical - 1) * correlation)
 
