@@ -5,20 +5,23 @@ from __future__ import annotations
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sized
 from fnmatch import fnmatchcase
 
 import msgspec
+from msgspec.structs import replace
 
 from tracegrade.config.model import Regressions
-from tracegrade.regression.detector.batching import WatchKey, runs, to_batches
+from tracegrade.regression.detector.batching import WatchKey, runs, to_batches_by_kind
 from tracegrade.regression.detector.conversations import Conversations, WeightedTurn
+from tracegrade.regression.detector.moments import Stratum
 from tracegrade.regression.detector.series import Parameters
 from tracegrade.regression.detector.unfinished import UnfinishedTurns
 from tracegrade.regression.detector.version_series import VersionSeries
 from tracegrade.regression.detector.watch_monitor import WatchMonitor
 from tracegrade.regression.kinds import Kinds
-from tracegrade.store.regression_records import TOOL, UNFINISHED, Ending, Measure, WatchStatus
+from tracegrade.regression.new_kinds import NewKinds
+from tracegrade.store.regression_records import NEW_KIND, TOOL, UNFINISHED, Ending, Measure, WatchStatus
 from tracegrade.store.score_queue import Observation
 
 _DAY = 86_400
@@ -40,6 +43,9 @@ class _State(msgspec.Struct, omit_defaults=True):
     """A decaying count of each release's invocations. Those with no release are under the empty name."""
     unfinished: UnfinishedTurns = msgspec.field(default_factory=UnfinishedTurns)
     kinds: Kinds = msgspec.field(default_factory=Kinds)
+    new_kinds: NewKinds = msgspec.field(default_factory=NewKinds)
+    released_at: float = 0.0
+    """When a release last began to serve beside or after another."""
 
 
 class AgentMonitor:
@@ -67,6 +73,8 @@ class AgentMonitor:
             turns += (weighted := [conversations.weighted(each) for each in run])
             self._observe_run(weighted)
         self._observe_unfinished(turns, max((each.at for each in observations), default=0.0))
+        if observations:
+            self._look_for_new_kinds(observations[-1].at)
 
     def seed(self, observations: list[Observation]) -> None:
         """Relearn the baselines of the watches in this history, which is given oldest first."""
@@ -75,7 +83,7 @@ class AgentMonitor:
         tools: list[str] = []
         for run in runs(observations, 0):
             weighted = [conversations.weighted(each) for each in run]
-            for key, batches in to_batches(weighted, tools, conversations.effective_size).items():
+            for key, batches in to_batches_by_kind(self._sorted(weighted), tools, conversations.effective_size).items():
                 name, version = key
                 if key not in learned:
                     if self._ignores(name) or (name.startswith(TOOL) and len(tools) >= 4 * _MAX_TOOLS):
@@ -83,7 +91,7 @@ class AgentMonitor:
                     learned[key] = VersionSeries(version)
                     tools += [name] if name.startswith(TOOL) else []
                 for series in learned[key].series_for(batches):
-                    series.learn(batches[series.measure], self._settings.min_drop)
+                    series.seed(batches[series.measure], self._settings.min_drop)
         # Seed the busiest tools first, as their number is capped, and the latest version last, to make it current.
         for (name, _), each in sorted(learned.items(), key=lambda item: _seeding_order(item[0][0], item[1])):
             if monitor := self._monitor_for(name):
@@ -92,6 +100,7 @@ class AgentMonitor:
     def accept(self, watch_name: str) -> None:
         if watch_name in self._monitors:
             self._monitors[watch_name].accept()
+        self._state.new_kinds.accept(watch_name, max((each.at for each in self._monitors.values()), default=0.0))
 
     def expire(self, now: float) -> None:
         """End the regressions of watches that have gone silent, and in time forget those watches."""
@@ -101,30 +110,36 @@ class AgentMonitor:
                 del self._monitors[name]
             elif now - monitor.at > _SILENCE_TO_END:
                 monitor.end(Ending.SUPERSEDED)
+        self._look_for_new_kinds(now)
 
     def watches(self) -> list[WatchStatus]:
-        return [monitor.status(name) for name, monitor in sorted(self._monitors.items())]
+        watches = [monitor.status(name) for name, monitor in sorted(self._monitors.items())]
+        return [self._with_names_of_kinds(watch) for watch in (*watches, *self._state.new_kinds.watches())]
 
     def state(self) -> bytes:
         return zlib.compress(msgspec.msgpack.encode(self._state), 1)
 
     def _observe_run(self, run: list[WeightedTurn]) -> None:
-        kinds = [self._state.kinds.assign(each[0]) for each in run]  # noqa: F841
-        by_release: defaultdict[str, list[WeightedTurn]] = defaultdict(list)
-        for each in run:
-            by_release[each[0].release or ""].append(each)
+        by_kind = self._sorted(run)
+        by_release: defaultdict[str, list[tuple[WeightedTurn, Stratum]]] = defaultdict(list)
+        for turn, stratum in by_kind:
+            by_release[turn[0].release or ""].append((turn, stratum))
+        if self._state.releases and by_release.keys() - self._state.releases.keys():
+            self._state.released_at = run[-1][0].at
         compared = self._compared_releases(by_release, len(run))
         every_series = [series for monitor in self._monitors.values() for series in monitor.series]
         blamed = {series.regression.release for series in every_series if series.regression}
         blamed.update(release for monitor in self._monitors.values() for release in monitor.versions[0].own)
         parameters = self._parameters(compared)
+        new_release = run[-1][0].at - self._state.released_at < _DAY
+        parameters = parameters._replace(kinds=self._state.kinds, new_release=new_release)
 
         tools = [name for name in self._monitors if name.startswith(TOOL)]
         effective_size = self._state.conversations.effective_size
-        by_watch = to_batches(run, tools, effective_size)
         busiest = sorted(by_release, key=lambda release: -len(by_release[release]))[:_MAX_RELEASES_COMPARED]
+        by_watch = to_batches_by_kind(by_kind, tools, effective_size)
         parts = {
-            release: by_watch if len(own) == len(run) else to_batches(own, tools, effective_size)
+            release: by_watch if len(own) == len(run) else to_batches_by_kind(own, tools, effective_size)
             for release, own in by_release.items()
             if release in busiest or release in compared or release in blamed
         }
@@ -157,7 +172,27 @@ class AgentMonitor:
         tests = max(1, sum(len(monitor.series) for monitor in self._monitors.values())) * (1 + len(compared))
         return Parameters(self._settings.min_drop, _FALSE_ALARMS_PER_SECOND / tests, _ONE_TIME_BUDGET / tests, compared)
 
-    def _compared_releases(self, by_release: dict[str, list[WeightedTurn]], count: int) -> list[str]:
+    def _look_for_new_kinds(self, now: float) -> None:
+        levels = {
+            NEW_KIND + name: series.adjustment.kinds
+            for name, monitor in self._monitors.items()
+            for series in monitor.series[:1]
+            if series.measure is Measure.PASS_RATE and not self._ignores(NEW_KIND + name)
+        }
+        self._state.new_kinds.update(levels, now)
+
+    def _with_names_of_kinds(self, watch: WatchStatus) -> WatchStatus:
+        if not (watch.drop and watch.drop.kinds):
+            return watch
+        kinds = tuple(replace(kind, name=self._state.kinds.topic_name(kind.id)) for kind in watch.drop.kinds)
+        return replace(watch, drop=replace(watch.drop, kinds=kinds))
+
+    def _sorted(self, run: list[WeightedTurn]) -> list[tuple[WeightedTurn, Stratum]]:
+        """Return each turn with its kind of request."""
+        kinds = self._state.kinds
+        return [(turn, Stratum(kinds.topic_of(kind), kind)) for turn in run for kind in [kinds.assign(turn[0])]]
+
+    def _compared_releases(self, by_release: Mapping[str, Sized], count: int) -> list[str]:
         """Update the releases' counts, and return the busiest if more than one is serving."""
         decay = math.exp(-count / _RELEASE_DECAY_INVOCATIONS)
         recent = {name: seen * decay for name, seen in self._state.releases.items() if seen > _MIN_RELEASE_COUNT}

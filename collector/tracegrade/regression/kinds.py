@@ -70,7 +70,7 @@ class Kind(msgspec.Struct, omit_defaults=True):
 
 
 class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
-    """The kinds of request of one agent. An id is never used again, so state kept under a missing one can be dropped."""
+    """The kinds of request of one agent. No id is used twice, so state kept under a missing one can be dropped."""
 
     kinds: dict[int, Kind] = {}
     requests: int = 0

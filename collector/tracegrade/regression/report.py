@@ -7,10 +7,12 @@ from datetime import UTC, datetime
 import msgspec
 
 from tracegrade.store.regression_records import (
+    NEW_KIND,
     AgentStatus,
     Effect,
     Ending,
     Finding,
+    KindDrop,
     Level,
     Measure,
     Reason,
@@ -50,6 +52,7 @@ class RegressionReport(msgspec.Struct, kw_only=True):
     now: Level
     now_release: str | None
     timeline: list[PeriodReport]
+    kinds: tuple[KindDrop, ...]
     finding: Finding
     summary: str
     suspects: tuple[Suspect, ...]
@@ -110,12 +113,21 @@ def regression_report(regression: Regression) -> RegressionReport:
             for period in drop.timeline
         ],
         finding=explanation.finding,
-        summary=explanation.summary,
+        kinds=drop.kinds,
+        summary=" ".join([*(_kind_in_words(regression, kind) for kind in drop.kinds), explanation.summary]).strip(),
         suspects=explanation.suspects,
         reasons=explanation.reasons,
         examples=list(dict.fromkeys(invocation_id[:32] for invocation_id in explanation.examples)),
         example_invocations=explanation.examples,
     )
+
+
+def _kind_in_words(regression: Regression, kind: KindDrop) -> str:
+    form = ".0%" if regression.drop.measure is Measure.PASS_RATE else ".2f"
+    after = f"{kind.after.value:{form}} (over {kind.after.count:,})"
+    if regression.evaluator.startswith(NEW_KIND):
+        return f'Requests like "{kind.name}" are new, and pass at {after}.'
+    return f'Requests like "{kind.name}" fell from {kind.before.value:{form}} to {after}.'
 
 
 def baseline_reports(status: AgentStatus) -> list[BaselineReport]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tracegrade.regression.report import PeriodReport
 from tracegrade.store.behaviours import BEHAVIOURS
-from tracegrade.store.regression_records import RATES, TOOL, Effect, Level, Measure
+from tracegrade.store.regression_records import NEW_KIND, RATES, TOOL, Effect, Level, Measure
 
 FEW = 30
 _MEASURES = {
@@ -45,6 +45,9 @@ def effect(period: PeriodReport) -> str:
 
 
 def headline(evaluator: str, measure: Measure, before: Level, after: Level, now: Level) -> str:
+    if evaluator.startswith(NEW_KIND):
+        own, others = quoted(measure, after), quoted(measure, before)
+        return f"A new kind of request passes {evaluator.removeprefix(NEW_KIND)} at {own}, and others at {others}"
     change = _MEASURES[measure].format(name=evaluator.removeprefix(TOOL))
     moved = not now.low <= after.value <= now.high and amount(measure, now.value) != amount(measure, after.value)
     since = f", now {quoted(measure, now)}" if moved else ""

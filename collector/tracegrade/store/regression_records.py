@@ -13,6 +13,7 @@ TOKENS = "behaviour:tokens"
 LATENCY = "behaviour:latency"
 UNFINISHED = "behaviour:unfinished"
 TOOL = "behaviour:tool:"
+NEW_KIND = "behaviour:new_kind:"
 
 
 class AgentKey(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -83,6 +84,14 @@ class ReleasePeriod(msgspec.Struct, frozen=True, kw_only=True):
     compared_level: Level | None = None
     inherited: bool = False
     """Whether the level that it is compared with had already fallen."""
+class KindDrop(msgspec.Struct, frozen=True):
+    """A kind of request that does badly: its level, and the one that was expected."""
+
+    id: int
+    name: str
+    """The words that most such requests share."""
+    before: Level
+    after: Level
 
 
 class Drop(msgspec.Struct, frozen=True, kw_only=True):
@@ -103,6 +112,8 @@ class Drop(msgspec.Struct, frozen=True, kw_only=True):
     count: int = 0
     """The invocations since the onset."""
     timeline: tuple[ReleasePeriod, ...] = ()
+    kinds: tuple[KindDrop, ...] = ()
+    """The kinds of request that fell while the rest held."""
 
 
 class WatchStatus(msgspec.Struct, frozen=True, kw_only=True):

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from tracegrade.regression.detector.conversations import WeightedTurn
-from tracegrade.regression.detector.moments import Batch
+from tracegrade.regression.detector.moments import Batch, Stratum
 from tracegrade.regression.detector.scale import on_scale
 from tracegrade.store.behaviours import BEHAVIOURS, COUNTS
 from tracegrade.store.regression_records import TOOL, Measure
@@ -39,6 +39,26 @@ def to_batches(run: list[WeightedTurn], tools: Iterable[str], effective_size: Ca
     """
     at = run[0][0].at
     return _scores(run, effective_size, at) | _counts(run, at) | _calls(run, tools, at)
+
+
+def to_batches_by_kind(
+    run: list[tuple[WeightedTurn, Stratum]], tools: Iterable[str], effective_size: Callable[[str], float]
+) -> Batches:
+    """Return `to_batches` of the turns, with each batch also split by the kind of request."""
+    whole, by_kind = to_batches([turn for turn, _ in run], tools, effective_size), defaultdict(list)
+    for turn, stratum in run:
+        by_kind[stratum].append(turn)
+    if len(by_kind) == 1:
+        for batches in whole.values():
+            for batch in batches.values():
+                batch.kinds = run[0][1]
+        return whole
+    tools = [name for name, _ in whole if name.startswith(TOOL)]
+    parts = {stratum: to_batches(turns, tools, effective_size) for stratum, turns in by_kind.items()}
+    for key, batches in whole.items():
+        for measure, batch in batches.items():
+            batch.kinds = {stratum: part[key][measure] for stratum, part in parts.items() if key in part}
+    return whole
 
 
 def _scores(run: list[WeightedTurn], effective_size: Callable[[str], float], at: float) -> Batches:

@@ -13,6 +13,7 @@ budget added so far. See Shin, Ramdas and Rinaldo, "E-detectors" (2023).
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 
 import msgspec
 
@@ -56,12 +57,11 @@ class EDetector(msgspec.Struct, omit_defaults=True):
         """
         if not self.components:
             self.components = [Component() for _ in _LAMBDAS]
-        span = bound - null_mean
-        rescaled = [(max(-1.0, (null_mean - value) / span), weight) for value, weight in batch.weights.items()]
+        values = rescaled(batch, null_mean, bound)
         share, e_value, log1p = budget / len(_LAMBDAS), 0.0, math.log1p
         for lambda_, each in zip(_LAMBDAS, self.components, strict=False):
             increment = 0.0
-            for y, weight in rescaled:
+            for y, weight in values:
                 increment += weight * log1p(lambda_ * y)
             each.e_value = min(_MAX_E_VALUE, (each.e_value + share) * math.exp(min(increment, _MAX_LOG_INCREMENT)))
             e_value += each.e_value
@@ -75,6 +75,25 @@ class EDetector(msgspec.Struct, omit_defaults=True):
             return None
         best = max(self.components, key=lambda each: each.cusum)
         return best if best.cusum else None
+
+
+def rescaled(batch: Batch, null_mean: float, bound: float) -> list[tuple[float, float]]:
+    """Return each value's y, with its weight.
+
+    A shift in the values' favour would take y under -1, so it counts as that much further weight at -1.
+    """
+    span = bound - null_mean
+    if batch.shifts is None:
+        return [(max(-1.0, (null_mean - value) / span), weight) for value, weight in batch.weights.items()]
+    merged: defaultdict[float, float] = defaultdict(float)
+    for value, shift, weight in batch.shifts:
+        y, moved = max(-1.0, (null_mean - value) / span), -shift / span
+        if moved < 0:
+            merged[y] += weight
+            merged[-1.0] -= moved * weight
+        else:
+            merged[y + moved] += weight
+    return list(merged.items())
 
 
 def one_time_budget_share(total: float, span: float, weight_seen: float, weight: float) -> float:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import msgspec
 
@@ -59,10 +61,20 @@ class Moments(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return self.mean - other.mean > max(margin, 3 * error)
 
 
+class Stratum(NamedTuple):
+    """A kind of request, with its topic. The default is that of requests of no known kind."""
+
+    topic: int = 0
+    kind: int = 0
+
+
+_UNKNOWN = Stratum()
+
+
 class Batch:
     """Values that arrived together. Equal values are merged, so a run of passes costs as much as one."""
 
-    __slots__ = ("at", "moments", "weights")
+    __slots__ = ("at", "kinds", "moments", "shifts", "weights")
 
     def __init__(self, weights: dict[float, float], count: int, at: float) -> None:
         weight = total = squares = 0.0
@@ -71,7 +83,19 @@ class Batch:
             total += share * value
             squares += share * value * value
         self.weights, self.at, self.moments = weights, at, Moments(count, weight, total, squares)
+        self.kinds: dict[Stratum, Batch] | Stratum = _UNKNOWN
+        """The values of each kind of request, or the one kind of them all."""
+        self.shifts: list[tuple[float, float, float]] | None = None
+        """For values that were shifted and may have left the scale: each original value, its shift and its weight."""
+
+    def by_kind(self) -> Iterable[tuple[Stratum, Batch]]:
+        return self.kinds.items() if isinstance(self.kinds, dict) else ((self.kinds, self),)
 
     def __sub__(self, part: Batch) -> Batch:
         weights = {value: max(0.0, share - part.weights.get(value, 0.0)) for value, share in self.weights.items()}
-        return Batch(weights, self.moments.count - part.moments.count, self.at)
+        rest, parts = Batch(weights, self.moments.count - part.moments.count, self.at), dict(part.by_kind())
+        rest.kinds = self.kinds
+        if isinstance(self.kinds, dict):
+            left = {kind: own - parts[kind] if kind in parts else own for kind, own in self.kinds.items()}
+            rest.kinds = {kind: own for kind, own in left.items() if own.moments.count}
+        return rest

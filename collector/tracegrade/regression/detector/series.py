@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.active_regression import ActiveRegression
+from tracegrade.regression.detector.adjustment import Adjustment, Part, adjusted
 from tracegrade.regression.detector.e_detector import EDetector, one_time_budget_share
 from tracegrade.regression.detector.moments import Batch, Moments
 from tracegrade.regression.detector.stated_level import StatedLevel
 from tracegrade.regression.detector.timeline import Timeline
+from tracegrade.regression.detector.topic_tests import TESTED, TopicTests
 from tracegrade.store.regression_records import Ending, Measure
 
 _WARMUP_COUNT, _WARMUP_WEIGHT = 50, 15
@@ -22,6 +24,7 @@ _MIN_WEIGHT_OF_A_WEEK = 200
 _ONE_TIME_BUDGET_SPAN = 1000
 # A longer pause adds no more false-alarm budget, or the first failure after it would count for too much.
 _MAX_PAUSE_SECONDS = 3600
+_TOPICS_SHARE_OF_BUDGET = 0.2
 
 
 class Parameters(NamedTuple):
@@ -33,6 +36,10 @@ class Parameters(NamedTuple):
     """Further false alarms, spent mostly on the first values. A new, busy agent has had no time to build a budget."""
     releases: Collection[str] = ()
     """The releases that get a test of their own."""
+    kinds: Container[int] = ()
+    """The kinds of request that are still known."""
+    new_release: bool = False
+    """Whether a release has just begun to serve. A fall is then not put down to the hour."""
 
 
 class ReleaseComparison(msgspec.Struct, omit_defaults=True):
@@ -62,6 +69,8 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
     regression: ActiveRegression | None = msgspec.field(default=None, name="slump")
     timeline: Timeline = msgspec.field(default_factory=Timeline)
     stated: StatedLevel | None = None
+    adjustment: Adjustment = msgspec.field(default_factory=Adjustment)
+    topics: TopicTests = msgspec.field(default_factory=TopicTests)
 
     @property
     def baseline(self) -> Moments:
@@ -74,8 +83,14 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             return 1.0
         return min(1.0, self.seen.count / _WARMUP_COUNT, self.seen.weight / _WARMUP_WEIGHT)
 
-    def learn(self, batch: Batch, min_drop: float) -> None:
-        """Add the batch to the history, without testing it."""
+    def seed(self, batch: Batch, min_drop: float) -> None:
+        """Learn from the batch, without testing it."""
+        parts = self.adjustment.parts(batch)
+        self.adjustment.learn(batch, parts, healthy=True)
+        if parts:
+            self._learn(adjusted(parts, self.measure), min_drop)
+
+    def _learn(self, batch: Batch, min_drop: float) -> None:
         if not self.seen.count:
             self.week_began_at = batch.at
         self.seen += batch.moments
@@ -91,22 +106,45 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             self._close_week(min_drop)
 
     def observe(self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters) -> Ending | None:
+        """Adjust the batch for its kinds of request and its hour, and test it. Return how a regression ended."""
+        adjustment, ending, healthy = self.adjustment, None, self.regression is None
+        if parts := adjustment.parts(batch):
+            whole = adjusted(parts, self.measure)
+            by_release = {
+                name: whole if own is batch else adjusted(own_parts, self.measure)
+                for name, own in by_release.items()
+                if (own_parts := parts if own is batch else adjustment.parts(own, among=parts))
+            }
+            ending = self.observe_adjusted(whole, by_release, parameters, parts)
+        adjustment.learn(batch, parts, healthy=healthy and self.regression is None)
+        adjustment.kinds.keep(parameters.kinds)
+        if ending:
+            adjustment.cycles.release(learn=ending is Ending.RECOVERED and not parameters.new_release)
+        return ending
+
+    def observe_adjusted(
+        self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters, parts: Sequence[Part] = ()
+    ) -> Ending | None:
         """Test the batch for a drop, or for recovery during a regression. Return how one ended, if it did."""
         tolerance = scale.tolerance(self.measure, self.baseline.mean, parameters.min_drop)
         self.timeline.add(batch, by_release, self.regression, tolerance)
         if self.regression:
+            self.topics.follow(parts)
             return self._test_for_end(self.regression, batch, by_release, parameters)
         if self.warmup == 1:
-            self.regression = self._test_for_drop(batch, by_release, parameters)
+            self.regression = self._test_for_drop(batch, by_release, parameters, parts)
         if self.regression:
+            if self.measure in TESTED:
+                self.topics.begin(self.adjustment.kinds, parts, batch.at)
             self.e_detector, self.comparisons, self.at = EDetector(), {}, max(self.at, batch.at)
         else:
-            self.learn(batch, parameters.min_drop)
+            self._learn(batch, parameters.min_drop)
         return None
 
     def restart_at(self, level: Moments) -> None:
         """Take this level as the baseline, with no warm-up. That ends any regression."""
         self._restart(level)
+        self.adjustment.restart(level.mean)
         self.stated = StatedLevel.measured(self.measure, level)
 
     def convert_to(self, level: Moments) -> None:
@@ -124,6 +162,7 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         self.seen = self.before_week = baseline
         self.fixed_baseline = self.regression = None
         self.e_detector, self.comparisons, self.week_began_at = EDetector(), {}, self.at
+        self.topics = TopicTests()
 
     def _baseline_from(self, learned: Moments) -> Moments:
         return self.fixed_baseline or (self.stated.or_learned(learned) if self.stated else learned)
@@ -134,8 +173,9 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         if week.weight < _MIN_WEIGHT_OF_A_WEEK:
             return
         tolerance = scale.tolerance(self.measure, self.baseline.mean, min_drop)
-        if week.clearly_above(self.fixed_baseline or self.before_week, tolerance):
+        if better := week.clearly_above(self.fixed_baseline or self.before_week, tolerance):
             self._restart(week)
+        self.adjustment.kinds.close_week(drop_earlier=better)
         self.before_week, self.week_began_at = self.seen, self.at
 
     def _is_precise(self, baseline: Moments, tolerance: float) -> bool:
@@ -152,9 +192,9 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         return total / (weight + scale.clip_range(self.measure, self.seen) / 2)
 
     def _test_for_drop(
-        self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters
+        self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters, parts: Sequence[Part]
     ) -> ActiveRegression | None:
-        """Test the null hypothesis that the mean is within the tolerance of the baseline: by release, then overall."""
+        """Test whether the mean is within the tolerance of the baseline: by release, overall and by topic."""
         expected = self._expected_mean(batch.moments)
         tolerance = scale.tolerance(self.measure, expected, parameters.min_drop)
         earlier = self.e_detector.totals_at_earliest_onset() if self.fixed_baseline is None else ()
@@ -163,7 +203,9 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             expected = max(expected, earlier[0].mean - 2 * earlier[0].error)
         if self.stated and self.fixed_baseline is None:
             expected = max(expected, self.stated.floor)
-        null_mean = expected - tolerance
+        if not parameters.new_release:
+            expected -= self.adjustment.swing(self.measure, tolerance, self.seen)
+        null_mean = min(1.0, expected) - tolerance
         if null_mean <= 0:
             return None
         bound = min(1.0, null_mean + scale.clip_range(self.measure, self.fixed_baseline or self.seen))
@@ -186,9 +228,16 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
                     regression = self._new_regression(alarm.onset, seen, after)
                     regression.release, regression.release_seen_at, regression.others = name, own.at, others
                     return regression
-        budget = _budget(parameters, batch, self.at, self.seen)
+        budget, levels, topic = _budget(parameters, batch, self.at, self.seen), self.adjustment.kinds, None
+        if self.measure in TESTED and len(levels.topics) > 1:
+            topic = self.topics.update(
+                parts, levels, (expected, tolerance), budget * _TOPICS_SHARE_OF_BUDGET, self.seen
+            )
+            budget *= 1 - _TOPICS_SHARE_OF_BUDGET
         if alarm := self.e_detector.update(batch, null_mean, bound, budget, (self.seen,)):
             return self._new_regression(alarm.onset, seen, seen - alarm.totals_at_onset[0])
+        if topic:
+            return self._new_regression(topic.onset, seen, seen - topic.seen)
         return None
 
     def _new_regression(self, began_at: float, seen: Moments, after: Moments) -> ActiveRegression:
@@ -207,6 +256,8 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             budget = _time_budget(parameters, batch, self.at)
             ending = regression.observe(own, tolerance, scale.clip_range(self.measure, regression.before), budget)
         self.at = max(self.at, batch.at)
+        if ending is Ending.RECOVERED and self.topics.still_down(self.at):
+            return None
         if ending:
             self.end_regression()
         return ending

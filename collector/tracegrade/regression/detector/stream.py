@@ -36,4 +36,4 @@ class Detector:
 
     def _update(self, score: float, count: int) -> None:
         self._count += count
-        self._series.observe(Batch({score: count}, count, self._count), {}, _PARAMETERS)
+        self._series.observe_adjusted(Batch({score: count}, count, self._count), {}, _PARAMETERS)

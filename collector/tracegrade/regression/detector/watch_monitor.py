@@ -216,6 +216,7 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
             count=series.regression.after.count,
             timeline=series.timeline.periods(series.measure, series.regression),
             release=series.regression.release,
+            kinds=series.topics.report(series.measure),
         )
 
     def _select_version(self, name: str | None, count: int, now: float, await_rescoring: bool) -> bool:

@@ -15,7 +15,7 @@ from tracegrade.regression.explain.samples import RELEASE_ATTRIBUTES, Attribute,
 from tracegrade.regression.explain.suspects import Ranking, rank
 from tracegrade.regression.wording import quoted
 from tracegrade.store.database import Database
-from tracegrade.store.regression_records import Drop, Explanation, Finding, Reason, Regression
+from tracegrade.store.regression_records import NEW_KIND, Drop, Explanation, Finding, Reason, Regression
 
 _MAX_REASONS = 5
 _MAX_EXAMPLES = 5
@@ -28,6 +28,8 @@ def explain(database: Database, regression: Regression, settings: Regressions) -
 
     An earlier finding is kept if retention has deleted much of the history that showed it.
     """
+    if regression.evaluator.startswith(NEW_KIND):  # Nothing changed in the agent, and the drop names the kind.
+        return Explanation(finding=Finding.TRAFFIC_MIX)
     earlier, drop = regression.explanation, regression.drop
     samples = load_samples(database, regression, settings.attributes)
     found = explain_samples(samples, drop)

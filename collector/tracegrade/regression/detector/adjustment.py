@@ -1,0 +1,99 @@
+"""Adjusts values for the kind of request and the hour, so that neither a changed mix nor a cycle looks like a drop."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from tracegrade.regression.detector import scale
+from tracegrade.regression.detector.cycles import Cycles
+from tracegrade.regression.detector.kind_levels import KindLevels
+from tracegrade.regression.detector.moments import Batch, Moments, Stratum
+from tracegrade.store.behaviours import COUNTS
+from tracegrade.store.regression_records import Measure
+
+# How many times its tolerance a measure may swing in an hour like none before: a score, and a count.
+_SCORE_SWING, _COUNT_SWING = 5, 2
+_MAX_SWING = 0.1
+# With less history than this, no cycle could raise an alarm before it is learned.
+_MIN_WEIGHT_FOR_A_SWING = 300
+
+
+class Part(NamedTuple):
+    """One kind's values, and what to add to them."""
+
+    stratum: Stratum
+    values: Batch
+    shift: float
+
+
+class Adjustment(msgspec.Struct, omit_defaults=True):
+    """What is expected of one measure for each kind of request and, beyond that, for each hour."""
+
+    kinds: KindLevels = msgspec.field(default_factory=KindLevels)
+    cycles: Cycles = msgspec.field(default_factory=Cycles)
+
+    def parts(self, batch: Batch, among: list[Part] | None = None) -> list[Part]:
+        """Return the parts that can be judged, leaving out a kind that is too new. `among` are a larger batch's."""
+        if among is not None:
+            shifts = {part.stratum: part.shift for part in among}
+            return [Part(stratum, values, shifts[stratum]) for stratum, values in batch.by_kind() if stratum in shifts]
+        self.cycles.move_to(batch.at, self.kinds.variance or self.kinds.raw.variance)
+        return [
+            Part(stratum, values, shift + self.cycles.shift)
+            for stratum, values in batch.by_kind()
+            if (shift := self.kinds.shift(stratum, values.moments.weight)) is not None
+        ]
+
+    def learn(self, batch: Batch, parts: list[Part], *, healthy: bool) -> None:
+        """Add a batch to the history, given its `parts`. During a regression, only what has no history is learned."""
+        shifts = {part.stratum: part.shift - self.cycles.shift for part in parts}
+        weight = total = shifted = 0.0
+        for stratum, values in batch.by_kind():
+            moments, shift = values.moments, shifts.get(stratum)
+            if healthy or shift is None:
+                self.kinds.learn(stratum, moments, shift, batch.at)
+            if shift is not None:
+                weight, total, shifted = (
+                    weight + moments.weight,
+                    total + moments.total,
+                    shifted + shift * moments.weight,
+                )
+        self.kinds.follow(shifted / weight if weight > 0 else 0.0, weight)
+        if healthy:
+            self.cycles.current += Moments(0, weight, total + shifted)
+        else:
+            self.cycles.hold(Moments(0, weight, total + shifted))
+
+    def restart(self, level: float) -> None:
+        """Go on from a new baseline. Each kind's level is learned anew, as they may not all have moved alike."""
+        self.kinds = KindLevels(recent_shift=self.kinds.recent_shift)
+        self.cycles.release(learn=False)
+        self.cycles.move_level(level)
+
+    def swing(self, measure: Measure, tolerance: float, history: Moments) -> float:
+        """Return how much further a measure may fall in this hour, because no hour like it has been seen."""
+        if self.cycles.familiar or history.weight < _MIN_WEIGHT_FOR_A_SWING or measure is Measure.CALL_RATE:
+            return 0.0
+        return min(_MAX_SWING, tolerance * (_COUNT_SWING if measure in COUNTS else _SCORE_SWING))
+
+
+def adjusted(parts: Sequence[Part], measure: Measure, less: float = 0.0) -> Batch:
+    """Join parts, of which there must be one at least, into a batch of shifted values. `less` comes off each shift."""
+    if len(parts) == 1 and abs(parts[0].shift - less) < 1e-9:
+        return parts[0].values
+    weights: defaultdict[float, float] = defaultdict(float)
+    shifts = []
+    # A tool's tolerance is a share of its level, so the least tolerated level moves by only the rest of the shift.
+    share = 1 - scale.tolerance(measure, 1.0, 0.0)
+    for _, values, shift in parts:
+        for value, weight in values.weights.items():
+            if weight:
+                weights[value + shift - less] += weight
+                shifts.append((value, (shift - less) * share, weight))
+    batch = Batch(weights, sum(part.values.moments.count for part in parts), parts[0].values.at)
+    batch.shifts = None if measure in COUNTS else shifts
+    return batch
