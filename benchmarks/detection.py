@@ -8,6 +8,7 @@ some minutes at the full rate, where small drops show. The monthly bound itself 
 from __future__ import annotations
 
 import argparse
+import copy
 import math
 import random
 import statistics
@@ -15,12 +16,17 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
+from tests.support.mixed_traffic import EASY, HARD, cycle_at
 from tests.support.simulated_agent import DAY, SimulatedAgent
 from tracegrade.regression import Detector
+from tracegrade.regression.detector.moments import Batch, Stratum
+from tracegrade.regression.detector.series import Parameters, Series
+from tracegrade.store.regression_records import Measure
 from tracegrade.store.score_queue import Observation, Scored
 
 HISTORY, RUNS = 5000, 41
 RATES = (0.7, 0.8, 0.9, 0.95, 0.99, 0.999, 1, 1)
+AGENT_BUDGET = Parameters(min_drop=0.02, false_alarms_per_second=1 / (60 * DAY), one_time_budget=0.05)
 
 
 class FixedThreshold:
@@ -138,6 +144,60 @@ def canary() -> None:
     print(f"a 10% canary at 0.7 beside 0.9: found in {median(delays)} invocations, named in {named} of {RUNS}")
 
 
+class CyclicAgent:
+    """One evaluator's pass rate under `cycle_at`, sent to its series in batches so that millions cost seconds.
+
+    The series has the whole agent's false-alarm budget. Requests come already sorted into their six kinds.
+    """
+
+    def __init__(self, seed: int, per_day: int) -> None:
+        self.random, self.per_day, self.now = random.Random(seed), per_day, (20_000.0 + 2 * seed) * DAY
+        self.series, self.pages = Series(measure=Measure.PASS_RATE), 0
+
+    def run(self, seconds: float, fall: float = 0.0) -> int | None:
+        """Send traffic for that long. With a fall, stop at a page and return how many invocations it took."""
+        end, sent, step = self.now + seconds, 0, min(600, 80 * DAY / self.per_day)
+        while self.now < end:
+            self.now += step
+            load, hard, level = cycle_at(self.now)
+            if count := int(self.per_day * step / DAY * load + self.random.random()):
+                sent, was_active = sent + count, self.series.regression is not None
+                self.series.observe(self._batch(count, hard, level - fall), {}, AGENT_BUDGET)
+                paged = self.series.regression is not None and not was_active
+                self.pages += paged
+                if paged and fall:
+                    return sent
+        return None
+
+    def _batch(self, count: int, hard: float, level: float) -> Batch:
+        draw, counts = self.random.random, [[0, 0] for _ in range(6)]
+        for _ in range(count):
+            topic = draw() < hard
+            counts[3 * topic + int(3 * draw())][draw() < (HARD if topic else EASY) + level] += 1
+
+        def batch(failed: int, passed: int) -> Batch:
+            return Batch({0.0: failed, 1.0: passed}, failed + passed, self.now)
+
+        whole = batch(*map(sum, zip(*counts, strict=True)))
+        whole.kinds = {Stratum(kind // 3, kind): batch(*own) for kind, own in enumerate(counts) if any(own)}
+        return whole
+
+
+def cycles() -> None:
+    for per_day, seeds in ((50, 4), (2000, 4), (100_000, 2)):
+        agents = [CyclicAgent(seed, per_day) for seed in range(seeds)]
+        for agent in agents:
+            agent.run(56 * DAY)
+        print(f"{per_day} a day, 8 weeks of cycles: {[agent.pages for agent in agents]} false pages", flush=True)
+        for name, hour in (("peak", 12), ("trough", 0)):
+            delays = []
+            for seed, agent in enumerate(copy.deepcopy(each) for each in agents * (8 // seeds)):
+                agent.random.seed(100 + seed)
+                agent.run(3600 * hour)
+                delays.append(agent.run(60 * DAY if per_day == 50 else DAY, 0.1))
+            print(f"  10 points from the {name}: {median(delays)} invocations, {delays.count(None)} of 8 missed")
+
+
 def cost() -> None:
     agent = SimulatedAgent(gap=0.002)
     agent.send(full_turns(agent, 5000))
@@ -150,7 +210,7 @@ def cost() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (streams, busy, quiet, canary, cost)}
+    parts = {part.__name__: part for part in (streams, busy, quiet, canary, cycles, cost)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     chosen = parser.parse_args().part or list(parts)

@@ -12,6 +12,17 @@ REQUESTS = {
     "contract": ("why did clause {} of my contract change?", "can I end contract {} early?"),
     "password": ("reset the password of account {}",),
 }
+EASY, HARD = 0.94, 0.7
+
+
+def cycle_at(at):
+    """Return the load, the share of hard requests, and what is added to every pass rate. Noon is busiest and best.
+
+    At night and at weekends hard requests grow from 15% to 65%. Beyond that, every kind swings 4 points either way
+    each day and loses 4 at weekends.
+    """
+    noon, weekend = -math.cos(2 * math.pi * at / DAY), (at // DAY + 3) % 7 >= 5
+    return 1 + 0.6 * noon, 0.3 - 0.15 * noon + 0.2 * weekend, 0.04 * noon - 0.04 * weekend
 
 
 class MixedAgent(SimulatedAgent):
@@ -38,21 +49,16 @@ class MixedAgent(SimulatedAgent):
         return [drop for (name, _), drop in self.drops.items() if not name.startswith("behaviour:")]
 
     def live(self, hours, per_day, fall=0.0, release="v1", *, until_paged=False):
-        """Send hours of cyclic traffic, which is busiest and best at noon. Return how many invocations that was.
-
-        At night and at weekends hard requests grow from 15% to 65%. Beyond that, every kind swings 4 points either way
-        each day and loses 4 at weekends.
-        """
+        """Send hours of traffic that follows `cycle_at`. Return how many invocations that was."""
         sent, pages = 0, len(self.pages)
         for _ in range(hours * 6):
             start = self.now
-            noon, weekend = -math.cos(2 * math.pi * start / DAY), (start // DAY + 3) % 7 >= 5
-            count = int(per_day / 144 * (1 + 0.6 * noon) + self.random.random())
-            hard, level = 0.3 - 0.15 * noon + 0.2 * weekend, 0.04 * noon - 0.04 * weekend - fall
+            load, hard, level = cycle_at(start)
+            count = int(per_day / 144 * load + self.random.random())
             self.gap, turns = 600 / max(1, count), []
             for _ in range(count):
-                kind, rate = ("contract", 0.7) if self.random.random() < hard else ("parcel", 0.94)
-                turns.append(self.asked(kind, rate + level, release=release))
+                kind, rate = ("contract", HARD) if self.random.random() < hard else ("parcel", EASY)
+                turns.append(self.asked(kind, rate + level - fall, release=release))
             found, self.now = self.send(turns), start + 600
             if until_paged and len(self.pages) > pages:
                 return sent + found

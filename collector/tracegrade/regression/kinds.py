@@ -97,7 +97,7 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
             self.kinds[nearest] = Kind(topic, request.follow_up, self.requests)
         kind = self.kinds[nearest]
         kind.count, kind.seen_at = kind.count + 1, observation.at
-        if kind.learn(request, observation.session):
+        if kind.learn(request, observation.user or observation.session):
             self.__dict__.pop("index", None)
         return nearest
 

@@ -223,5 +223,10 @@ class Regression(msgspec.Struct, frozen=True, kw_only=True):
     ending: Ending | None = None
 
     @property
+    def measured(self) -> str:
+        """The evaluator or behaviour whose values it is about."""
+        return self.evaluator.removeprefix(NEW_KIND)
+
+    @property
     def active(self) -> bool:
         return self.ended_at is None

@@ -42,7 +42,7 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
             request,
             "regression.html",
             regression=regression_report(regression),
-            evaluator=None if regression.evaluator.startswith(BEHAVIOUR) else regression.evaluator,
+            evaluator=None if regression.measured.startswith(BEHAVIOUR) else regression.measured,
             behind=_filter_behind(regression),
             undoable=not regression.active and why_not_undoable(database, regression) is None,
             onset_plot=_around_onset(database, regression),
@@ -90,7 +90,7 @@ def _around_onset(database: Database, regression: Regression) -> Plot | None:
     before = stored_observations(database, agent_key, 0, drop.began_at, _INVOCATIONS_EACH_SIDE, latest=True)
     after = stored_observations(database, agent_key, drop.began_at, time.time(), _INVOCATIONS_EACH_SIDE, latest=False)
     after = [each for each in after if drop.release in (None, each.release)]
-    earlier, later = (by_arrival(run, regression.evaluator, drop.measure, _POINTS_EACH_SIDE) for run in (before, after))
+    earlier, later = (by_arrival(run, regression.measured, drop.measure, _POINTS_EACH_SIDE) for run in (before, after))
     return plot([*earlier, *later], drop.measure, baseline=drop.before.value, onset=drop.began_at) if later else None
 
 
@@ -98,7 +98,7 @@ def _over_time(database: Database, regression: Regression) -> Plot | None:
     drop, now = regression.drop, time.time()
     seconds, margin = (HOUR, DAY) if now - drop.began_at < 3 * DAY else (DAY, 14 * DAY)
     wanted = {name: value or UNKNOWN for name, value in msgspec.structs.asdict(regression.agent_key).items()}
-    rollups = Rollups(database).read(seconds, drop.began_at - margin, {**wanted, "name": regression.evaluator})
+    rollups = Rollups(database).read(seconds, drop.began_at - margin, {**wanted, "name": regression.measured})
     points = [each for each in by_period(rollups, drop.measure) if each.at < (regression.ended_at or now) + margin]
     if len(points) < _MIN_PERIODS:
         return None
