@@ -54,7 +54,7 @@ def test_a_rare_kind_that_falls_is_named_and_stays_until_it_recovers():
     assert summary(agent).startswith('Requests like "reset the password of account" fell from 9')
     agent.mix(parcel=(2000, 0.97))
     assert agent.watch().drop
-    agent.mix(parcel=(1000, 0.97), password=(100, 0.95))
+    agent.mix(parcel=(1000, 0.97), password=(200, 0.95))
     assert (agent.watch().ending, len(agent.drops)) == (Ending.RECOVERED, 1)
 
 

@@ -36,12 +36,9 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
     kinds: KindLevels = msgspec.field(default_factory=KindLevels)
     cycles: Cycles = msgspec.field(default_factory=Cycles)
 
-    def parts(self, batch: Batch, among: list[Part] | None = None) -> list[Part]:
-        """Return the parts that can be judged, leaving out a kind that is too new. `among` are a larger batch's."""
-        if among is not None:
-            shifts = {part.stratum: part.shift for part in among}
-            return [Part(stratum, values, shifts[stratum]) for stratum, values in batch.by_kind() if stratum in shifts]
-        self.cycles.move_to(batch.at, self.kinds.variance or self.kinds.raw.variance)
+    def parts(self, batch: Batch, baseline: Moments) -> list[Part]:
+        """Return the parts that can be judged, leaving out a kind that is too new."""
+        self.cycles.move_to(batch.at, self.kinds.variance, baseline)
         return [
             Part(stratum, values, shift + self.cycles.shift)
             for stratum, values in batch.by_kind()
@@ -79,6 +76,12 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
         if self.cycles.familiar or history.weight < _MIN_WEIGHT_FOR_A_SWING or measure is Measure.CALL_RATE:
             return 0.0
         return min(_MAX_SWING, tolerance * (_COUNT_SWING if measure in COUNTS else _SCORE_SWING))
+
+
+def parts_within(batch: Batch, whole: Sequence[Part]) -> list[Part]:
+    """Return the parts of a batch that is a subset of the one that had these."""
+    shifts = {part.stratum: part.shift for part in whole}
+    return [Part(stratum, values, shifts[stratum]) for stratum, values in batch.by_kind() if stratum in shifts]
 
 
 def adjusted(parts: Sequence[Part], measure: Measure, less: float = 0.0) -> Batch:

@@ -29,6 +29,8 @@ class Cycles(msgspec.Struct, omit_defaults=True):
     total: float = 0.0
     """With `weight`, the common level: that of the same history, after its shifts."""
     first_hour: int = 0
+    with_baseline: bool = False
+    """Whether the history began when the baseline did. For a week the common level is then the baseline."""
     hour: int = 0
     current: Moments = Moments()
     shift: float = 0.0
@@ -37,16 +39,19 @@ class Cycles(msgspec.Struct, omit_defaults=True):
     held: dict[int, Moments] = {}
     """Unfamiliar hours of a regression, which are learned only if it turns out to be a cycle."""
 
-    def move_to(self, at: float, variance: float) -> None:
+    def move_to(self, at: float, variance: float, baseline: Moments) -> None:
         """If a new hour has begun, learn the last one and estimate this one."""
         hour = int(at // 3600)
         if hour <= self.hour:
             return
-        self.first_hour = self.first_hour or hour
+        if not self.first_hour:
+            self.first_hour, self.with_baseline = hour, not baseline.count
         self._add(self.hour, self.current)
         if self.familiar or self.hour - self.first_hour < 24:  # Later, an unfamiliar hour must not move the level.
             self.weight += self.current.weight
             self.total += self.current.total + self.shift * self.current.weight
+        if self.with_baseline and hour - self.first_hour <= _HOURS + 24 and baseline.weight > 0:
+            self.total = self.weight * baseline.total / baseline.weight  # Early estimates would leave their errors in it.
         decay = _DECAY_PER_WEEK ** (min(hour - self.hour, _HOURS) / _HOURS)
         sums = array("d", [each * decay for each in array("d", self.sums)])
         self.sums, self.weight, self.total = sums.tobytes(), self.weight * decay, self.total * decay

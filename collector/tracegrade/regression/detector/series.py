@@ -9,7 +9,7 @@ import msgspec
 
 from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.active_regression import ActiveRegression
-from tracegrade.regression.detector.adjustment import Adjustment, Part, adjusted
+from tracegrade.regression.detector.adjustment import Adjustment, Part, adjusted, parts_within
 from tracegrade.regression.detector.e_detector import EDetector, one_time_budget_share
 from tracegrade.regression.detector.moments import Batch, Moments
 from tracegrade.regression.detector.stated_level import StatedLevel
@@ -85,7 +85,7 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def seed(self, batch: Batch, min_drop: float) -> None:
         """Learn from the batch, without testing it."""
-        parts = self.adjustment.parts(batch)
+        parts = self.adjustment.parts(batch, self.baseline)
         self.adjustment.learn(batch, parts, healthy=True)
         if parts:
             self._learn(adjusted(parts, self.measure), min_drop)
@@ -108,12 +108,12 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
     def observe(self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters) -> Ending | None:
         """Adjust the batch for its kinds of request and its hour, and test it. Return how a regression ended."""
         adjustment, ending, healthy = self.adjustment, None, self.regression is None
-        if parts := adjustment.parts(batch):
+        if parts := adjustment.parts(batch, self.baseline):
             whole = adjusted(parts, self.measure)
             by_release = {
                 name: whole if own is batch else adjusted(own_parts, self.measure)
                 for name, own in by_release.items()
-                if (own_parts := parts if own is batch else adjustment.parts(own, among=parts))
+                if (own_parts := parts if own is batch else parts_within(own, parts))
             }
             ending = self.observe_adjusted(whole, by_release, parameters, parts)
         adjustment.learn(batch, parts, healthy=healthy and self.regression is None)
