@@ -112,10 +112,10 @@ def test_a_baseline_from_before_there_were_kinds_goes_on():
 
 def test_cycles_are_learned_and_a_bad_release_is_found_at_night():
     agent = MixedAgent(batch=500, greetings=("",))
-    agent.live(10 * 24, 1000)
+    agent.live(8 * 24, 400)
     assert not agent.pages
     assert agent.now % DAY == 0
-    assert agent.live(12, 1000, 0.3, "v2", until_paged=True)
+    assert agent.live(12, 400, 0.3, "v2", until_paged=True)
 
 
 def test_only_words_that_several_clients_used_are_stored():

@@ -14,13 +14,15 @@ _HOURS = 7 * 24
 # Hours are counted from a Thursday. From noon on Friday to noon on Monday, UTC, it is the weekend somewhere.
 _WEEKEND = range(36, 108)
 _DECAY_PER_WEEK = 0.8
+_HOURS_TO_WAIT = 20
+_MIN_WEIGHT = 200
 _MAX_HOURS_HELD = len(_WEEKEND)
 
 
 class Cycles(msgspec.Struct, omit_defaults=True):
     """The history of each hour of the week, and from it the shift that puts this hour's values on the common level.
 
-    An hour joins the history when it is over, so values are never judged by their own.
+    An hour joins the history only the next day, so that a drop in progress is not taken for a cycle.
     """
 
     sums: bytes = bytes(8 * 2 * _HOURS)
@@ -33,6 +35,8 @@ class Cycles(msgspec.Struct, omit_defaults=True):
     """Whether the history began when the baseline did. For a week the common level is then the baseline."""
     hour: int = 0
     current: Moments = Moments()
+    waiting: list[tuple[int, Moments, float | None]] = []
+    """Each recent hour, with its values and its shift."""
     shift: float = 0.0
     familiar: bool = True
     """False for an hour like none so far, whose level could be anything."""
@@ -40,25 +44,33 @@ class Cycles(msgspec.Struct, omit_defaults=True):
     """Unfamiliar hours of a regression, which are learned only if it turns out to be a cycle."""
 
     def move_to(self, at: float, variance: float, baseline: Moments) -> None:
-        """If a new hour has begun, learn the last one and estimate this one."""
+        """If a new hour has begun, learn those that have waited long enough, and estimate this one."""
         hour = int(at // 3600)
         if hour <= self.hour:
             return
         if not self.first_hour:
             self.first_hour, self.with_baseline = hour, not baseline.count
-        self._add(self.hour, self.current)
-        if self.familiar or self.hour - self.first_hour < 24:  # Later, an unfamiliar hour must not move the level.
-            self.weight += self.current.weight
-            self.total += self.current.total + self.shift * self.current.weight
+        if self.current.weight > 0:
+            # After the first day, an unfamiliar hour must not move the common level.
+            counts = self.familiar or self.hour - self.first_hour < 24
+            self.waiting.append((self.hour, self.current, self.shift if counts else None))
+        while self.waiting and hour - self.waiting[0][0] >= _HOURS_TO_WAIT:
+            earlier, values, shift = self.waiting.pop(0)
+            self._add(earlier, values)
+            if shift is not None:
+                self.weight += values.weight
+                self.total += values.total + shift * values.weight
         if self.with_baseline and hour - self.first_hour <= _HOURS + 24 and baseline.weight > 0:
-            self.total = self.weight * baseline.total / baseline.weight  # Early estimates would leave their errors in it.
-        decay = _DECAY_PER_WEEK ** (min(hour - self.hour, _HOURS) / _HOURS)
-        sums = array("d", [each * decay for each in array("d", self.sums)])
-        self.sums, self.weight, self.total = sums.tobytes(), self.weight * decay, self.total * decay
-        self.hour, self.current = hour, Moments()
-        if self.weight > 0 and any(sums[:_HOURS]):
-            expected, self.familiar = _estimate(sums[:_HOURS], sums[_HOURS:], hour % _HOURS, variance)
-            self.shift = self.total / self.weight - expected
+            self.total = self.weight * baseline.total / baseline.weight  # Early estimates would leave errors in it.
+        sums = array("d", self.sums)
+        if days := min(7, hour // 24 - self.hour // 24):
+            decay = _DECAY_PER_WEEK ** (days / 7)
+            sums = array("d", [each * decay for each in sums])
+            self.sums, self.weight, self.total = sums.tobytes(), self.weight * decay, self.total * decay
+        self.hour, self.current, self.shift = hour, Moments(), 0.0
+        self.familiar = any(sums[each] > 0 for each in _ALIKE[hour % _HOURS]) or hour == self.first_hour
+        if self.familiar and self.weight >= _MIN_WEIGHT:
+            self.shift = self.total / self.weight - _estimate(sums[:_HOURS], sums[_HOURS:], hour % _HOURS, variance)
 
     def hold(self, values: Moments) -> None:
         if not self.familiar and (self.hour in self.held or len(self.held) < _MAX_HOURS_HELD):
@@ -77,7 +89,7 @@ class Cycles(msgspec.Struct, omit_defaults=True):
             for hour in range(_HOURS):
                 sums[_HOURS + hour] += change * sums[hour]
             self.sums, self.total = sums.tobytes(), level * self.weight
-        self.current = Moments()
+        self.current, self.waiting = Moments(), []
 
     def _add(self, hour: int, values: Moments) -> None:
         sums = array("d", self.sums)
@@ -86,8 +98,8 @@ class Cycles(msgspec.Struct, omit_defaults=True):
         self.sums = sums.tobytes()
 
 
-def _estimate(weights: array[float], totals: array[float], hour: int, variance: float) -> tuple[float, bool]:
-    """Return an hour's expected level, and whether it is familiar.
+def _estimate(weights: array[float], totals: array[float], hour: int, variance: float) -> float:
+    """Return an hour's expected level.
 
     The estimate is refined in three steps: weekday or weekend, the hour of such a day, and the hour of the week.
     """
@@ -103,8 +115,7 @@ def _estimate(weights: array[float], totals: array[float], hour: int, variance: 
         weight, total, _ = groups.get(group_of[hour], (0.0, 0.0, 0.0))
         level = shrunk(weight, total, level, prior_weight(apart, len(parents), variance), variance)
         parents = {group: total / weight for group, (weight, total, _) in groups.items()}
-    alike = _GROUPINGS[-1 if hour in _WEEKEND else -2]
-    return level, any(alike[each] == alike[hour] for each in seen)
+    return level
 
 
 _GROUPINGS = (
@@ -113,3 +124,8 @@ _GROUPINGS = (
     [24 * (hour in _WEEKEND) + hour % 24 for hour in range(_HOURS)],
     list(range(_HOURS)),
 )
+# The hours that make each one familiar. Weekends differ by time zone, so only the same hour of a weekend will do.
+_ALIKE = [
+    [hour] if hour in _WEEKEND else [each for each in range(hour % 24, _HOURS, 24) if each not in _WEEKEND]
+    for hour in range(_HOURS)
+]
