@@ -1,7 +1,12 @@
 import pytest
 
+from tests.support import otlp
+from tests.support.pipeline import Pipeline
 from tests.support.spans import RESOURCE, agent, chat, says, tool, user
+from tests.support.turns import turn
 from tracegrade.assembly import rebuild
+from tracegrade.ingest.otlp.chunks import Signal, split_request
+from tracegrade.ingest.sanitizer import Sanitizer
 
 
 def user_of(root=None, model=None, in_tool=None, resource=None):
@@ -33,3 +38,14 @@ def test_the_turns_own_user_is_preferred():
     other = {"user.id": "other"}
     assert user_of(model={"enduser.id": "own"}, in_tool=other, resource=other) == "own"
     assert user_of(root={"user.id": ""}) is None
+
+
+def test_a_masked_id_is_hidden_and_still_tells_users_apart(database):
+    pipeline, sanitizer = Pipeline(database, default_evaluators=False), Sanitizer(["email"], b"k" * 16)
+    for number, name in enumerate("aab"):
+        body = otlp.traces(turn(number, later=number, user_id=f"{name}@mail.net"))
+        export = split_request(body, Signal.TRACES)
+        pipeline.inbox.add([sanitizer.prepare(chunk, pipeline.now, export) for chunk in export.chunks])
+    first, same, other = (record.invocation.user_id for record in pipeline.wait())
+    assert first == same != other
+    assert "mail.net" not in first
