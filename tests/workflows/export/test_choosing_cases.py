@@ -43,7 +43,7 @@ def test_a_regression_selects_the_failures_since_it_began(desk):
     desk.send(*(turn(n, f"Fee {n}?", [("fee", {}, 80)], "It is $95.", later=int(n)) for n in ("0", "100")))
     desk.send(quote("fine", later=200))
     record, level = desk.record("100"), Level(0.9, 0.8, 1, 50)
-    invocation, began = record.invocation, record.invocation.started_at.timestamp() - 1
+    invocation, began = record.invocation, record.filed_at
     regression = Regression(
         id="r1",
         agent_key=AgentKey(invocation.service, invocation.environment, invocation.agent),
