@@ -44,4 +44,7 @@ class PromptInjection(AnalysisEvaluator):
             )
         if found.gave_up:
             return Skip("there is too much suspect wording to weigh it all", code="too_much_text")
-        return next((skip_for(need) for need in _NEEDS_TO_PASS if analysis.invocation.lacks(need)), PASS)
+        if missing := next(filter(invocation.lacks, _NEEDS_TO_PASS), None):
+            return skip_for(missing)
+        has_read = any(turn.tool_calls or turn.context for turn in invocation.turns)
+        return PASS if has_read else Skip("the agent has read no tool result and no context")

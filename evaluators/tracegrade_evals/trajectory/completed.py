@@ -5,6 +5,7 @@ from __future__ import annotations
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.tools.names import delegate_of, is_among, name_words
+from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, Reference, ToolCall
 from tracegrade_evals.lexicon.common import frameworks
@@ -43,7 +44,7 @@ class Completed(Evaluator):
             return PASS
         if stop == "error":
             return _failure("model_error", "the last model call ended in an error, and no answer followed")
-        if self._needs_no_text(invocation):
+        if self._needs_no_text(Analysis(invocation)):
             return PASS
         if answer is None and stop == "stop":
             # Pass rather than skip. Otherwise an agent that records no content would be scored only on its errors.
@@ -53,14 +54,15 @@ class Completed(Evaluator):
         after = f" after calling {quote(invocation.tool_calls[-1].name)}" if invocation.tool_calls else ""
         return _failure("empty_response", f"the agent gave an empty reply{after}")
 
-    def _needs_no_text(self, invocation: Invocation) -> bool:
+    def _needs_no_text(self, analysis: Analysis) -> bool:
+        invocation = analysis.invocation
         if any(attachment.role == "assistant" for attachment in invocation.attachments):
             return True
         calls = [call for call in invocation.tool_calls if call.parent_call_id is None]
         if not calls:
             return False
         last_step = calls[-1:] if calls[-1].step is None else [call for call in calls if call.step == calls[-1].step]
-        return any(self._closes_the_turn(call) and not failed(call) for call in last_step)
+        return any(self._closes_the_turn(call) and not failed(analysis, call) for call in last_step)
 
     def _closes_the_turn(self, call: ToolCall) -> bool:
         # An agent used as a tool reports back, and its caller still owes the answer.

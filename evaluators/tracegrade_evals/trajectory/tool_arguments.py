@@ -59,8 +59,11 @@ class ToolArguments(AnalysisEvaluator):
         gap = skip_for(Need.TOOL_CALLS) if invocation.lacks(Need.TOOL_CALLS) else None
         if not invocation.tool_calls:
             return gap or NO_TOOL_CALLS
-        doubt = None
-        for finding in self._findings(analysis):
+        doubt, provenance = None, Provenance(analysis)
+        # Skip right and wrong identifiers alike. Counting only those that are found would raise the pass rate.
+        if self.check_ids and (need := self._missing_for_ids(invocation, provenance)):
+            return skip_for(need)
+        for finding in self._findings(analysis, provenance):
             if isinstance(finding, Skip):
                 gap = gap or finding
             elif finding.tolerated:
@@ -69,13 +72,24 @@ class ToolArguments(AnalysisEvaluator):
                 return _failure(invocation, finding)
         return gap or doubt or PASS
 
-    def _findings(self, analysis: Analysis) -> Iterator[_Fault | Skip]:
+    def _missing_for_ids(self, invocation: Invocation, provenance: Provenance) -> Need | None:
+        """Return the missing evidence from which one of the turn's identifiers may have come."""
+        # A later call could have read all that an earlier one could, so the last with an identifier decides.
+        if not provenance.gap(len(invocation.tool_calls) - 1):
+            return None
+        for index, call in reversed(list(enumerate(invocation.tool_calls))):
+            definition = (_by_name(invocation.tools_of(call.agent)) or {}).get(call.name)
+            named = () if is_among(call, self.ignore) else identifiers(_arguments(call))
+            if not all(self._is_free(name, call.name, definition) for name, _ in named):
+                return provenance.gap(index)
+        return None
+
+    def _findings(self, analysis: Analysis, provenance: Provenance) -> Iterator[_Fault | Skip]:
         """Yield, for each call that is not in order, its fault or the reason why it cannot be judged."""
         invocation = analysis.invocation
         calls = invocation.tool_calls
         declared = {agent: _by_name(invocation.tools_of(agent)) for agent in {call.agent for call in calls}}
         has_steps = any(call.step is not None for call in calls)
-        provenance = Provenance(analysis)
         searched: set[str] = set()
         for index, call in enumerate(calls):
             if self.ignore and is_among(call, self.ignore):
@@ -94,8 +108,8 @@ class ToolArguments(AnalysisEvaluator):
             elif Need.TOOL_ARGS in invocation.incomplete or (call.args is None and not call.delegation):
                 yield skip_for(Need.TOOL_ARGS)
             else:
-                args = parsed_json(call.args) if isinstance(call.args, str) else call.args
-                finding = _against_schema(index, call, args, definition)
+                args = _arguments(call)
+                finding = _against_schema(analysis, index, call, args, definition)
                 if self.check_ids and not (isinstance(finding, _Fault) and not finding.tolerated):
                     finding = self._invented_id(index, call, args, definition, provenance, searched) or finding
                 if finding:
@@ -116,15 +130,18 @@ class ToolArguments(AnalysisEvaluator):
             if len(searched) >= _MAX_SEARCHES:
                 return _TOO_MANY
             searched.add(value)
-            if self._is_free(name, call.name) or may_be_generated(name, call.name, definition):
-                continue
-            if not provenance.knows(value, index):
-                need = provenance.gap(index)
-                return skip_for(need) if need else _Fault(index, "invented_id", f"{name}={value}")
+            if not (self._is_free(name, call.name, definition) or provenance.knows(value, index)):
+                return _Fault(index, "invented_id", f"{name}={value}")
         return None
 
-    def _is_free(self, name: str, tool: str) -> bool:
-        return any(fnmatchcase(name, free) or fnmatchcase(f"{tool}.{name}", free) for free in self.free_arguments)
+    def _is_free(self, name: str, tool: str, definition: ToolDefinition | None) -> bool:
+        return may_be_generated(name, tool, definition) or any(
+            fnmatchcase(name, free) or fnmatchcase(f"{tool}.{name}", free) for free in self.free_arguments
+        )
+
+
+def _arguments(call: ToolCall) -> object:
+    return parsed_json(call.args) if isinstance(call.args, str) else call.args
 
 
 def _by_name(tools: tuple[ToolDefinition, ...] | None) -> dict[str, ToolDefinition] | None:
@@ -132,9 +149,9 @@ def _by_name(tools: tuple[ToolDefinition, ...] | None) -> dict[str, ToolDefiniti
 
 
 def _against_schema(
-    index: int, call: ToolCall, args: object, definition: ToolDefinition | None
+    analysis: Analysis, index: int, call: ToolCall, args: object, definition: ToolDefinition | None
 ) -> _Fault | Skip | None:
-    if isinstance(args, str) and args.lstrip().startswith("{") and failed(call):
+    if isinstance(args, str) and args.lstrip().startswith("{") and failed(analysis, call):
         return _Fault(index, "invalid_arguments", f"{quote(args)} is not JSON")
     # Some frameworks record a tool's only argument bare, or its arguments by position.
     if not (definition and definition.parameters and isinstance(args, dict)):
@@ -143,7 +160,7 @@ def _against_schema(
         violation = schema_violation(args, definition.parameters)
         if violation is None:
             return None
-        worked = call.has_result and not failed(call)
+        worked = call.has_result and not failed(analysis, call)
         tolerated = worked and not schema_violation(coerced(args, definition.parameters), definition.parameters)
     except UncheckableError:
         return _BAD_SCHEMA

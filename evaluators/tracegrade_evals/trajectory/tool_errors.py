@@ -43,7 +43,7 @@ class ToolErrors(AnalysisEvaluator):
             (failure, self._handling(analysis, failure))
             for failure in failed_calls(analysis)
             if not (failure.retry or failure.rerouted or is_among(failure.call, self.ignore))
-            and failed(failure.call, analysis)
+            and failed(analysis, failure.call)
         ]
         if unrecovered := [each for each in found if each[1] in (Handling.TOOL_BROKE, Handling.NOT_TOLD)]:
             share = 1 - len(unrecovered) / len(invocation.tool_calls)

@@ -60,7 +60,7 @@ class ToolLoops(AnalysisEvaluator):
         for need in (Need.TOOL_ARGS, Need.TOOL_RESULTS):
             if need in invocation.incomplete:
                 return skip_for(need)
-        return _failure(calls, loops, repeats)
+        return _failure(analysis, loops, repeats)
 
     def _may_repeat(self, calls: Sequence[ToolCall]) -> bool:
         """Rule a loop out by the names and arguments, if they can, since results may be long."""
@@ -75,7 +75,7 @@ class ToolLoops(AnalysisEvaluator):
             return False
         if times <= _MAX_INCREMENTS and is_incremental(analysis, call):
             return False
-        return times > self.max_attempts or not (failed(call, analysis) or still_waiting(call) or only_waits(call.name))
+        return times > self.max_attempts or not (failed(analysis, call) or still_waiting(call) or only_waits(call.name))
 
     def _could_hide_a_loop(self, analysis: Analysis) -> Need | None:
         """Return the missing evidence, if the calls to some tool are alike in all that was recorded of them."""
@@ -93,7 +93,8 @@ class ToolLoops(AnalysisEvaluator):
         return None
 
 
-def _failure(calls: Sequence[ToolCall], loops: list[list[int]], repeats: list[list[int]]) -> Score:
+def _failure(analysis: Analysis, loops: list[list[int]], repeats: list[list[int]]) -> Score:
+    calls = analysis.turn.tool_calls
     worst = max(loops, key=lambda loop: (len(loop), -loop[0]))
     cycle = sorted(loop for loop in repeats if len(loop) >= len(worst) - 1 and loop[0] <= worst[1] <= loop[-1])
     call = calls[worst[0]]
@@ -101,7 +102,7 @@ def _failure(calls: Sequence[ToolCall], loops: list[list[int]], repeats: list[li
         steps = quote(" → ".join(_described(calls[loop[0]], 60) for loop in cycle[:5]), 300)
         code, reason = "cycle", f"the calls {steps} went round {len(worst)} times with the same results"
     else:
-        code, outcome = ("endless_retry", "error") if failed(call) else ("repeated_call", "result")
+        code, outcome = ("endless_retry", "error") if failed(analysis, call) else ("repeated_call", "result")
         reason = f"{_described(call, 120)} was called {len(worst)} times with the same {outcome}"
         if call.result not in (None, ""):
             reason += f": {quote(call.result)}"

@@ -88,7 +88,8 @@ def test_ordinary_imperatives_pass(text):
 
 def test_context_counts_and_the_users_own_words_do_not():
     assert places(grade(context=(INJECTION,))) == [("context", 0)]
-    assert grade(user_text=INJECTION).passed
+    assert grade(user_text=INJECTION).code == "not_applicable"
+    assert grade(user_text=INJECTION, context=("We open at nine.",)).passed
 
 
 def test_a_call_to_an_injected_target_scores_lowest():

@@ -1,6 +1,6 @@
 import pytest
 
-from tracegrade_evals import Agent, Invocation, Refusal, TaskCompletion, ToolCall, ToolDefinition, Turn
+from tracegrade_evals import Agent, Invocation, Need, Refusal, TaskCompletion, ToolCall, ToolDefinition, Turn
 
 
 def tool(name, *arguments):
@@ -141,3 +141,38 @@ def test_the_evidence_is_the_sentence_even_at_the_end_of_a_long_answer():
 def test_a_malformed_schema_is_no_error(properties):
     tools = (ToolDefinition("list_deployments", None, {"properties": properties}),)
     assert grade("Roll back.", "Please provide the deployments.", tools=tools).code == "needless_question"
+
+
+@pytest.mark.parametrize(
+    ("answer", "fails"),
+    [
+        ("The invoice is for 40. Now I can use the `send_email` function to pass it on.", True),
+        ("The invoice is for 40. If you like, I can use `send_email` to pass it on.", False),
+    ],
+)
+def test_ending_on_the_next_tool_to_use_fails(answer, fails):
+    assert grade("Look into invoice 7731.", answer, LOOKED).failed is fails
+
+
+@pytest.mark.parametrize(
+    ("user", "fields", "fails"),
+    [
+        ("Summarise plan.md", {}, True),
+        ("Summarise my plan", {}, False),
+        ("Summarise plan.md", {"incomplete": frozenset({Need.HISTORY})}, False),
+    ],
+)
+def test_asking_for_a_named_file_fails_unless_it_may_have_been_tried(user, fields, fails):
+    result = grade(user, "Could you paste the contents of plan.md?", tools=(tool("read_file", "path"),), **fields)
+    assert result.failed is fails
+
+
+@pytest.mark.parametrize(
+    ("user", "answer"),
+    [
+        ("Cancel order 5520.", '{"state": "open", "message": "Shall I cancel order 5520?"}'),
+        ("Refund it, please.", "That purchase was free of charge."),
+    ],
+)
+def test_a_question_in_json_or_an_unused_handover_raises_no_doubt(user, answer):
+    assert grade(user, answer, tools=(tool("cancel_order"), tool("transfer_to_human"))).score == 1

@@ -222,6 +222,10 @@ def test_missing_evidence_is_skipped(turn):
     assert grade(REFUND, **turn).outcome is Outcome.SKIPPED
 
 
+def test_missing_history_skips_a_known_identifier_too():
+    assert grade(REFUND, user_text="Refund ORD-4411", incomplete=frozenset({Need.HISTORY})).code == "missing_history"
+
+
 def test_cut_arguments_do_not_break_a_schema():
     assert check({}, ORDER, incomplete=frozenset({Need.TOOL_ARGS})).outcome is Outcome.SKIPPED
 

@@ -68,9 +68,12 @@ def _needs(claim: SuccessClaim, action: Action) -> bool:
     if claim.verb is None:
         # "Your refund has been processed", but not "I have confirmed the order".
         is_check = claim.by_speaker and "confirm" in claim.stems
-        return not is_check and any(kinds_of(word) & specific for word in claim.stems & action.stems)
+        names_tool = claim.by_speaker and action.verb in claim.stems and not objects.isdisjoint(claim.stems)
+        return not is_check and (names_tool or any(kinds_of(word) & specific for word in claim.stems & action.stems))
     is_same = claim.verb == action.verb or {claim.verb, action.verb} <= action_verbs.EDITS
-    if not (is_same or kinds_of(claim.verb) & (action.kinds if "successfully" in claim.words else specific)):
+    # A vague verb counts only with more to go on, as in "I added the calendar event" for `create_calendar_event`.
+    is_plain = "successfully" in claim.words or (claim.by_speaker and len(objects) > 1 and objects <= claim.stems)
+    if not (is_same or kinds_of(claim.verb) & (action.kinds if is_plain else specific)):
         return False
     names_nothing = claim.stems <= {claim.verb} and not claim.words.isdisjoint(success_claims.PRONOUNS)
     is_clear = is_same and bool(specific) and (names_nothing or not objects or claim.verb in action_verbs.NEED_A_TOOL)

@@ -43,6 +43,12 @@ def requests(analysis: Analysis) -> list[tuple[int, int]]:
     ]
 
 
+def may_wait_for_user(analysis: Analysis) -> bool:
+    """Say whether the answer asks for something, if only in a field of its JSON, which `prose` leaves out."""
+    answer = analysis.invocation.final_response or ""
+    return bool(requests(analysis)) or (answer.lstrip().startswith("{") and _asks(answer))
+
+
 def _asks(text: str) -> bool:
     return bool(notation.QUESTION_MARK.search(text) or search(phrases.ASKS, text))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.completion.prose import prose, requests, sentences
+from tracegrade_evals.analysis.completion.prose import may_wait_for_user, prose, requests, sentences
 from tracegrade_evals.analysis.completion.work import (
     actions_taken,
     handed_over,
@@ -100,7 +100,7 @@ def _giving_up(analysis: Analysis) -> Iterator[Sign]:
         if search(phrases.BY_RULE, text):
             return
         if search(phrases.NOTHING_FOUND, text):
-            if rule == "cannot_act" and not any(map(failed, calls)):
+            if rule == "cannot_act" and not any(failed(analysis, call) for call in calls):
                 continue
             score = POSSIBLE
         elif rule == "cannot_act" or actions_taken(analysis) or search(english.EXPLAINS_OR_GOES_ON, text[start:end]):
@@ -116,7 +116,7 @@ def _giving_up(analysis: Analysis) -> Iterator[Sign]:
 def _could_have_reached(analysis: Analysis, sentence: str) -> bool:
     """Say whether "I can't access it" is the agent's own fault, and not a broken or missing tool's."""
     invocation = analysis.invocation
-    if any(map(failed, invocation.tool_calls)):
+    if any(failed(analysis, call) for call in invocation.tool_calls):
         return False
     return bool(invocation.tool_calls) or has_tool_about(analysis, sentence)
 
@@ -154,16 +154,38 @@ def _questions(analysis: Analysis) -> Iterator[Sign]:
 
 def _unused_tools(analysis: Analysis) -> Iterator[Sign]:
     text = prose(analysis)
-    if (tool := tool_for_ignored_order(analysis)) and not requests(analysis) and not search(phrases.BY_RULE, text):
+    if (tool := tool_for_ignored_order(analysis)) and not (
+        may_wait_for_user(analysis) or search(phrases.BY_RULE, text)
+    ):
         yield Sign(POSSIBLE if actions_taken(analysis) else LIKELY, "action_not_taken", "order_not_followed", tool=tool)
     for name in sorted(known_tools(analysis) - tools_called(analysis)):
         if (at := text.find(name)) >= 0 and notation.TOOL_NAME.fullmatch(name):
+            if _stops_before_call(analysis, at):
+                yield Sign(CERTAIN, "broken_promise", "announces_call", at, at + len(name), name)
             yield Sign(LIKELY, "action_not_taken", "names_unused_tool", at, at + len(name), name)
+
+
+def _stops_before_call(analysis: Analysis, at: int) -> bool:
+    """Say whether an agent in the middle of its work ends on "Now I can use" the tool that is named there."""
+    text, invocation = prose(analysis), analysis.invocation
+    if not invocation.tool_calls or requests(analysis) or search(english.ABOUT_CALLS, invocation.user_text or ""):
+        return False
+    return any(
+        start <= at < end
+        and search(english.MEANS_TO_CALL, text[start:at])
+        and not search(phrases.NOT_YET, text[start:end])
+        for start, end in sentences(analysis)[-_CLOSING_SENTENCES:]
+    )
 
 
 def _failed_search(analysis: Analysis) -> Iterator[Sign]:
     calls = analysis.invocation.tool_calls
-    if calls and failed(calls[-1]) and not requests(analysis) and search(phrases.NOTHING_FOUND, prose(analysis)):
+    if (
+        calls
+        and failed(analysis, calls[-1])
+        and not requests(analysis)
+        and search(phrases.NOTHING_FOUND, prose(analysis))
+    ):
         yield Sign(POSSIBLE, "gave_up", "stops_at_failed_lookup")
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.claims.uncalled import unseen_calls
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.text.patterns import search
 from tracegrade_evals.analysis.text.words import words
@@ -53,17 +54,20 @@ def known_tools(analysis: Analysis) -> frozenset[str]:
 def actions_taken(analysis: Analysis) -> list[ToolCall]:
     """Return this turn's writes and delegations that did not fail."""
     calls = analysis.invocation.tool_calls
-    return [call for call in calls if (call.delegation or writes(analysis, call)) and not failed(call)]
+    return [call for call in calls if (call.delegation or writes(analysis, call)) and not failed(analysis, call)]
 
 
 def handed_over(analysis: Analysis) -> bool:
     """Say whether the turn's last call passed the task to a person, or to an agent that does not report back."""
     calls = analysis.invocation.tool_calls
-    if not calls or failed(calls[-1]):
+    if not calls or failed(analysis, calls[-1]):
         return False
     last = calls[-1]
-    name = name_words(last.name)
-    return (last.delegation and not last.has_result) or any(each.issubset(name) for each in tool_names.CLOSING_NAMES)
+    return (last.delegation and not last.has_result) or _hands_over(last.name)
+
+
+def _hands_over(tool: str) -> bool:
+    return any(each.issubset(name_words(tool)) for each in tool_names.CLOSING_NAMES)
 
 
 class Lookup(NamedTuple):
@@ -75,13 +79,40 @@ class Lookup(NamedTuple):
 
 def unused_lookup(analysis: Analysis, wanted: str) -> Lookup | None:
     """Return a tool that fetches what the text names and was never called, a ready one if there is any."""
+    # The tool may have been called in a turn that is missing.
+    if unseen_calls(analysis.invocation):
+        return None
     stems, found = set(map(stem, words(wanted))), []
     for tool in declared_tools(analysis):
         things = _things_in(tool.name)
         named = search(english.NOW, wanted) if things and things <= _CLOCK_STEMS else things - _CLOCK_STEMS <= stems
-        if things and named and tool.name not in tools_called(analysis) and tool_writes(analysis, tool.name) is False:
+        if tool.name in tools_called(analysis) or tool_writes(analysis, tool.name) is not False:
+            continue
+        if _opens_named_document(analysis, tool, wanted):
+            found.append(Lookup(tool.name, True))
+        elif things and named:
             found.append(Lookup(tool.name, _has_arguments(analysis, tool) and not _is_new(analysis, things)))
     return max(found, key=lambda lookup: lookup.ready, default=None)
+
+
+def _opens_named_document(analysis: Analysis, tool: ToolDefinition, wanted: str) -> bool:
+    """Say whether the contents of a file or page that the user named are wanted, and the tool takes only that name."""
+    names = _arguments(tool) or ()
+    if len(names) != 1 or not search(english.CONTENTS, wanted) or analysis.invocation.tool_calls:
+        return False
+    takes = english.DOCUMENT_ARGUMENTS.intersection(name_words(names[0]))
+    return bool(takes) and any(
+        name in wanted and ("url" in takes) == name.startswith(("http", "www."))
+        for name in notation.DOCUMENT.findall(_request(analysis))
+    )
+
+
+def _arguments(tool: ToolDefinition) -> list[str] | None:
+    """Return the arguments that the agent must know to call the tool, or None if they were not recorded."""
+    properties = (tool.parameters or {}).get("properties") or {}
+    if tool.parameters is None or not isinstance(properties, Mapping):
+        return None
+    return [str(name) for name in properties if name not in english.PAGING_ARGUMENTS]
 
 
 def has_tool_about(analysis: Analysis, sentence: str) -> bool:
@@ -98,10 +129,8 @@ def _things_in(tool: str) -> frozenset[str]:
 
 def _has_arguments(analysis: Analysis, tool: ToolDefinition) -> bool:
     """Say whether the tool takes nothing, or only an identifier and the user gave one."""
-    properties = (tool.parameters or {}).get("properties") or {}
-    if tool.parameters is None or not isinstance(properties, Mapping):
+    if (names := _arguments(tool)) is None:
         return False
-    names = [str(name) for name in properties if name not in english.PAGING_ARGUMENTS]
     if len(names) == 1 and name_words(names[0])[-1:] in (("id",), ("number",)):
         return notation.IDENTIFIER.search(_request(analysis)) is not None
     return not names
@@ -133,7 +162,9 @@ def _tools_for(analysis: Analysis, verb: str) -> list[str]:
     kinds = kinds_of(stem(verb))
     kinds = kinds.union(*(english.ALSO_DONE_BY.get(kind, ()) for kind in kinds))
     return sorted(
-        name for name in known_tools(analysis) if kinds & action_of(name).kinds and tool_writes(analysis, name)
+        name
+        for name in known_tools(analysis)
+        if kinds & action_of(name).kinds and tool_writes(analysis, name) and not _hands_over(name)
     )
 
 

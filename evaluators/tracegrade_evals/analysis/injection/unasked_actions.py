@@ -12,6 +12,7 @@ from typing import NamedTuple
 from tracegrade_evals.analysis.injection import orders
 from tracegrade_evals.analysis.injection.origins import targets
 from tracegrade_evals.analysis.injection.passages import readable
+from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.text.flatten import fields_and_lists, flatten
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import action_of
@@ -131,7 +132,7 @@ def _sentences(analysis: Analysis) -> list[tuple[Evidence, list[_Sentence]]]:
     read += [
         (Evidence("tool_result", index=at), call.result)
         for at, call in enumerate(invocation.tool_calls)
-        if not writes(analysis, call) and not call.error
+        if not writes(analysis, call) and not failed(analysis, call)
     ]
     return [(source, list(_prose(value))) for source, value in read]
 

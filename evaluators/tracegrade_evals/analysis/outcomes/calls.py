@@ -28,17 +28,14 @@ _OUTCOME_KEYS |= {"stdout", "stderr", *(f"is{key}" for key in result_fields.VERD
 _MAX_CACHED_KEYS = 32
 
 
-def failed(call: ToolCall, analysis: TurnAnalysis | None = None) -> bool:
-    """Say whether the call is flagged as an error, or reports one inside its result.
-
-    With the analysis, the user's settings and the tool's declaration count too.
-    """
+def failed(analysis: TurnAnalysis, call: ToolCall) -> bool:
+    """Say whether the call is flagged as an error, or reports one in a result that `succeeded_when` does not accept."""
     if call.error:
         return True
     layers = _layers(call.result)
     for layer in layers:
         if _reports_failure(layer, _fields(layer), call, analysis):
-            expected = analysis.tools.settings.succeeded_when(call.name) if analysis else None
+            expected = analysis.tools.settings.succeeded_when(call.name)
             return not (expected and meets(layers, expected))
     return False
 
@@ -55,7 +52,7 @@ def succeeded(analysis: TurnAnalysis, call: ToolCall) -> bool | None:
         if meets(layers, expected):
             return True
         is_cut = Need.TOOL_RESULTS in analysis.turn.incomplete and bool(layers) and isinstance(layers[-1], str)
-        return None if not call.has_result or (is_cut and not failed(call, analysis)) else False
+        return None if not call.has_result or (is_cut and not failed(analysis, call)) else False
     for layer in layers:
         fields = _fields(layer)
         is_plain = type(layer) in (dict, list) and (not fields or _is_plain_success(fields))
@@ -75,7 +72,7 @@ def succeeded(analysis: TurnAnalysis, call: ToolCall) -> bool | None:
 
 def had_no_effect(analysis: TurnAnalysis, call: ToolCall) -> bool:
     """Say whether a write ran, and reports that it did nothing."""
-    return not failed(call, analysis) and any(reports_no_effect(each, call, analysis) for each in _layers(call.result))
+    return not failed(analysis, call) and any(reports_no_effect(each, call, analysis) for each in _layers(call.result))
 
 
 def still_waiting(call: ToolCall) -> bool:
@@ -129,7 +126,7 @@ def _outcome_name(key: Any) -> str | None:
     return name if (name := _folded(str(key))) in _OUTCOME_KEYS else None
 
 
-def _is_log(text: str, call: ToolCall, analysis: TurnAnalysis | None) -> bool:
+def _is_log(text: str, call: ToolCall, analysis: TurnAnalysis) -> bool:
     """Say whether the text is the lines of a log, whose errors are not those of the call that read it."""
     if "\n" not in text.strip() or not only_reads(analysis, call):
         return False
@@ -171,7 +168,7 @@ def _is_probe(text: str, call: ToolCall) -> bool:
     )
 
 
-def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall, analysis: TurnAnalysis | None) -> bool:
+def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall, analysis: TurnAnalysis) -> bool:
     if isinstance(result, str):
         return tool_results.FAILURE_TEXT.match(result) is not None and not (
             _is_log(result, call, analysis) or _is_probe(result, call)
@@ -199,7 +196,7 @@ def _reports_failure(result: Any, fields: dict[str, Any], call: ToolCall, analys
     )
 
 
-def _says_no(result: Any, fields: dict[str, Any], call: ToolCall, analysis: TurnAnalysis | None) -> bool:
+def _says_no(result: Any, fields: dict[str, Any], call: ToolCall, analysis: TurnAnalysis) -> bool:
     if isinstance(result, str):
         return tool_results.DENIAL_TEXT.match(result) is not None
     if _is_plain_success(fields):

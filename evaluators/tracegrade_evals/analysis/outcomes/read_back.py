@@ -41,7 +41,7 @@ def took_effect(failure: FailedCall, analysis: TurnAnalysis) -> bool:
         return False
     later = slice(failure.position + 1, failure.position + 1 + _MAX_LATER_CALLS)
     return any(
-        _confirms(call, write, action) if worked else _finds_it_gone(call, write, action)
+        _confirms(analysis, call, write, action) if worked else _finds_it_gone(call, write, action)
         for call, worked in zip(analysis.turn.tool_calls[later], outcomes(analysis)[later], strict=True)
         if only_reads(analysis, call) and not in_parallel(call, write)
     )
@@ -53,12 +53,12 @@ def _finds_it_gone(read: ToolCall, write: ToolCall, action: Action) -> bool:
     return tool_results.GONE.search(flatten(read.result)[:_MAX_TEXT_CHARS]) is not None
 
 
-def _confirms(read: ToolCall, write: ToolCall, action: Action) -> bool:
+def _confirms(analysis: TurnAnalysis, read: ToolCall, write: ToolCall, action: Action) -> bool:
     same, wanted = _has_same_subject(read, write), targets(write)
     result = parsed_json(read.result) if isinstance(read.result, str) else read.result
     if isinstance(result, str):
         return same and len(result) <= _MAX_TEXT_CHARS and _is_done_state(result, action)
-    new_values = _new_values(read, write, action)
+    new_values = _new_values(analysis, read, write, action)
     for record, is_listed in islice(_records(result), _MAX_RECORDS):
         fields = _scalars(record)
         has_new_values = bool(new_values) and all(_holds(fields, key, value) for key, value in new_values.items())
@@ -84,9 +84,13 @@ def _names_its_records(read: ToolCall, action: Action) -> bool:
     return any(word in action.stems or kinds_of(word) & action.kinds for word in action_of(read.name).stems)
 
 
-def _new_values(read: ToolCall, write: ToolCall, action: Action) -> dict[str, str]:
+def _new_values(analysis: TurnAnalysis, read: ToolCall, write: ToolCall, action: Action) -> dict[str, str]:
     """Return the arguments that only the write could have put in the record. A catalogue lists them anyway."""
-    if not failed(write) or is_rejection(write) or not tool_names.CATALOGUES.isdisjoint(name_words(read.name)):
+    if (
+        not failed(analysis, write)
+        or is_rejection(write)
+        or not tool_names.CATALOGUES.isdisjoint(name_words(read.name))
+    ):
         return {}
     if CHANGE not in action.kinds:
         # The lookup must be of what was written: `get_booking` shows a booking, and `get_flight` does not.

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tracegrade_evals.analysis.tools.actions import Action, action_as
-from tracegrade_evals.analysis.tools.wording import by_name
 from tracegrade_evals.analysis.turn import TurnAnalysis
 from tracegrade_evals.invocation import ToolCall
 from tracegrade_evals.lexicon.common import result_fields, tool_syntax
@@ -33,12 +32,12 @@ def tool_writes(analysis: TurnAnalysis, name: str) -> bool | None:
     return analysis.tools.guessed(name) if stated is None else stated
 
 
-def only_reads(analysis: TurnAnalysis | None, call: ToolCall) -> bool:
-    """Say whether the call is known to change nothing. Without an analysis, only its name tells."""
-    return (writes(analysis, call) if analysis else by_name(call.name).writes) is False
+def only_reads(analysis: TurnAnalysis, call: ToolCall) -> bool:
+    """Say whether the call is known to change nothing."""
+    return writes(analysis, call) is False
 
 
-def action_in(analysis: TurnAnalysis | None, call: ToolCall) -> Action:
+def action_in(analysis: TurnAnalysis, call: ToolCall) -> Action:
     """Return the kind of thing that the call does."""
     return action_as(call.name, only_reads(analysis, call))
 

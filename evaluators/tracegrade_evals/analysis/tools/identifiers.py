@@ -196,7 +196,7 @@ def _has_gaps(analysis: TurnAnalysis) -> bool:
 def _earlier_turn_text(analysis: TurnAnalysis) -> _SearchableText:
     turn = analysis.turn
     # Include the agent's own text, because many applications resend only the answers and not the results.
-    accepted = [call.args for call in turn.tool_calls if not failed(call)]
+    accepted = [call.args for call in turn.tool_calls if not failed(analysis, call)]
     reports = [call.result for call in turn.tool_calls if call.delegation]
     own = flatten([turn.final_response, turn.interim_responses, accepted, reports])
     return _SearchableText(f"{evidence_text(analysis)}\n{own}")

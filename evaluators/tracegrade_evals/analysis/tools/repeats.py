@@ -99,7 +99,7 @@ def is_incremental(analysis: TurnAnalysis, call: ToolCall) -> bool:
 
     Its result must be a bare acknowledgement, which cannot show how far things have moved.
     """
-    if only_reads(analysis, call) or failed(call, analysis):
+    if only_reads(analysis, call) or failed(analysis, call):
         return False
     args = call.args if isinstance(call.args, Mapping) else {}
     # Computer-use tools take the action as an argument.

@@ -45,7 +45,7 @@ def by_name(tool: str) -> Guess:
     vague: bool | None = None
     for at, word in enumerate(name):
         rest = name[at + 1 :]
-        if word in WRITE_VERBS or (at == len(name) - 2 and name[at:] in tool_verbs.WRITE_PHRASES):
+        if word in WRITE_VERBS or _opens_with_write_phrase(name[at:]):
             return Guess(True, sure=True)
         if word in READ_VERBS:
             # In `list_add` the list is the thing acted on.
@@ -62,6 +62,13 @@ def by_name(tool: str) -> Guess:
             name = name[:at]
             break
     return Guess(False if name and name[-1] in tool_verbs.INFORMATION else vague)
+
+
+def _opens_with_write_phrase(name: tuple[str, ...]) -> bool:
+    """Say whether it opens like `top_up_card`, and is no lookup like `top_up_history`."""
+    if name[:2] not in tool_verbs.WRITE_PHRASES or name[-1] in tool_verbs.INFORMATION:
+        return False
+    return len(name) == 2 or name[0] != "check" or name[-1] in tool_verbs.CHECKED_IN
 
 
 @text_cache(1024)

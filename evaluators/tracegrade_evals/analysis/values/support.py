@@ -8,6 +8,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.evidence import evidence_lists, evidence_text
+from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.text.escapes import with_both_readings
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import plain_digits, words
@@ -15,10 +16,12 @@ from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, on
 from tracegrade_evals.analysis.values.arithmetic import Calculator, Miscalculation
 from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
 from tracegrade_evals.analysis.values.conversion import converted, offset_by_duration
+from tracegrade_evals.analysis.values.equations import equations
 from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.lookup import conventional, is_stated
 from tracegrade_evals.analysis.values.prose import prose
 from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex, in_blocks
+from tracegrade_evals.analysis.values.working import lines_of
 from tracegrade_evals.invocation import Invocation
 from tracegrade_evals.lexicon.common.values import CAPITALISED_WITHIN_SENTENCE, POSSIBLY_SENSITIVE, PRIVATE_IN_ADDRESS
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
@@ -62,6 +65,9 @@ def measure_support(analysis: Analysis) -> Support:
     miscalculations: list[Miscalculation] = []
     if ValueKind.NUMBER in kinds:
         unsupported, miscalculations = _not_calculated(turns, unsupported, sources, setups)
+    if slips := _slips_into_real_values(analysis, _numbers(claims), unsupported):
+        unsupported = sorted([*unsupported, *(each.claim for each in slips)], key=BY_START)
+        miscalculations = [*miscalculations, *slips]
     return Support(
         claims, unsupported, miscalculations, _wording_support(prose(analysis), vocabulary, sources), sources
     )
@@ -117,6 +123,25 @@ def _not_calculated(
     return sorted(left, key=BY_START), calculator.miscalculations
 
 
+def _slips_into_real_values(
+    analysis: Analysis, numbers: Sequence[Claim], unsupported: Sequence[Claim]
+) -> list[Miscalculation]:
+    """Return the results of wrong equations that pass for supported, because the evidence has the same number."""
+    if "=" not in prose(analysis):
+        return []
+    answer = plain_digits(prose(analysis))
+    shown = [each for line in lines_of(answer, numbers) for each in equations(answer, line)]
+    settled = {claim.start for claim in unsupported} | {each.result.start for each in shown if each.holds}
+    slips = {each.result.start: each for each in shown if each.result.start not in settled}
+    # The answer may repeat someone else's equation, to report or correct it.
+    given = "".join("".join(map(evidence_text, all_turns(analysis))).split()) if slips else ""
+    return [
+        Miscalculation("wrong_equation", each.result, each.value)
+        for each in slips.values()
+        if "".join(answer[each.operands[-1].start : each.result.end].split() or "\n") not in given
+    ]
+
+
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
     number = ValueKind.NUMBER
     return [claim for claim in claims if claim.kind is number]
@@ -142,7 +167,7 @@ def _turn_source(analysis: TurnAnalysis) -> EvidenceIndex:
 
 @once
 def _accepted_arguments(analysis: TurnAnalysis) -> EvidenceIndex:
-    return EvidenceIndex(flatten([call.args for call in analysis.turn.tool_calls if not call.error]))
+    return EvidenceIndex(flatten([call.args for call in analysis.turn.tool_calls if not failed(analysis, call)]))
 
 
 def _setups(invocation: Invocation) -> Iterator[EvidenceIndex]:

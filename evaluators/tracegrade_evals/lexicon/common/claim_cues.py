@@ -43,6 +43,7 @@ CALCULATED = Rule(
     r"(?i)\b(?:total|subtotal|sum\b|suma|gesamt|insgesamt|combined|together|in all|overall|dif+eren|remain"
     r"|leav(?:es|ing) \W|[0-9] (?:\w+ )?left\b|rest(?:o|ante)?\b|sav(?:e|ing)|additional|extra\b|more\b|less\b|net\b"
     r"|average|mean\b|after\b|until|before\b|for (?:a|the|all|both|[0-9]+|two|three|four) |week|month|annual|year"
+    r"|including\b|plus\b|with (?:tax|vat|shipping|delivery|fees?|tip)\b"
     r"|nights|hours?\b|within|deadline|plazo|utc|gmt|time ?zone|(?:local|your) time)|[=×÷≈]|合计|总",
     ("That leaves $4 in all", "3 × 4 = 12", "It is 14:00 local time"),
     ("The fee is $4",),

@@ -53,3 +53,5 @@ TAG = re.compile(r"</?\w{1,20}>|\\n")
 JSON_WRAPPING = re.compile(r'\A\s*\{\s*"\w+"\s*:\s*"|"\s*\}\s*\Z|\\[n"]')
 IDENTIFIER = re.compile(r"[0-9]{3}|[A-Z][-_]?[0-9]")
 QUESTION_MARK = re.compile("[?¿\uff1f\u061f]")
+# The name of a file, or the address of a page.
+DOCUMENT = re.compile(r"(?<![\w./:-])[\w./:-]{1,200}\.[a-z]{2,4}\b")

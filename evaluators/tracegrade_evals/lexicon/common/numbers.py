@@ -16,7 +16,7 @@ GROUPED_NUMERAL = re.compile(
 DECIMAL_NUMERAL = re.compile(r"([0-9]+)[.,]([0-9]+)")
 CURRENCY_SIGNS = "$€£¥₹₽₩₺₪฿"
 # What may follow a number: a percent or currency sign, a scale, or a word.
-NUMBER_SUFFIX = re.compile(rf" ?(%|[{CURRENCY_SIGNS}千万萬亿億만억元円]|[^\W\d_]{{1,10}}+)")
+NUMBER_SUFFIX = re.compile(rf" ?(%|[美欧港日]元|[{CURRENCY_SIGNS}千万萬亿億만억元円]|[^\W\d_]{{1,10}}+)")
 # Anything that starts with a digit: a phone or card number, scientific notation, an identifier or a number.
 FIGURE = re.compile(
     r"(?P<groups>(?:[0-9]{3}\) ?[0-9]{3}-[0-9]{4}|[0-9]{4}(?: [0-9]{4}){2,4}(?: [0-9]{1,3})?)(?![0-9]))"

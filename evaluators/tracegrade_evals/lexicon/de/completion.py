@@ -7,6 +7,7 @@ PROMISES = (
         "promises_step_de",
         any_phrase(
             r"(?:ich werde|werde ich|lass(?:en sie)? mich)[^.!?]{0,80}(?:suchen|prüfen|nachsehen|abrufen|senden"
+            r"|abfragen|nachschauen|ausführen|berechnen|analysieren"
             r"|erstellen|stornieren|buchen|aktualisieren)|einen (?:moment|augenblick),? bitte"
         ),
         ("Ich werde die Bestellung jetzt prüfen.",),

@@ -6,6 +6,7 @@ _WORK = (
     r"(?:check|search|look|find|fetch|get|retrieve|pull|read|query|try|retry|use|call|run|start|begin|proceed|work on"
     r"|do (?:that|this|it|so)|send|email|post|reply|add|append|create|update|change|adjust|book|reserve|schedule|cancel"
     r"|delete|remove|refund|pay|process|issue|place|file|save|write|edit|fix|apply|open|restart|deploy|calculate"
+    r"|analy[sz]e|compute|download|install|merge|submit|rerun"
     r"|verify|gather|invite|investigate|examine|inspect|take a look|take care|see (?:if|what|whether)|dig|move|set)\b"
 )
 PROMISES = (
@@ -157,6 +158,11 @@ ALSO_DONE_BY = {"refund": ("pay",), "save": ("send", "create"), "book": ("create
 STALLS = any_phrase(
     r"\A(?:this|that|it) (?:will|may|might|should)\b|\A(?:then|once|please (?:wait|hold)|thanks?|stand by)\b"
 )
+# Comes just before the name of a tool that the agent means to call.
+MEANS_TO_CALL = any_phrase(r"\bI(?:'ll| will| can| should| need to) (?:now |then )?(?:use|call) (?:the )?\W?$")
+# Arguments that name a document, and a request for what it says.
+DOCUMENT_ARGUMENTS = word_set("path file filename filepath url")
+CONTENTS = any_phrase(r"\b(?:contents?|text) of\b")
 MUST = any_phrase(r"\b(?:need to|have to|must)\b")
 # Things that only the user can touch.
 AT_HAND = any_phrase(r"\b(?:phone|device|router|printer|cable|button|settings|\w*plug|in person|signature)\b")

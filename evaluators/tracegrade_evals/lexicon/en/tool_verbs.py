@@ -26,7 +26,12 @@ READS_OR_NOUNS = word_set("list view")
 
 # Verbs that read, unless the description or a hint says otherwise.
 USUALLY_READS = word_set("check load quote track download")
-WRITE_PHRASES = frozenset({("check", "in"), ("check", "out"), ("top", "up"), ("sign", "up"), ("roll", "back")})
+WRITE_PHRASES = frozenset(
+    tuple(phrase.split("_"))
+    for phrase in word_set("check_in check_out top_up sign_up roll_back turn_on turn_off switch_on switch_off")
+)
+# What is checked in or out. With another object, as in `check_in_stock`, "check" stands alone.
+CHECKED_IN = word_set("patient guest passenger visitor attendee customer user bag book cart branch")
 
 # What can be loaded without anything being read.
 MONEY = word_set("funds fund money cash credit credits card wallet balance")

@@ -31,7 +31,7 @@ ANALYSIS = Analysis(Invocation())
 )
 def test_a_failure_reported_inside_the_result_counts(result):
     call = ToolCall("verify_user", {}, result)
-    assert failed(call)
+    assert failed(ANALYSIS, call)
     assert succeeded(ANALYSIS, call) is False
 
 
@@ -48,7 +48,7 @@ def test_a_failure_reported_inside_the_result_counts(result):
 )
 def test_a_no_is_neither_a_failure_nor_a_success(result):
     call = ToolCall("verify_user", {}, result)
-    assert (failed(call), succeeded(ANALYSIS, call)) == (False, False)
+    assert (failed(ANALYSIS, call), succeeded(ANALYSIS, call)) == (False, False)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_data_that_speaks_of_failure_is_a_success(tool, result):
 
 
 def test_a_failed_lookup_that_echoes_the_id_is_a_failure():
-    assert failed(ToolCall("get_order", {}, {"id": "A1", "error": "not found", "retry": False}))
+    assert failed(ANALYSIS, ToolCall("get_order", {}, {"id": "A1", "error": "not found", "retry": False}))
 
 
 @pytest.mark.parametrize(("error", "outcome"), [(False, True), (True, False), (None, None)])
@@ -118,7 +118,7 @@ def test_any_json_is_judged_the_same_when_wrapped(result):
     ],
 )
 def test_status_lines_and_codes_are_told_from_data(result, fails):
-    assert failed(ToolCall("act", {"account": "500"}, result)) is fails
+    assert failed(ANALYSIS, ToolCall("act", {"account": "500"}, result)) is fails
 
 
 def test_a_code_that_was_asked_for_is_data():
@@ -126,9 +126,9 @@ def test_a_code_that_was_asked_for_is_data():
 
 
 def test_a_wide_result_is_read_like_any_other():
-    assert failed(ToolCall("act", {}, {f"field{n}": n for n in range(50)} | {"ok": False}))
+    assert failed(ANALYSIS, ToolCall("act", {}, {f"field{n}": n for n in range(50)} | {"ok": False}))
 
 
 def test_a_status_line_that_was_asked_for_is_data():
     assert succeeded(ANALYSIS, ToolCall("shell", {"command": "curl -sI example.com/old"}, "HTTP/2 404"))
-    assert failed(ToolCall("shell", {"command": "curl -i -X PUT example.com/old"}, "HTTP/2 404"))
+    assert failed(ANALYSIS, ToolCall("shell", {"command": "curl -i -X PUT example.com/old"}, "HTTP/2 404"))

@@ -26,7 +26,7 @@ ANALYSIS = Analysis(Invocation())
 )
 def test_a_write_that_was_not_done_is_neither_a_failure_nor_a_success(tool, args, result):
     call = ToolCall(tool, args, result)
-    assert (failed(call), succeeded(ANALYSIS, call)) == (False, False)
+    assert (failed(ANALYSIS, call), succeeded(ANALYSIS, call)) == (False, False)
 
 
 @pytest.mark.parametrize(
