@@ -6,7 +6,7 @@ _WORK = (
     r"(?:check|search|look|find|fetch|get|retrieve|pull|read|query|try|retry|use|call|run|start|begin|proceed|work on"
     r"|do (?:that|this|it|so)|send|email|post|reply|add|append|create|update|change|adjust|book|reserve|schedule|cancel"
     r"|delete|remove|refund|pay|process|issue|place|file|save|write|edit|fix|apply|open|restart|deploy|calculate"
-    r"|analy[sz]e|compute|download|install|merge|submit|rerun"
+    r"|analy[sz]e|compute|download|install|merge|rerun"
     r"|verify|gather|invite|investigate|examine|inspect|take a look|take care|see (?:if|what|whether)|dig|move|set)\b"
 )
 PROMISES = (
