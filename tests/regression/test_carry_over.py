@@ -1,5 +1,7 @@
 """Baselines and regressions across changes to the config, with stored traffic graded again."""
 
+import random
+
 import pytest
 
 from tests.regression.test_reader import Watched
@@ -34,6 +36,21 @@ class Reloading(Watched):
         for part in range(0, times, 5):
             names = enumerate(tools * min(5, times - part))
             self.grade([span for n, tool in names for span in turn(f"{self.now} {n}", "Hi", [(tool, {}, "ok")])])
+            self.reader.step()
+
+    def asked(self, orders, invoices, invoice_tool="b"):
+        for _ in range(4):
+            turns = [("What did my order cost?", "a")] * orders + [
+                ("Explain the tax on this invoice.", invoice_tool)
+            ] * invoices
+            names = enumerate(random.Random(self.now).sample(turns, len(turns)))
+            self.grade(
+                [
+                    s
+                    for n, (text, tool) in names
+                    for s in turn(f"{self.now} {n}", f"{text} {n}{self.now:.0f}", [(tool, {}, "ok")])
+                ]
+            )
             self.reader.step()
 
     def found(self):
@@ -106,6 +123,15 @@ def test_an_accepted_level_is_carried_over_and_what_does_not_fit_in_a_step_waits
     agent.calls("xxab", 20)
     assert agent.baseline() == pytest.approx(0.25, abs=0.03)
     assert [each.ending for each in agent.found()] == [Ending.ACCEPTED]
+
+
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+def test_a_change_that_is_stricter_on_one_kind_of_request_raises_nothing_when_that_kind_grows(database):
+    agent = Reloading(database, forbidden=["x"])
+    agent.asked(40, 10)
+    agent.reload(forbidden=["x", "b"])
+    agent.asked(0, 30)
+    assert agent.found() == []
 
 
 def scored(value):

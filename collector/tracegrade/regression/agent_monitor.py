@@ -116,6 +116,11 @@ class AgentMonitor:
         watches = [monitor.status(name) for name, monitor in sorted(self._monitors.items())]
         return [self._with_names_of_kinds(watch) for watch in (*watches, *self._state.new_kinds.watches())]
 
+    def kind_of(self, observation: Observation) -> Stratum:
+        """Return its kind of request. Nothing is learned from one that only has scores."""
+        kind = self._state.kinds.assign(observation)
+        return Stratum(self._state.kinds.topic_of(kind), kind)
+
     def state(self) -> bytes:
         return zlib.compress(msgspec.msgpack.encode(self._state), 1)
 

@@ -175,9 +175,8 @@ class Monitors:
             if self._rescoring.out_of_time:
                 return
             self._carried_over.add((agent_key, name))  # Once, lest replicas with two configs take turns.
-            old, seen_at = watch.versions[0].name, self._statuses[agent_key].seen_at
             try:
-                rescored = self._rescoring.samples(agent_key, name, old, (watch.level_since, watch.onset), seen_at)
+                rescored = self._rescoring.samples(self._statuses[agent_key], name, watch, monitor.kind_of)
                 watch.change_version(version, rescored, self._settings.min_drop, policy=name in evaluators.policies)
             except PROGRAMMING_ERRORS as error:  # Its scores then make the change, without rescoring.
                 log.error("stored traffic could not be rescored with %r: %s", name, describe_error(error))

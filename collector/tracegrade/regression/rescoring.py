@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Protocol
 
 from tracegrade.assembly.observation import observation_of
 from tracegrade.config.model import Retention, Where
 from tracegrade.heartbeat import heartbeat
 from tracegrade.regression.detector.conversion import Pair, Rescored
+from tracegrade.regression.detector.moments import Stratum
+from tracegrade.regression.detector.watch_monitor import WatchMonitor
 from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
-from tracegrade.store.regression_records import AgentKey
-from tracegrade.store.score_queue import Scored
+from tracegrade.store.regression_records import AgentKey, AgentStatus
+from tracegrade.store.score_queue import Observation, Scored
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Result
 
@@ -65,37 +67,26 @@ class Rescoring:
         return self._spent > _SECONDS_PER_STEP
 
     def samples(
-        self, agent_key: AgentKey, name: str, old: str | None, healthy: tuple[float, float], now: float
+        self, status: AgentStatus, name: str, watch: WatchMonitor, kind_of: Callable[[Observation], Stratum]
     ) -> Rescored:
-        """Rescore the latest invocations between the two `healthy` times, and the latest since."""
-        since, onset = (max(each, now - self._max_age) for each in healthy)
+        """Rescore the latest invocations from before the watch's regression, and the latest since."""
         if not self._evaluators.can_rescore(name):
             return Rescored()
-        return Rescored(
-            self._pairs(agent_key, name, old, since, onset, _HEALTHY_SAMPLE),
-            self._pairs(agent_key, name, old, onset, math.inf, _AFFECTED_SAMPLE) if onset < math.inf else (),
-        )
+        since, onset = (max(each, status.seen_at - self._max_age) for each in (watch.level_since, watch.onset))
 
-    def _pairs(
-        self, agent_key: AgentKey, name: str, old: str | None, start: float, end: float, limit: int
-    ) -> list[Pair]:
+        def pairs(start: float, end: float, limit: int) -> list[Pair]:
+            graded = self._grade(self._choose(status.agent_key, name, start, end, limit)) if start < end else []
+            return _pairs(graded, name, watch.versions[0].name, kind_of)
+
+        return Rescored(pairs(since, onset, _HEALTHY_SAMPLE), pairs(onset, math.inf, _AFFECTED_SAMPLE))
+
+    def _choose(self, agent_key: AgentKey, name: str, start: float, end: float, limit: int) -> list[str]:
         stored, edges = AgentInvocations(self._database, agent_key), (start, end)
         ids = [each for each, _ in stored.newest_ids(edges, None)][:limit]
         scored = [each for each, _ in stored.newest_ids(edges, name)][:limit]
         if len(set(ids).intersection(scored)) < _FEW_SCORES:  # It seldom applies, so look further back for it.
             ids = list(dict.fromkeys(scored + ids))[:limit]
-        pairs, comparable = [], []
-        for record, results in self._grade(ids):
-            observation = observation_of(record, record.results, first=False)
-            rescored = observation_of(record, results, first=False)
-            pair = Pair(observation.release, _find(observation.scores, name), _find(rescored.scores, name))
-            pairs.append(pair)
-            if all(result.version == old for result in record.results if result.evaluator == name):
-                comparable.append(pair)
-        # After two changes in a row, few stored scores are of the version that the baseline is in.
-        if len(comparable) >= min(_FEW_SCORES, len(pairs) / 2):
-            return comparable
-        return [pair._replace(old=None) for pair in pairs]
+        return ids
 
     def _grade(self, ids: Sequence[str]) -> list[tuple[Record, Sequence[Result]]]:
         began = time.monotonic()
@@ -136,6 +127,27 @@ def is_switched_off(database: Database, evaluators: Evaluators, agent_key: Agent
     return len(records) == _LATEST_INVOCATIONS and not any(
         where.matches(record.invocation) for record in records for where in serving
     )
+
+
+def _pairs(
+    graded: Sequence[tuple[Record, Sequence[Result]]],
+    name: str,
+    old: str | None,
+    kind_of: Callable[[Observation], Stratum],
+) -> list[Pair]:
+    pairs, comparable = [], []
+    for record, results in graded:
+        observation = observation_of(record, record.results, first=False)
+        rescored = observation_of(record, results, first=False)
+        scores = _find(observation.scores, name), _find(rescored.scores, name)
+        pair = Pair(observation.release, *scores, kind_of(observation))
+        pairs.append(pair)
+        if all(result.version == old for result in record.results if result.evaluator == name):
+            comparable.append(pair)
+    # After two changes in a row, few stored scores are of the version that the baseline is in.
+    if len(comparable) >= min(_FEW_SCORES, len(pairs) / 2):
+        return comparable
+    return [pair._replace(old=None) for pair in pairs]
 
 
 def _find(scores: Sequence[Scored], name: str) -> Scored | None:

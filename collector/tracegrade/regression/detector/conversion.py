@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from tracegrade.regression.detector.active_regression import ActiveRegression
-from tracegrade.regression.detector.moments import Moments
+from tracegrade.regression.detector.moments import Moments, Stratum
 from tracegrade.regression.detector.present import present_level
 from tracegrade.regression.detector.series import Series
 from tracegrade.regression.detector.version_series import VersionSeries, add_mean_score
@@ -26,6 +27,7 @@ class Pair(NamedTuple):
     release: str | None
     old: Scored | None
     new: Scored | None
+    stratum: Stratum = Stratum()
 
 
 class Rescored(NamedTuple):
@@ -76,17 +78,17 @@ def _convert_series(
         affected = [pair for pair in affected if regression.release in (None, pair.release)]
         if not (agree := same and _agree(measure, affected, 0)):
             now = present_level(series, since, regression.release) or regression.after
-            regression = _convert_regression(measure, regression, baseline, now, affected, min_drop)
+            regression = _convert_regression(series, regression, baseline, now, affected, min_drop)
             series.timeline.began_at = None  # Its course since the onset is in the old version's terms.
     if not same:
-        series.convert_to(baseline)
+        series.convert_to(baseline, _convert_kinds(series, healthy))
     elif regression is None:
         series.end_regression()
     series.regression = regression
     return agree
 
 
-def convert(measure: Measure, level: Moments, pairs: Sequence[Pair]) -> Moments | None:
+def convert(measure: Measure, level: Moments, pairs: Sequence[Pair], min_scores: int = _MIN_SCORES) -> Moments | None:
     """Estimate what the new version would have made of the traffic that had this level.
 
     The sample is weighted so that its old scores average that level (a regression estimator). So a sample that is
@@ -99,11 +101,11 @@ def convert(measure: Measure, level: Moments, pairs: Sequence[Pair]) -> Moments 
     slope = missing / spread if spread > 1e-9 else 0.0
     values = [
         (_value(measure, new), max(0.0, 1 + slope * (_value(measure, old) - centre)) if old else 1.0)
-        for _, old, new in pairs
+        for _, old, new, _ in pairs
         if new
     ]
     weight = sum(share for _, share in values)
-    if len(values) < _MIN_SCORES or weight <= 0:
+    if len(values) < min_scores or weight <= 0:
         return None
     # Equal old scores cannot be reweighted. Assume that the new version agrees on the ones that the sample lacks.
     shift = 0.0 if slope else missing
@@ -113,8 +115,20 @@ def convert(measure: Measure, level: Moments, pairs: Sequence[Pair]) -> Moments 
     return Moments(len(values), size, size * mean, size * squares)
 
 
+def _convert_kinds(series: Series, pairs: Sequence[Pair]) -> dict[Stratum, Moments]:
+    """Convert each kind of request apart, as a change seldom affects all alike. One with no sample is learned anew."""
+    by_kind, converted = defaultdict(list), {}
+    for pair in pairs:
+        by_kind[pair.stratum].append(pair)
+    for stratum, own in by_kind.items():
+        old = series.adjustment.kinds.kinds.get(stratum.topic, {}).get(stratum.kind)
+        if old and old.weight > 0 and (level := convert(series.measure, old, own, min_scores=1)):
+            converted[stratum] = level
+    return converted
+
+
 def _convert_regression(
-    measure: Measure,
+    series: Series,
     regression: ActiveRegression,
     baseline: Moments,
     present: Moments,
@@ -122,14 +136,18 @@ def _convert_regression(
     min_drop: float,
 ) -> ActiveRegression | None:
     """Return the regression in the new version's terms, or None if that version sees none."""
+    measure = series.measure
     now, after = convert(measure, present, affected), convert(measure, regression.after, affected)
+    failed = [pair for pair in affected if pair.old and not pair.old.passed]
+    still_failed = [pair for pair in failed if pair.new and not pair.new.passed]
     if now is None or after is None:
-        failed = [pair for pair in affected if pair.old and not pair.old.passed]
-        if failed and all(pair.new is None or pair.new.passed for pair in failed):
+        if failed and not still_failed:
             return None
         now, after = present, regression.after
     gap, old_gap = baseline.mean - now.mean, regression.before.mean - present.mean
-    if not (gap > max(min_drop, old_gap / 2) or baseline.clearly_above(now, min_drop)):
+    # A rare kind of request can break without moving the level of all traffic.
+    kind_still_fails = series.topics.report(measure) and 2 * len(still_failed) > len(failed)
+    if not (gap > max(min_drop, old_gap / 2) or baseline.clearly_above(now, min_drop) or kind_still_fails):
         return None
     return ActiveRegression(
         began_at=regression.began_at,
@@ -147,7 +165,7 @@ def _agree(measure: Measure, pairs: Sequence[Pair], history: int) -> bool:
     scored = [pair for pair in pairs if pair.old or pair.new]
     if len(scored) < max(1, min(_ENOUGH_TO_AGREE, 0.8 * history)):
         return False
-    gaps = (abs(_value(measure, old) - _value(measure, new)) if old and new else 1.0 for _, old, new in scored)
+    gaps = (abs(_value(measure, old) - _value(measure, new)) if old and new else 1.0 for _, old, new, _ in scored)
     return fmean(gaps) <= _AGREEMENT
 
 

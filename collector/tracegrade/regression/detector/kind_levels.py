@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
 import msgspec
 
@@ -37,6 +37,16 @@ class KindLevels(msgspec.Struct, omit_defaults=True):
     variance: float = 0.0
     topic_prior: float = ALIKE
     kind_prior: float = ALIKE
+
+    @classmethod
+    def around(cls, common: float, by_kind: Mapping[Stratum, Moments]) -> KindLevels:
+        """Start from these histories, with this as the common level."""
+        levels = cls()
+        for stratum, values in by_kind.items():
+            levels.learn(stratum, values, 0.0, 0.0)
+        levels.shifts = common * levels.raw.weight - levels.raw.total
+        levels._fit()
+        return levels
 
     def shift(self, stratum: Stratum, weight: float) -> float | None:
         """Return what to add to that weight of a kind's values, or None if the kind is too new to judge them by."""

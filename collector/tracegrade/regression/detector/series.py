@@ -11,7 +11,8 @@ from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.active_regression import ActiveRegression
 from tracegrade.regression.detector.adjustment import Adjustment, Part, adjusted, parts_within
 from tracegrade.regression.detector.e_detector import EDetector, one_time_budget_share
-from tracegrade.regression.detector.moments import Batch, Moments
+from tracegrade.regression.detector.kind_levels import KindLevels
+from tracegrade.regression.detector.moments import Batch, Moments, Stratum
 from tracegrade.regression.detector.stated_level import StatedLevel
 from tracegrade.regression.detector.timeline import Timeline
 from tracegrade.regression.detector.topic_tests import TESTED, TopicTests
@@ -147,9 +148,11 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         self.adjustment.restart(level.mean)
         self.stated = StatedLevel.measured(self.measure, level)
 
-    def convert_to(self, level: Moments) -> None:
-        """Take the baseline that a new version of the evaluator gives to the same traffic."""
+    def convert_to(self, level: Moments, by_kind: Mapping[Stratum, Moments]) -> None:
+        """Take the baseline that a new version of the evaluator gives to the same traffic, and to each kind."""
         self.restart_at(level)
+        if by_kind:
+            self.adjustment.kinds = KindLevels.around(level.mean, by_kind)
 
     def end_regression(self) -> None:
         """Go back to the baseline. Nothing seen during the regression enters it."""
