@@ -99,8 +99,13 @@ groups:
         with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
         if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
         }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
-        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ if eq .Labels.suspect "none"
-        }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
+        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $rate := match "_rate$" .Labels.measure
+        }}{{ range (printf "max by (kind) (tracegrade_regression_kind_level{period=''after'', id=%q})" $labels.id
+        | query) }}Requests like {{ .Labels.kind }} are at {{ if $rate }}{{ .Value | humanizePercentage }}{{ else
+        }}{{ printf "%.2f" .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
+        id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
+        }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
+        suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
         suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
         id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
         := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
@@ -133,8 +138,13 @@ groups:
         with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
         if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
         }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
-        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ if eq .Labels.suspect "none"
-        }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
+        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $rate := match "_rate$" .Labels.measure
+        }}{{ range (printf "max by (kind) (tracegrade_regression_kind_level{period=''after'', id=%q})" $labels.id
+        | query) }}Requests like {{ .Labels.kind }} are at {{ if $rate }}{{ .Value | humanizePercentage }}{{ else
+        }}{{ printf "%.2f" .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
+        id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
+        }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
+        suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
         suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
         id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
         := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
@@ -168,8 +178,13 @@ groups:
         with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
         if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
         }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
-        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ if eq .Labels.suspect "none"
-        }}No suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
+        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $rate := match "_rate$" .Labels.measure
+        }}{{ range (printf "max by (kind) (tracegrade_regression_kind_level{period=''after'', id=%q})" $labels.id
+        | query) }}Requests like {{ .Labels.kind }} are at {{ if $rate }}{{ .Value | humanizePercentage }}{{ else
+        }}{{ printf "%.2f" .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
+        id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
+        }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
+        suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
         suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
         id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
         := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'

@@ -1,5 +1,6 @@
 """From stored results to stored regressions, on both databases."""
 
+import random
 import time
 
 import pytest
@@ -8,8 +9,11 @@ from tests.support.pipeline import Pipeline
 from tests.support.traffic import priced_turn, priced_turns
 from tracegrade.metrics.regressions import RegressionGauges
 from tracegrade.regression.reader import ScoreQueueReader
+from tracegrade.regression.report import regression_report
+from tracegrade.regression.wording import title
 from tracegrade.store import score_queue
 from tracegrade.store.database import StoreUnavailableError
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LEADER_LEASE_SECONDS, LeaderLease, Leadership
 from tracegrade.store.regression_records import UNFINISHED, Ending
 from tracegrade.store.regressions import RegressionStore
@@ -216,3 +220,31 @@ def test_daily_rollups_reach_back_a_year_and_hourly_ones_two_weeks(watched):
         watched.now += days * DAY
         watched.reader.step()
         assert [bool(rollups.read(seconds, 0, {})) for seconds in (HOUR, DAY)] == kept
+
+
+def test_a_kind_that_fell_behind_a_steady_rate_is_named_with_its_own_levels_and_examples(watched):
+    def mix(easy, hard, hard_wrong_every):
+        for _ in range(6):
+            turns = [("What does the lamp cost?", n % 20 == 0) for n in range(easy)]
+            turns += [("Explain the tax on my invoice", n % hard_wrong_every == 0) for n in range(hard)]
+            random.Random(watched.now).shuffle(turns)
+            traces = (
+                priced_turn(f"{watched.now} {n}", wrong=wrong, asked=f"{asked} {watched.now + n:.0f}")
+                for n, (asked, wrong) in enumerate(turns)
+            )
+            watched.grade([span for trace in traces for span in trace])
+            watched.reader.step()
+
+    mix(40, 40, 4)
+    mix(60, 10, 1)
+    [regression] = watched.regression_store.regressions()
+    report = regression_report(regression)
+    [kind] = report.kinds
+    assert regression.explanation.kinds == {kind.id}
+    assert "invoice" in kind.name
+    assert (kind.before.value, kind.after.value) == pytest.approx((0.75, 0), abs=0.15)
+    assert title(report).endswith(f'for requests like "{kind.name}"')
+    assert report.summary.count("Requests like") == 1
+    assert [(each.attribute, each.value) for each in report.suspects] == [("request", kind.name)]
+    examples = Invocations(watched.database).with_ids(report.example_invocations).values()
+    assert ["invoice" in each.invocation.user_text for each in examples] == [True] * 5

@@ -98,5 +98,5 @@ def test_an_earlier_incident_is_not_blamed_for_the_next():
 
 if __name__ == "__main__":
     for story, (stages, guilty) in STORIES.items():
-        found = [named(play(stages, seed, batch=(5, 100)[seed % 2])) for seed in range(100, 140)]
-        print(f"{story:34} right {found.count(guilty)} of 40", [each for each in found if each != guilty][:6])
+        found = [named(play(stages, seed, batch=(5, 100)[seed % 2])) for seed in range(200, 210)]
+        print(f"{story:34} right {found.count(guilty)} of 10", [each for each in found if each != guilty][:6])

@@ -4,9 +4,9 @@ from tests.support.otlp import in_trace
 from tests.support.spans import agent, asks, chat, says, shown, tool, user
 
 
-def priced_turn(name, *, wrong=False, version="1.0", **resource):
+def priced_turn(name, *, wrong=False, version="1.0", asked="What does it cost?", **resource):
     """One trace, whose answer quotes the tool's price or else invents one."""
-    question, request, price = user("What does it cost?"), asks(("c1", "get_price", {})), {"price": 40}
+    question, request, price = user(asked), asks(("c1", "get_price", {})), {"price": 40}
     spans = [
         agent(1),
         chat(2, 1, [question], request, tokens=(10, 1)),

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from tracegrade.cli.terminal import plain
 from tracegrade.regression.report import BaselineReport, RegressionReport
-from tracegrade.regression.wording import accepted_level, amount, effect, headline, quoted, with_interval
+from tracegrade.regression.wording import accepted_level, amount, effect, quoted, title, with_interval
 from tracegrade.store.regression_records import BEHAVIOUR, Ending
 from tracegrade.text import UNKNOWN
 
@@ -59,9 +59,9 @@ def card(report: RegressionReport) -> RenderableType:
         )
     if report.examples:
         table.add_row("Traces", plain(" ".join(report.examples[:2])))
-    title = plain(headline(report.evaluator, measure, report.before, report.after, report.now), 300)
-    title.stylize("bold red" if report.active else "bold")
-    return Group(Text("  ").join([title, plain(report.id, style="dim")]), table, "")
+    heading = plain(title(report), 300)
+    heading.stylize("bold red" if report.active else "bold")
+    return Group(Text("  ").join([heading, plain(report.id, style="dim")]), table, "")
 
 
 def acceptance(report: RegressionReport) -> str:

@@ -10,6 +10,7 @@ from prometheus_client.metrics_core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from tracegrade.metrics.labels import label_value
+from tracegrade.regression.explain.kinds import explanation_with_kinds
 from tracegrade.store.regression_records import AgentKey, AgentStatus, Finding, Regression
 from tracegrade.store.regressions import unwatched
 
@@ -19,6 +20,7 @@ _GAUGES = {
     "regression_level": ("The measure before an active regression, after it began, and now", ("period",)),
     "regression_invocations": ("How many invocations each level of an active regression rests on", ("id", "period")),
     "regression_release_level": ("The measure in each release of an active regression", ("id", "release", "blamed")),
+    "regression_kind_level": ("The measure in each kind of request that fell", ("id", "kind", "period")),
     "regression_started_timestamp_seconds": ("When an active regression began", ()),
     "baseline": ("The level that has been learnt as normal", ("measure",)),
     "baseline_warmup_ratio": ("How much of the history that detection needs has been seen", ()),
@@ -48,6 +50,10 @@ class RegressionGauges(Collector):
             for period, measured in (("before", drop.before), ("after", drop.after), ("now", drop.now or drop.after)):
                 values["regression_level"][*labels, period] = measured.value
                 values["regression_invocations"][*labels, regression.id, period] = measured.count
+            for kind in drop.kinds:
+                for period, measured in (("before", kind.before), ("after", kind.after)):
+                    key = (*labels, regression.id, label_value(kind.name), period)
+                    values["regression_kind_level"][key] = measured.value
             guilty = {each.release for each in regression.explanation.suspects if each.release}
             for each in drop.timeline:
                 release = regression.id, label_value(each.release), str(each.release in guilty).lower()
@@ -77,7 +83,7 @@ def _labels(agent_key: AgentKey, name: str) -> tuple[str, ...]:
 
 
 def _top_suspect(regression: Regression) -> str:
-    explanation = regression.explanation
+    explanation = explanation_with_kinds(regression)
     if explanation.finding is Finding.SUSPECT and explanation.suspects:
         return label_value(f"{explanation.suspects[0].attribute}={explanation.suspects[0].value}")
     return "traffic_mix" if explanation.finding is Finding.TRAFFIC_MIX else "none"

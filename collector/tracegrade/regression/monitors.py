@@ -254,7 +254,9 @@ class Monitors:
         if not known or _needs_new_explanation(regression, now):
             regression = replace(regression, explained_at=now, explained_count=watch.drop.count)
             try:
-                regression = replace(regression, explanation=explain(self._database, regression, self._settings))
+                kind_of = self._monitors[agent_key].kind_of
+                found = explain(self._database, regression, self._settings, lambda each: kind_of(each).topic)
+                regression = replace(regression, explanation=found)
             except PROGRAMMING_ERRORS as error:  # Raise the regression without an explanation.
                 log.error("regression %s could not be explained: %s", regression.id, describe_error(error))
         regression = replace(regression, explanation=with_current_levels(regression.explanation, watch.drop))
@@ -264,8 +266,10 @@ class Monitors:
 
 
 def _needs_new_explanation(regression: Regression, now: float) -> bool:
-    """Say whether other releases are to blame, or the invocations have doubled, or grown while it has aged."""
+    """Say whether other releases or kinds are to blame, or the invocations have doubled, or grown while it aged."""
     if blamed(regression.drop).keys() != {each.release for each in regression.explanation.suspects} - {None}:
+        return True
+    if {kind.id for kind in regression.drop.kinds} != regression.explanation.kinds:
         return True
     count, earlier = regression.drop.count, regression.explained_count
     if earlier >= _ENOUGH_TO_EXPLAIN:

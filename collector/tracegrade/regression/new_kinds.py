@@ -83,5 +83,6 @@ def _drop(levels: KindLevels, since: float, active: Drop | None, now: float) -> 
         detected_at=active.detected_at if active else now,
         before=before,
         after=after,
+        count=after.count,
         kinds=tuple(KindDrop(topic, "", before, scale.level(Measure.PASS_RATE, bad[topic])) for topic in worst),
     )

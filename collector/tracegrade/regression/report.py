@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from tracegrade.regression.explain.kinds import explanation_with_kinds
 from tracegrade.store.regression_records import (
-    NEW_KIND,
     AgentStatus,
     Effect,
     Ending,
@@ -85,7 +85,7 @@ class BaselineList(msgspec.Struct):
 
 
 def regression_report(regression: Regression) -> RegressionReport:
-    drop, explanation = regression.drop, regression.explanation
+    drop, explanation = regression.drop, explanation_with_kinds(regression)
     return RegressionReport(
         id=regression.id,
         **msgspec.structs.asdict(regression.agent_key),
@@ -114,20 +114,12 @@ def regression_report(regression: Regression) -> RegressionReport:
         ],
         finding=explanation.finding,
         kinds=drop.kinds,
-        summary=" ".join([*(_kind_in_words(regression, kind) for kind in drop.kinds), explanation.summary]).strip(),
+        summary=explanation.summary,
         suspects=explanation.suspects,
         reasons=explanation.reasons,
         examples=list(dict.fromkeys(invocation_id[:32] for invocation_id in explanation.examples)),
         example_invocations=explanation.examples,
     )
-
-
-def _kind_in_words(regression: Regression, kind: KindDrop) -> str:
-    form = ".0%" if regression.drop.measure is Measure.PASS_RATE else ".2f"
-    after = f"{kind.after.value:{form}} (over {kind.after.count:,})"
-    if regression.evaluator.startswith(NEW_KIND):
-        return f'Requests like "{kind.name}" are new, and pass at {after}.'
-    return f'Requests like "{kind.name}" fell from {kind.before.value:{form}} to {after}.'
 
 
 def baseline_reports(status: AgentStatus) -> list[BaselineReport]:

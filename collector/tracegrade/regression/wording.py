@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from tracegrade.regression.report import PeriodReport
+from typing import TYPE_CHECKING
+
 from tracegrade.store.behaviours import BEHAVIOURS
 from tracegrade.store.regression_records import NEW_KIND, RATES, TOOL, Effect, Level, Measure
+
+if TYPE_CHECKING:
+    from tracegrade.regression.report import PeriodReport, RegressionReport
 
 FEW = 30
 _MEASURES = {
@@ -52,6 +56,15 @@ def headline(evaluator: str, measure: Measure, before: Level, after: Level, now:
     moved = not now.low <= after.value <= now.high and amount(measure, now.value) != amount(measure, after.value)
     since = f", now {quoted(measure, now)}" if moved else ""
     return f"{change} from {quoted(measure, before)} to {quoted(measure, after)}{since}"
+
+
+def title(report: RegressionReport) -> str:
+    """Return the headline of the kind of request that did worst, if only some did badly, or else of all traffic."""
+    if not report.kinds:
+        return headline(report.evaluator, report.measure, report.before, report.after, report.now)
+    kind = report.kinds[0]
+    fall = headline(report.evaluator, report.measure, kind.before, kind.after, kind.after)
+    return f'{fall}{":" if report.evaluator.startswith(NEW_KIND) else " for"} requests like "{kind.name}"'
 
 
 def accepted_level(measure: Measure, now: Level, release: str | None) -> str:

@@ -84,6 +84,8 @@ class ReleasePeriod(msgspec.Struct, frozen=True, kw_only=True):
     compared_level: Level | None = None
     inherited: bool = False
     """Whether the level that it is compared with had already fallen."""
+
+
 class KindDrop(msgspec.Struct, frozen=True):
     """A kind of request that does badly: its level, and the one that was expected."""
 
@@ -205,6 +207,8 @@ class Explanation(msgspec.Struct, frozen=True, kw_only=True):
     """Invocation ids."""
     read_before: int = 0
     """How many invocations from before the onset the finding rests on."""
+    kinds: frozenset[int] = frozenset()
+    """The ids of the kinds of request that it was confined to, if any."""
 
 
 class Regression(msgspec.Struct, frozen=True, kw_only=True):

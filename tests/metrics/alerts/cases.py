@@ -182,6 +182,16 @@ REGRESSIONS = [
         ],
     ),
     Case(
+        "a kind of request that fell is given with its own levels",
+        [
+            *running(),
+            *regression("Vx2"),
+            series("tracegrade_regression_kind_level", "0.7x2", id="r1", kind="tax invoice", period="before"),
+            series("tracegrade_regression_kind_level", "0.25x2", id="r1", kind="tax invoice", period="after"),
+        ],
+        [At("1m", [regressed(FELL + "Requests like tax invoice are at 25% against 70%. Top suspect: version=1.5.0")])],
+    ),
+    Case(
         "a graded score is not a percentage",
         [*running(), *regression("Vx2", measure="mean_score", suspects={"traffic_mix": "Vx2"})],
         [At("1m", [regressed("mean score went from 0.95 to 0.60. The mix of traffic shifted")])],

@@ -54,6 +54,15 @@ def _level(period: str, lead: str) -> str:
 
 _MOVED = _lookup(f"{_LEVEL}{{period='now', id=%q}} != ignoring (period) {_LEVEL}{{period='after'}}")
 _BLAMED = _lookup("max by (release) (tracegrade_regression_release_level{blamed='true', id=%q})")
+_KINDS = (
+    '{{ $rate := match "_rate$" .Labels.measure }}{{ range '
+    + _lookup("max by (kind) (tracegrade_regression_kind_level{period='after', id=%q})")
+    + " }}Requests like {{ .Labels.kind }} are at "
+    '{{ if $rate }}{{ .Value | humanizePercentage }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}'
+    "{{ range printf \"max(tracegrade_regression_kind_level{period='before', id=%q, kind=%q})\""
+    " $labels.id .Labels.kind | query }} against "
+    '{{ if $rate }}{{ .Value | humanizePercentage }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}'
+)
 # The suspect is looked up here: as a label, each change in it would be a new alert.
 _SUMMARY = "".join(
     (
@@ -62,6 +71,7 @@ _SUMMARY = "".join(
         ': {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went',
         _level("before", " from ") + _level("after", " to "),
         "{{ if " + _MOVED + " }}" + _level("now", ", and is now ") + "{{ end }}. ",
+        _KINDS,
         '{{ if eq .Labels.suspect "none" }}No suspect stands out',
         '{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted',
         "{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}",

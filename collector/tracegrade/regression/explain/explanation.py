@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tracegrade.config.model import Regressions
-from tracegrade.regression.explain.loading import load_samples
+from tracegrade.regression.explain.loading import TopicOf, load_samples
 from tracegrade.regression.explain.releases import blamed, later_releases, with_releases
 from tracegrade.regression.explain.samples import RELEASE_ATTRIBUTES, Attribute, Sample, loss_of, weighted
 from tracegrade.regression.explain.suspects import Ranking, rank
@@ -23,16 +23,19 @@ _MAX_REASON_LENGTH = 300
 _SHARE_TO_OVERTURN = 0.75
 
 
-def explain(database: Database, regression: Regression, settings: Regressions) -> Explanation:
+def explain(
+    database: Database, regression: Regression, settings: Regressions, topic_of: TopicOf | None = None
+) -> Explanation:
     """Explain a regression from its timeline and stored invocations.
 
     An earlier finding is kept if retention has deleted much of the history that showed it.
     """
-    if regression.evaluator.startswith(NEW_KIND):  # Nothing changed in the agent, and the drop names the kind.
-        return Explanation(finding=Finding.TRAFFIC_MIX)
     earlier, drop = regression.explanation, regression.drop
-    samples = load_samples(database, regression, settings.attributes)
+    samples = load_samples(database, regression, settings.attributes, topic_of)
     found = explain_samples(samples, drop)
+    kinds = frozenset(kind.id for kind in drop.kinds)
+    if regression.evaluator.startswith(NEW_KIND):  # Nothing changed in the agent, and the drop names the kind.
+        return Explanation(reasons=found.reasons, examples=found.examples, kinds=kinds)
     cleared = {each.release for each in earlier.suspects} - {None, *blamed(drop)}
     if (
         earlier.finding is not Finding.NOTHING_STANDS_OUT
@@ -41,7 +44,7 @@ def explain(database: Database, regression: Regression, settings: Regressions) -
         and not cleared
     ):
         found = replace(earlier, reasons=found.reasons or earlier.reasons, examples=found.examples or earlier.examples)
-    return with_releases(found, samples, drop, earlier)
+    return with_releases(replace(found, kinds=kinds), samples, drop, earlier)
 
 
 def explain_samples(samples: Sequence[Sample], drop: Drop) -> Explanation:

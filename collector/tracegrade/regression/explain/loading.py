@@ -6,7 +6,7 @@ import math
 import random
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 
 from msgspec.structs import replace
@@ -18,7 +18,8 @@ from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, column_text, session_of
 from tracegrade.store.record import Record
-from tracegrade.store.regression_records import BEHAVIOUR, TOOL, Measure, Regression
+from tracegrade.store.regression_records import BEHAVIOUR, NEW_KIND, TOOL, Measure, Regression
+from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Invocation, Trigger
 
 _PERIODS = 8
@@ -27,9 +28,17 @@ _DECODING_SECONDS = 0.35
 _RECORDS_AT_ONCE = 100
 _TURNS_PREFERRED = 5
 
+TopicOf = Callable[[Observation], int]
 
-def load_samples(database: Database, regression: Regression, listed: Sequence[str]) -> list[Sample]:
-    """Return samples from before and after the onset. `listed` are the attributes that the config names."""
+
+def load_samples(
+    database: Database, regression: Regression, listed: Sequence[str], topic_of: TopicOf | None = None
+) -> list[Sample]:
+    """Return samples from before and after the onset, of the kinds of request that fell if only some did.
+
+    `listed` are the attributes that the config names.
+    """
+    regression = replace(regression, evaluator=regression.evaluator.removeprefix(NEW_KIND))
     drop, invocations = regression.drop, AgentInvocations(database, regression.agent_key)
     # The periods before the onset double in length, to reach past any error in it and still favour the recent past.
     step = max(1.0, drop.detected_at - drop.began_at)
@@ -45,7 +54,10 @@ def load_samples(database: Database, regression: Regression, listed: Sequence[st
     ]
     # Interleave the two sides, so that both shrink alike when there is no time to decode every record.
     ids = [each for pair in zip_longest(*sides) for each in pair if each]
-    return [sample for record in _records(database, ids) if (sample := _sample_of(record, regression, listed))]
+    records = _records(database, ids)
+    if topic_of and (fell := {kind.id for kind in drop.kinds}):
+        records = (each for each in records if topic_of(observation_of(each, (), first=False)) in fell)
+    return [sample for record in records if (sample := _sample_of(record, regression, listed))]
 
 
 def _choose(candidates: list[tuple[str, int | None]]) -> list[str]:
@@ -77,8 +89,8 @@ def _sample_of(record: Record, regression: Regression, listed: Sequence[str]) ->
     if name.startswith(BEHAVIOUR):
         value = behaviour_value(observation_of(record, (), first=True), name, measure)
     else:
-        wanted = (name, regression.evaluator_version or "", Trigger.SAMPLE)
-        result = next((r for r in record.results if (r.evaluator, r.version or "", r.trigger) == wanted), None)
+        sampled = (r for r in record.results if r.evaluator == name and r.trigger is Trigger.SAMPLE)
+        result = next((r for r in sampled if regression.evaluator_version in (None, r.version or "")), None)
         if result is None or result.score is None:
             return None
         value = result.passed if measure is Measure.PASS_RATE else result.score

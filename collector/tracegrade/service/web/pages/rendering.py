@@ -105,7 +105,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent)
-    environment.globals.update(link=link, amount=wording.amount, headline=wording.headline)
+    environment.globals.update(link=link, amount=wording.amount, headline=wording.title)
     environment.globals.update(effect=wording.effect, is_few=wording.is_few, accepted_level=wording.accepted_level)
     return environment
 
