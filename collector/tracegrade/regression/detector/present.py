@@ -6,7 +6,7 @@ from tracegrade.regression.detector.moments import Moments
 from tracegrade.regression.detector.phases import phases, total
 from tracegrade.regression.detector.series import Series
 
-_MIN_WEIGHT = 8
+_MIN_WEIGHT, _OPENING_WEIGHT = 8, 15
 # A release no longer serves once this many of its values were due and none came.
 _MISSED_IF_GONE = 6
 
@@ -40,5 +40,8 @@ def _serving(series: Series, since: float) -> dict[str, Moments]:
         share = total(deployment.segments).count / max(1, deployment.end - deployment.start)
         if (timeline.position - deployment.end) * share < _MISSED_IF_GONE:
             segments = [each for each in deployment.segments if each.at >= since]
+            # An onset is dated at a failure, so cutting a release's first few values there would understate it.
+            if total(deployment.segments).weight - total(segments).weight <= _OPENING_WEIGHT:
+                segments = deployment.segments
             levels[deployment.release] = total(phases(segments, timeline.margin)[-1])
     return levels

@@ -9,8 +9,6 @@ from tracegrade.regression.detector.moments import Moments
 from tracegrade.store.regression_records import Measure
 
 _HOLDS_FOR_COUNT = 500
-# About one and a half standard errors. With more, a level that rests on twenty values could not show any fall.
-_SHARE_OF_INTERVAL = 0.75
 
 
 class StatedLevel(msgspec.Struct, frozen=True):
@@ -25,12 +23,12 @@ class StatedLevel(msgspec.Struct, frozen=True):
     """It holds until the series has this many values."""
 
     @classmethod
-    def measured(cls, measure: Measure, level: Moments) -> StatedLevel:
-        """State a measured level, allowing for its error."""
+    def measured(cls, measure: Measure, level: Moments, errors: float) -> StatedLevel:
+        """State a measured level, allowing for about that many standard errors."""
         # Scores get a rate's interval, which keeps a width when the few that were seen are equal.
         as_rate = Measure.PASS_RATE if measure is Measure.MEAN_SCORE else measure
         low, _ = scale.interval(as_rate, level.mean, level.error, level.weight)
-        return cls(level, level.mean - _SHARE_OF_INTERVAL * (level.mean - low), level.count + _HOLDS_FOR_COUNT)
+        return cls(level, level.mean - errors / 2 * (level.mean - low), level.count + _HOLDS_FOR_COUNT)
 
     def or_learned(self, learned: Moments) -> Moments:
         """Return the level that a drop is measured from: the learned one, unless that is empty or under the floor."""

@@ -130,7 +130,8 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
         for index, series in enumerate(accepted):
             opposite = rises(series.measure) != rises(regressed[1].measure)
             if level := present_level(regressed[1] if opposite else series, since, release):
-                series.restart_at(level.mirrored() if opposite else level)
+                # Values that raised an alarm tend to lie under their true level, so one error is allowance enough.
+                series.restart_at(level.mirrored() if opposite else level, errors=1)
             else:  # It would alarm on the accepted change too, so it learns anew.
                 accepted[index] = Series(measure=series.measure, timeline=series.timeline)
         version.earlier = {}
