@@ -76,7 +76,7 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
     requests: int = 0
     last_id: int = OTHER
 
-    def __contains__(self, kind: int) -> bool:
+    def __contains__(self, kind: object) -> bool:
         return kind == OTHER or kind in self.kinds
 
     def assign(self, observation: Observation) -> int:
