@@ -75,7 +75,9 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
         """Return how much further a measure may fall in this hour, because no hour like it has been seen."""
         if self.cycles.familiar or history.weight < _MIN_WEIGHT_FOR_A_SWING or measure is Measure.CALL_RATE:
             return 0.0
-        return min(_MAX_SWING, tolerance * (_COUNT_SWING if measure in COUNTS else _SCORE_SWING))
+        most = min(_MAX_SWING, tolerance * (_COUNT_SWING if measure in COUNTS else _SCORE_SWING))
+        fallen = history.mean - self.cycles.waiting[-1][1].mean if self.cycles.waiting else 0.0
+        return min(most, most / 2 + max(0.0, fallen))  # Cycles are gradual, so only half may come within one hour.
 
 
 def parts_within(batch: Batch, whole: Sequence[Part]) -> list[Part]:
