@@ -183,8 +183,8 @@ class CyclicAgent:
         return whole
 
 
-def cycles() -> None:
-    for per_day, seeds in ((50, 4), (2000, 4), (100_000, 2)):
+def cycles(sizes: Iterable[tuple[int, int]] = ((50, 4), (2000, 4), (100_000, 1))) -> None:
+    for per_day, seeds in sizes:
         agents = [CyclicAgent(seed, per_day) for seed in range(seeds)]
         for agent in agents:
             agent.run(56 * DAY)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -76,6 +77,8 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
         if self.cycles.familiar or history.weight < _MIN_WEIGHT_FOR_A_SWING or measure is Measure.CALL_RATE:
             return 0.0
         most = min(_MAX_SWING, tolerance * (_COUNT_SWING if measure in COUNTS else _SCORE_SWING))
+        if measure not in COUNTS:  # A score that hardly varies has no cycle to speak of.
+            most = min(most, math.sqrt(history.variance) / 2)
         fallen = history.mean - self.cycles.waiting[-1][1].mean if self.cycles.waiting else 0.0
         return min(most, most / 2 + max(0.0, fallen))  # Cycles are gradual, so only half may come within one hour.
 

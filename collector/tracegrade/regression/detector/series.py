@@ -261,6 +261,7 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         self.at = max(self.at, batch.at)
         if ending is Ending.RECOVERED and self.topics.still_down(self.at):
             return None
+        ending = ending or (Ending.RECOVERED if self.topics.are_back() else None)
         if ending:
             self.end_regression()
         return ending

@@ -98,6 +98,15 @@ class TopicTests(msgspec.Struct, omit_defaults=True):
             for topic, (old, new) in self._fallen().items()
         )
 
+    def are_back(self) -> bool:
+        """Say whether some topics alone fell, and have all clearly risen to their old levels."""
+        fallen = self._fallen()
+        return bool(fallen) and all(
+            self.recent[topic][0]
+            > max(old.mean - _MIN_FALL, new.mean + 3 * math.sqrt(new.variance / (2 * min(new.weight, _RECENT_WEIGHT))))
+            for topic, (old, new) in fallen.items()
+        )
+
     def report(self, measure: Measure) -> tuple[KindDrop, ...]:
         """Return the topics that fell while the rest held, those that lost most first. They have no names yet."""
         worst = sorted(self._fallen().items(), key=lambda item: (item[1][1].mean - item[1][0].mean) * item[1][1].weight)
