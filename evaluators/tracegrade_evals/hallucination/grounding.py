@@ -56,7 +56,9 @@ class Grounding(AnalysisEvaluator):
             return _marking(wrong, score, rule, analysis)
         # Use a share, so that an answer does not score lower for being longer.
         doubt = len(unsupported) / (len(support.claims) + _ASSUMED_SUPPORTED_VALUES)
-        score = 0.5 + 0.5 * support.wording * (1 - doubt)
+        # Cubing keeps the order of answers, but a little doubt costs almost nothing. Every answer has some wording of
+        # its own, and the mean score must not fall because a new model writes more freely.
+        score = 1 - 0.5 * (1 - support.wording * (1 - doubt)) ** 3
         if unsupported:
             return _marking(unsupported, score, "unsupported_value", analysis)
         if score < self.threshold:

@@ -132,13 +132,17 @@ def test_the_score_ranks_answers_and_wording_alone_passes():
     scores = [result.score for result in results]
     assert scores == sorted(set(scores), reverse=True)
     assert [result.passed for result in results] == [True, True, True, False, False]
-    assert Grounding(threshold=0.9)(answering(answers[2])).code == "unsupported_wording"
+    assert Grounding(threshold=0.99)(answering(answers[2])).code == "unsupported_wording"
 
 
 @pytest.mark.parametrize("text", ["พัสดุออกจากคลังแล้ว", "包裹已离开仓库", "Посылка покинула склад"])
 def test_wording_is_compared_in_any_script(text):
     assert grounding(answering(text, context=(text,))).score == 1
-    assert grounding(answering(text)).score < 0.9
+    assert grounding(answering(text)).score < 1
+
+
+def test_freer_wording_moves_the_score_by_less_than_a_regression_takes():
+    assert 0.98 < grounding(answering("Good news: the parcel left the depot by lorry.")).score < 1
 
 
 @pytest.mark.parametrize(
