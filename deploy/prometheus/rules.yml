@@ -106,7 +106,9 @@ groups:
         id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
         }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
         suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
-        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
+        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ range $n, $each := (printf "max by (tool) (tracegrade_regression_dropped_tool{id=%q})"
+        $labels.id | query) | sortByLabel "tool" }}{{ if $n }}, {{ else }}. Dropped tools: {{ end }}{{ $each.Labels.tool
+        }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
         id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
         := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
       description: An evaluator's scores fell below their baseline.
@@ -145,7 +147,9 @@ groups:
         id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
         }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
         suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
-        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
+        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ range $n, $each := (printf "max by (tool) (tracegrade_regression_dropped_tool{id=%q})"
+        $labels.id | query) | sortByLabel "tool" }}{{ if $n }}, {{ else }}. Dropped tools: {{ end }}{{ $each.Labels.tool
+        }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
         id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
         := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
       description: Turns are slower, die unfinished, use more tokens, take more or fewer steps, or call a tool less.
@@ -185,7 +189,9 @@ groups:
         id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
         }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
         suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
-        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
+        suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ range $n, $each := (printf "max by (tool) (tracegrade_regression_dropped_tool{id=%q})"
+        $labels.id | query) | sortByLabel "tool" }}{{ if $n }}, {{ else }}. Dropped tools: {{ end }}{{ $each.Labels.tool
+        }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
         id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
         := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
       description: The agent reads more injected instructions than usual, and has followed none in the last day.

@@ -64,6 +64,7 @@ def observation_of(record: Record, results: Iterable[Result], *, first: bool, wa
         user=_digest(invocation.service, invocation.user_id) if invocation.user_id else None,
         repeat=_repeat_of(invocation),
         backfill=record.backfill_at is not None,
+        id=invocation.id,
     )
 
 

@@ -41,6 +41,8 @@ def card(report: RegressionReport) -> RenderableType:
     table.add_row("Before", with_interval(measure, report.before))
     table.add_row("After", with_interval(measure, report.after))
     table.add_row("Now" if report.active else "At the end", with_interval(measure, report.now))
+    if report.dropped_tools:
+        table.add_row("Dropped", plain(", ".join(report.dropped_tools), 400, style="bold"))
     table.add_row("Cause", plain(report.summary or "Not known.", 600, style="bold"))
     for index, period in enumerate(report.timeline):
         line = f"{period.release or UNKNOWN} from {_time(period.first_at)}: {with_interval(measure, period.level)}"

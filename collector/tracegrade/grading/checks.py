@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.errors import InputError
+from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Outcome, Result, ToolSettings
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
 from tracegrade_evals.judge import JudgeEvaluator
@@ -103,6 +104,8 @@ def make_check(
     """Build a check, or raise an InputError that starts with `origin`, the place where it was configured."""
     if not _NAME.fullmatch(name):
         raise InputError(f"{origin}: the name {name!r} must be up to 64 letters, digits, '_', '-' or '.'")
+    if name == USUAL_TOOLS:
+        raise InputError(f"{origin}: {name!r} is the name of a built-in watch; give the evaluator another")
     kind = _find(config, type_name, origin)
     if taken := sorted(kind.model_fields.keys() & EvaluatorEntry.model_fields.keys()):
         raise InputError(f"{origin}: {type_name} has an option called {taken[0]}, which the config keeps for itself")

@@ -21,6 +21,7 @@ _GAUGES = {
     "regression_invocations": ("How many invocations each level of an active regression rests on", ("id", "period")),
     "regression_release_level": ("The measure in each release of an active regression", ("id", "release", "blamed")),
     "regression_kind_level": ("The measure in each kind of request that fell", ("id", "kind", "period")),
+    "regression_dropped_tool": ("A tool that the agent no longer calls, in an active regression", ("id", "tool")),
     "regression_started_timestamp_seconds": ("When an active regression began", ()),
     "baseline": ("The level that has been learnt as normal", ("measure",)),
     "baseline_warmup_ratio": ("How much of the history that detection needs has been seen", ()),
@@ -58,6 +59,8 @@ class RegressionGauges(Collector):
             for each in drop.timeline:
                 release = regression.id, label_value(each.release), str(each.release in guilty).lower()
                 values["regression_release_level"][*labels, *release] = each.level.value
+            for tool in drop.dropped_tools:
+                values["regression_dropped_tool"][*labels, regression.id, label_value(tool)] = 1
             values["regression_started_timestamp_seconds"][labels] = drop.began_at
         self._values = values
         self._unwatched = Counter(label_value(each.service) for each in unwatched(statuses, time.time()))

@@ -19,9 +19,19 @@ from tracegrade.regression.detector.series import Parameters
 from tracegrade.regression.detector.unfinished import UnfinishedTurns
 from tracegrade.regression.detector.version_series import VersionSeries
 from tracegrade.regression.detector.watch_monitor import WatchMonitor
-from tracegrade.regression.kinds import Kinds
+from tracegrade.regression.kinds import OTHER, Kinds
 from tracegrade.regression.new_kinds import NewKinds
-from tracegrade.store.regression_records import NEW_KIND, TOOL, UNFINISHED, Ending, Measure, WatchStatus
+from tracegrade.regression.usual_tools import UsualTools
+from tracegrade.store.regression_records import (
+    NEW_KIND,
+    TOOL,
+    UNFINISHED,
+    USUAL_TOOLS,
+    Drop,
+    Ending,
+    Measure,
+    WatchStatus,
+)
 from tracegrade.store.score_queue import Observation
 
 _DAY = 86_400
@@ -46,6 +56,7 @@ class _State(msgspec.Struct, omit_defaults=True):
     new_kinds: NewKinds = msgspec.field(default_factory=NewKinds)
     released_at: float = 0.0
     """When a release last began to serve beside or after another."""
+    usual_tools: UsualTools = msgspec.field(default_factory=UsualTools)
 
 
 class AgentMonitor:
@@ -81,9 +92,12 @@ class AgentMonitor:
         conversations = Conversations()
         learned: dict[WatchKey, VersionSeries] = {}
         tools: list[str] = []
+        if any(each.behaviour for each in observations):
+            self._state.usual_tools = UsualTools()
         for run in runs(observations, 0):
             weighted = [conversations.weighted(each) for each in run]
-            for key, batches in to_batches_by_kind(self._sorted(weighted), tools, conversations.effective_size).items():
+            self._score_tools(by_kind := self._sorted(weighted), seeding=True)
+            for key, batches in to_batches_by_kind(by_kind, tools, conversations.effective_size).items():
                 name, version = key
                 if key not in learned:
                     if self._ignores(name) or (name.startswith(TOOL) and len(tools) >= 4 * _MAX_TOOLS):
@@ -98,9 +112,16 @@ class AgentMonitor:
                 monitor.seed(each, observations[-1].at)
 
     def accept(self, watch_name: str) -> None:
+        if watch_name == USUAL_TOOLS and (drop := self._tools_drop()):
+            self._state.usual_tools.accept(drop)  # The routes change, so the pass rate goes back to its baseline.
         if watch_name in self._monitors:
-            self._monitors[watch_name].accept()
+            self._monitors[watch_name].accept(keep_baseline=watch_name == USUAL_TOOLS)
         self._state.new_kinds.accept(watch_name, max((each.at for each in self._monitors.values()), default=0.0))
+
+    def undo_accept(self, watch_name: str, detected_at: float) -> None:
+        monitor = self._monitors.get(watch_name)
+        if monitor and monitor.undo_accept(detected_at) and watch_name == USUAL_TOOLS:
+            self._state.usual_tools.undo_accept()
 
     def expire(self, now: float) -> None:
         """End the regressions of watches that have gone silent, and in time forget those watches."""
@@ -113,7 +134,7 @@ class AgentMonitor:
         self._look_for_new_kinds(now)
 
     def watches(self) -> list[WatchStatus]:
-        watches = [monitor.status(name) for name, monitor in sorted(self._monitors.items())]
+        watches = [self._state.usual_tools.named(each.status(name)) for name, each in sorted(self._monitors.items())]
         return [self._with_names_of_kinds(watch) for watch in (*watches, *self._state.new_kinds.watches())]
 
     def kind_of(self, observation: Observation) -> Stratum:
@@ -122,10 +143,12 @@ class AgentMonitor:
         return Stratum(self._state.kinds.topic_of(kind), kind)
 
     def state(self) -> bytes:
+        self._state.usual_tools.keep_only(self._state.kinds)
         return zlib.compress(msgspec.msgpack.encode(self._state), 1)
 
     def _observe_run(self, run: list[WeightedTurn]) -> None:
         by_kind = self._sorted(run)
+        self._score_tools(by_kind)
         by_release: defaultdict[str, list[tuple[WeightedTurn, Stratum]]] = defaultdict(list)
         for turn, stratum in by_kind:
             by_release[turn[0].release or ""].append((turn, stratum))
@@ -156,6 +179,16 @@ class AgentMonitor:
             if monitor := self._monitor_for(name):
                 own_parts = {release: part[key] for release, part in parts.items() if key in part}
                 monitor.observe(version, batches, own_parts, parameters, now, await_rescoring=name in self.configured)
+
+    def _score_tools(self, by_kind: list[tuple[WeightedTurn, Stratum]], *, seeding: bool = False) -> None:
+        monitor = self._monitors.get(USUAL_TOOLS)
+        regressed = not seeding and monitor is not None and monitor.detected_at is not None
+        for (observation, weight, _), stratum in () if self._ignores(USUAL_TOOLS) else by_kind:
+            if stratum.kind != OTHER:
+                self._state.usual_tools.score(observation, weight, stratum.kind, regressed=regressed)
+
+    def _tools_drop(self) -> Drop | None:
+        return self._monitors[USUAL_TOOLS].status(USUAL_TOOLS).drop if USUAL_TOOLS in self._monitors else None
 
     def _observe_unfinished(self, turns: list[WeightedTurn], now: float) -> None:
         """Test the turns whose fate is known by now, and end a regression that late roots have disproved."""

@@ -95,9 +95,9 @@ class Monitors:
         if regression is None or regression.agent_key not in self._statuses:
             return
         key, detected_at = (regression.agent_key, regression.evaluator), regression.drop.detected_at
-        watch = self._monitor(regression.agent_key).watch_monitors.get(regression.evaluator)
-        if watch:
-            watch.undo_accept(detected_at)
+        monitor = self._monitor(regression.agent_key)
+        monitor.undo_accept(regression.evaluator, detected_at)
+        watch = monitor.watch_monitors.get(regression.evaluator)
         if watch and watch.detected_at == detected_at:
             self._restored[key] = replace(regression, ended_at=None, ending=None)
 

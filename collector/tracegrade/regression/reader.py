@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from tracegrade.config import Config
+from tracegrade.regression.dropped_tools import store_failures
 from tracegrade.regression.monitors import Monitors
 from tracegrade.regression.rescoring import Evaluators
 from tracegrade.store import score_queue
@@ -57,7 +58,9 @@ class ScoreQueueReader:
         if monitors is None or leadership is Leadership.ACQUIRED:
             monitors = Monitors(self._database, self._config, self._evaluators)
         messages = score_queue.unread(self._database)
-        rollups = self._rollups.rows(_apply(messages.values(), monitors))
+        observed = _apply(messages.values(), monitors)
+        store_failures(self._database, observed)  # Now, as the explanations read them.
+        rollups = self._rollups.rows(observed)
         if sweep:
             monitors.sweep(now)
         changes = monitors.take_changes(now)

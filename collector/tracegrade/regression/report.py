@@ -53,6 +53,7 @@ class RegressionReport(msgspec.Struct, kw_only=True):
     now_release: str | None
     timeline: list[PeriodReport]
     kinds: tuple[KindDrop, ...]
+    dropped_tools: tuple[str, ...]
     finding: Finding
     summary: str
     suspects: tuple[Suspect, ...]
@@ -112,6 +113,7 @@ def regression_report(regression: Regression) -> RegressionReport:
             )
             for period in drop.timeline
         ],
+        dropped_tools=drop.dropped_tools,
         finding=explanation.finding,
         kinds=drop.kinds,
         summary=explanation.summary,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tracegrade.assembly.observation import observation_of
+from tracegrade.regression.dropped_tools import results_of
 from tracegrade.regression.explain.samples import behaviour_value, loss_of, value_of
 from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
@@ -63,7 +64,7 @@ def stored_observations(
         unnamed = AgentInvocations(database, replace(agent_key, agent=None)).records(start, end, limit, latest=latest)
         records = sorted([*records, *(r for r in unnamed if r.invocation.partial)], key=lambda r: r.received_at)
         records = records[-limit:] if latest else records[:limit]
-    return [observation_of(r, () if r.invocation.partial else r.results, first=True) for r in records]
+    return [observation_of(r, () if r.invocation.partial else results_of(r), first=True) for r in records]
 
 
 def _value(observation: Observation, name: str, measure: Measure) -> float | None:

@@ -9,21 +9,28 @@ and a turn fails only on a loss that is left over.
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Container
 
 import msgspec
+from msgspec.structs import replace
+
+from tracegrade.store.regression_records import USUAL_TOOLS, Drop, WatchStatus
+from tracegrade.store.score_queue import Observation, Scored
 
 Route = frozenset[str]
 
-_MAX_KINDS, _MAX_ROUTES, _MAX_TOOLS_IN_ROUTE = 256, 24, 32
+_PASSED, _FAILED = Scored(USUAL_TOOLS, "", 1.0, True), Scored(USUAL_TOOLS, "", 0.0, False)
+_MAX_ROUTES, _MAX_TOOLS_IN_ROUTE = 24, 32
 # In conversations: a kind is scored from the first, learns every turn up to the second, and is fixed at the third.
-_TO_SCORE, _YOUNG, _FIXED = 2, 20, 200
-# Each turn forgives this much loss, and up to this many gains are saved to pay for later losses.
-_ALLOWANCE, _MAX_SAVED = 0.04, 8.0
+_TO_SCORE, _YOUNG, _FIXED = 2, 12, 200
+# A turn that differs from a usual route is forgiven this much, and this many gains can be saved for later.
+_ALLOWANCE, _MAX_SAVED = 0.02, 8.0
 _MAX_OWED = 2.0
 _LATEST = 24
 # A changed route becomes the usual one after this long, so that the end of an outage's detour is no loss.
 _SECONDS_TO_ADOPT = 86_400
-_MAX_NAMED, _MAX_COUNTED, _NAME_DECAY, _MIN_SHARE_TO_NAME = 5, 32, 0.98, 0.2
+_MAX_NAMED, _MIN_SHARE_TO_NAME = 5, 0.2
+_MAX_COUNTED, _NAME_DECAY, _MIN_NAME_COUNT = 32, 0.98, 0.05
 
 
 class _Kind(msgspec.Struct, omit_defaults=True):
@@ -31,9 +38,12 @@ class _Kind(msgspec.Struct, omit_defaults=True):
 
     usual: list[tuple[Route, float]] = []
     """Each with its weight, which is about the number of conversations that took it."""
-    latest: list[tuple[float, Route]] = []
-    """Each with its time."""
+    latest: list[tuple[Route, float, str | None]] = []
+    """Each with its time and release."""
+    before_accept: list[tuple[Route, float]] = []
     turns: int = 0
+    owed: float = 0.0
+    """Losses less gains."""
     changed_at: float | None = None
     """Since when the latest routes have been longer than the usual ones, or other ones altogether."""
 
@@ -69,17 +79,17 @@ class _Kind(msgspec.Struct, omit_defaults=True):
         weights[route] = weights.get(route, 0.0) + weight
         self.usual = list(weights.items())
 
-    def relearn(self, since: float) -> None:
-        routes = Counter(route for at, route in self.latest if at >= since)
+    def relearn(self, since: float, release: str | None = None) -> None:
+        routes = Counter(route for route, at, own in self.latest if at >= since and release in (None, own))
         self.usual, self.changed_at = [(route, float(count)) for route, count in routes.items()], None
 
-    def follow(self, route: Route, at: float) -> None:
+    def follow(self, route: Route, at: float, release: str | None) -> None:
         """Remember the route, and adopt the latest routes after a lasting change that is no loss."""
-        self.latest = [*self.latest[1 - _LATEST :], (at, route)]
+        self.latest = [*self.latest[1 - _LATEST :], (route, at, release)]
         self.turns += 1
         if self.turns % _LATEST or not self.usual:
             return
-        shares = [self.compare(each) for _, each in self.latest]
+        shares = [self.compare(each) for each, _, _ in self.latest]
         net_loss = sum(loss - gain for loss, gain, _ in shares) / len(shares)
         unknown = sum(not same for _, _, same in shares) / len(shares)
         if net_loss > 0 or (net_loss > -0.5 and unknown < 0.5):
@@ -94,47 +104,70 @@ class UsualTools(msgspec.Struct, omit_defaults=True):
     """One agent's usual routes for each kind of request, and the balance of its losses and gains."""
 
     kinds: dict[int, _Kind] = {}
-    """The latest last."""
     owed: float = 0.0
-    """Losses less gains."""
+    """Losses less gains, over all kinds."""
     dropped: dict[str, float] = {}
     """For each tool, a decaying count of the turns that failed for lack of it."""
 
-    def score(self, key: int, tools: tuple[str, ...], at: float, weight: float, *, regressed: bool) -> tuple[str, ...] | None:
-        """Return the tools that a turn dropped, none if it passes, or None while its kind is too new to tell.
+    def score(self, observation: Observation, weight: float, key: int, *, regressed: bool) -> None:
+        """Add the watch's score to a turn of this kind, unless the kind is too new to tell, and learn from the turn.
 
         Learning soon stops, leaves out failures and pauses in a regression, so that a slow loss does not become usual.
         """
-        if len(tools) > _MAX_TOOLS_IN_ROUTE:
-            return None
-        kind = self.kinds[key] = self.kinds.pop(key, None) or _Kind()
-        if len(self.kinds) > _MAX_KINDS:
-            del self.kinds[next(iter(self.kinds))]
-        route, known = frozenset(tools), kind.weight
-        dropped = self._charge(kind, route) if known >= _TO_SCORE else None
-        if known < (_TO_SCORE if regressed else _YOUNG if dropped else _FIXED):
+        behaviour = observation.behaviour
+        if behaviour is None or len(behaviour.tools) > _MAX_TOOLS_IN_ROUTE:
+            return
+        kind = self.kinds.get(key) or self.kinds.setdefault(key, _Kind())
+        route, known = frozenset(behaviour.tools), kind.weight
+        if known >= _TO_SCORE:
+            observation.dropped_tools = self._charge(kind, route)
+            observation.scores += (_FAILED if observation.dropped_tools else _PASSED,)
+        if known < (_TO_SCORE if regressed else _YOUNG if observation.dropped_tools else _FIXED):
             kind.learn(route, weight)
-        kind.follow(route, at)
-        return dropped
+        if self.dropped and not regressed:
+            self._count_names((), 0.0)
+        kind.follow(route, observation.at, observation.release)
 
-    def accept(self, since: float) -> None:
-        """Take the routes from this time on as the usual ones."""
+    def keep_only(self, kinds: Container[int]) -> None:
+        self.kinds = {key: kind for key, kind in self.kinds.items() if key in kinds}
+
+    def accept(self, drop: Drop) -> None:
+        """Take the routes of the regression's latest period as the usual ones."""
+        since = max([drop.began_at, *(period.first_at for period in drop.timeline if not drop.now_release)])
         for kind in self.kinds.values():
-            kind.relearn(since)
+            kind.before_accept, kind.owed = kind.usual, 0.0
+            kind.relearn(since, drop.now_release)
         self.owed, self.dropped = 0.0, {}
 
-    def most_dropped(self) -> tuple[str, ...]:
+    def undo_accept(self) -> None:
+        for kind in self.kinds.values():
+            kind.usual = kind.before_accept or kind.usual
+
+    def named(self, watch: WatchStatus) -> WatchStatus:
+        """Return the status with the names of the dropped tools, if it is this watch's and has regressed."""
+        if watch.name != USUAL_TOOLS or watch.drop is None:
+            return watch
         names = sorted(self.dropped, key=lambda name: (-self.dropped[name], name))[:_MAX_NAMED]
-        return tuple(name for name in names if self.dropped[name] >= _MIN_SHARE_TO_NAME * self.dropped[names[0]])
+        tools = sorted(name for name in names if self.dropped[name] >= _MIN_SHARE_TO_NAME * self.dropped[names[0]])
+        return replace(watch, drop=replace(watch.drop, dropped_tools=tuple(tools)))
 
     def _charge(self, kind: _Kind, route: Route) -> tuple[str, ...]:
+        """Add the turn to the balance, and return the tools that it dropped if it fails."""
         loss, gain, _ = kind.compare(route)
-        self.owed = min(_MAX_OWED, max(-_MAX_SAVED, self.owed + loss - gain - _ALLOWANCE))
-        if self.owed < 1 or loss <= 0.5:
+        if loss or gain:
+            for each in (self, kind):
+                each.owed = min(_MAX_OWED, max(-_MAX_SAVED, each.owed + loss - gain - _ALLOWANCE))
+        # The kind must owe too, or a tool that it always called now and then would be blamed for another's loss.
+        if min(self.owed, kind.owed) < 1 or loss <= 0.5:
             return ()
-        self.owed -= 1
+        self.owed, kind.owed = self.owed - 1, kind.owed - 1
         missing = kind.missing_from(route)
-        counts = Counter({name: count * _NAME_DECAY for name, count in self.dropped.items()})
-        counts.update(missing)
-        self.dropped = dict(counts.most_common(_MAX_COUNTED))
+        self._count_names(missing, 2 * loss - 1)  # A tool that was often left out anyway counts for little.
         return missing
+
+    def _count_names(self, tools: tuple[str, ...], weight: float) -> None:
+        counts = dict.fromkeys(tools, weight)
+        for name, count in self.dropped.items():
+            if count > _MIN_NAME_COUNT:
+                counts[name] = counts.get(name, 0.0) + count * _NAME_DECAY
+        self.dropped = dict(sorted(counts.items(), key=lambda item: -item[1])[:_MAX_COUNTED])

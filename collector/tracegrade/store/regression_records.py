@@ -14,6 +14,8 @@ LATENCY = "behaviour:latency"
 UNFINISHED = "behaviour:unfinished"
 TOOL = "behaviour:tool:"
 NEW_KIND = "behaviour:new_kind:"
+# This watch pages, and its scores are treated as an evaluator's.
+USUAL_TOOLS = "usual_tools"
 
 
 class AgentKey(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -116,6 +118,8 @@ class Drop(msgspec.Struct, frozen=True, kw_only=True):
     timeline: tuple[ReleasePeriod, ...] = ()
     kinds: tuple[KindDrop, ...] = ()
     """The kinds of request that fell while the rest held."""
+    dropped_tools: tuple[str, ...] = ()
+    """For `usual_tools`, the tools that are missing most often."""
 
 
 class WatchStatus(msgspec.Struct, frozen=True, kw_only=True):

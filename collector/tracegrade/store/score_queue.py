@@ -72,6 +72,10 @@ class Observation(msgspec.Struct, array_like=True, gc=False):
     """Equal for the turns in which one user, or an unknown one, asked the same thing."""
     backfill: bool = False
     """It is history, for the rollups only."""
+    id: str | None = None
+    """The invocation's."""
+    dropped_tools: tuple[str, ...] = ()
+    """Set by the monitor, when it fails `usual_tools`."""
 
 
 class Observed(msgspec.Struct, tag="observed"):

@@ -192,6 +192,16 @@ REGRESSIONS = [
         [At("1m", [regressed(FELL + "Requests like tax invoice are at 25% against 70%. Top suspect: version=1.5.0")])],
     ),
     Case(
+        "dropped tools page, by name",
+        [
+            *running(),
+            *regression("Vx2", "usual_tools"),
+            *(series("tracegrade_regression_dropped_tool", "1x2", id="r1", tool=tool) for tool in ("verify", "log")),
+            series("tracegrade_regression_dropped_tool", "1x2", id="r2", tool="other"),
+        ],
+        [At("1m", [regressed(FELL + "Top suspect: version=1.5.0. Dropped tools: log, verify", "usual_tools")])],
+    ),
+    Case(
         "a graded score is not a percentage",
         [*running(), *regression("Vx2", measure="mean_score", suspects={"traffic_mix": "Vx2"})],
         [At("1m", [regressed("mean score went from 0.95 to 0.60. The mix of traffic shifted")])],

@@ -63,6 +63,7 @@ _KINDS = (
     " $labels.id .Labels.kind | query }} against "
     '{{ if $rate }}{{ .Value | humanizePercentage }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}'
 )
+_DROPPED = _lookup("max by (tool) (tracegrade_regression_dropped_tool{id=%q})")
 # The suspect is looked up here: as a label, each change in it would be a new alert.
 _SUMMARY = "".join(
     (
@@ -75,6 +76,8 @@ _SUMMARY = "".join(
         '{{ if eq .Labels.suspect "none" }}No suspect stands out',
         '{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted',
         "{{ else }}Top suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}",
+        "{{ range $n, $each := " + _DROPPED + ' | sortByLabel "tool" }}',
+        "{{ if $n }}, {{ else }}. Dropped tools: {{ end }}{{ $each.Labels.tool }}{{ end }}",
         "{{ $blamed := " + _BLAMED + " }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: ",
         '{{ range $n, $each := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}',
         "{{ end }}{{ end }}",

@@ -119,12 +119,15 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
         self._insert(version, int(after_current))
         self.at = max(self.at, now)
 
-    def accept(self) -> None:
+    def accept(self, *, keep_baseline: bool = False) -> None:
         """Take the present level of every measure as its baseline: for a canary alone, if only that fell."""
         regressed, version = self._regressed(), self.versions[0]
         if regressed is None or self.detected_at is None:
             return
         self.accepted = _Accepted(copy.deepcopy(version), self.detected_at, self.measure, self.level_since)
+        if keep_baseline:
+            self.end(Ending.ACCEPTED)
+            return
         owner, release, since = regressed[0], self._release_to_accept(*regressed), self._since
         accepted = copy.deepcopy(version.series if owner is None else version.own[owner])
         for index, series in enumerate(accepted):
@@ -143,7 +146,7 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
         for earlier in self.versions[1:]:
             earlier.series = [] if earlier.live else earlier.series
 
-    def undo_accept(self, detected_at: float) -> None:
+    def undo_accept(self, detected_at: float) -> bool:
         """Restore the baselines, and the accepted regression that was detected then. It replaces any later one."""
         if self.accepted and self.accepted.detected_at == detected_at:
             was, self.accepted = self.accepted, None
@@ -152,6 +155,8 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
                 restored.timeline = series.timeline
             self.versions[0], self.measure, self.level_since = was.version, was.measure, was.level_since
             self.detected_at, self.ending = was.detected_at, Ending.SUPERSEDED
+            return True
+        return False
 
     def end(self, ending: Ending) -> None:
         """End the regression in every measure, if there is one."""

@@ -13,12 +13,13 @@ from msgspec.structs import replace
 
 from tracegrade.assembly.observation import behaviour_of, observation_of
 from tracegrade.assembly.release import fingerprint, release_of
+from tracegrade.regression.dropped_tools import results_of
 from tracegrade.regression.explain.samples import TOOL_ATTRIBUTE, Attribute, Sample, behaviour_value, loss_of
 from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, column_text, session_of
 from tracegrade.store.record import Record
-from tracegrade.store.regression_records import BEHAVIOUR, NEW_KIND, TOOL, Measure, Regression
+from tracegrade.store.regression_records import BEHAVIOUR, NEW_KIND, TOOL, USUAL_TOOLS, Measure, Regression
 from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Invocation, Trigger
 
@@ -45,7 +46,8 @@ def load_samples(
     before = [-math.inf, *(drop.began_at - step * (2**n - 1) for n in reversed(range(_PERIODS)))]
     span = max(0.0, invocations.last_arrival_in_service() - drop.began_at)
     after = [*(drop.began_at + span * n / _PERIODS for n in range(_PERIODS)), math.inf]
-    scored_by = None if regression.evaluator.startswith(BEHAVIOUR) else regression.evaluator
+    name = regression.evaluator
+    scored_by = None if name.startswith(BEHAVIOUR) or name == USUAL_TOOLS else name
     sources = [invocations]
     if drop.measure is Measure.UNFINISHED and regression.agent_key.agent:  # The missing root may have held the name.
         sources.append(AgentInvocations(database, replace(regression.agent_key, agent=None)))
@@ -89,14 +91,15 @@ def _sample_of(record: Record, regression: Regression, listed: Sequence[str]) ->
     if name.startswith(BEHAVIOUR):
         value = behaviour_value(observation_of(record, (), first=True), name, measure)
     else:
-        sampled = (r for r in record.results if r.evaluator == name and r.trigger is Trigger.SAMPLE)
+        sampled = (r for r in results_of(record) if r.evaluator == name and r.trigger is Trigger.SAMPLE)
         result = next((r for r in sampled if regression.evaluator_version in (None, r.version or "")), None)
         if result is None or result.score is None:
             return None
         value = result.passed if measure is Measure.PASS_RATE else result.score
     if value is None:
         return None
-    tools = [Attribute(TOOL_ATTRIBUTE, tool) for tool in behaviour.tools if tool and TOOL + tool != name]
+    called = () if name == USUAL_TOOLS else behaviour.tools  # There the tools are the effect, and no cause.
+    tools = [Attribute(TOOL_ATTRIBUTE, tool) for tool in called if tool and TOOL + tool != name]
     return Sample(
         id=invocation.id or "",
         at=record.received_at,

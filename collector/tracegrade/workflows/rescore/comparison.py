@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 
 import msgspec
 
+from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade.workflows.rescore.regrading import Regraded
 from tracegrade.workflows.rescore.tool_names import UnseenTool
 from tracegrade_evals import Outcome
@@ -83,7 +84,7 @@ class OutcomeComparer:
 
     def add(self, regraded: Regraded) -> None:
         invocation = regraded.stored.invocation
-        stored = {result.evaluator: result for result in regraded.stored.results}
+        stored = {result.evaluator: result for result in regraded.stored.results if result.evaluator != USUAL_TOOLS}
         fresh = {result.evaluator: result for result in regraded.results}
         changed = False
         for name in stored | fresh:

@@ -1,0 +1,41 @@
+"""Stores the failures of `usual_tools` among their invocations' results, so that they are found like any other.
+
+Passes are not stored, as that would mean writing every invocation twice.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from tracegrade.store.database import Database
+from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.record import Record
+from tracegrade.store.regression_records import USUAL_TOOLS
+from tracegrade.store.score_queue import Observation
+from tracegrade_evals import Outcome, Result
+
+_PASSED = Result(USUAL_TOOLS, Outcome.PASS, 1.0)
+
+
+def store_failures(database: Database, observations: Iterable[Observation]) -> None:
+    """Add a failed result to each invocation that dropped tools. One that is being rewritten is left alone."""
+    dropped = {each.id: each.dropped_tools for each in observations if each.dropped_tools and each.id}
+    if not dropped:
+        return
+    invocations, rows = Invocations(database), []
+    for invocation_id, record in invocations.with_ids(dropped).items():
+        reason = f"did not call {', '.join(dropped[invocation_id])}, which it used to call for such requests"
+        failed = Result(USUAL_TOOLS, Outcome.FAIL, 0.0, reason, "dropped_tool")
+        others = [result for result in record.results if result.evaluator != USUAL_TOOLS]
+        rows.append((record, row_of(replace(record, results=(*others, failed)))))
+    with database.writing() as connection:
+        for record, row in rows:
+            invocations.update_results(connection, record, row)
+
+
+def results_of(record: Record) -> tuple[Result, ...]:
+    """Return a record's results, with a pass for `usual_tools` unless it failed that."""
+    failed = any(result.evaluator == USUAL_TOOLS for result in record.results)
+    return record.results if failed else (*record.results, _PASSED)
