@@ -9,9 +9,11 @@ from msgspec import Struct, field
 
 from tracegrade.assembly.dialects.model import Transcript
 from tracegrade.assembly.nodes import Node
+from tracegrade.assembly.side_agents import side_work
 from tracegrade.assembly.steps import ModelCall, find_steps
 
 _MAX_ANCESTORS_PER_END = 16
+_CLIENT_SPAN = 3
 # ReAct prompts hand a tool's result back under the user's role.
 _OBSERVATION = "observation:"
 
@@ -79,6 +81,10 @@ def _link(nodes: list[Node]) -> list[Node]:
         (tops if parent is None else parent.children).append(node)
         if node.parsed.is_agent_step and parent is not None and parent.parsed.chain:
             parent.become_agent()
+        elif parent is not None and parent.parsed.named_agent and parent.kind == "other":
+            above = by_id.get(parent.span.parent_id)
+            if above is None or not above.parsed.chain:
+                parent.become_agent()
     reached = list(tops)
     for node in reached:
         reached += node.children
@@ -101,8 +107,8 @@ def _link(nodes: list[Node]) -> list[Node]:
 def _rooted_groups(root: Node) -> list[SpanGroup]:
     """Return a group for each agent under a root, or one for the root if it calls models with no agent at work."""
     agents, outside = _split_by_agent([root], rooted=True)
-    if not any(node.kind == "model" for node in outside) or any(map(_has_activity, agents)):
-        return agents
+    if not any(node.kind == "model" for node in outside) or any(map(_does_work, agents)):
+        return _join_side_work(agents, outside)
     group = SpanGroup(root.span.span_id, root, (), True, outside)
     for agent in agents:
         group.merge(agent)
@@ -113,13 +119,33 @@ def _orphaned_groups(parent_id: str, tops: list[Node]) -> list[SpanGroup]:
     """Group the spans that share a missing parent."""
     agents, outside = _split_by_agent(tops, rooted=False)
     if not any(node.kind in ("model", "tool") for node in outside):
-        return agents
-    if agents and all(top.kind == "other" for top in tops) and len(tops) == 1:
-        return agents  # as under a root: the calls beside an agent are not its own
+        return _join_side_work(agents, outside)
+    if any(map(_does_work, agents)) and all(top.kind == "other" for top in tops) and len(tops) == 1:
+        return _join_side_work(agents, outside)  # as under a root: the calls beside an agent are not its own
     group = SpanGroup(parent_id, None, (), False, outside, [parent_id])
     for agent in agents:
         group.merge(agent)
     return [group]
+
+
+def _join_side_work(agents: list[SpanGroup], outside: list[Node]) -> list[SpanGroup]:
+    """Move the side work that ran beside an agent into that agent's group."""
+    if len(agents) == 1 and not outside:
+        return agents
+    moved = set()
+    for nodes, served in list(side_work([agent.nodes for agent in agents], outside)):
+        for node in nodes:
+            node.in_check = True
+        agents[served].nodes += nodes
+        moved.add(nodes[0])
+    return [agent for agent in agents if agent.head not in moved]
+
+
+def _does_work(agent: SpanGroup) -> bool:
+    """Say whether an agent calls a model or a tool, here or in another service. If not, it is a step by that name."""
+    if any(node.kind in ("model", "tool") for node in agent.nodes):
+        return True
+    return agent.nodes[0].span.kind == _CLIENT_SPAN and _has_activity(agent)
 
 
 def _split_by_agent(tops: list[Node], *, rooted: bool) -> tuple[list[SpanGroup], list[Node]]:
@@ -169,6 +195,7 @@ def _propagate(node: Node) -> None:
     for child in node.children:
         child.outer, child.enclosing_tool = outer, tool
         child.agent = child.agent or node.agent
+        child.in_check |= node.in_check
 
 
 def _ends_in_handoff(group: SpanGroup) -> bool:

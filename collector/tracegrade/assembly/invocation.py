@@ -12,6 +12,7 @@ from tracegrade.assembly.grouping import SpanGroup
 from tracegrade.assembly.length_limit import LengthLimit
 from tracegrade.assembly.nodes import Node, to_datetime
 from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
+from tracegrade.assembly.side_calls import find_conversation, without_side_work
 from tracegrade.assembly.steps import ModelCall, find_steps
 from tracegrade.assembly.trajectory import find_tool_calls
 from tracegrade.assembly.user import user_of
@@ -41,22 +42,28 @@ class RebuiltInvocation(Struct, frozen=True):
 def assemble(group: SpanGroup) -> RebuiltInvocation:
     """Build the group's invocation. Evidence that is truncated or missing is listed in its `incomplete`."""
     nodes, head = group.nodes, group.head
-    agent_nodes = [node for node in nodes if node.kind == "agent"]
-    tools = [node for node in nodes if node.kind == "tool"]
-    steps = find_steps([node for node in nodes if node.kind == "model"])
-    # Model calls inside a tool are not shown to the user, unless the whole agent runs in one, as behind MCP.
+    all_steps = find_steps([node for node in nodes if node.kind == "model"])
     outer_tool = head.enclosing_tool if head else None
-    visible = [step for step in steps if step.node.enclosing_tool is outer_tool]
+    agent_node = head if head and head.kind == "agent" else _enclosing_chain(nodes, all_steps, outer_tool)
+    conversation = find_conversation(all_steps, outer_tool, agent_node, nodes)
+    visible, steps, own_nodes = conversation.steps, all_steps, nodes
+    if conversation.side:
+        steps = [step for step in all_steps if step not in conversation.side]
+        own_nodes = without_side_work(nodes, all_steps, conversation.side)
+    agent_nodes = [node for node in own_nodes if node.kind == "agent"]
+    tools = [node for node in own_nodes if node.kind == "tool"]
     first, last = (visible[0], visible[-1]) if visible else (None, None)
-    agent_node = head if head and head.kind == "agent" else _enclosing_chain(nodes, first, last)
+    if conversation.blocked:
+        visible, last = visible[:-1], None
     ends = [node.span.end for node in nodes if node.kind != "other" or node is head]
     partial = bool(group.missing_parents) or not all(ends)
 
-    incomplete: set[Need] = set()
+    incomplete = set(conversation.guessed)
     limit = LengthLimit(nodes)
     calls = find_tool_calls(steps, tools, agent_nodes, limit, incomplete)
     agents, further_instructions = find_agents(agent_nodes, steps, limit, incomplete)
     turn_input = _turn_input(agent_node, first, calls, incomplete)
+    conversation.restore_question(turn_input)
     # After a handoff between sibling agents, the first one's record is not the answer.
     answering_node = (
         agent_node if last is None or agent_node is None or last.node.span.start <= agent_node.span.end else None
@@ -76,7 +83,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         *later_prompts(visible, agents, incomplete),
     ]
     context = tuple(dict.fromkeys([*turn_input.context, *given])) if given else turn_input.context
-    usage = _usage(steps, agent_node, incomplete)
+    usage = _usage(all_steps, agent_node, incomplete)
 
     span = (head or nodes[0]).span
     resource = span.resource
@@ -96,7 +103,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         service=service_name(resource),
         environment=label(resource.get("deployment.environment.name") or resource.get("deployment.environment")),
         version=label(resource.get("service.version")),
-        agent=next((node.agent for node in nodes if node.agent and node.enclosing_tool is outer_tool), None),
+        agent=next((node.agent for node in own_nodes if node.agent and node.enclosing_tool is outer_tool), None),
         model=_model(visible or steps, agent_node),
         framework=next((node.parsed.framework for node in nodes if node.parsed.framework), None),
         session_id=_session(group, outer_tool),
@@ -161,11 +168,12 @@ def _calls_unrecorded(steps: list[ModelCall], tools: list[Node]) -> bool:
     )
 
 
-def _enclosing_chain(nodes: list[Node], first: ModelCall | None, last: ModelCall | None) -> Node | None:
+def _enclosing_chain(nodes: list[Node], steps: list[ModelCall], outer_tool: Node | None) -> Node | None:
     """Return the outermost chain around all the model calls. With no agent span, it holds the question and answer."""
-    if first is None or last is None:
+    spans = [step.node.span for step in steps if step.node.enclosing_tool is outer_tool]
+    if not spans:
         return None
-    start, end = first.node.span.start, last.node.span.end
+    start, end = spans[0].start, spans[-1].end
     return next((n for n in nodes if n.parsed.chain and n.span.start <= start and end <= n.span.end), None)
 
 

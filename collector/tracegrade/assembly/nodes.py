@@ -25,6 +25,7 @@ class Node:
         "agent",
         "children",
         "enclosing_tool",
+        "in_check",
         "kind",
         "outer",
         "parsed",
@@ -44,6 +45,8 @@ class Node:
         self.children: list[Node] = []
         self.agent = self.parsed.agent
         """The name of the agent that the span belongs to."""
+        self.in_check = self.parsed.is_check
+        """It is part of a guardrail, an evaluator or the like, and not of the conversation."""
         self.outer: Node | None = None
         """The nearest agent, model call, tool call or retrieval above."""
         self.enclosing_tool: Node | None = None

@@ -101,6 +101,7 @@ class ParsedSpan:
     __slots__ = (
         "agent",
         "arguments",
+        "blocked",
         "call_id",
         "chain",
         "delegation",
@@ -110,8 +111,10 @@ class ParsedSpan:
         "handoff",
         "input_tokens",
         "is_agent_step",
+        "is_check",
         "kind",
         "model",
+        "named_agent",
         "output_tokens",
         "result",
         "session",
@@ -140,6 +143,11 @@ class ParsedSpan:
         # A chain is no agent, but may hold a turn's question and answer. It becomes one if an agent's step is in it.
         self.chain = False
         self.is_agent_step = False
+        # A chain that only its name calls an agent. It becomes one if it holds a run's work.
+        self.named_agent = False
+        # A guardrail or an evaluator, and the span on which a guardrail stopped the turn.
+        self.is_check = False
+        self.blocked = False
 
     def become_agent(self) -> None:
         self.kind = "agent"

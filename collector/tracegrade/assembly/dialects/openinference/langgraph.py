@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from tracegrade.assembly.dialects.model import Transcript
+from tracegrade.assembly.dialects.model import SpanKind, Transcript
 from tracegrade.assembly.dialects.openinference.messages import plain_message, raw_messages
 from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
 from tracegrade.assembly.dialects.openinference.values import fields_of, unwrapped_value
 from tracegrade.assembly.dialects.values import label, parse
+from tracegrade.ingest.otlp.spans import Span
 
 _UNNAMED_GRAPH = "LangGraph"
+_EXECUTOR = "AgentExecutor"
 _CLASS_ROLES = {"HumanMessage": "user", "AIMessage": "assistant", "SystemMessage": "system", "ToolMessage": "tool"}
 
 
@@ -25,9 +27,11 @@ class LangGraphSpan(OpenInferenceSpan):
             metadata = {}
         graph_node = metadata.get("langgraph_node")
         self.session = label(metadata.get("thread_id"))
-        if self.kind == "agent" and graph_node is not None:
+        if self.kind == "agent" and (graph_node is not None or not self.span.name.endswith(_EXECUTOR)):
             # The kind only says that the run has "agent" in its name. A graph is known by its nodes.
-            self.kind, self.chain, self.agent = "other", True, None
+            self.kind, self.agent = _kind_by_content(self.span), None
+            self.chain = self.kind == "other"
+            self.named_agent = self.chain and graph_node is None
         self.agent = label(metadata.get("lc_agent_name")) or self.agent
         self.is_agent_step = self.chain and graph_node == self.span.name
         if self.kind == "tool":
@@ -76,6 +80,12 @@ class LangGraphSpan(OpenInferenceSpan):
         if transcript and truncated:
             transcript.mark_truncated()
         return transcript
+
+
+def _kind_by_content(span: Span) -> SpanKind:
+    if "llm.invocation_parameters" in span.attributes or "llm.model_name" in span.attributes:
+        return "model"
+    return "retrieval" if "retrieval.documents.0.document.content" in span.attributes else "other"
 
 
 def _message(item: Any) -> dict[str, Any]:

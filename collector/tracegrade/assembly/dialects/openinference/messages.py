@@ -17,7 +17,7 @@ _OBJECT_REPR = re.compile(r"[A-Za-z_][\w.]*\(\w+=|<[\w.<> ]+ at 0x")
 _MESSAGE_LISTS = ("messages", "contents", "choices", "output", "input")
 _TEXT_KEYS = {
     "user": ("input", "question", "query", "query_str", "task", "message", "user_input", "prompt"),
-    "assistant": ("output", "final_output", "answer", "response", "result", "raw", "content", "text"),
+    "assistant": ("output", "final_output", "answer", "generation", "response", "result", "raw", "content", "text"),
 }
 
 

@@ -8,6 +8,7 @@ from tracegrade.assembly.dialects.model import ToolRequest, Transcript
 from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
 
 _HANDOFF_SPAN = "handoff to "
+_TRIPWIRE = "Guardrail tripwire triggered"
 _HANDOFF_RESULT = re.compile(r'\{"assistant": "[^"]*"\}')
 
 
@@ -18,6 +19,8 @@ class OpenAIAgentsSpan(OpenInferenceSpan):
 
     def adapt(self) -> None:
         attributes, name = self.span.attributes, self.span.name
+        if self.failed and (self.span.status_message or "").startswith(_TRIPWIRE):
+            self.failed, self.blocked = False, True
         if self.kind == "agent" and "agent.name" not in attributes and "graph.node.id" not in attributes:
             self.agent = None  # the workflow, which is named apart from its agents
         elif self.kind == "tool" and "tool.name" not in attributes and name.startswith(_HANDOFF_SPAN):

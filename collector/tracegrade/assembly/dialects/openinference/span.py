@@ -43,6 +43,7 @@ class OpenInferenceSpan(ParsedSpan):
         get = span.attributes.get
         self.framework = framework
         self.chain = declared == "CHAIN"
+        self.is_check = declared in ("GUARDRAIL", "EVALUATOR")
         self.agent = label(get("agent.name"))
         if declared == "TOOL" or (declared == "AGENT" and "tool.name" in span.attributes):
             self._read_tool()

@@ -12,7 +12,7 @@ from tracegrade.assembly.dialects.values import ToolPayload, label, parse, paylo
 
 # The keys of LangChain's ready-made chains and agents.
 _QUESTION_KEYS = ("input", "question", "query")
-_ANSWER_KEYS = ("output", "answer", "result")
+_ANSWER_KEYS = ("output", "answer", "generation", "result")
 
 
 class ToolOutcome(Struct):
