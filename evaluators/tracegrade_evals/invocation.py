@@ -138,6 +138,8 @@ class Invocation(Turn):
     """The end user, as the application names them."""
     partial: bool = False
     """Some of its spans are missing."""
+    doubts: tuple[str, ...] = ()
+    """Why evidence in `incomplete` is a guess, as the codes of `tracegrade doctor`'s findings."""
     history: tuple[Turn, ...] = ()
     """Earlier turns, oldest first. If some may be missing, `incomplete` holds `Need.HISTORY`."""
     agents: tuple[Agent, ...] = ()

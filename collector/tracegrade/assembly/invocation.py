@@ -109,6 +109,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         session_id=_session(group, outer_tool),
         user_id=user_of(group, outer_tool, resource),
         partial=partial,
+        doubts=("side_calls",) if conversation.guessed else (),
         history=turn_input.history,
         agents=agents,
         usage=usage,

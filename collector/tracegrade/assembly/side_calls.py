@@ -159,7 +159,11 @@ def _sort_calls(steps: list[ModelCall], outer: Node | None, ran: set[str], found
         ran.update(request.name for message in (sent.messages if sent else ()) for request in message.requests)
     calls = [_Call(step, ran) for step in steps]
     question = _question_of(outer)
-    answer = _delivered(calls, _answer_of(outer)) or _likeliest_answer(calls, question, found)
+    given = _answer_of(outer)
+    delivered = _delivered(calls, given)
+    answer, sure = (delivered, True) if delivered else _likeliest_answer(calls, question)
+    if not (sure or given):
+        found.guessed.add(Need.RESPONSE)
     position = calls.index(answer)
     found.side.update(call.step for call in calls[position + 1 :])
     own = [answer]
@@ -195,19 +199,16 @@ def _delivered(calls: list[_Call], answer: str | None) -> _Call | None:
     return last if last.converses or not quotes(last.prompt, last.text) else same[0]
 
 
-def _likeliest_answer(calls: list[_Call], question: str | None, found: Conversation) -> _Call:
-    """Return the last call that does more than comment on an earlier reply, and note it if that is a guess."""
-    answer, sure = None, True
-    for call in calls:
-        if answer is None or answer.acted or answer.step.failed or call.acted:
+def _likeliest_answer(calls: list[_Call], question: str | None) -> tuple[_Call, bool]:
+    """Return the last call that does more than comment on an earlier reply, and whether that is certain."""
+    answer, sure = calls[0], True
+    for call in calls[1:]:
+        if answer.acted or answer.step.failed or call.acted:
             answer, sure = call, True
         else:
             replaces, certain = _replaces(call, answer, question)
             answer, sure = (call, certain) if replaces else (answer, sure and certain)
-    if not sure:
-        found.guessed.add(Need.RESPONSE)
-    assert answer is not None
-    return answer
+    return answer, sure
 
 
 def _replaces(call: _Call, reply: _Call, question: str | None) -> tuple[bool, bool]:
@@ -229,10 +230,12 @@ def _replaces(call: _Call, reply: _Call, question: str | None) -> tuple[bool, bo
         unrelated = not about_reply and quotes(call.prompt, reply.question)
         return False, leads or unrelated or call.verdict or call.fills_schema or not call.is_peer(reply)
     if reply.terse and not call.terse:
-        return True, reply.verdict or not leads
+        return True, reply.verdict or not leads or call.question == reply.question
     if call.terse:
         if call.verdict != reply.verdict:
             return reply.verdict, True
+        if call.verdict and not (leads or about_reply):
+            return True, asked
         return not leads, leads or (asked and not was_asked)
     if call.step.failed and not call.text:
         return not leads, True
@@ -279,14 +282,22 @@ def _overruled(step: ModelCall, outer: Node | None) -> bool:
 
 
 def _question_of(outer: Node | None) -> str | None:
-    given = outer.try_parse(outer.parsed.input) if outer else None
+    given = next(filter(None, (node.try_parse(node.parsed.input) for node in _records_of(outer))), None)
     return read_turn_input(given, ()).user_text if given and not given.truncated else None
 
 
 def _answer_of(outer: Node | None) -> str | None:
-    output = outer.try_parse(outer.parsed.output) if outer else None
+    output = next(filter(None, (node.try_parse(node.parsed.output) for node in _records_of(outer))), None)
     said = [message.text for message in output.messages if message.role == "assistant"] if output else []
     return said[-1].strip() if said and said[-1] else None
+
+
+def _records_of(outer: Node | None) -> list[Node]:
+    """Return the outer span, and a second span of the same run, where some emitters keep the content."""
+    if outer is None:
+        return []
+    inner = outer.children[0] if len(outer.children) == 1 else None
+    return [outer, inner] if inner and inner.kind == "agent" and inner.agent == outer.agent else [outer]
 
 
 def _fields(text: str) -> list[object]:
@@ -295,7 +306,7 @@ def _fields(text: str) -> list[object]:
 
 
 def _above(node: Node) -> list[Node]:
-    found = []
+    found: list[Node] = []
     while node.outer is not None:
         node = node.outer
         found.append(node)

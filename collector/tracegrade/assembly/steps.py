@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tracegrade.assembly.dialects.messages import joined
 from tracegrade.assembly.dialects.model import Instructions, ToolReply, ToolRequest, Toolset, Transcript
+from tracegrade.assembly.nested_calls import is_separate_call
 from tracegrade.assembly.nodes import Node
 
 
@@ -86,7 +87,7 @@ def find_steps(models: list[Node]) -> list[ModelCall]:
     """Return the calls in time order. In `models`, parents stand before their children."""
     inner: dict[Node, list[Node]] = {}
     for node in models:
-        if node.outer is not None and node.outer.kind == "model":
+        if node.outer is not None and node.outer.kind == "model" and not is_separate_call(node.outer, node):
             inner.setdefault(node.outer, []).append(node)
     calls = {node: [node] for node in models}
     for outer, nested in inner.items():

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from tracegrade.store.record import Record
-from tracegrade.workflows.doctor.fixes import CUT_SHORT, Fixes
+from tracegrade.workflows.doctor.fixes import CUT_SHORT, DOUBTS, Fixes
 from tracegrade.workflows.doctor.report import EvaluatorCounts, Finding, Presence
 from tracegrade_evals import Invocation, Need, Outcome
 
@@ -77,6 +77,9 @@ def evidence_findings(records: Sequence[Record], fixes: Fixes) -> Iterator[Findi
     what = "lack a tool's arguments or result"
     yield from finding("no_tool_results", no_tool_data, what, fixes.tool_results, Need.TOOL_ARGS, Need.TOOL_RESULTS)
     cut = [r for r in with_content if not r.invocation.partial and r.invocation.incomplete.intersection(_CONTENT)]
+    cut = [record for record in cut if not record.invocation.doubts]
+    for code, (what, fix) in DOUBTS.items():
+        yield from finding(code, [r for r in records if code in r.invocation.doubts], what, fix, *_CONTENT)
     yield from finding("cut_short", cut, "have content that was cut short", CUT_SHORT, *_CONTENT)
     what = "lack spans, and so stay out of the rates"
     yield from finding("partial", without("all spans"), what, fixes.lost_spans, Need.TOOL_CALLS)

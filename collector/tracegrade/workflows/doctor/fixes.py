@@ -16,6 +16,14 @@ CUT_SHORT = (
     "Unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT, and set "
     "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000."
 )
+# For each of an invocation's `doubts`: what is wrong, and the fix.
+DOUBTS = {
+    "side_calls": (
+        "have guardrails, graders or other side calls that leave the question or the answer in doubt",
+        "Record the user's message and the final answer on a span around the turn, as `gen_ai.input.messages` and "
+        "`gen_ai.output.messages` of an `invoke_agent` span, or `input.value` and `output.value` in OpenInference.",
+    ),
+}
 
 
 @dataclass(frozen=True)
