@@ -22,6 +22,11 @@ _MARKERS = (
     b"openinference.span.kind",
     b"llm.token_count.",
     b"put_messages.",
+    # Emitters with names of their own
+    b"spring.ai.kind",
+    b"langsmith.span.kind",
+    b"mastra.",
+    b"crewai.",
 )
 
 

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tracegrade.assembly.dialects import adk, genai, openinference, openllmetry, pydantic_ai, strands, vercel
+from tracegrade.assembly.dialects import adk, emitters, genai, openinference, openllmetry, pydantic_ai, strands, vercel
 from tracegrade.assembly.dialects.model import ParsedSpan
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 __all__ = ["describe"]
 
 # The first dialect to recognise a span reads it, so a framework comes before the convention it builds on.
-_DIALECTS = (openinference, adk, pydantic_ai, strands, vercel, openllmetry, genai)
+_DIALECTS = (openinference, adk, pydantic_ai, strands, vercel, emitters, openllmetry, genai)
 _READERS = tuple(dialect.read for dialect in _DIALECTS)
 
 

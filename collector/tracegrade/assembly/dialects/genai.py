@@ -116,6 +116,8 @@ class GenAISpan(ParsedSpan):
         self.tool = name
         self.call_id = label(get("gen_ai.tool.call.id"))
         arguments, result = get("gen_ai.tool.call.arguments"), get("gen_ai.tool.call.result")
+        if arguments is None and result is None:
+            arguments, result = get("input.value"), get("output.value")
         if arguments == result == "{}":  # what some emitters write with content off
             return
         self.arguments, self.result = _without_langchain_wrapper(payload(arguments)), payload(result)

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tracegrade.assembly.dialects.model import ChatMessage, ToolReply, ToolRequest, Transcript
+from tracegrade.assembly.dialects.templates import CREWAI_TASK, split_crewai_task
 from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, label, parse
 from tracegrade_evals.invocation import Attachment
 
@@ -195,6 +196,10 @@ def _add_text(transcript: Transcript, message: ChatMessage, value: Any) -> ChatM
         message.withheld = True
     elif message.role == "assistant":
         message.text = joined(message.text, text)
+    elif text.startswith(CREWAI_TASK) and message.role == "user" and not message.text:
+        message.text, added = split_crewai_task(text)
+        if added:  # of several user messages in a row, the last is the request and the others are context
+            transcript.messages.insert(-1, ChatMessage("user", added))
     else:
         message.text = f"{message.text}\n{text}" if message.text else text
     return message

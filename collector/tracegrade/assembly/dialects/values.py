@@ -13,7 +13,10 @@ from msgspec.json import Decoder, encode
 from pydantic_core import from_json
 
 MAX_DEPTH = 64
-PLACEHOLDERS = frozenset({"<elided>", "__REDACTED__", "[REDACTED]", "<not specified>", "<not serializable>"})
+PLACEHOLDERS = frozenset(
+    {"<elided>", "__REDACTED__", "[REDACTED]", "<not specified>", "<not serializable>", "HIDDEN:non-empty"}
+    | {"redacted-by-litellm"}
+)
 MAX_LABEL = 512
 _MAX_TOKENS = 10**10
 _TRUNCATION_MARK = re.compile(r"(?:(?:\.\.\.|…)\s*)?[\[(<](?:\.\.\.)?truncated[^\])>]{0,40}[\])>]$", re.IGNORECASE)

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from tracegrade.assembly.dialects.model import ParsedSpan
 from tracegrade.assembly.dialects.openinference.adk import ADKSpan
+from tracegrade.assembly.dialects.openinference.crewai import CrewAISpan
 from tracegrade.assembly.dialects.openinference.langgraph import LangGraphSpan
 from tracegrade.assembly.dialects.openinference.llamaindex import LlamaIndexSpan
 from tracegrade.assembly.dialects.openinference.openai_agents import OpenAIAgentsSpan
@@ -22,6 +23,7 @@ _INSTRUMENTOR = re.compile(r"openinference[.-]instrumentation[.-]([\w-]{1,64})")
 # A span processor may add OpenInference to these frameworks' own spans, which say more.
 _NATIVE_SCOPES = ("pydantic-ai", "gcp.vertex.agent", "ai")
 _FRAMEWORKS: dict[str, tuple[str, type[OpenInferenceSpan]]] = {
+    "crewai": ("crewai", CrewAISpan),
     "google-adk": ("adk", ADKSpan),
     "langchain": ("langgraph", LangGraphSpan),
     "llama-index": ("llamaindex", LlamaIndexSpan),

@@ -56,8 +56,6 @@ class OpenInferenceSpan(ParsedSpan):
                 self.agent = self.agent or label(get("graph.node.name")) or label(span.name.removesuffix(".run"))
             elif self.model is None:
                 self.model = label(get("llm.request.model_name") or self._invocation_parameters().get("model"))
-        elif self.chain and framework == "crewai" and span.name.endswith((".kickoff", ".kickoff_async")):
-            self.kind = "agent"  # a crew's agents work on one request together
         self.adapt()
 
     def adapt(self) -> None:

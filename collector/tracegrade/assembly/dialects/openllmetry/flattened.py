@@ -7,7 +7,7 @@ from typing import Any
 from tracegrade.assembly.dialects.declarations import read_toolset
 from tracegrade.assembly.dialects.messages import add_flat_message
 from tracegrade.assembly.dialects.model import Toolset, Transcript
-from tracegrade.assembly.dialects.values import indexed_items
+from tracegrade.assembly.dialects.values import indexed_items, parse
 from tracegrade.ingest.otlp.spans import Span
 
 
@@ -32,7 +32,9 @@ def completion(span: Span) -> Transcript | None:
         return None
     # The completion is set last, so a full span that kept its start has lost some of it.
     transcript = Transcript([], truncated=span.dropped_attributes > 0 and "gen_ai.prompt.0.role" in span.attributes)
-    add_flat_message(transcript, {**_message(choice), "role": "assistant"}, "assistant")
+    # Koog writes each of a reply's calls as a further choice.
+    for fields in (choice, *(other for other in items.values() if other is not choice and _calls_as_content(other))):
+        add_flat_message(transcript, {**_message(fields), "role": "assistant"}, "assistant")
     return transcript
 
 
@@ -42,7 +44,16 @@ def functions(span: Span) -> Toolset | None:
     return Toolset(found.tools, found.truncated or span.dropped_attributes > 0) if items and found else None
 
 
+def _calls_as_content(fields: dict[str, Any]) -> list[Any]:
+    """Return the tool calls that Koog writes in place of a message's text."""
+    content = fields.get("content")
+    calls = parse(content)[0] if type(content) is str and content.startswith('[{"function":') else None
+    return calls if type(calls) is list and all(type(call) is dict and "id" in call for call in calls) else []
+
+
 def _message(fields: dict[str, Any]) -> dict[str, Any]:
+    if written := _calls_as_content(fields):
+        return {**fields, "role": "assistant", "content": None, "tool_calls": written}
     calls = [
         {key.removeprefix("function."): value for key, value in call.items()}
         for call in indexed_items(fields, "tool_calls.").values()
