@@ -107,6 +107,17 @@ def test_a_short_answer_is_still_the_answer():
     assert (got.user_text, got.final_response) == ("Are you open?", "Yes")
 
 
+def test_a_short_answer_after_a_rewritten_question_is_a_guess():
+    better = "At what hour does the shop open?"
+    got = only(agent(1), side(2, f"Rewrite: {QUESTION}", better), main(3, 1, [user(better)], says("Nine")))
+    assert (got.final_response, got.doubts) == ("Nine", ("side_calls",))
+
+
+def test_a_request_whose_result_alone_is_sent_on_is_a_tool_call():
+    got = only(agent(1), side(2, QUESTION, asks(("c1", "hours", {}))), chat(3, 1, [shown("c1", "9-17")], says(ANSWER)))
+    assert (got.user_text, [call.name for call in got.tool_calls]) == (QUESTION, ["hours"])
+
+
 def test_agents_that_work_one_after_another_are_all_the_conversation():
     notes = "The sign says nine to five."
     got = only(

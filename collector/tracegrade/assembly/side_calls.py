@@ -59,7 +59,7 @@ class _Call:
         self.question = read_turn_input(sent, ()).user_text
         self.prompt = "\n".join([message.text for message in messages if message.text])
         self.text = (step.text or "").strip()
-        self.acted = any(request.handoff or request.name in ran for request in step.requests)
+        self.acted = any(r.handoff or r.name in ran for r in step.requests) or _may_have_run(step)
         # A lone tool that is asked for and never run is a schema for structured output.
         offered = len(toolset.tools) if toolset else 0
         self.fills_schema = bool(step.requests) and not self.acted and offered <= 1
@@ -78,11 +78,18 @@ class _Call:
 
     def carries(self, other: _Call) -> bool:
         """Say whether its history holds the other call's reply."""
-        return any(m.role in _SPOKEN and other.text in (m.text or "") for m in self.messages)
+        return bool(other.text) and any(m.role in _SPOKEN and other.text in (m.text or "") for m in self.messages)
 
     def extends(self, other: _Call) -> bool:
         """Say whether its prompt goes on from the other call's, as in a loop that is written as one text."""
         return bool(other.prompt) and self.prompt.startswith(other.prompt)
+
+    def continues(self, other: _Call) -> bool:
+        """Say whether it is a further step of the conversation that the other call's reply belongs to."""
+        same_question = self.question == other.question
+        if self.same_role(other):
+            return (self.converses and (same_question or not self.terse)) or (self.extends(other) and not self.terse)
+        return same_question and self.carries(other) and not _VERDICT.fullmatch(self.text)
 
     def is_peer(self, other: _Call) -> bool:
         """Say whether it is another agent of the same team, and not one that `other`'s agent ran on the side."""
@@ -215,9 +222,7 @@ def _replaces(call: _Call, reply: _Call, question: str | None) -> tuple[bool, bo
     """Say whether a call, and not the reply before it, is the answer, and whether that is certain."""
     if not reply.text and not reply.fills_schema:
         return True, True
-    if call.converses and call.same_role(reply) and not (call.verdict and call.question != reply.question):
-        return True, True
-    if call.extends(reply) and call.same_role(reply) and not call.terse:
+    if call.continues(reply):
         return True, True
     about_reply = quotes(call.prompt, reply.text)
     if call.converses and not reply.converses and not (call.terse and about_reply and not reply.terse):
@@ -225,10 +230,7 @@ def _replaces(call: _Call, reply: _Call, question: str | None) -> tuple[bool, bo
     asked, was_asked = (question is not None and each.question == question for each in (call, reply))
     leads = (reply.converses and not call.converses) or (was_asked and not asked)
     if call.terse and not reply.terse:
-        if asked and not was_asked:
-            return True, True
-        unrelated = not about_reply and quotes(call.prompt, reply.question)
-        return False, leads or unrelated or call.verdict or call.fills_schema or not call.is_peer(reply)
+        return (True, True) if asked and not was_asked else _terse_replaces(call, reply, leads=leads)
     if reply.terse and not call.terse:
         return True, reply.verdict or not leads or call.question == reply.question
     if call.terse:
@@ -239,10 +241,27 @@ def _replaces(call: _Call, reply: _Call, question: str | None) -> tuple[bool, bo
         return not leads, leads or (asked and not was_asked)
     if call.step.failed and not call.text:
         return not leads, True
-    if leads and not call.is_peer(reply):
-        # A call that quotes the reply may be polishing it for the user, or summing it up for later.
+    if call.converses or call.is_peer(reply):
+        return True, True
+    if call.step.node.agent != reply.step.node.agent:
+        return False, False  # the agent ran another one after its own reply, as from a callback
+    # A call that quotes the reply may be polishing it for the user, or summing it up for later.
+    if leads:
         return about_reply, False
-    return True, True
+    return True, not (about_reply and reply.instructions and not reply.text.endswith("?"))
+
+
+def _terse_replaces(call: _Call, reply: _Call, *, leads: bool) -> tuple[bool, bool]:
+    """Decide between a reply in sentences and a later call's few words, which may be a short answer."""
+    about_reply = quotes(call.question or "", reply.text) or (call.verdict and call.carries(reply))
+    if call.is_peer(reply) and _fields(call.text):
+        return True, not call.verdict  # the team's last agent gives the answer its structure
+    if not leads and (
+        reply.text.endswith("?") and not call.carries(reply) if about_reply else quotes(call.prompt, reply.text)
+    ):
+        return True, False  # the earlier call reworded the question, or summed up the history
+    about_question = not about_reply and quotes(call.prompt, reply.question)
+    return False, leads or about_question or (about_reply and (call.verdict or call.fills_schema))
 
 
 def _serves(call: _Call, following: _Call, question: str | None) -> bool:
@@ -253,6 +272,8 @@ def _serves(call: _Call, following: _Call, question: str | None) -> bool:
     if call.same_role(following) and (call.instructions or (call.converses and same_model)) and not call.terse:
         return False
     if call.terse:
+        if call.is_peer(following) and following.carries(call) and not call.verdict:
+            return False
         return not (call.same_role(following) and (following.carries(call) or call.instructions))
     if call.is_peer(following) or following.extends(call):
         return False
@@ -265,6 +286,14 @@ def _serves(call: _Call, following: _Call, question: str | None) -> bool:
     if following.converses:
         return True
     return not (same_model and call.same_role(following) and question in (None, call.question))
+
+
+def _may_have_run(step: ModelCall) -> bool:
+    """Say whether a call's requests may have run with no span: a result follows, or the next input is not whole."""
+    if not step.requests or step.next is None:
+        return False
+    sent = step.next.input()
+    return sent is None or sent.truncated or any(message.replies for message in sent.messages[-1:])
 
 
 def _is_tools_own(step: ModelCall, outer_tool: Node | None, ran: set[str]) -> bool:
