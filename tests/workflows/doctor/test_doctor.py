@@ -9,7 +9,7 @@ from tests.support.pipeline import IDLE, Pipeline
 from tests.support.programs import free_port
 from tests.support.service import Service, run
 from tests.support.shared import SHARED, needs_shared
-from tests.support.spans import log, span
+from tests.support.spans import agent, chat, log, says, span, user
 from tests.support.turns import quote, turn
 from tracegrade.config import Config
 from tracegrade.ingest.files import read_exports
@@ -62,6 +62,17 @@ def test_cut_content_and_a_where_that_matches_nothing_are_named(database):
     pipeline.wait()
     found = problems(database)
     assert (found["cut"]["cut_short"].skipping, list(found["support"])) == (["grounding"], ["no_evaluator"])
+
+
+def test_an_answer_that_side_calls_leave_in_doubt_is_not_called_cut_short(database):
+    pipeline = Pipeline(database)
+    reply = chat(2, 1, [user("Hi"), says("Hello."), user("When do you open?")], says("We open at nine."))
+    note = chat(3, 1, [user("Remember: We open at nine.")], says("The user was told when we open."))
+    pipeline.send(otlp.in_trace("a", [agent(1), reply, note]))
+    pipeline.wait()
+    found = problems(database)["support"]
+    assert "cut_short" not in found
+    assert "data_leak" in found["side_calls"].skipping
 
 
 def test_a_running_service_is_examined_through_its_web_port(tmp_path):
