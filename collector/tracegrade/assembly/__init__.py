@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from msgspec import Struct, structs
 
+from tracegrade.assembly.dialects import CONTENT_REFERENCES
 from tracegrade.assembly.grouping import find_groups
 from tracegrade.assembly.invocation import RebuiltInvocation, assemble
 from tracegrade.assembly.nodes import make_nodes
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 from tracegrade_evals.invocation import Need
 
-__all__ = ["Rebuilt", "RebuiltInvocation", "rebuild"]
+__all__ = ["CONTENT_REFERENCES", "Rebuilt", "RebuiltInvocation", "rebuild"]
 
 
 class Rebuilt(Struct, frozen=True):

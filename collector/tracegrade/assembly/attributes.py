@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
+from tracegrade.assembly.dialects.openinference.metadata import metadata_fields, tag_fields
 from tracegrade.assembly.grouping import SpanGroup
 
 _OWN_PREFIX = "tracegrade."
@@ -32,6 +33,12 @@ def plain_attributes(group: SpanGroup, resource: Mapping[str, Any]) -> dict[str,
         if _OWN_PREFIX in "".join(attributes):
             _add(found, (item for item in attributes.items() if item[0].startswith(_OWN_PREFIX)))
     _add(found, resource.items())
+    # Inner spans repeat these, so the outermost span that has them is enough.
+    for key, read in (("metadata", metadata_fields), ("tag.tags", tag_fields)):
+        for node in (*group.nodes, *reversed(group.ancestors)):
+            if key in node.span.attributes:
+                _add(found, read(node.span.attributes[key]))
+                break
     for outer in (group.head, *reversed(group.ancestors)):
         if outer is not None:
             _add(found, outer.span.attributes.items())

@@ -159,3 +159,15 @@ def test_a_check_that_does_not_apply_is_no_problem_and_leaves_nothing_unscored(d
     [record] = pipeline.records()
     assert ([result.not_applicable for result in record.results], record.unscored) == ([True, True], None)
     assert problems(database) == {"support": {}}
+
+
+def test_content_in_external_storage_is_named(database):
+    pipeline = Pipeline(database)
+    for trace, content in (("a", False), ("b", True)):
+        spans = quote(trace, content=content, service_name=trace)
+        reference = {"gen_ai.input.messages_ref": "file:///uploads/input.json"}
+        pipeline.send([dataclasses.replace(each, attributes={**each.attributes, **reference}) for each in spans])
+    pipeline.wait()
+    found = problems(database)
+    assert "gen_ai.input.messages_ref" in found["a"]["external_content"].summary
+    assert found["b"] == {}

@@ -40,6 +40,11 @@ _CONTINUATION_KEYS = (
     "gen_ai.request.previous_response_id",
     "openai.request.previous_response_id",
 )
+_INSTRUCTION_REFERENCES = frozenset({"gen_ai.system_instructions_ref", "gen_ai.system_instructions.ref"})
+# Each holds the address of content that was uploaded to external storage.
+CONTENT_REFERENCES = _INSTRUCTION_REFERENCES | {
+    f"gen_ai.{name}{mark}ref" for name in ("input.messages", "output.messages", "tool.definitions") for mark in "_."
+}
 # A word in the instrumentation scope's name, and the framework that it indicates.
 _FRAMEWORKS = {
     "langchain": "langchain",
@@ -142,6 +147,8 @@ class GenAISpan(ParsedSpan):
             found = read_instructions(source.get("gen_ai.system_instructions")) or found
             if found and not found.truncated:
                 break
+            if found is None and not source.keys().isdisjoint(_INSTRUCTION_REFERENCES):
+                found = Instructions(None, truncated=True)
         return found
 
     def toolset(self) -> Toolset | None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from prometheus_client import CollectorRegistry
 
-from tracegrade.ingest.otlp.chunks import read_spans
+from tracegrade.assembly import CONTENT_REFERENCES
+from tracegrade.ingest.otlp.chunks import read_logs, read_spans
 from tracegrade.ingest.otlp.spans import read_resource, service_name
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Inbox, State
@@ -19,8 +20,9 @@ from tracegrade.store.schema import service_key
 from tracegrade.store.survey import PartSummary, any_spans_in, latest_parts, latest_records, service_keys
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.doctor.evidence import evaluator_counts, evidence_findings, what_arrives
-from tracegrade.workflows.doctor.fixes import CONNECT, INSTRUMENT, Fixes, fixes_for
+from tracegrade.workflows.doctor.fixes import CONNECT, INLINE_CONTENT, INSTRUMENT, Fixes, fixes_for
 from tracegrade.workflows.doctor.report import DoctorReport, Finding, Presence, ServiceReport
+from tracegrade_evals import Need
 
 _MAX_SERVICES = 100
 _RECORDS_PER_SERVICE = 200
@@ -36,6 +38,8 @@ class _Spans:
     service: str | None = None
     scopes: Counter[str] = field(default_factory=Counter)
     names: Counter[str] = field(default_factory=Counter)
+    references: set[str] = field(default_factory=set)
+    """The attributes that point to content in external storage."""
     found: bool = False
 
 
@@ -69,7 +73,12 @@ def _examine_service(database: Database, key: int, parts: Sequence[PartSummary])
     frameworks = [name for name, _ in Counter(r.invocation.framework for r in records).most_common() if name]
     scopes = [scope for scope, _ in spans.scopes.most_common(6) if scope]
     fixes = fixes_for(frameworks, scopes)
+    if spans.references:
+        fixes = replace(fixes, content=f"{INLINE_CONTENT} {fixes.content}")
     findings = [*evidence_findings(records, fixes), *_trace_findings(records, agent_parts, spans, fixes)]
+    if spans.references and any(map(_lacks_content, records)):
+        summary = f"Content lies in external storage ({', '.join(sorted(spans.references))}), which is never fetched"
+        findings.insert(0, Finding("external_content", "problem", summary, fixes.content))
     if service is None:
         findings.append(Finding("no_service_name", "advice", "The service has no name", "Set OTEL_SERVICE_NAME."))
     arrives = what_arrives(records)
@@ -77,6 +86,11 @@ def _examine_service(database: Database, key: int, parts: Sequence[PartSummary])
         arrives.append(Presence("roots", sum(part.has_root for part in agent_parts), len(agent_parts)))
     findings.sort(key=lambda finding: finding.severity != "problem")
     return ServiceReport(service, len(records), frameworks, scopes, arrives, evaluator_counts(records), findings)
+
+
+def _lacks_content(record: Record) -> bool:
+    invocation = record.invocation
+    return None in (invocation.user_text, invocation.final_response) or Need.INSTRUCTIONS in invocation.incomplete
 
 
 def _read_spans(database: Database, key: int, parts: Sequence[PartSummary]) -> _Spans:
@@ -88,6 +102,10 @@ def _read_spans(database: Database, key: int, parts: Sequence[PartSummary]) -> _
         for span in read_spans(contents.spans()):
             seen.scopes[span.scope] += 1
             seen.names[span.name] += 1
+            for holder in (span, *span.events):
+                seen.references |= CONTENT_REFERENCES.intersection(holder.attributes)
+        for record in read_logs(contents.logs()):
+            seen.references |= CONTENT_REFERENCES.intersection(record.attributes)
     # Logs under another service name than their spans are joined to them, and need no report of their own.
     seen.found = bool(seen.names) or (bool(parts) and not any_spans_in(database, [part.key[0] for part in parts]))
     return seen

@@ -12,6 +12,7 @@ CONNECT = (
     "address that `tracegrade serve` printed."
 )
 INSTRUMENT = "If this service runs an agent, turn on its framework's instrumentation: see docs/connecting.md."
+INLINE_CONTENT = "Record the content in the telemetry as well as uploading it."
 CUT_SHORT = (
     "Unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT and OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT, and set "
     "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT=10000."
@@ -69,6 +70,30 @@ _BY_FRAMEWORK = {
         f"Set {_CAPTURE}=SPAN_ONLY. The value `true` works only if logs are exported too. With ADK 1.x or its older "
         "span format, unset ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS instead.",
         "Give runner.run_async() the same session_id in every turn.",
+    ),
+    "crewai": _one_switch(
+        f"Instrument the model's SDK too, as CrewAI's own spans hold no model call. {_UNHIDE} With OpenLLMetry: "
+        f"{_TRACELOOP}"
+    ),
+    "koog": _one_switch("Call setVerbose(true) where the OpenTelemetry feature is installed."),
+    "langsmith": _one_switch(
+        "Unset LANGSMITH_HIDE_INPUTS and LANGSMITH_HIDE_OUTPUTS.",
+        "Give each run the metadata session_id or thread_id.",
+    ),
+    "litellm": Fixes(
+        content=f"Leave litellm.turn_off_message_logging off, and set {_CAPTURE}=SPAN_ONLY.",
+        tool_results="A result is read from the next model call, so put one span around the whole turn.",
+        session='Put one span around each turn, with attributes={"session.id": SESSION_ID}.',
+    ),
+    "mastra": _one_switch(
+        "Remove hideInput and hideOutput from the call's tracingOptions.",
+        "Give each call memory: { thread: SESSION_ID, resource: USER_ID }.",
+    ),
+    "spring-ai": Fixes(
+        content="Add an ObservationFilter that sets gen_ai.prompt and gen_ai.completion on each chat observation: "
+        "log-prompt and log-completion write to the application's log only.",
+        tool_results="Set spring.ai.tools.observations.include-content=true.",
+        session="Give each ChatClient call the advisor parameter ChatMemory.CONVERSATION_ID.",
     ),
     "langgraph": _one_switch(f"{_UNHIDE} With OpenLLMetry: {_TRACELOOP}", _THREAD_ID),
     "llamaindex": _one_switch(_UNHIDE, _USING_SESSION),
