@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from tracegrade.assembly.answers import find_answer
 from tracegrade.assembly.attributes import plain_attributes
 from tracegrade.assembly.conversation import TurnInput, read_turn_input
 from tracegrade.assembly.dialects.model import exception_message, session_of
@@ -14,6 +15,7 @@ from tracegrade.assembly.nodes import Node, to_datetime
 from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
 from tracegrade.assembly.side_calls import find_conversation, without_side_work
 from tracegrade.assembly.steps import ModelCall, find_steps
+from tracegrade.assembly.structured_answers import computed_answers, convert_structured_answers
 from tracegrade.assembly.trajectory import find_tool_calls
 from tracegrade.assembly.user import user_of
 from tracegrade.ingest.otlp.spans import service_name
@@ -43,6 +45,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
     """Build the group's invocation. Evidence that is truncated or missing is listed in its `incomplete`."""
     nodes, head = group.nodes, group.head
     all_steps = find_steps([node for node in nodes if node.kind == "model"])
+    convert_structured_answers(all_steps, nodes)
     outer_tool = head.enclosing_tool if head else None
     agent_node = head if head and head.kind == "agent" else _enclosing_chain(nodes, all_steps, outer_tool)
     conversation = find_conversation(all_steps, outer_tool, agent_node, nodes)
@@ -68,10 +71,17 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
     answering_node = (
         agent_node if last is None or agent_node is None or last.node.span.start <= agent_node.span.end else None
     )
-    answer, truncated = _final_response(
-        answering_node, last, calls, content_on=turn_input.user_text is not None, partial=partial
+    found = find_answer(
+        answering_node,
+        visible if last else [],
+        calls,
+        nodes,
+        incomplete,
+        content_on=turn_input.user_text is not None,
+        partial=partial,
     )
-    if truncated or limit.reached_by(answer):
+    answer = found.text
+    if found.truncated or found.guessed or limit.reached_by(answer):
         incomplete.add(Need.RESPONSE)
     if limit.reached_by(turn_input.user_text):
         incomplete.add(Need.USER_TEXT)
@@ -81,6 +91,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         *further_instructions,
         *retrieved_documents(nodes, incomplete),
         *later_prompts(visible, agents, incomplete),
+        *computed_answers(nodes),
     ]
     context = tuple(dict.fromkeys([*turn_input.context, *given])) if given else turn_input.context
     usage = _usage(all_steps, agent_node, incomplete)
@@ -91,7 +102,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         id=span.trace_id + group.anchor,
         user_text=turn_input.user_text,
         final_response=answer,
-        interim_responses=tuple([s.text for s in visible if s.text and not (s is last and _is_answer(s, answer))]),
+        interim_responses=tuple([s.text for s in visible if s.text and s is not found.step]),
         tool_calls=calls,
         context=context,
         attachments=turn_input.attachments,
@@ -109,7 +120,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         session_id=_session(group, outer_tool),
         user_id=user_of(group, outer_tool, resource),
         partial=partial,
-        doubts=("side_calls",) if conversation.guessed else (),
+        doubts=("side_calls",) * bool(conversation.guessed) + ("unclear_answer",) * found.guessed,
         history=turn_input.history,
         agents=agents,
         usage=usage,
@@ -154,17 +165,13 @@ def _prefer_agents_own(turn_input: TurnInput, own: TurnInput) -> None:
         turn_input.user_text = own.user_text
 
 
-def _is_answer(last: ModelCall, answer: str | None) -> bool:
-    return answer is not None and (not last.requests or last.text == answer)
-
-
 def _calls_unrecorded(steps: list[ModelCall], tools: list[Node]) -> bool:
     """Say whether a model asked for tools that neither its output nor any span shows."""
     if tools:
         return False
     return any(
         (step.truncated and (step.requests or step.next or not step.text))
-        or (not step.requests and "tool" in (step.finish_reason or "").lower())
+        or (not (step.requests or step.structured) and "tool" in (step.finish_reason or "").lower())
         for step in steps
     )
 
@@ -209,28 +216,6 @@ def _session(group: SpanGroup, outer_tool: Node | None) -> str | None:
         if node.enclosing_tool in (None, outer_tool) and (session := session_of(node.span) or node.parsed.session):
             return session
     return None
-
-
-def _final_response(
-    agent_node: Node | None, last: ModelCall | None, calls: tuple[ToolCall, ...], *, content_on: bool, partial: bool
-) -> tuple[str | None, bool]:
-    """Return the answer and whether it was truncated. The agent's own record is preferred: it is what the user got."""
-    output = agent_node.try_parse(agent_node.parsed.output) if agent_node else None
-    said = [message for message in output.messages if message.role == "assistant"] if output else []
-    own = said[-1].text if said else None
-    if output and own and not (output.truncated and last and last.text and not last.truncated):
-        return own, output.truncated
-    if last is None:
-        return own, False
-    if last.requests:
-        # The turn goes on elsewhere if a call was left for the client to run, or went to an agent that we cannot see.
-        unfinished = any(call.step == last.index and (call.span_id is None or call.delegation) for call in calls)
-        if partial or (unfinished and not last.text):
-            return None, False
-    if last.text:
-        return last.text, last.truncated
-    silent = not last.truncated and (last.recorded or (content_on and last.failed))
-    return "" if silent else None, last.truncated
 
 
 def _finish_reason(last: ModelCall | None) -> str | None:

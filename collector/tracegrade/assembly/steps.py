@@ -22,6 +22,7 @@ class ModelCall:
         "recorded",
         "replies",
         "requests",
+        "structured",
         "text",
         "truncated",
     )
@@ -39,6 +40,8 @@ class ModelCall:
         self.replies: tuple[ToolReply, ...] = ()
         """Results of tools that the provider ran itself."""
         self.finish_reason: str | None = None
+        self.structured = False
+        """Its text was delivered as a tool call."""
         output = None
         for node in nodes:
             found = node.try_parse(node.parsed.output)
@@ -52,6 +55,7 @@ class ModelCall:
                 self.text = joined(self.text, message.text)
             if message.withheld or (message.requests and message.requests[0].arguments is None and not message.text):
                 self.recorded = False
+            self.structured |= message.structured
             self.requests += message.requests
             self.replies += message.replies
             self.finish_reason = self.finish_reason or message.finish_reason

@@ -168,6 +168,8 @@ def _assign_renamed_handoff(calls: list[_Call], node: Node) -> bool:
     own = [call for call in calls if call.step and call.step.node.outer is node.outer]
     latest = max((_requested_at(call) for call in own if _requested_at(call) <= node.span.start), default=None)
     waiting = [call for call in own if call.node is None and _requested_at(call) == latest]
+    if node.parsed.first_of_several:
+        del waiting[1:]
     if len(waiting) != 1 or waiting[0].request is None or node.parsed.call_id:
         return False
     waiting[0].node, node.parsed.tool = node, waiting[0].request.name

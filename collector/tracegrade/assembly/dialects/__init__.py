@@ -7,7 +7,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tracegrade.assembly.dialects import adk, emitters, genai, openinference, openllmetry, pydantic_ai, strands, vercel
+from tracegrade.assembly.dialects import (
+    adk,
+    emitters,
+    genai,
+    openai_agents,
+    openinference,
+    openllmetry,
+    pydantic_ai,
+    strands,
+    vercel,
+)
 from tracegrade.assembly.dialects.genai import CONTENT_REFERENCES
 from tracegrade.assembly.dialects.model import ParsedSpan
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
@@ -15,7 +25,7 @@ from tracegrade.ingest.otlp.spans import Span, SpanEvent
 __all__ = ["CONTENT_REFERENCES", "parse_span"]
 
 # The first dialect to recognise a span reads it, so a framework comes before the convention it builds on.
-_DIALECTS = (openinference, adk, pydantic_ai, strands, vercel, emitters, openllmetry, genai)
+_DIALECTS = (openinference, adk, pydantic_ai, strands, vercel, emitters, openllmetry, openai_agents, genai)
 _READERS = tuple(dialect.read for dialect in _DIALECTS)
 
 

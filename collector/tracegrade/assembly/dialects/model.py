@@ -49,6 +49,8 @@ class ChatMessage(Struct):
     withheld: bool = False
     """It had text that was not recorded."""
     finish_reason: str | None = None
+    structured: bool = False
+    """Its text was delivered as a tool call."""
 
 
 class Transcript(Struct):
@@ -77,7 +79,7 @@ class Transcript(Struct):
             answers = [request.arguments for request in message.requests if is_answer_tool(request.name)]
             if answers:
                 message.requests = tuple(request for request in message.requests if not is_answer_tool(request.name))
-                message.withheld = answers[0] is None
+                message.withheld, message.structured = answers[0] is None, True
                 message.text = None if message.withheld else as_text(answers[0])
 
 
@@ -105,8 +107,10 @@ class ParsedSpan:
         "call_id",
         "chain",
         "delegation",
+        "delivers_answer",
         "failed",
         "finish_reason",
+        "first_of_several",
         "framework",
         "handoff",
         "input_tokens",
@@ -140,6 +144,10 @@ class ParsedSpan:
         # An agent used as a tool answers its caller; one that is handed the turn answers the user.
         self.delegation = False
         self.handoff = False
+        self.first_of_several = False
+        """It is the handoff that was made, of several that the model asked for at once."""
+        self.delivers_answer = False
+        """It ran `tool` only to validate or convert a structured answer, and is no tool call."""
         # A chain is no agent, but may hold a turn's question and answer. It becomes one if an agent's step is in it.
         self.chain = False
         self.is_agent_step = False
@@ -157,6 +165,14 @@ class ParsedSpan:
 
     def output(self) -> Transcript | None:
         """Return a model's one reply, in however many messages, or all that an agent produced."""
+        return None
+
+    def structured_output(self) -> Any:
+        """Return the object that the framework made of a model's reply."""
+        return None
+
+    def returned_result(self) -> ToolReply | None:
+        """Return the tool result that an agent's run ended with: its call's id, or else the start of its text."""
         return None
 
     def instructions(self) -> Instructions | None:

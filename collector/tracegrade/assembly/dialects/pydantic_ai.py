@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.messages import add_message
@@ -35,7 +36,7 @@ class _PydanticAISpan(genai.GenAISpan):
             self.arguments = self.arguments or payload(get("tool_arguments"))
             self.result = self.result or payload(get("tool_response"))
             if self.tool.startswith(_ANSWER_TOOL):
-                self.kind = "other"
+                self.kind, self.delivers_answer = "other", True
 
     def input(self) -> Transcript | None:
         return super().input() or self._listed_events(choices=False)
@@ -49,6 +50,9 @@ class _PydanticAISpan(genai.GenAISpan):
         if transcript:
             transcript.convert_answer_calls(lambda name: name.startswith(_ANSWER_TOOL))
         return transcript
+
+    def structured_output(self) -> Any:
+        return parse(self.span.attributes.get("final_result"))[0]
 
     def _listed_events(self, *, choices: bool) -> Transcript | None:
         """Before 1.0 a model span held its message events, the reply last, as one JSON list."""

@@ -22,6 +22,8 @@ from tracegrade.ingest.otlp.spans import Span, SpanEvent
 _PROVIDER = "strands-agents"
 _TEAMS = ("invoke_swarm", "invoke_graph")
 _HANDOFF_TOOL = "handoff_to_agent"
+# The answer tool is named after the application's class. Its description holds this word.
+_ANSWER_TOOL = "StructuredOutputTool"
 
 
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
@@ -44,6 +46,9 @@ class _StrandsSpan(genai.GenAISpan):
             self._read_strands_tool()
 
     def _read_strands_tool(self) -> None:
+        if _ANSWER_TOOL in (label(self.span.attributes.get("gen_ai.tool.description")) or ""):
+            self.kind, self.delivers_answer, self.result = "other", True, None
+            return
         self.handoff = self.tool == _HANDOFF_TOOL
         if label(self.span.attributes.get("gen_ai.tool.status")) == "error":
             self.failed = True

@@ -19,6 +19,11 @@ CUT_SHORT = (
 )
 # For each of an invocation's `doubts`: what is wrong, and the fix.
 DOUBTS = {
+    "unclear_answer": (
+        "end in a tool call, and do not say which result or which agent's text the user got",
+        "Record the final answer on a span around the turn, as `gen_ai.output.messages` of an `invoke_agent` span, or "
+        "`output.value` of an AGENT span in OpenInference.",
+    ),
     "side_calls": (
         "have guardrails, graders or other side calls that leave the question or the answer in doubt",
         "Record the user's message and the final answer on a span around the turn, as `gen_ai.input.messages` and "

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tracegrade.assembly.dialects.model import SpanKind, Transcript
+from tracegrade.assembly.dialects.endings import langchain_object, last_reply
+from tracegrade.assembly.dialects.model import SpanKind, ToolReply, Transcript
 from tracegrade.assembly.dialects.openinference.messages import plain_message, raw_messages
 from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
 from tracegrade.assembly.dialects.openinference.values import fields_of, unwrapped_value
@@ -69,6 +70,12 @@ class LangGraphSpan(OpenInferenceSpan):
         # The state holds the whole conversation, so an earlier turn's answer must not pass for this one's.
         last = state.messages[-1]
         return Transcript([last]) if last.role == "assistant" and not last.requests else None
+
+    def structured_output(self) -> Any:
+        return langchain_object(self.span.name, self.span.attributes.get("output.value"))
+
+    def returned_result(self) -> ToolReply | None:
+        return last_reply(self._state("output.value", "assistant"))
 
     def _state(self, attribute: str, role: str) -> Transcript | None:
         recorded = self.span.attributes.get(attribute)

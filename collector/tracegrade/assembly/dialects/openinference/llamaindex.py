@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tracegrade.assembly.dialects.model import Transcript
+from tracegrade.assembly.dialects.model import ToolReply, Transcript
 from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
 from tracegrade.assembly.dialects.openinference.values import fields_of, keyword_arguments, unwrapped_value
 from tracegrade.assembly.dialects.values import ToolPayload, label
@@ -13,6 +13,7 @@ _HANDOFF_TOOL = "handoff"
 # A ReAct agent shows the user only what follows its reasoning.
 _REACT_THOUGHT, _REACT_ANSWER = "Thought:", "\nAnswer:"
 _AGENT_NAME = re.compile(r"current_agent_name='([^'\\]+)'")
+_RETURNED_TEXT = re.compile(r"""StopEvent\(.{0,300}?\btext=['"]([^'"\\]+?)(?:['"\\]|\.\.\.$)""")
 _INJECTED_CONTEXT = re.compile(r"<[\w.]+\.Context object at 0x")
 
 
@@ -43,6 +44,10 @@ class LlamaIndexSpan(OpenInferenceSpan):
         if self.result and "raw_output" in output:
             self.failed = self.failed or output.get("is_error") is True
             self.result = unwrapped_value(self.result, output["raw_output"])
+
+    def returned_result(self) -> ToolReply | None:
+        found = _RETURNED_TEXT.match(str(self.span.attributes.get("output.value")))
+        return ToolReply(None, None, found[1]) if found else None
 
     def output(self) -> Transcript | None:
         if self.kind != "model":

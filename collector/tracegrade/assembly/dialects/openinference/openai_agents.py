@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from tracegrade.assembly.dialects.model import ToolRequest, Transcript
+from tracegrade.assembly.dialects.openai_handoffs import read_handoff
 from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
 
 _HANDOFF_SPAN = "handoff to "
@@ -24,9 +25,7 @@ class OpenAIAgentsSpan(OpenInferenceSpan):
         if self.kind == "agent" and "agent.name" not in attributes and "graph.node.id" not in attributes:
             self.agent = None  # the workflow, which is named apart from its agents
         elif self.kind == "tool" and "tool.name" not in attributes and name.startswith(_HANDOFF_SPAN):
-            # Its input and output are the two agents' names. The tool has this name unless it was given another.
-            self.tool = "transfer_to_" + re.sub(r"[^a-z0-9]", "_", self.tool.removeprefix(_HANDOFF_SPAN).lower())
-            self.handoff, self.arguments, self.result = True, None, None
+            read_handoff(self, self.tool.removeprefix(_HANDOFF_SPAN))
 
     def input(self) -> Transcript | None:
         transcript = super().input()

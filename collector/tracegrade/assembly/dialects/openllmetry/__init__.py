@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tracegrade.assembly.dialects import genai
-from tracegrade.assembly.dialects.model import ChatMessage, ParsedSpan, SpanKind, Toolset, Transcript
+from tracegrade.assembly.dialects.endings import langchain_object, last_reply
+from tracegrade.assembly.dialects.model import ChatMessage, ParsedSpan, SpanKind, ToolReply, Toolset, Transcript
 from tracegrade.assembly.dialects.openllmetry import flattened, langchain
 from tracegrade.assembly.dialects.values import ToolPayload, label, parse, payload, session_under, token_count
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
@@ -101,6 +102,12 @@ class _OpenLLMetrySpan(genai.GenAISpan):
         if self.kind == "agent":
             return super().output() or langchain.run_answer(self.span.attributes.get("traceloop.entity.output"))
         return super().output() or flattened.completion(self.span)
+
+    def structured_output(self) -> Any:
+        return langchain_object(self.span.name, self.span.attributes.get("traceloop.entity.output"), "outputs")
+
+    def returned_result(self) -> ToolReply | None:
+        return last_reply(langchain.run_ending(self.span.attributes.get("traceloop.entity.output")))
 
     def toolset(self) -> Toolset | None:
         return super().toolset() or flattened.functions(self.span)

@@ -60,6 +60,12 @@ def run_input(recorded: Any) -> Transcript | None:
 
 
 def run_answer(recorded: Any) -> Transcript | None:
+    ending = run_ending(recorded)
+    return ending if ending and any(map(_is_answer, ending.messages)) else None
+
+
+def run_ending(recorded: Any) -> Transcript | None:
+    """Return the last message of a run's output."""
     wrapper, truncated = parse(recorded)
     if truncated or type(wrapper) is not dict:
         return None  # the state holds the whole conversation, so what is left ends in some earlier message
@@ -67,7 +73,7 @@ def run_answer(recorded: Any) -> Transcript | None:
     transcript = Transcript([])
     for item in _messages(outputs)[-1:] or _texts(outputs, _ANSWER_KEYS):
         add_message(transcript, _chat_message(item), "assistant")
-    return transcript if any(map(_is_answer, transcript.messages)) else None
+    return transcript
 
 
 def _is_answer(message: ChatMessage) -> bool:
