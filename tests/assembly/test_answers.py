@@ -13,7 +13,7 @@ ARGS = {"id": 7}
 
 
 def invocation(*spans):
-    (only,) = rebuild(list(spans), [])
+    (only,) = rebuild(list(spans), []).invocations
     return only.invocation
 
 
