@@ -123,6 +123,8 @@ def find_conversation(
 ) -> Conversation:
     """Find the conversation among an invocation's calls. `outer` is the span that may hold its question and answer."""
     ran = {node.parsed.tool for node in nodes if node.kind == "tool"}
+    if handing_over := {node.outer for node in nodes if node.parsed.handoff}:  # its span may lack the tool's name
+        ran.update(request.name for step in steps if step.node.outer in handing_over for request in step.requests)
     # Model calls inside a tool are not shown to the user, unless the whole agent runs in one, as behind MCP.
     visible = [step for step in steps if step.node.enclosing_tool is outer_tool]
     found = Conversation(visible, blocked=any(n.parsed.blocked and n.enclosing_tool is outer_tool for n in nodes))
