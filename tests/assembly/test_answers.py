@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.spans import agent, asks, chat, says, span, tool, user
+from tests.support.spans import agent, asks, chat, says, shown, span, tool, user
 from tracegrade.assembly import rebuild
 from tracegrade_evals.invocation import Need
 
@@ -62,6 +62,17 @@ def test_a_tool_named_as_the_answer_gives_its_arguments():
     unrun = invocation(agent(1, **VERCEL), chat(2, 1, [user("Hi")], asks(("c", "answer", ARGS)), **VERCEL))
     assert (unrun.final_response, unrun.tool_calls) == ('{"id":7}', ())
     assert ends_with("ok", VERCEL, "finalAnswer").final_response == '{"id":7}'
+
+
+@pytest.mark.parametrize("name", ["final_result", "report"])
+def test_an_earlier_turns_structured_answer_is_its_answer_too(name):
+    earlier = [user("Hi"), asks(("b", name, {"id": 6})), shown("b", "Done.")]
+    got = invocation(
+        agent(1, attributes={"final_result": ARGS}, scope="pydantic-ai"),
+        chat(2, 1, [*earlier, user("Next")], asks(("c", name, ARGS)), scope="pydantic-ai"),
+    )
+    assert [(turn.final_response, turn.tool_calls) for turn in got.history] == [('{"id":6}', ())]
+    assert (got.user_text, got.tool_calls) == ("Next", ())
 
 
 def loop(*turns):

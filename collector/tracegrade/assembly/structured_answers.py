@@ -23,6 +23,8 @@ def convert_structured_answers(steps: list[ModelCall], nodes: list[Node]) -> Non
         elif (value := node.try_parse(node.parsed.structured_output)) and type(value) is dict:
             names.update(_tool_that_gave(value, [s for s in unrun if s.node.span.start <= node.span.end], ran))
     names -= ran
+    if names and (history := steps[0].input()):
+        history.convert_answer_calls(names.__contains__)
     for step in unrun:
         answers = [request for request in step.requests if request.name in names]
         if answers:

@@ -39,7 +39,10 @@ class _PydanticAISpan(genai.GenAISpan):
                 self.kind, self.delivers_answer = "other", True
 
     def input(self) -> Transcript | None:
-        return super().input() or self._listed_events(choices=False)
+        transcript = super().input() or self._listed_events(choices=False)
+        if transcript:
+            transcript.convert_answer_calls(lambda name: name.startswith(_ANSWER_TOOL))
+        return transcript
 
     def output(self) -> Transcript | None:
         if self.kind == "agent":
