@@ -26,6 +26,7 @@ _MARKERS = (
     b"spring.ai.kind",
     b"langsmith.span.kind",
     b"mastra.",
+    b"raw_gen_ai_request",
     b"crewai.",
 )
 

@@ -87,7 +87,7 @@ _BY_FRAMEWORK = {
     ),
     "litellm": Fixes(
         content=f"Leave litellm.turn_off_message_logging off, and set {_CAPTURE}=SPAN_ONLY.",
-        tool_results="A result is read from the next model call, so put one span around the whole turn.",
+        tool_results="Set USE_OTEL_LITELLM_REQUEST_SPAN=true, and put one span around the whole turn.",
         session='Put one span around each turn, with attributes={"session.id": SESSION_ID}.',
     ),
     "mastra": _one_switch(

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from tracegrade.assembly.dialects.emitters.span import Emitter, EmitterSpan
+from tracegrade.assembly.dialects.endings import langchain_object, last_reply
 from tracegrade.assembly.dialects.genai import document_text
-from tracegrade.assembly.dialects.model import ChatMessage, Transcript, exception_message
+from tracegrade.assembly.dialects.model import ChatMessage, ToolReply, Transcript, exception_message
 from tracegrade.assembly.dialects.openinference.messages import plain_message, raw_messages
 from tracegrade.assembly.dialects.openinference.values import fields_of, recorded_value
 from tracegrade.assembly.dialects.openllmetry import langchain
@@ -52,6 +53,8 @@ class LangSmithSpan(EmitterSpan):
         self.agent = label(get(_METADATA + "lc_agent_name")) or self.agent
         self.chain = get("langsmith.span.kind") == "chain"
         self.is_agent_step = self.chain and get(_METADATA + "langgraph_node") == self.span.name
+        if _METADATA + "langgraph_node" in self.span.attributes:
+            self.framework = "langgraph"
         if self.failed and (exception_message(self.span) or "").startswith(_CONTROL_FLOW):
             self.failed = False
         if self.kind == "tool":
@@ -76,7 +79,7 @@ class LangSmithSpan(EmitterSpan):
             )
             self.result, self.call_id = outcome.result, self.call_id or outcome.call_id
             self.failed, self.handoff = self.failed or outcome.failed, outcome.handoff
-        if self.failed and self.result and not self.result.value:
+        if self.span.failed and self.result and not self.result.value:
             self.result = None  # a run that raised has empty outputs
 
     def _oldest_form(self, key: str, role: str) -> Transcript | None:
@@ -91,6 +94,14 @@ class LangSmithSpan(EmitterSpan):
         if found and truncated:
             found.mark_truncated()
         return found or raw_messages(recorded, role) or plain_message(recorded, role)
+
+    def structured_output(self) -> Any:
+        recorded = self.span.attributes.get("gen_ai.completion")
+        return langchain_object(self.span.name, recorded, "output") or langchain_object(self.span.name, recorded)
+
+    def returned_result(self) -> ToolReply | None:
+        value, truncated = parse(self.span.attributes.get("gen_ai.completion"))
+        return None if truncated else last_reply(langchain.run_ending({"outputs": value}))
 
     def documents(self) -> Transcript | None:
         value, truncated = parse(self.span.attributes.get("gen_ai.completion"))

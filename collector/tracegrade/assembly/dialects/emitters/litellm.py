@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from tracegrade.assembly.dialects.emitters.span import Emitter, EmitterSpan
 from tracegrade.assembly.dialects.messages import read_transcript
-from tracegrade.assembly.dialects.model import ToolRequest, Transcript
+from tracegrade.assembly.dialects.model import SpanKind, ToolRequest, Transcript
+from tracegrade.assembly.dialects.openinference.values import without_repr
 from tracegrade.assembly.dialects.values import indexed_items, label, parse
+from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
+# Under an application's span, each call overwrites that span's attributes, and only this child is the call's own.
+_RAW_REQUEST = "raw_gen_ai_request"
 _MODEL_CALLS = ("completion", "text_completion", "responses")
 _OTHER_CALLS = ("embedding", "image_generation", "moderation", "rerank", "speech", "transcription")
 
@@ -31,10 +37,19 @@ class LiteLLMSpan(EmitterSpan):
         metadata=("metadata.",),
     )
 
+    @classmethod
+    def kind_of(cls, span: Span) -> SpanKind | None:
+        if span.name == _RAW_REQUEST:
+            return "model" if any(key.endswith((".choices", ".stop_reason")) for key in span.attributes) else None
+        return super().kind_of(span)
+
+    def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
+        super().__init__(replace(span, attributes=_from_raw(span)) if span.name == _RAW_REQUEST else span, kind, logs)
+
     def output(self) -> Transcript | None:
         transcript = super().output()
-        if transcript and transcript.messages:
-            # These attributes number a reply's calls as if they were choices.
+        if transcript and transcript.messages and not (transcript.messages[0].text and self.finish_reason == "stop"):
+            # These attributes number a reply's calls as if they were choices. An earlier call's may be left over.
             calls = indexed_items(self.span.attributes, "gen_ai.completion.").values()
             requests = tuple(
                 ToolRequest(name, None, call.get("function_call.arguments"))
@@ -53,6 +68,25 @@ class LiteLLMSpan(EmitterSpan):
         if transcript and truncated:
             transcript.mark_truncated()
         return transcript
+
+
+def _from_raw(span: Span) -> dict[str, Any]:
+    """Give the conventions' names to `llm.PROVIDER.FIELD`, the reprs of an OpenAI or Anthropic request and response."""
+    raw = {key.rpartition(".")[2]: without_repr(value) for key, value in span.attributes.items()}
+    choices, usage = parse(raw.get("choices"))[0], parse(raw.get("usage"))[0]
+    choice = choices[0] if choices and type(choices) is list and type(choices[0]) is dict else {}
+    blocks = parse(raw.get("content"))[0]
+    reply = choice.get("message") or ({"content": blocks} if type(blocks) is list else None)
+    return {
+        **{f"gen_ai.usage.{name}": count for name, count in (usage.items() if type(usage) is dict else ())},
+        "gen_ai.input.messages": raw.get("messages"),
+        "gen_ai.output.messages": reply,
+        "gen_ai.system_instructions": raw.get("system"),
+        "gen_ai.tool.definitions": raw.get("tools"),
+        "gen_ai.response.id": raw.get("id"),
+        "gen_ai.response.model": raw.get("model"),
+        "gen_ai.response.finish_reasons": choice.get("finish_reason") or raw.get("stop_reason"),
+    }
 
 
 def _chat_message(message: Any) -> Any:
