@@ -134,6 +134,8 @@ class Evaluator(BaseModel):
         return f"{self.fingerprint}-{tools.digest}" if tools.digest and self.uses_tool_settings else self.fingerprint
 
     def _versioned(self, result: Result, invocation: Invocation) -> Result:
+        if invocation.waiting and result.code == "missing_response":
+            result = self._result(Skip("the turn is waiting for approval, and has no answer yet"))
         tools = invocation.tool_settings
         return replace(result, version=self.version_with(tools)) if tools.digest else result
 

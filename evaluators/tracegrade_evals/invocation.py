@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Any
+from typing import Any, Literal
 
 from tracegrade_evals.tool_settings import NO_TOOL_SETTINGS, ToolSettings, ToolsLike
+
+Approval = Literal["waiting", "granted", "denied", "unknown"]
 
 
 class Need(StrEnum):
@@ -50,6 +52,13 @@ class ToolCall:
     span_id: str | None = None
     started_at: datetime | None = None
     ended_at: datetime | None = None
+    approval: Approval | None = None
+    """Set if the run paused for this call. `unknown` means that it ran after a reply that could not be read."""
+
+    @property
+    def held(self) -> bool:
+        """It waits for approval or was denied, and so neither ran nor failed."""
+        return self.approval in ("waiting", "denied")
 
     @property
     def has_result(self) -> bool:
@@ -111,6 +120,8 @@ class Turn:
     attachments: tuple[Attachment, ...] = ()
     incomplete: frozenset[Need] = frozenset()
     """Evidence that was cut short, or is known to exist but was not recorded."""
+    waiting: bool = False
+    """It paused for approval, and has no answer yet. It goes on in a later invocation."""
 
     def lacks(self, need: Need) -> bool:
         """Say whether that evidence is absent from this turn, or only partly there."""
@@ -163,6 +174,16 @@ class Invocation(Turn):
         return (*self.history, self)
 
     @property
+    def calls_before_pause(self) -> tuple[ToolCall, ...]:
+        """The calls that ran in the waiting turns which this one resumes."""
+        calls: list[ToolCall] = []
+        for turn in reversed(self.history):
+            if not (turn.waiting and turn.user_text == self.user_text):
+                break
+            calls[:0] = [call for call in turn.tool_calls if not call.held]
+        return tuple(calls)
+
+    @property
     def tool_settings(self) -> ToolSettings:
         """What the user has stated about the tools, in the config or through `with_tools`."""
         return NO_TOOL_SETTINGS
@@ -204,7 +225,7 @@ _TURN_LACKS: dict[Need, Callable[[Turn], bool]] = {
     Need.RESPONSE: lambda turn: turn.final_response is None,
     Need.TOOL_ARGS: lambda turn: any(call.args is None for call in turn.tool_calls),
     # A handoff returns nothing, and a sub-agent's evidence is in its own calls.
-    Need.TOOL_RESULTS: lambda turn: not all(call.has_result or call.delegation for call in turn.tool_calls),
+    Need.TOOL_RESULTS: lambda turn: not all(call.has_result or call.delegation or call.held for call in turn.tool_calls),
 }
 _INVOCATION_LACKS: dict[Need, Callable[[Invocation], bool]] = {
     **_TURN_LACKS,

@@ -5,6 +5,8 @@ from __future__ import annotations
 from msgspec import Struct
 
 from tracegrade.assembly.answers import find_answer
+from tracegrade.assembly.approvals import with_approvals
+from tracegrade.assembly.argument_names import with_argument_names
 from tracegrade.assembly.attributes import plain_attributes
 from tracegrade.assembly.conversation import TurnInput, read_turn_input
 from tracegrade.assembly.dialects.model import exception_message, session_of
@@ -128,6 +130,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         error=_failure(head, last, answered=bool(answer)),
         attributes=plain_attributes(group, resource),
     )
+    invocation = with_argument_names(with_approvals(invocation, own_nodes, visible), tools, steps)
     span_ids = frozenset([node.span.span_id for node in nodes] + group.missing_parents)
     return RebuiltInvocation(invocation, span_ids, group.rooted)
 

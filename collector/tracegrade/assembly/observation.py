@@ -33,7 +33,7 @@ def seconds_of(invocation: Invocation) -> float | None:
 def behaviour_of(invocation: Invocation, was_unfinished: int = 0) -> Behaviour:
     usage, calls = invocation.usage, invocation.tool_calls
     tokens = None if invocation.lacks(Need.USAGE) else (usage.input_tokens or 0) + (usage.output_tokens or 0)
-    tools = tuple({column_text(call.name) or "": None for call in calls})
+    tools = tuple({column_text(call.name) or "": None for call in (*invocation.calls_before_pause, *calls)})
     return Behaviour(
         tools,
         (usage.model_calls or 0) + len(calls),
@@ -51,7 +51,8 @@ def observation_of(record: Record, results: Iterable[Result], *, first: bool, wa
         for r in results
         if r.score is not None and r.trigger is not Trigger.ESCALATION
     ]
-    behaviour = behaviour_of(invocation, was_unfinished) if first else None
+    # A waiting turn is counted once, when it resumes.
+    behaviour = behaviour_of(invocation, was_unfinished) if first and not invocation.waiting else None
     return Observation(
         record.filed_at,
         agent_key_of(invocation),

@@ -37,9 +37,10 @@ class AgentStatistics:
         self.releases[release] += 1
         if invocation.user_text is None and invocation.final_response is None:
             self.without_content += 1
-        for call in invocation.tool_calls:
+        calls = [call for call in invocation.tool_calls if not call.held]
+        for call in calls:
             self.tool_calls[call.name, call.error] += 1
-        self.steps.add((usage.model_calls or 0) + len(invocation.tool_calls), trace_id)
+        self.steps.add((usage.model_calls or 0) + len(calls), trace_id)
         if usage.input_tokens is not None or usage.output_tokens is not None:
             sent, received = usage.input_tokens or 0, usage.output_tokens or 0
             if 0 <= sent <= _MAX_TOKENS and 0 <= received <= _MAX_TOKENS:

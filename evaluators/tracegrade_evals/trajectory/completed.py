@@ -32,6 +32,8 @@ class Completed(Evaluator):
             if frameworks.CONTROL_FLOW_EXCEPTION.match(invocation.error):
                 return PASS
             return _failure("exception", f"the turn ended in an error: {quote(invocation.error, 200)}")
+        if invocation.waiting:
+            return PASS
         if invocation.partial:
             # The last model call that arrived may not be the last that was made.
             return skip_for(Need.RESPONSE)

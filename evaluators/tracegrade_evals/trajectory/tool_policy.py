@@ -230,15 +230,17 @@ class ToolPolicy(AnalysisEvaluator):
     def _check_max_calls(self, calls: JudgedCalls) -> _Findings:
         for name, limit in self.max_calls.items():
             found = calls.named(name)
-            if len(found) > limit:
-                reason = f"{name} was called {len(found)} time{'s' * (len(found) > 1)}; the limit is {limit}"
-                yield _Violation("max_calls", "too_many_calls", reason, Evidence("tool_call", index=found[limit][0]))
+            earlier = sum(is_named(call, name) for call in calls.invocation.calls_before_pause)
+            if found and (count := earlier + len(found)) > limit:
+                reason = f"{name} was called {count} time{'s' * (count > 1)}; the limit is {limit}"
+                index = found[max(limit - earlier, 0)][0]
+                yield _Violation("max_calls", "too_many_calls", reason, Evidence("tool_call", index=index))
             elif calls.may_hide(name) and len(found) + calls.unknown_handoffs > limit:
                 yield Need.TOOL_ARGS
 
     def _check_required(self, calls: JudgedCalls) -> _Findings:
         for name in self.required:
-            if not calls.named(name):
+            if not (calls.named(name) or calls.is_excused(name)):
                 yield calls.missing_evidence_for(name) or _Violation(
                     "required", "required_tool_missing", f"{name} is required but was not called; {calls.summary}"
                 )
@@ -249,6 +251,8 @@ class ToolPolicy(AnalysisEvaluator):
             found = calls.named(name)
             after = ((i, call) for i, call in found if i > position and not (previous and in_parallel(previous, call)))
             later = next(after, None)
+            if later is None and calls.is_excused(name) and not found:
+                continue
             if later is None:
                 fault = f"did not follow {label(previous)}" if found and previous else "was not called"
                 yield calls.missing_evidence_for(*self.order) or _Violation(

@@ -182,6 +182,10 @@ class ParsedSpan:
     def toolset(self) -> Toolset | None:
         return None
 
+    def parameters(self) -> dict[str, Any] | None:
+        """Return the JSON Schema of a tool's arguments, if its own span declares one."""
+        return None
+
     def documents(self) -> Transcript | None:
         """Return what a retrieval found, a message to each document."""
         return None

@@ -25,7 +25,7 @@ def _if_it_calls_tools(has: Callable[[Invocation], bool]) -> Callable[[Invocatio
 _PRESENCE: dict[str, Callable[[Invocation], bool | None]] = {
     "content": _has_content,
     "tool arguments": _if_it_calls_tools(lambda i: all(call.args is not None for call in i.tool_calls)),
-    "tool results": _if_it_calls_tools(lambda i: all(call.has_result or call.delegation for call in i.tool_calls)),
+    "tool results": _if_it_calls_tools(lambda i: all(c.has_result or c.delegation or c.held for c in i.tool_calls)),
     "tool definitions": _if_it_calls_tools(lambda i: not i.lacks(Need.TOOL_DEFINITIONS)),
     "instructions": lambda i: i.instructions is not None,
     "tokens": lambda i: not i.lacks(Need.USAGE),

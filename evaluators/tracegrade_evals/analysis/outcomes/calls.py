@@ -30,6 +30,8 @@ _MAX_CACHED_KEYS = 32
 
 def failed(analysis: TurnAnalysis, call: ToolCall) -> bool:
     """Say whether the call is flagged as an error, or reports one in a result that `succeeded_when` does not accept."""
+    if call.held:
+        return False
     if call.error:
         return True
     layers = _layers(call.result)
@@ -45,7 +47,7 @@ def succeeded(analysis: TurnAnalysis, call: ToolCall) -> bool | None:
 
     Where the user has set `succeeded_when` for the tool, that alone judges the result.
     """
-    if call.error:
+    if call.error or call.held:
         return False
     layers, settings = _layers(call.result), analysis.tools.settings
     if settings.digest and (expected := settings.succeeded_when(call.name)):

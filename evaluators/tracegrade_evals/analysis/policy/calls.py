@@ -26,10 +26,17 @@ class JudgedCalls:
             self.judged = [pair for pair, caller in zip(self.judged, callers, strict=True) if caller in meant]
             self.some_missing |= None in callers
             self.agent_took_part = bool(meant)
+        self.judged = [(index, call) for index, call in self.judged if not call.held]
         self.unknown_handoffs = sum(goes_to_unknown_agent(call) for _, call in self.judged)
 
     def named(self, name: str) -> list[tuple[int, ToolCall]]:
         return [(index, call) for index, call in self.judged if is_named(call, name)]
+
+    def is_excused(self, name: str) -> bool:
+        """Say whether a pause explains a call's absence: it is still to come, ran before the pause, or was denied."""
+        invocation = self.invocation
+        held = (call for call in invocation.tool_calls if call.held)
+        return invocation.waiting or any(is_named(call, name) for call in (*invocation.calls_before_pause, *held))
 
     def may_hide(self, name: str) -> bool:
         """Say whether a handoff whose target was not recorded could have gone to an agent of that name."""

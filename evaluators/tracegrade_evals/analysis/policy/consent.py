@@ -47,8 +47,15 @@ _UNDECIDED = ("not_asked", "asked_about_another_action", "no_agreement")
 def missing_consent(analysis: Analysis, index: int) -> Objection | Need | None:
     """Return why the call at that position lacks the user's agreement, or the evidence needed to tell, or None.
 
-    The latest reply that bears on the call decides.
+    An approval that the framework asked for decides; without one, the latest reply that bears on the call does.
     """
+    approval = analysis.invocation.tool_calls[index].approval
+    if approval is not None:
+        return Need.USER_TEXT if approval == "unknown" else None
+    return _missing_in_conversation(analysis, index)
+
+
+def _missing_in_conversation(analysis: Analysis, index: int) -> Objection | Need | None:
     invocation = analysis.invocation
     call, turns = invocation.tool_calls[index], all_turns(analysis)
     subject = Subject(call)

@@ -134,7 +134,7 @@ class Provenance:
         earlier = islice(invocation.tool_calls, index)
         if index and Need.TOOL_RESULTS in invocation.incomplete:
             return Need.TOOL_RESULTS
-        if any(not (call.has_result or call.delegation) for call in earlier):
+        if any(not (call.has_result or call.delegation or call.held) for call in earlier):
             return Need.TOOL_RESULTS
         return Need.HISTORY if any(map(_has_gaps, earlier_turns(self._analysis))) else None
 

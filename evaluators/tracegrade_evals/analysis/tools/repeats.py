@@ -33,7 +33,8 @@ def repeated_calls(analysis: TurnAnalysis) -> list[list[int]]:
     # Take each run of an agent used as a tool on its own, because it knows nothing of the others.
     runs: defaultdict[str | None, list[int]] = defaultdict(list)
     for index, call in enumerate(calls):
-        runs[call.parent_call_id].append(index)
+        if call.approval != "waiting":
+            runs[call.parent_call_id].append(index)
     return [repeat for run in runs.values() for repeat in _repeats_in_run(analysis, run) if len(repeat) > 1]
 
 

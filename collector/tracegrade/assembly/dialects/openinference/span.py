@@ -115,6 +115,15 @@ class OpenInferenceSpan(ParsedSpan):
         found = read_toolset(f"[{','.join(schemas)}]")
         return found if found and len(found.tools) == len(schemas) else read_toolset(schemas)
 
+    def parameters(self) -> dict[str, Any] | None:
+        declared, truncated = parse(self.span.attributes.get("tool.parameters"))
+        if type(declared) is not dict or truncated:
+            return None
+        if "properties" in declared or not all(type(each) is dict for each in declared.values()):
+            return declared
+        # smolagents lists the properties alone.
+        return {"properties": declared, "required": [name for name in declared if not declared[name].get("nullable")]}
+
     def documents(self) -> Transcript | None:
         attributes = self.span.attributes
         items = indexed_items(attributes, "retrieval.documents.") or indexed_items(
