@@ -225,7 +225,9 @@ _TURN_LACKS: dict[Need, Callable[[Turn], bool]] = {
     Need.RESPONSE: lambda turn: turn.final_response is None,
     Need.TOOL_ARGS: lambda turn: any(call.args is None for call in turn.tool_calls),
     # A handoff returns nothing, and a sub-agent's evidence is in its own calls.
-    Need.TOOL_RESULTS: lambda turn: not all(call.has_result or call.delegation or call.held for call in turn.tool_calls),
+    Need.TOOL_RESULTS: lambda turn: (
+        not all(call.has_result or call.delegation or call.held for call in turn.tool_calls)
+    ),
 }
 _INVOCATION_LACKS: dict[Need, Callable[[Invocation], bool]] = {
     **_TURN_LACKS,

@@ -49,7 +49,8 @@ def _waiting(invocation: Invocation, nodes: list[Node], steps: list[ModelCall], 
     unrun = [call for call in calls if last and call.step == last.index and not (call.span_id or call.has_result)]
     if paused:
         paused_at = max(node.span.end for node in paused)
-        if last and last.node.span.start >= paused_at:
+        ran_again = any(node.kind == "tool" for node in paused) and paused_ids.isdisjoint(c.span_id for c in calls)
+        if (ran_again and not unrun) or (last and last.node.span.start >= paused_at):
             return invocation
     elif not (
         unrun
@@ -125,7 +126,9 @@ def _resumed(invocation: Invocation, nodes: list[Node], first: ModelCall) -> Inv
             ran = ran if ran.has_result else replace(ran, result=result)
             settled.append(_decided(ran, verdict, invocation.framework))
         elif verdict is False or signs.is_denial(result):
-            settled.append(ToolCall(request.name, args, result, id=request.id, agent=first.node.agent, approval="denied"))
+            settled.append(
+                ToolCall(request.name, args, result, id=request.id, agent=first.node.agent, approval="denied")
+            )
     if not settled:
         return invocation
     history = invocation.history
