@@ -40,7 +40,7 @@ def assert_invocation(want, got):
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: f"{folder.parent.name}/{folder.name}")
 def test_a_recorded_case_is_read_as_it_happened(folder, capsys):
     expected = json.loads((folder / "expected.json").read_text())
-    assert not main(["score", "--json", *map(str, sorted(folder.glob("[0-9]*")))])
+    assert not main(["score", "--json", *map(str, sorted(folder.glob("[0-9]*")))], standalone_mode=False)
     read = sorted(map(json.loads, capsys.readouterr().out.splitlines()), key=lambda each: each["started_at"])
     assert len(read) == len(expected["invocations"])
     for want, got in zip(expected["invocations"], read, strict=True):
