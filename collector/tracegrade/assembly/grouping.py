@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
 
 from msgspec import Struct, field
 
-from tracegrade.assembly.dialects.model import Transcript
 from tracegrade.assembly.nodes import Node
 from tracegrade.assembly.side_agents import side_work
-from tracegrade.assembly.steps import ModelCall, find_steps
 
 _MAX_ANCESTORS_PER_END = 16
 _CLIENT_SPAN = 3
-# ReAct prompts hand a tool's result back under the user's role.
-_OBSERVATION = "observation:"
 
 
 class SpanGroup(Struct):
@@ -34,6 +29,12 @@ class SpanGroup(Struct):
     missing_parents: list[str] = field(default_factory=list)
     start: int = 0
     end: float = 0
+    conversation: str | None = None
+    """The id of the span that holds it and the conversation's other turns."""
+    ended: bool = False
+    """It is a turn that is over, though its conversation may go on."""
+    uncertain: bool = False
+    """Which user message it answers is a guess."""
 
     def merge(self, other: SpanGroup) -> None:
         self.nodes += other.nodes
@@ -41,7 +42,7 @@ class SpanGroup(Struct):
 
 
 def find_groups(nodes: list[Node]) -> list[SpanGroup]:
-    """Return a group for each invocation, by start time. `nodes` are in time order."""
+    """Return a group for each outermost agent or run of model calls, by start time. `nodes` are in time order."""
     groups: list[SpanGroup] = []
     orphans: dict[str, list[Node]] = {}
     for top in _link(nodes):
@@ -53,23 +54,7 @@ def find_groups(nodes: list[Node]) -> list[SpanGroup]:
         groups += _orphaned_groups(parent_id, tops)
     if len(groups) > 1:
         groups = _attach_orphans(groups)
-    return [turn for group in groups if _has_activity(group) for turn in _turns(group)]
-
-
-def _turns(group: SpanGroup) -> list[SpanGroup]:
-    """Return a group for each user turn. The first keeps the anchor, so that late turns do not change its id."""
-    later = [] if group.head is None or group.head.kind == "agent" else _later_turns(group.nodes)
-    if group.head is None or not later:
-        return [group]
-    ancestors = () if group.head.kind == "model" else (group.head,)
-    turns = [SpanGroup(group.anchor, None, ancestors, group.rooted, [], group.missing_parents)]
-    turns += [
-        SpanGroup(call.span.span_id, None, ancestors, group.rooted, [], group.missing_parents) for _, call in later
-    ]
-    starts = [start for start, _ in later]
-    for node in group.nodes:
-        turns[bisect_right(starts, node.span.start)].nodes.append(node)
-    return [turn for turn in turns if turn.nodes]
+    return [group for group in groups if _has_activity(group)]
 
 
 def _link(nodes: list[Node]) -> list[Node]:
@@ -79,6 +64,8 @@ def _link(nodes: list[Node]) -> list[Node]:
     for node in nodes:
         parent = by_id.get(node.span.parent_id)
         (tops if parent is None else parent.children).append(node)
+        if node.parsed.is_turn:
+            _unwrap_turn(parent, by_id)
         if node.parsed.is_agent_step and parent is not None and parent.parsed.chain:
             parent.become_agent()
         elif parent is not None and parent.parsed.named_agent and parent.kind == "other":
@@ -102,6 +89,16 @@ def _link(nodes: list[Node]) -> list[Node]:
             by_id[top.span.parent_id].children.remove(top)
             tops.append(top)
     return tops
+
+
+def _unwrap_turn(above: Node | None, by_id: dict[str | None, Node]) -> None:
+    """Make plain spans of the agent spans around a turn's own, as they stand for the whole conversation."""
+    for _ in range(_MAX_ANCESTORS_PER_END):
+        if above is None or above.kind == "tool" or above.parsed.is_turn:
+            return
+        if above.kind == "agent":
+            above.kind = "other"
+        above = by_id.get(above.span.parent_id)
 
 
 def _rooted_groups(root: Node) -> list[SpanGroup]:
@@ -172,8 +169,20 @@ def _split_by_agent(tops: list[Node], *, rooted: bool) -> tuple[list[SpanGroup],
             agents[-1].merge(group)
         else:
             agents.append(group)
-        handed_off = bool(stack) and _ends_in_handoff(group)
+        handed_off = bool(stack) and ends_in_handoff(group)
+    if outside and (turns := [group for group in agents if group.nodes[0].parsed.is_turn]):
+        outside = [node for node in outside if not _join_turn(node, turns)]
     return agents, outside
+
+
+def _join_turn(node: Node, turns: list[SpanGroup]) -> bool:
+    """Add a call that was made between turns, as after a slow tool, to the turn before it."""
+    if node.kind not in ("model", "tool"):
+        return False
+    before = next((turn for turn in reversed(turns) if turn.nodes[0].span.start <= node.span.start), turns[0])
+    if node.parsed.framework == before.nodes[0].parsed.framework:
+        before.nodes.append(node)
+    return True
 
 
 def _subtree(head: Node) -> list[Node]:
@@ -198,7 +207,7 @@ def _propagate(node: Node) -> None:
         child.in_check |= node.in_check
 
 
-def _ends_in_handoff(group: SpanGroup) -> bool:
+def ends_in_handoff(group: SpanGroup) -> bool:
     last = next((node for node in reversed(group.nodes) if node.kind != "other"), None)
     return last is not None and last.parsed.handoff
 
@@ -217,7 +226,7 @@ def _attach_orphans(groups: list[SpanGroup]) -> list[SpanGroup]:
             running.pop()
         if running and _belongs_to(group, running[-1]):
             running[-1].merge(group)
-            if group.head and (missing := _missing_parent(group)):
+            if group.head and (missing := missing_parent(group)):
                 running[-1].missing_parents.append(missing)
         else:
             kept.append(group)
@@ -225,7 +234,7 @@ def _attach_orphans(groups: list[SpanGroup]) -> list[SpanGroup]:
     return kept
 
 
-def _missing_parent(group: SpanGroup) -> str | None:
+def missing_parent(group: SpanGroup) -> str | None:
     top = group.ancestors[0] if group.ancestors else group.head
     return group.anchor if top is None else top.span.parent_id
 
@@ -236,7 +245,7 @@ def _belongs_to(group: SpanGroup, running: SpanGroup) -> bool:
     if group.head is None:
         return group.start < running.end or group.end <= running.end
     # Agents that share a missing parent merely ran side by side.
-    return group.end <= running.end and _missing_parent(group) != _missing_parent(running)
+    return group.end <= running.end and missing_parent(group) != missing_parent(running)
 
 
 def _has_activity(group: SpanGroup) -> bool:
@@ -247,54 +256,3 @@ def _has_activity(group: SpanGroup) -> bool:
     agents = [node for node in group.nodes if node.kind == "agent"]
     found = (node.try_parse(side) for node in agents for side in (node.parsed.input, node.parsed.output))
     return any(transcript and transcript.messages for transcript in found)
-
-
-def _later_turns(nodes: list[Node]) -> list[tuple[int, Node]]:
-    """For model calls with no agent span, return when each later user turn began, and the call that shows it."""
-    models = [node for node in nodes if node.kind == "model" and node.enclosing_tool is None]
-    if len(models) < 2 or any(node.kind == "agent" for node in nodes):
-        return []
-    found = []
-    answers: dict[str, ModelCall] = {}
-    for step in find_steps(models):
-        answer = answers.get(_answer_before_question(step.input())) if answers else None
-        if answer and (began := _end_of_turn(nodes, answer.node, step.node)) is not None:
-            found.append((began, step.node))
-            answers.clear()
-        if step.requests:
-            answers.clear()
-        elif step.text and step.text.strip():
-            answers[step.text.strip()] = step
-    return found
-
-
-def _answer_before_question(sent: Transcript | None) -> str:
-    """Return the answer that a model's input goes on from with a new user message, or an empty text."""
-    messages = [message for message in sent.messages if message.role != "system"] if sent and not sent.truncated else []
-    asked = False
-    while messages and messages[-1].role == "user" and not messages[-1].replies:
-        if (messages.pop().text or "")[: len(_OBSERVATION)].lower() == _OBSERVATION:
-            return ""
-        asked = True
-    if not asked or len(messages) < 2 or messages[-1].role != "assistant":
-        return ""
-    return (messages[-1].text or "").strip()
-
-
-def _end_of_turn(nodes: list[Node], answer: Node, question: Node) -> int | None:
-    """Return when the work around an answer ended, or None if the program itself carried on from it."""
-    answered, asked = answer.span.end, question.span.start
-    if not answer.span.start < answered <= asked:
-        return None
-    ended = answered
-    for node in nodes:
-        span, parsed = node.span, node.parsed
-        if node.kind == "tool" and answered <= span.start <= asked:
-            return None
-        if span.start >= answered:
-            continue
-        if span.end <= asked:
-            ended = max(ended, span.end)
-        elif parsed.chain and any(map(node.try_parse, (parsed.input, parsed.output))):
-            return None  # one question and its answer enclose both calls
-    return ended

@@ -16,6 +16,7 @@ from tracegrade.assembly.length_limit import LengthLimit
 from tracegrade.assembly.nodes import Node, to_datetime
 from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
 from tracegrade.assembly.side_calls import find_conversation, without_side_work
+from tracegrade.assembly.resent_requests import recover_requests
 from tracegrade.assembly.steps import ModelCall, find_steps
 from tracegrade.assembly.structured_answers import computed_answers, convert_structured_answers
 from tracegrade.assembly.trajectory import find_tool_calls
@@ -41,12 +42,15 @@ class RebuiltInvocation(Struct, frozen=True):
     """Every span it covers, and the missing parents of those."""
     rooted: bool
     """It descends from a local root that has arrived."""
+    ended: bool = False
+    """It is a whole turn of a conversation, and need not wait for the root."""
 
 
 def assemble(group: SpanGroup) -> RebuiltInvocation:
     """Build the group's invocation. Evidence that is truncated or missing is listed in its `incomplete`."""
     nodes, head = group.nodes, group.head
     all_steps = find_steps([node for node in nodes if node.kind == "model"])
+    recover_requests(all_steps)
     convert_structured_answers(all_steps, nodes)
     outer_tool = head.enclosing_tool if head else None
     agent_node = head if head and head.kind == "agent" else _enclosing_chain(nodes, all_steps, outer_tool)
@@ -83,9 +87,9 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         partial=partial,
     )
     answer = found.text
-    if found.truncated or found.guessed or limit.reached_by(answer):
+    if found.truncated or found.guessed or limit.reached_by(answer) or (head and head.parsed.interrupted):
         incomplete.add(Need.RESPONSE)
-    if limit.reached_by(turn_input.user_text):
+    if group.uncertain or limit.reached_by(turn_input.user_text):
         incomplete.add(Need.USER_TEXT)
     if _calls_unrecorded(steps, tools) or any(node.unreadable for node in nodes):
         incomplete.add(Need.TOOL_CALLS)
@@ -122,7 +126,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         session_id=_session(group, outer_tool),
         user_id=user_of(group, outer_tool, resource),
         partial=partial,
-        doubts=("side_calls",) * bool(conversation.guessed) + ("unclear_answer",) * found.guessed,
+        doubts=("side_calls",) * bool(conversation.guessed) + ("unclear_answer",) * found.guessed + ("unclear_turns",) * group.uncertain,
         history=turn_input.history,
         agents=agents,
         usage=usage,
@@ -132,7 +136,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
     )
     invocation = with_argument_names(with_approvals(invocation, own_nodes, visible), tools, steps)
     span_ids = frozenset([node.span.span_id for node in nodes] + group.missing_parents)
-    return RebuiltInvocation(invocation, span_ids, group.rooted)
+    return RebuiltInvocation(invocation, span_ids, group.rooted, group.ended and not partial)
 
 
 def _turn_input(
@@ -145,7 +149,10 @@ def _turn_input(
     resent = sent is not None and not (sent.truncated or dropped or any(message.withheld for message in sent.messages))
     given = agent_node.try_parse(agent_node.parsed.input) if agent_node else None
     if given and not (sent and given.messages == sent.messages):
-        _prefer_agents_own(turn_input, read_turn_input(given, calls))
+        own = read_turn_input(given, calls)
+        _prefer_agents_own(turn_input, own)
+        if agent_node and agent_node.parsed.is_turn and own.user_text:
+            turn_input.user_text = own.user_text  # a model may have been started on the first words of it
     if turn_input.user_text_truncated:
         incomplete.add(Need.USER_TEXT)
     if sent and sent.truncated:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tracegrade.assembly import rebuild
+from tracegrade.assembly import RebuiltInvocation, rebuild
 from tracegrade.assembly.observation import observation_of
 from tracegrade.assembly.reconcile import Replacement, reconcile
 from tracegrade.assembly.sessions import Sessions, as_turn
@@ -153,17 +153,19 @@ class Processor:
         stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
         if expired := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
             # Their spans have expired, so what came since can only be a fragment of them, or a new turn.
-            candidates = [c for c in candidates if c.rooted and not c.invocation.partial and not expired & c.span_ids]
+            candidates = [c for c in candidates if _is_due(c) and not c.invocation.partial and not expired & c.span_ids]
             work.too_late = len(rebuilt.invocations) - len(candidates) if rebuilt.invocations else 1
             stored = [record for record in stored if record.received_at == part.first_at]
         work.replacements, orphaned = reconcile(candidates, stored)
         work.obsolete = [record.invocation.id or "" for record in orphaned]
         work.unreadable = 0 if stored else rebuilt.unreadable
-        if self._clock() < part.last_at + self._traces.idle_seconds and not all(
-            each.rebuilt.rooted for each in work.replacements
+        if self._clock() < part.last_at + self._traces.idle_seconds and not (
+            rebuilt.has_root and all(each.rebuilt.rooted for each in work.replacements)
         ):
-            # One root has come, but another run in the same trace is still going.
-            work.replacements = [replacement for replacement in work.replacements if replacement.rebuilt.rooted]
+            # A conversation, or another run in the same trace, is still going.
+            work.replacements = [replacement for replacement in work.replacements if _is_due(replacement.rebuilt)]
+            if not work.replacements:
+                work.unreadable = work.too_late = 0  # they are counted when it is rebuilt again
             work.state = State.WAITING
 
     def _grade(self, work: PartWork, replacement: Replacement, backfill: BackfillTest) -> None:
@@ -234,6 +236,10 @@ class Processor:
         for state, kept in ((State.SETTLED, self._traces.late_seconds), (State.SET_ASIDE, _SET_ASIDE_SECONDS)):
             keys = [work.part.key for work in batch if work.state is state and work.part.key not in due]
             self._parts.release(connection, claim, keys, state, now + kept)
+
+
+def _is_due(rebuilt: RebuiltInvocation) -> bool:
+    return rebuilt.rooted or rebuilt.ended
 
 
 def _same_input(old: Record, new: Record) -> bool:

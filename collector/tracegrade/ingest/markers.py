@@ -18,6 +18,10 @@ _MARKERS = (
     b"gcp.vertex.agent",
     b"*\ninvocation",
     b"agent_run [",
+    # LiveKit and Pipecat
+    b"lk.speech_id",
+    b"lk.function_tool",
+    b"turn.number",
     # OpenInference
     b"openinference.span.kind",
     b"llm.token_count.",
@@ -29,6 +33,12 @@ _MARKERS = (
     b"raw_gen_ai_request",
     b"crewai.",
 )
+# The span that ends a voice call's turn, by its name with protobuf's prefix, or by an attribute.
+_TURN_MARKERS = (b"*\nagent_turn", b"*\x0eassistant_turn", b"turn.number")
+
+
+def has_turn_marker(encoded: bytes) -> bool:
+    return any(marker in encoded for marker in _TURN_MARKERS)
 
 
 def has_agent_marker(encoded: bytes) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 import msgspec
 
-from tracegrade.ingest.markers import has_agent_marker
+from tracegrade.ingest.markers import has_agent_marker, has_turn_marker
 from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal
 from tracegrade.ingest.otlp.rewriting import Rewrite, rewrite_chunk
 from tracegrade.store.compression import pack
@@ -62,4 +62,5 @@ def pack_chunk(chunk: Chunk, at: float) -> Arrival:
         has_agent=has_agent_marker(encoded),
         items=sum([len(items) for _, _, items in chunk.groups]),
         truncated=chunk.truncated,
+        ends_turn=not chunk.has_root and has_turn_marker(encoded),
     )

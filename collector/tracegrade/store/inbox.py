@@ -23,6 +23,7 @@ EncodedGroup = tuple[bytes, bytes, list[bytes]]
 
 CHUNK_OVERHEAD = 400
 """Roughly the bytes that a chunk takes beside its body, with its part."""
+_WAIT_PER_AGE = 0.1
 _GROUPS = msgspec.msgpack.Decoder(list[EncodedGroup])
 _CHUNKS_OF_PARTS = sa.select(chunks.c.trace_id, chunks.c.service_key, chunks.c.is_logs, chunks.c.body).where(
     among(chunks.c.trace_id, "traces"), chunks.c.is_logs | among(chunks.c.service_key, "services")
@@ -54,6 +55,8 @@ class Arrival(msgspec.Struct, frozen=True, gc=False):
     has_agent: bool
     items: int
     truncated: bool
+    ends_turn: bool = False
+    """It holds the end of a turn, which can be graded before the root arrives."""
 
     @property
     def spans(self) -> int:
@@ -91,7 +94,7 @@ class Inbox:
         add_part = insert.on_conflict_do_update(
             index_elements=parts.primary_key.columns,
             set_={
-                **self._rescheduled(new.last_at, has_root, has_agent),
+                **self._rescheduled(new.last_at, has_root, has_agent, new.wake_at),
                 "has_root": has_root,
                 "has_agent": has_agent,
                 "size": parts.c.size + new.size,
@@ -134,7 +137,7 @@ class Inbox:
         for some in in_slices([arrival for arrival in new if arrival.is_logs]):
             at = sa.literal(max(arrival.at for arrival in some), sa.Double)
             in_traces = parts.c.trace_id.in_([arrival.key[0] for arrival in some])
-            rescheduled = self._rescheduled(at, parts.c.has_root, parts.c.has_agent)
+            rescheduled = self._rescheduled(at, parts.c.has_root, parts.c.has_agent, at + self._idle)
             connection.execute(parts.update().where(in_traces, parts.c.has_agent).values(rescheduled))
         return self._delete_over_limit(connection, new)
 
@@ -203,11 +206,12 @@ class Inbox:
         return freed
 
     def _part_row(self, arrival: Arrival) -> dict[str, Any]:
+        ready = (arrival.has_root and arrival.has_agent) or arrival.ends_turn
         return {
             "trace_id": arrival.key[0],
             "service_key": arrival.key[1],
             "state": (State.WAITING if arrival.has_agent else State.SETTLED).value,
-            "wake_at": arrival.at + (self._grace if arrival.has_root and arrival.has_agent else self._idle),
+            "wake_at": arrival.at + (self._grace if ready else self._idle),
             "first_at": arrival.at,
             "last_at": arrival.at,
             "has_root": arrival.has_root,
@@ -219,12 +223,32 @@ class Inbox:
             "attempts": 0,
         }
 
-    def _rescheduled(self, at: Any, has_root: Any, has_agent: Any) -> dict[str, Any]:
-        """Return the columns that reschedule a part. Its lease is revoked, as the holder has not seen the new data."""
+    def _rescheduled(self, at: Any, has_root: Any, has_agent: Any, asked: Any) -> dict[str, Any]:
+        """Return the columns that reschedule a part. Its lease is revoked, as the holder has not seen the new data.
+
+        A part with no root may be a conversation that is still going. It wakes at the time that the new data `asked`
+        for, or sooner if it is old enough to hold a finished turn, and further data does not put that off.
+        """
         grace, idle = sa.literal(self._grace, sa.Double), sa.literal(self._idle, sa.Double)
+        # Waiting a share of its age keeps the rebuilds of a long run few.
+        age = at - parts.c.first_at
+        share = age * _WAIT_PER_AGE
+        early = sa.case(
+            (asked < at + idle, asked),
+            ((age <= grace) | (share >= idle), at + idle),
+            (share < grace, at + grace),
+            else_=at + share,
+        )
+        due = (parts.c.state == State.WAITING.value) & (parts.c.wake_at < parts.c.last_at + idle)
+        wake_at = sa.case(
+            (~has_agent, at + idle),
+            (has_root | (parts.c.state == State.LEASED.value), at + grace),
+            (due & (parts.c.wake_at < early), parts.c.wake_at),
+            else_=early,
+        )
         return {
             "state": sa.case((has_agent, State.WAITING.value), else_=State.SETTLED.value),
-            "wake_at": at + sa.case((has_root & has_agent, grace), else_=idle),
+            "wake_at": wake_at,
             "last_at": at,
             "lease": None,
             "attempts": 0,

@@ -136,7 +136,8 @@ def _chat_parts(item: dict[str, Any], message: ChatMessage) -> list[Any]:
         content = content.get("parts", content)
     parts = [] if content is None else list(content) if type(content) is list else [content]
     calls = parse(item.get("tool_calls"))[0]
-    for call in calls if type(calls) is list else ():
+    for recorded in calls if type(calls) is list else ():
+        call = parse(recorded)[0]  # an attribute's list can hold only text
         if type(call) is dict:
             function = call.get("function")
             parts.append({**call, **(function if type(function) is dict else {}), "type": "tool_call"})

@@ -114,11 +114,14 @@ class ParsedSpan:
         "framework",
         "handoff",
         "input_tokens",
+        "interrupted",
         "is_agent_step",
         "is_check",
+        "is_turn",
         "kind",
         "model",
         "named_agent",
+        "omits_requests",
         "output_tokens",
         "result",
         "session",
@@ -151,6 +154,11 @@ class ParsedSpan:
         # A chain is no agent, but may hold a turn's question and answer. It becomes one if an agent's step is in it.
         self.chain = False
         self.is_agent_step = False
+        # The emitter marks each turn of a conversation with such a span. The user may interrupt its answer.
+        self.is_turn = False
+        self.interrupted = False
+        # A model call whose output leaves out the tools that it asked for.
+        self.omits_requests = False
         # A chain that only its name calls an agent. It becomes one if it holds a run's work.
         self.named_agent = False
         # A guardrail or an evaluator, and the span on which a guardrail stopped the turn.

@@ -1,0 +1,147 @@
+"""Finds where a user's next turn begins among the model calls under one span.
+
+A program also writes under the user's role: to ask for a retry, or to pass on a result or a critique. So a new user
+message starts a turn only if the spans around it, its wording and the pause before it allow that a person wrote it.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from itertools import pairwise
+
+from msgspec import Struct
+
+from tracegrade.assembly.dialects.model import Transcript
+from tracegrade.assembly.nodes import Node
+from tracegrade.assembly.steps import ModelCall, find_steps
+
+# A person needs at least this long to read an answer and reply.
+_PAUSE_NANOSECONDS = 10**9
+_MIN_QUOTED = 12
+_MAX_COMPARED = 8
+# How frameworks open a message of their own.
+_PROGRAM_LABEL = re.compile(
+    r"\s*(?:<[\w-]+>|\[?(?:observation|feedback|critique|context|system|tool (?:result|output)|validation \w+)[:\]])",
+    re.IGNORECASE,
+)
+# A person may write these too, but not at once.
+_RETRY_WORDING = re.compile(
+    r"\A\W*(?:error|result|continue|reminder)\b|\b(?:try again|retry|(?:in)?valid (?:json|format|output)"
+    r"|(?:previous|last|your) (?:response|answer|output|reply)|final answer|you must|could not (?:be )?parse)",
+    re.IGNORECASE,
+)
+
+
+class TurnStart(Struct, frozen=True):
+    """The beginning of a turn after the first."""
+
+    at: int
+    call: Node
+    """The model call that shows the user's message."""
+    enclosing: list[Node]
+    """The spans that enclose this turn and the one before."""
+    certain: bool
+    """If not, a person and a program are as likely to have written the message."""
+
+
+def find_turn_starts(nodes: list[Node]) -> list[TurnStart]:
+    """Return the starts in time order. In `nodes`, parents stand before their children."""
+    models = [node for node in nodes if node.kind == "model" and node.enclosing_tool is None]
+    if len(models) < 2 or _is_tool_loop(models, nodes):
+        return []
+    found = []
+    since: list[ModelCall] = []  # the calls since the last request for a tool
+    for step in find_steps(models):
+        if since and (start := _start_at(step, since[-_MAX_COMPARED:], nodes)):
+            found.append(start)
+            since = []
+        since = [] if step.requests else [*since[-_MAX_COMPARED:], step]
+    return found
+
+
+def _is_tool_loop(models: list[Node], nodes: list[Node]) -> bool:
+    """Recognise the usual turn without reading a message: one agent, and a tool call after each model call."""
+    calls = sorted([node.span.start for node in models if node.outer is None or node.outer.kind != "model"])
+    tools = sorted([node.span.start for node in nodes if node.kind == "tool"])
+    if any(bisect_left(tools, first) == bisect_left(tools, second) for first, second in pairwise(calls)):
+        return False
+    return len({_run_of(node) for node in models}) == 1
+
+
+def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> TurnStart | None:
+    sent = step.input()
+    resent, asked = _last_exchange(sent)
+    if sent is not None and not asked and not any(message.withheld for message in sent.messages):
+        return None
+    answer = next((each for each in reversed(since) if resent and (each.text or "").strip() == resent), None)
+    follows = answer is not None
+    if answer is None:
+        # The history is not resent, or not recorded. Only a new run of the same agent can then be a turn.
+        answer = next((each for each in reversed(since) if each.node.agent == step.node.agent), None)
+        if answer is None or not (_run_of(answer.node) is not _run_of(step.node) or (sent and sent.continued)):
+            return None
+    answered, begun = answer.node.span.end, step.node.span.start
+    if not answer.node.span.start < answered <= begun or _PROGRAM_LABEL.match(asked):
+        return None
+    if any(_repeats(asked, each.text) for each in since if each is not answer or not follows):
+        return None  # another model wrote it
+    earlier = [node for node in nodes if node.span.start < answered]
+    enclosing = [node for node in earlier if node.span.end > begun and node.kind in ("agent", "other")]
+    ended = max([answered, *(node.span.end for node in earlier if node.span.end <= begun)])
+    between = [node for node in nodes if node.kind != "other" and answered <= node.span.start <= begun]
+    resumed = min([node.span.start for node in between if node.span.start >= ended], default=begun)
+    paused = resumed - ended >= _PAUSE_NANOSECONDS
+    run = _run_of(step.node)
+    new_run = run is not None and run is not _run_of(answer.node)
+    if any(node.kind == "tool" and not (new_run and _run_of(node) is run) for node in between):
+        return None  # the program ran a tool on the answer
+    retry = _RETRY_WORDING.search(asked[:2000]) is not None
+    if not paused and (retry or not follows):
+        return None
+    if any(_holds_one_request(node, answer, asked) for node in enclosing):
+        if not (paused and follows) or retry:
+            return None
+        return TurnStart(ended, step.node, enclosing, certain=new_run)
+    if not new_run and run is not None and run.parsed.framework and (retry or not paused):
+        return None  # a framework's agent goes on by itself
+    return TurnStart(ended, step.node, enclosing, certain=True)
+
+
+def _run_of(node: Node) -> Node | None:
+    """Return the span of the agent run that made a call."""
+    outer = node.outer
+    while outer is not None and outer.kind != "agent":
+        outer = outer.outer
+    return outer
+
+
+def _last_exchange(sent: Transcript | None) -> tuple[str, str]:
+    """Return the answer that a model's input goes on from, and the user's text after it. Either may be empty."""
+    messages = [m for m in sent.messages if m.role not in ("system", "context")] if sent and not sent.truncated else []
+    asked = []
+    while messages and messages[-1].role == "user" and not messages[-1].replies:
+        message = messages.pop()
+        asked.append(message.text or (" " if message.attachments else ""))
+    # Injected context may stand beside the user's own words.
+    own = next((text for text in asked if not _PROGRAM_LABEL.match(text)), asked[0] if asked else "")
+    answered = bool(asked) and len(messages) > 1 and messages[-1].role == "assistant"
+    return (messages[-1].text or "").strip() if answered else "", own
+
+
+def _repeats(asked: str, said: str | None) -> bool:
+    """Say whether a message passes on what a model said, whole or as one field of a structured reply."""
+    said = (said or "").strip()
+    pieces = re.findall(r'"([^"]*)"', said) if said[:1] == "{" else [said]
+    return any(len(piece) >= _MIN_QUOTED and piece in asked for piece in pieces)
+
+
+def _holds_one_request(node: Node, answer: ModelCall, asked: str) -> bool:
+    """Say whether a span around both calls records a request that it was started with, and that is not `asked`."""
+    if node.kind != "agent" and not node.parsed.chain:
+        return False
+    given, sent = node.try_parse(node.parsed.input), answer.input()
+    texts = [message.text for message in given.messages if message.role == "user" and message.text] if given else []
+    if not texts or (asked.strip() and any(asked in text for text in texts)):
+        return False
+    return sent is None or any(texts[-1] in (message.text or "") for message in sent.messages)
