@@ -15,8 +15,8 @@ from tracegrade.assembly.grouping import SpanGroup
 from tracegrade.assembly.length_limit import LengthLimit
 from tracegrade.assembly.nodes import Node, to_datetime
 from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
-from tracegrade.assembly.side_calls import find_conversation, without_side_work
 from tracegrade.assembly.resent_requests import recover_requests
+from tracegrade.assembly.side_calls import find_conversation, without_side_work
 from tracegrade.assembly.steps import ModelCall, find_steps
 from tracegrade.assembly.structured_answers import computed_answers, convert_structured_answers
 from tracegrade.assembly.trajectory import find_tool_calls
@@ -126,7 +126,9 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         session_id=_session(group, outer_tool),
         user_id=user_of(group, outer_tool, resource),
         partial=partial,
-        doubts=("side_calls",) * bool(conversation.guessed) + ("unclear_answer",) * found.guessed + ("unclear_turns",) * group.uncertain,
+        doubts=("side_calls",) * bool(conversation.guessed)
+        + ("unclear_answer",) * found.guessed
+        + ("unclear_turns",) * group.uncertain,
         history=turn_input.history,
         agents=agents,
         usage=usage,

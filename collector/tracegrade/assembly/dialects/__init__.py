@@ -12,10 +12,10 @@ from tracegrade.assembly.dialects import (
     emitters,
     genai,
     livekit,
-    pipecat,
     openai_agents,
     openinference,
     openllmetry,
+    pipecat,
     pydantic_ai,
     strands,
     vercel,
@@ -27,7 +27,19 @@ from tracegrade.ingest.otlp.spans import Span, SpanEvent
 __all__ = ["CONTENT_REFERENCES", "parse_span"]
 
 # The first dialect to recognise a span reads it, so a framework comes before the convention it builds on.
-_DIALECTS = (openinference, adk, livekit, pipecat, pydantic_ai, strands, vercel, emitters, openllmetry, openai_agents, genai)
+_DIALECTS = (
+    openinference,
+    adk,
+    livekit,
+    pipecat,
+    pydantic_ai,
+    strands,
+    vercel,
+    emitters,
+    openllmetry,
+    openai_agents,
+    genai,
+)
 _READERS = tuple(dialect.read for dialect in _DIALECTS)
 
 
