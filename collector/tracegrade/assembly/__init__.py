@@ -8,17 +8,15 @@ from dataclasses import replace
 from msgspec import Struct, structs
 
 from tracegrade.assembly.dialects import CONTENT_REFERENCES
-from tracegrade.assembly.grouping import SpanGroup, find_groups
+from tracegrade.assembly.earlier_turns import with_earlier_turns
+from tracegrade.assembly.grouping import find_groups
 from tracegrade.assembly.invocation import RebuiltInvocation, assemble
 from tracegrade.assembly.nodes import make_nodes
-from tracegrade.assembly.sessions import as_turn
 from tracegrade.assembly.turns import find_turns
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
-from tracegrade_evals.invocation import Need, Turn
+from tracegrade_evals.invocation import Need
 
 __all__ = ["CONTENT_REFERENCES", "Rebuilt", "RebuiltInvocation", "rebuild"]
-
-_MAX_EARLIER_TURNS = 20
 
 
 class Rebuilt(Struct, frozen=True):
@@ -40,7 +38,7 @@ def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated:
     groups = find_turns(find_groups(nodes))
     invocations = [assemble(group) for group in groups]
     if len(groups) > 1:
-        invocations = _with_earlier_turns(groups, invocations)
+        invocations = with_earlier_turns(groups, invocations)
     for node in nodes:
         node.children.clear()  # break reference cycles, so that the spans are freed without a garbage collection
     if truncated:
@@ -50,21 +48,3 @@ def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated:
             for each in invocations
         ]
     return Rebuilt(invocations, sum([node.unreadable for node in nodes]), any(node.span.local_root for node in nodes))
-
-
-def _with_earlier_turns(groups: list[SpanGroup], invocations: list[RebuiltInvocation]) -> list[RebuiltInvocation]:
-    """Give a turn those before it in the trace as history, where no model's input and no session supplies them."""
-    conversations: dict[str, list[Turn]] = {}
-    found = []
-    for group, rebuilt in zip(groups, invocations, strict=True):
-        invocation = rebuilt.invocation
-        if group.conversation is None or invocation.session_id:
-            found.append(rebuilt)
-            continue
-        earlier = conversations.setdefault(group.conversation, [])
-        history = invocation.history
-        if not history or (Need.HISTORY in invocation.incomplete and len(history) < len(earlier)):
-            history = tuple(earlier[-_MAX_EARLIER_TURNS:])
-        found.append(structs.replace(rebuilt, invocation=replace(invocation, history=history)))
-        earlier.append(as_turn(invocation))
-    return found

@@ -12,8 +12,10 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from tracegrade.assembly.conversation import system_text
 from tracegrade.assembly.dialects.model import Transcript
 from tracegrade.assembly.nodes import Node
+from tracegrade.assembly.side_calls import is_terse
 from tracegrade.assembly.steps import ModelCall, find_steps
 
 # A person needs at least this long to read an answer and reply.
@@ -79,7 +81,7 @@ def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> Tur
     if answer is None:
         # The history is not resent, or not recorded. Only a new run of the same agent can then be a turn.
         answer = next((each for each in reversed(since) if each.node.agent == step.node.agent), None)
-        if answer is None or not (_run_of(answer.node) is not _run_of(step.node) or (sent and sent.continued)):
+        if answer is None or not (_in_later_run(step, answer) or (sent and sent.continued)):
             return None
     answered, begun = answer.node.span.end, step.node.span.start
     if not answer.node.span.start < answered <= begun or _PROGRAM_LABEL.match(asked):
@@ -93,11 +95,11 @@ def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> Tur
     resumed = min([node.span.start for node in between if node.span.start >= ended], default=begun)
     paused = resumed - ended >= _PAUSE_NANOSECONDS
     run = _run_of(step.node)
-    new_run = run is not None and run is not _run_of(answer.node)
+    new_run = _in_later_run(step, answer)
     if any(node.kind == "tool" and not (new_run and _run_of(node) is run) for node in between):
         return None  # the program ran a tool on the answer
     retry = _RETRY_WORDING.search(asked[:2000]) is not None
-    if not paused and (retry or not follows):
+    if not paused and (retry or not follows or _has_other_job(step, answer, earlier)):
         return None
     if any(_holds_one_request(node, answer, asked) for node in enclosing):
         if not (paused and follows) or retry:
@@ -106,6 +108,21 @@ def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> Tur
     if not new_run and run is not None and run.parsed.framework and (retry or not paused):
         return None  # a framework's agent goes on by itself
     return TurnStart(ended, step.node, enclosing, certain=True)
+
+
+def _in_later_run(step: ModelCall, answer: ModelCall) -> bool:
+    """Say whether a call's agent run began after the run that gave the answer had ended."""
+    run, before = _run_of(step.node), _run_of(answer.node)
+    return run is not None and before is not None and before.span.end <= run.span.start
+
+
+def _has_other_job(step: ModelCall, answer: ModelCall, earlier: list[Node]) -> bool:
+    """Recognise a grader, a summariser or a pipeline's next agent that is shown the conversation."""
+    own = step.node
+    if not any(n.kind == "model" and (n.agent, n.parsed.model) == (own.agent, own.parsed.model) for n in earlier):
+        return True
+    told = [(system_text(call.input()), call.declarations()[0]) for call in (step, answer)]
+    return told[0] != told[1] and is_terse((step.text or "").strip())
 
 
 def _run_of(node: Node) -> Node | None:

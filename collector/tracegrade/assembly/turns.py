@@ -29,18 +29,33 @@ def find_turns(groups: list[SpanGroup]) -> list[SpanGroup]:
 
 
 def _add_marked_turn(turns: list[SpanGroup], group: SpanGroup, head: Node) -> None:
-    """Add what an emitter calls a turn. One in which the model only reads a tool's result belongs to the one before."""
-    group.conversation, group.ended = head.span.parent_id, True
+    """Add what an emitter calls a turn. One that only goes on after a tool call belongs to the one before."""
+    group.conversation = head.span.parent_id
+    before = turns[-1] if turns and turns[-1].conversation == group.conversation else None
     if head.try_parse(head.parsed.input) is None:
         if not any(node.kind in ("model", "tool") for node in group.nodes):
             return  # a fixed phrase
         last = _last_message_sent(group)
-        if last and last.replies and turns and turns[-1].conversation == group.conversation:
-            turns[-1].merge(group)
+        # After a handoff, the next agent may be sent the same question, or nothing.
+        if before and (
+            (last and last.replies)
+            or (_awaits_reply(before) and (asked := _last_message_sent(before)) and last in (None, asked))
+        ):
+            before.merge(group)
+            before.ended = not _awaits_reply(before)
             return
         # The agent spoke unasked, so the last user message in its input has been answered before.
         group.uncertain = last is not None and last.role != "user"
+    if before:
+        before.ended = True
+    group.ended = not _awaits_reply(group)
     turns.append(group)
+
+
+def _awaits_reply(turn: SpanGroup) -> bool:
+    """Say whether the last model call asked for a tool, or may have."""
+    steps = find_steps([node for node in turn.nodes if node.kind == "model" and node.enclosing_tool is None])
+    return bool(steps and (steps[-1].requests or (steps[-1].truncated and not steps[-1].text)))
 
 
 def _last_message_sent(group: SpanGroup) -> ChatMessage | None:

@@ -19,6 +19,10 @@ CUT_SHORT = (
 )
 # For each of an invocation's `doubts`: what is wrong, and the fix.
 DOUBTS = {
+    "unclear_turns": (
+        "do not show which user message they answer",
+        "Give each user turn an agent span of its own. No fix is needed where a voice agent speaks unasked.",
+    ),
     "unclear_answer": (
         "end in a tool call, and do not say which result or which agent's text the user got",
         "Record the final answer on a span around the turn, as `gen_ai.output.messages` of an `invoke_agent` span, or "
