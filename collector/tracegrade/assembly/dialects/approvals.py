@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tracegrade.assembly.dialects.model import ParsedSpan
+from tracegrade.assembly.dialects.model import ParsedSpan, exception_message
 from tracegrade.assembly.dialects.values import label, parse
 
 # These run a call of an earlier run only once it has been approved.
@@ -31,7 +31,7 @@ _YES = re.compile(r"y|yes|true|ok|okay|approved?|accept(ed)?|confirm(ed)?|allow|
 _NO = re.compile(r"n|no|false|reject(ed)?|deny|denied|declined?|ignore", re.IGNORECASE)
 _DECISION_KEYS = ("type", "action", "decision", "approved", "approve", "confirmed")
 _INTERRUPT_ID = re.compile(r"[0-9a-f]{32}")
-_INPUT_KEYS = ("input.value", "traceloop.entity.input", "gen_ai.task.input")
+_INPUT_KEYS = ("input.value", "traceloop.entity.input", "gen_ai.task.input", "gen_ai.prompt")
 
 
 class Decisions(Struct):
@@ -46,6 +46,8 @@ def pauses(parsed: ParsedSpan) -> bool:
     span, attributes = parsed.span, parsed.span.attributes
     raised = [event.attributes.get("exception.type") for event in span.events if event.name == "exception"]
     raised += [attributes.get("error.type"), attributes.get("pydantic_ai.tool.deferral.name")]
+    if "Exception" in raised:  # LangSmith records the real exception's repr as the message of a plain one
+        raised.append((exception_message(span) or "").partition("(")[0])
     if any(type(name) is str and name.partition("[")[0].endswith(_PAUSE_EXCEPTIONS) for name in raised):
         return True
     if parsed.kind == "tool":
@@ -84,7 +86,7 @@ def _resume_value(parsed: ParsedSpan) -> Any:
     for recorded in map(parsed.span.attributes.get, _INPUT_KEYS):
         if type(recorded) is str and '"resume"' in recorded[:200]:
             given = parse(recorded)[0]
-            command = given.get("inputs", given) if type(given) is dict else None
+            command = given.get("inputs", given.get("input", given)) if type(given) is dict else None
             if type(command) is dict and "goto" in command:
                 return command.get("resume")
     return None
