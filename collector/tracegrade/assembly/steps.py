@@ -99,7 +99,8 @@ def find_steps(models: list[Node]) -> list[ModelCall]:
         if same_call is not None:
             # The outer record is the framework's own and is preferred, unless it spans several calls.
             records = calls.pop(outer)[:4]
-            calls[same_call] = [*records, same_call] if len(nested) == 1 else [same_call, *records]
+            earlier = any(n.kind == "model" and n.span.start < same_call.span.start for n in outer.children)
+            calls[same_call] = [*records, same_call] if len(nested) == 1 and not earlier else [same_call, *records]
     ordered = sorted(calls.values(), key=lambda nodes: nodes[0].span.start)
     steps = [ModelCall(index, nodes) for index, nodes in enumerate(ordered)]
     latest: dict[tuple[Node | None, str | None], ModelCall] = {}

@@ -89,6 +89,28 @@ def test_litellm_puts_tool_fields_beside_the_parts():
     assert (calls(got), got.final_response, got.usage.model_calls) == ([("track", ARGS, "fine")], ANSWER, 2)
 
 
+def test_litellm_overwrites_the_span_around_its_calls_with_the_last_one():
+    asking = {"role": "assistant", "content": None, "tool_calls": [CALL]}
+    sent = [{"role": "user", "content": ASKED}, asking, {"role": "tool", "tool_call_id": "c1", "content": "fine"}]
+
+    def raw(number, messages, reply):
+        values = {"llm.openai.messages": repr(messages), "llm.openai.choices": repr([{"message": reply}])}
+        return span(number, 1, "raw_gen_ai_request", attributes=values, scope="litellm")
+
+    last = {
+        "litellm.call_id": "b",
+        "llm.request.type": "completion",
+        "gen_ai.input.messages": [user(ASKED), says(""), {"role": "tool", "parts": ["fine"]}],
+        "gen_ai.output.messages": [says(ANSWER)],
+        "gen_ai.response.finish_reasons": ["stop"],
+        "gen_ai.completion.0.function_call.name": "track",
+    }
+    turn = span(1, None, "turn", until=100, attributes=last, scope="application")
+    [rebuilt] = rebuild([turn, raw(2, sent[:1], asking), raw(3, sent, {"content": ANSWER})]).invocations
+    got = rebuilt.invocation
+    assert (calls(got), got.final_response, got.usage.model_calls) == ([("track", ARGS, "fine")], ANSWER, 2)
+
+
 def test_any_agent_answers_through_a_tool():
     def asks(name, args):
         output = [{"tool.name": name, "tool.args": json.dumps(args)}]

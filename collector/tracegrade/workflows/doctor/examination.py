@@ -102,8 +102,8 @@ def _read_spans(database: Database, key: int, parts: Sequence[PartSummary]) -> _
         for span in read_spans(contents.spans()):
             seen.scopes[span.scope] += 1
             seen.names[span.name] += 1
-            for holder in (span, *span.events):
-                seen.references |= CONTENT_REFERENCES.intersection(holder.attributes)
+            for attributes in (span.attributes, *(event.attributes for event in span.events)):
+                seen.references |= CONTENT_REFERENCES.intersection(attributes)
         for record in read_logs(contents.logs()):
             seen.references |= CONTENT_REFERENCES.intersection(record.attributes)
     # Logs under another service name than their spans are joined to them, and need no report of their own.
