@@ -107,3 +107,21 @@ def test_turns_whose_history_is_not_resent_get_it_from_the_trace():
     again = [agent(8, 1, until=10), chat(9, 8, [user("Where is 7?")], says("In Oslo."))]
     _, second = invocations(agent(1, name="chat"), *two_runs()[:2], *again)
     assert [(turn.user_text, turn.final_response) for turn in (*second.history, second)] == BOTH
+
+
+def test_a_turn_follows_a_run_that_ended_in_a_tool_call():
+    request = asks(("c1", "greet", {}))
+    first, second = invocations(
+        agent(1, name="chat"),
+        agent(2, 1, until=4.6),
+        chat(3, 2, [user("Hello")], request),
+        tool(4, 2, "greet", {}, "Hi.", call_id="c1"),
+        agent(5, 1, until=6),
+        chat(6, 5, [user("Hello"), request, shown("c1", "Hi."), user("Bye")], says("Bye."), at=5.1),
+    )
+    assert (len(first.tool_calls), second.user_text, second.tool_calls) == (1, "Bye", ())
+
+
+def test_a_request_that_is_run_again_after_a_wait_is_one_turn():
+    again = [agent(8, 1, until=10), chat(9, 8, [user("Hello")], says("Good day."))]
+    assert len(invocations(agent(1, name="chat"), *two_runs()[:2], *again)) == 1

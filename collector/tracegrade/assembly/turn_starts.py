@@ -53,12 +53,12 @@ def find_turn_starts(nodes: list[Node]) -> list[TurnStart]:
     if len(models) < 2 or _is_tool_loop(models, nodes):
         return []
     found = []
-    since: list[ModelCall] = []  # the calls since the last request for a tool
+    since: list[ModelCall] = []  # the calls from the last request for a tool
     for step in find_steps(models):
         if since and (start := _start_at(step, since[-_MAX_COMPARED:], nodes)):
             found.append(start)
             since = []
-        since = [] if step.requests else [*since[-_MAX_COMPARED:], step]
+        since = [step] if step.requests else [*since[-_MAX_COMPARED:], step]
     return found
 
 
@@ -72,17 +72,27 @@ def _is_tool_loop(models: list[Node], nodes: list[Node]) -> bool:
 
 
 def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> TurnStart | None:
+    # A run can end in a tool call, as when the tool's result is the answer.
+    since = [each for each in since if not each.requests or _in_later_run(step, each)]
+    if not since:
+        return None
     sent = step.input()
     resent, asked = _last_exchange(sent)
     if sent is not None and not asked and not any(message.withheld for message in sent.messages):
         return None
     answer = next((each for each in reversed(since) if resent and (each.text or "").strip() == resent), None)
+    if answer is None and asked and sent and since[-1].requests:
+        last = since[-1].requests[-1]
+        shown = any((r.id, r.name) == (last.id, last.name) for message in sent.messages for r in message.requests)
+        answer = since[-1] if shown else None
     follows = answer is not None
     if answer is None:
         # The history is not resent, or not recorded. Only a new run of the same agent can then be a turn.
         answer = next((each for each in reversed(since) if each.node.agent == step.node.agent), None)
         if answer is None or not (_in_later_run(step, answer) or (sent and sent.continued)):
             return None
+        if asked and asked == _last_exchange(answer.input())[1]:
+            return None  # the same request, tried again
     answered, begun = answer.node.span.end, step.node.span.start
     if not answer.node.span.start < answered <= begun or _PROGRAM_LABEL.match(asked):
         return None
@@ -96,7 +106,7 @@ def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> Tur
     paused = resumed - ended >= _PAUSE_NANOSECONDS
     run = _run_of(step.node)
     new_run = _in_later_run(step, answer)
-    if any(node.kind == "tool" and not (new_run and _run_of(node) is run) for node in between):
+    if any(node.kind == "tool" and not (new_run and _run_of(node) in (run, _run_of(answer.node))) for node in between):
         return None  # the program ran a tool on the answer
     retry = _RETRY_WORDING.search(asked[:2000]) is not None
     if not paused and (retry or not follows or _has_other_job(step, answer, earlier)):
