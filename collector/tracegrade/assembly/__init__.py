@@ -12,8 +12,10 @@ from tracegrade.assembly.earlier_turns import with_earlier_turns
 from tracegrade.assembly.grouping import find_groups
 from tracegrade.assembly.invocation import RebuiltInvocation, assemble
 from tracegrade.assembly.nodes import make_nodes
+from tracegrade.assembly.stacked import nest_copies, responses_of
 from tracegrade.assembly.turns import find_turns
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
+from tracegrade.store.responses import Response
 from tracegrade_evals.invocation import Need
 
 __all__ = ["CONTENT_REFERENCES", "Rebuilt", "RebuiltInvocation", "rebuild"]
@@ -27,6 +29,8 @@ class Rebuilt(Struct, frozen=True):
     unreadable: int
     """Spans that could not be understood, and were skipped."""
     has_root: bool
+    responses: list[Response]
+    """Its model calls, which other traces may repeat."""
 
 
 def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated: bool = False) -> Rebuilt:
@@ -35,6 +39,7 @@ def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated:
     `truncated` says that data over a limit was dropped. It could have been anything, so all is marked incomplete.
     """
     nodes = make_nodes(spans, logs)
+    nest_copies(nodes)
     groups = find_turns(find_groups(nodes))
     invocations = [assemble(group) for group in groups]
     if len(groups) > 1:
@@ -47,4 +52,5 @@ def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated:
             structs.replace(each, invocation=replace(each.invocation, partial=True, incomplete=incomplete))
             for each in invocations
         ]
-    return Rebuilt(invocations, sum([node.unreadable for node in nodes]), any(node.span.local_root for node in nodes))
+    has_root = any(node.span.local_root for node in nodes)
+    return Rebuilt(invocations, sum([node.unreadable for node in nodes]), has_root, responses_of(nodes))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import logging
+import math
 import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Any
 
 from tracegrade.assembly import RebuiltInvocation, rebuild
@@ -15,6 +17,7 @@ from tracegrade.assembly.reconcile import Replacement, reconcile
 from tracegrade.assembly.sessions import Sessions, as_turn
 from tracegrade.config import Config
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
+from tracegrade.grading.copies import find_copies
 from tracegrade.grading.counting import Committed, NewlyCounted, count_once
 from tracegrade.grading.grader import Grader
 from tracegrade.heartbeat import heartbeat
@@ -27,6 +30,7 @@ from tracegrade.store.invocations import Invocations, microseconds, row_of, spli
 from tracegrade.store.jobs import Job, Jobs, job_row
 from tracegrade.store.part_queue import BATCH_PARTS, Claim, Part, PartQueue
 from tracegrade.store.record import Record
+from tracegrade.store.responses import Response, Responses
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.schema import service_key
 from tracegrade.store.score_queue import Observation
@@ -58,6 +62,13 @@ class PartWork:
     observations: list[Observation] = field(default_factory=list)
     unreadable: int = 0
     too_late: int = 0
+    responses: list[Response] = field(default_factory=list)
+    copies: list[str] = field(default_factory=list)
+    """Stored invocations, of any trace, that only repeat a model call of another."""
+    spans: int = 0
+    was_stored: bool = False
+    retry_at: float | None = None
+    """When to look again at a lone model call that an unfinished turn may hold too."""
 
 
 class Processor:
@@ -74,7 +85,7 @@ class Processor:
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
         self._parts, self._jobs = PartQueue(database), Jobs(database)
         self._invocations = Invocations(database)
-        self._reviews = Reviews(database)
+        self._reviews, self._responses = Reviews(database), Responses(database)
         self._batch_parts = BATCH_PARTS
         self._sessions = Sessions(self._invocations)
 
@@ -94,6 +105,7 @@ class Processor:
         stored = self._invocations.in_traces([work.part.key[0] for work in live])
         for work in live:
             self._run_guarded(work, self._rebuild, contents.pop(work.part.key), stored.get(work.part.key[0], ()))
+        self._drop_copies(claim, live)
 
         replacements = [(work, replacement) for work in live for replacement in work.replacements]
         replacements.sort(
@@ -127,11 +139,14 @@ class Processor:
         now = self._clock()
         with self._database.writing() as connection:
             held = self._parts.hold(connection, claim)
+            copies = sorted(copy for work in batch for copy in work.copies)
             batch = [work for work in batch if work.part.key in held]
             done = [work for work in batch if work.state is not State.SET_ASIDE and not work.put_back]
             self._reviews.follow(connection, {old: new for work in done for old, new in work.new_ids.items()})
-            self._invocations.delete(connection, [old for work in done for old in work.obsolete])
+            self._invocations.delete(connection, [old for work in done for old in work.obsolete] + copies)
             self._invocations.save(connection, [row for work in done for row in work.rows])
+            calls = {work.part.key: work.responses for work in done}
+            self._responses.save(connection, calls, [work.part.key for work in done if work.was_stored])
             self._jobs.add(connection, [row for work in done for row in work.jobs])
             if observations := [each for work in done for each in work.observations]:
                 score_queue.post(connection, score_queue.Observed(observations))
@@ -148,7 +163,9 @@ class Processor:
     def _rebuild(self, work: PartWork, contents: Contents, in_trace: Sequence[Record]) -> None:
         """Assemble a part's invocations, and match them to those stored before its late data came."""
         part = work.part
-        rebuilt = rebuild(read_spans(contents.spans()), read_logs(contents.logs()), truncated=part.cut)
+        spans = read_spans(contents.spans())
+        rebuilt = rebuild(spans, read_logs(contents.logs()), truncated=part.cut)
+        work.responses, work.spans, work.was_stored = rebuilt.responses, len(spans), bool(in_trace)
         candidates = rebuilt.invocations
         stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
         if expired := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
@@ -167,6 +184,30 @@ class Processor:
             if not work.replacements:
                 work.unreadable = work.too_late = 0  # they are counted when it is rebuilt again
             work.state = State.WAITING
+
+    def _drop_copies(self, claim: Claim, batch: Sequence[PartWork]) -> None:
+        """Drop the lone model calls that other traces hold too, and put off those that an unfinished one may hold."""
+        now, traces = self._clock(), self._traces
+        lone = [work for work in batch if work.responses and work.responses[0].alone and not work.was_stored]
+        # This is asked first, so that a turn which another worker commits meanwhile is seen one way or the other.
+        unfinished = cache(partial(self._parts.has_longer_unfinished, claim))
+        undecided = [
+            work
+            for work in lone
+            if now < work.part.last_at + traces.idle_seconds
+            and unfinished(work.part.key[1], work.spans, math.ceil(work.part.last_at + traces.grace_seconds))
+        ]
+        by_key = {work.part.key: work for work in batch}
+        copies = find_copies(self._responses, {key: work.responses for key, work in by_key.items()})
+        for work in undecided:
+            if work.part.key not in copies:
+                work.replacements, work.state, work.retry_at = [], State.WAITING, now + max(traces.grace_seconds, 1)
+        for key in copies & by_key.keys():
+            by_key[key].replacements = []
+        # A copy that was graded before its turn arrived is deleted. Any part of the batch can carry that.
+        for trace_id, records in self._invocations.in_traces([key[0] for key in copies]).items() if copies else ():
+            ids = [r.invocation.id or "" for r in records if (trace_id, service_key(r.invocation.service)) in copies]
+            batch[0].copies += ids
 
     def _grade(self, work: PartWork, replacement: Replacement, backfill: BackfillTest) -> None:
         """Grade one invocation, unless it is stored unchanged, and add what must be written to `work`."""
@@ -228,7 +269,9 @@ class Processor:
 
     def _release(self, connection: Connection, claim: Claim, batch: Sequence[PartWork], now: float) -> None:
         due = {
-            work.part.key: work.part.due_at if work.put_back else work.part.last_at + self._traces.idle_seconds
+            work.part.key: work.part.due_at
+            if work.put_back
+            else work.retry_at or work.part.last_at + self._traces.idle_seconds
             for work in batch
             if work.put_back or work.state is State.WAITING
         }

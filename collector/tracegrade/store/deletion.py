@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.inbox import State
-from tracegrade.store.schema import chunks, invocations, jobs, parts, reviews
+from tracegrade.store.schema import chunks, invocations, jobs, parts, responses, reviews
 from tracegrade.store.space import INVOCATION_OVERHEAD
 
 _UNREVIEWED = ~sa.exists().where(
@@ -59,10 +59,11 @@ def erase_traces(
         deleted = set(connection.scalars(parts.delete().where(*settled).returning(parts.c.trace_id)))
         orphaned = ~sa.exists().where(parts.c.trace_id == chunks.c.trace_id)
         connection.execute(chunks.delete().where(chunks.c.trace_id.in_(deleted), orphaned))
+        connection.execute(responses.delete().where(responses.c.trace_id.in_(deleted)))
     erased: set[bytes] = set()
     for some in in_slices(trace_ids):
         # Parts go first, which ends the lease of a worker that is about to store one of them.
-        for table in (parts, chunks, invocations, jobs, reviews):
+        for table in (parts, chunks, responses, invocations, jobs, reviews):
             deletion = table.delete().where(table.c.trace_id.in_(some)).returning(table.c.trace_id)
             erased.update(connection.scalars(deletion))
     return len(erased)

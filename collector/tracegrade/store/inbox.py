@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from tracegrade.config.model import Limits
 from tracegrade.store.compression import unpack
 from tracegrade.store.database import Database, among, execute_many, in_slices
-from tracegrade.store.schema import chunks, key_of, parts
+from tracegrade.store.schema import chunks, key_of, parts, responses
 
 PartKey = tuple[bytes, int]
 """A trace id and a service key."""
@@ -103,7 +103,7 @@ class Inbox:
             },
         )
         self._add_parts = add_part
-        self._deletions = [table.delete().where(by_key(table)) for table in (chunks, parts)]
+        self._deletions = [table.delete().where(by_key(table)) for table in (chunks, responses, parts)]
         self._over_limit = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.size, parts.c.spans).where(
             among(parts.c.trace_id, "traces"),
             (parts.c.size > self._limits.trace_bytes) | (parts.c.spans > self._limits.trace_spans),
@@ -202,7 +202,8 @@ class Inbox:
             for key in key_parameters([(row[0], row[1]) for row in connection.execute(query)]):
                 if freed < max_bytes:
                     freed += CHUNK_OVERHEAD + sum(connection.execute(deletion, key).scalars())
-                    connection.execute(parts.delete().where(by_key(parts)), key)
+                    for table in (responses, parts):
+                        connection.execute(table.delete().where(by_key(table)), key)
         return freed
 
     def _part_row(self, arrival: Arrival) -> dict[str, Any]:

@@ -172,6 +172,18 @@ class PartQueue:
         with self._database.reading() as connection:
             return connection.execute(query.limit(1)).first() is not None
 
+    def has_longer_unfinished(self, claim: Claim, service: int, spans: int, begun_by: float) -> bool:
+        """Say whether the service has an unfinished part outside the claim with no root, or with more spans."""
+        query = sa.select(parts.c.wake_at).where(
+            parts.c.state.in_(_UNFINISHED),
+            parts.c.service_key == service,
+            parts.c.first_at <= begun_by,
+            parts.c.lease.is_distinct_from(claim.lease),
+            ~parts.c.has_root | (parts.c.spans > spans),
+        )
+        with self._database.reading() as connection:
+            return connection.execute(query.limit(1)).first() is not None
+
     def backlog(self, now: float) -> Backlog:
         with self._database.reading() as connection:
             rows = {state: rest for state, *rest in connection.execute(_BACKLOG, {"now": now})}

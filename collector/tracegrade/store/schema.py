@@ -40,6 +40,22 @@ chunks = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
+# The model calls of each part, as digests. `key` stands for the response's id or, failing that, its token counts.
+responses = sa.Table(
+    "responses",
+    metadata,
+    sa.Column("trace_id", sa.LargeBinary, primary_key=True),
+    sa.Column("service_key", sa.BigInteger, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    *(
+        sa.Column(name, sa.BigInteger, nullable=False)
+        for name in ("key", "id_key", "usage_key", "scope_key", "started_at", "ended_at")
+    ),
+    sa.Column("alone", sa.Boolean, nullable=False),
+    sa.Index("responses_by_key", "key", "ended_at"),
+    sqlite_with_rowid=False,
+)
+
 # `record` is the whole invocation with its results. The other columns exist to find it.
 invocations = sa.Table(
     "invocations",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -30,6 +31,22 @@ _KINDS: dict[str, SpanKind] = {
     "execute_tool": "tool",
     "retrieval": "retrieval",
 }
+_MODEL_KEYS = frozenset(("gen_ai.request.model", "gen_ai.response.model"))
+_CALL_KEYS = (
+    "gen_ai.input.messages",
+    "gen_ai.output.messages",
+    "gen_ai.completion",
+    "gen_ai.completion.0.role",
+    "gen_ai.response.finish_reasons",
+    "gen_ai.usage.output_tokens",
+    "gen_ai.usage.completion_tokens",
+)
+# Models that hold no conversation, and steps that repeat the model and the totals of the calls inside them.
+_OTHER_OPERATIONS = re.compile(
+    "embed|rerank|retriev|search|moderat|image|video|speech|transcri|translat|ocr|tts|stt|token|batch"
+    "|agent|task|tool|step|workflow|chain|cycle|handoff|guardrail|memory|eval",
+    re.IGNORECASE,
+)
 # Events that hold what could as well be the span's attributes.
 _DETAILS_EVENTS = ("gen_ai.client.inference.operation.details", "gen_ai.content.prompt", "gen_ai.content.completion")
 _CHOICE_EVENT = "gen_ai.choice"
@@ -69,7 +86,7 @@ def kind_of(span: Span) -> SpanKind | None:
     attributes = span.attributes
     operation = attributes.get("gen_ai.operation.name")
     if type(operation) is str:
-        return _KINDS.get(operation, "other")
+        return _KINDS.get(operation) or ("model" if is_model_call(operation, attributes) else "other")
     if "gen_ai." not in "".join(attributes):
         return None
     # The operation is set first, so it is the first to be evicted from a full span. Early emitters never set it.
@@ -79,6 +96,13 @@ def kind_of(span: Span) -> SpanKind | None:
     if "gen_ai.tool.name" in attributes:
         return "tool"
     return "model" if "gen_ai.request.model" in attributes and "embed" not in span.name.lower() else "other"
+
+
+def is_model_call(operation: str, attributes: Mapping[str, Any]) -> bool:
+    """Recognise a call under an operation name of the emitter's own: it names a model, and has messages or a reply."""
+    if _MODEL_KEYS.isdisjoint(attributes) or _OTHER_OPERATIONS.search(operation):
+        return False
+    return any(map(attributes.get, _CALL_KEYS))
 
 
 class GenAISpan(ParsedSpan):

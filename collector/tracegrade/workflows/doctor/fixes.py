@@ -128,9 +128,14 @@ _BY_FRAMEWORK = {
         "telemetry: { includeRuntimeContext: { sessionId: true } }.",
     ),
 }
+_MODEL_SDKS = ("openai", "anthropic", "google-genai", "vertexai", "bedrock", "mistralai", "groq", "litellm")
 
 
 def fixes_for(frameworks: Sequence[str], scopes: Sequence[str]) -> Fixes:
+    # Under a framework, the model SDK's instrumentation only repeats its calls, so its settings fix nothing.
+    if own := [name for name in frameworks if name not in _MODEL_SDKS]:
+        frameworks = own
+        scopes = [scope for scope in scopes if scope.rpartition(".")[2].replace("_", "-") not in _MODEL_SDKS]
     for prefix, fixes in _BY_SCOPE.items():
         if any(scope.startswith(prefix) for scope in scopes):
             return fixes

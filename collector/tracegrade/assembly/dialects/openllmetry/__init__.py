@@ -48,7 +48,8 @@ def _kind(span: Span) -> SpanKind | None:
         if kind != "other" or "llm.request.type" not in attributes:
             return kind
     if "llm.request.type" in attributes:
-        return "model" if get("llm.request.type") in ("chat", "completion") else "other"
+        request = label(get("llm.request.type")) or ""
+        return "model" if request in ("chat", "completion") or genai.is_model_call(request, attributes) else "other"
     if "traceloop.span.kind" in attributes:
         return _ENTITIES.get(entity, "other")
     if not _FLATTENED_KEYS.isdisjoint(attributes) and "embed" not in span.name.lower():
