@@ -386,7 +386,8 @@ groups:
       or ignoring (window)
       label_replace(
         agent:tracegrade_invocations:increase1d > 0 and on (service, environment, agent) (
-          agent:tracegrade_invocations:increase15m offset 15m >= 300
+          agent:tracegrade_invocations:increase15m offset 15m
+          - scalar(sum(increase(tracegrade_invocations_backfilled_total[17m] offset 15m)) or vector(0)) >= 300
           or ALERTS{alertname="TracegradeAgentSilent"}
         ),
         "window", "15m", "", ""

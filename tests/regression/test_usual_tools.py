@@ -133,3 +133,8 @@ def test_the_invocations_behind_it_are_stored_as_failures(database):
     stored = stored_observations(database, regression.agent_key, 0, watched.now, 200, latest=True)
     first, *_, last = by_arrival(stored, USUAL_TOOLS, Measure.PASS_RATE, 8)
     assert (first.value, last.value < 0.2) == (1, True)
+
+    for n in range(40):  # Late spans regrade these turns.
+        watched.send(in_trace(f"3 {n}", [chat(9, 1, [user(f"Refund order 30{n}")], says("Bye."))], service_version="2"))
+    watched.wait()
+    assert {each.invocation.id for each in scan(database, Filter(evaluator=USUAL_TOOLS, outcome="fail"))} == failed

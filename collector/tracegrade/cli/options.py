@@ -75,6 +75,8 @@ _OPTIONS = (
     click.option("--since", metavar="WHEN", help="Only those since: 24h, 7d, or an ISO 8601 time."),
     click.option("--until", metavar="WHEN", help="Only those before then, in the same forms."),
     click.option("--text", help="Only those that hold this text, in any case."),
+    click.option("--partial/--complete", default=None, help="Only those with spans missing, or with none missing."),
+    click.option("--min-seconds", metavar="SECONDS", help="Only those that took at least this long."),
     click.option(
         "--review",
         type=click.Choice(["good", "bad", "any", "none"]),
@@ -97,7 +99,7 @@ def filter_options_with_agent_name(command: F) -> F:
     return command
 
 
-def filter_from(filters: Mapping[str, str | None]) -> Filter:
+def filter_from(filters: Mapping[str, str | bool | None]) -> Filter:
     from pydantic import ValidationError
 
     from tracegrade.store.filter import Filter

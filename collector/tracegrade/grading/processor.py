@@ -30,11 +30,12 @@ from tracegrade.store.invocations import Invocations, microseconds, row_of, spli
 from tracegrade.store.jobs import Job, Jobs, job_row
 from tracegrade.store.part_queue import BATCH_PARTS, Claim, Part, PartQueue
 from tracegrade.store.record import Record
+from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade.store.responses import Response, Responses
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.schema import service_key
 from tracegrade.store.score_queue import Observation
-from tracegrade_evals import Need
+from tracegrade_evals import Need, Result
 
 log = logging.getLogger(__name__)
 
@@ -243,6 +244,7 @@ class Processor:
         work.counted.append(counted)
         if (first := counted.first_seen or counted.first_whole) or counted.results:
             work.observations.append(observation_of(record, counted.results, first=first, was_unfinished=len(replaces)))
+        record.results += _dropped_tools(replaces, record)
         work.rows.append(row_of(record))
         self._sessions.add(record)
 
@@ -283,6 +285,14 @@ class Processor:
 
 def _is_due(rebuilt: RebuiltInvocation) -> bool:
     return rebuilt.rooted or rebuilt.ended
+
+
+def _dropped_tools(replaces: Sequence[Record], record: Record) -> tuple[Result, ...]:
+    """Return the stored `usual_tools` failure if the same tools were called. The detectors judge a turn only once."""
+    if len(replaces) != 1 or any(result.evaluator == USUAL_TOOLS for result in record.results):
+        return ()
+    before, now = ({call.name for call in each.invocation.tool_calls} for each in (replaces[0], record))
+    return tuple(result for result in replaces[0].results if result.evaluator == USUAL_TOOLS and before == now)
 
 
 def _same_input(old: Record, new: Record) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sized
 from fnmatch import fnmatchcase
 
@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tracegrade.config.model import Regressions
-from tracegrade.regression.detector.batching import WatchKey, runs, to_batches_by_kind
+from tracegrade.regression.detector.batching import Batches, WatchKey, runs, to_batches_by_kind
 from tracegrade.regression.detector.conversations import Conversations, WeightedTurn
 from tracegrade.regression.detector.moments import Stratum
 from tracegrade.regression.detector.series import Parameters
@@ -23,6 +23,7 @@ from tracegrade.regression.kinds import OTHER, Kinds
 from tracegrade.regression.new_kinds import NewKinds
 from tracegrade.regression.usual_tools import UsualTools
 from tracegrade.store.regression_records import (
+    BEHAVIOUR,
     NEW_KIND,
     TOOL,
     UNFINISHED,
@@ -35,7 +36,7 @@ from tracegrade.store.regression_records import (
 from tracegrade.store.score_queue import Observation
 
 _DAY = 86_400
-# Expect at most one false alarm per agent in 60 days. The target is one in 30, but real scores are not independent.
+# Expect at most one false page per agent in 60 days. The target is one in 30, but real scores are not independent.
 _FALSE_ALARMS_PER_SECOND = 1 / (60 * _DAY)
 _ONE_TIME_BUDGET = 0.05
 _SILENCE_TO_END, SILENCE_TO_FORGET = 7 * _DAY, 90 * _DAY
@@ -158,9 +159,8 @@ class AgentMonitor:
         every_series = [series for monitor in self._monitors.values() for series in monitor.series]
         blamed = {series.regression.release for series in every_series if series.regression}
         blamed.update(release for monitor in self._monitors.values() for release in monitor.versions[0].own)
-        parameters = self._parameters(compared)
-        new_release = run[-1][0].at - self._state.released_at < _DAY
-        parameters = parameters._replace(kinds=self._state.kinds, new_release=new_release)
+        now = run[-1][0].at
+        of_pages, of_warnings = self._parameters(compared, now)
 
         tools = [name for name in self._monitors if name.startswith(TOOL)]
         effective_size = self._state.conversations.effective_size
@@ -171,14 +171,32 @@ class AgentMonitor:
             for release, own in by_release.items()
             if release in busiest or release in compared or release in blamed
         }
-        now = run[-1][0].at
+        self._count_coverage(by_kind, by_watch)
         for key, batches in by_watch.items():
             name, version = key
             if name in self.policies and name not in self._monitors and not self._ignores(name):
                 self._monitors[name] = WatchMonitor.of_policy(version)
             if monitor := self._monitor_for(name):
                 own_parts = {release: part[key] for release, part in parts.items() if key in part}
+                parameters = of_warnings if name.startswith(BEHAVIOUR) else of_pages
                 monitor.observe(version, batches, own_parts, parameters, now, await_rescoring=name in self.configured)
+
+    def _count_coverage(self, by_kind: list[tuple[WeightedTurn, Stratum]], by_watch: Batches) -> None:
+        """Count the requests that each evaluator scored, unless its scores come later than their turns."""
+        requests = Counter(stratum.kind for turn, stratum in by_kind if turn[0].behaviour)
+        late = {s.evaluator for (each, _, _), _ in by_kind if not each.behaviour for s in each.scores}
+        late.difference_update(self.policies)  # A rare one's scores are only set apart.
+        for name, monitor in self._monitors.items():
+            if name.startswith(BEHAVIOUR) or name == USUAL_TOOLS or not monitor.versions:
+                continue
+            batch = by_watch.get((name, monitor.versions[0].name), {}).get(Measure.PASS_RATE)
+            scores = {stratum.kind: own.moments.count for stratum, own in batch.by_kind()} if batch else {}
+            for _, series in monitor.versions[0].every_series():
+                coverage = series.adjustment.coverage
+                coverage.count(requests, scores, learn=series.regression is None)
+                coverage.keep(self._state.kinds)
+                if name in late:
+                    coverage.kinds.clear()
 
     def _score_tools(self, by_kind: list[tuple[WeightedTurn, Stratum]], *, seeding: bool = False) -> None:
         monitor = self._monitors.get(USUAL_TOOLS)
@@ -192,8 +210,8 @@ class AgentMonitor:
 
     def _observe_unfinished(self, turns: list[WeightedTurn], now: float) -> None:
         """Test the turns whose fate is known by now, and end a regression that late roots have disproved."""
-        held, compared = self._state.unfinished, self._compared_releases({}, 0)
-        parameters = self._parameters(compared)
+        held = self._state.unfinished
+        parameters = self._parameters(self._compared_releases({}, 0), now)[1]._replace(new_release=False)
         latest = held.add([(turn[0], turn[1]) for turn in turns], self._idle_seconds)
         for batch, by_release in held.take(latest, now, self._idle_seconds):
             if monitor := self._monitor_for(UNFINISHED):
@@ -205,10 +223,21 @@ class AgentMonitor:
         if monitor and drop and held.takes_back(rise * drop.count):
             monitor.end(Ending.RECOVERED)
 
-    def _parameters(self, compared: list[str]) -> Parameters:
-        """Split the budget evenly: each series tests all traffic, and each compared release."""
-        tests = max(1, sum(len(monitor.series) for monitor in self._monitors.values())) * (1 + len(compared))
-        return Parameters(self._settings.min_drop, _FALSE_ALARMS_PER_SECOND / tests, _ONE_TIME_BUDGET / tests, compared)
+    def _parameters(self, compared: list[str], now: float) -> tuple[Parameters, Parameters]:
+        """Return those of the watches that page, and of those that warn. Warnings take nothing from the former.
+
+        Each series tests all traffic, and each compared release.
+        """
+        min_drop, new_release = self._settings.min_drop, now - self._state.released_at < _DAY
+
+        def shared_by(series: int) -> Parameters:
+            tests = max(1, series) * (1 + len(compared))
+            budgets = _FALSE_ALARMS_PER_SECOND / tests, _ONE_TIME_BUDGET / tests
+            return Parameters(min_drop, *budgets, compared, self._state.kinds, new_release)
+
+        counts = {name: len(monitor.series) for name, monitor in self._monitors.items()}
+        paging = sum(count for name, count in counts.items() if not name.startswith(BEHAVIOUR))
+        return shared_by(paging), shared_by(sum(counts.values()))
 
     def _look_for_new_kinds(self, now: float) -> None:
         levels = {

@@ -25,7 +25,7 @@ _MAX_ROUTES, _MAX_TOOLS_IN_ROUTE = 24, 32
 _TO_SCORE, _YOUNG, _FIXED = 2, 12, 200
 # A turn that differs from a usual route is forgiven this much, and this many gains can be saved for later.
 _ALLOWANCE, _MAX_SAVED = 0.02, 8.0
-_MAX_OWED = 2.0
+_MAX_OWED, _MOSTLY = 2.0, 0.5
 _LATEST = 24
 # A changed route becomes the usual one after this long, so that the end of an outage's detour is no loss.
 _SECONDS_TO_ADOPT = 86_400
@@ -158,7 +158,7 @@ class UsualTools(msgspec.Struct, omit_defaults=True):
             for each in (self, kind):
                 each.owed = min(_MAX_OWED, max(-_MAX_SAVED, each.owed + loss - gain - _ALLOWANCE))
         # The kind must owe too, or a tool that it always called now and then would be blamed for another's loss.
-        if min(self.owed, kind.owed) < 1 or loss <= 0.5:
+        if self.owed < 1 or min(kind.owed, loss) <= _MOSTLY:
             return ()
         self.owed, kind.owed = self.owed - 1, kind.owed - 1
         missing = kind.missing_from(route)

@@ -314,6 +314,16 @@ COVERAGE = [
         "5m",
     ),
     Case(
+        "the end of a large backfill is no silence",
+        [
+            *running(),
+            counter("invocations", (3, 0), (3, BUSY), (24, 0), **AGENT_LABELS),
+            counter("invocations_backfilled", (3, 0), (3, BUSY), (24, 0)),
+        ],
+        [At(when, quiet=["TracegradeAgentSilent"]) for when in ("55m", "60m", "150m")],
+        "5m",
+    ),
+    Case(
         "at 50 a day, a night is quiet and a silent day fires",
         [
             *running(),

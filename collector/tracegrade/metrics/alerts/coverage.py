@@ -149,9 +149,12 @@ def _no_traces(job: str) -> str:
 def _agent_silent() -> str:
     """Both cases end within two days, since the agent may have been retired. A restart drops its series."""
     quarter_hour, day = f"{_INVOCATIONS}:increase15m", f"{_INVOCATIONS}:increase1d"
+    # Backfill is no sign of a busy agent. Its counter has no agent's labels, so all of it is taken off.
+    backfill = "scalar(sum(increase(tracegrade_invocations_backfilled_total[17m] offset 15m)) or vector(0))"
     sudden = (
         f"{day} > 0 and on ({AGENT_LABELS}) (\n"
-        f"  {quarter_hour} offset 15m >= {_BUSY_INVOCATIONS}\n"
+        f"  {quarter_hour} offset 15m\n"
+        f"  - {backfill} >= {_BUSY_INVOCATIONS}\n"
         '  or ALERTS{alertname="TracegradeAgentSilent"}\n'
         ")"
     )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from tracegrade.regression.detector import scale
+from tracegrade.regression.detector.coverage import Coverage
 from tracegrade.regression.detector.cycles import Cycles
 from tracegrade.regression.detector.kind_levels import KindLevels
 from tracegrade.regression.detector.moments import Batch, Moments, Stratum
@@ -36,6 +37,7 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
 
     kinds: KindLevels = msgspec.field(default_factory=KindLevels)
     cycles: Cycles = msgspec.field(default_factory=Cycles)
+    coverage: Coverage = msgspec.field(default_factory=Coverage)
 
     def parts(self, batch: Batch, baseline: Moments) -> list[Part]:
         """Return the parts that can be judged, leaving out a kind that is too new."""
@@ -43,8 +45,14 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
         return [
             Part(stratum, values, shift + self.cycles.shift)
             for stratum, values in batch.by_kind()
-            if (shift := self.kinds.shift(stratum, values.moments.weight)) is not None
+            if (shift := self._shift(stratum, values.moments.weight)) is not None
         ]
+
+    def _shift(self, stratum: Stratum, weight: float) -> float | None:
+        if self.coverage.has_grown(stratum.kind):
+            return 0.0
+        shift = self.kinds.shift(stratum, weight)
+        return 0.0 if shift is None and self.coverage.has_seen(stratum.kind) else shift
 
     def learn(self, batch: Batch, parts: list[Part], *, healthy: bool) -> None:
         """Add a batch to the history, given its `parts`. During a regression, only what has no history is learned."""
@@ -68,7 +76,7 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
 
     def restart(self, level: float) -> None:
         """Go on from a new baseline. Each kind's level is learned anew, as they may not all have moved alike."""
-        self.kinds = KindLevels(recent_shift=self.kinds.recent_shift)
+        self.kinds, self.coverage = KindLevels(recent_shift=self.kinds.recent_shift), Coverage()
         self.cycles.release(learn=False)
         self.cycles.move_level(level)
 

@@ -81,7 +81,7 @@ def _convert_series(
             regression = _convert_regression(series, regression, baseline, now, affected, min_drop)
             series.timeline.began_at = None  # Its course since the onset is in the old version's terms.
     if not same:
-        series.convert_to(baseline, _convert_kinds(series, healthy))
+        series.restart_at(baseline, _convert_kinds(series, healthy))
     elif regression is None:
         series.end_regression()
     series.regression = regression

@@ -142,15 +142,11 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             self._learn(batch, parameters.min_drop)
         return None
 
-    def restart_at(self, level: Moments, errors: float = 2) -> None:
-        """Take this level as the baseline, with no warm-up. That ends any regression."""
+    def restart_at(self, level: Moments, by_kind: Mapping[Stratum, Moments] | None = None, errors: float = 2) -> None:
+        """Take this level as the baseline, with no warm-up, and each kind's if known. That ends any regression."""
         self._restart(level)
         self.adjustment.restart(level.mean)
         self.stated = StatedLevel.measured(self.measure, level, errors)
-
-    def convert_to(self, level: Moments, by_kind: Mapping[Stratum, Moments]) -> None:
-        """Take the baseline that a new version of the evaluator gives to the same traffic, and to each kind."""
-        self.restart_at(level)
         if by_kind:
             self.adjustment.kinds = KindLevels.around(level.mean, by_kind)
 

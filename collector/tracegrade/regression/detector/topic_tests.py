@@ -12,7 +12,7 @@ from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.adjustment import Part, adjusted
 from tracegrade.regression.detector.e_detector import rescaled
 from tracegrade.regression.detector.kind_levels import KindLevels
-from tracegrade.regression.detector.moments import Moments
+from tracegrade.regression.detector.moments import Moments, Stratum
 from tracegrade.store.regression_records import KindDrop, Measure
 
 TESTED = (Measure.PASS_RATE, Measure.MEAN_SCORE)
@@ -102,8 +102,7 @@ class TopicTests(msgspec.Struct, omit_defaults=True):
         """Say whether some topics alone fell, and have all clearly risen to their old levels."""
         fallen = self._fallen()
         return bool(fallen) and all(
-            self.recent[topic][0]
-            > max(old.mean - _MIN_FALL, new.mean + 3 * math.sqrt(new.variance / (2 * min(new.weight, _RECENT_WEIGHT))))
+            self.recent[topic][0] > max(old.mean - _MIN_FALL, new.mean + _chance_swing(new))
             for topic, (old, new) in fallen.items()
         )
 
@@ -115,11 +114,31 @@ class TopicTests(msgspec.Struct, omit_defaults=True):
             for topic, (old, new) in worst[:_MAX_REPORTED]
         )
 
+    def present_levels(self, levels: KindLevels) -> dict[Stratum, Moments]:
+        """Return the history of each kind, at its topic's present level if that fell. Empty unless the rest held."""
+        fallen, found = self._fallen(), {}
+        for topic, kinds in levels.kinds.items() if fallen else ():
+            for kind, own in kinds.items():
+                if topic not in fallen:
+                    found[Stratum(topic, kind)] = own
+                    continue
+                new, recent = fallen[topic][1], self.recent[topic][0]
+                mean = recent if abs(recent - new.mean) > _chance_swing(new) else new.mean
+                weight = new.weight * own.weight / levels.topics[topic].weight
+                squares = weight * (new.variance + mean**2)
+                found[Stratum(topic, kind)] = Moments(math.ceil(weight), weight, weight * mean, squares)
+        return found
+
     def _fallen(self) -> dict[int, tuple[Moments, Moments]]:
         rest = {topic: (self.before[topic], own) for topic, own in self.since.items() if topic in self.before}
         fell = {topic: rest.pop(topic) for topic, (old, new) in list(rest.items()) if old.clearly_above(new, _MIN_FALL)}
         held = sum(new.weight for _, new in rest.values()) >= _MIN_WEIGHT_TO_HOLD
         return fell if fell and held and _mean_loss(rest) < _mean_loss(fell) / 4 else {}
+
+
+def _chance_swing(since: Moments) -> float:
+    """Return three standard errors of a topic's moving average."""
+    return 3 * math.sqrt(since.variance / (2 * min(since.weight, _RECENT_WEIGHT)))
 
 
 def _by_topic(parts: Sequence[Part]) -> dict[int, list[Part]]:

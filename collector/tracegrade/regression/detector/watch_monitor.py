@@ -133,8 +133,9 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
         for index, series in enumerate(accepted):
             opposite = rises(series.measure) != rises(regressed[1].measure)
             if level := present_level(regressed[1] if opposite else series, since, release):
+                by_kind = series.topics.present_levels(series.adjustment.kinds) if release is None else None
                 # Values that raised an alarm tend to lie under their true level, so one error is allowance enough.
-                series.restart_at(level.mirrored() if opposite else level, errors=1)
+                series.restart_at(level.mirrored() if opposite else level, by_kind, errors=1)
             else:  # It would alarm on the accepted change too, so it learns anew.
                 accepted[index] = Series(measure=series.measure, timeline=series.timeline)
         version.earlier = {}

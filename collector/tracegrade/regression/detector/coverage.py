@@ -1,0 +1,54 @@
+"""Notices when an evaluator applies to far more of a kind's requests than it used to.
+
+That is the agent's doing, as when a release begins to refund without first asking who the customer is. The kind's
+few earlier scores then say nothing of these, so the change must pass neither for a changed mix nor for a new kind.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+
+import msgspec
+
+from tracegrade.regression.kinds import MAX_KINDS
+
+_MIN_REQUESTS = 10
+# Scores count as extra beyond this many times the usual share.
+_HEADROOM = 2
+_EXTRA_TO_NOTICE, _MAX_EXTRA = 3.0, 8.0
+
+
+class _Counts(msgspec.Struct, array_like=True, gc=False):
+    """One kind's requests and scores. Stored by position."""
+
+    requests: int = 0
+    scores: int = 0
+    extra: float = 0.0
+    """A CUSUM of the scores beyond the usual share."""
+
+
+class Coverage(msgspec.Struct, omit_defaults=True):
+    """How many of each kind's requests one evaluator has scored."""
+
+    kinds: dict[int, _Counts] = {}
+
+    def has_grown(self, kind: int) -> bool:
+        return kind in self.kinds and self.kinds[kind].extra >= _EXTRA_TO_NOTICE
+
+    def has_seen(self, kind: int) -> bool:
+        """Say whether the agent has had requests of the kind that this evaluator did not score."""
+        return kind in self.kinds and self.kinds[kind].requests - self.kinds[kind].scores >= _MIN_REQUESTS
+
+    def count(self, requests: Mapping[int, int], scores: Mapping[int, int], *, learn: bool) -> None:
+        """Take the counts of some turns, by kind."""
+        for kind, count in requests.items():
+            own, scored = self.kinds.get(kind) or self.kinds.setdefault(kind, _Counts()), scores.get(kind, 0)
+            if own.requests >= _MIN_REQUESTS:
+                usual = count * (own.scores + 0.5) / own.requests
+                own.extra = min(_MAX_EXTRA, max(0.0, own.extra + scored - _HEADROOM * usual))
+            if learn:
+                own.requests, own.scores = own.requests + count, own.scores + scored
+
+    def keep(self, known: Container[int]) -> None:
+        if len(self.kinds) > MAX_KINDS + 1:
+            self.kinds = {kind: own for kind, own in self.kinds.items() if kind in known}
