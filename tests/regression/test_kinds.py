@@ -44,7 +44,7 @@ def test_a_changed_mix_does_not_warn_of_behaviour_but_a_dropped_tool_does():
     assert (send(600, 0.2), send(600, 0.9), send(600, 0.05)) == (None, None, None)
     usual["parcel"]["tools"] = ()
     assert send(300, 0.2)
-    assert [name for name, _ in agent.drops] == ["behaviour:tool:track"]
+    assert sorted(name for name, _ in agent.drops) == ["behaviour:tool:track", "usual_tools"]
 
 
 def test_a_rare_kind_that_falls_is_named_and_stays_until_it_recovers():
