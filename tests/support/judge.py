@@ -50,7 +50,7 @@ def moderation(flagged, **scores):
     return Response(body={"results": [{"flagged": flagged, "category_scores": scores}]})
 
 
-def failure(status, message="failed", headers=None, **fields):
+def failure(status, /, message="failed", headers=None, **fields):
     return Response(status, {"error": {"message": message, **fields}}, headers or {})
 
 

@@ -18,10 +18,11 @@ from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
 from tracegrade_evals.judge import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
+from tracegrade_evals.local.classifier import ModelEvaluator
 from tracegrade_evals.validation import describe_errors
 
 _NAME = re.compile(r"\w[\w.\-]{0,63}")
-_JUDGE_SAMPLE_RATE = 0.1
+_MODEL_SAMPLE_RATE = 0.1
 _SLOW_TIMEOUT_SECONDS = 120.0
 _MAX_REASON_LENGTH = 500
 
@@ -137,8 +138,8 @@ def _with_defaults(entry: EvaluatorEntry, evaluator: Evaluator, origin: str) -> 
         if entry.escalate or entry.concurrency > 1:
             raise InputError(f"{origin}: `escalate` and `concurrency` are for slow evaluators, such as a judge")
         return entry
-    paid = isinstance(evaluator, JudgeEvaluator) and not evaluator.needs_reference
-    defaults = {"timeout_seconds": _SLOW_TIMEOUT_SECONDS, "sample_rate": _JUDGE_SAMPLE_RATE if paid else 1.0}
+    costly = isinstance(evaluator, JudgeEvaluator | ModelEvaluator) and not evaluator.needs_reference
+    defaults = {"timeout_seconds": _SLOW_TIMEOUT_SECONDS, "sample_rate": _MODEL_SAMPLE_RATE if costly else 1.0}
     return entry.model_copy(update={key: value for key, value in defaults.items() if key not in entry.model_fields_set})
 
 

@@ -49,7 +49,8 @@ with warnings.catch_warnings():
         scale: tuple[int, int] | None = None
         """The worst and the best rating, such as [1, 5]. They are stored as 0 and 1."""
         show: tuple[_Part, ...] = Field(default=("user_text", "response"), min_length=1)
-        """What the judge sees. An invocation that lacks any of it is skipped."""
+        """What the judge sees. An invocation that lacks any of it is skipped. By default, the judge of a conversation
+        also sees its tool calls, with whichever arguments and results were recorded."""
         scope: Literal["invocation", "conversation"] = "invocation"  # type: ignore[misc]
         """Whether to judge each invocation, or each conversation once it has gone quiet."""
 
@@ -82,6 +83,14 @@ with warnings.catch_warnings():
         def needs_reference(self) -> bool:
             return "reference" in self.show
 
+        @property
+        def _adds_tools(self) -> bool:
+            return self.scope == "conversation" and "show" not in self.model_fields_set
+
+        @property
+        def _prompt_version(self) -> str:
+            return super()._prompt_version + "+tools" * self._adds_tools
+
         @cached_property
         def _ordered_needs(self) -> tuple[Need, ...]:
             needs = set(map(Need, self.show))
@@ -91,6 +100,8 @@ with warnings.catch_warnings():
                 needs.add(Need.TOOL_CALLS)
             if self.scope == "conversation":
                 needs.add(Need.HISTORY)
+            if self._adds_tools:
+                needs.add(Need.TOOL_CALLS)
             return tuple(need for need in Need if need in needs)
 
         @property
@@ -109,7 +120,8 @@ with warnings.catch_warnings():
 
         def _grade(self, session: JudgeSession, invocation: Invocation, reference: Reference | None) -> Score | Skip:
             primary = CONVERSATION if self.scope == "conversation" else {"user_message", "answer"}
-            sections = sections_of(invocation, self._ordered_needs, primary=primary)
+            where_recorded = (Need.TOOL_ARGS, Need.TOOL_RESULTS) if self._adds_tools else ()
+            sections = sections_of(invocation, (*self._ordered_needs, *where_recorded), primary=primary)
             if reference and self.needs_reference:
                 if reference.final_response is None:
                     return Skip("the test case expects no particular answer")

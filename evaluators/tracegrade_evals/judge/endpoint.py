@@ -42,6 +42,10 @@ class CircuitBreaker:
         """Whether new work should start: not during a pause, nor soon after the key was refused."""
         return time.monotonic() >= max(self._paused_until, self._key_refused_until)
 
+    @property
+    def quota_spent(self) -> bool:
+        return (outage := self._outage) is not None and outage.quota_spent
+
     def raise_if_open(self) -> None:
         if (outage := self._outage) and (left := self.paused_for):
             raise JudgeError(outage.code, f"{outage} (paused for {left:.0f} s more)", transient=True)
@@ -55,6 +59,7 @@ class CircuitBreaker:
                     return
                 seconds, self._next_pause = self._next_pause, min(2 * self._next_pause, _MAX_PAUSE_SECONDS)
             self._outage = JudgeError(cause.code, str(cause), transient=True)
+            self._outage.quota_spent = cause.quota_spent
             self._paused_until = max(self._paused_until, time.monotonic() + seconds)
 
     def close(self) -> None:

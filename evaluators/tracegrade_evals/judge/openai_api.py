@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tracegrade_evals.judge.errors import JudgeError
+from tracegrade_evals.judge.errors import JudgeError, filter_failure
 from tracegrade_evals.judge.usage import estimate_tokens
 
 Json = dict[str, Any]
 
 _NAMES_LIMIT = re.compile(r"max_(completion_|output_)?tokens", re.I)
+_NAMES_REPLY = re.compile(r"max_(completion_|new_)?tokens|(in|for) the completion|output tokens", re.I)
+_CONTEXT_TOKENS = re.compile(r"(?:context length (?:is|of) |max_model_len=(?:max_total_tokens=)?|must be <= )(\d{1,9})")
 _NAMES_FORMAT = re.compile(r"response_?(format|schema|mime)|json[_ ](schema|object|mode)|structured output", re.I)
 _NAMES_SYSTEM = re.compile(r"system (role|message)|developer instruction|support 'system'|roles must alternate", re.I)
 
@@ -24,10 +26,12 @@ class RequestFormat:
     formats: tuple[str, ...] = ("json_schema", "json_object")
     temperature: bool = True
     system_role: bool = True
+    context_tokens: int | None = None
+    """The model's context, once an error has stated it. A limit of that size or more is left out."""
 
     def request(self, messages: list[Json], schema: Json | None, limit: int | None, temperature: float | None) -> Json:
         body: Json = {"messages": messages if self.system_role else _without_system_role(messages)}
-        if limit is not None and self.limit_fields:
+        if limit is not None and self.limit_fields and limit < (self.context_tokens or limit + 1):
             body[self.limit_fields[0]] = limit
         if temperature is not None and self.temperature:
             body["temperature"] = temperature
@@ -53,6 +57,13 @@ class RequestFormat:
             return replace(self, system_role=False)
         return None
 
+    def after_overflow(self, server_message: str, sent: Json) -> "RequestFormat | None":
+        """Return the format for another try without a limit, if the limit counted towards an overflow."""
+        if not (sent.keys() & self.limit_fields and _NAMES_REPLY.search(server_message)):
+            return None
+        stated = _CONTEXT_TOKENS.search(server_message)
+        return replace(self, context_tokens=int(stated[1])) if stated else self
+
 
 def _is_strict(schema: object) -> bool:
     """Whether every object requires all its properties and allows no others, as strict mode demands."""
@@ -75,9 +86,11 @@ def _without_system_role(messages: list[Json]) -> list[Json]:
     return messages
 
 
-# A tokenizer's first, coarse split. The number of matches is a lower bound on the number of tokens.
-_PRE_TOKEN = re.compile(r"[^\W\d]+|\d{1,3}|[^\w\s]+")
-_CONTEXT_SIZES = (2048, 4096, 8192, 16384, 32768)
+# A tokenizer's first, coarse split. The number of matches is a lower bound on the number of tokens. Chinese and
+# Japanese have no spaces, and their tokens average under three characters.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_PRE_TOKEN = re.compile(rf"[{_UNSPACED}]{{1,3}}|[^\W\d{_UNSPACED}]+|\d{{1,3}}|[^\w\s]+")
+_CONTEXT_STEP = 1024
 
 
 @dataclass(frozen=True)
@@ -97,24 +110,25 @@ class Moderation:
     """Those that the text was flagged for, the likeliest first."""
 
 
+class ThinkingCutError(JudgeError):
+    """A reasoning model reached the limit on its reply, which its thinking counts towards."""
+
+
 def read_reply(document: Any, prompt: str, model: str) -> ChatReply:
     match document:
-        case {"choices": [{"finish_reason": "content_filter" | "refusal"}, *_]}:
-            raise JudgeError("refused", "the judge's content filter withheld the reply")
+        case {"choices": [{"finish_reason": str(end)} as choice, *_]} if end.startswith(("content_filter", "refusal")):
+            raise filter_failure("the judge's content filter withheld the reply", choice, end.partition(":")[2])
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             pass
         case _:
             raise JudgeError("unparsable", "the judge's response is not a chat completion; check base_url")
-    if _was_truncated(prompt, read := _count(document, "prompt_tokens")):
-        raise JudgeError(
-            "too_long",
-            f"the judge read only {read} tokens of a longer prompt; "
-            "lower context_characters, or give the model more context (OLLAMA_CONTEXT_LENGTH for Ollama)",
-        )
+    if _was_truncated(prompt, read := prompt_tokens(document)):
+        raise prompt_cut(read)
     if message.get("refusal"):
         raise JudgeError("refused", "the judge declined to answer")
     if choice.get("finish_reason") == "length":
-        raise JudgeError("truncated", "the judge's reply was cut short; raise max_tokens")
+        kind = ThinkingCutError if _has_thinking(document, message) else JudgeError
+        raise kind("truncated", "the judge's reply was cut short; raise max_tokens")
     if not (text := _without_thinking(_text(message.get("content"))).strip()):
         raise JudgeError("empty", "the judge's reply is empty")
     served = document.get("model")
@@ -138,7 +152,7 @@ def read_moderation(document: Any) -> Moderation:
 
 def tokens_used(document: Any, prompt: str) -> tuple[int, int]:
     """Input and output tokens, estimated where the server reports none."""
-    read = _count(document, "prompt_tokens")
+    read = prompt_tokens(document)
     # Gemini counts thinking in the total alone.
     written = max(_count(document, "completion_tokens"), _count(document, "total_tokens") - read if read else 0)
     match document:
@@ -146,6 +160,36 @@ def tokens_used(document: Any, prompt: str) -> tuple[int, int]:
             fields = ("content", "reasoning", "reasoning_content")
             written = sum(estimate_tokens(_text(message.get(field))) for field in fields)
     return read or estimate_tokens(prompt), written
+
+
+def prompt_tokens(document: Any) -> int:
+    """Return how many tokens the server says that it read, or 0."""
+    return _count(document, "prompt_tokens")
+
+
+def may_be_cut(prompt: str, tokens_read: int) -> bool:
+    """Whether the count is one that Ollama cuts a prompt to: about a context's size, or half of that."""
+    near_a_size = tokens_read >= _CONTEXT_STEP - 1 and (tokens_read + 1) % _CONTEXT_STEP <= 5
+    return near_a_size and tokens_read < len(prompt.encode(errors="replace"))
+
+
+def prompt_cut(tokens_read: int) -> JudgeError:
+    return JudgeError(
+        "too_long",
+        f"the judge read only {tokens_read} tokens of a longer prompt; "
+        "lower context_characters, or give the model more context (OLLAMA_CONTEXT_LENGTH for Ollama)",
+    )
+
+
+def _has_thinking(document: Json, message: Json) -> bool:
+    match document:
+        case {"usage": {"completion_tokens_details": {"reasoning_tokens": int(tokens)}}} if tokens:
+            return True
+    text = _text(message.get("content"))
+    unlisted = _count(document, "total_tokens") > prompt_tokens(document) + _count(document, "completion_tokens")
+    return bool(
+        unlisted or message.get("reasoning") or message.get("reasoning_content") or _without_thinking(text) != text
+    )
 
 
 def _count(document: Any, field: str) -> int:
@@ -160,8 +204,7 @@ def _was_truncated(prompt: str, tokens_read: int) -> bool:
     # A small count may only mean that the server left out what it had cached.
     if tokens_read < 1000:
         return False
-    fills_context = any(-1 <= tokens_read - size <= 4 for size in _CONTEXT_SIZES)
-    return tokens_read < len(_PRE_TOKEN.findall(prompt)) * (1 if fills_context else 0.7)
+    return tokens_read < len(_PRE_TOKEN.findall(prompt)) * (1 if may_be_cut(prompt, tokens_read) else 0.7)
 
 
 def _text(content: object) -> str:

@@ -22,6 +22,10 @@ _VOTING_TEMPERATURE = 0.7
 _TRUNCATION_NOTE = "the evidence was cut to fit the judge"
 
 
+class NoRoomError(ValueError):
+    """The judge's context cannot hold both the question and a useful part of the record."""
+
+
 @dataclass
 class JudgeSession:
     """The requests to a judge for one result. It records which model answered and whether input was truncated."""
@@ -31,12 +35,13 @@ class JudgeSession:
     prompt_version: str
     model: str | None = None
     truncated: bool = False
+    last_prompt_characters: int = 0
 
     def room(self, prompt: str = "") -> int:
         """Return how many characters of the judge's context are left after the prompt."""
         room = self.judge.context_characters - len(prompt)
         if room < _MIN_RECORD_CHARACTERS:
-            raise ValueError(f"the judge's context is too small: the prompt alone has {len(prompt)} characters")
+            raise NoRoomError(f"the judge's context is too small: the prompt alone has {len(prompt)} characters")
         return room
 
     def decide(self, question: Question, sections: Sequence[PromptSection]) -> dict[str, Vote]:
@@ -63,6 +68,7 @@ class JudgeSession:
     ) -> dict[str, Vote]:
         """Sample the judge, and return each item's lower median vote: the majority, or the worse side of a tie."""
         sampled = []
+        self.last_prompt_characters = sum(len(message["content"]) for message in messages)
         for _ in range(self.samples):
             reply = self.judge.ask(messages, schema, temperature=_VOTING_TEMPERATURE if self.samples > 1 else None)
             self.model = reply.model

@@ -1,6 +1,6 @@
 """Meters the time and tokens of each request to a judge, for budgets and metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -28,6 +28,24 @@ def metering() -> Iterator[list[JudgeRequest]]:
         yield requests
     finally:
         _meters.reset(token)
+
+
+_reserve: ContextVar[Callable[[int], None] | None] = ContextVar("reserve", default=None)
+
+
+@contextmanager
+def reserving(reserve: Callable[[int], None]) -> Iterator[None]:
+    """Call `reserve` before each request in this context, with the most tokens it can use. Raising stops it."""
+    token = _reserve.set(reserve)
+    try:
+        yield
+    finally:
+        _reserve.reset(token)
+
+
+def reserve_tokens(tokens: int) -> None:
+    if reserve := _reserve.get():
+        reserve(tokens)
 
 
 def record_request(request: JudgeRequest) -> None:

@@ -251,6 +251,16 @@ def test_a_judge_of_ones_own(options, choice, score):
     assert [line["kind"] for line in record(request)] == ["user_message", "answer"]
 
 
+def test_ones_own_conversation_judge_sees_the_tool_calls_unless_told_otherwise():
+    options = {"criteria": "c", "scope": "conversation"}
+    talk = replace(TALK, tool_calls=(*TALK.tool_calls, ToolCall("refund", None)))
+    default, (request,) = judged(CustomJudge, talk, [verdict("yes")], **options)
+    assert texts(request, "tool_call") == ['{"id": 7}', "(not recorded)"]
+    assert texts(request, "tool_result")[0] == '{"city": "Oslo"}'
+    words_only, (request,) = judged(CustomJudge, talk, [verdict("yes")], show=["user_text", "response"], **options)
+    assert (texts(request, "tool_call"), default.version == words_only.version) == ([], False)
+
+
 def test_ones_own_judge_is_shown_and_needs_what_it_lists():
     options = {"criteria": "c", "show": ["response", "tool_calls"], "scope": "conversation"}
     _, (request,) = judged(CustomJudge, TALK, [verdict("yes")], **options)

@@ -114,11 +114,40 @@ def test_escalated_results_are_stored_but_reach_no_rate_or_detector(database, se
 
 
 def test_a_spent_budget_skips(database, server):
-    pipeline = Judged(database, server, judge={"daily_tokens": 100, "max_concurrency": 1})
+    server.script = [completion("safe", usage=(90, 4000))]
+    pipeline = Judged(database, server, judge={"daily_tokens": 8000, "max_concurrency": 1})
     pipeline.send(priced_turns("a", 5, wrong_every=9))
     codes = [result_of(record, "safety_v1").code for record in pipeline.judge(10)]
     assert (codes.count("budget_spent"), len(server.requests)) == (4, 1)
     assert pipeline.counted_outcomes("safety_v1") == {"pass": 1, "skipped": 4}
+
+
+def test_replicas_together_stay_within_the_budget_when_jobs_cost_more_than_expected(database, server):
+    server.script = [completion("safe", usage=(90, 4000), delay=0.02)]
+    evaluators = {"safety_v1": {**GUARD, "num_samples": 3}}
+    pipeline = Judged(database, server, evaluators, judge={"daily_tokens": 30_000, "max_concurrency": 2})
+    pipeline.send(priced_turns("a", 8, wrong_every=9))
+    pipeline.wait(10)
+    replicas = [
+        SlowRunner(database, pipeline.config, Grader(pipeline.config), clock=lambda: pipeline.now, live=False)
+        for _ in range(2)
+    ]
+    while any([replica.step(0.01) or replica.busy for replica in replicas]):  # noqa: C419
+        pass
+    for replica in replicas:
+        replica.close()
+    assert 0 < spent_today(database, pipeline.now) == 4090 * len(server.requests) <= 30_000
+    assert {result_of(record, "safety_v1").outcome for record in pipeline.records()} <= {"pass", "skipped"}
+
+
+def test_jobs_outlast_a_providers_spent_quota(database, server, monkeypatch):
+    monkeypatch.setattr("tracegrade_evals.judge.endpoint._FIRST_PAUSE_SECONDS", 0)
+    server.script = [failure(400, "Budget has been exceeded!", type="budget_exceeded")] * 5 + ["safe"]
+    pipeline = Judged(database, server)
+    pipeline.send(priced_turn("a"))
+    for _ in range(6):
+        pipeline.judge(10)
+    assert (len(server.requests), pipeline.counted_outcomes("safety_v1")) == (6, {"pass": 1})
 
 
 def test_an_unreadable_reply_is_an_error_and_an_outage_makes_jobs_wait_until_they_expire(database, server):
@@ -166,6 +195,11 @@ def checks(**config):
 def test_a_judge_alone_turns_on_two_metrics_on_a_tenth():
     slow = {name: check.entry.sample_rate for name, check in checks(judge=JUDGE).items() if check.evaluator.slow}
     assert slow == {"hallucinations_v1": 0.1, "safety_v1": 0.1}
+
+
+def test_local_models_sample_like_judges():
+    found = checks(evaluators={"entailment": {}, "harmful_content": {"sample_rate": 1}})
+    assert (found["entailment"].entry.sample_rate, found["harmful_content"].entry.sample_rate) == (0.1, 1)
 
 
 def test_another_model_is_another_version_but_other_limits_are_not():

@@ -9,6 +9,8 @@ from tracegrade.store.spending import DAY_SECONDS, Charge, Spending
 
 _SHARE_AT_MIDNIGHT = 0.05
 _RESERVED_SHARE = 0.05
+# Holds the most that running jobs can cost. Pacing leaves it out, as nearly all of it is given back.
+_HELD_ACCOUNT = 1
 
 
 def admits(spent: Mapping[int, int], account: int, cost: int, daily: int, day_share: float) -> bool:
@@ -44,6 +46,7 @@ class Budget:
         day_share = now % DAY_SECONDS / DAY_SECONDS
         with self._database.writing() as connection:
             spent = self._spending.lock_today(connection, now)
+            del spent[_HELD_ACCOUNT]
             admitted = []
             for _, account, cost in estimates:
                 if self._paced:
@@ -53,6 +56,19 @@ class Budget:
                 spent[account] += cost * admitted[-1]
             self.charge(connection, [each for each, wanted in zip(estimates, admitted, strict=True) if wanted])
         return admitted
+
+    def hold(self, reserved: Charge, tokens: int) -> bool:
+        """Set tokens aside for the next request of an admitted job, unless that could overspend the job's day."""
+        with self._database.writing() as connection:
+            spent = self._spending.lock_today(connection, reserved.day * DAY_SECONDS)
+            fits = spent.total() - reserved.tokens + tokens <= self._daily
+            if fits:
+                self.charge(connection, [Charge(reserved.day, _HELD_ACCOUNT, tokens)])
+        return fits
+
+    def settlement(self, reserved: Charge, held: int, used: int) -> list[Charge]:
+        """Return the charges that replace a job's estimate and held tokens with what it used."""
+        return [reserved._replace(tokens=used - reserved.tokens), Charge(reserved.day, _HELD_ACCOUNT, -held)]
 
     def charge(self, connection: Connection, charges: Sequence[Charge]) -> None:
         self._spending.charge(connection, charges)

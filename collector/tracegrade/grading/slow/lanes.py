@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from tracegrade.config import Config
 from tracegrade.grading.checks import Check
@@ -15,6 +16,7 @@ from tracegrade.store.jobs import Job
 from tracegrade.store.spending import Charge
 from tracegrade_evals import Invocation, Reference, Result
 from tracegrade_evals.judge import JudgeRequest, metering
+from tracegrade_evals.judge.usage import reserving
 
 
 @dataclass(slots=True)
@@ -26,6 +28,8 @@ class Task:
     invocation: Invocation
     reference: Reference | None
     reserved: Charge | None = None
+    held: int = 0
+    """The tokens set aside for its requests."""
     result: Result | None = None
     transient: bool = False
     """Whether it ended in an error that a later attempt may not meet."""
@@ -35,13 +39,21 @@ class Task:
 class Lane:
     """A pool of threads for the jobs of one judge's endpoint or one slow evaluator."""
 
-    def __init__(self, config: Config, check: Check, on_done: Callable[[Task], None], *, live: bool) -> None:
+    def __init__(
+        self,
+        config: Config,
+        check: Check,
+        reserve: Callable[[Task, int], None],
+        on_done: Callable[[Task], None],
+        *,
+        live: bool,
+    ) -> None:
         self.judge = check.judge
         self.concurrency = self.judge.max_concurrency if self.judge else check.entry.concurrency
         self.tasks: dict[Job, Task] = {}
         """Started, and not yet delivered."""
         self.over_budget = False
-        self._config, self._on_done, self._live = config, on_done, live
+        self._config, self._reserve, self._on_done, self._live = config, reserve, on_done, live
         self._waiting: queue.SimpleQueue[Task | None] = queue.SimpleQueue()
         self._threads = 0
 
@@ -71,7 +83,7 @@ class Lane:
     def _work(self) -> None:
         with Runner(self._config).running() as runner:
             while task := self._waiting.get():
-                with metering() as task.requests:
+                with metering() as task.requests, reserving(partial(self._reserve, task)):
                     task.result, task.transient = runner.run_slow(
                         task.check, task.invocation, task.reference, wait=not self._live
                     )

@@ -18,13 +18,13 @@ from tracegrade.grading.grader import Grader
 from tracegrade.grading.slow.budget import Budget
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.lanes import Lane, Task
-from tracegrade.store.database import Database
+from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.jobs import Job, Jobs
 from tracegrade.store.leases import LEASE_SECONDS
 from tracegrade.store.schema import key_of
 from tracegrade.store.spending import charge_at
-from tracegrade_evals import Outcome, Result
+from tracegrade_evals import JudgeError, Outcome, Result
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +55,9 @@ class SlowRunner:
         self._delivery = Delivery(database, config, grader)
         self._budget = Budget(database, config.judge_budget, paced=live)
         self._finished: queue.SimpleQueue[Task] = queue.SimpleQueue()
-        self._lanes = {check.lane: Lane(config, check, self._finished.put, live=live) for check in grader.slow_checks}
+        self._lanes = {
+            check.lane: Lane(config, check, self._hold, self._finished.put, live=live) for check in grader.slow_checks
+        }
         self._estimates: dict[str, float] = {}
         # Finished work stays here until it is stored, so that a failed write loses nothing that was paid for.
         self._unsettled: list[Task] = []
@@ -114,6 +116,21 @@ class SlowRunner:
             else:
                 self._results[task.job] = task.check.skip("budget_spent", _OVER_BUDGET)
 
+    def _hold(self, task: Task, max_cost: int) -> None:
+        """Set aside the most that the task's next request can cost, or raise JudgeError. Runs on a lane's thread."""
+        more = _tokens(task) + max_cost - task.held
+        if task.reserved is None or more <= 0:
+            return
+        try:
+            fits = self._budget.hold(task.reserved, more)
+        except StoreUnavailableError:
+            raise JudgeError(
+                "unreachable", "the store that keeps the budget cannot be reached", transient=True
+            ) from None
+        if not fits:
+            raise JudgeError("budget_spent", _OVER_BUDGET)
+        task.held += more
+
     def _tasks(self, claimed: Sequence[Job]) -> Iterator[Task]:
         """Yield what is still worth running, and end the other jobs."""
         records = self._invocations.with_ids({job.invocation_id for job in claimed})
@@ -150,21 +167,24 @@ class SlowRunner:
         """Charge what was really spent, and put back the jobs that met an outage."""
         if not self._unsettled:
             return
-        again = {t.job for t in self._unsettled if self._live and t.transient and t.job.attempts + 1 < _MAX_ATTEMPTS}
+        # A spent quota is no fault of the job, so it uses up none of its attempts.
+        tried = {t.job: bool(t.requests) and not (t.check.judge and t.check.judge.quota_spent) for t in self._unsettled}
+        again = {
+            t.job
+            for t in self._unsettled
+            if self._live and t.transient and t.job.attempts + tried[t.job] < _MAX_ATTEMPTS
+        }
         with self._database.writing() as connection:
-            charges = [
-                t.reserved._replace(tokens=_tokens(t) - t.reserved.tokens) for t in self._unsettled if t.reserved
-            ]
-            self._budget.charge(connection, charges)
-            for task in self._unsettled:
-                if task.job in again:
-                    self._jobs.put_back(
-                        connection, [task.job], self._clock() + _RETRY_SECONDS, tried=bool(task.requests)
-                    )
+            settled = (self._budget.settlement(t.reserved, t.held, _tokens(t)) for t in self._unsettled if t.reserved)
+            self._budget.charge(connection, [charge for charges in settled for charge in charges])
+            for job in again:
+                self._jobs.put_back(connection, [job], self._clock() + _RETRY_SECONDS, tried=tried[job])
         for task in self._unsettled:
             for lane in self._lanes.values():
                 lane.tasks.pop(task.job, None)
-            if task.job not in again:
+            if task.result and task.result.code == "budget_spent":
+                self._results[task.job] = task.check.skip("budget_spent", _OVER_BUDGET)
+            elif task.job not in again:
                 self._results[task.job] = task.result
             if tokens := _tokens(task):
                 self._estimates[task.check.name] = 0.8 * self._estimates.get(task.check.name, tokens) + 0.2 * tokens
