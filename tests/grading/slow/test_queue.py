@@ -2,6 +2,7 @@
 
 import json
 import re
+from unittest.mock import Mock
 
 import pytest
 
@@ -18,6 +19,7 @@ from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.runner import SlowRunner
 from tracegrade.metrics.tally import Tally
 from tracegrade.store import score_queue
+from tracegrade.store.database import StoreUnavailableError
 from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import LEASE_SECONDS
 from tracegrade.store.spending import spent_today
@@ -138,6 +140,15 @@ def test_replicas_together_stay_within_the_budget_when_jobs_cost_more_than_expec
         replica.close()
     assert 0 < spent_today(database, pipeline.now) == 4090 * len(server.requests) <= 30_000
     assert {result_of(record, "safety_v1").outcome for record in pipeline.records()} <= {"pass", "skipped"}
+
+
+def test_no_request_is_made_while_the_budget_cannot_be_read(database, server, monkeypatch):
+    pipeline = Judged(database, server)
+    pipeline.send(priced_turn("a"))
+    with monkeypatch.context() as outage:
+        outage.setattr("tracegrade.grading.slow.budget.Budget.hold", Mock(side_effect=StoreUnavailableError))
+        assert (pipeline.judge(10)[0].pending, server.requests) == (("safety_v1",), [])
+    assert result_of(pipeline.judge(10)[0], "safety_v1").passed
 
 
 def test_jobs_outlast_a_providers_spent_quota(database, server, monkeypatch):
