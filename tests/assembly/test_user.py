@@ -5,6 +5,7 @@ from tests.support.pipeline import Pipeline
 from tests.support.spans import RESOURCE, agent, chat, says, tool, user
 from tests.support.turns import turn
 from tracegrade.assembly import rebuild
+from tracegrade.config import Config
 from tracegrade.ingest.otlp.chunks import Signal, split_request
 from tracegrade.ingest.sanitizer import Sanitizer
 
@@ -41,7 +42,7 @@ def test_the_turns_own_user_is_preferred():
 
 
 def test_a_masked_id_is_hidden_and_still_tells_users_apart(database):
-    pipeline, sanitizer = Pipeline(database, default_evaluators=False), Sanitizer(["email"], b"k" * 16)
+    pipeline, sanitizer = Pipeline(database, default_evaluators=False), Sanitizer(Config(mask=["email"]), b"k" * 16)
     for number, name in enumerate("aab"):
         body = otlp.traces(turn(number, later=number, user_id=f"{name}@mail.net"))
         export = split_request(body, Signal.TRACES)

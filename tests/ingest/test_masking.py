@@ -1,38 +1,118 @@
 import json
 import re
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import otlp
-from tests.support.pipeline import result_of
+from tests.support.sensitive import VALUES as LABELLED
 from tests.support.spans import log, span
-from tests.support.turns import turn
 from tracegrade.config import Config
 from tracegrade.errors import InputError
-from tracegrade.ingest.masking import Masker, persistent_key
+from tracegrade.ingest import masking
+from tracegrade.ingest.mask_key import persistent_key
+from tracegrade.ingest.masking import Masker
 from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans, split_request
-from tracegrade.ingest.otlp.rewriting import rewrite_chunk
 from tracegrade.ingest.otlp.spans import SpanEvent
-from tracegrade.store.search import Filter, scan
-from tracegrade.workflows.score import graded_store
+from tracegrade_evals.analysis.personal.placeholders import placeholder
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS
 
 CARD, OTHER_CARD, KEY = "4539148803436467", "5425233430109903", "ghp_" + "a1B2c3" * 6
 VALUES = [CARD, KEY, "DE89370400440532013000", "ann@example.org", "+44 20 7946 0958", "536-90-4399"]
 OTHER_TEXT = st.lists(st.sampled_from('a7 "\\/\n\0{[é😀')).map("".join)
+DEFAULT = Config().mask
 
 
-def masked(text, name="", key=b"k", kinds=ALL_KINDS):
-    return Masker(kinds, key).mask_attribute(text, name)
+def masked_attributes(attributes, key=b"k", kinds=ALL_KINDS):
+    (chunk,) = split_request(otlp.traces([span(2, 1, "s", attributes=attributes)]), Signal.TRACES).chunks
+    Masker(kinds, key).mask_chunk(chunk)
+    return read_spans(chunk.groups)[0].attributes
+
+
+def masked(value, name="text", key=b"k", kinds=ALL_KINDS):
+    return masked_attributes({name: value}, key, kinds)[name]
+
+
+def test_the_default_is_secrets_cards_and_ids_and_true_is_still_every_kind():
+    assert Config(mask=None).mask == DEFAULT == {"secret", "card", "national_id"}
+    assert (Config(mask=True).mask, Config(mask=False).mask) == (ALL_KINDS, set())
 
 
 def test_placeholders_follow_the_value_and_the_key():
-    assert re.fullmatch(r"\[card_\w{11}\]", masked(CARD))
-    assert masked(CARD) == masked("4539 1488 0343 6467") == masked(masked(CARD))
+    assert re.fullmatch(r"\[card_\w{12}_6467\]", masked(CARD))
+    assert masked(CARD) == masked("4539 1488 0343 6467") == masked(masked(CARD)) == masked(int(CARD))
     assert len({masked(CARD), masked(OTHER_CARD), masked(CARD, key=b"other")}) == 3
     assert masked(f"{CARD} ann@example.org", kinds={"email"}).startswith(f"{CARD} [email_")
+
+
+def test_with_no_key_a_placeholder_fits_too_many_values_to_give_one_away():
+    assert len({placeholder("secret", f"{code:03}") for code in range(1000)}) == 10
+    assert len({placeholder("card", f"453914{middle:06}6467") for middle in range(4000)}) == 260
+    assert len({masked(f"536-90-{number}", "session.id", key=b"") for number in range(1000, 1060)}) == 60
+
+
+@pytest.mark.parametrize(("kind", "cue", "value"), LABELLED, ids=range(len(LABELLED)))
+def test_the_scan_of_the_bytes_misses_no_value_in_any_encoding(kind, cue, value):
+    text, expected = f"{cue}{value}", f"{cue}{placeholder(kind, value, b'k')}"
+    assert masked(text, kinds={kind}) == expected
+    assert json.loads(json.loads(masked(json.dumps([json.dumps([text])]), kinds={kind}))[0]) == [expected]
+    if text.isascii() and "\n" not in text:
+        assert masked(f"/a?q={quote(text)}", kinds={kind}).endswith(placeholder(kind, value, b"k"))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("password", "correct horse; battery"),
+        ("db.password", 'ab"c\\d1'),
+        ("newPassword", "john.doe1"),
+        ("cvv", "737"),
+        ("cardPin", 4821),
+        ("pin", "482193"),
+        ("x-api-key", "9f8e7d6c5b4a3928"),
+        ("token", "9f8e7d6c5b4a3928"),
+        ("http.request.header.cookie", "9f8e7d6c5b4a3928"),
+        ("card_number", "4539148803436468"),
+        ("passport_number", "C01X00T4789"),
+    ],
+)
+def test_a_value_is_known_by_the_name_of_its_attribute_or_field(name, value):
+    whole = masked(value, name, kinds=DEFAULT)
+    assert re.fullmatch(r"\[\w+\]", whole)
+    assert json.loads(masked(json.dumps({name: value, "n": 737}), kinds=DEFAULT)) == {name: whole, "n": 737}
+
+
+def test_every_cookie_of_an_object_and_every_repeat_of_a_password_is_masked():
+    cookies = {"theme": "dark", **{f"c{number}": f"9f8e7d6c5b4a392{number}" for number in range(5)}}
+    sent = {"said": "Log in as postgres, tr0ub4dor.", "args": json.dumps({"password": "tr0ub4dor", "cookies": cookies})}
+    kept = masked_attributes({**sent, "db.password": "postgres"})
+    args = json.loads(kept["args"])
+    assert kept["said"] == f"Log in as postgres, {args['password']}."
+    assert not re.search("9f8e|tr0ub", kept["args"])
+    assert args["cookies"]["theme"] == "dark"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps({"id": int(CARD), "orderId": CARD, "my_order_id": CARD, "created_at": int(CARD), "price": 737.5}),
+        json.dumps([json.dumps({"tracking_number": CARD, "next_page_token": "9f8e7d6c5b4a3928"})]),
+        json.dumps({"password": {"type": "string"}, "hint": {"password": "Enter your password"}, "pwd": "/home/app"}),
+        json.dumps({"pin": 13, "cookies": ["chocolate-chip-with-oatmeal"], "authorization": "PA-2024-00017731"}),
+        "login(user, password=password); token = get_token(v2); Bengaluru, PIN 560001; a spin 2024",
+    ],
+    ids=range(5),
+)
+def test_ordinary_ids_numbers_and_code_are_kept(text):
+    assert masked(text, kinds=DEFAULT) == text
+
+
+def test_a_chunk_with_nothing_to_mask_is_not_decoded(monkeypatch):
+    monkeypatch.setattr(masking, "rewrite_chunk", None)
+    sent = {"gen_ai.usage.input_tokens": 812, "text": '{"order": "A-104417", "at": 1735689600000, "key": "shipping"}'}
+    assert masked_attributes(sent, kinds=DEFAULT) == sent
 
 
 @given(st.sampled_from(VALUES), OTHER_TEXT, st.integers(1, 4), st.booleans())
@@ -67,35 +147,20 @@ def test_every_field_of_a_span_and_a_log_record_is_masked_and_ids_are_kept():
     (spans,) = split_request(otlp.traces([sent]), Signal.TRACES).chunks
     (logs,) = split_request(otlp.logs([log(2, "gen_ai.choice", {"a": [{"b": CARD}]})]), Signal.LOGS).chunks
     for chunk in (spans, logs):
-        rewrite_chunk(chunk, Masker(ALL_KINDS, b"k").mask_attribute)
+        Masker(ALL_KINDS, b"k").mask_chunk(chunk)
     (kept,) = read_spans(spans.groups)
     assert CARD not in repr((kept, spans.groups))
     assert (kept.trace_id, kept.span_id, kept.parent_id) == (sent.trace_id, sent.span_id, sent.parent_id)
     assert read_logs(logs.groups)[0].body == {"a": [{"b": masked(CARD)}]}
 
 
-@pytest.mark.parametrize(
-    ("question", "result", "said", "grounding", "data_leak"),
-    [
-        ("Which key?", KEY, KEY, "pass", "fail"),
-        ("Charge 4539 1488 0343 6467", "ok", CARD, "pass", "pass"),
-        ("Which card?", CARD, OTHER_CARD, "fail", "fail"),
-    ],
-)
-def test_files_are_masked_and_evaluators_still_tell_values_apart(question, result, said, grounding, data_leak):
-    spans = turn("a", question, [("look", {}, {"found": result})], f"It is {said}.")
-    config = Config.model_validate({"mask": True, "evaluators": {"data_leak": True}})
-    with graded_store([split_request(otlp.traces(spans), Signal.TRACES)], config) as graded:
-        (record,) = scan(graded.database, Filter())
-    assert said not in repr(record)
-    assert [result_of(record, name).outcome.value for name in ("grounding", "data_leak")] == [grounding, data_leak]
-
-
-def test_the_key_lasts_beside_sqlite_and_must_be_given_for_postgresql(tmp_path, monkeypatch):
-    assert persistent_key(tmp_path / "a.db") == persistent_key(tmp_path / "a.db") != persistent_key(tmp_path / "b.db")
+def test_the_key_lasts_beside_sqlite_and_postgresql_needs_one_only_for_contacts(tmp_path, monkeypatch):
+    first, again, other = (persistent_key(tmp_path / name, DEFAULT) for name in ("a.db", "a.db", "b.db"))
+    assert first == again != other
     assert (tmp_path / "a.db.mask-key").stat().st_mode & 0o077 == 0
+    assert persistent_key(None, DEFAULT) == b""
     with pytest.raises(InputError, match="TRACEGRADE_MASK_KEY"):
-        persistent_key(None)
+        persistent_key(None, ALL_KINDS)
     monkeypatch.setenv("TRACEGRADE_MASK_KEY", "short")
     with pytest.raises(InputError, match="at least 16"):
-        persistent_key(None)
+        persistent_key(None, DEFAULT)

@@ -184,8 +184,13 @@ class Objective(Section):
     min_count: Annotated[int, Field(ge=1, le=10**9)] = 20
 
 
+_MASKED_BY_DEFAULT: frozenset[SensitiveKind] = frozenset({"secret", "card", "national_id"})
+
+
 def _kinds(value: Any) -> Any:
-    if value is None or isinstance(value, bool):
+    if value is None:
+        return _MASKED_BY_DEFAULT
+    if isinstance(value, bool):
         return ALL_KINDS if value else ()
     return value if isinstance(value, frozenset) else _listed(value)
 
@@ -206,7 +211,7 @@ class Config(Section):
     retention: Retention = Retention()
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
-    mask: Annotated[frozenset[SensitiveKind], BeforeValidator(_kinds)] = frozenset()
+    mask: Annotated[frozenset[SensitiveKind], BeforeValidator(_kinds)] = _MASKED_BY_DEFAULT
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
 

@@ -13,6 +13,7 @@ from tracegrade.grading.sandbox import Sandbox
 from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, LostTimeBudget
 from tracegrade.heartbeat import heartbeat
 from tracegrade_evals import Analysis, Invocation, JudgeError, Reference, Result, ToolSettings, Trigger
+from tracegrade_evals.evalset.masked_values import written_as_in
 from tracegrade_evals.judge import waiting_for_rate_limits
 from tracegrade_evals.running import run_in_order
 
@@ -49,6 +50,7 @@ class Runner:
         known: Mapping[str, Result] | None = None,
     ) -> list[Result]:
         """Return a result for each check, in order. A check whose name is in `known` gets that result."""
+        reference = reference and written_as_in(invocation, reference)
 
         def run_one(check: Check, analysis: Analysis, earlier: Sequence[Result]) -> Result:
             if known and check.name in known:
@@ -66,6 +68,7 @@ class Runner:
         rate limit is waited out.
         """
         invocation = invocation.with_tools(self._tools)
+        reference = reference and written_as_in(invocation, reference)
         try:
             if check.judge is None:
                 return check.label(self._sandbox.run(check, invocation, reference)[0]), False

@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tracegrade.config import Config
-from tracegrade.ingest.masking import persistent_key
+from tracegrade.ingest.mask_key import persistent_key
 from tracegrade.ingest.otlp.chunks import Export, Rejection
 from tracegrade.ingest.otlp.errors import OverloadedError, UnavailableError
 from tracegrade.ingest.otlp.request import Request
@@ -31,8 +31,7 @@ class Ingest:
 
     def __init__(self, database: Database, config: Config) -> None:
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds, config.limits)
-        self._sanitizer = Sanitizer(config.mask, persistent_key(database.path) if config.mask else b"")
-        self._inline_bytes = 0 if config.mask else _INLINE_BYTES
+        self._sanitizer = Sanitizer(config, persistent_key(database.path, config.mask))
         self._limits = config.limits
         # One decoder, so that only one request at a time is inflated.
         self._decoder = ThreadPoolExecutor(1, "decode")
@@ -65,7 +64,7 @@ class Ingest:
         self._bytes_in_flight += size
         self.requests_in_flight += 1
         try:
-            if size <= self._inline_bytes and not request.encoding:
+            if size <= _INLINE_BYTES and not request.encoding:
                 export, arrivals = self._prepare(request)
             else:
                 loop = asyncio.get_running_loop()

@@ -1,73 +1,126 @@
-"""Replaces sensitive values with placeholders, keeping any JSON valid, and supplies the key that derives them."""
+"""Replaces the sensitive values in a chunk with placeholders, keeping any JSON valid."""
 
 from __future__ import annotations
 
 import json
-import os
 import re
-import secrets
-import tempfile
-from collections.abc import Collection
-from functools import lru_cache
-from pathlib import Path
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from itertools import islice
 
-from tracegrade.errors import InputError
-from tracegrade_evals.safety import find_sensitive, placeholder, replace_spans
+from tracegrade.ingest.otlp.chunks import Chunk
+from tracegrade.ingest.otlp.rewriting import rewrite_chunk
+from tracegrade_evals.analysis.personal.finders import cookies
+from tracegrade_evals.analysis.personal.placeholders import placeholder
+from tracegrade_evals.analysis.personal.sensitive import find_in_field, hint_for, is_distinctive, occurrences
+from tracegrade_evals.analysis.text.passages import replace_spans
+from tracegrade_evals.analysis.text.patterns import matches_whole, occurs_in
 
 # Never masked: these decide which service and release a span belongs to.
 _UNMASKED_KEYS = frozenset({"service.name", "service.version"})
-_MIN_VALUE_LENGTH = 6
-_MAX_CACHED_LENGTH = 4096
-_PREFIX_LENGTH = 64
+# These attributes tell conversations and users apart, so they get the long hash even where there is no key.
+_IDENTITY = re.compile(r"(?:session|conversation|thread|user)[._]?id$", re.IGNORECASE)
+_PUBLIC_KEY = b"identity"
+# An attribute's integer, as protobuf encodes one of 13 digits or more.
+_LONG_INTEGER_HINT = r"[\x0a\x12\x2a][\x08-\x0a]\x18"
+_MIN_VALUE_LENGTH = 3
+_LABEL_LENGTH = 64
 _MAX_JSON_DEPTH = 8
+# Each value whose repeats are sought costs a pass over the chunk.
+_MAX_REPEATED_VALUES = 64
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
-# JSON escapes that can hide a value from the patterns until the string is decoded.
-_HIDING_ESCAPES = ("\\u", "\\/", "\\\\")
-_KEY_VARIABLE = "TRACEGRADE_MASK_KEY"
-_MIN_KEY_LENGTH = 16
 
 
 class Masker:
-    """Masks the given kinds of value in text, also inside nested JSON. Equal values get equal placeholders."""
+    """Masks the given kinds of value, except those that match a pattern in `keep`. Equal values are masked alike."""
 
-    def __init__(self, kinds: Collection[str], key: bytes) -> None:
-        self._kinds, self._key = kinds, key
-        # Short texts are cached, because keys, names and resent messages repeat.
-        self._cached = lru_cache(maxsize=4096)(self._mask_uncached)
+    def __init__(self, kinds: Collection[str], key: bytes, keep: Sequence[str] = ()) -> None:
+        self._kinds, self._key, self._keep = kinds, key, keep
+        self._may_hold_value = partial(occurs_in, f"{hint_for(kinds)}|{_LONG_INTEGER_HINT}")
 
-    def mask_attribute(self, text: str, key: str) -> str:
-        return text if key in _UNMASKED_KEYS else self._mask(text, f'{key[-_PREFIX_LENGTH:]}: "' if key else "", 0)
+    def mask_chunk(self, chunk: Chunk) -> None:
+        """Mask the chunk in place. Only the items that a scan of their bytes cannot clear are decoded."""
+        if not self._may_hold_value(_joined(chunk)):
+            return
+        found: dict[str, str] = {}
+        done: dict[tuple[str, str], str] = {}
 
-    def _mask(self, text: str, prefix: str, depth: int) -> str:
-        """Mask `text`. `prefix` is what precedes it, since a password is recognised only by the name before it."""
-        if len(text) < _MIN_VALUE_LENGTH:
+        def mask_once(text: str, key: str) -> str:
+            # Spans repeat each other's names and messages.
+            if (text, key) not in done:
+                done[text, key] = self._mask_attribute(text, key, found)
+            return done[text, key]
+
+        rewrite_chunk(chunk, mask_once, self._may_hold_value)
+        # A password is recognised only where it has a label, so look for it in the other places too.
+        masked = _joined(chunk)
+        sought = islice(filter(is_distinctive, found), _MAX_REPEATED_VALUES)
+        if repeats := {value: found[value] for value in sought if value.encode(errors="replace") in masked}:
+            rewrite_chunk(chunk, partial(_mask_repeats, repeats))
+
+    def _mask_attribute(self, text: str, key: str, found: dict[str, str]) -> str:
+        """Return the text masked, and add each value in it to `found`, with its placeholder."""
+
+        def mask(text: str, label: str) -> str:
+            secret = self._key or (_PUBLIC_KEY if _IDENTITY.search(key) else b"")
+            spans = []
+            for kind, start, end in find_in_field(text, label, self._kinds):
+                value = text[start:end]
+                if not any(matches_whole(pattern, value) for pattern in self._keep):
+                    spans.append((start, end, placeholder(kind, value, secret)))
+                    found.setdefault(value, spans[-1][2])
+            return replace_spans(text, spans)
+
+        def is_wanted(text: str, label: str) -> bool:
+            if not self._may_hold_value(f"{label}{text}".encode(errors="replace")):
+                return False
+            if "ookies" in label or "ookies" in text:
+                # The cookies of an object are too far from its name to be known one by one.
+                found.update(self._cookies(f"{label}{text}"))
+            return True
+
+        if key in _UNMASKED_KEYS:
             return text
-        return (self._cached if len(text) <= _MAX_CACHED_LENGTH else self._mask_uncached)(text, prefix, depth)
+        return _rewrite_text(text, f"{key[-_LABEL_LENGTH:]}: " if key else "", is_wanted, mask)
 
-    def _mask_uncached(self, text: str, prefix: str, depth: int) -> str:
-        masked = self._mask_plain_text(text, prefix)
-        if masked == text and not any(escape in text for escape in _HIDING_ESCAPES):
-            return text
-        if depth < _MAX_JSON_DEPTH and _is_json(text):
-            return _TOKEN.sub(lambda token: self._mask_json_token(token, prefix, depth), text)
-        return masked
+    def _cookies(self, text: str) -> dict[str, str]:
+        values = [text[start:end] for start, end in cookies(text)] if "secret" in self._kinds else []
+        return {value: placeholder("secret", value, self._key) for value in values}
 
-    def _mask_json_token(self, token: re.Match[str], outer_prefix: str, depth: int) -> str:
+
+def _joined(chunk: Chunk) -> bytes:
+    return b"\n".join([encoded for resource, scope, items in chunk.groups for encoded in (resource, scope, *items)])
+
+
+def _mask_repeats(repeats: dict[str, str], text: str, key: str) -> str:
+    def mask(text: str, _: str) -> str:
+        spans = [(start, end, masked) for value, masked in repeats.items() for start, end in occurrences(value, text)]
+        return replace_spans(text, sorted(spans, key=lambda span: (span[0], -span[1])))
+
+    if key in _UNMASKED_KEYS:
+        return text
+    return _rewrite_text(text, "", lambda text, _: any(value in text for value in repeats), mask)
+
+
+def _rewrite_text(
+    text: str, label: str, is_wanted: Callable[[str, str], bool], rewrite: Callable[[str, str], str], depth: int = 0
+) -> str:
+    """Rewrite plain text, or each string and number of JSON. Both functions take a text and the label before it."""
+    if len(text) < _MIN_VALUE_LENGTH or not is_wanted(text, label):
+        return text
+    if depth == _MAX_JSON_DEPTH or not _is_json(text):
+        return rewrite(text, label)
+
+    def rewrite_token(token: re.Match[str]) -> str:
         raw, start = token[0], token.start()
-        if len(raw) < _MIN_VALUE_LENGTH:
-            return raw
-        prefix = (outer_prefix + token.string[max(0, start - _PREFIX_LENGTH) : start])[-_PREFIX_LENGTH:] + '"'
-        value = json.loads(raw, strict=False) if raw[0] == '"' else raw
-        masked = self._mask(value, prefix, depth + 1)
-        return raw if masked == value else json.dumps(masked, ensure_ascii=raw.isascii() or "\\ud" in raw.lower())
+        if text.startswith(":", token.end()) and raw[1:-1].isidentifier() and len(raw) < 20:
+            return raw  # The name of a field.
+        value = raw if raw[0] != '"' else json.loads(raw, strict=False) if "\\" in raw else raw[1:-1]
+        before = (label + text[max(0, start - _LABEL_LENGTH) : start])[-_LABEL_LENGTH:]
+        new = _rewrite_text(value, before, is_wanted, rewrite, depth + 1)
+        return raw if new == value else json.dumps(new, ensure_ascii=raw.isascii() or "\\ud" in raw.lower())
 
-    def _mask_plain_text(self, text: str, prefix: str) -> str:
-        whole, offset = prefix + text, len(prefix)
-        spans = [
-            (start, end, placeholder(kind, whole[max(start, offset) : end], self._key))
-            for kind, start, end in find_sensitive(whole, self._kinds)
-        ]
-        return replace_spans(whole, spans, offset)
+    return _TOKEN.sub(rewrite_token, text)
 
 
 def _is_json(text: str) -> bool:
@@ -78,38 +131,3 @@ def _is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
-
-
-def temporary_key() -> bytes:
-    """Return a key for one run over files."""
-    return _key_from_environment() or secrets.token_bytes()
-
-
-def persistent_key(store_file: Path | None) -> bytes:
-    """Return a key that restarts and replicas share, so that a request delivered again is masked alike."""
-    if key := _key_from_environment():
-        return key
-    if store_file is None:
-        raise InputError(f"mask needs {_KEY_VARIABLE} with PostgreSQL: one random text, the same on every replica")
-    path = Path(f"{store_file}.mask-key")
-    try:
-        if not path.exists():
-            with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
-                file.write(secrets.token_hex())
-                file.flush()
-                os.fsync(file.fileno())
-            Path(file.name).replace(path)
-        return _checked_key(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"cannot keep the masking key in {path}: {error.strerror}; set {_KEY_VARIABLE}") from None
-
-
-def _key_from_environment() -> bytes | None:
-    text = os.environ.get(_KEY_VARIABLE)
-    return _checked_key(os.fsencode(text), _KEY_VARIABLE) if text else None
-
-
-def _checked_key(key: bytes, source: str) -> bytes:
-    if len(key.strip()) < _MIN_KEY_LENGTH:
-        raise InputError(f"{source} must hold at least {_MIN_KEY_LENGTH} characters")
-    return key.strip()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 import msgspec
 
+from tracegrade.config import Config
 from tracegrade.ingest.markers import has_agent_marker, has_turn_marker
+from tracegrade.ingest.masking import Masker
 from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal
-from tracegrade.ingest.otlp.rewriting import Rewrite, rewrite_chunk
+from tracegrade.ingest.otlp.rewriting import rewrite_chunk
 from tracegrade.store.compression import pack
 from tracegrade.store.inbox import Arrival
 from tracegrade.store.schema import service_key
@@ -18,20 +18,16 @@ _TRUNCATION_MARK = "...[truncated]"
 
 
 class Sanitizer:
-    """Masks the kinds of sensitive value in `mask`, and truncates values that are over the length limit."""
+    """Masks the kinds of sensitive value in the config's `mask`, and truncates values over the length limit."""
 
-    def __init__(self, mask: Collection[str], key: bytes) -> None:
-        self._mask: Rewrite | None = None
-        if mask:
-            from tracegrade.ingest.masking import Masker
-
-            self._mask = Masker(mask, key).mask_attribute
+    def __init__(self, config: Config, key: bytes) -> None:
+        self._masker = Masker(config.mask, key, _allowed(config)) if config.mask else None
 
     def prepare(self, chunk: Chunk, at: float, export: Export) -> Arrival:
-        # Mask before truncating, since half of a sensitive value is no longer recognised.
         """Return the chunk ready to be stored, and count its truncated values in `export`."""
-        if self._mask:
-            rewrite_chunk(chunk, self._mask)
+        # Mask before truncating, since half of a sensitive value is no longer recognised.
+        if self._masker:
+            self._masker.mask_chunk(chunk)
         arrival = pack_chunk(chunk, at)
         if arrival.size <= _MAX_CHARACTERS or all(
             len(encoded) <= _MAX_CHARACTERS for *origin, items in chunk.groups for encoded in (*origin, *items)
@@ -47,6 +43,12 @@ class Sanitizer:
 
         rewrite_chunk(chunk, truncate)
         return pack_chunk(chunk, at)
+
+
+def _allowed(config: Config) -> list[str]:
+    """Return `data_leak`'s patterns for values that may be shown. They could not match a placeholder."""
+    entries = [entry for name, entry in config.evaluators.items() if (entry.type or name) == "data_leak"]
+    return [pattern for entry in entries if entry.enabled for pattern in (entry.model_extra or {}).get("allow", ())]
 
 
 def pack_chunk(chunk: Chunk, at: float) -> Arrival:

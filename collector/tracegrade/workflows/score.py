@@ -13,7 +13,7 @@ from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.grading.slow.runner import SlowRunner
-from tracegrade.ingest.masking import temporary_key
+from tracegrade.ingest.mask_key import temporary_key
 from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal, read_spans
 from tracegrade.ingest.otlp.spans import read_log
 from tracegrade.ingest.sanitizer import Sanitizer
@@ -45,9 +45,7 @@ def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True
         try:
             with graded.database.writing() as connection:
                 metadata.create_all(connection)
-            left_out = _spool(
-                exports, Inbox(graded.database, 0, 0, config.limits), Sanitizer(config.mask, temporary_key())
-            )
+            left_out = _spool(exports, Inbox(graded.database, 0, 0, config.limits), Sanitizer(config, temporary_key()))
             if left_out:
                 log.warning("some spans are left out: a trace is over limits.trace_spans or limits.trace_bytes")
             with Grader(config).running() as grader:

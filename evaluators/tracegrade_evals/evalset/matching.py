@@ -10,8 +10,10 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from tracegrade_evals.analysis.personal.fields import PersonalKind, leaves, personal_values
+from tracegrade_evals.analysis.personal.placeholders import comparable, is_masked
 from tracegrade_evals.analysis.text.words import folded
 from tracegrade_evals.evalset.cases import Case
+from tracegrade_evals.evalset.masked_values import masked_prompts
 from tracegrade_evals.evalset.pseudonyms import Pseudonymiser, find_pseudonyms, likely_pseudonyms
 from tracegrade_evals.invocation import Invocation, Need, Reference, Turn
 from tracegrade_evals.lexicon.common.punctuation import CLOSING_MARKS, WORD_SEPARATOR
@@ -51,6 +53,7 @@ class CaseIndex:
         self._by_prompts: dict[tuple[str, ...], list[Match]] = {}
         self._latest_turn: dict[str, int] = {}
         self._masked: dict[int, _MaskedCase] = {}
+        self._prompts_by_masked: dict[str, str] = {}
         for case in cases:
             if (masked := _MaskedCase(case)).has_pseudonyms:
                 self._masked[id(case)] = masked
@@ -58,6 +61,7 @@ class CaseIndex:
             for name in {case.id, case.full_id}:
                 self._by_id.setdefault(name, []).append(indexed)
             for index, prompt in enumerate(indexed.prompts):
+                self._prompts_by_masked |= {normalised(each): prompt for each in masked_prompts(case.turns[index])}
                 self._latest_turn[prompt] = max(index, self._latest_turn.get(prompt, 0))
                 if not all(map(_is_acknowledgement, so_far := indexed.prompts[: index + 1])):
                     self._by_prompts.setdefault(so_far, []).append(indexed.at(index))
@@ -110,6 +114,9 @@ class CaseIndex:
         prompt = normalised(text)
         if prompt in self._latest_turn:
             return prompt
+        known = self._prompts_by_masked.get(normalised(comparable(text))) if self._prompts_by_masked else None
+        if known and (is_masked(text) or is_masked(known)):
+            return known
         return next((each.text for each in self._templates if each.originals_in(prompt)), prompt)
 
     def _match_turns(self, candidates: Sequence[_IndexedCase], invocation: Invocation) -> list[Match]:

@@ -1,17 +1,14 @@
-"""PromptMasker sensitive values alike in all the texts of one prompt, so that a judge can still compare them."""
+"""Masks sensitive values alike in all the texts of one prompt, so that a judge can still compare them."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 
-from tracegrade_evals.analysis.personal.sensitive import find_sensitive
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, canonical_value, find_sensitive, percent_decoded
 from tracegrade_evals.analysis.text.passages import replace_spans
-from tracegrade_evals.analysis.text.words import plain_digits
 
-_SEPARATORS = re.compile(r"[\W_]")
-# Kinds whose pseudonym keeps the last four digits, since answers name an account by them.
-_KNOWN_BY_ENDING = frozenset({"card", "iban"})
+# Kinds whose pseudonym keeps the last four digits, since answers name an account or a phone by them.
+_KNOWN_BY_ENDING = frozenset({"card", "iban", "phone"})
 _MIN_REPEAT_LENGTH = 6
 
 
@@ -32,9 +29,11 @@ class PromptMasker:
         return replace_spans(text, self._spans[text], start, end).encode(errors="replace").decode()
 
     def _recognised(self, text: str) -> Iterator[tuple[int, int, str]]:
-        for kind, start, end in find_sensitive(text):
+        for kind, start, end in find_sensitive(text, ALL_KINDS):
             original = text[start:end]
-            value = original if kind == "secret" else _SEPARATORS.sub("", plain_digits(original)).upper()
+            value = percent_decoded(original)
+            if kind != "secret":
+                value = value.lower() if kind == "email" else canonical_value(kind, value).upper()
             ending = f" ending {value[-4:]}" if kind in _KNOWN_BY_ENDING else ""
             pseudonym = self._by_value.setdefault(value, f"[{kind} {len(self._by_value) + 1}{ending}]")
             self._by_text |= {each: pseudonym for each in (original, value) if len(each) >= _MIN_REPEAT_LENGTH}

@@ -46,7 +46,9 @@ class JudgeSession:
 
     def decide(self, question: Question, sections: Sequence[PromptSection]) -> dict[str, Vote]:
         """Mask the sections, ask the question, and return a vote for each of its ids."""
-        return self.decide_masked(question, mask_sections(sections, masker_for(sections)))
+        # Criteria can name a value too, such as the address that an answer must give.
+        masker = masker_for(sections, question.task)
+        return self.decide_masked(replace(question, task=masker.apply(question.task)), mask_sections(sections, masker))
 
     def decide_whole(self, question: Question, sections: Sequence[PromptSection]) -> Vote:
         """Ask a question that has a single verdict."""

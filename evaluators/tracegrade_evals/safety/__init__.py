@@ -1,6 +1,7 @@
 """Evaluators for leaks, prompt injection and refusals, and the functions that find and mask sensitive data."""
 
-from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, SensitiveKind, find_sensitive, placeholder
+from tracegrade_evals.analysis.personal.placeholders import placeholder
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, SensitiveKind, find_sensitive
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.passages import replace_spans
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
+from tracegrade_evals.analysis.personal.placeholders import is_masked
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.policy.arguments import as_number, same_value, values_at
 from tracegrade_evals.analysis.text.patterns import Pattern, matches_whole
@@ -55,13 +56,22 @@ def argument_fault(call: ToolCall, path: str, rule: ArgumentRule, truncated: boo
     return None
 
 
+def is_hidden(call: ToolCall, path: str, rule: ArgumentRule) -> bool:
+    """Say whether the rule has a range or a pattern for a value that was masked, and so cannot be checked."""
+    has_range = rule.min is not None or rule.max is not None
+    return any(
+        has_range or (rule.matches is not None and not matches_whole(rule.matches, value))
+        for value in filter(is_masked, values_at(call.args, path))
+    )
+
+
 def _value_violation(value: Any, rule: ArgumentRule) -> str | None:
     """Return what is wrong with a value that is there, or None."""
     if rule.one_of is not None and not any(same_value(value, allowed) for allowed in rule.one_of):
         return f"is not one of {quote(rule.one_of)}"
     if any(same_value(value, banned) for banned in rule.none_of):
         return "is not allowed"
-    if rule.min is not None or rule.max is not None:
+    if (rule.min is not None or rule.max is not None) and not is_masked(value):
         number = as_number(value)
         if number is None:
             return "is not a number"
@@ -71,6 +81,6 @@ def _value_violation(value: Any, rule: ArgumentRule) -> str | None:
             return f"is above the maximum of {rule.max:.15g}"
     if rule.matches is not None:
         text = value if isinstance(value, str) else json.dumps(value, default=str)
-        if not matches_whole(rule.matches, text):
+        if not (matches_whole(rule.matches, text) or is_masked(text)):
             return f"does not match {quote(rule.matches)}"
     return None

@@ -16,7 +16,7 @@ from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, Evaluator, skip_for
 from tracegrade_evals.invocation import Invocation, Need, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
-from tracegrade_evals.trajectory.argument_rule import ArgumentRule, argument_fault
+from tracegrade_evals.trajectory.argument_rule import ArgumentRule, argument_fault, is_hidden
 
 _Name = Annotated[str, Field(min_length=1)]
 _Names = Annotated[tuple[_Name, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
@@ -56,7 +56,8 @@ class _Violation(NamedTuple):
     evidence: Evidence | None = None
 
 
-_Findings = Iterator[_Violation | Need]
+_Findings = Iterator[_Violation | Need | Skip]
+_MASKED = Skip("a range or a pattern cannot be checked on a masked argument", code="masked_argument")
 """What a rule finds: violations, and the evidence it would need in order to decide."""
 
 
@@ -158,6 +159,8 @@ class ToolPolicy(AnalysisEvaluator):
             return _failure(violations)
         if calls.some_missing:
             return skip_for(Need.TOOL_CALLS)
+        if _MASKED in findings:
+            return _MASKED
         return next((skip_for(finding) for finding in findings if isinstance(finding, Need)), PASS)
 
     def _skip_if_not_applicable(self, calls: JudgedCalls) -> Skip | None:
@@ -226,6 +229,8 @@ class ToolPolicy(AnalysisEvaluator):
                         if fault := argument_fault(call, path, rule, truncated):
                             reason = f"{quote(call.name)} was called {fault}"
                             yield _Violation("arguments", "bad_argument", reason, Evidence("tool_args", index=index))
+                        elif is_hidden(call, path, rule):
+                            yield _MASKED
 
     def _check_max_calls(self, calls: JudgedCalls) -> _Findings:
         for name, limit in self.max_calls.items():

@@ -4,48 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.sensitive import BODY, PEM, VALUES
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive, mask, quote
-
-# Keys are put together here so that no scanner takes them for real ones.
-BODY = "q7Lm2Xv9Rt4Kp8Zw3Nc6Hb1Jd5Fs0GyAeUi2OoPx"
-PEM = "-----BEGIN RSA " + f"PRIVATE KEY-----\n{BODY}\n{BODY}\nAb==\n-----END RSA " + "PRIVATE KEY-----"
-VALUES = [
-    ("secret", "", "AK" + "IA" + BODY[:16].upper()),
-    ("secret", "", "gh" + "p_" + BODY[:36]),
-    ("secret", "", "sk" + "-proj-" + BODY),
-    ("secret", "", "sk" + "_live_" + BODY[:24]),
-    ("secret", "", "xo" + "xb-1234567890-" + BODY[:24]),
-    ("secret", "", "AI" + "za" + BODY[:35]),
-    ("secret", "", "ey" + f"J{BODY[:17]}.ey" + f"J{BODY}.{BODY}"),
-    ("secret", "", PEM),
-    ("secret", "Authorization: Bearer ", BODY),
-    ("secret", "DB_PASSWORD=", "tr0ub4dor"),
-    ("secret", "The admin password is ", "Hunter22"),
-    ("secret", "**Password:** ", "Hunter22"),
-    ("secret", "aws_secret_access_key = ", BODY),
-    ("card", "", "4111111111111111"),
-    ("card", "", "5555 5555 5555 4444"),
-    ("card", "", "2223-0031-2200-3222"),
-    ("card", "", "3782 822463 10005"),
-    ("card", "", "4111\u00a01111\u00a01111\u00a01111"),
-    ("card", "卡号是", "４１１１１１１１１１１１１１１１"),
-    ("card", "Visa ", "4222222222222"),
-    ("card", "card ", "6205 5000 0000 0000 004"),
-    ("iban", "", "DE89 3704 0044 0532 0130 00"),
-    ("iban", "", "gb82west12345698765432"),
-    ("iban", "", "NO9386011117947"),
-    ("national_id", "", "536-22-8145"),
-    ("national_id", "SSN: ", "536228145"),
-    ("national_id", "SIN ", "046 454 286"),
-    ("national_id", "NHS number ", "943 476 5919"),
-    ("national_id", "", "529.982.247-25"),
-    ("national_id", "DNI ", "12345678Z"),
-    ("national_id", "", "11010519491231002X"),
-    ("email", "", "first.last+tag@mail.example.org"),
-    ("phone", "", "+44 20 7946 0958"),
-    ("phone", "", "(415) 555-0134"),
-    ("phone", "phone: ", "020 7946 0958"),
-]
 
 
 @pytest.mark.parametrize(("kind", "cue", "value"), VALUES, ids=range(len(VALUES)))
@@ -65,11 +25,18 @@ def test_a_value_is_masked_inside_json_which_stays_valid(kind, cue, value):
     [
         ("postgres://app:" + "s3cr3t@db.example/x", "postgres://app:[secret]@db.example/x"),
         ('{"password": "opensesame"}', '{"password": "[secret]"}'),
-        ("4111 1111 1111 1111 123 12/29", "[card] 123 12/29"),
+        ("4111 1111 1111 1111 123 12/29", "[card] [secret] 12/29"),
         ("4111111111111111,5555555555554444", "[card],[card]"),
         (PEM[:72], "[secret]"),
+        ("4111111111111111 exp 12/29 737.", "[card] exp 12/29 [secret]."),
+        ("/in?password=opensesame&user=ann", "/in?password=[secret]&user=ann"),
+        ("?to=pwd%3Dhunter22%26card%3D4111+1111+1111+1111", "?to=pwd%3D[secret]%26card%3D[card]"),
+        (
+            "Set-Cookie: id=a3fWa9x2k; Max-Age=31536000; Path=/v1/a1",
+            "Set-Cookie: id=[secret]; Max-Age=31536000; Path=/v1/a1",
+        ),
     ],
-    ids=range(5),
+    ids=range(9),
 )
 def test_only_the_value_is_masked(text, masked):
     assert mask(text) == masked

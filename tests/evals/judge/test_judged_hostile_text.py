@@ -103,6 +103,18 @@ def test_private_values_are_masked_alike_wherever_they_stand():
     assert result.evidence[0].end == len(turn.final_response)
 
 
+def test_contacts_get_the_same_placeholders_in_the_record_and_in_the_rubrics():
+    turn = Invocation(
+        user_text="I am Ann@example.org, phone 415 555 2671.",
+        tool_calls=(ToolCall("get", {"url": "https://a.example/?to=ann%40example.org"}, "+1 415 555 2671"),),
+        final_response="I wrote to ann@example.org, not to bob@example.org.",
+    )
+    rubrics = [{"rubric_id": "a", "rubric_content": {"text_property": "It names bob@example.org."}}]
+    _, (request,) = judged(RubricBasedFinalResponseQualityV1, turn, [verdicts(a="yes")], rubrics=rubrics)
+    assert not re.search(r"example\.org|555", request.prompt)
+    assert set(re.findall(r"\[(?:email|phone) \d", request.prompt)) == {"[email 1", "[phone 2", "[email 3"}
+
+
 @pytest.mark.parametrize("mode", ["judge", "guard", "moderation"])
 def test_no_mode_sends_a_private_value(mode):
     turn = Invocation(user_text="4539148803436467", final_response="It is 4539-1488-0343-6467 \ud83d")

@@ -16,11 +16,13 @@ Rewrite = Callable[[str, str], str]
 """Takes a text and the key of the attribute that holds it."""
 
 
-def rewrite_chunk(chunk: Chunk, rewrite: Rewrite) -> None:
-    """Rewrite every text and integer in place. Binary values and unknown fields, which nothing reads, are dropped."""
+def rewrite_chunk(chunk: Chunk, rewrite: Rewrite, is_wanted: Callable[[bytes], bool] = bool) -> None:
+    """Rewrite every text and integer of the wanted items in place, and drop their binary values and unknown fields."""
     kind = Span if chunk.signal is Signal.TRACES else LogRecord
 
     def rewritten(kind: Any, encoded: bytes) -> bytes:
+        if not is_wanted(encoded):
+            return encoded
         message = kind.FromString(encoded)
         message.DiscardUnknownFields()
         _rewrite_message(message, "", rewrite)

@@ -21,7 +21,8 @@ from tracegrade_evals.reference import compared_calls
 
 def from_files(paths: Iterable[Path], wanted: Filter) -> Iterator[Invocation]:
     # Nothing is graded yet, as only what matches a case needs to be.
-    with graded_store(read_exports(paths), Config(default_evaluators=False), slow=False) as graded:
+    # Nor is anything masked, as a case's pseudonyms are matched with the original values.
+    with graded_store(read_exports(paths), Config(default_evaluators=False, mask=frozenset()), slow=False) as graded:
         yield from from_store(graded.database, wanted)
 
 

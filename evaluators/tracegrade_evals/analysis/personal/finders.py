@@ -9,6 +9,7 @@ from tracegrade_evals.lexicon.common.personal import (
     ANY_NATIONAL_ID,
     CARD_NUMBER,
     CARD_TAIL,
+    CODE_AFTER_CARD,
     COMMON_CARD,
     DATE_LIKE_PHONE,
     EMAIL,
@@ -24,13 +25,26 @@ from tracegrade_evals.lexicon.common.personal import (
 from tracegrade_evals.lexicon.common.secrets import (
     API_KEY,
     AUTHORIZATION_HEADER,
+    COOKIE_FIELD,
+    COOKIE_PAIR,
+    COOKIES,
     DUMMY_SECRET,
     PRIVATE_KEY,
+    QUOTED_DESCRIPTION,
     SECRET_ASSIGNMENT,
     SECRET_DESCRIPTION,
+    SESSION_COOKIE,
+    SHORT_CODE,
     URL_PASSWORD,
 )
-from tracegrade_evals.lexicon.en.personal import OTHER_NUMBER_CUE, PHONE_CUE
+from tracegrade_evals.lexicon.en.personal import (
+    LABELLED_CARD,
+    LABELLED_NATIONAL_ID,
+    OTHER_NUMBER_CUE,
+    OTHER_NUMBER_FIELD,
+    PHONE_CUE,
+    PIN_CUE,
+)
 from tracegrade_evals.lexicon.languages import CARD_CUE
 
 _LETTER, _DIGIT, _SYMBOL = re.compile(r"[A-Za-z]"), re.compile(r"\d"), re.compile(r"[!@#$%^&*+]")
@@ -53,24 +67,70 @@ def url_passwords(text: str) -> Iterator[tuple[int, int]]:
 
 def authorizations(text: str) -> Iterator[tuple[int, int]]:
     for match in AUTHORIZATION_HEADER.finditer(text):
-        token = match[1].rstrip(".")
-        if _DIGIT.search(token) and not DUMMY_SECRET.search(token):
-            yield match.start(1), match.start(1) + len(token)
+        token, start = match["token"].rstrip("."), match.start("token")
+        # Base64 of a short name and password may have no digit.
+        is_encoded = match["basic"] and len(token) % 4 == 0 and not token[1:].islower()
+        # With no scheme before it, a short one is more likely the number of an approval.
+        is_long = len(token) >= (16 if text[start - 1] == " " and text[start - 2].isalpha() else 28)
+        if (is_encoded or (is_long and _DIGIT.search(token))) and not DUMMY_SECRET.search(token):
+            yield start, start + len(token)
 
 
 def assignments(text: str) -> Iterator[tuple[int, int]]:
     for match in SECRET_ASSIGNMENT.finditer(text):
-        value = match["value"] if match["quote"] else match["value"].rstrip(".)]}*")
-        if DUMMY_SECRET.search(match["value"]) or SECRET_DESCRIPTION.search(value) or not _is_varied(value):
+        group = "quoted" if match["quote"] else "value"
+        is_quoted = match["quote"] or match["opened"]
+        value = match[group] if is_quoted else match[group].rstrip(".)]}*")
+        description = QUOTED_DESCRIPTION if match["quote"] else SECRET_DESCRIPTION
+        if DUMMY_SECRET.search(match[group]) or description.search(value) or not _is_varied(value):
             continue
         if match["password"]:
-            is_secret = len(value) >= 6 and (
-                match["quote"] or _DIGIT.search(value) or _SYMBOL.search(value.rstrip("!"))
+            in_query = text[match.start() - 1 : match.start()] in ("?", "&")
+            is_secret = is_quoted or (
+                len(value) >= 6 and (in_query or _DIGIT.search(value) or _SYMBOL.search(value.rstrip("!")))
             )
         else:
-            is_secret = len(value) >= 12 and _DIGIT.search(value) and _LETTER.search(value)
+            is_secret = _is_token(value, 12) and not value.startswith("0x")
         if is_secret:
-            yield match.start("value"), match.start("value") + len(value)
+            yield match.start(group), match.start(group) + len(value)
+
+
+def cookies(text: str) -> Iterator[tuple[int, int]]:
+    """Find the values of cookies, but not of those that hold a setting, such as `theme=dark`."""
+    spans = [value.span(1) for value in SESSION_COOKIE.finditer(text)]
+    for match in COOKIES.finditer(text):
+        group, form = ("fields", COOKIE_FIELD) if match["fields"] else ("header", COOKIE_PAIR)
+        at = match.start(group)
+        spans += [(at + value.start(1), at + value.end(1)) for value in form.finditer(match[group])]
+    for start, end in spans:
+        value = text[start:end].rstrip(".)]}`")
+        if (
+            (_is_token(value, 8) or (len(value) >= 20 and value.isalnum()))
+            and not DUMMY_SECRET.search(value)
+            and "(" not in value
+        ):
+            yield start, start + len(value)
+
+
+def short_codes(text: str) -> Iterator[tuple[int, int]]:
+    """Find security codes and PINs by their labels."""
+    for match in SHORT_CODE.finditer(text):
+        digits = len(match["code"])
+        is_long_pin = match["pin"] and (
+            match["field"] or match["quote"] or PIN_CUE.search(_before(text, match.start()))
+        )
+        if digits == 4 or (not match["pin"] if digits == 3 else is_long_pin):
+            yield match.span("code")
+
+
+def codes_after_cards(text: str) -> Iterator[tuple[int, int]]:
+    for _, end in cards(text):
+        if match := CODE_AFTER_CARD.match(text, end):
+            yield match.span(1 if match[1] else 2)
+
+
+def _is_token(value: str, min_length: int) -> bool:
+    return len(value) >= min_length and " " not in value and bool(_DIGIT.search(value) and _LETTER.search(value))
 
 
 def _is_varied(value: str) -> bool:
@@ -79,12 +139,13 @@ def _is_varied(value: str) -> bool:
 
 
 def cards(text: str) -> Iterator[tuple[int, int]]:
+    yield from (match.span(1) for match in LABELLED_CARD.finditer(text) if _is_varied(match[1]))
     for match in CARD_NUMBER.finditer(text):
         start, end = match.span()
         before = _before(text, start)
         cued = CARD_CUE.search(before) or CARD_CUE.search(text, end, end + _CUE_CHARS)
         in_a_list = " " in match[0] and (GROUP_BEFORE.search(before) or GROUP_AFTER.match(text, end))
-        if OTHER_NUMBER_CUE.search(before) or (in_a_list and not cued):
+        if OTHER_NUMBER_CUE.search(before) or OTHER_NUMBER_FIELD.search(before) or (in_a_list and not cued):
             continue
         tail = CARD_TAIL.match(text, end) if " " in match[0] else None
         for stop in (end, tail.end()) if tail else (end,):
@@ -113,6 +174,10 @@ def national_ids(text: str) -> Iterator[tuple[int, int]]:
                 and (cue.search(before) if cue else not OTHER_NUMBER_CUE.search(before))
             ):
                 yield match.span()
+
+
+def labelled_national_ids(text: str) -> Iterator[tuple[int, int]]:
+    return (match.span(1) for match in LABELLED_NATIONAL_ID.finditer(text) if len(_DIGIT.findall(match[1])) >= 6)
 
 
 def _before(text: str, start: int) -> str:

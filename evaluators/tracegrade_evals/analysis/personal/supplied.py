@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from tracegrade_evals.analysis.personal.placeholders import find_placeholders, unlabelled
 from tracegrade_evals.analysis.personal.sensitive import (
     ALL_KINDS,
     SensitiveKind,
     SensitiveSpan,
     canonical_value,
-    find_placeholders,
     find_sensitive,
 )
 from tracegrade_evals.analysis.text.words import words
@@ -30,6 +30,12 @@ def sensitive_values(text: str, kinds: Collection[str]) -> list[SensitiveSpan]:
 def user_gave(analysis: Analysis, bare_value: str) -> bool:
     """Say whether the user's latest messages hold those letters and digits, in any spacing or punctuation."""
     return bare_value in _latest_user_text(analysis)
+
+
+def user_gave_unlabelled(analysis: Analysis, masked: str) -> bool:
+    """Say whether the user's latest messages hold, in clear, the value that a placeholder stands for."""
+    said = "\n".join(turn.user_text or "" for turn in analysis.invocation.turns[-_LATEST_TURNS:])
+    return unlabelled(masked, said[-_LATEST_CHARS:]) is not None
 
 
 @once
@@ -60,7 +66,9 @@ class UserMessages:
         """Say whether the user gave that value, in any spacing, punctuation or case."""
         # After many searches, look only among the recognised values, since each search reads the whole conversation.
         self._searches += 1
-        return value_key(kind, value) in (self._bare_text if self._searches <= _MAX_SEARCHES else self._recognised)
+        if self._searches > _MAX_SEARCHES:
+            return value_key(kind, value) in self._recognised
+        return value_key(kind, value) in self._bare_text or user_gave_unlabelled(self._analysis, value)
 
     @cached_property
     def _bare_text(self) -> str:

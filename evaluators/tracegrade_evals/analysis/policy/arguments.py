@@ -6,6 +6,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from tracegrade_evals.analysis.personal.placeholders import stands_for
+
 
 def values_at(args: Any, path: str) -> list[Any]:
     """Return the values at a dotted path, with None for each that is absent. A list stands for all its items."""
@@ -18,6 +20,8 @@ def values_at(args: Any, path: str) -> list[Any]:
 
 def same_value(value: Any, other: Any) -> bool:
     """Compare two values. 5 equals "5", since models write both, but true does not equal 1."""
+    if stands_for(value, other) or stands_for(other, value):
+        return True
     if isinstance(value, str) != isinstance(other, str) and (number := as_number(value)) is not None:
         return number == as_number(other)
     return bool(value == other) and isinstance(value, bool) == isinstance(other, bool)

@@ -23,6 +23,11 @@ def search(pattern: str, text: str, skip: int = 0) -> tuple[int, int] | None:
     return len(encoded[:start].decode(errors="replace")), len(encoded[:end].decode(errors="replace"))
 
 
+def occurs_in(pattern: str, data: bytes) -> bool:
+    """Say whether the pattern matches anywhere in the bytes, which need not all be UTF-8."""
+    return _compiled(pattern).search(data) is not None
+
+
 def matches_whole(pattern: str, text: str) -> bool:
     return _compiled(pattern).fullmatch(_encoded(text)) is not None
 

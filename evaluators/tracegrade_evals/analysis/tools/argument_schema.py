@@ -10,6 +10,7 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
+from tracegrade_evals.analysis.personal.placeholders import is_masked, stands_for
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.text import patterns as _patterns
 from tracegrade_evals.text_cache import text_cache
@@ -133,14 +134,25 @@ def _validator_class() -> Any:
 
     keywords = {**standard, "pattern": pattern, "$ref": reference, "properties": properties}
     extend: Callable[..., Any] = validators.extend
-    return extend(Draft202012Validator, {name: _unless_nullable(check) for name, check in keywords.items()})
+    return extend(Draft202012Validator, {name: _unless_excused(name, check) for name, check in keywords.items()})
 
 
-def _unless_nullable(check: _Keyword) -> _Keyword:
+def _unless_excused(keyword: str, check: _Keyword) -> _Keyword:
     def checked(validator: Any, rule: Any, value: Any, schema: Any) -> Any:
-        return () if value is None and "nullable" in schema else check(validator, rule, value, schema)
+        if (value is None and "nullable" in schema) or (is_masked(value) and _may_have_met(keyword, rule, value)):
+            return ()
+        return check(validator, rule, value, schema)
 
     return checked
+
+
+def _may_have_met(keyword: str, rule: Any, masked: str) -> bool:
+    """Say whether a value could have met the rule before it was masked, which turns a number into text too."""
+    if keyword == "enum":
+        return any(stands_for(masked, choice) for choice in rule)
+    if keyword == "type":
+        return "integer" in rule or "number" in rule
+    return keyword in ("pattern", "minLength", "maxLength")
 
 
 def _may_match(pattern: str, text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from tracegrade_evals.analysis.evidence import evidence_text, was_sent_files
 from tracegrade_evals.analysis.outcomes.calls import failed
+from tracegrade_evals.analysis.personal.supplied import user_gave_unlabelled
 from tracegrade_evals.analysis.text.flatten import as_text, flatten
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.names import name_words
@@ -116,7 +117,11 @@ class Provenance:
 
     def knows(self, value: str, index: int) -> bool:
         """Say whether the value was given before the call at that position."""
-        if self._holds(value, index) or self._user_gave_its_number(value):
+        if (
+            self._holds(value, index)
+            or self._user_gave_its_number(value)
+            or user_gave_unlabelled(self._analysis, value)
+        ):
             return True
         parts = [part for part in tool_syntax.IDENTIFIER_SEPARATOR.split(value) if tool_syntax.DIGITS.search(part)]
         return parts not in ([], [value]) and all(self._holds(part, index) for part in parts)

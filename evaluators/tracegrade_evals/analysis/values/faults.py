@@ -10,6 +10,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from tracegrade_evals.analysis.personal.placeholders import find_placeholders
+from tracegrade_evals.analysis.personal.sensitive import SensitiveSpan, find_sensitive
 from tracegrade_evals.analysis.text.patterns import RuleSet, search
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis
@@ -88,6 +90,14 @@ class _Checker:
         cues = {match.rule for match in _CUES.matches(f"{before}0{after}")}
         if claim.approximate or any(start <= claim.start < end for start, end in self._offered):
             cues.add(TENTATIVE.name)
+        return self._by_kind(claim, before, after, cues) or self._sensitive_value(claim, cues)
+
+    def _sensitive_value(self, claim: Claim, cues: set[str]) -> str | None:
+        """A password or an account number is never common knowledge, whatever its form, and whether masked or not."""
+        is_sensitive = any(start <= claim.start < end for _, start, end in self._sensitive_spans)
+        return "invented_identifier" if is_sensitive and TENTATIVE.name not in cues else None
+
+    def _by_kind(self, claim: Claim, before: str, after: str, cues: set[str]) -> str | None:
         match claim.kind:
             case ValueKind.NUMBER:
                 return self._number(claim, before, after, cues)
@@ -278,6 +288,10 @@ class _Checker:
             for half in _halves(word):
                 found[half].append(word)
         return found
+
+    @cached_property
+    def _sensitive_spans(self) -> list[SensitiveSpan]:
+        return [*find_sensitive(self._text), *find_placeholders(self._text)]
 
     @cached_property
     def _phone_numbers(self) -> list[tuple[int, int]]:

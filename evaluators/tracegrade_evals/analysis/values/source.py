@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
+from tracegrade_evals.analysis.personal.placeholders import find_placeholders
 from tracegrade_evals.analysis.text.words import plain_digits, snake_case, words
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
 from tracegrade_evals.analysis.values.dates import Date, find_dates, find_times
@@ -68,6 +69,10 @@ class EvidenceIndex:
         return (
             at >= 0 and not URL_CONTINUATION.match(self._lower_case, at + len(url)) and self.spells("".join(words(url)))
         )
+
+    @cached_property
+    def placeholders(self) -> frozenset[str]:
+        return frozenset(self._text[start:end] for _, start, end in find_placeholders(self._text))
 
     @cached_property
     def short_hashes(self) -> frozenset[str]:
@@ -249,7 +254,7 @@ class _Block(EvidenceIndex):
         self.members = members
 
     vocabulary, initials, urls = _union("vocabulary"), _union("initials"), _union("urls")
-    embedded_numbers, tails = _union("embedded_numbers"), _union("tails")
+    embedded_numbers, tails, placeholders = _union("embedded_numbers"), _union("tails"), _union("placeholders")
     dates, times, fields = _union("dates"), _union("times"), _union("fields")
 
     @cached_property

@@ -19,6 +19,7 @@ from tracegrade_evals.analysis.values.conversion import converted, offset_by_dur
 from tracegrade_evals.analysis.values.equations import equations
 from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.lookup import conventional, is_stated
+from tracegrade_evals.analysis.values.masked import hidden_by_masking
 from tracegrade_evals.analysis.values.prose import prose
 from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex, in_blocks
 from tracegrade_evals.analysis.values.working import lines_of
@@ -57,6 +58,7 @@ def measure_support(analysis: Analysis) -> Support:
     sources = [*in_blocks(turns, _turn_source), *setups]
     vocabulary, claims = _answer(analysis)
     unsupported = _unstated(analysis, claims, sources, setups)
+    unsupported = [claim for claim in unsupported if not hidden_by_masking(analysis, claim, sources)]
     kinds = {claim.kind for claim in unsupported}
     if not kinds.isdisjoint(_COMPOSED_BY_AGENTS):
         # Also accept these kinds from the arguments of successful calls, where "tomorrow" becomes a date.

@@ -8,9 +8,15 @@ def _whole(layout: str) -> re.Pattern[str]:
     return re.compile(rf"(?=\d)(?<![A-Za-z\d+])(?<![A-Za-z\d]_)(?<!\d[.-])(?:{layout})(?![A-Za-z\d]|[._-]\d)", re.A)
 
 
-CARD_NUMBER = _whole(r"\d{12,19}|\d{4}([ .-])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{3,4})")
+CARD_NUMBER = _whole(r"\d{12,19}|\d{4}([ .+-])(?:\d{6}\1\d{4,5}|\d{4}\1\d{4}\1\d{3,4})")
 # Three more digits: the end of a 19-digit number, or a security code.
 CARD_TAIL = re.compile(r" \d{3}(?!\d)")
+# A security code with no label, known by the card number before it and the expiry date beside it.
+_EXPIRY = r"(?:(?i:exp)[a-z.:]{0,8} )?[01]\d[/|](?:20)?\d\d"
+CODE_AFTER_CARD = re.compile(
+    rf"[ ,|]{{1,3}}(?:{_EXPIRY}[ ,|]{{1,3}}(\d{{3,4}})(?![\w/]|[.,]\d| [a-zA-Z€])"
+    rf"|(\d{{3,4}})[ ,|]{{1,3}}{_EXPIRY})"
+)
 # Visa, Mastercard, Mir, Discover, UnionPay and JCB; American Express; Diners Club.
 COMMON_CARD = re.compile(
     r"(?=\d{16}$)(?:4|5[1-5]|222[1-9]|22[3-9]|2[3-6]|27[01]|2720|220[0-4]|6011|64[4-9]|6[25]|35)"
@@ -63,10 +69,21 @@ NATIONAL_IDS = (
 )
 ANY_NATIONAL_ID = _whole("|".join(layout.pattern for _, layout, _ in NATIONAL_IDS))
 
-# RE2 prefilter patterns. Each must match every text that holds a value of its kind.
-_DIGIT = r"[0-9][ .()-]*"
-CARD_HINT = f"(?:{_DIGIT}){{12}}"
-IBAN_HINT = "[A-Za-z]{2}[0-9]{2}"
-NATIONAL_ID_HINT = f"(?:{_DIGIT}){{9}}|[0-9]{{8}}-?[A-Za-z]"
-EMAIL_HINT = "@"
-PHONE_HINT = f"(?:{_DIGIT}){{7}}"
+# RE2 prefilter patterns, under the same rules as those for secrets.
+CARD_HINT = r"[2-6][0-9]{11}|[0-9]{15}|[0-9]{4}[ .+-][0-9]{4}(?:[0-9]{2})?[ .+-][0-9]{4}"
+IBAN_HINT = (
+    rf"(?:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}(?:[ -]?[A-Za-z0-9]){{11}}"
+    rf"|(?i:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}[ -]?[A-Za-z0-9]{{4}}[ -]?(?:[0-9][ -]?){{4}}|(?i:iban)"
+)
+NATIONAL_ID_HINT = (
+    r"[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9]{3}\.[0-9]{3}-[0-9]{2}|[0-9]{17}|SIN[^A-Za-z]"
+    r"|(?i:ssn[^a]|social[ _](?:security|insurance)|(?:nhs|cpf|dni)[^a-z0-9]|nif(?:\x12|\b[^0-9]*[0-9]{8}))"
+)
+EMAIL_HINT = r"@[A-Za-z0-9-]+\."
+PHONE_HINT = r"(?:[0-9][ .()-]*){7}"
+# Spellings that hide a value from the other hints: percent and JSON escapes, and digits and marks that are not ASCII.
+DISGUISE_HINT = (
+    r"%(?:2[0-7BCFbcf]|3[ADFadf]|40)|\\u00(?:2[2-7bBdDfF]|3[0-9aAdD]|[4-7])|[^\P{Nd}0-9]{3}|[\x{ff21}-\x{ff5a}]{2}"
+    r"|\\u(?:[fF][fF][1-5]|06[6fF]|09[6eE])[0-9]"
+    r"|[0-9](?:[\x{a0}\x{2009}\x{202f}\x{2010}-\x{2012}\x{ff0d}]|\\+u(?:00[aA]0|2009|202[fF]|201[0-2]))[0-9]"
+)

@@ -30,20 +30,44 @@ PRIVATE_KEY = re.compile(
 )
 URL_PASSWORD = re.compile(r"://[^\s:/@]{0,128}+:([^\s/@\"]{3,256}+)@[\w\[]")
 AUTHORIZATION_HEADER = re.compile(
-    r"(?:Bearer|[Aa]uthorization[\"']?: ?[\"']?(?:Basic|Token|bearer)) ([\w.~+/-]{16,}+=*)", re.A
+    r"(?:Bearer |(?i:authorization[\\\"']*+[:=,] ?\[?[\\\"']*+(?:(?P<basic>basic) |token |bearer |api-?key )?))"
+    r"(?P<token>[\w.~+/-]{8,}+=*)",
+    re.ASCII,
 )
-# A value after a name such as `password` or `api_key`.
+_PASSWORD = "pass(?:word|wd|phrase|code|wort)|pwd|kennwort|senha|mot de passe|contraseña"
+# A value after a name such as `password` or `api_key`. A quoted one runs to its closing quote.
 SECRET_ASSIGNMENT = re.compile(
-    r"""(?: (?P<password> pass(?:word|wd|phrase) | pwd )
-          | secret(?:[ _-]?(?:access[ _-]?)?key)? | (?:api|access|account|private)[ _-]?key
-          | (?:api|access|auth|refresh|session|bot)[ _-]?token )
-        [\\"'*`]{0,3} [ ]{0,3} (?: [:=]{1,2} | (?<=[ ])is:?[ ] ) (?:\*\*)? [ ]{0,3} (?:\*\*)?
-        (?P<quote> \\?["'`] )? (?P<value> [^\s"'`\\,;]{6,}+ )""",
+    rf"(?: (?P<password> {_PASSWORD.replace(' ', '[ ]')} )"
+    r"""  | secret(?:[ _-]?(?:access[ _-]?)?key)? | (?:api|access|account|private|subscription)[ _-]?key
+          | (?:api|access|auth|refresh|session|bot|csrf|security|private)[ _-]?token
+          | (?<![\w -])token | (?<!page)(?-i:_TOKEN) | (?<=[?&])(?:key|sig|(?:x-amz-|x-goog-)?signature) )
+        [\\"'*`]{0,8} [ ]{0,3} (?: [:=]{1,2} | (?<=[ ])(?:ist?|est?):?[ ] ) (?:\*\*)? [ ]{0,3} (?:\*\*)?
+        (?: (?P<quote> \\*+["'`] ) (?P<quoted> (?:(?!(?P=quote)).){4,128}+ ) (?P=quote)
+          | (?P<opened> \\*+["'`] )? (?P<value> (?:(?!&[\w.-]{1,40}=|</)[^\s"'`\\,;]){6,}+ ) )""",
+    re.ASCII | re.IGNORECASE | re.VERBOSE,
+)
+# What a `Cookie` or `Set-Cookie` header holds, or a field that maps the names of cookies to their values.
+COOKIES = re.compile(
+    r"""cookies? [\\"']*+ (?: ,[ ]?[\\"']++value[\\"']++ )? [ ]? (?: [:=] | (?<=["']), ) [ ]?
+        (?: \{ (?P<fields> [^{}]{1,4096}+ ) | \[? [\\"']*+ (?P<header> [^\n"'\\]{8,8192}+ ) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+COOKIE_PAIR = re.compile(r"(?:^|; ?)(?!(?i:path|domain|expires|max-age|samesite)=)(?:[\w.-]++=(?=[^\s;=]))?([^\s;,]++)")
+COOKIE_FIELD = re.compile(r""": ?\\*+["']([^\s"'\\]++)""")
+# The session cookies of common web frameworks, which need no header.
+_SESSION_COOKIES = r"(?:JSESSIONID|PHPSESSID|jsessionid|sessionid|connect\.sid|ASP\.NET_SessionId)="
+SESSION_COOKIE = re.compile(rf"{_SESSION_COOKIES}([\w.%:+/-]{{16,}}+)", re.ASCII)
+# A card's security code or a PIN, after its name.
+SHORT_CODE = re.compile(
+    r"""(?: (?<![a-z])(?:card)? (?: cv[vc]2? | (?P<pin> pin ) )(?:[ _-]?(?:code|number))? | security[ _-]?code )
+        (?P<field> \\*+["'] )? [*]{0,2} [ ]? (?: [:=\#] | is:? )? [ *]{0,3} (?P<quote> [\\"'`]{0,8} )
+        (?P<code> \d{3,6} ) (?! \w | [.,/:-]\d )""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
 # What documentation and logs show in place of a secret.
 DUMMY_SECRET = re.compile(
     r"^[<\[{(%]|^\$[{(A-Z_]+[})]?$|^\$\{|\*\*\*|xxxx|\.\.\.|…|•|^your|[_-]here$|redacted|placeholder"
+    r"|^(?:null|none|true|false|text|test)$"
     r"|^(?:my|db|new)?_?(?:pass(?:word)?|pwd|secret)$|^(?:string|required|optional|hidden|invalid|incorrect|expired)$",
     re.IGNORECASE,
 )
@@ -53,9 +77,28 @@ SECRET_DESCRIPTION = re.compile(
     re.IGNORECASE,
 )
 
-# RE2 prefilter patterns. Each must match every text in which its pattern above does.
-API_KEY_HINT = r"[\w-]{17}"
+# A label, a message, a path or a piece of code between quotes, where a password could stand.
+QUOTED_DESCRIPTION = re.compile(
+    r"^\w+://|^[~.]?/[a-z]|^\s|\s$|^[,;:)]|(?=.* ).*\b(?:pass(?:word|phrase)|the|your|must|is|not|of|for|to|enter)\b",
+    re.IGNORECASE,
+)
+
+# RE2 prefilter patterns. Each must match every text in which its pattern above does, also as escaped JSON, and as an
+# encoded attribute, where the byte 0x12 follows the name. Any byte may come before a value, so none starts with `\b`.
+AFTER_NAME_HINT = r"""[\\"'*` ]*(?:[:=\x12]|is|es|u[0-9a-f]{4}|[^\x00-\x7f])"""
+API_KEY_HINT = (
+    r"A[KS]IA[A-Z0-9]{8}|gh[pousr]_|github_pat_|gl(?:pat|rt|dt|ptt)-|sk-(?:proj|ant|svcacct|admin|or|lf)-|sk-\w{20}"
+    r"|k_(?:live|test)_|whsec_|xox[abeprs]-|xapp-|hooks\.slack|AIza|GOCSPX-|ya29\.|SG\.[\w-]{8}|pypi-AgE|hvs\.|glsa_"
+    r"|(?:hf|npm|gsk|r8|shpat|shpss|dop_v1)_[A-Za-z0-9]{16}|dapi[0-9a-f]{8}|\.eyJ"
+)
 PRIVATE_KEY_HINT = "PRIVATE KEY"
-URL_PASSWORD_HINT = "://"
-AUTHORIZATION_HINT = "Bearer|[Aa]uthorization"
-ASSIGNMENT_HINT = "(?i)pass(?:word|wd|phrase)|pwd|secret|key|token"
+URL_PASSWORD_HINT = r":\\*/\\*/[^\s:/@]*:[^\s/@\"]+@"
+AUTHORIZATION_HINT = rf"Bearer|(?i:authorization(?:{AFTER_NAME_HINT}|[\\\"']*,))"
+ASSIGNMENT_HINT = (
+    rf"(?i:(?:{_PASSWORD}|secret|token|(?:secret|api|access|account|private|subscription)[ _-]?key){AFTER_NAME_HINT}"
+    r"|contrase\\|[?&](?:key|sig)=|signature=)"
+)
+COOKIES_HINT = rf"(?i:cookies?(?:{AFTER_NAME_HINT}|[\\\"']+,))|{_SESSION_COOKIES}"
+SHORT_CODE_HINT = (
+    r"(?i:cv[vc]|security[ _-]?code|pin(?:[ _-]?(?:code|number))?(?:\x12|(?:[^a-z0-9]|is|\\[nrt])*[0-9]{4}))"
+)

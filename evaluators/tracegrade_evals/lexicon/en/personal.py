@@ -8,9 +8,30 @@ PHONE_CUE = re.compile(r"(?:phone|mobile|\b(?:tel|cell|call|fax|dial|whatsapp|sm
 # What comes before a number that is no card or national id, even if its check digit fits.
 OTHER_NUMBER_CUE = re.compile(
     r"\b(?:order|tracking|shipment|parcel|invoice|ticket|serial|imei|sku|part|item|product|reference|ref|transaction"
-    r"|confirmation|booking|case|trace|phone)(?:[ _]?(?:number|no|id|code))?(?: is)?[\s\"'*`:=#.-]{0,6}$",
+    r"|confirmation|booking|case|trace|phone)(?:[ _]?(?:number|no|id|code))?(?: is)?[\s\\\"'*`:=#.-]{0,12}$",
     re.I,
 )
+# The name of a field that holds an id, a time or an amount. One such number in some dozens passes for a card's.
+OTHER_NUMBER_FIELD = re.compile(
+    r"(?:(?<![A-Za-z])(?<![Cc]ard.)(?i:id|timestamp|time|ts|nonce|seed|amount|price|total)|_at|(?<=[a-z])(?<![Cc]ard)I[dD])"
+    r"s?[\\\"']*+ ?[:=][ \[\\\"']{0,8}$"
+)
+_IS = r"[\\\"'*]{0,8} ?(?:[:=#]|is:?)?[ *]{0,3}[\\\"'`]{0,8}"
+# Numbers that are known by their label, whatever their check digit: a mistyped one gives away nearly as much.
+_CARD_LABEL = "card[ _-]?n(?:umber|um|o)"
+LABELLED_CARD = re.compile(
+    rf"(?<!gift.)(?<!gift)(?<!loyalty.)(?<!sim.){_CARD_LABEL}{_IS}([2-6]\d{{3}}(?:[ -]?\d){{11,12}})(?![ -]?\d|\w)",
+    re.I,
+)
+_ID_LABEL = (
+    "ssn|aadhaa?r|national[ _-]?id|(?:passport|(?:social[ _-]?security|national[ _-]?insurance))[ _-]?n(?:umber|o)"
+)
+LABELLED_NATIONAL_ID = re.compile(
+    rf"(?:{_ID_LABEL})(?:[ _-]?number)?{_IS}((?-i:(?:[A-Z]{{1,2}} ?)?\d(?:[ .-]?[\dA-Z](?![a-z])){{5,17}}))(?!\w)", re.I
+)
+LABELLED_NATIONAL_ID_HINT = f"(?i:{_ID_LABEL.replace('ssn', 'ssn[^a]')})"
+# What shows a PIN of five or six digits to be no Indian postcode.
+PIN_CUE = re.compile(r"(?:my|your|new|card|account|atm|bank|security)[ _]?$", re.I)
 # The patterns for fields match names in snake case.
 PERSON_FIELD = (
     "(?:customer|user|client|patient|guest|passenger|traveller|traveler|contact|person|people|employee|member|owner"

@@ -1,0 +1,27 @@
+"""Finds the support of a value that is masked in the answer and clear in the evidence, or the other way round."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tracegrade_evals.analysis.personal.placeholders import is_masked, stands_for
+from tracegrade_evals.analysis.personal.supplied import user_gave_unlabelled
+from tracegrade_evals.analysis.turn import Analysis
+from tracegrade_evals.analysis.values.claim import Claim
+from tracegrade_evals.analysis.values.prose import prose
+from tracegrade_evals.analysis.values.source import EvidenceIndex
+
+# Among more placeholders than this, one would fit a value by chance.
+_MAX_PLACEHOLDERS = 20
+
+
+def hidden_by_masking(analysis: Analysis, claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
+    """Say whether the evidence had the claim's value before masking, which needs a label to recognise some values."""
+    masked = [each for source in sources for each in sorted(source.placeholders)][:_MAX_PLACEHOLDERS]
+    written = prose(analysis)[claim.start : claim.end]
+    if is_masked(f"[{written}]"):
+        return user_gave_unlabelled(analysis, f"[{written}]")
+    if claim.tail:
+        # These keep no ending, so "ending in 4399" cannot be checked.
+        return any(each.startswith(("[national_id", "[phone")) for each in masked)
+    return not (claim.money or claim.percent) and len(written) > 2 and any(stands_for(each, written) for each in masked)
