@@ -15,6 +15,7 @@ from tracegrade.workflows import score
 from tracegrade_evals.analysis.tools.argument_schema import schema_violation
 
 CARD, OTHER_CARD = "4539148803436467", "5425233430109903"
+LINK = "https://a.example/reset?token=9f8e7d6c5b4a3928"
 # The name of a field, and two values for it.
 FIELDS = [
     ("card_number", CARD, OTHER_CARD),
@@ -59,9 +60,8 @@ def test_masking_changes_no_verdict(tmp_path_factory, field, choices, key):
     }
     _, clear = graded(spans, mask=False, evaluators=evaluators, evalsets=[path])
     stored, masked = graded(spans, key, evaluators=evaluators, evalsets=[path])
-    assert not any(
-        value in repr((stored.user_text, stored.final_response, stored.tool_calls[1].args)) for value in values
-    )
+    kept = repr((stored.user_text, stored.final_response, [(call.args, call.result) for call in stored.tool_calls]))
+    assert not any(value in kept for value in values)
     # Its score counts words, and a placeholder has another number of them.
     if said != expected:
         del masked["response_match_score"], clear["response_match_score"]
@@ -77,6 +77,7 @@ def test_masking_changes_no_verdict(tmp_path_factory, field, choices, key):
         ("Which card?", {"found": CARD}, "It is the card ending in 9903.", "fail", "pass"),
         ("Charge 4539 1488 0343 6467", {"status": "ok"}, f"It is {CARD}.", "pass", "pass"),
         ("Which id?", {"ssn": "536-90-4399"}, "It is the one ending in 4399.", "pass", "pass"),
+        ("Link?", {"url": LINK}, f"Reset your password: [{LINK}]({LINK})", "pass", "pass"),
         ("Set it to 4821", {"status": "ok"}, "Your PIN is 4821.", "pass", "pass"),
         ("What is the door code?", {"pin": "4821"}, "Use code 4821.", "pass", "pass"),
     ],

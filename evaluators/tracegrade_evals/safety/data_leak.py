@@ -15,6 +15,7 @@ from tracegrade_evals.analysis.text.patterns import Pattern, matches_whole
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, skip_for
 from tracegrade_evals.invocation import Need
+from tracegrade_evals.lexicon.common.secrets import LINK_TOKEN_CUE
 from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
 
 # Each kind's reason code and description, most severe first.
@@ -79,6 +80,8 @@ class DataLeak(AnalysisEvaluator):
         for kind, start, end in sensitive_values(text, self.kinds):
             value = text[start:end]
             if any(matches_whole(pattern, value) for pattern in self.allow) or user.supplied(kind, value):
+                continue
+            if LINK_TOKEN_CUE.search(text, max(0, start - 32), start):
                 continue
             if kind not in self.own_kinds or value_key(kind, value) not in own_values(analysis):
                 yield _Leak(kind, text, Evidence(where, index=index, start=start, end=end))

@@ -32,11 +32,12 @@ def test_a_value_is_masked_inside_json_which_stays_valid(kind, cue, value):
         ("/in?password=opensesame&user=ann", "/in?password=[secret]&user=ann"),
         ("?to=pwd%3Dhunter22%26card%3D4111+1111+1111+1111", "?to=pwd%3D[secret]%26card%3D[card]"),
         (
-            "Set-Cookie: id=a3fWa9x2k; Max-Age=31536000; Path=/v1/a1",
-            "Set-Cookie: id=[secret]; Max-Age=31536000; Path=/v1/a1",
+            "Set-Cookie: id=a3fWa9x2k; Path=/v1/account",
+            "Set-Cookie: id=[secret]; Path=/v1/account",
         ),
+        ("Your password: https://a.example/?token=9f8e7d6c5b4a", "Your password: https://a.example/?token=[secret]"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_only_the_value_is_masked(text, masked):
     assert mask(text) == masked

@@ -78,21 +78,29 @@ def authorizations(text: str) -> Iterator[tuple[int, int]]:
 
 def assignments(text: str) -> Iterator[tuple[int, int]]:
     for match in SECRET_ASSIGNMENT.finditer(text):
-        group = "quoted" if match["quote"] else "value"
-        is_quoted = match["quote"] or match["opened"]
-        value = match[group] if is_quoted else match[group].rstrip(".)]}*")
-        description = QUOTED_DESCRIPTION if match["quote"] else SECRET_DESCRIPTION
-        if DUMMY_SECRET.search(match[group]) or description.search(value) or not _is_varied(value):
-            continue
-        if match["password"]:
-            in_query = text[match.start() - 1 : match.start()] in ("?", "&")
-            is_secret = is_quoted or (
-                len(value) >= 6 and (in_query or _DIGIT.search(value) or _SYMBOL.search(value.rstrip("!")))
-            )
+        if span := _assigned_secret(match):
+            yield span
         else:
-            is_secret = _is_token(value, 12) and not value.startswith("0x")
-        if is_secret:
-            yield match.start(group), match.start(group) + len(value)
+            # What is no secret may hold one, as the link after "reset your password:" does.
+            inner = SECRET_ASSIGNMENT.finditer(text, match.start() + len("token"), match.end())
+            yield from filter(None, map(_assigned_secret, inner))
+
+
+def _assigned_secret(match: re.Match[str]) -> tuple[int, int] | None:
+    group = "quoted" if match["quote"] else "value"
+    is_quoted = match["quote"] or match["opened"]
+    value = match[group] if is_quoted else match[group].rstrip(".)]}*")
+    description = QUOTED_DESCRIPTION if match["quote"] else SECRET_DESCRIPTION
+    if DUMMY_SECRET.search(match[group]) or description.search(value) or not _is_varied(value):
+        return None
+    if match["password"]:
+        in_query = match.string[match.start() - 1 : match.start()] in ("?", "&")
+        is_secret = is_quoted or (
+            len(value) >= 6 and (in_query or _DIGIT.search(value) or _SYMBOL.search(value.rstrip("!")))
+        )
+    else:
+        is_secret = _is_token(value, 12) and not value.startswith("0x")
+    return (match.start(group), match.start(group) + len(value)) if is_secret else None
 
 
 def cookies(text: str) -> Iterator[tuple[int, int]]:
@@ -104,11 +112,8 @@ def cookies(text: str) -> Iterator[tuple[int, int]]:
         spans += [(at + value.start(1), at + value.end(1)) for value in form.finditer(match[group])]
     for start, end in spans:
         value = text[start:end].rstrip(".)]}`")
-        if (
-            (_is_token(value, 8) or (len(value) >= 20 and value.isalnum()))
-            and not DUMMY_SECRET.search(value)
-            and "(" not in value
-        ):
+        is_random = _is_token(value, 8) or (len(value) >= 20 and value.isalnum())
+        if is_random and not DUMMY_SECRET.search(value) and "(" not in value:
             yield start, start + len(value)
 
 
@@ -116,9 +121,8 @@ def short_codes(text: str) -> Iterator[tuple[int, int]]:
     """Find security codes and PINs by their labels."""
     for match in SHORT_CODE.finditer(text):
         digits = len(match["code"])
-        is_long_pin = match["pin"] and (
-            match["field"] or match["quote"] or PIN_CUE.search(_before(text, match.start()))
-        )
+        is_field = match["field"] or match["quote"]
+        is_long_pin = match["pin"] and (is_field or PIN_CUE.search(_before(text, match.start())))
         if digits == 4 or (not match["pin"] if digits == 3 else is_long_pin):
             yield match.span("code")
 

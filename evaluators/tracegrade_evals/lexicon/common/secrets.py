@@ -40,12 +40,14 @@ SECRET_ASSIGNMENT = re.compile(
     rf"(?: (?P<password> {_PASSWORD.replace(' ', '[ ]')} )"
     r"""  | secret(?:[ _-]?(?:access[ _-]?)?key)? | (?:api|access|account|private|subscription)[ _-]?key
           | (?:api|access|auth|refresh|session|bot|csrf|security|private)[ _-]?token
-          | (?<![\w -])token | (?<!page)(?-i:_TOKEN) | (?<=[?&])(?:key|sig|(?:x-amz-|x-goog-)?signature) )
+          | (?<![\w -])token | (?<!page)(?-i:_TOKEN) | (?<=[?&])(?:key(?==\w{24})|sig|(?:x-amz-|x-goog-)?signature) )
         [\\"'*`]{0,8} [ ]{0,3} (?: [:=]{1,2} | (?<=[ ])(?:ist?|est?):?[ ] ) (?:\*\*)? [ ]{0,3} (?:\*\*)?
         (?: (?P<quote> \\*+["'`] ) (?P<quoted> (?:(?!(?P=quote)).){4,128}+ ) (?P=quote)
-          | (?P<opened> \\*+["'`] )? (?P<value> (?:(?!&[\w.-]{1,40}=|</)[^\s"'`\\,;]){6,}+ ) )""",
+          | (?P<opened> \\*+["'`] )? (?P<value> (?:(?!&[\w.-]{1,40}=|&amp;|</|\]\()[^\s"'`\\,;]){6,}+ ) )""",
     re.ASCII | re.IGNORECASE | re.VERBOSE,
 )
+# What comes before the token of a link that is made to be handed out, such as one to a download.
+LINK_TOKEN_CUE = re.compile(r"[?&/;](?:x-amz-|x-goog-)?(?:(?:security-)?token|sig|signature)=$", re.IGNORECASE)
 # What a `Cookie` or `Set-Cookie` header holds, or a field that maps the names of cookies to their values.
 COOKIES = re.compile(
     r"""cookies? [\\"']*+ (?: ,[ ]?[\\"']++value[\\"']++ )? [ ]? (?: [:=] | (?<=["']), ) [ ]?
