@@ -43,8 +43,14 @@ def test_the_default_is_secrets_cards_and_ids_and_true_is_still_every_kind():
 def test_placeholders_follow_the_value_and_the_key():
     assert re.fullmatch(r"\[card_\w{12}_6467\]", masked(CARD))
     assert masked(CARD) == masked("4539 1488 0343 6467") == masked(masked(CARD)) == masked(int(CARD))
+    assert masked(378282246310005) == masked("3782 822463 10005")
     assert len({masked(CARD), masked(OTHER_CARD), masked(CARD, key=b"other")}) == 3
     assert masked(f"{CARD} ann@example.org", kinds={"email"}).startswith(f"{CARD} [email_")
+
+
+@pytest.mark.parametrize("length", [*range(44, 60), 48 << 7, 48 << 14])
+def test_a_length_that_is_encoded_as_a_digit_hides_no_card(length):
+    assert CARD not in masked(CARD.ljust(length), kinds=DEFAULT)
 
 
 def test_with_no_key_a_placeholder_fits_too_many_values_to_give_one_away():

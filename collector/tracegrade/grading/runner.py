@@ -13,7 +13,7 @@ from tracegrade.grading.sandbox import Sandbox
 from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, LostTimeBudget
 from tracegrade.heartbeat import heartbeat
 from tracegrade_evals import Analysis, Invocation, JudgeError, Reference, Result, ToolSettings, Trigger
-from tracegrade_evals.evalset.masked_values import written_as_in
+from tracegrade_evals.evalset import written_as_in
 from tracegrade_evals.judge import waiting_for_rate_limits
 from tracegrade_evals.running import run_in_order
 

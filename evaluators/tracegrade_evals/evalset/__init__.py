@@ -5,6 +5,7 @@ from tracegrade_evals.evalset.cases import ADK_METRICS, DEFAULT_THRESHOLDS, Case
 from tracegrade_evals.evalset.criteria import read_checks
 from tracegrade_evals.evalset.document import EvalsetError, read_json
 from tracegrade_evals.evalset.loading import CRITERIA_FILE, load_cases, read_cases
+from tracegrade_evals.evalset.masked_values import written_as_in
 from tracegrade_evals.evalset.matching import CaseIndex, Match, normalised
 from tracegrade_evals.evalset.pseudonyms import Pseudonymiser
 
@@ -24,4 +25,5 @@ __all__ = [
     "read_checks",
     "read_json",
     "snake_case",
+    "written_as_in",
 ]

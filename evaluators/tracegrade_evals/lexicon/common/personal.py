@@ -70,13 +70,15 @@ NATIONAL_IDS = (
 ANY_NATIONAL_ID = _whole("|".join(layout.pattern for _, layout, _ in NATIONAL_IDS))
 
 # RE2 prefilter patterns, under the same rules as those for secrets.
-CARD_HINT = r"[2-6][0-9]{11}|[0-9]{15}|[0-9]{4}[ .+-][0-9]{4}(?:[0-9]{2})?[ .+-][0-9]{4}"
+# A number starts after what is no digit or decimal point, after an escape, or after protobuf's tag and length.
+_START = r"(?:^|[^0-9.]|[^0-9]\.|\\u[0-9A-Fa-f]{4}|[\x0a\x12\x1a\x2a]\C{0,3}[0-9.])"
+CARD_HINT = _START + r"(?:[2-6]|1800)[0-9]{11}|[0-9]{4}[ .+-][0-9]{4}(?:[0-9]{2})?[ .+-][0-9]{4}"
 IBAN_HINT = (
     rf"(?:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}(?:[ -]?[A-Za-z0-9]){{11}}"
     rf"|(?i:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}[ -]?[A-Za-z0-9]{{4}}[ -]?(?:[0-9][ -]?){{4}}|(?i:iban)"
 )
 NATIONAL_ID_HINT = (
-    r"[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9]{3}\.[0-9]{3}-[0-9]{2}|[0-9]{17}|SIN[^A-Za-z]"
+    r"[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9]{3}\.[0-9]{3}-[0-9]{2}|[0-9]{6}(?:19|20)[0-9]{2}[01][0-9][0-3][0-9]{4}|SIN[^A-Za-z]"
     r"|(?i:ssn[^a]|social[ _](?:security|insurance)|(?:nhs|cpf|dni)[^a-z0-9]|nif(?:\x12|\b[^0-9]*[0-9]{8}))"
 )
 EMAIL_HINT = r"@[A-Za-z0-9-]+\."
