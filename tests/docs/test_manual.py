@@ -40,7 +40,8 @@ NOT_RUN = {
             "SmolagentsInstrumentor",
             "registerTelemetry",
             "MESSAGE_CONTENT=true",
-            "OpenAIInstrumentor",
+            "openai_v2 import OpenAIInstrumentor",
+            "instrumentation.openai import OpenAIInstrumentor",
         )
     ],
     "it is a diagram": [

@@ -45,7 +45,7 @@ class SpringAISpan(EmitterSpan):
         texts = _texts(recorded)
         if texts is None:
             found = super()._oldest_form(key, role)
-            if found and role == "user" and type(text := parse(recorded)[0]) is str and "\n" in text:
+            if found and role == "user" and isinstance(text := parse(recorded)[0], str) and "\n" in text:
                 found.truncated = True  # it may be several messages joined, so the user's text is a guess
             return found
         if role == "assistant":
