@@ -1,6 +1,11 @@
 import asyncio
+import os
 import random
+import sqlite3
 from contextlib import closing
+
+import pytest
+from click.testing import CliRunner
 
 from tests.support.otlp import trace_id
 from tests.support.pipeline import LATE, Pipeline
@@ -8,15 +13,32 @@ from tests.support.programs import wait_for
 from tests.support.service import run
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
+from tracegrade.cli import main
 from tracegrade.metrics.registry import Metrics
+from tracegrade.regression.agent_monitor import AgentMonitor
+from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.service.maintenance import run_maintenance
 from tracegrade.service.retention import Sweeper
+from tracegrade.store import score_queue
 from tracegrade.store.leases import LEADER_LEASE_SECONDS
+from tracegrade.store.locks import service_lock
 from tracegrade.store.migrate import open_store
-from tracegrade.store.regression_records import AgentKey, Drop, Explanation, Level, Measure, Reason, Regression
+from tracegrade.store.regression_records import (
+    AgentKey,
+    Drop,
+    Explanation,
+    Finding,
+    KindDrop,
+    Level,
+    Measure,
+    Reason,
+    Regression,
+    Suspect,
+)
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import Review, Reviews
 from tracegrade.store.space import used_bytes
+from tracegrade.workflows.forget import forget
 
 DAY = 86_400
 
@@ -155,3 +177,128 @@ def test_retention_goes_on_after_a_fault_of_its_own(tmp_path, caplog):
     with closing(open_store(f"sqlite:///{tmp_path / 'store.db'}")) as database:
         asyncio.run(run())
     assert (caplog.text.count("retention failed"), "words" in caplog.text) == (1, False)
+
+
+sqlite_only = pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+
+
+def test_a_stores_files_are_created_private_and_loose_ones_are_tightened(tmp_path):
+    def modes():
+        return {path.name.removeprefix("s.db"): path.stat().st_mode & 0o777 for path in tmp_path.iterdir()}
+
+    url, usual = f"sqlite:///{tmp_path / 's.db'}", os.umask(0)
+    try:
+        with closing(open_store(url)) as database, service_lock(database.path):
+            assert modes() == dict.fromkeys(["", "-wal", "-shm", ".lock"], 0o600)
+            (tmp_path / "s.db.mask-key").touch()
+            for path in tmp_path.iterdir():
+                path.chmod(0o664)
+            open_store(url).close()
+            assert modes() == dict.fromkeys(["", "-wal", "-shm", ".lock", ".mask-key"], 0o600)
+    finally:
+        os.umask(usual)
+
+
+def test_what_a_regression_quotes_goes_with_the_last_invocation_that_holds_it(database):
+    pipeline, sweeper, store = Pipeline(database), Sweeper(database), RegressionStore(database)
+    for name in "ab":
+        pipeline.send(quote(name, "$95"))
+        record = pipeline.wait()[0]
+        pipeline.wait(2 * DAY)
+    reason, level = next(result.reason for result in record.results if result.failed), Level(1, 1, 1, 1)
+    shares = {"explains": 1, "share_before": 0, "share_after": 1}
+    attribute, value = next(iter(record.invocation.attributes.items()))
+    kinds = (KindDrop(1, record.invocation.user_text.lower(), level, level),)
+    regression = Regression(
+        id="r1",
+        agent_key=AgentKey(record.invocation.service, None, record.invocation.agent),
+        evaluator="grounding",
+        drop=Drop(measure=Measure.PASS_RATE, began_at=0, detected_at=0, before=level, after=level, kinds=kinds),
+        ended_at=pipeline.now,
+        explanation=Explanation(
+            finding=Finding.TRAFFIC_MIX,
+            summary=f"The mix shifted while each part held steady: {attribute} {value} went from 1% to 9%.",
+            suspects=(
+                Suspect(attribute=attribute, value=str(value), **shares),
+                Suspect(attribute="version", value="2", **shares),
+            ),
+            reasons=(Reason("number", 1, reason),),
+        ),
+    )
+    with database.writing() as connection:
+        store.save_regressions(connection, [regression])
+    assert sweep(pipeline, sweeper) == 0
+    pipeline.wait(4 * DAY)
+    assert (sweep(pipeline, sweeper), store.regression("r1")) == (1, regression)
+    pipeline.wait(2 * DAY)
+    assert sweep(pipeline, sweeper) == 1
+    left = store.regression("r1")
+    assert left.explanation.reasons == (Reason("number", 1, None),)
+    assert [each.value for each in left.explanation.suspects] == ["(deleted)", "2"]
+    assert left.explanation.summary.endswith(f"{attribute} (deleted) went from 1% to 9%.")
+    assert left.drop.kinds[0].name == "(deleted)"
+
+
+@pytest.mark.parametrize("how", ["forget", "retention"])
+def test_a_users_words_leave_the_score_queue_and_the_names_of_kinds(database, how):
+    pipeline, store = Pipeline(database), RegressionStore(database)
+    reader = ScoreQueueReader(database, pipeline.config, lambda: pipeline.now)
+
+    def ask(numbers):
+        for number in numbers:
+            pipeline.send(turn(number, "This is Quenby Harrowgate again", later=number))
+        pipeline.wait()
+
+    def names():
+        monitor = AgentMonitor(pipeline.config.regressions, store.state(store.statuses()[0].agent_key))
+        return [" ".join(kind.name) for kind in monitor.kinds.kinds.values()]
+
+    ask(range(6))
+    reader.step()
+    assert names() == ["this is quenby harrowgate again"]
+    if how == "forget":
+        ask([6])
+        forget(database, [bytes.fromhex(trace_id(number)) for number in range(7)])
+        (message,) = score_queue.unread(database).values()
+        assert [each.request for each in message.observations] == [None]
+    else:
+        pipeline.wait(8 * DAY)
+        sweep(pipeline, Sweeper(database))
+    reader.step()
+    assert names() == [""]
+    ask([7])
+    reader.step()
+    assert names() == ["this is quenby harrowgate again"]
+
+
+@sqlite_only
+@pytest.mark.parametrize("how", ["forget", "retention"])
+def test_deleted_bytes_leave_the_files_once_no_reader_holds_them(database, store_url, monkeypatch, how):
+    monkeypatch.setattr("tracegrade.store.space._PURGE_SECONDS", 0)
+    pipeline, sweeper = Pipeline(database), Sweeper(database)
+    pipeline.send(quote("a"))
+    pipeline.wait()
+    pipeline.wait(8 * DAY)
+    with database.reading() as connection:
+        stored = connection.exec_driver_sql("SELECT record FROM invocations").scalar()[20:60]
+
+    def erase():
+        pipeline.now += 10
+        if how == "forget":
+            return CliRunner().invoke(main, ["forget", "--store", store_url, "--trace-id", trace_id("a")])
+        sweep(pipeline, sweeper)
+        return None
+
+    def in_files():
+        return any(stored in path.read_bytes() for path in database.path.parent.glob("store.db*"))
+
+    with closing(sqlite3.connect(database.path, isolation_level=None)) as backup:
+        backup.execute("BEGIN")
+        backup.execute("SELECT count(*) FROM invocations").fetchall()
+        first = erase()
+        assert (pipeline.records(), in_files()) == ([], True)
+        backup.execute("COMMIT")
+        second = erase()
+        assert not in_files()
+    if how == "forget":
+        assert (first.exit_code, "unfinished" in first.stderr, first.stdout, second.exit_code) == (1, True, "", 0)

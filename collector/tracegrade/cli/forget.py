@@ -26,6 +26,11 @@ def forget(store_url: str, trace_ids: tuple[str, ...], session_id: str | None, s
         waiting = PartQueue(database).backlog(0).total if session_id else 0
         traces += forgetting.traces_of_session(database, session_id, service) if session_id else []
         done = forgetting.forget(database, traces)
+    if not done.purged:
+        raise click.ClickException(
+            "erasing is unfinished: the rows are deleted, but their bytes stay in the store's files while another "
+            "program, such as a backup, is reading it. Run this again when that has ended"
+        )
     click.echo(f"Erased {counted(done.traces, 'trace')} and {counted(done.invocations, 'invocation')}.")
     if waiting:
         advice = "If the conversation ended only minutes ago, run this again once they are."

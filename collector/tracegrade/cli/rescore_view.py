@@ -72,7 +72,7 @@ def _conclusion(report: RescoreReport) -> Iterator[str]:
         return
     yield f"Verdicts differ on {report.changed:,} of {counted(report.invocations, 'invocation')}."
     if report.saved is not None:
-        yield f"Saved new results on {counted(report.saved, 'invocation')}."
+        yield f"Saved new results on {counted(report.saved, 'invocation')}. --restore puts the old ones back."
     if report.not_saved:
         yield f"Left {counted(report.not_saved, 'invocation')} that the service was changing or had removed."
     if report.seeded_agents is not None:

@@ -75,6 +75,10 @@ class AgentMonitor:
         self.policies: Collection[str] = ()
 
     @property
+    def kinds(self) -> Kinds:
+        return self._state.kinds
+
+    @property
     def watch_monitors(self) -> Mapping[str, WatchMonitor]:
         return self._monitors
 

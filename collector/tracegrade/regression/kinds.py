@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections import defaultdict
+from collections.abc import Iterable
 
 import msgspec
 
@@ -53,20 +54,22 @@ class Kind(msgspec.Struct, omit_defaults=True):
     def learn(self, request: Request, client: int | None) -> bool:
         """Count the request's words, and say whether that has changed the kind much."""
         if self.learned_from >= _REQUESTS_TO_LEARN_FROM or client in self.clients:
+            self.name = self.name or self._common(request.words)  # It may have been erased.
             return False
         if client is not None:
             self.clients = [*self.clients[1 - _CLIENTS_TO_NAME :], client]
         self.learned_from += 1
-        hashes = [_hash(word) for word in request.words]
-        for each in hashes:
+        for each in map(_hash, request.words):
             self.words[each] = self.words.get(each, 0) + 1
-        least = max(_CLIENTS_TO_NAME, self.learned_from / 2)
-        name = [word for word, each in zip(request.words, hashes, strict=True) if self.words[each] >= least]
-        if len(name) >= sum(self.words.get(_hash(word), 0) >= least for word in self.name):
+        if len(name := self._common(request.words)) >= len(self._common(self.name)):
             self.name = name
         if len(self.words) > _MAX_WORDS:  # Among equals the newest stay, or no new word could get in.
             self.words = dict(sorted(self.words.items(), key=lambda item: item[1])[-_MAX_WORDS:])
         return self.learned_from in _REINDEX_AT
+
+    def _common(self, words: Iterable[str]) -> list[str]:
+        least = max(_CLIENTS_TO_NAME, self.learned_from / 2)
+        return [word for word in words if self.words.get(_hash(word), 0) >= least]
 
 
 class Kinds(msgspec.Struct, omit_defaults=True, dict=True):

@@ -8,18 +8,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracegrade.config import Config
+from tracegrade.regression.kind_names import erase_names
 from tracegrade.store.database import Database
 from tracegrade.store.deletion import Deletable, delete_unreviewed, oldest_unreviewed
 from tracegrade.store.inbox import Inbox
 from tracegrade.store.leases import LeaderLease, Leadership
+from tracegrade.store.quotes import Quotes
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, RETENTION_SECONDS
-from tracegrade.store.space import release_space, used_bytes
+from tracegrade.store.space import clear_log, release_space, used_bytes
 from tracegrade.store.survey import service_keys
 
 _ROWS_AT_ONCE = 1000
 _MAX_SERVICES = 10_000
 _RESCAN_SECONDS = 3600
+# How often quotes are checked and the log is cleared regardless, and how soon the log is cleared after a deletion.
+_TIDY_SECONDS, _CLEAR_SECONDS = 60, 5
 # The wait before the size is measured again. PostgreSQL's row counts lag, and would report the same excess twice.
 _STATISTICS_SECONDS = 3
 
@@ -44,6 +48,9 @@ class Sweeper:
         # Where each service's search starts, so that rows that are kept longer are not read over and over.
         self._search_from: dict[tuple[int, bool], float] = {}
         self._rescanned_at = self._shrunk_at = -math.inf
+        self._quotes = Quotes(database)
+        self._tidied_at = self._cleared_at = -math.inf
+        self._log_holds_deleted = False
         self._excess = 0
         self._now = 0.0
 
@@ -58,6 +65,8 @@ class Sweeper:
             self._search_from, self._rescanned_at = {}, now
             # A regression stays for as long as the daily rollups that plot it.
             RegressionStore(self._database).delete_regressions(ended_before=now - RETENTION_SECONDS[DAY])
+            expired = now - DAY * max(config.retention.days_for(failed=failed) for failed in (False, True))
+            erase_names(self._database, lambda kind: kind.seen_at < expired)
         settings, services = config.retention, service_keys(self._database, _MAX_SERVICES)
         # Keep an invocation as long as its spans, or late data would rebuild it and count it again.
         settled = now - config.traces.late_seconds
@@ -70,7 +79,17 @@ class Sweeper:
         if self._excess > 0:
             self._shrunk_at = now
             progress, deleted["size"] = self._shrink(services, settled)
-        return SweepResult(deleted, release_space(self._database) or progress or deleted["age"] >= _ROWS_AT_ONCE)
+        unfinished = release_space(self._database) or progress or deleted["age"] >= _ROWS_AT_ONCE
+        self._tidy(now)
+        return SweepResult(deleted, unfinished)
+
+    def _tidy(self, now: float) -> None:
+        """Remove what deleted rows left behind, including those that other tasks and commands deleted."""
+        if now - self._tidied_at > _TIDY_SECONDS:
+            self._quotes.remove_orphans()
+            self._tidied_at, self._log_holds_deleted = now, True
+        if self._log_holds_deleted and now - self._cleared_at > _CLEAR_SECONDS:
+            self._cleared_at, self._log_holds_deleted = now, not clear_log(self._database)
 
     def _shrink(self, services: list[int], settled: float) -> tuple[bool, int]:
         """Delete the least valuable first: old passes, spans kept for late data, recent passes, then failures.
@@ -94,6 +113,8 @@ class Sweeper:
                 rows.append(row)
                 max_bytes -= row.size
         if rows:
+            self._quotes.remove_orphans(leaving={(row.trace_id + row.span_id).hex() for row in rows})
+            self._log_holds_deleted = True
             with self._database.writing() as connection:
                 if not self._leader_lease.renew(connection, self._now):
                     self._excess = 0

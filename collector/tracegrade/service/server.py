@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import dataclasses
 import errno
+import functools
 import os
 import socket
 import ssl
@@ -23,6 +24,7 @@ from tracegrade.ingest.otlp.request import Request
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.access.certificate import Certificate
 from tracegrade.service.access.policy import Policy
+from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.addresses import Addresses, Role
 from tracegrade.service.gauges import GaugeRefresher
 from tracegrade.service.logs import http_log
@@ -85,7 +87,8 @@ async def running_service(
             metrics.record_export(export, time.monotonic() - began)
             return export
 
-        receiver = accept, metrics.record_refusal, config.limits.request_bytes, policy.admit_sender
+        admit = functools.partial(policy.admit_sender, Throttle())
+        receiver = accept, metrics.record_refusal, config.limits.request_bytes, admit
         bound = wanted
         pages = web_app(
             database,

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy import exc
 
 from tracegrade.errors import InputError
+from tracegrade.store.file_modes import create_private
 
 T = TypeVar("T")
 Connection: TypeAlias = sa.Connection
@@ -37,6 +38,7 @@ class Database:
         self._durable = durable
         if self.is_sqlite:
             self._engine = sa.create_engine(self.url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
+            sa.event.listen(self._engine, "do_connect", lambda *_: create_private(Path(self.url.database or "")))
             sa.event.listen(self._engine, "connect", self._prepare_sqlite)
         else:
             # Silence the warning that psycopg logs with every failed batch. Callers log an outage once.
@@ -116,6 +118,7 @@ class Database:
         connection.execute("PRAGMA wal_autocheckpoint = 4000")
         connection.execute("PRAGMA journal_size_limit = 67108864")
         connection.execute("PRAGMA cache_size = -16000")
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA temp_store = MEMORY")
 
     @staticmethod

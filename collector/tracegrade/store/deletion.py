@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from tracegrade.store.database import Database, in_slices
+from tracegrade.store.database import in_slices
 from tracegrade.store.inbox import State
 from tracegrade.store.schema import chunks, invocations, jobs, parts, responses, reviews
 from tracegrade.store.space import INVOCATION_OVERHEAD
@@ -45,15 +45,11 @@ def delete_unreviewed(connection: sa.Connection, rows: Iterable[Deletable], fail
     connection.execute(invocations.delete().where(*this_row, _deletable(failed)), keys)
 
 
-def erase_traces(
-    database: Database, connection: sa.Connection, trace_ids: Sequence[bytes], related: Sequence[bytes]
-) -> int:
+def erase_traces(connection: sa.Connection, trace_ids: Sequence[bytes], related: Sequence[bytes]) -> int:
     """Erase all rows of the traces, and the spans of `related` ones that are already graded.
 
     Returns how many of the traces were stored.
     """
-    if database.is_sqlite:
-        connection.exec_driver_sql("PRAGMA secure_delete = ON")
     for some in in_slices(related):
         settled = parts.c.trace_id.in_(some), parts.c.state == State.SETTLED.value
         deleted = set(connection.scalars(parts.delete().where(*settled).returning(parts.c.trace_id)))

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from tracegrade.errors import InputError
 from tracegrade.store.database import STALL_SECONDS, Database
+from tracegrade.store.file_modes import PRIVATE
 
 # A client that stops halfway through a batch of statements, or through reading a reply, counts as active, so
 # PostgreSQL's own timeout for idle transactions never ends it.
@@ -26,7 +27,7 @@ WHERE datname = current_database() AND usename = session_user
 def service_lock(store: Path) -> Iterator[None]:
     """Hold a lock beside a SQLite file, which the system drops if the process dies. Other commands ignore it."""
     try:
-        lock = filelock.FileLock(f"{store.resolve()}.lock").acquire(blocking=False)
+        lock = filelock.FileLock(f"{store.resolve()}.lock", mode=PRIVATE).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(
             f"another tracegrade service is using {store}; stop it, or use PostgreSQL to run replicas"

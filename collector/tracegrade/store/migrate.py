@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from tracegrade.errors import InputError
 from tracegrade.store.database import Database, StoreUnavailableError
+from tracegrade.store.file_modes import tighten
 from tracegrade.store.schema import key_of
 
 _SCRIPTS = Path(__file__).with_name("migrations")
@@ -25,6 +26,7 @@ def open_store(url: str, *, create: bool = True) -> Database:
             raise InputError(f"there is no store at {database.path}")
         if database.path:
             database.path.parent.mkdir(parents=True, exist_ok=True)
+            tighten(database.path)
         with database.reading() as connection:
             revision = _revision(connection)
         if revision is None and not create:

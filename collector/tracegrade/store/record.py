@@ -8,6 +8,17 @@ from tracegrade.store.compression import pack, unpack
 from tracegrade_evals import Invocation, Reference, Result, Turn
 
 
+class Saves(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What `rescore --save` changed on an invocation, so that it can be shown and undone."""
+
+    reference: Reference | None = None
+    """The one from before the first save."""
+    replaced: tuple[Result, ...] = ()
+    """Oldest first."""
+    added: tuple[str, ...] = ()
+    """The evaluators that had no result."""
+
+
 class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     """An invocation with its results, and what is needed to grade and count it only once."""
 
@@ -40,6 +51,21 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Only the store knows its earlier turns, so it is graded again if one of them comes late."""
     backfill_at: float | None = None
     """When it began, if it came as backfill. Backfill reaches neither the detectors nor the live metrics."""
+    saves: Saves | None = None
+
+    @property
+    def replaced(self) -> tuple[Result, ...]:
+        """The results that `rescore` has replaced, oldest first."""
+        return tuple(each for each in self.saves.replaced if each not in self.results) if self.saves else ()
+
+    def with_results(self, results: tuple[Result, ...]) -> Record:
+        """Return a copy with these results, which keeps those that they replace."""
+        saves = self.saves or Saves(self.reference)
+        replaced = [each for each in self.results if each not in results and each not in saves.replaced]
+        known = {*saves.added, *(each.evaluator for each in self.results)}
+        added = [each.evaluator for each in results if each.evaluator not in known]
+        saves = Saves(saves.reference, (*saves.replaced, *replaced), (*saves.added, *added))
+        return msgspec.structs.replace(self, results=results, saves=saves)
 
     @property
     def filed_at(self) -> float:

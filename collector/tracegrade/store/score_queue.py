@@ -5,7 +5,7 @@ A message is written in the transaction of the results that it reports, and dele
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import msgspec
 import sqlalchemy as sa
@@ -120,6 +120,20 @@ def unread(database: Database) -> dict[int, Message]:
 
 def discard(connection: sa.Connection, ids: Sequence[int]) -> None:
     connection.execute(feed.delete().where(feed.c.id.in_(ids)))
+
+
+def erase_requests(connection: sa.Connection, invocation_ids: Set[str | None]) -> None:
+    """Take the users' words out of these invocations' waiting observations. Their scores still count."""
+    for number in connection.scalars(sa.select(feed.c.id)).all():
+        body = connection.scalar(sa.select(feed.c.body).where(feed.c.id == number))
+        message = _DECODER.decode(unpack(body)) if body else None
+        observations = message.observations if isinstance(message, Observed | Seed) else ()
+        if own := [each for each in observations if each.id in invocation_ids]:
+            for each in own:
+                each.request = None
+            connection.execute(
+                feed.update().where(feed.c.id == number), {"body": pack(msgspec.msgpack.encode(message))}
+            )
 
 
 def waiting(database: Database) -> int:

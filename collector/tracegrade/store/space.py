@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 import sqlalchemy as sa
 
 from tracegrade.store.database import Database
@@ -11,6 +13,7 @@ from tracegrade.store.schema import chunks, invocations
 _PAGES_AT_ONCE = 1000
 _SPARE_PAGES = 1000
 _SAMPLED_ROWS = 200
+_PURGE_SECONDS = 10
 # A row's other columns and its index entries.
 INVOCATION_OVERHEAD = 600
 _ROW_OVERHEAD = {invocations.c.record: INVOCATION_OVERHEAD, chunks.c.body: CHUNK_OVERHEAD}
@@ -40,13 +43,31 @@ def release_space(database: Database, *, wholly: bool = False) -> bool:
         return excess > _PAGES_AT_ONCE and _pragma(connection, "freelist_count") < free
 
 
-def purge_deleted(database: Database) -> None:
-    """Remove what is left of deleted rows in a SQLite file's free pages and write-ahead log."""
+def purge_deleted(database: Database) -> bool:
+    """Remove what is left of deleted rows in a SQLite store's files, and say whether that could be finished."""
     while release_space(database, wholly=True):
         pass
-    if database.is_sqlite:
-        with database.reading() as connection:
-            database.run_sqlite_script(connection, "PRAGMA wal_checkpoint(TRUNCATE);")
+    deadline = time.monotonic() + _PURGE_SECONDS
+    while not clear_log(database):
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.2)
+    return True
+
+
+def clear_log(database: Database) -> bool:
+    """Move SQLite's write-ahead log into the file and empty it. Returns False if a reader still needs the old pages."""
+    if not database.is_sqlite:
+        return True
+    with database.reading() as connection:
+        # Writers wait while the log is truncated, so copy what can be copied first, and wait only briefly for readers.
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").all()
+        usual = _pragma(connection, "busy_timeout")
+        _pragma(connection, "busy_timeout = 100")
+        try:
+            return not _pragma(connection, "wal_checkpoint(TRUNCATE)")
+        finally:
+            _pragma(connection, f"busy_timeout = {usual}")
 
 
 def _pragma(connection: sa.Connection, name: str) -> int:

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from tracegrade.assembly.request_words import request_of
+from tracegrade.regression.kind_names import erase_names
 from tracegrade.store.database import Database
 from tracegrade.store.deletion import erase_traces
 from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.leases import revoke_leader
-from tracegrade.store.record import Record
+from tracegrade.store.quotes import Quotes
 from tracegrade.store.regression_records import Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.schema import session_key_in
+from tracegrade.store.score_queue import erase_requests
 from tracegrade.store.search import service_keys_for
 from tracegrade.store.space import purge_deleted
 from tracegrade.store.survey import service_keys
@@ -27,6 +30,8 @@ class Erased(NamedTuple):
 
     traces: int
     invocations: int
+    purged: bool
+    """False while a reader keeps the erased bytes in a SQLite store's files."""
 
 
 def traces_of_session(database: Database, session_id: str, service: str | None) -> list[bytes]:
@@ -40,25 +45,26 @@ def forget(database: Database, trace_ids: Sequence[bytes]) -> Erased:
     siblings = Invocations(database).traces_in_sessions(
         {key for each in records if (key := session_of(each.invocation))}
     )
-    regression_store = RegressionStore(database)
-    with database.writing() as connection:
-        # The detectors' worker holds regressions in memory, and would write back what is scrubbed here.
-        revoke_leader(connection, "detect")
-        erased = erase_traces(database, connection, trace_ids, related=siblings)
-        scrubbed = ((each, _scrubbed(each, records)) for each in regression_store.regressions())
-        regression_store.save_regressions(connection, [new for old, new in scrubbed if new != old])
-    purge_deleted(database)
-    return Erased(erased, len(records))
-
-
-def _scrubbed(regression: Regression, records: Sequence[Record]) -> Regression:
-    """Return the regression without the examples and quoted reasons that come from these records."""
     ids = {record.invocation.id for record in records}
-    quoted = [result.reason for record in records for result in record.results if result.reason]
-    explanation = regression.explanation
-    reasons = tuple(
-        replace(each, example=None) if each.example and any(text.startswith(each.example) for text in quoted) else each
-        for each in explanation.reasons
+    requests = [set(request.words) for each in records if (request := request_of(each.invocation))]
+    # The records show which words to erase, so they go last, and an interrupted run can be repeated.
+    with database.writing() as connection:
+        revoke_leader(connection, "detect")
+        erase_requests(connection, ids)
+    erase_names(
+        database, lambda kind: any(2 * len(words.intersection(kind.name)) > len(kind.name) for words in requests)
     )
-    examples = tuple(each for each in explanation.examples if each not in ids)
-    return replace(regression, explanation=replace(explanation, reasons=reasons, examples=examples))
+    with database.writing() as connection:
+        # The detectors' worker holds regressions in memory, and would write back what is erased here.
+        revoke_leader(connection, "detect")
+        erased = erase_traces(connection, trace_ids, related=siblings)
+        store = RegressionStore(database)
+        citing = [each for each in store.regressions() if ids.intersection(each.explanation.examples)]
+        store.save_regressions(connection, [_without_examples(each, ids) for each in citing])
+    Quotes(database).remove_orphans()
+    return Erased(erased, len(records), purge_deleted(database))
+
+
+def _without_examples(regression: Regression, ids: Set[str | None]) -> Regression:
+    examples = tuple(each for each in regression.explanation.examples if each not in ids)
+    return replace(regression, explanation=replace(regression.explanation, examples=examples))

@@ -46,6 +46,7 @@ def record_json(record: Record) -> Json:
         "attributes": invocation.attributes,
         "eval_id": record.reference and record.reference.case_id,
         "results": [result_json(result) for result in record.results],
+        "replaced_results": [result_json(result) for result in record.replaced],
         "pending": record.pending,
         "unscored": record.unscored,
     }

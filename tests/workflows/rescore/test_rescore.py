@@ -14,6 +14,7 @@ from tracegrade.config import Config
 from tracegrade.store import score_queue
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.schema import metadata
+from tracegrade.workflows.invocation_json import record_json
 from tracegrade.workflows.rescore import run, seeds
 
 POLICY = {"evaluators": {"verify_first": {"type": "tool_policy", "before": {"refund": ["verify"]}}}}
@@ -127,6 +128,20 @@ def test_a_changed_evaluator_replaces_its_result_and_a_removed_one_keeps_it(pipe
     assert any(change["before"] == "fail" for change in entry(report, "verify_first")["changes"])
     assert not pipeline.records(evaluator="verify_first", outcome="fail")
     assert len(pipeline.records(evaluator="grounding", outcome="fail")) == 1
+
+
+def test_saving_keeps_what_it_replaces_and_restore_puts_that_back(pipeline, rescore):
+    before = pipeline.records()
+    for threshold in (0.0, 0.01):
+        rescore("--save", config={"evaluators": {**POLICY["evaluators"], "grounding": {"threshold": threshold}}})
+    shown = record_json(pipeline.records(service="billing")[0])["replaced_results"]
+    assert [each["outcome"] for each in shown if each["evaluator"] == "grounding"][:2] == ["fail", "pass"]
+    assert rescore("--restore", "--json") == {"restored": 4, "not_restored": 0}
+    assert [(each.results, each.unscored) for each in pipeline.records()] == [(e.results, e.unscored) for e in before]
+    assert len(pipeline.records(evaluator="grounding", outcome="fail")) == 1
+    assert "verify_first" in {each.evaluator for each in pipeline.records()[0].replaced}
+    assert rescore("--restore", "--json")["restored"] == 0
+    rescore("--restore", "--save", code=2)
 
 
 def test_a_score_outlives_the_earlier_turn_that_it_rested_on(pipeline, rescore):

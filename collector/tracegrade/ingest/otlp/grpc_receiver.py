@@ -3,40 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any
 
 import grpc
 
 from tracegrade.ingest.otlp.chunks import Signal
-from tracegrade.ingest.otlp.errors import RefusalError, UnauthorizedError
+from tracegrade.ingest.otlp.errors import RefusalError
 from tracegrade.ingest.otlp.inflate import too_large
+from tracegrade.ingest.otlp.peer import grpc_peer
 from tracegrade.ingest.otlp.request import BODY_SECONDS, Accept, Admit, Request, response_to, status_of, too_slow
-
-
-class _AuthInterceptor(grpc.aio.ServerInterceptor):
-    """Refuses an unauthorized call from its metadata, before its message is read."""
-
-    def __init__(self, admit: Admit, on_refusal: Callable[[RefusalError], None]) -> None:
-        self._admit, self._on_refusal = admit, on_refusal
-
-    async def intercept_service(
-        self, continuation: Callable[[grpc.HandlerCallDetails], Awaitable[Any]], details: grpc.HandlerCallDetails
-    ) -> Any:
-        try:
-            self._admit({key: value for key, value in details.invocation_metadata if isinstance(value, str)})
-        except UnauthorizedError as refusal:
-            self._on_refusal(refusal)
-            cause = str(refusal)
-        else:
-            return await continuation(details)
-
-        async def refuse(_: object, context: grpc.aio.ServicerContext[Any, Any]) -> None:
-            await context.abort(grpc.StatusCode.UNAUTHENTICATED, cause)
-
-        # A streaming handler runs at once; for a unary one, gRPC would first take in the whole message.
-        return grpc.stream_unary_rpc_method_handler(refuse)
-
 
 _SERVICES = {
     Signal.TRACES: "opentelemetry.proto.collector.trace.v1.TraceService",
@@ -54,6 +30,8 @@ def grpc_receiver(
     def handler(signal: Signal) -> grpc.GenericRpcHandler:
         async def export(_: object, context: grpc.aio.ServicerContext[Any, Any]) -> bytes:
             try:
+                headers = {key: value for key, value in context.invocation_metadata() or () if isinstance(value, str)}
+                await admit(headers, grpc_peer(context.peer()))
                 body = await _read_body(context, limit)
                 return response_to(await accept(Request(signal, body))).SerializeToString()
             except RefusalError as refusal:
@@ -68,7 +46,7 @@ def grpc_receiver(
                 context.set_trailing_metadata(tuple(trailers))
                 return b""
 
-        # A streaming handler starts before the message arrives, so it can count stalled and oversized ones.
+        # A streaming handler starts before the message arrives, so it can refuse it unread, and count stalled ones.
         methods: dict[str, grpc.RpcMethodHandler[bytes, bytes]] = {
             "Export": grpc.stream_unary_rpc_method_handler(export)
         }
@@ -76,11 +54,7 @@ def grpc_receiver(
 
     # Turn port reuse off, or a second service on the port would silently take half of the spans.
     options = [("grpc.max_receive_message_length", limit), ("grpc.so_reuseport", 0)]
-    return grpc.aio.server(
-        handlers=[handler(signal) for signal in Signal],
-        interceptors=[_AuthInterceptor(admit, on_refusal)],
-        options=options,
-    )
+    return grpc.aio.server(handlers=[handler(signal) for signal in Signal], options=options)
 
 
 async def _read_body(context: grpc.aio.ServicerContext[Any, Any], limit: int) -> bytes:

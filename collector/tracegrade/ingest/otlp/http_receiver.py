@@ -13,6 +13,7 @@ from google.rpc import code_pb2, status_pb2
 from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.ingest.otlp.errors import MalformedError, OverloadedError, RefusalError, UnsupportedError
 from tracegrade.ingest.otlp.inflate import too_large
+from tracegrade.ingest.otlp.peer import peer_of
 from tracegrade.ingest.otlp.request import (
     BODY_SECONDS,
     RETRY_SECONDS,
@@ -83,7 +84,7 @@ def http_receiver(
 
     async def export(request: web.Request) -> web.Response:
         try:
-            admit(request.headers)
+            await admit(request.headers, peer_of(request))
             if request.content_type not in (_JSON, _PROTOBUF, "application/protobuf"):
                 raise UnsupportedError(f"Content-Type must be {_PROTOBUF} or {_JSON}")
             signal = Signal(request.match_info["signal"])

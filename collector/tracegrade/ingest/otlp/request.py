@@ -16,6 +16,7 @@ from tracegrade.ingest.otlp.chunks import Export, Rejection, Signal, split_reque
 from tracegrade.ingest.otlp.inflate import inflate
 from tracegrade.ingest.otlp.item_limit import check_json
 from tracegrade.ingest.otlp.json_encoding import parse_json, to_protobuf
+from tracegrade.ingest.otlp.peer import Peer
 
 # Python's exporter gives up after 10 s in all, and at once if it is told to wait longer than that.
 RETRY_SECONDS = 1
@@ -49,8 +50,8 @@ class Request:
         return split_json(parse_json(body) if body else {}, self.signal)
 
 
-Admit = Callable[[Mapping[str, str]], None]
-"""Given a request's headers, raises `UnauthorizedError` or lets it pass."""
+Admit = Callable[[Mapping[str, str], Peer], Awaitable[None]]
+"""Given a request's headers and its peer, raises a `RefusalError` or lets it pass."""
 Accept = Callable[[Request], Awaitable[Export]]
 """Returns once the request is committed, or raises a `RefusalError`."""
 

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from tracegrade.errors import InputError
-from tracegrade.ingest.otlp.errors import UnauthorizedError
+from tracegrade.ingest.otlp.errors import OverloadedError, UnauthorizedError
+from tracegrade.ingest.otlp.peer import Peer
+from tracegrade.service.access.throttle import TOO_MANY, Throttle
 from tracegrade.service.access.tokens import READ, SEND, bearer_of, is_among
 
 
@@ -48,9 +50,13 @@ class Policy:
         """Return the variables that would have to be set for every port to need a token."""
         return [name for name, missing in ((SEND, receiving and not self.send), (READ, not self.read)) if missing]
 
-    def admit_sender(self, headers: Mapping[str, str]) -> None:
+    async def admit_sender(self, throttle: Throttle, headers: Mapping[str, str], peer: Peer) -> None:
         if self.send:
-            if not is_among(bearer_of(headers.get("authorization", "")), self.send):
+            offered = bearer_of(headers.get("authorization", ""))
+            matched = offered if is_among(offered, self.send) else ""
+            if not await throttle.may_answer(peer, offered, matched):
+                raise OverloadedError(TOO_MANY)  # Exporters retry this, so one with the right token loses nothing.
+            if not matched:
                 raise UnauthorizedError(
                     "the send token is missing or wrong; set OTEL_EXPORTER_OTLP_HEADERS=authorization=Bearer%20TOKEN"
                 )

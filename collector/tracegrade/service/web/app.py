@@ -11,6 +11,7 @@ from prometheus_client.exposition import choose_encoder
 
 from tracegrade.config import Config
 from tracegrade.service.access.policy import Policy
+from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.web.export_download import export_routes
 from tracegrade.service.web.guard import guard, same_origin_only
@@ -49,7 +50,8 @@ def web_app(
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))
         return web.Response(body=await asyncio.to_thread(encode, registry), headers={"Content-Type": content_type})
 
-    app = web.Application(middlewares=[same_origin_only, guard(policy), errors_as_json, errors_as_pages])
+    throttle = Throttle()
+    app = web.Application(middlewares=[same_origin_only, guard(policy, throttle), errors_as_json, errors_as_pages])
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
     app.add_routes(invocation_routes(database))
     app.add_routes(doctor_routes(database, config, registry))
@@ -63,6 +65,6 @@ def web_app(
     app.add_routes(invocation_page_routes(database, config))
     app.add_routes(export_routes(database))
     app.add_routes(runbook_routes())
-    app.add_routes(sign_in_routes(policy))
+    app.add_routes(sign_in_routes(policy, throttle))
     app.add_routes(static_routes())
     return app

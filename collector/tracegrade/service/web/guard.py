@@ -10,39 +10,58 @@ import time
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from tracegrade.ingest.otlp.peer import peer_of
 from tracegrade.service.access.policy import Permission, Policy, is_allowed_host
+from tracegrade.service.access.throttle import TOO_MANY, Throttle
 from tracegrade.service.access.tokens import COOKIE, READ, REVIEW, bearer_of, token_of_session
 from tracegrade.service.web.messages import json_reply
 from tracegrade.service.web.pages.rendering import VISITOR, Visitor, error_page, link
 
 _PROBES = ("/healthz", "/readyz")
+_API = ("/api/", "/metrics")
 _OPEN = ("/sign-in", "/sign-out", "/runbook")
 _POSTS_THAT_READ = ("/export", "/api/v1/export", "/api/v1/doctor")
 _FOREIGN_HOST = f"this host name is not allowed; start `tracegrade serve` with --allowed-host NAME, or set {READ}"
 _KEEP_YOUR_WORK = "in another tab, then reload this one: what you entered is sent again."
 
 
-def guard(policy: Policy) -> Middleware:
+def guard(policy: Policy, throttle: Throttle) -> Middleware:
+    async def permission_of(request: web.Request, offered: str, matched: str) -> Permission | None:
+        """Return what a token or cookie proves, or None if the throttle will not tell."""
+        if policy.web_tokens and not await throttle.may_answer(peer_of(request), offered, matched):
+            return None
+        return policy.permission_of(matched)
+
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         resource = request.match_info.route.resource
         route = resource.canonical if resource else ""
-        bearer = policy.permission_of(bearer_of(request.headers.get("Authorization", "")))
-        session = policy.permission_of(
-            token_of_session(request.cookies.get(COOKIE, ""), policy.web_tokens, time.time())
-        )
-        proven = max(bearer, session)
-        permission = max(proven, policy.anonymous)
-        VISITOR.set(Visitor(signed_in=session > Permission.NONE, may_review=permission is Permission.REVIEW))
         if route in _PROBES:
+            VISITOR.set(Visitor(signed_in=False, may_review=False))
             return await handler(request)
+        token, cookie = bearer_of(request.headers.get("Authorization", "")), request.cookies.get(COOKIE, "")
+        bearer = await permission_of(request, token, token if policy.permission_of(token) else "")
+        # A cookie is signed with a token, so it can be a guess too.
+        session = await permission_of(request, cookie, token_of_session(cookie, policy.web_tokens, time.time()))
+        proven = max(bearer or Permission.NONE, session or Permission.NONE)
+        permission = max(proven, policy.anonymous)
+        VISITOR.set(Visitor(signed_in=bool(session), may_review=permission is Permission.REVIEW))
         if not policy.read and not is_allowed_host(request.host, policy.hosts):
             return json_reply({"error": _FOREIGN_HOST}, 403)
         if permission < (needed := _permission_needed(request.method, route)):
+            if bearer is None or session is None:
+                return throttled(request)
             return _refusal(request, needed if policy.review else Permission.READ, proven)
         return await handler(request)
 
     return check
+
+
+def throttled(request: web.Request) -> web.Response:
+    is_api = request.path.startswith(_API)
+    reply = json_reply({"error": TOO_MANY}, 429) if is_api else error_page(request, 429, f"{TOO_MANY.capitalize()}.")
+    reply.headers["Retry-After"] = "5"
+    return reply
 
 
 def _permission_needed(method: str, route: str) -> Permission:
@@ -54,7 +73,7 @@ def _permission_needed(method: str, route: str) -> Permission:
 def _refusal(request: web.Request, needed: Permission, proven: Permission) -> web.Response:
     status = 403 if proven else 401
     kind, variable = ("review", REVIEW) if needed is Permission.REVIEW else ("read", READ)
-    if request.path.startswith(("/api/", "/metrics")):
+    if request.path.startswith(_API):
         cause = "this token may only read" if proven else "the token is missing or wrong"
         reply = json_reply({"error": f"{cause}; give the {kind} token ({variable}) as a bearer token"}, status)
     elif request.method in ("GET", "HEAD"):

@@ -67,7 +67,9 @@ def _writes(regraded: Regraded) -> list[_Write]:
         return []
     reference = regraded.reference or stored.reference
     return [
-        _Write(stored, row_of(replace(stored, results=results, unscored=why_unscored(results), reference=reference)))
+        _Write(
+            stored, row_of(replace(stored.with_results(results), unscored=why_unscored(results), reference=reference))
+        )
     ]
 
 

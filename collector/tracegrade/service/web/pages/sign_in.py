@@ -8,8 +8,11 @@ import time
 from aiohttp import web
 
 from tracegrade.errors import InputError
+from tracegrade.ingest.otlp.peer import peer_of
 from tracegrade.service.access.policy import Policy
+from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.access.tokens import COOKIE, SESSION_SECONDS, new_session
+from tracegrade.service.web.guard import throttled
 from tracegrade.service.web.messages import form_body
 from tracegrade.service.web.pages.rendering import render
 
@@ -18,7 +21,7 @@ _MAX_FORM_BYTES = 16 << 10
 _OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 
 
-def sign_in_routes(policy: Policy) -> list[web.RouteDef]:
+def sign_in_routes(policy: Policy, throttle: Throttle) -> list[web.RouteDef]:
     def form(request: web.Request, refused: bool) -> web.Response:
         kinds = [kind for kind, tokens in (("read", policy.read), ("review", policy.review)) if tokens]
         return render(request, "sign_in.html", 403 if refused else 200, refused=refused, kinds=kinds)
@@ -30,7 +33,10 @@ def sign_in_routes(policy: Policy) -> list[web.RouteDef]:
         if not 0 < (request.content_length or 0) <= _MAX_FORM_BYTES:
             raise InputError("the form must hold a token, and little else")
         token = (await form_body(request)).get("token", "").strip()
-        if not policy.permission_of(token):
+        matched = token if policy.permission_of(token) else ""
+        if not await throttle.may_answer(peer_of(request), token, matched):
+            return throttled(request)
+        if not matched:
             return form(request, refused=True)
         reply = _redirect_to_next(request)
         _set_session(request, reply, new_session(token, time.time()), SESSION_SECONDS)

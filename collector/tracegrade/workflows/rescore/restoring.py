@@ -1,0 +1,41 @@
+"""Undoes `rescore --save`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import msgspec
+from msgspec.structs import replace
+
+from tracegrade.grading.grader import why_unscored
+from tracegrade.store.database import Database
+from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.record import Record
+
+
+class RestoreReport(msgspec.Struct):
+    """How many invocations got their results back, and how many the service was changing or had removed."""
+
+    restored: int = 0
+    not_restored: int = 0
+
+
+def restore(database: Database, records: Iterable[Record]) -> RestoreReport:
+    """Put back the results that the records had before they were first rescored."""
+    invocations, report = Invocations(database), RestoreReport()
+    for record in records:
+        if (original := _original(record)).results != record.results:
+            row = row_of(original)
+            with database.writing() as connection:
+                written = invocations.update_results(connection, record, row)
+            report.restored += written
+            report.not_restored += not written
+    return report
+
+
+def _original(record: Record) -> Record:
+    if (saves := record.saves) is None:
+        return record
+    first = {result.evaluator: result for result in reversed(saves.replaced)}
+    results = tuple(first.get(each.evaluator, each) for each in record.results if each.evaluator not in saves.added)
+    return replace(record.with_results(results), unscored=why_unscored(results), reference=saves.reference)
