@@ -7,7 +7,7 @@ from tracegrade_evals.evalset.document import EvalsetError, read_json
 from tracegrade_evals.evalset.loading import CRITERIA_FILE, load_cases, read_cases
 from tracegrade_evals.evalset.masked_values import written_as_in
 from tracegrade_evals.evalset.matching import CaseIndex, Match, normalised
-from tracegrade_evals.evalset.pseudonyms import Pseudonymiser
+from tracegrade_evals.evalset.pseudonyms import Pseudonymiser, pseudonym_kinds
 
 __all__ = [
     "ADK_METRICS",
@@ -21,6 +21,7 @@ __all__ = [
     "Pseudonymiser",
     "load_cases",
     "normalised",
+    "pseudonym_kinds",
     "read_cases",
     "read_checks",
     "read_json",

@@ -5,12 +5,15 @@ A masked case has not kept its original values, so they are recognised in the in
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, product
 
 from tracegrade_evals.analysis.personal.fields import PersonalKind, leaves, personal_values
-from tracegrade_evals.analysis.personal.placeholders import comparable, is_masked
+from tracegrade_evals.analysis.personal.placeholders import comparable, is_masked, placeholder
+from tracegrade_evals.analysis.personal.sensitive import find_sensitive
+from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.analysis.text.words import folded
 from tracegrade_evals.evalset.cases import Case
 from tracegrade_evals.evalset.masked_values import masked_prompts
@@ -22,6 +25,7 @@ from tracegrade_evals.lexicon.languages import ACKNOWLEDGEMENTS
 EVAL_ID = "tracegrade.eval_id"
 _MAX_ORIGINAL_CHARS = 8000
 _MAX_ENDS = 24
+_WORD_PAIR = re.compile(r"\b(?=([^\W\da-z]\w+) ([^\W\da-z]\w+))")
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,12 @@ class CaseIndex:
         known = self._prompts_by_masked.get(normalised(comparable(text))) if self._prompts_by_masked else None
         if known and (is_masked(text) or is_masked(known)):
             return known
-        return next((each.text for each in self._templates if each.originals_in(prompt)), prompt)
+        if not self._templates:
+            return prompt
+        # A secret's placeholder depends on its case, which normalising takes out.
+        secrets = [(at, end, placeholder(kind, text[at:end])) for kind, at, end in find_sensitive(text, {"secret"})]
+        forms = dict.fromkeys((prompt, normalised(replace_spans(text, secrets))))
+        return next((each.text for form in forms for each in self._templates if each.originals_in(form)), prompt)
 
     def _match_turns(self, candidates: Sequence[_IndexedCase], invocation: Invocation) -> list[Match]:
         """Find the invocation's turn in each case that its eval id names, by its prompt or else by its position."""
@@ -192,6 +201,7 @@ class _MaskedCase:
         self._templates = [template for template in map(_Template, texts) if template.slots]
         self._prompts = [_Template(normalised(turn.user_text or "")) for turn in case.turns] if self._templates else []
         self._shown = {each.text[start:end].lower() for each in self._templates for _, start, end in each.slots}
+        self._text = "\n".join(texts) if self._templates else ""
 
     @property
     def has_pseudonyms(self) -> bool:
@@ -203,15 +213,32 @@ class _MaskedCase:
         for original, kind in personal_values(invocation.turns).items():
             if shown := next((each for each in likely_pseudonyms(kind, original) if each.lower() in self._shown), None):
                 pseudonyms[original] = shown
+        # One word may draw a pseudonym of the case by chance, but not two in a row.
+        for pair in {
+            pair for turn in invocation.turns for text in _compared(turn) for pair in _WORD_PAIR.findall(text)
+        }:
+            for drawn in product(*(likely_pseudonyms("name", word) for word in pair)):
+                if " ".join(drawn) in self._text:
+                    pseudonyms = dict(zip(pair, drawn, strict=True)) | pseudonyms
         # Find originals by their place in the text: a name may be known only from a later turn or a corrected call.
         for turn in invocation.turns:
             for text in _compared(turn):
                 for template in self._templates:
                     pseudonyms = (template.originals_in(text) or {}) | pseudonyms
-            for template in self._prompts:
-                pseudonyms = (template.originals_in(normalised(turn.user_text or "")) or {}) | pseudonyms
+        as_written = set(map(str.lower, pseudonyms))
+        for turn, template in product(invocation.turns, self._prompts):
+            found = template.originals_in(normalised(turn.user_text or "")) or {}
+            pseudonyms |= {original: shown for original, shown in found.items() if original not in as_written}
         pseudonyms = {original: shown for original, shown in pseudonyms.items() if original.lower() not in self._shown}
-        return Pseudonymiser(pseudonyms).invocation(invocation) if pseudonyms else invocation
+        # What the case still holds was not replaced, and drew one of its pseudonyms by chance.
+        pseudonyms = {
+            original: shown
+            for original, shown in pseudonyms.items()
+            if not re.search(rf"(?<!\w){re.escape(original)}(?!\w)", self._text)
+        }
+        # A name that the case still has as an ordinary word was replaced only as it was written.
+        cased = {name for name in pseudonyms if re.search(rf"\b(?i:{re.escape(name)})\b", self._text)}
+        return Pseudonymiser(pseudonyms, cased).invocation(invocation) if pseudonyms else invocation
 
 
 def _compared(turn: Turn | Reference) -> Iterator[str]:

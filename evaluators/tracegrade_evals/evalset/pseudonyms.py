@@ -9,11 +9,16 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar, cast
+from urllib.parse import quote, quote_plus
 
-from tracegrade_evals.analysis.personal.fields import PersonalKind, identity, personal_values
+from tracegrade_evals.analysis.personal.fields import PersonalKind, identity, leaves, personal_values
+from tracegrade_evals.analysis.personal.placeholders import is_masked, placeholder, without_keys
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS
 from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.invocation import Invocation, Turn
 from tracegrade_evals.lexicon.common.pseudonyms import AMERICAN_PHONE, AREA_CODES, NAME_SYLLABLES, PSEUDONYM
@@ -27,27 +32,41 @@ _CHOICES_CHECKED = 2
 
 
 class Pseudonymiser:
-    """A mapping from personal values to pseudonyms, which it applies in any case to text, JSON and turns."""
+    """A mapping from personal values to pseudonyms, which it applies in any case to text, JSON and turns.
 
-    def __init__(self, pseudonyms: Mapping[str, str]) -> None:
+    The originals in `cased` are also ordinary words, and are replaced only as they are written.
+    """
+
+    def __init__(self, pseudonyms: Mapping[str, str], cased: Collection[str] = ()) -> None:
+        pseudonyms = {
+            encode(original): encode(shown)
+            for original, shown in pseudonyms.items()
+            if " " in original and shown.lower().endswith(" street")
+            for encode in (partial(quote, errors="replace"), partial(quote_plus, errors="replace"))
+        } | dict(pseudonyms)
         self._exact = pseudonyms
         self._any_case = {original.lower(): each for original, each in pseudonyms.items()}
-        forms = [_pattern(original) for original in sorted(pseudonyms, key=len, reverse=True)]
+        forms = [_pattern(original, original in cased) for original in sorted(pseudonyms, key=len, reverse=True)]
         self._originals = re.compile("|".join(forms), re.IGNORECASE) if forms else None
 
     @classmethod
     def of(cls, turns: Sequence[Turn]) -> Pseudonymiser:
         """Return a pseudonymiser for all that is personal in these turns. Two values do not share a pseudonym."""
+        # Imported here, so that only an export compiles its patterns.
+        from tracegrade_evals.analysis.personal.free_text import free_text_values
+
+        known = personal_values(turns)
+        in_free_text, cased = free_text_values(turns, known)
         pseudonyms: dict[str, str] = {}
         owners: dict[str, str] = {}
-        for original, kind in personal_values(turns).items():
+        for original, kind in (known | in_free_text).items():
             own = identity(kind, original)
             for choice in range(_MAX_CHOICES):
                 pseudonyms[original] = pseudonym(kind, original, choice)
                 drawn = identity(kind, pseudonyms[original])
                 if drawn != own and owners.setdefault(drawn, own) == own:
                     break
-        return cls(pseudonyms)
+        return cls(pseudonyms, cased)
 
     def text(self, text: str) -> str:
         matches = self._originals.finditer(text) if self._originals else ()
@@ -99,19 +118,20 @@ class Pseudonymiser:
         return masked.lower() if found.islower() else masked.upper() if found.isupper() else masked.title()
 
 
-def _pattern(original: str) -> str:
+def _pattern(original: str, cased: bool) -> str:
     form = re.escape(original)
-    if original.lower() in NAMES_THAT_ARE_WORDS:
+    if cased or original.lower() in NAMES_THAT_ARE_WORDS:
         form = f"(?-i:{form})"
     if len(original) >= 12 and not original.isalpha():
         return form
-    before = rf"(?:(?<![{_LETTER}])|(?<=\\[nrt]))" if re.match(f"[{_LETTER}]", original) else ""
+    before = rf"(?:(?<![{_LETTER}])|(?<=\\[nrt])|(?<=%[23][0-9A-F]))" if re.match(f"[{_LETTER}]", original) else ""
     after = "(?![0-9])" if original[-1].isdecimal() else f"(?![{_LETTER}])"
     return before + form + (after if re.match(f"[{_LETTER}]", original[-1]) else "")
 
 
 def pseudonym(kind: PersonalKind, original: str, choice: int = 0) -> str:
     """Return the original's pseudonym. Another `choice` gives another, for when two values collide."""
+    original = without_keys(original)
     seed = f"{kind}:{choice}:{identity(kind, original)}".encode(errors="replace")
     number = int.from_bytes(hashlib.blake2b(seed, digest_size=8).digest())
     match kind:
@@ -125,23 +145,32 @@ def pseudonym(kind: PersonalKind, original: str, choice: int = 0) -> str:
             return _iban(number, original)
     return {
         "secret": f"example-secret-{number % 65536:04x}",
-        "email": f"user-{number % 65536:04x}@example.com",
+        "email": f"user-{number % 65536:04x}{'%40' if '%40' in original else '@'}example.com",
         "username": f"example_user_{number % 65536:04x}",
         "national_id": f"000-{10 + number % 7}-{number % 9973:04}",
         "address": f"{1000 + number % 9000} Example Street",
+        "unit": f"Apt Z{number % 1000:03}",
         "postcode": f"ZZ{number % 100:02} {number // 100 % 10}ZZ",
         "birth_date": f"190{number % 10}-{1 + number // 10 % 12:02}-{1 + number // 120 % 28:02}",
     }[kind]
 
 
 def likely_pseudonyms(kind: PersonalKind, original: str) -> list[str]:
-    """Return the pseudonyms that an original is likely to have been given."""
-    return [pseudonym(kind, original, choice) for choice in range(_CHOICES_CHECKED)]
+    """Return the pseudonyms that an original is likely to have been given, in clear or as a placeholder."""
+    forms = [original]
+    if kind in ALL_KINDS and not is_masked(original):
+        forms.append(placeholder(kind, original))
+    return [pseudonym(kind, form, choice) for form in forms for choice in range(_CHOICES_CHECKED)]
 
 
 def find_pseudonyms(text: str) -> Iterator[tuple[PersonalKind, int, int]]:
     for match in re.finditer(PSEUDONYM, text, re.IGNORECASE):
         yield cast("PersonalKind", match.lastgroup), *match.span()
+
+
+def pseudonym_kinds(value: object) -> Counter[PersonalKind]:
+    """Count the pseudonyms in any JSON, by kind."""
+    return Counter(kind for text in leaves(value) for kind, _, _ in find_pseudonyms(text))
 
 
 def _name(number: int, original: str) -> str:
@@ -162,9 +191,15 @@ def _phone(number: int, original: str) -> str:
 
 
 def _card(number: int, original: str) -> str:
-    body = f"400000000{number % 10**6:06}"
-    total = sum(sum(divmod(int(digit) * (2 - at % 2), 10)) for at, digit in enumerate(body))
-    return _in_fours(f"{body}{-total % 10}", next((mark for mark in " -" if mark in original), ""))
+    # A placeholder's last four digits stay, as answers name the card by them.
+    ending = re.search(r"_([0-9]{4})\]$", original)
+    layout = f"400000000{number % 100:02}%d{ending[1]}" if ending else f"400000000{number % 10**6:06}%d"
+    digits = next(filter(_passes_luhn, (layout % digit for digit in range(10))))
+    return _in_fours(digits, next((mark for mark in " -" if mark in original), ""))
+
+
+def _passes_luhn(digits: str) -> bool:
+    return sum(sum(divmod(int(digit) * (2 - at % 2), 10)) for at, digit in enumerate(digits)) % 10 == 0
 
 
 def _iban(number: int, original: str) -> str:

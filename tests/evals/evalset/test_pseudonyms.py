@@ -1,13 +1,17 @@
 import random
+import re
 import string
+from dataclasses import replace
 
 import pytest
 
 from tracegrade_evals import Case, Invocation, Reference, ToolCall
 from tracegrade_evals.analysis.personal.fields import PersonalKind
+from tracegrade_evals.analysis.personal.placeholders import placeholder
 from tracegrade_evals.analysis.personal.sensitive import find_sensitive
 from tracegrade_evals.evalset.matching import CaseIndex
 from tracegrade_evals.evalset.pseudonyms import Pseudonymiser, find_pseudonyms, pseudonym
+from tracegrade_evals.lexicon.common.pseudonyms import PSEUDONYM
 
 
 def masked(invocation):
@@ -38,6 +42,10 @@ PERSONAL = [
     ("x", "DE89 3704 0044 0532 0130 00"),
     ("x", "536-22-1847"),
     ("x", "ghp_" + "aB3dE9" * 6),
+    ("x", "maria.k%40mail.test"),
+    ("x", "[secret_7kqzmwhtbxeaa]"),
+    ("x", "Priya Raman"),
+    ("x", "221B Baker Street"),
     ("name", "Maria Kowalska"),
     ("customerName", "José Núñez-Ortega"),
     ("full_name", "山田太郎"),
@@ -113,3 +121,70 @@ def test_a_wrong_value_is_still_wrong_once_masked():
     wrong = Invocation(user_text=original.user_text, tool_calls=(ToolCall("update", {"to": "peter@mail.test"}),))
     match = CaseIndex([case_of(original)]).match(wrong)
     assert match.invocation.tool_calls[0].args != match.reference.tool_calls[0].args
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "This is <Helen> <Achterberg>, about my order.",
+        "Hello <Jorge>, Dr. <Xyloto> will see you. Ask for <xyloto>.",
+        "my name is <tendai> <moyo> and i need help",
+        "Send it to <John>, please.",
+        "Mr. <Cook> wants to cook.",
+        "<Sarah>\u202f<Cook> has the id <sarah>_<cook>_77.",
+        "Hola, me llamo <Ximena> <Quispe> y vivo en <Calle Los Pinos 48>.",
+        "Ship to <9 Old Mill Rd>, <Apt 4B>, Dayton, OH <45402>.",
+        "it goes to <52 maple avenue> today",
+        "Use <Lindenstraße 12a> in Bonn, or <8 rue de la Gare>, or <PO Box 771>.",
+        "Fly from Austin to San\u202fFrancisco in May, and stay at the Victoria Hotel.",
+        "The Bluetooth speaker in Royal Blue works with Alexa. Will Python 3 run on it?",
+        "¡Claro! Pero tenemos solo uno rojo para la entrega.",
+        "It is 3 miles down the road, a 10 minute drive. Order 2 Hard Drives.",
+    ],
+)
+def test_names_and_addresses_in_free_text_are_replaced_and_nothing_else(marked):
+    original = Invocation(user_text=re.sub("[<>]", "", marked), final_response="Done.")
+    hidden = masked(original)
+    assert re.sub(PSEUDONYM, "*", hidden.user_text, flags=re.I) == re.sub("<.*?>", "*", marked)
+    assert CaseIndex([case_of(original)]).match(original).invocation == hidden
+
+
+def test_a_word_that_a_field_shows_to_be_a_thing_stays():
+    original = telling("product_name", "Emma Lindqvist", "find")
+    assert masked(original) == original
+
+
+def test_a_name_from_a_result_is_masked_in_an_answer_with_other_words():
+    call = ToolCall("courier", {}, "Helen Achterberg brings it")
+    first = Invocation(user_text="Who comes?", tool_calls=(call,), final_response="It is Helen Achterberg.")
+    case = case_of(first)
+    again = replace(first, final_response="Helen Achterberg comes.")
+    assert CaseIndex([case]).match(again).invocation.final_response == f"{case.turns[0].final_response[6:-1]} comes."
+
+
+def test_a_case_made_from_placeholders_has_usable_values_and_matches_the_clear_trace():
+    def paying(card, password):
+        call = ToolCall("pay", {"card": card, "password": password})
+        return Invocation(user_text=f"Pay with {card}, password: {password} now", tool_calls=(call,))
+
+    card, password = "4242424242424242", "Corr3ct-Staple"
+    case = case_of(paying(placeholder("card", card, b"k"), placeholder("secret", password, b"k")))
+    args = case.turns[0].tool_calls[0].args
+    assert re.fullmatch(r"400000000\d{3}4242", args["card"])
+    assert [found.kind for found in find_sensitive(args["card"])] == ["card"]
+    other_key = paying(placeholder("card", card, b"other"), placeholder("secret", password, b"other"))
+    for trace in (paying(card, password), other_key):
+        assert CaseIndex([case]).match(trace).invocation.tool_calls[0].args == args
+
+
+def test_cookies_that_were_stored_in_clear_are_replaced():
+    value = "a81c47e09b3d52f6a81c47e0"
+    call = ToolCall("get", {"headers": {"Cookie": f"theme=dark; cart={value}"}, "cookies": {"k": value[::-1]}})
+    assert not re.search(f"{value}|{value[::-1]}", repr(masked(Invocation(tool_calls=(call,)))))
+
+
+def test_a_value_that_draws_a_pseudonym_of_the_case_by_chance_stays():
+    shown = pseudonym("postcode", "94110")
+    order = next(each for n in range(10**5) if pseudonym("postcode", each := f"order_{n}") == shown)
+    original = Invocation(user_text="Ship it", tool_calls=(ToolCall("ship", {"zip": "94110", "order": order}),))
+    assert CaseIndex([case_of(original)]).match(original).invocation == masked(original)

@@ -51,6 +51,34 @@ def test_hand_built_traces(desk, flag):
     gate(desk)
 
 
+def test_free_text_cookies_and_encoded_addresses_are_replaced_and_summed_up(desk):
+    args = {
+        "url": "https://shop.test/pay?to=n.adeyemi%40mail.test&street=27+Alder+Road",
+        "headers": {"Cookie": "sessionid=a81c47e09b3d52f6a81c47e0"},
+        "card": "4242424242424242",
+        "password": "Corr3ct-Staple",
+        "note": "for Adeyemi",
+    }
+    said = "Nora Adeyemi here, 27 Alder Road, n.adeyemi@mail.test. Use 4242424242424242, password: Corr3ct-Staple"
+    desk.send(turn("p", said, [("pay", args, "Paid by Nora Adeyemi")], "Paid with the card ending 4242, Ms Adeyemi."))
+    summary = desk.export()
+    for original in ("nora", "adeyemi", "alder", "a81c47", "42424242", "corr3ct", "[card", "[secret"):
+        assert original not in (desk.everything() + summary).lower()
+    assert "  name: in 1 prompt, 1 argument, 1 result, 1 answer\n" in summary
+    assert "  street address: in 1 prompt, 1 argument\n" in summary
+    assert "  e-mail address: in 1 prompt, 1 argument\n" in summary
+    assert len(load_in_adk(desk.out)) == 1
+    gate(desk)
+    # A replay has the pseudonyms, of which the store masks the card and the secrets again.
+    (exported,) = desk.cases()[0]["conversation"]
+    prompt, answer = (exported[key]["parts"][0]["text"] for key in ("user_content", "final_response"))
+    call = ("pay", exported["intermediate_data"]["tool_uses"][0]["args"], "Paid")
+    desk.send(turn("replay", prompt, [call], answer, later=9))
+    grader = Grader(Config.model_validate({"evalsets": [str(desk.out)]}))
+    failed = {result.evaluator: result.failed for result in grader.grade(desk.record("replay").invocation).results}
+    assert failed["tool_trajectory_avg_score"] is False
+
+
 def test_live_traffic_is_not_failed_against_stand_ins(desk):
     desk.send(quote("a"), personal("p"))
     desk.export()

@@ -22,6 +22,9 @@ from tracegrade.workflows.export.expectations import Expectation, behaviour, exp
 from tracegrade_evals import Need
 from tracegrade_evals.evalset import CRITERIA_FILE, DEFAULT_THRESHOLDS
 
+_PLACES = ("prompt", "argument", "result", "answer", "rubric")
+_KIND_NAMES = {"address": "street address", "unit": "flat or suite", "email": "e-mail address", "iban": "IBAN"}
+
 
 def summary(merge: Merge, left_out: Counter[str], ready_name: str, drafts_name: str, *, mask: bool) -> Iterator[str]:
     ready = [case for case in merge.added if not case.doubt]
@@ -49,10 +52,20 @@ def summary(merge: Merge, left_out: Counter[str], ready_name: str, drafts_name: 
     if merge.added and not mask:
         yield "Nothing was masked: the files may hold personal data and secrets."
     elif merge.added:
+        yield from _replacements(merge.added)
         arguments = sorted({argument for case in merge.added for argument in case.masked_arguments})
         yield f"Masked arguments: {', '.join(arguments) or 'none'}. Masking can miss things, so read before you share."
     if merge.added:
-        yield "A replay really runs the tools, with any stand-ins as arguments. Point the agent at test systems."
+        yield "A replay really runs the tools, with any pseudonyms as arguments. Point the agent at test systems."
+
+
+def _replacements(cases: Iterable[ExportedCase]) -> Iterator[str]:
+    """Say which kinds of value were replaced and where, without quoting any."""
+    counts = sum((case.replaced for case in cases), Counter[tuple[str, str]]())
+    yield "Replaced by pseudonyms:" if counts else "Nothing personal was found to replace."
+    for kind in sorted({kind for kind, _ in counts}):
+        places = [counted(counts[kind, place], place) for place in _PLACES if counts[kind, place]]
+        yield f"  {_KIND_NAMES.get(kind, kind.replace('_', ' '))}: in {', '.join(places)}"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,7 @@ import msgspec
 
 from tracegrade.workflows.export.expectations import Expectation
 from tracegrade_evals import ToolCall, Turn
-from tracegrade_evals.evalset import Pseudonymiser, normalised
+from tracegrade_evals.evalset import Pseudonymiser, normalised, pseudonym_kinds
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class ExportedCase:
     prompts: tuple[str, ...]
     """As they are written in the entry, normalised."""
     masked_arguments: frozenset[str]
+    replaced: Counter[tuple[str, str]]
+    """For each kind of value and place, such as a name in a prompt, in how many such places it was replaced."""
 
     @property
     def id(self) -> str:
@@ -64,7 +66,23 @@ def exported_case(turns: Sequence[Expectation], *, mask: bool) -> ExportedCase:
             for name, value in call.args.items()
             if masker.value(value) != value
         ),
+        Counter(
+            (kind, place)
+            for turn in turns
+            for place, value in _places(turn)
+            if (masked := masker.value(value)) != value
+            for kind in pseudonym_kinds(masked) - pseudonym_kinds(value)
+        ),
     )
+
+
+def _places(turn: Expectation) -> Iterator[tuple[str, object]]:
+    yield "prompt", turn.known.turn.user_text
+    for call in turn.calls or ():
+        yield from (("argument", {name: value}) for name, value in call.args.items())
+        yield "result", call.result
+    yield "answer", turn.answer
+    yield from (("rubric", rubric.text) for rubric in turn.rubrics)
 
 
 def _written(turn: Expectation) -> Turn:

@@ -8,13 +8,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal, cast
 
-from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
+from tracegrade_evals.analysis.personal.placeholders import find_placeholders
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive, percent_decoded
+from tracegrade_evals.analysis.text.flatten import as_text, parsed_json
 from tracegrade_evals.analysis.text.words import folded, plain_digits
 from tracegrade_evals.invocation import Turn
 from tracegrade_evals.lexicon.common.personal import GROUPED_DIGITS
 from tracegrade_evals.lexicon.en.personal import (
     IMPERSONAL_VALUES,
     NAME_PARTICLES,
+    OTHER_THING_FIELD,
     PERSON_FIELD,
     PERSONAL_FIELDS,
     THING_FIELD,
@@ -22,23 +25,38 @@ from tracegrade_evals.lexicon.en.personal import (
 from tracegrade_evals.text_cache import text_cache
 
 PersonalKind = Literal[
-    "secret", "card", "iban", "national_id", "email", "phone", "name", "username", "address", "postcode", "birth_date"
+    "secret",
+    "card",
+    "iban",
+    "national_id",
+    "email",
+    "phone",
+    "name",
+    "username",
+    "address",
+    "unit",
+    "postcode",
+    "birth_date",
 ]
 _NUMERIC: tuple[PersonalKind, ...] = ("phone", "card", "national_id")
 
 
 def personal_values(turns: Sequence[Turn]) -> dict[str, PersonalKind]:
     """Return each personal value as it is written. A name counts word by word, as people are called by a part of it."""
-    texts = [text for turn in turns for text in _texts_of(turn)]
+    texts = [text for turn in turns for text in texts_of(turn)]
     found: dict[str, PersonalKind] = {}
     for text in texts:
-        for detected, start, end in find_sensitive(text, ALL_KINDS):
+        for detected, start, end in (*find_placeholders(text), *find_sensitive(text, ALL_KINDS)):
             found.setdefault(text[start:end], detected)
     for call in (call for turn in turns for call in turn.tool_calls):
         for value, is_argument in ((call.args, True), (call.result, False)):
             for kind, text in _personal_fields(value, call.name, is_argument=is_argument):
                 for original in _parts(kind, text):
                     found.setdefault(original, kind)
+            # A cookie is known by the key above it.
+            whole = as_text(value)
+            for detected, start, end in find_sensitive(whole, {"secret"}):
+                found.setdefault(whole[start:end], detected)
     # Find the known numbers again in other layouts, where they may have no cue word.
     if numbers := {identity(kind, original): kind for original, kind in found.items() if kind in _NUMERIC}:
         for written in (written for text in texts for written in GROUPED_DIGITS.findall(text)):
@@ -47,9 +65,23 @@ def personal_values(turns: Sequence[Turn]) -> dict[str, PersonalKind]:
     return found
 
 
+def names_of_things(turns: Sequence[Turn]) -> Iterator[str]:
+    """Yield the texts that a field such as `city` or `hotel_name` shows to name no person."""
+    pending = [value for turn in turns for call in turn.tool_calls for value in (call.args, call.result)]
+    for each in pending:
+        value = parsed_json(each) if isinstance(each, str) else each
+        if isinstance(value, list | tuple):
+            pending += value
+        elif isinstance(value, Mapping):
+            pending += value.values()
+            for key, item in value.items():
+                if re.fullmatch(rf"(?:\w+_)?(?:{THING_FIELD}|{OTHER_THING_FIELD})(?:_names?)?", _snake_key(str(key))):
+                    yield from (text for text in (item if isinstance(item, list) else [item]) if isinstance(text, str))
+
+
 def identity(kind: PersonalKind, value: str) -> str:
     """Return what stays the same however the value is written."""
-    plain = "".join(filter(str.isalnum, plain_digits(folded(value)))) or value
+    plain = "".join(filter(str.isalnum, plain_digits(folded(percent_decoded(value))))) or value
     return plain[-9:] if kind == "phone" and plain.isdecimal() and len(plain) <= 15 else plain
 
 
@@ -64,7 +96,7 @@ def leaves(value: object) -> Iterator[str]:
             yield from leaves(item)
 
 
-def _texts_of(turn: Turn) -> Iterator[str]:
+def texts_of(turn: Turn) -> Iterator[str]:
     yield from leaves([turn.user_text, turn.final_response, turn.interim_responses, turn.context])
     yield from leaves([(call.args, call.result) for call in turn.tool_calls])
 

@@ -38,6 +38,7 @@ PERSON_FIELD = (
     "|holder|cardholder|recipient|sender|payee|beneficiary|attendee|applicant|candidate|student|driver|buyer|profile)s?"
 )
 THING_FIELD = r"product|item|file|folder|city|country|place|agent|tool|table|project|repo|service|company|hotel|weather"
+OTHER_THING_FIELD = "brand|model|restaurant|airline|airport|origin|destination|state|region|colou?r"
 PERSONAL_FIELDS: dict[str, str] = {
     "secret": r"password|passwd|passphrase|passcode|secret|(?:api|access|secret|private)_?key|pin|cvv|cvc|otp"
     r"|(?:access|auth|api|refresh|session|bearer)_token|^token|authorization",

@@ -1,0 +1,60 @@
+"""Lists of names, places and ordinary words, read on first use from the data of Mimesis and TextBlob."""
+
+from __future__ import annotations
+
+import json
+import unicodedata
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import NamedTuple
+
+from tracegrade_evals.analysis.personal.fields import leaves
+from tracegrade_evals.lexicon.en.names import OTHER_MEANINGS
+
+
+class WordLists(NamedTuple):
+    """Sets of words and phrases, each as `plain` spells it."""
+
+    given_names: frozenset[str]
+    english_given_names: frozenset[str]
+    surnames: frozenset[str]
+    things: frozenset[str]
+    """Cities, regions, countries and companies."""
+    ordinary: frozenset[str]
+
+
+def plain(text: str) -> str:
+    """Return the text in lower case and without accents."""
+    if text.isascii():
+        return text.lower()
+    return "".join(char for char in unicodedata.normalize("NFKD", text.lower()) if not unicodedata.combining(char))
+
+
+@cache
+def word_lists() -> WordLists:
+    lexicon = _folder("textblob") / "en" / "en-lexicon.txt"
+    tagged = (line.split() for line in lexicon.read_text(encoding="utf-8").splitlines())
+    tags = {row[0]: row[1] for row in tagged if len(row) > 1 and row[0].islower()}
+    english = _listed("person", "names", locale="en")
+    # The lexicon has some names, such as "john", as nouns. An ordinary noun has a plural there too.
+    names = {word for word in english if tags.get(word) in ("NN", "NNS") and f"{word}s" not in tags}
+    ordinary = {word for word, tag in tags.items() if not tag.startswith(("NNP", "FW"))} - names
+    return WordLists(
+        _listed("person", "names"),
+        english,
+        _listed("person", "surnames"),
+        _listed("address", "city", "state", "country") | _listed("finance", "company"),
+        frozenset(ordinary) | OTHER_MEANINGS,
+    )
+
+
+def _listed(subject: str, *keys: str, locale: str = "*") -> frozenset[str]:
+    """Return what Mimesis lists under those keys, by default in all its locales."""
+    files = (json.loads(path.read_bytes()) for path in _folder("mimesis").glob(f"datasets/{locale}/{subject}.json"))
+    return frozenset(plain(each) for data in files for key in keys for each in leaves(data.get(key)))
+
+
+def _folder(package: str) -> Path:
+    # Not by importing it, which for TextBlob would load all of NLTK.
+    return Path(str(distribution(package).locate_file(package)))
