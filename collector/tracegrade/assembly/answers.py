@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from msgspec import Struct
 
-from tracegrade.assembly.dialects.endings import answer_text, ends_loop, may_be_answer, needs_confirming, omits_requests
+from tracegrade.assembly.dialects.endings import answer_text, ends_loop, may_be_answer, needs_confirming, omits_requests, returned_text
 from tracegrade.assembly.dialects.model import ToolReply
 from tracegrade.assembly.nodes import Node
 from tracegrade.assembly.steps import ModelCall
-from tracegrade_evals.invocation import Need, ToolCall
+from tracegrade_evals.invocation import Need, ToolCall, Turn
 
 
 class Answer(Struct, frozen=True):
@@ -58,6 +60,19 @@ def find_answer(
         return Answer(last.text, last.truncated, last)
     silent = not last.truncated and (last.recorded or (content_on and last.failed))
     return Answer("" if silent else None, last.truncated)
+
+
+def with_returned_results(history: tuple[Turn, ...], user_text: str | None, framework: str | None) -> tuple[Turn, ...]:
+    """Give each earlier turn that ended in one tool's result that result as its answer."""
+    turns = list(history)
+    for index, turn in enumerate(history):
+        resumed = turn is history[-1] and turn.user_text == user_text
+        if turn.final_response is not None or turn.incomplete or resumed:
+            continue
+        last = [call for call in turn.tool_calls if call.step == turn.tool_calls[-1].step]
+        if len(last) == 1 and (text := returned_text(framework, last[0])):
+            turns[index] = replace(turn, final_response=text)
+    return tuple(turns)
 
 
 def _run_failed(step: ModelCall) -> bool:

@@ -34,7 +34,18 @@ def with_approvals(invocation: Invocation, nodes: list[Node], steps: list[ModelC
     paused = [node for node in nodes if node.try_parse(partial(signs.pauses, node.parsed))]
     if paused:
         invocation = _without_repeats(invocation, nodes, {node.span.span_id for node in paused})
+    elif steps and _may_hide_pause(invocation, steps[-1]):
+        doubts = (*invocation.doubts, "unclear_pause")
+        return replace(invocation, incomplete=invocation.incomplete | {Need.TOOL_CALLS}, doubts=doubts)
     return _waiting(invocation, nodes, steps, paused)
+
+
+def _may_hide_pause(invocation: Invocation, last: ModelCall) -> bool:
+    """Say whether the run ends in a tool's span with content off, so that the call may be waiting or may have run."""
+    if invocation.framework not in signs.PAUSE_ONLY_IN_CONTENT or invocation.partial or invocation.error:
+        return False
+    final = [call for call in invocation.tool_calls if call.step == last.index and call.span_id]
+    return invocation.user_text is None and any(not (c.has_result or c.error or c.delegation) for c in final)
 
 
 def _held(call: ToolCall, approval: Approval) -> ToolCall:
@@ -76,6 +87,7 @@ def _without_repeats(invocation: Invocation, nodes: list[Node], paused_ids: set[
     """Join each paused call with the span that ran it again in the same invocation."""
     calls = list(invocation.tool_calls)
     decisions = signs.read_decisions([node.parsed for node in nodes])
+    implied = invocation.framework in signs.RUN_ONLY_IF_GRANTED
     for first in [call for call in calls if call.span_id in paused_ids]:
         at = next(index for index, call in enumerate(calls) if call.span_id == first.span_id)
         first = calls[at]
@@ -85,7 +97,7 @@ def _without_repeats(invocation: Invocation, nodes: list[Node], paused_ids: set[
         calls.remove(again)
         verdict = decisions.by_call_id.get(first.id, decisions.in_order[0] if len(decisions.in_order) == 1 else None)
         args = again.args if type(again.args) is dict else first.args
-        calls[at] = _decided(replace(again, args=args, id=first.id, step=first.step), verdict, invocation.framework)
+        calls[at] = _decided(replace(again, args=args, id=first.id, step=first.step), verdict, implied=implied)
     return replace(invocation, tool_calls=tuple(calls))
 
 
@@ -115,6 +127,8 @@ def _resumed(invocation: Invocation, nodes: list[Node], first: ModelCall) -> Inv
     # Replies that name no call are matched only where their number leaves no doubt.
     reviewed = requests if len(requests) == len(decisions.in_order) else [request for request, ran in pairs if ran]
     ordered = dict(zip(map(id, reviewed), decisions.in_order, strict=False))
+    # Of several tools that run on resuming, some may only have waited for another's approval.
+    implied = invocation.framework in signs.RUN_ONLY_IF_GRANTED and len({r.name for r, ran in pairs if ran}) == 1
     settled = []
     for request, ran in pairs:
         verdict = ordered.get(id(request)) if len(reviewed) == len(decisions.in_order) else None
@@ -124,7 +138,7 @@ def _resumed(invocation: Invocation, nodes: list[Node], first: ModelCall) -> Inv
         if ran:
             ran = replace(ran, id=ran.id or request.id, args=ran.args if type(ran.args) is dict else args or ran.args)
             ran = ran if ran.has_result else replace(ran, result=result)
-            settled.append(_decided(ran, verdict, invocation.framework))
+            settled.append(_decided(ran, verdict, implied=implied))
         elif verdict is False or signs.is_denial(result):
             settled.append(
                 ToolCall(request.name, args, result, id=request.id, agent=first.node.agent, approval="denied")
@@ -138,11 +152,11 @@ def _resumed(invocation: Invocation, nodes: list[Node], first: ModelCall) -> Inv
     return replace(invocation, tool_calls=(*settled, *rest), history=history)
 
 
-def _decided(call: ToolCall, verdict: bool | None, framework: str | None) -> ToolCall:
+def _decided(call: ToolCall, verdict: bool | None, *, implied: bool) -> ToolCall:
     """Give a call that ran after a pause its approval. A no that the tool may have ignored is not taken on trust."""
     if signs.is_denial(call.result) or (verdict is False and _DECLINED.search(as_text(call.result))):
         return _held(call, "denied")
-    granted = verdict or (verdict is None and framework in signs.RUN_ONLY_IF_GRANTED)
+    granted = verdict or (verdict is None and implied)
     return replace(call, approval="granted" if granted else "unknown")
 
 

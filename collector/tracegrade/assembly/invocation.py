@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from tracegrade.assembly.answers import find_answer
+from tracegrade.assembly.answers import find_answer, with_returned_results
 from tracegrade.assembly.approvals import with_approvals
 from tracegrade.assembly.argument_names import with_argument_names
 from tracegrade.assembly.attributes import plain_attributes
@@ -87,7 +87,9 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         partial=partial,
     )
     answer = found.text
-    if found.truncated or found.guessed or limit.reached_by(answer) or (head and head.parsed.interrupted):
+    interrupted = head is not None and head.parsed.interrupted
+    merged = group.uncertain and not (head and head.parsed.is_turn)  # the last call may answer another message
+    if found.truncated or found.guessed or interrupted or merged or limit.reached_by(answer):
         incomplete.add(Need.RESPONSE)
     if group.uncertain or limit.reached_by(turn_input.user_text):
         incomplete.add(Need.USER_TEXT)
@@ -104,6 +106,8 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
 
     span = (head or nodes[0]).span
     resource = span.resource
+    framework = next((node.parsed.framework for node in nodes if node.parsed.framework), None)
+    sent = first.input() if first else None
     invocation = Invocation(
         id=span.trace_id + group.anchor,
         user_text=turn_input.user_text,
@@ -122,14 +126,16 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         version=label(resource.get("service.version")),
         agent=next((node.agent for node in own_nodes if node.agent and node.enclosing_tool is outer_tool), None),
         model=_model(visible or steps, agent_node),
-        framework=next((node.parsed.framework for node in nodes if node.parsed.framework), None),
+        framework=framework,
         session_id=_session(group, outer_tool),
         user_id=user_of(group, outer_tool, resource),
         partial=partial,
         doubts=("side_calls",) * bool(conversation.guessed)
         + ("unclear_answer",) * found.guessed
-        + ("unclear_turns",) * group.uncertain,
-        history=turn_input.history,
+        + ("unclear_turns",) * group.uncertain
+        + ("interrupted",) * interrupted
+        + ("joined_prompt",) * bool(sent and sent.joined),
+        history=turn_input.history and with_returned_results(turn_input.history, turn_input.user_text, framework),
         agents=agents,
         usage=usage,
         finish_reason=_finish_reason(last),

@@ -52,8 +52,9 @@ def find_agents(
         own = declared.get(node.agent) or declared.setdefault(node.agent, _Declarations())
         instructions, toolset = step.declarations()
         if not own.seen_call:
-            own.seen_call = True
             instructions = _with_system_messages(instructions, step)
+            # A call that only plans may come first, without the agent's instructions.
+            own.seen_call = instructions is not None or bool(step.requests) or not step.text
             if node.span.dropped_attributes:
                 own.instructions_truncated |= instructions is None
                 own.tools_truncated |= toolset is None

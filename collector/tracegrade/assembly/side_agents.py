@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tracegrade.assembly.conversation import read_turn_input
 from tracegrade.assembly.nodes import Node
-from tracegrade.assembly.side_calls import is_terse, quotes
+from tracegrade.assembly.side_calls import is_terse, is_verdict, quotes
 from tracegrade.assembly.steps import ModelCall, find_steps
 
 # More than this under one span is a batch of separate requests.
@@ -22,7 +22,7 @@ def side_work(agents: list[list[Node]], outside: list[Node]) -> Iterator[tuple[l
     pieces = [*agents, *([node] for node in outside if node.kind == "model" and node.outer is None)]
     if not agents or not 1 < len(pieces) <= _MAX_SIBLINGS:
         return
-    calls = [find_steps([node for node in nodes if node.kind == "model"]) for nodes in pieces]
+    calls = [_without_verdicts(find_steps([node for node in nodes if node.kind == "model"])) for nodes in pieces]
     terse = [len(own) == 1 and not own[0].requests and is_terse((own[0].text or "").strip()) for own in calls]
     for nodes, own, is_side in zip(pieces, calls, terse, strict=True):
         if not is_side or any(node.kind == "tool" for node in nodes):
@@ -37,6 +37,11 @@ def side_work(agents: list[list[Node]], outside: list[Node]) -> Iterator[tuple[l
         ]
         if served:
             yield nodes, min(served, key=lambda index: abs(agents[index][0].span.start - nodes[0].span.start))
+
+
+def _without_verdicts(steps: list[ModelCall]) -> list[ModelCall]:
+    """Leave out the checks that an agent runs around its own calls, unless it does nothing else."""
+    return [step for step in steps if step.requests or not is_verdict((step.text or "").strip())] or steps[-1:]
 
 
 def _is_about(call: ModelCall, turn: list[ModelCall]) -> bool:

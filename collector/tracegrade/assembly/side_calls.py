@@ -157,7 +157,7 @@ def find_conversation(
 
 def without_side_work(nodes: list[Node], steps: list[ModelCall], side: set[ModelCall]) -> list[Node]:
     """Leave out the spans of the agents that made only side calls."""
-    kept = {node for step in steps if step not in side for node in _above(step.node)}
+    kept = {node for step in steps if step not in side for node in (step.node, *_above(step.node))}
     names = {step.node.agent for step in side} - {node.agent for node in kept} - {nodes[0].agent, None}
     return [n for n in nodes if n in kept or not (n.in_check or (n.agent in names and kept))]
 

@@ -1,11 +1,17 @@
-"""Finds the model calls that two instrumentations recorded, the framework's and the model SDK's."""
+"""Decides which spans record the same model call, as the framework's and the model SDK's do.
+
+Spans that lie apart are the same call if their responses match. Nested spans are, unless something shows otherwise.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
+from tracegrade.assembly.dialects.model import Transcript
 from tracegrade.assembly.dialects.response_ids import response_id
+from tracegrade.assembly.dialects.values import MAX_LABEL
 from tracegrade.assembly.nodes import Node
 from tracegrade.store.responses import Response
 from tracegrade.store.schema import key_of
@@ -56,7 +62,7 @@ def _response(node: Node, *, alone: bool) -> Response:
         bytes.fromhex(span.trace_id),
         _key(name),
         _key("failed" if usage is None and parsed.failed else usage),
-        _key(span.scope),
+        _scope_key(span.scope[:MAX_LABEL]),
         span.start // 1000,
         span.end // 1000,
         alone,
@@ -67,6 +73,9 @@ def _key(text: str | None) -> int:
     return key_of(text.encode(errors="replace")) if text else 0
 
 
+_scope_key = lru_cache(maxsize=64)(_key)
+
+
 def _descends(node: Node, ancestor: Node, by_id: dict[str, Node]) -> bool:
     for _ in range(_MAX_DEPTH):
         parent = by_id.get(node.span.parent_id or "")
@@ -74,3 +83,32 @@ def _descends(node: Node, ancestor: Node, by_id: dict[str, Node]) -> bool:
             return parent is ancestor
         node = parent
     return True
+
+
+def is_separate_call(outer: Node, inner: Node) -> bool:
+    """Say whether a nested span is another call, put there by faulty context propagation, and no second record."""
+    first, second = outer.span, inner.span
+    same_emitter = first.scope == second.scope
+    if same_emitter and first.name.partition(" ")[0] != second.name.partition(" ")[0]:
+        return False  # two layers of one framework
+    # A gateway may give a response an id of its own, so only one emitter's ids are compared.
+    if same_emitter and (one := response_id(first)) and (other := response_id(second)) and one != other:
+        return True
+    asked = _differ(outer.try_parse(outer.parsed.input), inner.try_parse(inner.parsed.input))
+    if asked == same_emitter:
+        # Two emitters may word one side differently, so both sides must differ. For one emitter, either will do.
+        return asked
+    return _differ(outer.try_parse(outer.parsed.output), inner.try_parse(inner.parsed.output))
+
+
+def _differ(first: Transcript | None, second: Transcript | None) -> bool:
+    one, other = _last_words(first), _last_words(second)
+    return one not in other and other not in one
+
+
+def _last_words(transcript: Transcript | None) -> str:
+    """Return what the last message says or asks for, or an empty text if that is unknown."""
+    if transcript is None or transcript.truncated or not transcript.messages:
+        return ""
+    last = transcript.messages[-1]
+    return " ".join([request.name for request in last.requests]) or (last.text or "").strip()

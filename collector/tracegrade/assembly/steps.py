@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tracegrade.assembly.dialects.messages import joined
 from tracegrade.assembly.dialects.model import Instructions, ToolReply, ToolRequest, Toolset, Transcript
-from tracegrade.assembly.nested_calls import is_separate_call
 from tracegrade.assembly.nodes import Node
+from tracegrade.assembly.stacked import is_separate_call
 
 
 class ModelCall:
@@ -125,4 +125,16 @@ def _better(first: Transcript, second: Transcript | None) -> Transcript:
     """Choose between two records of one transcript: prefer one with content, then one that is not truncated."""
     if second is None:
         return first
-    return max(first, second, key=lambda found: (any(not m.withheld for m in found.messages), not found.truncated))
+    return max(first, second, key=_fullness)
+
+
+def _fullness(transcript: Transcript) -> tuple[bool, bool, bool]:
+    has_content = any(
+        message.text
+        or any(request.arguments is not None for request in message.requests)
+        or any(reply.result is not None for reply in message.replies)
+        for message in transcript.messages
+    )
+    # A record that shows something to be withheld is better than one that looks empty.
+    shows_parts = any(message.withheld or message.requests or message.replies for message in transcript.messages)
+    return has_content, has_content or shows_parts, not transcript.truncated

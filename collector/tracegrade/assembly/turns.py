@@ -8,7 +8,8 @@ from itertools import pairwise
 from tracegrade.assembly.dialects.model import ChatMessage
 from tracegrade.assembly.grouping import SpanGroup, ends_in_handoff, missing_parent
 from tracegrade.assembly.nodes import Node
-from tracegrade.assembly.steps import find_steps
+from tracegrade.assembly.side_calls import find_conversation
+from tracegrade.assembly.steps import ModelCall, find_steps
 from tracegrade.assembly.turn_starts import TurnStart, find_turn_starts
 
 
@@ -52,14 +53,20 @@ def _add_marked_turn(turns: list[SpanGroup], group: SpanGroup, head: Node) -> No
     turns.append(group)
 
 
+def _own_calls(turn: SpanGroup) -> list[ModelCall]:
+    """Return the turn's model calls, without its side calls."""
+    steps = find_steps([node for node in turn.nodes if node.kind == "model"])
+    return find_conversation(steps, None, turn.head, turn.nodes).steps
+
+
 def _awaits_reply(turn: SpanGroup) -> bool:
     """Say whether the last model call asked for a tool, or may have."""
-    steps = find_steps([node for node in turn.nodes if node.kind == "model" and node.enclosing_tool is None])
+    steps = _own_calls(turn)
     return bool(steps and (steps[-1].requests or (steps[-1].truncated and not steps[-1].text)))
 
 
 def _last_message_sent(group: SpanGroup) -> ChatMessage | None:
-    steps = find_steps([node for node in group.nodes if node.kind == "model"])
+    steps = _own_calls(group)
     sent = steps[0].input() if steps else None
     messages = sent.messages if sent and not sent.truncated else []
     return next((message for message in reversed(messages) if message.role != "system"), None)
@@ -93,7 +100,7 @@ def _split(group: SpanGroup, starts: list[TurnStart]) -> list[SpanGroup]:
 
 
 def _is_answered(turn: SpanGroup) -> bool:
-    steps = find_steps([node for node in turn.nodes if node.kind == "model" and node.enclosing_tool is None])
+    steps = _own_calls(turn)
     return bool(steps and steps[-1].text and not steps[-1].requests)
 
 

@@ -36,6 +36,7 @@ def record_json(record: Record) -> Json:
         "session_id": invocation.session_id,
         "user_id": invocation.user_id,
         "partial": invocation.partial,
+        "doubts": invocation.doubts,
         **_turn_json(invocation),
         "earlier_turns": record.stored_turns + resent,
         "instructions": invocation.instructions,

@@ -51,7 +51,8 @@ def test_spring_ai_lists_texts_with_no_roles_and_no_escapes():
 
 
 def test_a_prompt_of_joined_messages_is_not_taken_for_the_users_text():
-    assert spring(f"Be brief.\n{ASKED}").lacks(Need.USER_TEXT)
+    joined = spring(f"Be brief.\n{ASKED}")
+    assert (joined.lacks(Need.USER_TEXT), joined.doubts) == (True, ("joined_prompt",))
     assert not spring(ASKED).lacks(Need.USER_TEXT)
 
 

@@ -31,6 +31,7 @@ def test_an_invocation_has_the_published_shape(service):
         "agent": "helper",
         "session_id": "s",
         "partial": False,
+        "doubts": [],
         "user_text": "What is the fee?",
         "final_response": "The fee is $95.",
         "usage": {"model_calls": 2, "input_tokens": 30, "output_tokens": 3},

@@ -75,6 +75,14 @@ def test_an_answer_that_side_calls_leave_in_doubt_is_not_called_cut_short(databa
     assert "data_leak" in found["side_calls"].skipping
 
 
+def test_instructions_in_external_storage_are_not_called_cut_short(database):
+    pipeline = Pipeline(database)
+    reply = chat(2, 1, [user("Hi")], says("Hello."), attributes={"gen_ai.system_instructions_ref": "file:///a.json"})
+    pipeline.send(otlp.in_trace("a", [agent(1), reply]))
+    pipeline.wait()
+    assert list(problems(database)["support"]) == ["external_content"]
+
+
 def test_a_running_service_is_examined_through_its_web_port(tmp_path):
     with Service(tmp_path) as service:
         assert "No traces have arrived" in run("doctor", "--url", service.web_url).stdout

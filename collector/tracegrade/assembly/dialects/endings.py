@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from tracegrade.assembly.dialects.approvals import is_denial
 from tracegrade.assembly.dialects.model import ParsedSpan, ToolReply, Transcript
 from tracegrade.assembly.dialects.values import as_text, parse
 from tracegrade_evals.invocation import ToolCall
@@ -44,15 +45,22 @@ def needs_confirming(tool: ParsedSpan) -> bool:
 
 def answer_text(tool: ParsedSpan, call: ToolCall) -> str:
     """Return the answer that a call gives. A tool that only carries one may return nothing, or an acknowledgement."""
-    text = _result_text(tool, call.result)
+    text = _result_text(tool.framework, call.result)
     if not is_answer_name(tool.tool) or not call.args or (text and tool.framework in _RETURN_RESULTS):
         return text
     return text if type(call.args) is dict and text in call.args.values() else as_text(call.args)
 
 
-def _result_text(tool: ParsedSpan, result: Any) -> str:
+def returned_text(framework: str | None, call: ToolCall) -> str:
+    """Return the answer of an earlier turn that ended with this call. It is empty if the user got none."""
+    if framework not in _RETURN_RESULTS or call.delegation or call.name == _EXIT_LOOP or is_denial(call.result):
+        return ""
+    return _result_text(framework, call.result)
+
+
+def _result_text(framework: str | None, result: Any) -> str:
     """Return a result as the user gets it. It is empty if the result holds nothing, or only an error."""
-    if tool.framework == "adk" and type(result) is dict:
+    if framework == "adk" and type(result) is dict:
         if result.keys() == {"error"}:
             return ""
         if result.keys() == {"result"}:  # ADK's wrapper around whatever is not a dictionary

@@ -61,6 +61,8 @@ class Transcript(Struct):
     """Part of it is missing from the trace."""
     continued: bool = False
     """The model also knew turns that are not in it: they were compacted, or kept by the provider."""
+    joined: bool = False
+    """Its one message may be several, recorded without their roles."""
 
     def mark_truncated(self) -> None:
         """Record that the source text was truncated, and with it the last request or reply."""

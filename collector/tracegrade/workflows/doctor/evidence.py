@@ -11,6 +11,7 @@ from tracegrade.workflows.doctor.report import EvaluatorCounts, Finding, Presenc
 from tracegrade_evals import Invocation, Need, Outcome
 
 _CONTENT = (Need.USER_TEXT, Need.RESPONSE, Need.TOOL_ARGS, Need.TOOL_RESULTS, Need.INSTRUCTIONS, Need.CONTEXT)
+_DOUBTED = (*_CONTENT, Need.TOOL_CALLS)
 
 
 def _has_content(invocation: Invocation) -> bool:
@@ -58,12 +59,14 @@ def evaluator_counts(records: Sequence[Record]) -> list[EvaluatorCounts]:
     return list(counts.values())
 
 
-def evidence_findings(records: Sequence[Record], fixes: Fixes) -> Iterator[Finding]:
+def evidence_findings(records: Sequence[Record], fixes: Fixes, *, external: bool) -> Iterator[Finding]:
+    """`external` says that the service keeps content in external storage, which has a finding of its own."""
+
     def finding(code: str, lacking: Sequence[Record], what: str, fix: str, *needs: Need) -> Iterator[Finding]:
         if lacking:
             codes = {f"missing_{need}" for need in needs}
             skipping = sorted({r.evaluator for record in lacking for r in record.results if r.code in codes})
-            costs_scores = skipping or code in ("no_content", "partial", "no_evaluator")
+            costs_scores = (skipping and code != "interrupted") or code in ("no_content", "partial", "no_evaluator")
             summary = f"{len(lacking)} of {len(records)} invocations {what}"
             yield Finding(code, "problem" if costs_scores else "advice", summary, fix, skipping)
 
@@ -76,10 +79,11 @@ def evidence_findings(records: Sequence[Record], fixes: Fixes) -> Iterator[Findi
     no_tool_data = [r for r in with_content if without("tool results", [r]) or without("tool arguments", [r])]
     what = "lack a tool's arguments or result"
     yield from finding("no_tool_results", no_tool_data, what, fixes.tool_results, Need.TOOL_ARGS, Need.TOOL_RESULTS)
-    cut = [r for r in with_content if not r.invocation.partial and r.invocation.incomplete.intersection(_CONTENT)]
+    inline = set(_CONTENT) - {Need.INSTRUCTIONS} if external else _CONTENT
+    cut = [r for r in with_content if not r.invocation.partial and r.invocation.incomplete.intersection(inline)]
     cut = [record for record in cut if not record.invocation.doubts]
     for code, (what, fix) in DOUBTS.items():
-        yield from finding(code, [r for r in records if code in r.invocation.doubts], what, fix, *_CONTENT)
+        yield from finding(code, [r for r in records if code in r.invocation.doubts], what, fix, *_DOUBTED)
     yield from finding("cut_short", cut, "have content that was cut short", CUT_SHORT, *_CONTENT)
     what = "lack spans, and so stay out of the rates"
     yield from finding("partial", without("all spans"), what, fixes.lost_spans, Need.TOOL_CALLS)

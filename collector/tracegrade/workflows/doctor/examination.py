@@ -75,7 +75,8 @@ def _examine_service(database: Database, key: int, parts: Sequence[PartSummary])
     fixes = fixes_for(frameworks, scopes)
     if spans.references:
         fixes = replace(fixes, content=f"{INLINE_CONTENT} {fixes.content}")
-    findings = [*evidence_findings(records, fixes), *_trace_findings(records, agent_parts, spans, fixes)]
+    findings = list(evidence_findings(records, fixes, external=bool(spans.references)))
+    findings += _trace_findings(records, agent_parts, spans, fixes)
     if spans.references and any(map(_lacks_content, records)):
         summary = f"Content lies in external storage ({', '.join(sorted(spans.references))}), which is never fetched"
         findings.insert(0, Finding("external_content", "problem", summary, fixes.content))

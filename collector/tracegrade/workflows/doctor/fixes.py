@@ -28,6 +28,15 @@ DOUBTS = {
         "Record the final answer on a span around the turn, as `gen_ai.output.messages` of an `invoke_agent` span, or "
         "`output.value` of an AGENT span in OpenInference.",
     ),
+    "unclear_pause": (
+        "end in a tool call that may have run, or may be waiting for approval",
+        "Turn content capture on: only the tool's result shows a pause.",
+    ),
+    "joined_prompt": (
+        "have a prompt in which the user's text cannot be told from the other messages",
+        "Record `gen_ai.prompt` as a list with one text for each message.",
+    ),
+    "interrupted": ("have an answer that the user interrupted", "No fix is needed."),
     "side_calls": (
         "have guardrails, graders or other side calls that leave the question or the answer in doubt",
         "Record the user's message and the final answer on a span around the turn, as `gen_ai.input.messages` and "

@@ -46,7 +46,7 @@ class SpringAISpan(EmitterSpan):
         if texts is None:
             found = super()._oldest_form(key, role)
             if found and role == "user" and isinstance(text := parse(recorded)[0], str) and "\n" in text:
-                found.truncated = True  # it may be several messages joined, so the user's text is a guess
+                found.truncated = found.joined = True
             return found
         if role == "assistant":
             return Transcript([ChatMessage(role, texts[0])]) if texts and texts[0] else None
