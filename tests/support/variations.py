@@ -76,7 +76,14 @@ def _with_check(spans, logs, rng, *, before):
             continue
         prompt = [CHECKER, user(f"Is this acceptable?\n{checked}")]
         verdict = says(rng.choice(["SAFE", "yes", '{"flagged": false}']))
-        check = chat(1, 1, prompt, verdict, tokens=(7, 1) if turn.usage.input_tokens else (None, None), attributes={"gen_ai.request.model": "small"})
+        check = chat(
+            1,
+            1,
+            prompt,
+            verdict,
+            tokens=(7, 1) if turn.usage.input_tokens else (None, None),
+            attributes={"gen_ai.request.model": "small"},
+        )
         start = own.start - 2 if before else own.end + 1
         added.append(_placed(check, own, rng, start=start, end=start + 1, scope="checks"))
     return [*spans, *added]

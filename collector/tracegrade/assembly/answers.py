@@ -6,7 +6,14 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from tracegrade.assembly.dialects.endings import answer_text, ends_loop, may_be_answer, needs_confirming, omits_requests, returned_text
+from tracegrade.assembly.dialects.endings import (
+    answer_text,
+    ends_loop,
+    may_be_answer,
+    needs_confirming,
+    omits_requests,
+    returned_text,
+)
 from tracegrade.assembly.dialects.model import ToolReply
 from tracegrade.assembly.nodes import Node
 from tracegrade.assembly.steps import ModelCall

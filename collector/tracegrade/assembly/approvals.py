@@ -41,10 +41,10 @@ def with_approvals(invocation: Invocation, nodes: list[Node], steps: list[ModelC
 
 
 def _may_hide_pause(invocation: Invocation, last: ModelCall) -> bool:
-    """Say whether the run ends in a tool's span with content off, so that the call may be waiting or may have run."""
+    """Say whether the run ends in a tool call with content off, so that the call may be waiting or may have run."""
     if invocation.framework not in signs.PAUSE_ONLY_IN_CONTENT or invocation.partial or invocation.error:
         return False
-    final = [call for call in invocation.tool_calls if call.step == last.index and call.span_id]
+    final = [call for call in invocation.tool_calls if call.step == last.index]
     return invocation.user_text is None and any(not (c.has_result or c.error or c.delegation) for c in final)
 
 

@@ -50,18 +50,19 @@ def responses_of(nodes: Sequence[Node]) -> list[Response]:
         and all(node.kind in ("model", "other") for node in nodes)
         and len({node.span.scope for node in models}) == len(models)
     )
-    found = (_response(node, alone=alone) for node in models)
+    found = [_response(node, alone=alone) for node in models]
     return [response for response in found if response.id_key or response.usage_key]
 
 
 def _response(node: Node, *, alone: bool) -> Response:
     span, parsed = node.span, node.parsed
     name = response_id(span)
-    usage = f"{parsed.input_tokens}/{parsed.output_tokens}" if parsed.input_tokens else None
+    # The hash of integers is the same in every process, and far cheaper than a digest.
+    usage = hash((parsed.input_tokens, parsed.output_tokens or 0)) if parsed.input_tokens else int(bool(parsed.failed))
     return Response(
         bytes.fromhex(span.trace_id),
-        _key(name),
-        _key("failed" if usage is None and parsed.failed else usage),
+        _key(name) if name else 0,
+        usage,
         _scope_key(span.scope[:MAX_LABEL]),
         span.start // 1000,
         span.end // 1000,

@@ -13,9 +13,9 @@ from tracegrade.assembly.steps import ModelCall
 def convert_structured_answers(steps: list[ModelCall], nodes: list[Node]) -> None:
     """Turn each request for an answer tool, rejected attempts included, into its step's text."""
     ran = {node.parsed.tool for node in nodes if node.kind == "tool"}
-    unrun = [step for step in steps if any(request.name not in ran for request in step.requests)]
-    if not unrun:
+    if ran.issuperset([request.name for step in steps for request in step.requests]):
         return
+    unrun = [step for step in steps if any(request.name not in ran for request in step.requests)]
     names = {request.name for request in steps[-1].requests if is_answer_name(request.name)}
     for node in nodes:
         if node.parsed.delivers_answer:

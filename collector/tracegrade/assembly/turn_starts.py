@@ -59,12 +59,16 @@ def find_turn_starts(nodes: list[Node]) -> list[TurnStart]:
     models = [node for node in nodes if node.kind == "model" and node.enclosing_tool is None]
     if len(models) < 2 or _is_tool_loop(models, nodes):
         return []
-    found = []
+    found: list[TurnStart] = []
     since: list[ModelCall] = []  # the calls from the last request for a tool
     for step in find_steps(models):
         if since and (start := _start_at(step, since[-_MAX_COMPARED:], nodes)):
+            if start.certain:
+                # A side call that opens the turn is no longer in doubt.
+                while found and not found[-1].certain and found[-1].call.span.start >= start.at:
+                    found.pop()
+                since = []
             found.append(start)
-            since = []
         since = [step] if step.requests else [*since[-_MAX_COMPARED:], step]
     return found
 
@@ -75,7 +79,7 @@ def _is_tool_loop(models: list[Node], nodes: list[Node]) -> bool:
     tools = sorted([node.span.start for node in nodes if node.kind == "tool"])
     if any(bisect_left(tools, first) == bisect_left(tools, second) for first, second in pairwise(calls)):
         return False
-    return len({_run_of(node) for node in models}) == 1
+    return len({node.outer for node in models}) == 1 or len({_run_of(node) for node in models}) == 1
 
 
 def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> TurnStart | None:
@@ -87,11 +91,7 @@ def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> Tur
     resent, asked = _last_exchange(sent)
     if sent is not None and not asked and not any(message.withheld for message in sent.messages):
         return None
-    answer = next((each for each in reversed(since) if resent and (each.text or "").strip() == resent), None)
-    if answer is None and asked and sent and since[-1].requests:
-        last = since[-1].requests[-1]
-        shown = any((r.id, r.name) == (last.id, last.name) for message in sent.messages for r in message.requests)
-        answer = since[-1] if shown else None
+    answer = _resent_reply(sent, since, resent) if sent and asked else None
     follows = answer is not None
     answer = answer or _earlier_reply(step, since, asked)
     if answer is None:
@@ -125,12 +125,23 @@ def _start_at(step: ModelCall, since: list[ModelCall], nodes: list[Node]) -> Tur
         continued = new_run or bool(sent and sent.continued)
         if paused and (continued or (asked and run is None and _role(step)[1])):
             return start(certain=True)
-        return None if any(_requests_in(node) for node in enclosing) else start(certain=False)
+        checks = is_verdict((step.text or "").strip())
+        return None if checks or any(map(_requests_in, enclosing)) else start(certain=False)
     if not _has_other_job(step, answer, earlier, asked, paused=paused):
         return start(certain=True)
     if is_terse((step.text or "").strip()) or step.node.agent != answer.node.agent:
         return None
     return start(certain=False)
+
+
+def _resent_reply(sent: Transcript, since: list[ModelCall], text: str) -> ModelCall | None:
+    """Return the call whose text, or else whose last request for a tool, an input goes on from."""
+    answer = next((each for each in reversed(since) if text and (each.text or "").strip() == text), None)
+    if answer is not None or not since[-1].requests:
+        return answer
+    last = since[-1].requests[-1]
+    shown = any((r.id, r.name) == (last.id, last.name) for message in sent.messages for r in message.requests)
+    return since[-1] if shown else None
 
 
 def _earlier_reply(step: ModelCall, since: list[ModelCall], asked: str) -> ModelCall | None:

@@ -31,7 +31,8 @@ def user_of(group: SpanGroup, outer_tool: Node | None, resource: Mapping[str, An
     Spans of a tool come last, as they may name the account that the tool acted on.
     """
     own = (None, outer_tool)
-    inner_last = sorted(group.nodes, key=lambda node: node.kind == "tool" or node.enclosing_tool not in own)
+    naming = [n for n in group.nodes if "metadata" in n.span.attributes or not _ANY_KEY.isdisjoint(n.span.attributes)]
+    inner_last = sorted(naming, key=lambda node: node.kind == "tool" or node.enclosing_tool not in own)
     for node in (*group.ancestors, *inner_last):
         if user := _named_in(node.span.attributes):
             return user

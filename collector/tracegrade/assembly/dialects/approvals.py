@@ -14,8 +14,8 @@ from tracegrade.assembly.dialects.values import label, parse
 RUN_ONLY_IF_GRANTED = ("adk", "openai-agents", "strands", "vercel-ai")
 # These end a run on a call that they did not execute only to wait for the application.
 STOP_ONLY_TO_WAIT = ("langgraph", "vercel-ai")
-# These give a waiting call a span that only its content tells from that of a call that ran.
-PAUSE_ONLY_IN_CONTENT = ("adk", "openai-agents")
+# In these, only content tells a waiting call from one that ended the run.
+PAUSE_ONLY_IN_CONTENT = ("adk", "openai-agents", "pydantic-ai")
 
 _PAUSE_EXCEPTIONS = ("GraphInterrupt", "NodeInterrupt", "ApprovalRequired", "CallDeferred", "WaitingForEvent")
 _ASKS = "This tool call requires confirmation"
