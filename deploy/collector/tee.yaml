@@ -20,6 +20,9 @@ processors:
 exporters:
   otlp_http/backend:
     endpoint: ${env:BACKEND_ENDPOINT}
+    # Jaeger and Tempo take no logs, and the scores that tracegrade's `emit` sends are logs. With those backends,
+    # name a store for logs here, such as Loki 3, or remove the pipeline logs/backend.
+    # logs_endpoint: http://loki:3100/otlp/v1/logs
   otlp_http/tracegrade:
     endpoint: ${env:TRACEGRADE_ENDPOINT}
     headers:

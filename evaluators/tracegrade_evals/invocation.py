@@ -158,6 +158,8 @@ class Invocation(Turn):
     usage: Usage = Usage()
     finish_reason: str | None = None
     """Why the last model call stopped: `length` for a token limit, `content_filter`, `error`, or `stop`."""
+    response_id: str | None = None
+    """The provider's id for the model response that gave the answer, or else for the last one."""
     error: str | None = None
     """The failure that ended the turn, if one did."""
     attributes: Mapping[str, str | int | float | bool] = field(default_factory=dict)

@@ -42,7 +42,8 @@ SET_UPS = {
 
 def helm(values, *args):
     command = [program("helm"), *args, CHART, "--values=-"]
-    return subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
+    text = values if isinstance(values, str) else json.dumps(values)
+    return subprocess.run(command, input=text, capture_output=True, text=True)
 
 
 def rendered(values, kind=None):
@@ -148,3 +149,18 @@ def test_the_dashboards_are_the_repositorys():
 def test_the_chart_names_the_projects_version():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert yaml.safe_load((CHART / "Chart.yaml").read_text())["appVersion"] == version
+
+
+def test_a_judges_choices_keep_the_words_yes_and_no():
+    values = """
+    access: {secret: tokens}
+    config:
+      evaluators:
+        grounding: false
+        tool_loops: {threshold: 1}
+        polite: {type: judge, criteria: Is it polite, choices: {yes: 1, partly: 0.5, no: 0}}
+    """
+    [config_map] = rendered(values, "ConfigMap")
+    evaluators = yaml.safe_load(config_map["data"]["tracegrade.yaml"])["evaluators"]
+    assert evaluators["polite"]["choices"] == {"yes": 1, "partly": 0.5, "no": 0}
+    assert (evaluators["grounding"], evaluators["tool_loops"]) == (False, {"threshold": 1})

@@ -1,15 +1,20 @@
-"""A throwaway PostgreSQL server on loopback."""
+"""A throwaway PostgreSQL server on loopback, and a pooler in front of it."""
 
 import itertools
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
 
-from tests.support.programs import free_port, program
+from tests.support.programs import free_port, program, wait_for
+
+# Neither PostgreSQL nor PgBouncer runs as root.
+_USER = "nobody" if os.geteuid() == 0 else None
 
 
 class Postgres:
@@ -19,10 +24,8 @@ class Postgres:
         self._folder = Path(tempfile.mkdtemp(prefix="tracegrade-pg-"))
         self._names = itertools.count()
         self.port = free_port()
-        # PostgreSQL refuses to run as root.
-        self._user = "nobody" if os.geteuid() == 0 else None
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        if _USER:
+            shutil.chown(self._folder, _USER)
         self._run("initdb", "--auth=trust", "--username=test", "--encoding=UTF8", "--no-sync", "data")
         self.start()
 
@@ -44,4 +47,33 @@ class Postgres:
         return f"postgresql://test@127.0.0.1:{self.port}/{name}"
 
     def _run(self, name, *args):
-        subprocess.run([self._bin / name, *args], cwd=self._folder, user=self._user, check=True, capture_output=True)
+        subprocess.run([self._bin / name, *args], cwd=self._folder, user=_USER, check=True, capture_output=True)
+
+
+@contextmanager
+def pgbouncer(postgres, pool_size):
+    """Yield the URL of a new database behind PgBouncer in transaction mode."""
+    binary, port = program("pgbouncer", folders=["/usr/sbin"]), free_port()
+    name = postgres.new_database().rpartition("/")[2]
+    with tempfile.TemporaryDirectory(prefix="tracegrade-pgbouncer-") as folder:
+        Path(folder).chmod(0o755)
+        config = Path(folder, "pgbouncer.ini")
+        config.write_text(
+            f"[databases]\n{name} = host=127.0.0.1 port={postgres.port} user=test\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            f"pool_mode = transaction\ndefault_pool_size = {pool_size}\n"
+        )
+        config.chmod(0o644)
+        process = subprocess.Popen([binary, "--quiet", config], user=_USER)
+
+        def is_listening():
+            assert process.poll() is None
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", port)) == 0
+
+        try:
+            wait_for(is_listening, what="PgBouncer to listen")
+            yield f"postgresql://test@127.0.0.1:{port}/{name}"
+        finally:
+            process.kill()
+            process.wait()

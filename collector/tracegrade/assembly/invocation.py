@@ -10,6 +10,7 @@ from tracegrade.assembly.argument_names import with_argument_names
 from tracegrade.assembly.attributes import plain_attributes
 from tracegrade.assembly.conversation import TurnInput, read_turn_input
 from tracegrade.assembly.dialects.model import exception_message, session_of
+from tracegrade.assembly.dialects.response_ids import response_id
 from tracegrade.assembly.dialects.values import label
 from tracegrade.assembly.grouping import SpanGroup
 from tracegrade.assembly.length_limit import LengthLimit
@@ -139,6 +140,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         agents=agents,
         usage=usage,
         finish_reason=_finish_reason(last),
+        response_id=_response_id(found.step or last),
         error=_failure(head, last, answered=bool(answer)),
         attributes=plain_attributes(group, resource),
     )
@@ -243,6 +245,10 @@ def _finish_reason(last: ModelCall | None) -> str | None:
         return "error" if last.failed else None
     name = last.finish_reason.lower().replace("-", "_").rpartition(".")[2]
     return _FINISH_REASONS.get(name, "error" if last.failed else "stop")
+
+
+def _response_id(step: ModelCall | None) -> str | None:
+    return label(next(filter(None, (response_id(node.span) for node in step.nodes)), None)) if step else None
 
 
 def _failure(head: Node | None, last: ModelCall | None, *, answered: bool) -> str | None:

@@ -1,4 +1,4 @@
-"""Sends results to the user's tracing backend, as `gen_ai.evaluation.result` events."""
+"""Sends results to the user's backend as `gen_ai.evaluation.result` events, which are OTLP logs."""
 
 from __future__ import annotations
 
@@ -63,6 +63,7 @@ class Emitter:
             "gen_ai.evaluation.explanation": result.reason if self._settings.reasons else None,
             "error.type": (result.code or "_OTHER") if in_error else None,
             "gen_ai.agent.name": invocation.agent,
+            "gen_ai.response.id": invocation.response_id,
             "gen_ai.conversation.id": invocation.session_id,
             "tracegrade.service": invocation.service,
             "tracegrade.invocation.id": invocation.id,

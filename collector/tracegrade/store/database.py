@@ -21,6 +21,7 @@ Connection: TypeAlias = sa.Connection
 
 STALL_SECONDS = 10
 _BUSY_SECONDS = 8
+_OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
 _VALUES_PER_QUERY = 5000
 
 
@@ -37,20 +38,25 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self._durable = durable
         if self.is_sqlite:
+            _require_recent_sqlite()
             self._engine = sa.create_engine(self.url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
             sa.event.listen(self._engine, "do_connect", lambda *_: create_private(Path(self.url.database or "")))
             sa.event.listen(self._engine, "connect", self._prepare_sqlite)
+            self._reader = self._engine
         else:
             # Silence the warning that psycopg logs with every failed batch. Callers log an outage once.
             logging.getLogger("psycopg").setLevel(logging.ERROR)
             settings = {"connect_timeout": 5, "tcp_user_timeout": 15_000, "application_name": "tracegrade"}
+            settings = {key: value for key, value in settings.items() if key not in self.url.query}
             self._engine = sa.create_engine(
                 self.url.set(drivername="postgresql+psycopg"),
                 hide_parameters=True,
                 pool_pre_ping=True,
-                connect_args={key: value for key, value in settings.items() if key not in self.url.query},
+                # Prepare no statements: a pooler such as PgBouncer may give each transaction another session.
+                connect_args={**settings, "prepare_threshold": None},
             )
-            sa.event.listen(self._engine, "connect", self._prepare_postgresql)
+            # Read outside a transaction, so that a slow reader holds no lock and none of a pooler's connections.
+            self._reader = self._engine.execution_options(isolation_level="AUTOCOMMIT")
 
     @property
     def name(self) -> str:
@@ -63,7 +69,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with _translated_errors(), self._engine.connect() as connection:
+        with _translated_errors(), self._reader.connect() as connection:
             yield connection
 
     @contextmanager
@@ -73,6 +79,9 @@ class Database:
             if self.is_sqlite:
                 # A transaction that reads first and asks for the lock later fails at once if it is taken.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                # A replica that stalls must not keep its locks. LOCAL, as a pooler shares the session with others.
+                connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'")
             yield connection
 
     def insert(self, table: sa.Table) -> Any:
@@ -121,12 +130,6 @@ class Database:
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA temp_store = MEMORY")
 
-    @staticmethod
-    def _prepare_postgresql(connection: Any, _: object) -> None:
-        # A replica that stalls inside a transaction must not hold its locks against the others.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{STALL_SECONDS}s'")
-        connection.commit()
-
 
 class _AsGiven(sa.types.TypeEngine[Any]):
     """A type that passes values to the driver as they are. The column's own type would wrap each one."""
@@ -146,6 +149,15 @@ def in_slices(values: Sequence[T]) -> Iterator[Sequence[T]]:
     """Split values for an IN clause, as both databases limit a statement's parameters."""
     for start in range(0, len(values), _VALUES_PER_QUERY):
         yield values[start : start + _VALUES_PER_QUERY]
+
+
+def _require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise InputError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and tracegrade needs "
+            f"{'.'.join(map(str, _OLDEST_SQLITE))} or newer; use a Python that brings its own, such as uv's or "
+            "conda-forge's, or the Docker image, or give the service a postgresql:// store"
+        )
 
 
 def _parsed(url: str) -> sa.URL:
