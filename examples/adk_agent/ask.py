@@ -2,19 +2,25 @@
 
 from typing import Any
 
+from google.adk.events import Event
 from google.adk.runners import InMemoryRunner
 from google.genai.types import Content, Part
 
 from .agent import root_agent
 
 _runner = InMemoryRunner(agent=root_agent)
-_runner.auto_create_session = True
 
 
-async def ask(prompt: str, session_id: str) -> dict[str, Any]:
+async def ask(prompt: str, session_id: str, session_input: dict[str, Any]) -> dict[str, Any]:
+    ids = {"user_id": session_input.get("user_id", "gate"), "session_id": session_input.get("session_id", session_id)}
+    sessions = _runner.session_service
+    if await sessions.get_session(app_name=_runner.app_name, **ids) is None:
+        session = await sessions.create_session(app_name=_runner.app_name, state=session_input["state"], **ids)
+        for earlier in session_input["events"]:
+            await sessions.append_event(session, Event.model_validate(earlier))
     answer, calls = "", {}
     message = Content(role="user", parts=[Part(text=prompt)])
-    async for event in _runner.run_async(user_id="gate", session_id=session_id, new_message=message):
+    async for event in _runner.run_async(new_message=message, **ids):
         for call in event.get_function_calls():
             calls[call.id] = {"name": call.name, "args": call.args}
         for reply in event.get_function_responses():

@@ -16,7 +16,14 @@ from tracegrade.store.migrate import open_store
 SHOW_TIMEOUT = "SHOW idle_in_transaction_session_timeout"
 
 
-@pytest.mark.parametrize("command", ["serve --grpc-port 0 --http-port 0 --web-port 0", "score t.pb", "regressions"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "serve --grpc-port 0 --http-port 0 --web-port 0",
+        "score t.pb",
+        "export --eval-set-id a --out out --store sqlite:///tracegrade.db",
+    ],
+)
 def test_a_command_refuses_an_old_sqlite_before_it_makes_a_store(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "t.pb").write_bytes(otlp.traces(quote("a")))

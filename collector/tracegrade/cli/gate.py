@@ -44,9 +44,8 @@ class _ManyTraces(click.Command):
 @click.option(
     "--runs",
     type=click.IntRange(1),
-    default=1,
     metavar="N",
-    help="Require N runs of each case; --agent makes that many.",
+    help="Require N runs of each case; --agent makes that many. By default, the suite's num_runs, or 1.",
 )
 @click.option(
     "--timeout",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tracegrade.config.loading import objectives_in_force, read_config
@@ -63,12 +63,15 @@ class Plan:
         unanswered = reference.final_response is None
         return reference, [check for check in checks if not (unanswered and check.type == "response_match_score")]
 
-    def with_criteria(self, case: Case, defaults: Iterable[Criterion], overrides: Iterable[Criterion]) -> list[Check]:
+    def with_criteria(
+        self, case: Case, defaults: Iterable[Criterion], overrides: Iterable[Criterion], ignoring: Collection[str] = ()
+    ) -> list[Check]:
         """Merge a case's criteria into the config's checks, and return them all in running order.
 
-        The config's options win over those of `defaults`, and those of `overrides` win over both.
+        The config's options win over those of `defaults`, and those of `overrides` win over both. The config's
+        checks that are named in `ignoring` are left out.
         """
-        checks = dict(self.configured)
+        checks = {name: check for name, check in self.configured.items() if name not in ignoring}
         for criteria, wins in ((defaults, False), (overrides, True)):
             for criterion in criteria:
                 checks[criterion.name] = self._merge(checks.get(criterion.name), criterion, wins)

@@ -8,6 +8,7 @@ from tracegrade_evals.evalset.loading import CRITERIA_FILE, load_cases, read_cas
 from tracegrade_evals.evalset.masked_values import written_as_in
 from tracegrade_evals.evalset.matching import CaseIndex, Match, normalised
 from tracegrade_evals.evalset.pseudonyms import Pseudonymiser, pseudonym_kinds
+from tracegrade_evals.evalset.schema import MultiRunConfig, RunRule
 
 __all__ = [
     "ADK_METRICS",
@@ -18,7 +19,9 @@ __all__ = [
     "Criterion",
     "EvalsetError",
     "Match",
+    "MultiRunConfig",
     "Pseudonymiser",
+    "RunRule",
     "load_cases",
     "normalised",
     "pseudonym_kinds",

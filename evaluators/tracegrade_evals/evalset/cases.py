@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from tracegrade_evals.evalset.schema import MultiRunConfig
 from tracegrade_evals.invocation import Reference, Rubric
 
 ADK_METRICS = frozenset(
@@ -77,6 +78,14 @@ class Case:
     draft: bool = False
     trace_ids: tuple[str, ...] = ()
     """The traces that it was made from."""
+    multi_run: MultiRunConfig = field(default_factory=MultiRunConfig, hash=False)
+    """From the suite's `test_config.json`."""
+    session_input: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The session that it starts in: any of `app_name`, `user_id`, `session_id`, `state` and `events`."""
+    expects_state: bool = False
+    """It states a `final_session_state`."""
+    text_only: bool = True
+    """False if a user's message holds more than its `user_text`, such as an image."""
 
     def __post_init__(self) -> None:
         if not self.turns:

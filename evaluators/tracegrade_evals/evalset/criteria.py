@@ -9,20 +9,27 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.evalset.cases import ADK_METRICS, Criterion
 from tracegrade_evals.evalset.document import EvalsetError, read_json, validated
-from tracegrade_evals.evalset.schema import EvalConfig, is_note
+from tracegrade_evals.evalset.schema import EvalConfig, MultiRunConfig, is_note
 
 _EVALUATOR_NAME = re.compile(r"[\w-]+")
 # Options whose nested keys are converted to snake case. Under others, keys may name the user's tools and arguments.
 _ADK_STRUCTURES = frozenset({"judge_model_options", "rubrics", "rubric_content", "args_matcher", "default_matcher"})
 
 
-def load_criteria(path: Path) -> tuple[Criterion, ...]:
+class SuiteConfig(NamedTuple):
+    """What a `test_config.json` says of the cases under it."""
+
+    criteria: tuple[Criterion, ...]
+    multi_run: MultiRunConfig
+
+
+def load_suite_config(path: Path) -> SuiteConfig:
     """Read an ADK eval config, with or without the `criteria` wrapper."""
     document, prefix = read_json(path), "criteria."
     if isinstance(document, dict) and "criteria" not in map(snake_case, document):
@@ -43,7 +50,11 @@ def load_criteria(path: Path) -> tuple[Criterion, ...]:
             criteria.append(Criterion(name, function, options, origin, adk_function=True))
         else:
             criteria.append(_criterion(name, options, origin))
-    return _unique(criteria)
+    rules = {_canonical_name(name): rule for name, rule in config.multi_run_config.cross_run_scoring_by_metric.items()}
+    if unknown := sorted(rules.keys() - {_canonical_name(criterion.name) for criterion in criteria}):
+        raise EvalsetError(f"{path}: multi_run_config.cross_run_scoring_by_metric: {unknown[0]!r} is not in criteria")
+    multi_run = config.multi_run_config.model_copy(update={"cross_run_scoring_by_metric": rules})
+    return SuiteConfig(_unique(criteria), multi_run)
 
 
 def read_checks(checks: Mapping[str, Any], origin: str) -> tuple[Criterion, ...]:

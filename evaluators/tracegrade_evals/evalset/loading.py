@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from tracegrade_evals.evalset import schema
-from tracegrade_evals.evalset.cases import Case, Criterion
-from tracegrade_evals.evalset.criteria import load_criteria, read_checks
+from tracegrade_evals.evalset.cases import Case
+from tracegrade_evals.evalset.criteria import SuiteConfig, load_suite_config, read_checks
 from tracegrade_evals.evalset.document import EvalsetError, field_name, read_json, validated
 from tracegrade_evals.invocation import Reference, Rubric, ToolCall
 from tracegrade_evals.reference.call_comparison import FRAMEWORK_CALLS, HANDOFF_TOOL
@@ -27,42 +27,40 @@ def load_cases(path: str | os.PathLike[str], *, drafts: bool = False) -> list[Ca
 
     Drafts are left out unless `drafts` is set or `path` is a drafts file. Raises `EvalsetError`.
     """
-    root = Path(path)
+    root, unset = Path(path), SuiteConfig((), schema.MultiRunConfig())
     try:
-        files = list(_files_under(root, (), set())) if root.is_dir() else [(root, _criteria_in(root.parent, ()))]
+        files = list(_files_under(root, unset, set())) if root.is_dir() else [(root, _config_in(root.parent, unset))]
     except OSError as error:
         raise EvalsetError(f"{error.filename}: {error.strerror}") from error
     if not files:
         raise EvalsetError(f"{root}: has no *.evalset.json or *.test.json file")
     drafts = drafts or _holds_drafts(root)
     return [
-        replace(case, criteria=criteria, draft=case.draft or _holds_drafts(file))
-        for file, criteria in files
+        replace(case, criteria=config.criteria, multi_run=config.multi_run, draft=case.draft or _holds_drafts(file))
+        for file, config in files
         if drafts or not _holds_drafts(file)
         for case in read_cases(file)
         if drafts or not case.draft
     ]
 
 
-def _files_under(
-    folder: Path, inherited: tuple[Criterion, ...], seen: set[Path]
-) -> Iterator[tuple[Path, tuple[Criterion, ...]]]:
+def _files_under(folder: Path, inherited: SuiteConfig, seen: set[Path]) -> Iterator[tuple[Path, SuiteConfig]]:
     # Links may lead in a circle.
     if (real := folder.resolve()) in seen:
         return
     seen.add(real)
     # Hidden entries are editors' leftovers, or the second copy of each file in a Kubernetes volume.
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    criteria = _criteria_in(folder, inherited)
+    config = _config_in(folder, inherited)
     for entry in entries:
         if entry.is_dir():
-            yield from _files_under(entry, criteria, seen)
+            yield from _files_under(entry, config, seen)
         elif entry.name.lower().endswith(_SUFFIXES):
-            yield entry, criteria
+            yield entry, config
 
 
-def _criteria_in(folder: Path, inherited: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
-    return load_criteria(folder / CRITERIA_FILE) if os.path.lexists(folder / CRITERIA_FILE) else inherited
+def _config_in(folder: Path, inherited: SuiteConfig) -> SuiteConfig:
+    return load_suite_config(folder / CRITERIA_FILE) if os.path.lexists(folder / CRITERIA_FILE) else inherited
 
 
 def _holds_drafts(file: Path) -> bool:
@@ -83,7 +81,15 @@ def read_cases(path: Path) -> list[Case]:
     entries = validated(list[schema.LegacyCase], document, path)
     _reject_duplicates((entry.name for entry in entries), f"{path}: ", "name")
     return [
-        _case(entry.name, map(_legacy_turn, entry.data), entry.tracegrade, f"{path}: [{at}]", set_id=name, path=path)
+        _case(
+            entry.name,
+            map(_legacy_turn, entry.data),
+            entry.tracegrade,
+            f"{path}: [{at}]",
+            set_id=name,
+            path=path,
+            session_input=entry.initial_session.model_dump(exclude_defaults=True),
+        )
         for at, entry in enumerate(entries)
     ]
 
@@ -104,6 +110,13 @@ def _evalset_cases(evalset: schema.EvalSet, path: Path, cases_key: str) -> list[
                 path=path,
                 rubrics=_rubrics(entry.rubrics, origin),
                 scenario=scenario.conversation_plan if scenario else None,
+                session_input=entry.session_input.model_dump(exclude_defaults=True),
+                expects_state=bool(entry.final_session_state),
+                text_only=not any(
+                    part.inline_data or part.file_data or part.function_response
+                    for turn in entry.conversation
+                    for part in turn.user_content.parts
+                ),
             )
         )
     return cases

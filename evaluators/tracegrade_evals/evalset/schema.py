@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.text_cache import text_cache
@@ -85,6 +85,8 @@ class MessagePart(FileModel):
     thought: bool = False
     function_call: FunctionCall | None = None
     function_response: FunctionResponse | None = None
+    inline_data: Any = None
+    file_data: Any = None
 
 
 class Content(FileModel):
@@ -158,15 +160,30 @@ class Extension(FileModel):
     trace_ids: list[str] = []
 
 
-_OUTSIDE_EXTENSION = {"checks": "under the case's `tracegrade` key"}
+class SessionInput(FileModel):
+    """The session that a case starts in."""
+
+    open_ended = True
+    app_name: str | None = None
+    user_id: str | None = None
+    session_id: str | None = None
+    state: dict[str, Any] = {}
+    events: list[dict[str, Any]] = []
+
+
+_IN_CONFIG = dict.fromkeys(("criteria", "multi_run_config"), "in test_config.json")
+_NOT_ON_A_CASE = {"checks": "under the case's `tracegrade` key", **_IN_CONFIG}
 
 
 class CaseEntry(FileModel):
     """A case: a conversation or a scenario."""
 
     open_ended = True
-    misplaced = _OUTSIDE_EXTENSION
+    misplaced = _NOT_ON_A_CASE
+    unused = ("session_id",)
     eval_id: str = Field(min_length=1)
+    session_input: SessionInput = Field(default_factory=SessionInput)
+    final_session_state: Any = None
     conversation: list[TurnEntry] = []
     conversation_scenario: Scenario | None = None
     rubrics: list[RubricEntry] = []
@@ -183,7 +200,7 @@ class EvalSet(FileModel):
     """A file of cases in ADK's current format."""
 
     open_ended = True
-    misplaced: ClassVar = {"tracegrade": "on each case, or its checks in test_config.json"}
+    misplaced: ClassVar = {"tracegrade": "on each case, or its checks in test_config.json", **_IN_CONFIG}
     eval_set_id: str
     eval_cases: list[CaseEntry] = Field(min_length=1)
 
@@ -210,9 +227,10 @@ class LegacyCase(FileModel):
     """A named case in ADK's older format."""
 
     open_ended = True
-    misplaced = _OUTSIDE_EXTENSION
+    misplaced = _NOT_ON_A_CASE
     name: str = Field(min_length=1)
     data: list[LegacyTurn] = Field(min_length=1)
+    initial_session: SessionInput = Field(default_factory=SessionInput)
     tracegrade: Extension = Field(default_factory=Extension)
 
 
@@ -230,9 +248,39 @@ class CustomMetric(FileModel):
     code_config: CodeConfig
 
 
+class RunRule(FileModel):
+    """A method that turns a case's runs into one number, and the least that passes."""
+
+    method: str
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    k: int | None = Field(default=None, ge=1)
+
+
+class MultiRunConfig(FileModel):
+    """How often each case runs, and how its runs are judged together."""
+
+    num_runs: int = Field(default=1, ge=1)
+    max_crashed_runs: int = Field(default=0, ge=0)
+    cross_run_scoring: RunRule = Field(default_factory=lambda: RunRule(method="mean_over_invocations"))
+    cross_run_scoring_by_metric: dict[str, RunRule] = {}
+    cross_run_criteria: list[RunRule] = []
+    custom_methods: dict[str, Any] = {}
+
+    @field_validator("cross_run_scoring", mode="before")
+    @classmethod
+    def _from_name(cls, given: Any) -> Any:
+        return {"method": given} if isinstance(given, str) else given
+
+    @field_validator("cross_run_scoring_by_metric", mode="before")
+    @classmethod
+    def _from_names(cls, given: Any) -> Any:
+        return {name: cls._from_name(rule) for name, rule in given.items()} if isinstance(given, dict) else given
+
+
 class EvalConfig(FileModel):
     """A suite's `test_config.json`."""
 
-    unused = ("user_simulator_config", "live_model_config", "multi_run_config", "parallelism", "name", "version")
+    unused = ("user_simulator_config", "live_model_config", "parallelism", "name", "version")
     criteria: dict[str, Any] = {}
     custom_metrics: dict[str, CustomMetric] = {}
+    multi_run_config: MultiRunConfig = Field(default_factory=MultiRunConfig)

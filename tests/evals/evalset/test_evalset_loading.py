@@ -5,7 +5,7 @@ import pytest
 from tests.support.shared import SHARED, needs_shared
 from tracegrade_evals import Case, EvalsetError, Reference, Rubric, ToolCall, load_cases
 from tracegrade_evals.evalset.cases import Criterion
-from tracegrade_evals.evalset.criteria import load_criteria
+from tracegrade_evals.evalset.criteria import load_suite_config
 
 CALL = {"name": "get_weather", "args": {"cityName": "Tromsø"}}
 LEGACY = {
@@ -191,7 +191,7 @@ def test_options_become_snake_case_but_the_users_own_names_stay(tmp_path):
         "own": 1,
     }
     config = {"criteria": criteria, "customMetrics": {"own": {"codeConfig": {"name": "my.metrics.own"}}}}
-    judged, parameters, own = load_criteria(write(tmp_path / "x", config))
+    judged, parameters, own = load_suite_config(write(tmp_path / "x", config)).criteria
     assert judged.options["judge_model_options"] == {"num_samples": 3}
     assert judged.options["rubrics"] == [{"rubric_id": "kind", "rubric_content": {"text_property": "Is kind."}}]
     assert parameters.options == {"args_matcher": {"per_arg_matchers": {"cityName": {"type": "casefold"}}}}
@@ -234,7 +234,7 @@ def test_a_check_that_only_says_how_to_compare_is_for_every_turn(tmp_path):
 )
 def test_every_form_of_config_gives_the_same_criteria(tmp_path, config):
     expected = Criterion("response_match_score", "response_match_score", {"threshold": 0.5})
-    assert load_criteria(write(tmp_path / "x", config)) == (expected,)
+    assert load_suite_config(write(tmp_path / "x", config)).criteria == (expected,)
 
 
 @pytest.mark.parametrize(
@@ -243,7 +243,7 @@ def test_every_form_of_config_gives_the_same_criteria(tmp_path, config):
 )
 def test_a_metric_outside_the_wrapper_is_not_skipped(tmp_path, config, message):
     with pytest.raises(EvalsetError, match=message):
-        load_criteria(write(tmp_path / "x", config))
+        load_suite_config(write(tmp_path / "x", config))
 
 
 @pytest.mark.parametrize(
@@ -263,4 +263,4 @@ def test_public_evalsets_and_configs_load():
     cases = load_cases(folder)
     assert {each.path for each in cases} == {path for path in folder.iterdir() if "config" not in path.name}
     assert all(each.user_text for loaded in cases for each in loaded.turns)
-    assert all(load_criteria(path) for path in folder.glob("*config.json"))
+    assert all(load_suite_config(path).criteria for path in folder.glob("*config.json"))

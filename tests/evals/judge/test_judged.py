@@ -30,7 +30,7 @@ from tracegrade_evals import (
     ToolCall,
     Turn,
 )
-from tracegrade_evals.evalset.criteria import load_criteria
+from tracegrade_evals.evalset.criteria import load_suite_config
 
 TURN = Invocation(
     user_text="Where is order 7?",
@@ -213,7 +213,7 @@ def test_criteria_are_taken_as_adk_writes_them(tmp_path):
     shared = {"threshold": 0.5, "includeIntermediateResponsesInFinal": False, "judgeModelOptions": {"numSamples": 5}}
     file = tmp_path / "test_config.json"
     file.write_text(json.dumps({"criteria": {"a": shared | {"rubrics": [rubric]}, "b": shared}}))
-    first, second = load_criteria(file)
+    first, second = load_suite_config(file).criteria
     tools = RubricBasedToolUseQualityV1(judge=UNASKED, **first.options)
     assert (tools.rubrics, tools.num_samples) == ((Rubric("a", "Is kind."),), 5)
     assert RubricBasedToolUseQualityV1(judge=UNASKED, **shared, rubrics=[rubric]) == tools

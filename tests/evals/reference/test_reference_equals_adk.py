@@ -23,7 +23,7 @@ from tracegrade_evals import (
     ToolParameterMatch,
     ToolTrajectoryAvgScore,
 )
-from tracegrade_evals.evalset.criteria import load_criteria
+from tracegrade_evals.evalset.criteria import load_suite_config
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*EXPERIMENTAL")
 
@@ -141,5 +141,5 @@ def test_a_criterion_saved_by_adk_configures_the_evaluator(tmp_path, kind, crite
     path = tmp_path / "test_config.json"
     saved = criterion(threshold=0.6, **options).model_dump_json(by_alias=by_alias)
     path.write_text(f'{{"criteria": {{"{kind.name}": {saved}}}}}')
-    (loaded,) = load_criteria(path)
+    (loaded,) = load_suite_config(path).criteria
     assert kind(**loaded.options).model_dump() == kind(threshold=0.6, **options).model_dump()

@@ -148,9 +148,20 @@ def test_default_evaluators_advise_until_the_config_names_them_and_are_never_sam
 def test_a_policy_sees_earlier_turns_and_keeps_to_its_service(write):
     policy = {"before": {"refund": ["find"]}, "where": {"service": "shop", "environment": "production"}}
     config = write("c.yaml", {"evaluators": {"tool_policy": policy}})
-    assert outcomes(gate(Case("both", (WHERE, REFUND)), agent=right, config=config))["tool_policy"] == "pass"
-    assert not gate(Case("bare", (REFUND,)), agent=right, config=config)
+    both = gate(Case("both", (WHERE, REFUND)), agent=right, config=config, filters={"service": "shop"})
+    assert outcomes(both)["tool_policy"] == "pass"
+    assert not gate(Case("bare", (REFUND,)), agent=right, config=config, filters={"service": "shop"})
+    assert not gate(Case("bare", (REFUND,), session_input={"app_name": "shop"}), agent=right, config=config)
+    unnamed = gate(Case("bare", (REFUND,)), agent=right, config=config)
+    assert (unnamed.passed, "it counts only with --service shop" in str(unnamed)) == (True, True)
     assert gate(Case("bare", (REFUND,)), agent=right, config=config, filters={"service": "other"})
+
+
+def test_a_default_criterion_does_not_take_the_options_of_another_service(write):
+    config = write("c.yaml", {"evaluators": {"response_match_score": {"threshold": 1, "where": {"service": "bank"}}}})
+    for service, ships in (("shop", True), ("bank", False)):
+        traces = write("t.pb", turn("a", calls=FOUND, answer="In Oslo now.", service_name=service))
+        assert gate(ORDER, traces=traces, config=config).passed is ships
 
 
 def test_missing_evidence_fails_a_case_although_another_criterion_passes(write):

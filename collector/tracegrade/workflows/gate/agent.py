@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import inspect
 import json
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from pydantic_core import to_json
 from tracegrade.assembly.sessions import as_turn
 from tracegrade.errors import InputError
 from tracegrade.workflows.gate.caller import Caller, CallError
+from tracegrade.workflows.gate.plan import CasePlan, origin_of
 from tracegrade.workflows.gate.runs import Run
 from tracegrade_evals import Case, Invocation, ToolCall
 from tracegrade_evals.reference import HANDOFF_TOOL
@@ -97,7 +99,12 @@ def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-_OPTIONAL_PARAMETERS = ("history", "session_id")
+_OPTIONAL_PARAMETERS = ("history", "session_id", "session_input")
+
+
+def _in_new_sessions(case: Case) -> Case:
+    """Drop the case's fixed session id, as ADK does, so that no run continues the one before."""
+    return dataclasses.replace(case, session_input={k: v for k, v in case.session_input.items() if k != "session_id"})
 
 
 class AgentFunction:
@@ -111,11 +118,36 @@ class AgentFunction:
             signature.bind("", **dict.fromkeys(self._asked))
         except (TypeError, ValueError) as error:
             raise InputError(
-                f"the agent must take a prompt, and may take `history` and `session_id`: {error}"
+                f"the agent must take a prompt, and may take `history`, `session_id` and `session_input`: {error}"
             ) from None
 
-    def run(self, case: Case) -> Run:
+    def run_all(self, plans: Sequence[CasePlan]) -> list[list[Run]]:
+        """Return each case's runs. Every case is checked before any tool runs."""
+        cases = [(plan.case if plan.runs == 1 else _in_new_sessions(plan.case), plan.runs) for plan in plans]
+        for case, _ in cases:
+            self._check(case)
+        return [[self._run(case) for _ in range(runs) if case.scenario is None] for case, runs in cases]
+
+    def _check(self, case: Case) -> None:
+        """Raise InputError if the function cannot be given all that the case gives an agent."""
+        if case.scenario is not None:
+            return
+        if not case.text_only:
+            raise InputError(
+                f"{origin_of(case)}: a user's message holds more than text, and an agent function gets only text; "
+                "run it with `adk eval` and gate its traces"
+            )
+        needed = [key for key in ("state", "events", "session_id") if case.session_input.get(key)]
+        if needed and "session_input" not in self._asked:
+            raise InputError(
+                f"{origin_of(case)}: its session_input sets {' and '.join(needed)}; give the agent function a "
+                "`session_input` parameter, and start the session from it"
+            )
+
+    def _run(self, case: Case) -> Run:
         run, session_id = Run(), uuid.uuid4().hex
+        # A copy for each run, as agents change their state.
+        session_input = {"state": {}, "events": []} | copy.deepcopy(dict(case.session_input))
         for index, turn in enumerate(case.turns):
             earlier = tuple(map(as_turn, run.turns.values()))
             history = [
@@ -123,7 +155,7 @@ class AgentFunction:
                 for each in earlier
                 for role, text in (("user", each.user_text), ("assistant", each.final_response))
             ]
-            offered = {"history": history, "session_id": session_id}
+            offered = {"history": history, "session_id": session_id, "session_input": session_input}
             call = partial(self._agent, turn.user_text or "", **{name: offered[name] for name in self._asked})
             started_at = datetime.now(UTC)
             try:
@@ -136,6 +168,7 @@ class AgentFunction:
                 user_text=turn.user_text,
                 history=earlier,
                 session_id=session_id,
+                user_id=reply.user_id or case.session_input.get("user_id"),
                 service=reply.service or self._service,
                 started_at=reply.started_at or started_at,
                 ended_at=reply.ended_at or datetime.now(UTC),

@@ -14,9 +14,10 @@ from tracegrade.errors import InputError
 from tracegrade.grading.checks import Check
 from tracegrade.grading.plan import Plan
 from tracegrade.workflows.gate.adk_metric import AdkMetric
+from tracegrade.workflows.gate.multi_run import check_rules
 from tracegrade_evals import Case, EvalsetError, Reference, load_cases
 from tracegrade_evals.catalog import BUILT_IN
-from tracegrade_evals.evalset import ADK_METRICS, DEFAULT_THRESHOLDS, Criterion, read_checks
+from tracegrade_evals.evalset import ADK_METRICS, CRITERIA_FILE, DEFAULT_THRESHOLDS, Criterion, read_checks
 
 Suite = str | os.PathLike[str] | Case | Iterable[Case]
 
@@ -74,16 +75,29 @@ class Role(Enum):
 class CasePlan:
     """The checks of one case. Building it raises InputError for a mistake in its criteria, before the agent runs."""
 
-    def __init__(self, plan: Plan, case: Case) -> None:
+    def __init__(self, plan: Plan, case: Case, runs: int | None) -> None:
         self.case, self._plan = case, plan
+        self.runs = runs or case.multi_run.num_runs
+        check_rules(case.multi_run, self.runs, f"the {CRITERIA_FILE} of {origin_of(case)}")
+        if case.expects_state:
+            raise InputError(
+                f"{origin_of(case)}: final_session_state cannot be checked, as a run does not show its session's "
+                "state; remove it, and expect the tool calls that set the state"
+            )
         for turn in range(len(case.turns)):
             self.checks(turn)
         self.adk_metrics = [AdkMetric(each, case) for each in case.criteria if each.adk_function]
 
-    def checks(self, turn: int) -> list[tuple[Check, Role]]:
+    def checks(self, turn: int, service: str | None = None) -> list[tuple[Check, Role]]:
         """Return the checks of a turn in running order, each with its role."""
         defaults, stated = list(self._default_criteria()), list(self._stated_criteria(turn))
-        checks = self._plan.with_criteria(self.case, defaults, stated)
+        # ADK's default criteria run for any service, but not with the options that the config has for another.
+        for_others = {
+            each.name
+            for each in (*defaults, *stated)
+            if each.name in DEFAULT_THRESHOLDS and service and not self._is_configured_for(each.name, service)
+        }
+        checks = self._plan.with_criteria(self.case, defaults, stated, ignoring=for_others)
         roles = {name: role for name, check in self._plan.configured.items() if (role := self._role(check))}
         roles |= {criterion.name: Role.CRITERION for criterion in (*defaults, *stated)}
         # What an aggregate combines has to run, whether or not it would otherwise.
@@ -99,6 +113,10 @@ class CasePlan:
                 if not any(check.type in _RUBRIC_JUDGES.values() for check in checks):
                     names = {check.name for check in checks}
                     yield from (rubric.id for rubric in reference.rubrics if rubric.id not in names)
+
+    def _is_configured_for(self, name: str, service: str) -> bool:
+        check = self._plan.configured.get(name)
+        return check is not None and service in (services_of(check) or (service,))
 
     def _role(self, check: Check) -> Role | None:
         """Return the role of a check of the config that the case does not name. None leaves it out."""
@@ -134,6 +152,15 @@ class CasePlan:
         if check.type in _ANSWER_MATCHES:
             return reference.final_response is not None
         return not (check.evaluator.needs_reference and check.judge is None and is_blank_draft(self.case, reference))
+
+
+def origin_of(case: Case) -> str:
+    return f"case {case.id!r}" + (f" in {case.path}" if case.path else "")
+
+
+def services_of(check: Check) -> tuple[str, ...]:
+    """Return the services that the check's `where` limits it to, if any."""
+    return (check.entry.where and check.entry.where.service) or ()
 
 
 def reference_of(case: Case, turn: int) -> Reference | None:

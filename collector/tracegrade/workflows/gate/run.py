@@ -39,7 +39,7 @@ def gate(
     filters: Mapping[str, Any] | None = None,
     criteria: Mapping[str, Any] | None = None,
     config: _Path | None = None,
-    runs: int = 1,
+    runs: int | None = None,
     timeout: float = 120,
     case_threshold: float = 0,
     suite_threshold: float = 0,
@@ -54,7 +54,7 @@ def gate(
     """
     if sum(source is not None for source in (traces, store, agent)) != 1:
         raise InputError("give exactly one source of runs: traces, a store or an agent")
-    if not (runs >= 1 and timeout > 0):
+    if not ((runs is None or runs >= 1) and timeout > 0):
         raise InputError("runs must be 1 or more, and the timeout more than 0")
     if not all(0 <= share <= 1 for share in (case_threshold, suite_threshold, max_drop or 0)):
         raise InputError("thresholds and the largest drop run from 0 to 1")
@@ -64,7 +64,7 @@ def gate(
     plan = Plan(load_config(None if config is None else Path(config)))
     named = cases_of(suite, criteria, drafts)
     cases = list(named.values())
-    plans = [CasePlan(plan, case) for case in cases]
+    plans = [CasePlan(plan, case, runs) for case in cases]
     earlier = baseline if isinstance(baseline, Report | None) else read_baseline(Path(baseline))
 
     with closing(Caller(timeout)) as caller:
@@ -72,10 +72,9 @@ def gate(
             found = _recorded(cases, traces, store, wanted)
         else:
             function = find_function(agent, Path.cwd(), "the agent") if isinstance(agent, str) else agent
-            agent_function = AgentFunction(function, caller, wanted.service)
-            found = [[agent_function.run(case) for _ in range(runs if case.scenario is None else 0)] for case in cases]
+            found = AgentFunction(function, caller, wanted.service).run_all(plans)
         with Runner(plan.config).running() as runner:
-            scorer = Scorer(runner, caller, runs, case_threshold, called_directly=agent is not None)
+            scorer = Scorer(runner, caller, case_threshold, called_directly=agent is not None)
             reports = [scorer.score(*each) for each in zip(named, plans, found, strict=True)]
 
     score = mean([case.score for case in reports])

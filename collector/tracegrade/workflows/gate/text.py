@@ -55,7 +55,7 @@ def notes(report: Report) -> Iterator[tuple[str, list[str]]]:
         for metric in case.metrics
         if case.status == "passed" and metric.outcome == "fail"
     ]
-    lists = [("Advice, from default evaluators that the config does not name", advice)]
+    lists = [("Advice, from evaluators that do not decide the verdict", advice)]
     if baseline := report.baseline:
         worse = [
             f"{c.case}: {c.metric or 'no longer passes; its score'} went from {c.before:.3f} to {_score(c.after)}"
