@@ -147,7 +147,7 @@ class AgentFunction:
     def _run(self, case: Case) -> Run:
         run, session_id = Run(), uuid.uuid4().hex
         # A copy for each run, as agents change their state.
-        session_input = {"state": {}, "events": []} | copy.deepcopy(dict(case.session_input))
+        session_input: dict[str, Any] = copy.deepcopy({"state": {}, "events": [], **case.session_input})
         for index, turn in enumerate(case.turns):
             earlier = tuple(map(as_turn, run.turns.values()))
             history = [
