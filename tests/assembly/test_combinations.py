@@ -45,6 +45,18 @@ def test_additions_to_a_recorded_trace_leave_its_reading_or_mark_it_a_guess(fold
                 assert got.final_response == want.final_response or Need.RESPONSE in got.incomplete
 
 
+@pytest.mark.parametrize(
+    "folder", [each for each in FOLDERS if each.name in ("chat-loop", "call-with-handoff")], ids=lambda f: f.parent.name
+)
+def test_a_turn_that_is_graded_before_its_trace_is_whole_already_has_its_answer(folder):
+    for spans, logs in variations.read_traces(folder):
+        whole = [(turn.user_text, turn.final_response) for turn in read(spans, logs)]
+        spans.sort(key=lambda each: (each.end, -each.start))
+        for count in range(1, len(spans)):
+            early = [one.invocation for one in rebuild(spans[:count], logs).invocations if one.ended]
+            assert all((turn.user_text, turn.final_response) in whole for turn in early)
+
+
 def call(number, instructions, messages, reply, at, **fields):
     system = {"role": "system", "parts": [{"type": "text", "content": instructions}]}
     return chat(number, 1, [system, *messages], says(reply), at=at, tokens=(10, 1), **fields)

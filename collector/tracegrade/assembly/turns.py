@@ -108,5 +108,7 @@ def _mark_if_consecutive(first: SpanGroup, second: SpanGroup) -> None:
     """Mark two agent runs whose parent is still to come as ended turns, if a user's message lies between them."""
     if first.rooted or second.rooted or second.ended or first.head is None or second.head is None:
         return
+    if second.head.parsed.is_turn:
+        return  # it waits for the reply to a tool call
     if missing_parent(first) == missing_parent(second) and find_turn_starts([*first.nodes, *second.nodes]):
         first.ended, second.ended = True, not ends_in_handoff(second)
