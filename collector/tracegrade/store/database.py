@@ -23,6 +23,8 @@ STALL_SECONDS = 10
 _BUSY_SECONDS = 8
 _OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
 _VALUES_PER_QUERY = 5000
+# A replica that stalls must not keep its locks. LOCAL, as a pooler shares the session with other clients.
+_LIMIT_STALLS = f"SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'"
 
 
 class StoreUnavailableError(Exception):
@@ -73,6 +75,14 @@ class Database:
             yield connection
 
     @contextmanager
+    def streaming(self) -> Iterator[sa.Connection]:
+        """For a query with `yield_per`. PostgreSQL keeps a cursor only within a transaction."""
+        with _translated_errors(), self._engine.connect() as connection:
+            if not self.is_sqlite:
+                connection.exec_driver_sql(_LIMIT_STALLS)
+            yield connection
+
+    @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """A transaction, committed when the block ends."""
         with _translated_errors(), self._engine.begin() as connection:
@@ -80,8 +90,7 @@ class Database:
                 # A transaction that reads first and asks for the lock later fails at once if it is taken.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                # A replica that stalls must not keep its locks. LOCAL, as a pooler shares the session with others.
-                connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'")
+                connection.exec_driver_sql(_LIMIT_STALLS)
             yield connection
 
     def insert(self, table: sa.Table) -> Any:

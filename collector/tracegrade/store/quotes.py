@@ -96,7 +96,7 @@ class Quotes:
         earlier = table.c.received_at <= (regression.explained_at or math.inf)
         for period, limit in ((earlier, _MAX_READ_BEFORE), (~earlier, _MAX_READ_SINCE)):
             chosen = query.where(period).limit(limit).execution_options(yield_per=_ROWS_PER_READ)
-            with self._database.reading() as connection, connection.scalars(chosen) as bodies:
+            with self._database.streaming() as connection, connection.scalars(chosen) as bodies:
                 yield from map(decode, bodies)
 
 
