@@ -63,6 +63,7 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
     for name in ("grounding", "verify_first"):
         assert 94 <= rates[name][0] < 100
         assert rates[name][1] < 75
+    assert rates["thumbs"][0] - rates["thumbs"][1] > 15
     for name in ("tool_loops", "data_leak"):
         assert min(rates[name]) >= 95
     counts = {name: int(scored) for name, _, scored, _ in rows}

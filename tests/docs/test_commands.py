@@ -245,3 +245,14 @@ def test_the_charts_values(alone, values):
     [manifests] = alone.run(f"helm template tracegrade '{chart}' --values values.yaml --set access.secret=tokens")
     made = {each["kind"]: each for each in yaml.safe_load_all(manifests) if each}
     assert (made["Deployment"]["spec"]["replicas"], {"ServiceMonitor", "PrometheusRule"} <= made.keys()) == (3, True)
+
+
+@runs("docs/feedback.md", code="def send_thumb")
+def test_sending_a_thumbs_down(code, service, monkeypatch):
+    monkeypatch.setenv("TRACEGRADE_URL", service.web_url)
+    monkeypatch.setenv("TRACEGRADE_SEND_TOKEN", "unused")
+    exec(code, scope := {})
+    send(service, recent("rated", priced_turn("rated"), service_name="rated"))
+    scope["send_thumb"](otlp.trace_id("rated"), "user-1", False, "Wrong size")
+    [rated] = service.wait_for_invocations(service="rated", evaluator="thumbs", outcome="fail")
+    assert rated["results"][-1]["reason"] == "Wrong size"

@@ -197,7 +197,7 @@ def _commands():
 
 def _routes():
     with tempfile.TemporaryDirectory() as folder, closing(open_store(f"sqlite:///{folder}/store.db")) as database:
-        app = web_app(database, Config, Metrics(1).registry, None, None, Addresses, Policy())
+        app = web_app(database, Config, Metrics(1).registry, None, None, Addresses, Policy(), None)
     routes = {(route.resource.canonical, route.method) for route in app.router.routes() if route.method != "HEAD"}
     return [f"route {method} {path}" for path, method in sorted(routes) if not path.startswith("/static/")]
 

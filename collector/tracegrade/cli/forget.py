@@ -13,7 +13,7 @@ from tracegrade.cli.options import filter_from, store_option
 @click.option("--session-id", metavar="ID", help="A conversation to erase, with every trace of it.")
 @click.option("--service", metavar="NAME", help="The service of that session. By default, all are searched.")
 def forget(store_url: str, trace_ids: tuple[str, ...], session_id: str | None, service: str | None) -> None:
-    """Erase a session or trace from the store, reviews included. It works beside a running service."""
+    """Erase a session or trace from the store, with its reviews and scores. It works beside a running service."""
     from tracegrade.store.migrate import existing_store
     from tracegrade.store.part_queue import PartQueue
     from tracegrade.text import counted
@@ -25,7 +25,7 @@ def forget(store_url: str, trace_ids: tuple[str, ...], session_id: str | None, s
     with existing_store(store_url, "It is safe to run this again") as database:
         waiting = PartQueue(database).backlog(0).total if session_id else 0
         traces += forgetting.traces_of_session(database, session_id, service) if session_id else []
-        done = forgetting.forget(database, traces)
+        done = forgetting.forget(database, traces, session_id)
     if not done.purged:
         raise click.ClickException(
             "erasing is unfinished: the rows are deleted, but their bytes stay in the store's files while another "

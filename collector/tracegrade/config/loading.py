@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from yaml.reader import ReaderError
 
 from tracegrade.config.model import Config, JudgeSection, Objective, Section
+from tracegrade.config.scores import ScoreSetting
 from tracegrade.errors import InputError
 from tracegrade_evals import ToolSetting
 from tracegrade_evals.validation import describe_errors
@@ -59,7 +60,7 @@ def _validated(document: Any) -> Config:
         return Config.model_validate(document)
     except ValidationError as error:
         known = {key for section in Section.__subclasses__() for key in section.model_fields}
-        known.update(JudgeSection.model_fields, ToolSetting.model_fields)
+        known.update(JudgeSection.model_fields, ToolSetting.model_fields, ScoreSetting.model_fields)
         raise InputError(describe_errors(error, known)) from error
 
 
@@ -120,6 +121,7 @@ def objectives_in_force(
         if (evaluator := objective.evaluator or name) not in evaluators:
             raise InputError(
                 f"objectives.{name}: no evaluator called {evaluator!r} is on, so this would never alert; "
-                f"set `evaluator` to one of: {', '.join(sorted(evaluators)) or '(none is on)'}"
+                f"set `evaluator` to one of: {', '.join(sorted(evaluators)) or '(none is on)'}; "
+                "list an outside score under `scores` first"
             )
     return written

@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from tracegrade.config.scores import ScoreSetting
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Judge, Outcome, ToolSetting
 from tracegrade_evals.safety import ALL_KINDS, SensitiveKind
@@ -202,6 +203,7 @@ class Config(Section):
     default_evaluators: bool = True
     evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}
     tools: Annotated[dict[Line, ToolSetting], BeforeValidator(lambda value: {} if value is None else value)] = {}
+    scores: Annotated[dict[str, ScoreSetting], BeforeValidator(lambda value: {} if value is None else value)] = {}
     evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
     judge: JudgeSection | None = None
     regressions: Regressions = Regressions()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from tracegrade.config.model import Config, EvaluatorEntry
+from tracegrade.config.scores import EVALUATOR_NAME
 from tracegrade.errors import InputError
 from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Outcome, Result, ToolSettings
@@ -21,7 +21,6 @@ from tracegrade_evals.loading import LoadError, find_evaluator
 from tracegrade_evals.local.classifier import ModelEvaluator
 from tracegrade_evals.validation import describe_errors
 
-_NAME = re.compile(r"\w[\w.\-]{0,63}")
 _MODEL_SAMPLE_RATE = 0.1
 _SLOW_TIMEOUT_SECONDS = 120.0
 _MAX_REASON_LENGTH = 500
@@ -103,7 +102,7 @@ def make_check(
     config: Config, name: str, type_name: str, options: Mapping[str, Any], entry: EvaluatorEntry, origin: str
 ) -> Check:
     """Build a check, or raise an InputError that starts with `origin`, the place where it was configured."""
-    if not _NAME.fullmatch(name):
+    if not EVALUATOR_NAME.fullmatch(name):
         raise InputError(f"{origin}: the name {name!r} must be up to 64 letters, digits, '_', '-' or '.'")
     if name == USUAL_TOOLS:
         raise InputError(f"{origin}: {name!r} is the name of a built-in watch; give the evaluator another")

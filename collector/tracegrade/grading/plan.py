@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tracegrade.config.loading import objectives_in_force, read_config
 from tracegrade.config.model import Config, EvaluatorEntry, Objective
+from tracegrade.config.scores import check_name
 from tracegrade.errors import InputError
 from tracegrade.grading.checks import Check, checks_of, in_running_order, make_check
 from tracegrade_evals import Case, EvalsetError, Invocation, JudgeEvaluator, Reference, load_cases
@@ -45,10 +46,16 @@ class Plan:
                 self._checks_for_turn(case, turn)
         self.checks = [*self.configured.values(), *self._case_checks.values()]
         """Every check that can run: the config's, then those that its cases add or change."""
+        self.names = frozenset(check.name for check in self.checks)
+        for name in config.scores:
+            try:
+                check_name(name, self.names)
+            except InputError as error:
+                raise InputError(f"scores: {error}") from None
 
     def objectives(self) -> Mapping[str, Objective]:
         """Return the pass-rate objectives. Raises InputError for one whose evaluator is not in the plan."""
-        return objectives_in_force(self.config.objectives, {check.name for check in self.checks})
+        return objectives_in_force(self.config.objectives, {*self.names, *self.config.scores})
 
     def checks_for(self, invocation: Invocation) -> tuple[Reference | None, Sequence[Check]]:
         """Return the reference that the invocation matches, if any, and its checks in running order."""

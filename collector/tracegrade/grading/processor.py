@@ -20,6 +20,7 @@ from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.grading.copies import find_copies
 from tracegrade.grading.counting import Committed, NewlyCounted, count_once
 from tracegrade.grading.grader import Grader
+from tracegrade.grading.ratings import carry_ratings
 from tracegrade.heartbeat import heartbeat
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
 from tracegrade.store import score_queue
@@ -28,8 +29,9 @@ from tracegrade.store.database import Connection, Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
 from tracegrade.store.jobs import Job, Jobs, job_row
+from tracegrade.store.outside_scores import OutsideScores, SentScore
 from tracegrade.store.part_queue import BATCH_PARTS, Claim, Part, PartQueue
-from tracegrade.store.record import Record
+from tracegrade.store.record import Rating, Record
 from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade.store.responses import Response, Responses
 from tracegrade.store.reviews import Reviews
@@ -57,6 +59,8 @@ class PartWork:
     rows: list[dict[str, Any]] = field(default_factory=list)
     jobs: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
+    ratings: dict[str, tuple[Rating, ...]] = field(default_factory=dict)
+    """The outside scores of each of its stored invocations, as they were read."""
     dependants: list[str] = field(default_factory=list)
     new_ids: dict[str, str] = field(default_factory=dict)
     counted: list[NewlyCounted] = field(default_factory=list)
@@ -87,6 +91,7 @@ class Processor:
         self._parts, self._jobs = PartQueue(database), Jobs(database)
         self._invocations = Invocations(database)
         self._reviews, self._responses = Reviews(database), Responses(database)
+        self._scores, self._config = OutsideScores(database), config
         self._batch_parts = BATCH_PARTS
         self._sessions = Sessions(self._invocations)
 
@@ -142,7 +147,9 @@ class Processor:
             held = self._parts.hold(connection, claim)
             copies = sorted(copy for work in batch for copy in work.copies)
             batch = [work for work in batch if work.part.key in held]
+            self._put_back_newly_rated(connection, batch)
             done = [work for work in batch if work.state is not State.SET_ASIDE and not work.put_back]
+            self._requeue_scores(connection, done, now)
             self._reviews.follow(connection, {old: new for work in done for old, new in work.new_ids.items()})
             self._invocations.delete(connection, [old for work in done for old in work.obsolete] + copies)
             self._invocations.save(connection, [row for work in done for row in work.rows])
@@ -161,6 +168,21 @@ class Processor:
             set_aside=sum(work.state is State.SET_ASIDE for work in batch),
         )
 
+    def _put_back_newly_rated(self, connection: Connection, batch: Sequence[PartWork]) -> None:
+        """Put back the parts whose invocations gained an outside score since they were read, lest it be lost."""
+        rewritten = [work for work in batch if work.rows or work.obsolete]
+        stored = self._invocations.lock(connection, [each for work in rewritten for each in work.ratings])
+        for work in rewritten:
+            work.put_back |= any(stored[each].ratings != read for each, read in work.ratings.items() if each in stored)
+
+    def _requeue_scores(self, connection: Connection, done: Sequence[PartWork], now: float) -> None:
+        """Wake the outside scores that wait for these parts. Those of a dropped invocation go to its trace."""
+        dropped = [(work, old) for work in done for old in work.obsolete if old not in work.new_ids]
+        orphans = [SentScore(each, work.part.key[0]) for work, old in dropped for each in work.ratings.get(old, ())]
+        self._scores.put(connection, orphans, now)
+        sessions = [each.invocation.session_id for work in done for each in work.counted]
+        self._scores.wake(connection, [*(work.part.key[0] for work in done), *filter(None, sessions)])
+
     def _rebuild(self, work: PartWork, contents: Contents, in_trace: Sequence[Record]) -> None:
         """Assemble a part's invocations, and match them to those stored before its late data came."""
         part = work.part
@@ -175,6 +197,7 @@ class Processor:
             work.too_late = len(rebuilt.invocations) - len(candidates) if rebuilt.invocations else 1
             stored = [record for record in stored if record.received_at == part.first_at]
         work.replacements, orphaned = reconcile(candidates, stored)
+        work.ratings = {record.invocation.id or "": record.ratings for record in stored}
         work.obsolete = [record.invocation.id or "" for record in orphaned]
         work.unreadable = 0 if stored else rebuilt.unreadable
         if self._clock() < part.last_at + self._traces.idle_seconds and not (
@@ -240,6 +263,7 @@ class Processor:
             record.former_ids = tuple(sorted(ids.union(*(old.former_ids for old in replaces)) - {invocation.id}))
         if turn_changed:
             work.dependants += self._sessions.dependants(invocation)
+        carry_ratings(replaces, record, self._config)
         counted = count_once(record, replaces)
         work.counted.append(counted)
         if (first := counted.first_seen or counted.first_whole) or counted.results:

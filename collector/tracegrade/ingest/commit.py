@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
 from tracegrade.config import Config
@@ -14,6 +15,7 @@ from tracegrade.ingest.otlp.chunks import Export, Rejection
 from tracegrade.ingest.otlp.errors import OverloadedError, UnavailableError
 from tracegrade.ingest.otlp.request import Request
 from tracegrade.ingest.sanitizer import Sanitizer
+from tracegrade.ingest.scores import ScoreIntake
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Arrival, Inbox
 
@@ -29,9 +31,11 @@ _GATHER_SECONDS = 0.01
 class Ingest:
     """The write path behind both receivers: refuses work when overloaded, decodes, masks and commits in batches."""
 
-    def __init__(self, database: Database, config: Config) -> None:
+    def __init__(self, database: Database, config: Config, evaluators: Collection[str] = ()) -> None:
+        self._database = database
         self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds, config.limits)
         self._sanitizer = Sanitizer(config, persistent_key(database.path, config.mask))
+        self.configure_scores(config, evaluators)
         self._limits = config.limits
         # One decoder, so that only one request at a time is inflated.
         self._decoder = ThreadPoolExecutor(1, "decode")
@@ -44,6 +48,10 @@ class Ingest:
         self.backlog = 0
         """Unfinished parts: as last counted in the store, plus what has been accepted since."""
         self._failed_at: float | None = None
+
+    def configure_scores(self, config: Config, evaluators: Collection[str]) -> None:
+        """Take up a config's settings for outside scores, and the names that its evaluators have taken."""
+        self.scores = ScoreIntake(self._database, config, evaluators, self._sanitizer.mask)
 
     @property
     def store_failing(self) -> bool:
@@ -74,6 +82,10 @@ class Ingest:
                     if arrival.body in over_limit:
                         export.accepted -= arrival.items
                         export.rejected[Rejection.TRACE_TOO_LARGE] += arrival.items
+            if export.evaluations:
+                export.scores_refused = await asyncio.to_thread(self.scores.add_events, export.evaluations, time.time())
+        except StoreUnavailableError:
+            raise UnavailableError("the store is failing; retry shortly") from None
         finally:
             self._bytes_in_flight -= size
             self.requests_in_flight -= 1

@@ -26,6 +26,11 @@ class Masker:
     def __init__(self, kinds: Collection[str], key: bytes, keep: Sequence[str] = ()) -> None:
         self._texts, self._key = TextMasker(kinds, keep), key
 
+    def mask_value(self, text: str, name: str, found: dict[str, str]) -> str:
+        """Mask the value of the attribute `name`, and note in `found` what was replaced."""
+        key = self._key or (_PUBLIC_KEY if _IDENTITY.search(name) else b"")
+        return text if name in _UNMASKED else self._texts.mask(text, name, key, found)
+
     def mask_chunk(self, chunk: Chunk) -> None:
         """Mask the chunk in place. Only the items that a scan of their bytes cannot clear are decoded."""
         # Leave out the tag of each span's id, with which one id in 256 would pass for a long integer.
@@ -35,8 +40,7 @@ class Masker:
 
         @cache  # Spans repeat each other's names and messages.
         def mask(text: str, name: str) -> str:
-            key = self._key or (_PUBLIC_KEY if _IDENTITY.search(name) else b"")
-            return text if name in _UNMASKED else self._texts.mask(text, name, key, found)
+            return self.mask_value(text, name, found)
 
         rewrite_chunk(chunk, mask, self._texts.may_hold_value)
         # A password is recognised only where it has a label, so look for it in the other places too.

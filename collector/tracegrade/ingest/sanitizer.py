@@ -23,6 +23,10 @@ class Sanitizer:
     def __init__(self, config: Config, key: bytes) -> None:
         self._masker = Masker(config.mask, key, _allowed(config)) if config.mask else None
 
+    def mask(self, text: str, name: str) -> str:
+        """Mask a text as if it were the value of the attribute `name`."""
+        return self._masker.mask_value(text, name, {}) if self._masker else text
+
     def prepare(self, chunk: Chunk, at: float, export: Export) -> Arrival:
         """Return the chunk ready to be stored, and count its truncated values in `export`."""
         # Mask before truncating, since half of a sensitive value is no longer recognised.

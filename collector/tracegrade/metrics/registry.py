@@ -78,6 +78,8 @@ class Metrics:
         )
         self._rejected = make.counter("items_rejected", "Bad items of accepted requests", "signal", "reason")
         self._values_cut = make.counter("values_cut", "Attribute values that were too long to keep whole")
+        self._scores = make.counter("outside_scores", "Scores from outside, by what became of them", "outcome")
+        self.scores_unmatched = make.gauge("outside_scores_unmatched", "Scores that wait for their invocation")
         self._refused = make.counter("requests_refused", "Export requests refused whole", "reason")
         self._unreadable = make.counter("spans_unreadable", "Agent spans that were not understood")
         self._dropped = make.counter("traces_dropped", "Acknowledged traces that were not rebuilt", "reason")
@@ -102,6 +104,7 @@ class Metrics:
         for outcome in ("applied", "refused"):
             self._reloads.labels(outcome)
         self.record_deletions({"age": 0, "size": 0})
+        self.record_scores(accepted=0, refused=0, expired=0)
         self.record(Tally())
         self.record_backlog(Backlog())
 
@@ -112,13 +115,22 @@ class Metrics:
             self._values_cut.inc(export.values_cut)
         for rejection, count in export.rejected.items():
             self._rejected.labels(export.signal, rejection).inc(count)
+        if export.evaluations:
+            refused = len(export.scores_refused)
+            self.record_scores(accepted=len(export.evaluations) - refused, refused=refused)
+
+    def record_scores(self, **by_outcome: int) -> None:
+        for outcome, count in by_outcome.items():
+            self._scores.labels(outcome).inc(count)
 
     def record_refusal(self, refusal: RefusalError) -> None:
         self._refused.labels(refusal.reason).inc()
 
-    def record_backlog(self, backlog: Backlog, commit: int = 0, slow: int = 0, detect: int = 0) -> None:
+    def record_backlog(
+        self, backlog: Backlog, commit: int = 0, slow: int = 0, detect: int = 0, scores: int = 0
+    ) -> None:
         stages = {"commit": commit, "assemble": backlog.waiting, "evaluate": backlog.ready + backlog.leased}
-        for stage, count in {**stages, "slow": slow, "detect": detect}.items():
+        for stage, count in {**stages, "slow": slow, "scores": scores, "detect": detect}.items():
             self._backlog.labels(stage).set(count)
         self._lag.set(backlog.lag_seconds)
 

@@ -164,6 +164,8 @@ class AgentMonitor:
         blamed = {series.regression.release for series in every_series if series.regression}
         blamed.update(release for monitor in self._monitors.values() for release in monitor.versions[0].own)
         now = run[-1][0].at
+        if run[-1][0].late:  # Its time is its turn's, and the agent's later traffic shows how late it is.
+            now = max([now, *(monitor.at for monitor in self._monitors.values())])
         of_pages, of_warnings = self._parameters(compared, now)
 
         tools = [name for name in self._monitors if name.startswith(TOOL)]

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from tracegrade.config import Config
+from tracegrade.config.scores import OUTSIDE_VERSION
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.heartbeat import heartbeat
 from tracegrade.regression.agent_monitor import SILENCE_TO_FORGET, AgentMonitor
@@ -110,7 +111,9 @@ class Monitors:
             elif now - status.seen_at > SILENCE_TO_FORGET:
                 self._forget(agent_key)
         for (agent_key, name), regression in self._active.items():
-            # Only the config's evaluators have a version.
+            # Watches have no version, and the config cannot switch off a score from outside.
+            if (regression.evaluator_version or "").startswith(OUTSIDE_VERSION):
+                continue
             if not (self._evaluators and regression.evaluator_version and agent_key in self._statuses):
                 continue
             watch = self._monitor(agent_key).watch_monitors.get(name)

@@ -13,6 +13,7 @@ from tracegrade.metrics.registry import Metrics
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.jobs import Jobs
+from tracegrade.store.outside_scores import OutsideScores
 from tracegrade.store.part_queue import Backlog, PartQueue
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.space import used_bytes
@@ -25,6 +26,7 @@ class GaugeRefresher:
     def __init__(self, database: Database, config: Callable[[], Config], ingest: Ingest, metrics: Metrics) -> None:
         self._database, self._config, self._jobs = database, config, Jobs(database)
         self._parts, self._regression_store = PartQueue(database), RegressionStore(database)
+        self._scores = OutsideScores(database)
         self._ingest, self._metrics = ingest, metrics
         self._measuring: asyncio.Task[None] | None = None
         self._reading: asyncio.Task[None] | None = None
@@ -50,6 +52,7 @@ class GaugeRefresher:
                 self._regression_store.all_statuses(), self._regression_store.regressions(active=True)
             )
             self._metrics.slow_lag.set(self._jobs.lag_seconds(time.time()))
+            self._metrics.scores_unmatched.set(self._scores.count(tried=True))
             self._metrics.store_bytes.set(used_bytes(self._database))
             if judge := self._config().judge:
                 self._metrics.judge.record_budget(spent_today(self._database, time.time()), judge.daily_tokens)
@@ -59,17 +62,18 @@ class GaugeRefresher:
             self._measuring = asyncio.create_task(self._measure())
         await asyncio.wait([self._measuring], timeout=1)
 
-    def _count_unfinished(self) -> tuple[Backlog, int, int]:
+    def _count_unfinished(self) -> tuple[Backlog, int, int, int]:
         """Count each queue, in the order that work flows, so that work that moves on meanwhile is not missed."""
-        return self._parts.backlog(time.time()), self._jobs.backlog(), score_queue.waiting(self._database)
+        parts, slow = self._parts.backlog(time.time()), self._jobs.backlog()
+        return parts, slow, self._scores.count(tried=False), score_queue.waiting(self._database)
 
     async def _measure(self) -> None:
         try:
-            backlog, slow, undetected = await asyncio.to_thread(self._count_unfinished)
+            backlog, slow, scores, undetected = await asyncio.to_thread(self._count_unfinished)
         except StoreUnavailableError:
             self.store_answers = False
         else:
             self.store_answers = True
             self._ingest.backlog = backlog.total
-            self._metrics.record_backlog(backlog, self._ingest.requests_in_flight, slow, undetected)
+            self._metrics.record_backlog(backlog, self._ingest.requests_in_flight, slow, undetected, scores)
         self._metrics.store_up.set(self.store_answers and not self._ingest.store_failing)

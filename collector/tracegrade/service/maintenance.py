@@ -14,6 +14,8 @@ from tracegrade.service.retention import Sweeper
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Inbox
 from tracegrade.store.locks import end_stalled_transactions
+from tracegrade.store.outside_scores import OutsideScores
+from tracegrade.store.rollups import DAY
 
 log = logging.getLogger(__name__)
 
@@ -23,10 +25,12 @@ _SHORT_PAUSE_SECONDS = 0.1
 
 
 async def run_maintenance(database: Database, config: Callable[[], Config], metrics: Metrics) -> None:
-    inbox, sweeper = Inbox(database, 0, 0), Sweeper(database)
+    inbox, sweeper, scores = Inbox(database, 0, 0), Sweeper(database), OutsideScores(database)
 
     def step() -> bool:
         expired = inbox.expire(time.time())
+        wait = max(config().retention.days * DAY, config().traces.late_seconds)
+        metrics.record_scores(expired=scores.expire(time.time() - wait, keep=config().limits.backlog_traces))
         swept = sweeper.step(config(), time.time())
         metrics.record_deletions(swept.deleted)
         return swept.unfinished or expired >= 1000

@@ -11,11 +11,13 @@ import os
 import socket
 import ssl
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 
 from aiohttp import web
 
+from tracegrade.config import Config
 from tracegrade.errors import InputError
+from tracegrade.grading.plan import Plan
 from tracegrade.ingest.commit import Ingest
 from tracegrade.ingest.otlp.chunks import Export
 from tracegrade.ingest.otlp.grpc_receiver import grpc_receiver
@@ -63,13 +65,20 @@ async def running_service(
         supervisor = None if role == "receive" else Supervisor(database, config, metrics)
         if supervisor:
             stack.push_async_callback(asyncio.to_thread, supervisor.stop)
-        ingest = Ingest(database, config)
+        ingest = Ingest(database, config, Plan(config).names)
         stack.push_async_callback(ingest.close)
         gauges = GaugeRefresher(database, lambda: reloader.config, ingest, metrics)
+
+        def reload(new: Config) -> None:
+            evaluators = Plan(new).names
+            if supervisor:
+                supervisor.reload(new)
+            ingest.configure_scores(new, evaluators)
+
         periodic_tasks = (
             gauges.run(),
             run_maintenance(database, lambda: reloader.config, metrics),
-            reloader.run(supervisor.reload if supervisor else lambda _: None, metrics),
+            reloader.run(reload, metrics),
         )
         for task in periodic_tasks:
             stack.callback(asyncio.create_task(task).cancel)
@@ -87,6 +96,11 @@ async def running_service(
             metrics.record_export(export, time.monotonic() - began)
             return export
 
+        async def accept_scores(items: Sequence[object]) -> dict[int, str]:
+            refused = await asyncio.to_thread(ingest.scores.add, items, time.time())
+            metrics.record_scores(accepted=len(items) - len(refused), refused=len(refused))
+            return refused
+
         admit = functools.partial(policy.admit_sender, Throttle())
         receiver = accept, metrics.record_refusal, config.limits.request_bytes, admit
         bound = wanted
@@ -98,6 +112,7 @@ async def running_service(
             gauges.before_scrape,
             lambda: bound,
             policy,
+            accept_scores,
         )
         web_port = await _serve_http(stack, pages, wanted, wanted.web_port, "--web-port", tls)
         if role == "evaluate":

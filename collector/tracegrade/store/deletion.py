@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from tracegrade.store.database import in_slices
 from tracegrade.store.inbox import State
+from tracegrade.store.outside_scores import erase_scores
 from tracegrade.store.schema import chunks, invocations, jobs, parts, responses, reviews
 from tracegrade.store.space import INVOCATION_OVERHEAD
 
@@ -56,6 +57,7 @@ def erase_traces(connection: sa.Connection, trace_ids: Sequence[bytes], related:
         orphaned = ~sa.exists().where(parts.c.trace_id == chunks.c.trace_id)
         connection.execute(chunks.delete().where(chunks.c.trace_id.in_(deleted), orphaned))
         connection.execute(responses.delete().where(responses.c.trace_id.in_(deleted)))
+    erase_scores(connection, trace_ids)
     erased: set[bytes] = set()
     for some in in_slices(trace_ids):
         # Parts go first, which ends the lease of a worker that is about to store one of them.

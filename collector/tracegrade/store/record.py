@@ -19,6 +19,20 @@ class Saves(msgspec.Struct, frozen=True, omit_defaults=True):
     """The evaluators that had no result."""
 
 
+class Rating(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One rater's score from outside, mapped to 0 to 1."""
+
+    name: str
+    rater: int
+    """A digest of the sender's `id`."""
+    value: float
+    at: float
+    """When it was given. A rater's latest stands."""
+    comment: str | None = None
+    sent_as: int = 0
+    """A digest of all that the sender named, by which a changed score finds the turn that holds the old one."""
+
+
 class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     """An invocation with its results, and what is needed to grade and count it only once."""
 
@@ -51,6 +65,10 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Only the store knows its earlier turns, so it is graded again if one of them comes late."""
     backfill_at: float | None = None
     """When it began, if it came as backfill. Backfill reaches neither the detectors nor the live metrics."""
+    ratings: tuple[Rating, ...] = ()
+    """Scores from outside. Those of one name are combined into one of `results`."""
+    revised: tuple[str, ...] = ()
+    """The names of the outside scores whose reversed verdict has reached the detectors."""
     saves: Saves | None = None
 
     @property
@@ -66,6 +84,11 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
         added = [each.evaluator for each in results if each.evaluator not in known]
         saves = Saves(saves.reference, (*saves.replaced, *replaced), (*saves.added, *added))
         return msgspec.structs.replace(self, results=results, saves=saves)
+
+    @property
+    def rated(self) -> tuple[str, ...]:
+        """The names of the results that come from outside."""
+        return tuple({each.name: None for each in self.ratings})
 
     @property
     def filed_at(self) -> float:

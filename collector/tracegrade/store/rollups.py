@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,7 +92,7 @@ class Rollups:
         ]
 
 
-def _sums(observations: Iterable[Observation]) -> dict[str, tuple[int, int, float]]:
+def _sums(observations: Sequence[Observation]) -> dict[str, tuple[int, int, float]]:
     values: dict[str, list[float]] = defaultdict(list)
     failures: dict[str, int] = defaultdict(int)
     late_roots = 0
@@ -106,6 +106,9 @@ def _sums(observations: Iterable[Observation]) -> dict[str, tuple[int, int, floa
                 values[name].append(value)
         late_roots += each.behaviour.was_unfinished if each.behaviour else 0
     sums = {name: (len(seen), len(seen) - failures[name], float(sum(seen))) for name, seen in values.items()}
+    for scored in (scored for each in observations for scored in each.withdrawn):
+        count, passed, total = sums.get(scored.evaluator, (0, 0, 0.0))
+        sums[scored.evaluator] = count - 1, passed - scored.passed, total - scored.score
     if late_roots:  # They are in the count already, as unfinished.
         count, passed, total = sums.get(UNFINISHED, (0, 0, 0.0))
         sums[UNFINISHED] = count, passed, total - late_roots

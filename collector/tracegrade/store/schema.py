@@ -97,6 +97,28 @@ reviews = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
+# Scores from outside that are not yet in their invocation's record. `tried` is set once one has found none.
+scores = sa.Table(
+    "scores",
+    metadata,
+    sa.Column("key", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("target", sa.BigInteger, nullable=False),
+    *(sa.Column(name, sa.Double, nullable=False) for name in ("given_at", "received_at", "due_at")),
+    sa.Column("tried", sa.Boolean, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Index("scores_by_target", "target"),
+    sa.Index("scores_by_due", "due_at"),
+    sa.Index("scores_by_arrival", "tried", "received_at"),
+)
+
+# The names of outside scores that the config does not list. Their number is limited.
+score_names = sa.Table(
+    "score_names",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("seen_at", sa.Double, nullable=False),
+)
+
 # Leader leases: each row is a task that one process at a time does for all replicas.
 duties = sa.Table(
     "duties",

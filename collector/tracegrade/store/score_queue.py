@@ -76,6 +76,13 @@ class Observation(msgspec.Struct, array_like=True, gc=False):
     """The invocation's."""
     dropped_tools: tuple[str, ...] = ()
     """Set by the monitor, when it fails `usual_tools`."""
+    withdrawn: tuple[Scored, ...] = ()
+    """Scores reported earlier that `scores` replace. The rollups take them back."""
+
+    @property
+    def late(self) -> bool:
+        """Whether it only adds scores to a turn that was observed before, perhaps days before."""
+        return self.behaviour is None and self.unfinished is None
 
 
 class Observed(msgspec.Struct, tag="observed"):

@@ -13,6 +13,7 @@ from tracegrade.store.database import Database
 from tracegrade.store.deletion import erase_traces
 from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.leases import revoke_leader
+from tracegrade.store.outside_scores import erase_scores
 from tracegrade.store.quotes import Quotes
 from tracegrade.store.regression_records import Regression
 from tracegrade.store.regressions import RegressionStore
@@ -39,7 +40,11 @@ def traces_of_session(database: Database, session_id: str, service: str | None) 
     return Invocations(database).traces_in_sessions([session_key_in(key, session_id) for key in services])
 
 
-def forget(database: Database, trace_ids: Sequence[bytes]) -> Erased:
+def forget(database: Database, trace_ids: Sequence[bytes], session_id: str | None = None) -> Erased:
+    """Erase the traces, and the scores that still wait for them or for that session."""
+    if session_id:
+        with database.writing() as connection:
+            erase_scores(connection, [session_id])
     records = [record for found in Invocations(database).in_traces(trace_ids).values() for record in found]
     # The spans of the conversations' other turns go too, because their prompts repeat these turns.
     siblings = Invocations(database).traces_in_sessions(

@@ -12,14 +12,18 @@ from pathlib import Path
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
+from tracegrade.grading.score_delivery import ScoreDelivery
 from tracegrade.grading.slow.runner import SlowRunner
 from tracegrade.ingest.mask_key import temporary_key
 from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal, read_spans
 from tracegrade.ingest.otlp.spans import read_log
 from tracegrade.ingest.sanitizer import Sanitizer
+from tracegrade.ingest.scores import ScoreIntake
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Arrival, Inbox
+from tracegrade.store.outside_scores import OutsideScores
 from tracegrade.store.schema import metadata
+from tracegrade.text import counted, printable
 
 log = logging.getLogger(__name__)
 
@@ -45,16 +49,22 @@ def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True
         try:
             with graded.database.writing() as connection:
                 metadata.create_all(connection)
-            left_out = _spool(exports, Inbox(graded.database, 0, 0, config.limits), Sanitizer(config, temporary_key()))
-            if left_out:
+            grader, sanitizer = Grader(config), Sanitizer(config, temporary_key())
+            intake = ScoreIntake(graded.database, config, grader.plan.names, sanitizer.mask)
+            if _spool(_taking_scores(exports, intake), Inbox(graded.database, 0, 0, config.limits), sanitizer):
                 log.warning("some spans are left out: a trace is over limits.trace_spans or limits.trace_bytes")
-            with Grader(config).running() as grader:
+            with grader.running():
                 processor = Processor(graded.database, config, grader, clock=lambda: _END_OF_TIME)
                 while committed := processor.step():
                     graded.unreadable += committed.unreadable
                     graded.set_aside += committed.set_aside
                 if slow and grader.slow_checks:
                     _run_slow(graded.database, config, grader)
+            delivery = ScoreDelivery(graded.database, config, grader.plan.names)
+            while delivery.step(_END_OF_TIME):
+                pass
+            if unmatched := OutsideScores(graded.database).count(tried=True):
+                log.warning("no invocation was found for %s", counted(unmatched, "evaluation event"))
             yield graded
         finally:
             graded.database.close()
@@ -65,6 +75,16 @@ def _run_slow(database: Database, config: Config, grader: Grader) -> None:
     with closing(SlowRunner(database, config, grader, clock=lambda: all_quiet, live=False)) as runner:
         while runner.step(timeout=0.1) or runner.busy:
             pass
+
+
+def _taking_scores(exports: Iterable[Export], intake: ScoreIntake) -> Iterator[Export]:
+    """Yield the exports, and queue their evaluation events on the way."""
+    refused: list[str] = []
+    for export in exports:
+        refused += intake.add_events(export.evaluations, _END_OF_TIME / 2)
+        yield export
+    if refused:
+        log.warning("%s could not be used: %s", counted(len(refused), "evaluation event"), printable(refused[0]))
 
 
 def _spool(exports: Iterable[Export], inbox: Inbox, sanitizer: Sanitizer) -> bool:

@@ -65,7 +65,7 @@ def test_the_metrics_have_the_published_names_and_every_outcome_from_the_start(s
     assert service.metric("tracegrade_spans_received_total") == 8
     service.drain()
     stages = {sample.labels["stage"] for sample in service.samples("tracegrade_backlog")}
-    assert stages == {"commit", "assemble", "evaluate", "slow", "detect"}
+    assert stages == {"commit", "assemble", "evaluate", "slow", "scores", "detect"}
 
 
 def test_openmetrics_carries_the_failing_trace_as_an_exemplar(service):

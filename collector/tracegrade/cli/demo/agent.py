@@ -1,6 +1,6 @@
 """Sends simulated conversations through the OpenTelemetry SDK, in the GenAI conventions.
 
-It knows the service only as an OTLP/HTTP address.
+It knows the service only as an OTLP/HTTP address. Customers' thumbs go as events on the turns that they rate.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.trace import Span, SpanKind, StatusCode, set_span_in_context
 
-from tracegrade.cli.demo.conversations import TOOL_DEFINITIONS, Exchange, Release, SimulatedCall, conversation
+from tracegrade.cli.demo.conversations import TOOL_DEFINITIONS, Exchange, Release, SimulatedCall, conversation, thumb
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,7 @@ class SupportAgent:
         self.invocations = 0
         self._release = release
         self._random = Random(f"{seed} {release.version}")
+        self._customers = Random(f"{seed} {release.version} customers")
         resource = {"service.name": SERVICE, "service.version": release.version, "deployment.environment.name": "demo"}
         self._provider = TracerProvider(resource=Resource(resource), shutdown_on_exit=False)
         exporter = OTLPSpanExporter(
@@ -90,6 +91,10 @@ class SupportAgent:
             self._execute(root, call, call_id)
             messages.append(_message("tool", type="tool_call_response", id=call_id, response=call.result))
         self._chat(root, messages, _message("assistant", type="text", content=exchange.answer), "stop")
+        if given := thumb(exchange, self._customers):
+            rating = {"name": "thumbs", "score.label": given[0], "explanation": given[1]}
+            attributes = {f"gen_ai.evaluation.{key}": value for key, value in rating.items()}
+            root.add_event("gen_ai.evaluation.result", attributes, self._now)
         root.end(self._now)
 
     def _chat(self, root: Span, messages: list[_Message], reply: _Message, finish_reason: str) -> None:

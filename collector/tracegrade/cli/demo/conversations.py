@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
@@ -40,6 +41,7 @@ REGRESSED = Release(
 
 
 RETURN_DAYS = 30
+_SHARE_RATED, _SHARE_NOTICED, _SHARE_CROSS = 0.4, 0.8, 0.05
 
 _PRICES = {
     "trail backpack": 89.0,
@@ -135,6 +137,18 @@ def conversation(release: Release, random: Random) -> list[Exchange]:
     if random.random() < 0.2:
         exchanges += random.choice((script.returns, script.stock))()
     return exchanges
+
+
+def thumb(exchange: Exchange, random: Random) -> tuple[str, str] | None:
+    """Return the customer's thumb and comment, if they give one. Most notice a wrong amount."""
+    if random.random() > _SHARE_RATED:
+        return None
+    known = {f"${value:.2f}" for call in exchange.calls for value in call.result.values() if isinstance(value, float)}
+    if set(re.findall(r"\$\d+\.\d\d", exchange.answer)) - known and random.random() < _SHARE_NOTICED:
+        return "down", random.choice(("That is not the right amount.", "Your site shows another figure.", ""))
+    if random.random() < _SHARE_CROSS:
+        return "down", random.choice(("I would rather talk to a person.", "Too slow.", ""))
+    return "up", ""
 
 
 class _Script:

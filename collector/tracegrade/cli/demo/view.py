@@ -103,7 +103,8 @@ def summary(before: CounterValues, after: CounterValues, examples: list[FailedRe
         table.add_row(plain(name), *cells, change)
     if not fallen:
         return Group(table, "No pass rate fell clearly.")
-    fall = f"The agent kept answering fluently, but {' and '.join(fallen)} fell. For example:\n"
+    names = " and ".join(filter(None, [", ".join(fallen[:-1]), fallen[-1]]))
+    fall = f"The agent kept answering fluently, but {names} fell. For example:\n"
     return Group(table, Text(fall, "bold"), _failures([each for each in examples if each.evaluator in fallen]))
 
 

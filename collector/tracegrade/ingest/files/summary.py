@@ -30,6 +30,7 @@ class InputSummary:
 
     def add(self, export: Export) -> None:
         self._items[export.signal] += export.accepted
+        self.has_agent |= bool(export.evaluations)
         services, names, scopes = self._commonest.values()
         for chunk in export.chunks:
             items = (item for _, _, items in chunk.groups for item in items)

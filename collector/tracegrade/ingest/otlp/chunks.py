@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cache
 from typing import TYPE_CHECKING
@@ -89,6 +89,10 @@ class Export:
     rejected: Counter[Rejection] = field(default_factory=Counter)
     first_error: str | None = None
     values_cut: int = 0
+    evaluations: list[tuple[bytes, SpanEvent]] = field(default_factory=list)
+    """Others' evaluation events, each with its trace id, which is empty if it has none."""
+    scores_refused: list[str] = field(default_factory=list)
+    """Why some of them were not kept."""
 
     @property
     def error_message(self) -> str:
@@ -97,7 +101,9 @@ class Export:
         counts = "; ".join(f"{counted(n, noun)} {_EXPLANATIONS[why]}" for why, n in self.rejected.items())
         item_errors = f"{counts} ({self.first_error})" if self.first_error else counts
         truncated = self.values_cut and f"{self.values_cut} of the values were too long, and only their start was kept"
-        return "; ".join(filter(None, (item_errors, truncated or "")))
+        refused = self.scores_refused
+        scores = refused and f"{counted(len(refused), 'evaluation event')} could not be used ({refused[0]})"
+        return "; ".join(each for each in (item_errors, truncated, scores) if each)
 
 
 def split_request(body: bytes, signal: Signal) -> Export:
@@ -114,6 +120,8 @@ def split_request(body: bytes, signal: Signal) -> Export:
             chunk.groups.append((resource, scope, kept))
             chunk.has_root |= trace_id in rooted
     export.chunks = list(chunks.values())
+    if signal is Signal.TRACES and _EVALUATION_EVENT_BYTES in body:
+        export.evaluations = [(chunk.trace_id, each) for chunk in export.chunks for each in _scores_on_spans(chunk)]
     return export
 
 
@@ -199,12 +207,23 @@ def _logs_by_trace(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, 
     for record, item in _decoded(LogRecord, items, export):
         export.accepted += 1
         # The protocol treats an invalid id on a log record as no id, not as an error.
-        in_span = len(record.trace_id) == 16 and record.trace_id != _NO_TRACE and len(record.span_id) == 8
-        if in_span and b"gen_ai." in item and not _is_evaluation(item):
+        in_trace = len(record.trace_id) == 16 and record.trace_id != _NO_TRACE
+        if _EVALUATION_EVENT_BYTES in item and (event := read_log(item)).name == EVALUATION_EVENT:
+            if _is_outside_score(event):
+                export.evaluations.append((record.trace_id if in_trace else b"", event))
+        elif in_trace and len(record.span_id) == 8 and b"gen_ai." in item:
             by_trace.setdefault(record.trace_id, []).append(item)
     return by_trace, set()
 
 
-def _is_evaluation(item: bytes) -> bool:
-    """Recognise an evaluation event. Ours can come back through a Collector, and must not start a rebuild."""
-    return _EVALUATION_EVENT_BYTES in item and read_log(item).name == EVALUATION_EVENT
+def _scores_on_spans(chunk: Chunk) -> Iterator[SpanEvent]:
+    groups = [(b"", b"", [each for each in items if _EVALUATION_EVENT_BYTES in each]) for _, _, items in chunk.groups]
+    for span in read_spans(groups):
+        for event in span.events:
+            if event.name == EVALUATION_EVENT and _is_outside_score(event):
+                yield replace(event, span_id=span.span_id)
+
+
+def _is_outside_score(event: SpanEvent) -> bool:
+    """Our own events can come back through a Collector, and an evaluation that ended in error has no score."""
+    return "tracegrade.trigger" not in event.attributes and "error.type" not in event.attributes

@@ -74,11 +74,12 @@ def response_to(export: Export) -> Message:
     rejected = export.rejected.total()
     if export.signal is Signal.TRACES:
         spans = ExportTraceServiceResponse()
-        if rejected or export.values_cut:
+        if export.error_message:
             spans.partial_success.rejected_spans, spans.partial_success.error_message = rejected, export.error_message
         return spans
     logs = ExportLogsServiceResponse()
-    if rejected or export.values_cut:
+    rejected += len(export.scores_refused)
+    if export.error_message:
         logs.partial_success.rejected_log_records, logs.partial_success.error_message = rejected, export.error_message
     return logs
 

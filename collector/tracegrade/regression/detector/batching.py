@@ -25,6 +25,9 @@ def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observa
     while start < len(observations):
         run = observations[start : start + min(_MAX_RUN, 4 + (earlier + start) // 32)]
         end = run[0].at + _MAX_RUN_SECONDS
+        # Feedback can be about a turn of days ago, and must neither take nor give the time of the turns around it.
+        apart = (i for i, each in enumerate(run) if each.late and abs(each.at - run[0].at) > _MAX_RUN_SECONDS)
+        run = run[: next(apart, None)]
         if run[-1].at > end:
             run = run[: next(index for index, each in enumerate(run) if each.at > end)]
         yield run

@@ -26,6 +26,7 @@ from tracegrade.service.web.pages.rendering import errors_as_pages, static_route
 from tracegrade.service.web.pages.runbook_page import runbook_routes
 from tracegrade.service.web.pages.sign_in import sign_in_routes
 from tracegrade.service.web.regressions_api import regression_routes, trend_routes
+from tracegrade.service.web.scores_api import AcceptScores, score_routes
 from tracegrade.store.database import Database
 
 
@@ -37,6 +38,7 @@ def web_app(
     before_scrape: Callable[[], Awaitable[None]],
     bound: Callable[[], Addresses],
     policy: Policy,
+    accept_scores: AcceptScores,
 ) -> web.Application:
     async def alive(_: web.Request) -> web.Response:
         return web.Response(text="ok\n")
@@ -54,6 +56,7 @@ def web_app(
     app = web.Application(middlewares=[same_origin_only, guard(policy, throttle), errors_as_json, errors_as_pages])
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
     app.add_routes(invocation_routes(database))
+    app.add_routes(score_routes(accept_scores))
     app.add_routes(doctor_routes(database, config, registry))
     app.add_routes(regression_routes(database))
     app.add_routes(trend_routes(database))

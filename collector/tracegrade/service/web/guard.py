@@ -13,15 +13,17 @@ from aiohttp.typedefs import Handler, Middleware
 from tracegrade.ingest.otlp.peer import peer_of
 from tracegrade.service.access.policy import Permission, Policy, is_allowed_host
 from tracegrade.service.access.throttle import TOO_MANY, Throttle
-from tracegrade.service.access.tokens import COOKIE, READ, REVIEW, bearer_of, token_of_session
+from tracegrade.service.access.tokens import COOKIE, READ, REVIEW, SEND, bearer_of, is_among, token_of_session
 from tracegrade.service.web.messages import json_reply
 from tracegrade.service.web.pages.rendering import VISITOR, Visitor, error_page, link
+from tracegrade.service.web.scores_api import SCORES_ROUTE
 
 _PROBES = ("/healthz", "/readyz")
 _API = ("/api/", "/metrics")
 _OPEN = ("/sign-in", "/sign-out", "/runbook")
 _POSTS_THAT_READ = ("/export", "/api/v1/export", "/api/v1/doctor")
 _FOREIGN_HOST = f"this host name is not allowed; start `tracegrade serve` with --allowed-host NAME, or set {READ}"
+_CHALLENGE = 'Bearer realm="tracegrade"'
 _KEEP_YOUR_WORK = "in another tab, then reload this one: what you entered is sent again."
 
 
@@ -32,6 +34,17 @@ def guard(policy: Policy, throttle: Throttle) -> Middleware:
             return None
         return policy.permission_of(matched)
 
+    async def from_sender(request: web.Request, handler: Handler, token: str) -> web.StreamResponse:
+        """Answer a request that has the send token or the review token, even where others need none."""
+        allowed = is_among(token, policy.send) or policy.permission_of(token) is Permission.REVIEW
+        if not await throttle.may_answer(peer_of(request), token, token if allowed else ""):
+            return throttled(request)
+        if allowed:
+            return await handler(request)
+        reply = json_reply({"error": f"give the send token ({SEND}) or the review token as a bearer token"}, 401)
+        reply.headers["WWW-Authenticate"] = _CHALLENGE
+        return reply
+
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         resource = request.match_info.route.resource
@@ -40,6 +53,8 @@ def guard(policy: Policy, throttle: Throttle) -> Middleware:
             VISITOR.set(Visitor(signed_in=False, may_review=False))
             return await handler(request)
         token, cookie = bearer_of(request.headers.get("Authorization", "")), request.cookies.get(COOKIE, "")
+        if route == SCORES_ROUTE and policy.send:
+            return await from_sender(request, handler, token)
         bearer = await permission_of(request, token, token if policy.permission_of(token) else "")
         # A cookie is signed with a token, so it can be a guess too.
         session = await permission_of(request, cookie, token_of_session(cookie, policy.web_tokens, time.time()))
@@ -81,7 +96,7 @@ def _refusal(request: web.Request, needed: Permission, proven: Permission) -> we
     else:
         reply = error_page(request, status, f"Nothing was done. Sign in with the {kind} token {_KEEP_YOUR_WORK}")
     if status == 401:
-        reply.headers["WWW-Authenticate"] = 'Bearer realm="tracegrade"'
+        reply.headers["WWW-Authenticate"] = _CHALLENGE
     return reply
 
 

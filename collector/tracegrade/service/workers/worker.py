@@ -12,6 +12,7 @@ from tracegrade.config import Config
 from tracegrade.grading.configured import ConfiguredEvaluators
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
+from tracegrade.grading.score_delivery import ScoreDelivery
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.runner import SlowRunner
 from tracegrade.heartbeat import on_heartbeat
@@ -61,6 +62,7 @@ class _Worker:
         self._processor = Processor(database, config, self._grader)
         self._reader = ScoreQueueReader(database, config, evaluators=ConfiguredEvaluators(database, self._grader))
         self._delivery = Delivery(database, config, self._grader)
+        self._scores = ScoreDelivery(database, config, self._grader.plan.names)
         self._claim: Claim | None = None
         self._renewed_at = self._periodic_at = self._expired_at = -math.inf
         # What arrives during a pause is not ready before its grace period is over.
@@ -101,6 +103,7 @@ class _Worker:
 
     def _run_periodic_tasks(self) -> None:
         self._periodic_at = time.monotonic()
+        self._deliver_scores()
         self._parent.with_retry(self._run_detectors)
         if self._periodic_at - self._expired_at < self._expiry_seconds:
             return
@@ -109,6 +112,13 @@ class _Worker:
             self._parent.publish(committed, self._emit_events)
         else:
             self._expired_at = self._periodic_at
+
+    def _deliver_scores(self) -> None:
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        while committed := self._parent.with_retry(lambda: self._scores.step(time.time())):
+            self._parent.publish(committed, self._emit_events)
+            if time.monotonic() > deadline:
+                break
 
     def _run_detectors(self) -> None:
         """Read the score queue until it is nearly empty. Slow evaluators can post more than one step reads."""

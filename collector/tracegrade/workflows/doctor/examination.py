@@ -22,6 +22,7 @@ from tracegrade.text import UNKNOWN
 from tracegrade.workflows.doctor.evidence import evaluator_counts, evidence_findings, what_arrives
 from tracegrade.workflows.doctor.fixes import CONNECT, INLINE_CONTENT, INSTRUMENT, Fixes, fixes_for
 from tracegrade.workflows.doctor.report import DoctorReport, Finding, Presence, ServiceReport
+from tracegrade.workflows.doctor.scores import SCORE_FIX, score_findings
 from tracegrade_evals import Need
 
 _MAX_SERVICES = 100
@@ -49,7 +50,7 @@ def examine(database: Database) -> DoctorReport:
     reports = (_examine_service(database, key, parts.get(key, [])) for key in keys)
     services = sorted(filter(None, reports), key=lambda report: (not report.invocations, report.service or ""))
     nothing = [] if services else [Finding("no_traces", "problem", "No traces have arrived", CONNECT)]
-    return DoctorReport(services, [*nothing, *_unwatched_findings(database)])
+    return DoctorReport(services, [*nothing, *_unwatched_findings(database), *score_findings(database)])
 
 
 def _unwatched_findings(database: Database) -> Iterator[Finding]:
@@ -155,6 +156,10 @@ _ADVICE = {
         "For `too_late`, raise `traces.late_seconds`. For `set_aside`, see the service's log.",
     ),
 }
+_LOST_SCORES = {
+    "refused": ("Scores refused", "The reply to each request says what is wrong with its scores."),
+    "expired": ("Scores that never found their invocation", SCORE_FIX),
+}
 _FIX_FOR_REASON = {
     "unauthorized": 'Give the sender the send token: OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20TOKEN".',
     "too_large": "Send smaller batches, or raise `limits.request_bytes`.",
@@ -166,7 +171,11 @@ _FIX_FOR_REASON = {
 
 def receiver_findings(registry: CollectorRegistry) -> Iterator[Finding]:
     for sample in (sample for family in registry.collect() for sample in family.samples):
-        if sample.value and sample.name in _ADVICE:
+        outcome = sample.labels.get("outcome")
+        if sample.value and sample.name == "tracegrade_outside_scores_total" and outcome in _LOST_SCORES:
+            what, fix = _LOST_SCORES[outcome]
+            yield Finding(f"scores_{outcome}", "problem", f"{what} since the start: {sample.value:,.0f}", fix)
+        elif sample.value and sample.name in _ADVICE:
             what, fix = _ADVICE[sample.name]
             reason = sample.labels.get("reason", "")
             summary = f"{what} since the start: {sample.value:,.0f}" + (f" ({reason})" if reason else "")

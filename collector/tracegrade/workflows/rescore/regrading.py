@@ -43,7 +43,11 @@ class Regrader:
             result if result.trigger is Trigger.ESCALATION else dataclasses.replace(result, trigger=Trigger.BACKFILL)
             for result in grades.results
         ]
-        # What was not run keeps its verdict.
-        left = {*grades.pending, *(check.name for check, _ in grades.deferred)}
+        # What was not run keeps its verdict, and so do scores from outside.
+        left = {
+            *grades.pending,
+            *(check.name for check, _ in grades.deferred),
+            *(set(record.rated) - self._grader.plan.names),
+        }
         results += [result for result in record.results if result.evaluator in left]
         return Regraded(record, tuple(results), grades.reference)
