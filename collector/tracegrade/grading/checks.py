@@ -18,7 +18,7 @@ from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
 from tracegrade_evals.judge import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
-from tracegrade_evals.local.classifier import ModelEvaluator
+from tracegrade_evals.local import ModelEvaluator
 from tracegrade_evals.validation import describe_errors
 
 _MODEL_SAMPLE_RATE = 0.1

@@ -78,7 +78,7 @@ def test_a_regression_is_plotted_by_the_hour_after_its_invocations_are_gone(data
     ],
 )
 def test_a_change_in_behaviour_is_put_in_words_and_links_to_its_invocations(database, measure, said, query):
-    drop = Drop(measure=measure, began_at=1, detected_at=2, before=Level(0.2, 0, 1, 9), after=Level(0.9, 0, 1, 9))
+    drop = Drop(measure=measure, began_at=1, detected_at=2, before=Level(0.2, 0, 1, 90), after=Level(0.9, 0, 1, 90))
     regression = Regression(id="a1", agent_key=AGENT_KEY, evaluator=BEHAVIOURS[measure].watch, drop=drop)
     with database.writing() as connection:
         RegressionStore(database).save_regressions(connection, [regression])

@@ -15,8 +15,7 @@ from tracegrade.grading.runner import Runner
 from tracegrade.store.jobs import Job
 from tracegrade.store.spending import Charge
 from tracegrade_evals import Invocation, Reference, Result
-from tracegrade_evals.judge import JudgeRequest, metering
-from tracegrade_evals.judge.usage import reserving
+from tracegrade_evals.judge import JudgeRequest, metering, reserving
 
 
 @dataclass(slots=True)

@@ -18,8 +18,10 @@ from tracegrade.ingest.files.payload import NotTracesError
 from tracegrade.ingest.files.sources import InputFile
 from tracegrade.ingest.files.streams import DECOMPRESSION_ERRORS, open_text, unpacked
 from tracegrade.store.invocations import microseconds
+from tracegrade.store.record import Record
 from tracegrade.text import printable
 from tracegrade.workflows.calibrate.examples import Example
+from tracegrade.workflows.invocation_json import record_json
 from tracegrade_evals import Agent, Invocation, Need, Reference, ToolCall
 
 _NEVER_MATCHES = re.compile("(?!)")
@@ -37,7 +39,7 @@ class _Extras(msgspec.Struct):
 
 _CALL_KEYS = {field.name for field in dataclasses.fields(ToolCall)}
 _KEYS = {field.name for field in dataclasses.fields(Invocation)} | set(_Extras.__struct_fields__)
-_KEYS |= {"label", "eval_id", "results", "unscored", "pending", "review"}
+_KEYS |= {"label", "review", *record_json(Record(invocation=Invocation()))}
 
 
 class _Row(NamedTuple):
