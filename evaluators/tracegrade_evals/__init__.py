@@ -45,7 +45,7 @@ from tracegrade_evals.reference.expectations.words import KeywordCoverage, Respo
 from tracegrade_evals.reference.response_match import ResponseMatchScore
 from tracegrade_evals.reference.tool_parameter_match import ToolParameterMatch
 from tracegrade_evals.reference.tool_trajectory import ToolTrajectoryAvgScore, TrajectoryOverlap
-from tracegrade_evals.result import Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
+from tracegrade_evals.result import Dismissal, Evidence, Outcome, Result, Score, Skip, Trigger, Verdict
 from tracegrade_evals.running import evaluate
 from tracegrade_evals.safety.data_leak import DataLeak
 from tracegrade_evals.safety.prompt_injection import PromptInjection
@@ -74,6 +74,7 @@ __all__ = [
     "Contains",
     "CustomJudge",
     "DataLeak",
+    "Dismissal",
     "Entailment",
     "EvalsetError",
     "Evaluator",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 from typing import Any, Literal
 
@@ -74,6 +74,17 @@ Verdict = Score | Skip | float | bool | None
 
 
 @dataclass(frozen=True)
+class Dismissal:
+    """Why a failure is a false alarm, and so counts as a pass."""
+
+    score: float | None
+    """The score that the evaluator gave."""
+    marked_wrong: bool = False
+    mute: str | None = None
+    """The id of the mute that matches it."""
+
+
+@dataclass(frozen=True)
 class Result:
     """One evaluator's finding on one invocation. `score` is None unless it passed or failed."""
 
@@ -89,6 +100,15 @@ class Result:
     """Changes when the evaluator's logic or settings do, so that scores are compared only with their like."""
     trigger: Trigger = Trigger.SAMPLE
     details: Mapping[str, Any] | None = None
+    dismissed: Dismissal | None = None
+    """Set by the service on a failure that it has turned into a pass. No evaluator sets it."""
+
+    @property
+    def as_graded(self) -> Result:
+        """The result as its evaluator gave it, before any dismissal."""
+        if self.dismissed is None:
+            return self
+        return replace(self, outcome=Outcome.FAIL, score=self.dismissed.score, dismissed=None)
 
     @property
     def passed(self) -> bool:

@@ -16,5 +16,5 @@ def test_a_review_follows_its_invocation_when_a_late_root_changes_the_id(databas
     [whole] = pipeline.wait()
     assert whole.invocation.id != early.invocation.id
     assert reviews.labelled() == reviews.of([whole.invocation.id]) == {whole.invocation.id: REVIEW}
-    reviews.delete(whole.invocation.id)
+    reviews.save(whole.invocation.id, None)
     assert reviews.labelled() == {}

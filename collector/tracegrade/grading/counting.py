@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from tracegrade.grading.dismissals import counted_failures, note_counted
 from tracegrade.grading.grader import Unscored
 from tracegrade.store.record import Record
+from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade_evals import Invocation, Result, Trigger
 from tracegrade_evals.judge import JudgeRequest
 
@@ -45,6 +47,7 @@ def count_once(record: Record, replaces: Sequence[Record]) -> NewlyCounted:
     record.counted = {}
     for old in replaces:
         record.counted |= {name: scored or record.counted.get(name, False) for name, scored in old.counted.items()}
+    record.counted_failures = {name: each for old in replaces for name, each in counted_failures(old).items()}
     record.counted_whole = any(old.counted_whole for old in replaces)
     if record.invocation.partial:
         return NewlyCounted(record, not replaces, False, None if replaces else Unscored.PARTIAL, [])
@@ -61,11 +64,12 @@ def count_later(record: Record, results: Iterable[Result], unscored: str | None)
 def _uncounted(record: Record, results: Iterable[Result]) -> list[Result]:
     fresh = []
     for result in results:
-        if result.trigger is not Trigger.SAMPLE:
+        if result.trigger is not Trigger.SAMPLE or result.evaluator == USUAL_TOOLS:  # The detectors count the latter.
             continue
         scored, was_scored = result.score is not None, record.counted.get(result.evaluator)
         # A skip is no score, so the score that late content makes possible still counts.
         if was_scored is None or (scored and not was_scored):
             record.counted[result.evaluator] = scored
             fresh.append(result)
+    note_counted(record, fresh)
     return fresh

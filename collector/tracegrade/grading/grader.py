@@ -132,7 +132,7 @@ def _known_result(
     """Return a slow check's result, if that can be had without running it."""
     for result in previous:
         if (result.evaluator, result.version) == (check.name, check.version) and result.score is not None:
-            return result
+            return result.as_graded
     if invocation.partial:
         return check.skip("partial", "some spans are missing")
     if any(reference is None if need is Need.REFERENCE else invocation.lacks(need) for need in check.evaluator.needs):

@@ -19,6 +19,7 @@ from tracegrade.config import Config
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.grading.copies import find_copies
 from tracegrade.grading.counting import Committed, NewlyCounted, count_once
+from tracegrade.grading.dismissals import corrections, dismiss
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.ratings import carry_ratings
 from tracegrade.heartbeat import heartbeat
@@ -31,7 +32,7 @@ from tracegrade.store.invocations import Invocations, microseconds, row_of, spli
 from tracegrade.store.jobs import Job, Jobs, job_row
 from tracegrade.store.outside_scores import OutsideScores, SentScore
 from tracegrade.store.part_queue import BATCH_PARTS, Claim, Part, PartQueue
-from tracegrade.store.record import Rating, Record
+from tracegrade.store.record import Record
 from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade.store.responses import Response, Responses
 from tracegrade.store.reviews import Reviews
@@ -59,8 +60,8 @@ class PartWork:
     rows: list[dict[str, Any]] = field(default_factory=list)
     jobs: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
-    ratings: dict[str, tuple[Rating, ...]] = field(default_factory=dict)
-    """The outside scores of each of its stored invocations, as they were read."""
+    read: dict[str, Record] = field(default_factory=dict)
+    """Its stored invocations, as they were before it was rebuilt."""
     dependants: list[str] = field(default_factory=list)
     new_ids: dict[str, str] = field(default_factory=dict)
     counted: list[NewlyCounted] = field(default_factory=list)
@@ -147,7 +148,7 @@ class Processor:
             held = self._parts.hold(connection, claim)
             copies = sorted(copy for work in batch for copy in work.copies)
             batch = [work for work in batch if work.part.key in held]
-            self._put_back_newly_rated(connection, batch)
+            self._put_back_changed(connection, batch)
             done = [work for work in batch if work.state is not State.SET_ASIDE and not work.put_back]
             self._requeue_scores(connection, done, now)
             self._reviews.follow(connection, {old: new for work in done for old, new in work.new_ids.items()})
@@ -168,17 +169,17 @@ class Processor:
             set_aside=sum(work.state is State.SET_ASIDE for work in batch),
         )
 
-    def _put_back_newly_rated(self, connection: Connection, batch: Sequence[PartWork]) -> None:
-        """Put back the parts whose invocations gained an outside score since they were read, lest it be lost."""
+    def _put_back_changed(self, connection: Connection, batch: Sequence[PartWork]) -> None:
+        """Put back the parts whose invocations got feedback since they were read, lest it be lost."""
         rewritten = [work for work in batch if work.rows or work.obsolete]
-        stored = self._invocations.lock(connection, [each for work in rewritten for each in work.ratings])
+        stored = self._invocations.lock(connection, [each for work in rewritten for each in work.read])
         for work in rewritten:
-            work.put_back |= any(stored[each].ratings != read for each, read in work.ratings.items() if each in stored)
+            work.put_back |= any(_feedback(stored.get(each, old)) != _feedback(old) for each, old in work.read.items())
 
     def _requeue_scores(self, connection: Connection, done: Sequence[PartWork], now: float) -> None:
         """Wake the outside scores that wait for these parts. Those of a dropped invocation go to its trace."""
         dropped = [(work, old) for work in done for old in work.obsolete if old not in work.new_ids]
-        orphans = [SentScore(each, work.part.key[0]) for work, old in dropped for each in work.ratings.get(old, ())]
+        orphans = [SentScore(each, work.part.key[0]) for work, old in dropped for each in work.read[old].ratings]
         self._scores.put(connection, orphans, now)
         sessions = [each.invocation.session_id for work in done for each in work.counted]
         self._scores.wake(connection, [*(work.part.key[0] for work in done), *filter(None, sessions)])
@@ -197,7 +198,7 @@ class Processor:
             work.too_late = len(rebuilt.invocations) - len(candidates) if rebuilt.invocations else 1
             stored = [record for record in stored if record.received_at == part.first_at]
         work.replacements, orphaned = reconcile(candidates, stored)
-        work.ratings = {record.invocation.id or "": record.ratings for record in stored}
+        work.read = {record.invocation.id or "": record for record in stored}
         work.obsolete = [record.invocation.id or "" for record in orphaned]
         work.unreadable = 0 if stored else rebuilt.unreadable
         if self._clock() < part.last_at + self._traces.idle_seconds and not (
@@ -264,11 +265,14 @@ class Processor:
         if turn_changed:
             work.dependants += self._sessions.dependants(invocation)
         carry_ratings(replaces, record, self._config)
+        record.results += _dropped_tools(replaces, record)
+        record.marks = {key: mark for old in replaces for key, mark in old.marks.items()}
+        dismiss(record)
         counted = count_once(record, replaces)
         work.counted.append(counted)
         if (first := counted.first_seen or counted.first_whole) or counted.results:
             work.observations.append(observation_of(record, counted.results, first=first, was_unfinished=len(replaces)))
-        record.results += _dropped_tools(replaces, record)
+        work.observations += corrections(record)
         work.rows.append(row_of(record))
         self._sessions.add(record)
 
@@ -305,6 +309,10 @@ class Processor:
         for state, kept in ((State.SETTLED, self._traces.late_seconds), (State.SET_ASIDE, _SET_ASIDE_SECONDS)):
             keys = [work.part.key for work in batch if work.state is state and work.part.key not in due]
             self._parts.release(connection, claim, keys, state, now + kept)
+
+
+def _feedback(record: Record) -> object:
+    return record.ratings, record.marks, [each for each in record.results if each.dismissed]
 
 
 def _is_due(rebuilt: RebuiltInvocation) -> bool:

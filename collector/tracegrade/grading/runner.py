@@ -111,4 +111,4 @@ class Runner:
 def combine(check: Check, results: Iterable[Result]) -> Result:
     """Return an aggregate check's result. Escalated results are left out, because they would bias its rate."""
     assert check.aggregate is not None
-    return check.label(check.aggregate.combine(each for each in results if each.trigger is not Trigger.ESCALATION))
+    return check.label(check.aggregate.combine(r.as_graded for r in results if r.trigger is not Trigger.ESCALATION))

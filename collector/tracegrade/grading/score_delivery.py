@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from tracegrade.assembly.observation import observation_of
 from tracegrade.config import Config
 from tracegrade.grading.counting import Committed, NewlyCounted, count_later
+from tracegrade.grading.dismissals import dismiss, note_counted
 from tracegrade.grading.ratings import latest, result_of
 from tracegrade.grading.score_targets import ScoreTargets, is_own_span
 from tracegrade.store import score_queue
@@ -72,6 +73,9 @@ class ScoreDelivery:
         fresh = {name: result_of(name, ratings, self._config) for name in {each.rating.name: 0 for each in scores}}
         before = {result.evaluator: result for result in old.results}
         record = replace(old, ratings=ratings, results=tuple((before | fresh).values()), counted=dict(old.counted))
+        dismiss(record)
+        fresh = {result.evaluator: result for result in record.results if result.evaluator in fresh}
+        note_counted(record, [new for name, new in fresh.items() if old.counted.get(name)])
         # A partial invocation's results are counted when it is rebuilt whole.
         counted = count_later(record, () if record.invocation.partial else fresh.values(), None)
         observations = [observation_of(record, [result], first=False) for result in counted.results]

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, row_of
-from tracegrade.store.record import Record
+from tracegrade.store.record import CountedFailure, Record
 from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Outcome, Result
@@ -29,7 +29,9 @@ def store_failures(database: Database, observations: Iterable[Observation]) -> N
         reason = f"did not call {', '.join(dropped[invocation_id])}, which it used to call for such requests"
         failed = Result(USUAL_TOOLS, Outcome.FAIL, 0.0, reason, "dropped_tool")
         others = [result for result in record.results if result.evaluator != USUAL_TOOLS]
-        rows.append((record, row_of(replace(record, results=(*others, failed)))))
+        counted = record.counted_failures
+        counted = counted if counted is None else {**counted, USUAL_TOOLS: CountedFailure(0.0, False)}
+        rows.append((record, row_of(replace(record, results=(*others, failed), counted_failures=counted))))
     with database.writing() as connection:
         for record, row in rows:
             invocations.update_results(connection, record, row)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 import msgspec
+from msgspec.structs import replace
 
 from tracegrade.regression.explain.kinds import explanation_with_kinds
+from tracegrade.store.database import Database
 from tracegrade.store.regression_records import (
     AgentStatus,
     Effect,
@@ -19,6 +22,7 @@ from tracegrade.store.regression_records import (
     Regression,
     Suspect,
 )
+from tracegrade.store.verdict_notes import dismissed_among
 
 
 class PeriodReport(msgspec.Struct, kw_only=True):
@@ -83,6 +87,21 @@ class BaselineList(msgspec.Struct):
     """The reply of `GET /api/v1/baselines`."""
 
     baselines: list[BaselineReport]
+
+
+def without_dismissed(database: Database, regressions: Sequence[Regression]) -> list[Regression]:
+    """Leave out the examples whose failure is dismissed. They stay stored, so that they can come back."""
+    dismissed = dismissed_among(database, {each for one in regressions for each in one.explanation.examples})
+
+    def without(regression: Regression) -> Regression:
+        kept = tuple(each for each in regression.explanation.examples if (each, regression.measured) not in dismissed)
+        return replace(regression, explanation=replace(regression.explanation, examples=kept))
+
+    return list(map(without, regressions))
+
+
+def regression_reports(database: Database, regressions: Sequence[Regression]) -> list[RegressionReport]:
+    return list(map(regression_report, without_dismissed(database, regressions)))
 
 
 def regression_report(regression: Regression) -> RegressionReport:

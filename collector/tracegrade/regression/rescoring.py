@@ -137,7 +137,7 @@ def _pairs(
 ) -> list[Pair]:
     pairs, comparable = [], []
     for record, results in graded:
-        observation = observation_of(record, record.results, first=False)
+        observation = observation_of(record, record.as_graded, first=False)
         rescored = observation_of(record, results, first=False)
         scores = _find(observation.scores, name), _find(rescored.scores, name)
         pair = Pair(observation.release, *scores, kind_of(observation))

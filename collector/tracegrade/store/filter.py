@@ -52,4 +52,5 @@ class Filter(BaseModel):
     text: Annotated[str, Field(max_length=1000)] | None = None
     partial: bool | None = None
     min_seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    marked: Literal["right", "wrong"] | None = None
     review: Literal["good", "bad", "any", "none"] | None = None

@@ -13,6 +13,7 @@ from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.record import Record, decode, encode
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
+from tracegrade.store.verdict_notes import notes_of
 from tracegrade_evals import Invocation
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -79,7 +80,7 @@ def row_of(record: Record) -> dict[str, Any]:
         "environment": column_text(invocation.environment),
         "agent": column_text(invocation.agent),
         "version": column_text(invocation.version),
-        "verdicts": "|" + "".join([f"{result.evaluator}={result.outcome}|" for result in record.results]),
+        "verdicts": "|" + "".join([f"{each.evaluator}={each.outcome}|" for each in record.results]) + notes_of(record),
         "tools": "|" + "".join({f"{tool_mark(call.name)}|": None for call in invocation.tool_calls}),
         "record": encode(record),
     }

@@ -2,10 +2,30 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import msgspec
 
 from tracegrade.store.compression import pack, unpack
+from tracegrade.store.schema import key_of
 from tracegrade_evals import Invocation, Reference, Result, Turn
+
+Mark = Literal["right", "wrong"]
+
+
+def verdict_key(result: Result) -> str:
+    """Identify what an evaluator said. A mark holds only while it says the same, in whatever version."""
+    graded = result.as_graded
+    said = f"{graded.evaluator}\0{graded.outcome}\0{graded.code}\0{graded.reason}"
+    return f"{key_of(said.encode(errors='replace')) % 2**64:x}"
+
+
+class CountedFailure(msgspec.Struct, frozen=True, array_like=True):
+    """A failure that went into the rollups."""
+
+    score: float
+    dismissed: bool
+    """They now hold it as a pass."""
 
 
 class Saves(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -53,6 +73,10 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Where the turns of `invocation.history` stand in the whole history."""
     counted: dict[str, bool] = {}
     """The evaluators whose result went into the rates, and whether that result was a score."""
+    counted_failures: dict[str, CountedFailure] | None = None
+    """Those of `counted` that failed then, whatever regrading has said since. None if that was not recorded."""
+    marks: dict[str, Mark] = {}
+    """What a reviewer said of its verdicts, by `verdict_key`."""
     counted_whole: bool = False
     """The invocation itself went into the rates, which it does not while it is partial."""
     former_ids: tuple[str, ...] = ()
@@ -74,12 +98,23 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     @property
     def replaced(self) -> tuple[Result, ...]:
         """The results that `rescore` has replaced, oldest first."""
-        return tuple(each for each in self.saves.replaced if each not in self.results) if self.saves else ()
+        return tuple(each for each in self.saves.replaced if each not in self.as_graded) if self.saves else ()
+
+    @property
+    def as_graded(self) -> tuple[Result, ...]:
+        """The results with no failure dismissed."""
+        return tuple(each.as_graded for each in self.results)
+
+    @property
+    def standing_marks(self) -> dict[str, Mark]:
+        """The marks on the verdicts that it has now, by evaluator."""
+        keys = {each.evaluator: verdict_key(each) for each in self.results} if self.marks else {}
+        return {name: self.marks[key] for name, key in keys.items() if key in self.marks}
 
     def with_results(self, results: tuple[Result, ...]) -> Record:
         """Return a copy with these results, which keeps those that they replace."""
         saves = self.saves or Saves(self.reference)
-        replaced = [each for each in self.results if each not in results and each not in saves.replaced]
+        replaced = [each for each in self.as_graded if each not in results and each not in saves.replaced]
         known = {*saves.added, *(each.evaluator for each in self.results)}
         added = [each.evaluator for each in results if each.evaluator not in known]
         saves = Saves(saves.reference, (*saves.replaced, *replaced), (*saves.added, *added))

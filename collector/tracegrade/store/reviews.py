@@ -24,7 +24,10 @@ class ExpectedCall(msgspec.Struct, frozen=True):
 
 
 class Review(msgspec.Struct, frozen=True, kw_only=True):
-    """A person's label and corrections. It is stored as JSON: add fields with defaults, and rename none."""
+    """A person's label and corrections. It is stored as JSON: add fields with defaults, and rename none.
+
+    Their marks on verdicts are in `Record.marks`, as they change its results.
+    """
 
     label: Label | None = None
     note: str | None = None
@@ -55,15 +58,19 @@ class Reviews:
         with self._database.reading() as connection:
             return _decoded(connection, sa.select(reviews).where(reviews.c.label.is_not(None)))
 
-    def save(self, invocation_id: str, review: Review) -> None:
+    def save(self, invocation_id: str, review: Review | None) -> None:
+        """Like `put`, in a transaction of its own. It leaves the marks alone, which `workflows.reviewing` changes."""
+        with self._database.writing() as connection:
+            self.put(connection, invocation_id, review)
+
+    def put(self, connection: sa.Connection, invocation_id: str, review: Review | None) -> None:
+        """Replace the invocation's review, or delete it."""
+        if review is None:
+            connection.execute(reviews.delete().where(_is(invocation_id)))
+            return
         trace_id, span_id = split_id(invocation_id)
         row = {"trace_id": trace_id, "span_id": span_id, "label": review.label, "body": msgspec.json.encode(review)}
-        with self._database.writing() as connection:
-            connection.execute(self._database.upsert(reviews), row)
-
-    def delete(self, invocation_id: str) -> None:
-        with self._database.writing() as connection:
-            connection.execute(reviews.delete().where(_is(invocation_id)))
+        connection.execute(self._database.upsert(reviews), row)
 
     def follow(self, connection: sa.Connection, new_ids: Mapping[str, str]) -> None:
         """Move reviews to the invocations that late data has put in their place. Of two, the first moves."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
-from tracegrade.store.record import Record
+from tracegrade.store.record import Mark, Record
 from tracegrade.store.reviews import Review
 from tracegrade_evals import Invocation, Reference, Result, ToolCall, Turn
 
@@ -69,10 +70,11 @@ def result_json(result: Result) -> Json:
         "version": result.version,
         "trigger": result.trigger,
         "details": result.details,
+        "dismissed": result.dismissed,
     }
 
 
-def review_json(review: Review | None) -> Json | None:
+def review_json(review: Review | None, verdicts: Mapping[str, Mark]) -> Json | None:
     if review is None:
         return None
     return {
@@ -80,6 +82,7 @@ def review_json(review: Review | None) -> Json | None:
         "note": review.note,
         "expected_response": review.expected_response,
         "expected_tool_calls": review.expected_tool_calls,
+        "verdicts": verdicts,
         "reviewed_at": timestamp(review.reviewed_at),
     }
 

@@ -45,9 +45,26 @@ def test_a_review_is_saved_shown_replaced_and_removed(service):
     assert service.invocations()[0]["review"] is None
 
 
+def test_a_verdict_is_marked_with_nothing_else_and_has_a_precision(service):
+    assert put(service.url, {"verdicts": {"grounding": "wrong"}})[1]["verdicts"] == {"grounding": "wrong"}
+    shown = json.loads(fetch(service.url).body)
+    [result] = [each for each in shown["results"] if each["evaluator"] == "grounding"]
+    assert (result["outcome"], result["dismissed"]["marked_wrong"]) == ("pass", True)
+    [found] = json.loads(fetch(f"{service.web_url}/api/v1/precision").body)["precision"]
+    assert (found["evaluator"], found["value"], found["count"], found["high"] > 0.5) == ("grounding", 0, 1, True)
+    assert b"marked wrong" in fetch(service.url.replace("/api/v1", "")).body
+    assert put(service.url, {**shown["review"], "verdicts": {"grounding": "right"}})[0] == 200
+    assert put(service.url, shown["review"])[0] == 409
+    assert fetch(f"{service.url}/review", method="DELETE").status == 204
+    assert json.loads(fetch(f"{service.web_url}/api/v1/precision").body) == {"precision": []}
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
+        ({"verdicts": {"groundng": "wrong"}}, "'groundng' did not pass or fail this invocation; those that did are"),
+        ({"verdicts": {"grounding": "bad"}}, "verdicts.grounding"),
+        ({"verdicts": {}}, "needs a label"),
         ({}, "needs a label"),
         ([], "keys and values"),
         ({"label": "fine"}, "label"),

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from tracegrade.assembly.observation import observation_of
 from tracegrade.config import Config
 from tracegrade.grading.counting import Committed, NewlyCounted, count_later
+from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
 from tracegrade.grading.grader import Grader, why_unscored
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
@@ -45,12 +46,14 @@ class Delivery:
                         committed.escalated.append((record.invocation, added))
                     counted = any(each.evaluator == job.evaluator and each.score is not None for each in new.results)
                 ended[counted].append(job)
+            corrected = [each for record in changed.values() for each in corrections(record)]
             self._invocations.save(connection, list(map(row_of, changed.values())))
             for counted, jobs in ended.items():
                 self._jobs.finish(connection, jobs, now, counted=counted)
             observed = [observation_of(each.record, each.results, first=False) for each in committed.counted]
             if scored := [each for each in observed if each.scores]:
                 score_queue.post(connection, score_queue.Observed(scored))
+            post_corrections(connection, corrected)
         return committed
 
     def expire(self, now: float) -> Committed | None:
@@ -69,10 +72,12 @@ class Delivery:
         pending = [name for name in record.pending if name != job.evaluator]
         combined, record.pending = self._grader.combine_ready(pending, results)
         record.results = (*results, *combined)
+        dismiss(record)
+        added = list(record.results[len(results) - len(fresh) :])
         seen_before = (
             job.evaluator in record.counted or job.counted or job.for_conversation or job.trigger is not Trigger.SAMPLE
         )
         record.unscored = None if record.pending else why_unscored(record.results)
         if job.counted:
             record.counted[job.evaluator] = True
-        return fresh, count_later(record, [*fresh, *combined], None if seen_before else record.unscored)
+        return added[: len(fresh)], count_later(record, added, None if seen_before else record.unscored)

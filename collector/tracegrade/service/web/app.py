@@ -18,13 +18,14 @@ from tracegrade.service.web.guard import guard, same_origin_only
 from tracegrade.service.web.invocations_api import invocation_routes
 from tracegrade.service.web.messages import errors_as_json
 from tracegrade.service.web.overview import Overviews, doctor_routes, overview_routes
-from tracegrade.service.web.pages.invocation_page import invocation_page_routes
+from tracegrade.service.web.pages.invocation_page import invocation_page_routes, mark_routes
 from tracegrade.service.web.pages.list_page import list_page_routes
 from tracegrade.service.web.pages.overview_page import overview_page_routes
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
 from tracegrade.service.web.pages.rendering import errors_as_pages, static_routes
 from tracegrade.service.web.pages.runbook_page import runbook_routes
 from tracegrade.service.web.pages.sign_in import sign_in_routes
+from tracegrade.service.web.precision_api import precision_routes
 from tracegrade.service.web.regressions_api import regression_routes, trend_routes
 from tracegrade.service.web.scores_api import AcceptScores, score_routes
 from tracegrade.store.database import Database
@@ -59,6 +60,7 @@ def web_app(
     app.add_routes(score_routes(accept_scores))
     app.add_routes(doctor_routes(database, config, registry))
     app.add_routes(regression_routes(database))
+    app.add_routes(precision_routes(database))
     app.add_routes(trend_routes(database))
     overviews = Overviews(database, registry)
     app.add_routes(overview_routes(overviews))
@@ -66,6 +68,7 @@ def web_app(
     app.add_routes(regression_page_routes(database))
     app.add_routes(list_page_routes(database))
     app.add_routes(invocation_page_routes(database, config))
+    app.add_routes(mark_routes(database))
     app.add_routes(export_routes(database))
     app.add_routes(runbook_routes())
     app.add_routes(sign_in_routes(policy, throttle))

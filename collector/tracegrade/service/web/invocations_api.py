@@ -18,6 +18,7 @@ from tracegrade.store.record import Record
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import Filter, search
 from tracegrade.workflows.invocation_json import Json, history_json, record_json, reference_json, review_json
+from tracegrade.workflows.reviewing import marks_on, save_review
 from tracegrade_evals import Invocation, Need, Reference
 from tracegrade_evals.reference import align_calls, compared_calls
 
@@ -74,9 +75,11 @@ def invocation_routes(database: Database) -> list[web.RouteDef]:
     invocations, reviews = Invocations(database), Reviews(database)
 
     def with_reviews(records: Sequence[Record]) -> list[Json]:
-        listed = list(map(record_json, records))
-        found = reviews.of([each["id"] for each in listed])
-        return [{**each, "review": review_json(found.get(each["id"]))} for each in listed]
+        found = reviews.of([each.invocation.id or "" for each in records])
+        return [
+            {**record_json(each), "review": review_json(found.get(each.invocation.id or ""), each.standing_marks)}
+            for each in records
+        ]
 
     def page(query: _ListQuery) -> web.Response:
         found = search(database, query, query.limit, query.cursor)
@@ -112,16 +115,18 @@ def invocation_routes(database: Database) -> list[web.RouteDef]:
         def save(record: Record) -> web.Response:
             invocation_id, review = record.invocation.id or "", sent.review()
             stored = reviews.of([invocation_id]).get(invocation_id)
-            if stored and sent.reviewed_at and would_lose(stored, sent.reviewed_at, review):
+            verdicts = sent.verdicts or {}
+            marks, same_marks = marks_on(record, verdicts), verdicts == record.standing_marks
+            if stored and sent.reviewed_at and would_lose(stored, sent.reviewed_at, review, same_marks=same_marks):
                 return json_reply({"error": "the review has changed since; read it again, or omit reviewed_at"}, 409)
-            reviews.save(invocation_id, review)
-            return json_reply(review_json(review))
+            save_review(database, invocation_id, review, marks)
+            return json_reply(review_json(review, verdicts))
 
         return await about(request, save)
 
     async def delete_review(request: web.Request) -> web.Response:
         def delete(record: Record) -> web.Response:
-            reviews.delete(record.invocation.id or "")
+            save_review(database, record.invocation.id or "", None, {})
             return web.Response(status=204)
 
         return await about(request, delete)

@@ -16,16 +16,18 @@ from prometheus_client import CollectorRegistry
 from pydantic import BaseModel, ConfigDict
 
 from tracegrade.config import Config
-from tracegrade.regression.report import RegressionReport, regression_report, utc_datetime
+from tracegrade.regression.report import RegressionReport, regression_reports, utc_datetime
 from tracegrade.regression.trends import by_period
 from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import BEHAVIOUR, STEPS, AgentKey, AgentStatus, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
+from tracegrade.store.verdict_notes import Note, on_reviewed
 from tracegrade.workflows.doctor.examination import examine, receiver_findings
 from tracegrade.workflows.doctor.judge import try_judges
 from tracegrade.workflows.doctor.report import Finding
+from tracegrade.workflows.precision import Precision, precisions
 
 Window = Literal["24h", "7d", "30d"]
 PERIODS: dict[Window, tuple[int, int]] = {"24h": (24, HOUR), "7d": (7, DAY), "30d": (30, DAY)}
@@ -60,6 +62,8 @@ class EvaluatorOverview(msgspec.Struct, kw_only=True):
     warmup: float | None
     regression: str | None
     trend: list[Period]
+    precision: Precision | None
+    """From the marks on all of this agent's stored verdicts, whatever the window."""
 
 
 class AgentOverview(msgspec.Struct, kw_only=True):
@@ -120,10 +124,13 @@ class Overviews:
                 [label or "" for label in msgspec.structs.astuple(each.agent_key)],
             ),
         )
+        notes = defaultdict(list)
+        for note in on_reviewed(self._database):
+            notes[note.agent_key].append(note)
         return Overview(
             since=utc_datetime(since),
-            agents=[_agent(each, rollups[each.agent_key], active) for each in statuses],
-            regressions=list(map(regression_report, active)),
+            agents=[_agent(each, rollups[each.agent_key], active, notes[each.agent_key]) for each in statuses],
+            regressions=regression_reports(self._database, active),
             findings=self._recent_findings(),
         )
 
@@ -144,7 +151,10 @@ def _with_service(service: str | None, finding: Finding) -> ServiceFinding:
     return ServiceFinding(service=service, **vars(finding))
 
 
-def _agent(status: AgentStatus, rollups: dict[str, list[Rollup]], active: list[Regression]) -> AgentOverview:
+def _agent(
+    status: AgentStatus, rollups: dict[str, list[Rollup]], active: list[Regression], notes: list[Note]
+) -> AgentOverview:
+    precision = precisions(notes)
     watches = {watch.name: watch for watch in status.watches}
     regressed = {each.evaluator: each.id for each in active if each.agent_key == status.agent_key}
     evaluators = []
@@ -162,6 +172,7 @@ def _agent(status: AgentStatus, rollups: dict[str, list[Rollup]], active: list[R
                 baseline=watch.baselines.get(Measure.PASS_RATE) if watch else None,
                 warmup=watch.warmup if watch else None,
                 regression=regressed.get(name),
+                precision=precision.get(name),
                 trend=[Period(utc_datetime(at), rate, size) for at, rate, size in by_period(own, Measure.PASS_RATE)],
             )
         )

@@ -10,7 +10,13 @@ import msgspec
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 
-from tracegrade.regression.report import BaselineList, RegressionList, baseline_reports, regression_report, utc_datetime
+from tracegrade.regression.report import (
+    BaselineList,
+    RegressionList,
+    baseline_reports,
+    regression_reports,
+    utc_datetime,
+)
 from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
@@ -81,21 +87,25 @@ def regression_routes(database: Database) -> list[web.RouteDef]:
 
     async def list_regressions(request: web.Request) -> web.Response:
         found = await asyncio.to_thread(regression_store.regressions, **query_of(request, _ListQuery).model_dump())
-        return json_reply(RegressionList(list(map(regression_report, found))))
+        return json_reply(RegressionList(await asyncio.to_thread(regression_reports, database, found)))
+
+    async def reply(regression: Regression, status: int = 200) -> web.Response:
+        [report] = await asyncio.to_thread(regression_reports, database, [regression])
+        return json_reply(report, status)
 
     async def one_regression(request: web.Request) -> web.Response:
         regression = await asyncio.to_thread(regression_store.regression, request.match_info["id"])
         if regression is None:
             return json_reply({"error": "there is no such regression"}, 404)
         if request.method != "POST":
-            return json_reply(regression_report(regression))
+            return await reply(regression)
         if request.path.endswith("/undo-accept"):
             if reason := await asyncio.to_thread(why_not_undoable, database, regression):
                 return json_reply({"error": f"this cannot be undone: {reason}"}, 409)
             regression = await undo_accept(database, regression)
-            return json_reply(regression_report(regression), 200 if regression.active else 202)
+            return await reply(regression, 200 if regression.active else 202)
         regression = await accept(database, regression)
-        return json_reply(regression_report(regression), 202 if regression.active else 200)
+        return await reply(regression, 202 if regression.active else 200)
 
     async def list_baselines(request: web.Request) -> web.Response:
         service = query_of(request, _ServiceQuery).service

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
 
+from tracegrade.store.record import Mark
 from tracegrade.store.reviews import ExpectedCall, Label, Review
 from tracegrade.workflows.invocation_json import timestamp
 
@@ -17,10 +18,10 @@ MAX_NAME_CHARS = 256
 MAX_CALLS = 200
 
 
-def would_lose(stored: Review, seen_at: str, new: Review | None) -> bool:
+def would_lose(stored: Review, seen_at: str, new: Review | None, *, same_marks: bool = True) -> bool:
     """Say whether a reviewer is about to replace or delete a review that was saved after the one they saw."""
     repeated = new is not None and replace(new, reviewed_at=stored.reviewed_at) == stored  # As by a double click.
-    return not repeated and (timestamp(stored.reviewed_at) or "") != seen_at
+    return not (repeated and same_marks) and (timestamp(stored.reviewed_at) or "") != seen_at
 
 
 class CallInput(BaseModel):
@@ -44,13 +45,16 @@ class ReviewInput(BaseModel):
     note: str | None = Field(default=None, max_length=MAX_NOTE_CHARS)
     expected_response: str | None = Field(default=None, max_length=MAX_RESPONSE_CHARS)
     expected_tool_calls: list[CallInput] | None = Field(default=None, max_length=MAX_CALLS)
+    verdicts: dict[str, Mark] | None = None
+    """Whether each of these evaluators was right about the invocation."""
     reviewed_at: str | None = None
     """That of the review that was read, if this is a changed copy of one."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not (self.label or self.note) and self.expected_response is None and self.expected_tool_calls is None:
-            raise ValueError("a review needs a label, a note, an expected_response or expected_tool_calls")
+        corrected = self.expected_response is not None or self.expected_tool_calls is not None
+        if not (self.label or self.note or self.verdicts or corrected):
+            raise ValueError("a review needs a label, a note, verdicts, an expected_response or expected_tool_calls")
         return self
 
     def review(self) -> Review:

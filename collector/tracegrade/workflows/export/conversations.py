@@ -35,7 +35,11 @@ class KnownTurn:
 
     @property
     def failures(self) -> list[Result]:
-        return [result for result in self.record.results if result.failed] if self.record else []
+        """What its evaluators rightly failed, and what a reviewer says that they should have."""
+        if self.record is None:
+            return []
+        marks = self.record.standing_marks
+        return [r for r in self.record.results if r.failed or (marks.get(r.evaluator) == "wrong" and not r.dismissed)]
 
 
 def conversations(database: Database, records: Iterable[Record]) -> list[list[KnownTurn]]:

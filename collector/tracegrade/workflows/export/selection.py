@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from tracegrade.errors import InputError
+from tracegrade.regression.report import without_dismissed
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
@@ -28,6 +29,7 @@ def select(database: Database, wanted: Filter, regression_id: str | None) -> Ite
 
 
 def _invocations_behind(database: Database, regression: Regression) -> Iterator[Record]:
+    [regression] = without_dismissed(database, [regression])
     yield from filter(None, map(Invocations(database).get, regression.explanation.examples))
     if regression.evaluator.startswith(BEHAVIOUR):
         return

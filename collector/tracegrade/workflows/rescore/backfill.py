@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
 from tracegrade.grading.grader import why_unscored
-from tracegrade.store.database import Database
+from tracegrade.store.database import Connection, Database
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import Record
+from tracegrade.store.score_queue import Observation
 from tracegrade.workflows.rescore.regrading import Regraded, Regrader
 from tracegrade_evals import Outcome, Result
 
@@ -19,9 +21,24 @@ _ATTEMPTS = 3
 _PAUSE_SECONDS = 0.05
 
 
-class _Write(NamedTuple):
+class Write(NamedTuple):
+    """New results for a stored record."""
+
     expected: Record
     row: dict[str, Any]
+    corrections: list[Observation]
+
+    @classmethod
+    def of(cls, expected: Record, new: Record) -> Write:
+        dismiss(new)
+        corrected = corrections(new)
+        return cls(expected, row_of(new), corrected)
+
+    def commit(self, connection: Connection, invocations: Invocations) -> bool:
+        """Write them unless the record has changed, and say whether they were written."""
+        written = invocations.update_results(connection, self.expected, self.row)
+        post_corrections(connection, self.corrections if written else [])
+        return written
 
 
 class Backfill:
@@ -30,7 +47,7 @@ class Backfill:
     def __init__(self, database: Database, regrader: Regrader) -> None:
         self._database, self._regrader = database, regrader
         self._invocations = Invocations(database)
-        self._pending: list[_Write] = []
+        self._pending: list[Write] = []
         self.saved = self.not_saved = 0
 
     def add(self, regraded: Regraded) -> None:
@@ -50,26 +67,24 @@ class Backfill:
             if not writes:
                 return
             with self._database.writing() as connection:
-                refused = [write for write in writes if not self._invocations.update_results(connection, *write)]
+                refused = [write for write in writes if not write.commit(connection, self._invocations)]
             self.saved += len(writes) - len(refused)
             if not (writes := refused):
                 return
         self.not_saved += len(writes)
 
 
-def _writes(regraded: Regraded) -> list[_Write]:
+def _writes(regraded: Regraded) -> list[Write]:
     stored = regraded.stored
-    merged = {result.evaluator: result for result in stored.results}
+    merged = {result.evaluator: result for result in stored.as_graded}
     for new in regraded.results:
         if (old := merged.get(new.evaluator)) is None or _supersedes(new, old):
             merged[new.evaluator] = new
-    if (results := tuple(merged.values())) == stored.results:
+    if (results := tuple(merged.values())) == stored.as_graded:
         return []
     reference = regraded.reference or stored.reference
     return [
-        _Write(
-            stored, row_of(replace(stored.with_results(results), unscored=why_unscored(results), reference=reference))
-        )
+        Write.of(stored, replace(stored.with_results(results), unscored=why_unscored(results), reference=reference))
     ]
 
 

@@ -84,7 +84,7 @@ class OutcomeComparer:
 
     def add(self, regraded: Regraded) -> None:
         invocation = regraded.stored.invocation
-        stored = {result.evaluator: result for result in regraded.stored.results if result.evaluator != USUAL_TOOLS}
+        stored = {result.evaluator: result for result in regraded.stored.as_graded if result.evaluator != USUAL_TOOLS}
         fresh = {result.evaluator: result for result in regraded.results}
         changed = False
         for name in stored | fresh:

@@ -49,5 +49,5 @@ class Regrader:
             *(check.name for check, _ in grades.deferred),
             *(set(record.rated) - self._grader.plan.names),
         }
-        results += [result for result in record.results if result.evaluator in left]
+        results += [result for result in record.as_graded if result.evaluator in left]
         return Regraded(record, tuple(results), grades.reference)

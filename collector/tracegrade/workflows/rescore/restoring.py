@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from tracegrade.grading.grader import why_unscored
 from tracegrade.store.database import Database
-from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
+from tracegrade.workflows.rescore.backfill import Write
 
 
 class RestoreReport(msgspec.Struct):
@@ -24,10 +25,10 @@ def restore(database: Database, records: Iterable[Record]) -> RestoreReport:
     """Put back the results that the records had before they were first rescored."""
     invocations, report = Invocations(database), RestoreReport()
     for record in records:
-        if (original := _original(record)).results != record.results:
-            row = row_of(original)
+        if (original := _original(record)).as_graded != record.as_graded:
+            write = Write.of(record, original)
             with database.writing() as connection:
-                written = invocations.update_results(connection, record, row)
+                written = write.commit(connection, invocations)
             report.restored += written
             report.not_restored += not written
     return report
@@ -37,5 +38,5 @@ def _original(record: Record) -> Record:
     if (saves := record.saves) is None:
         return record
     first = {result.evaluator: result for result in reversed(saves.replaced)}
-    results = tuple(first.get(each.evaluator, each) for each in record.results if each.evaluator not in saves.added)
+    results = tuple(first.get(each.evaluator, each) for each in record.as_graded if each.evaluator not in saves.added)
     return replace(record.with_results(results), unscored=why_unscored(results), reference=saves.reference)

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from aiohttp import web
+from pydantic import BaseModel
 
+from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
 from tracegrade.service.web.invocations_api import difference_from
@@ -19,8 +21,11 @@ from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
 from tracegrade.service.web.review_input import would_lose
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.invocations import Invocations, session_of
-from tracegrade.store.record import Record
+from tracegrade.store.record import Mark, Record, verdict_key
 from tracegrade.store.reviews import Reviews
+from tracegrade.store.verdict_notes import on_reviewed
+from tracegrade.workflows.precision import precisions
+from tracegrade.workflows.reviewing import mark_verdict, save_review
 from tracegrade_evals import Invocation, Outcome, ToolCall
 
 _MAX_DEPTH = 4
@@ -64,6 +69,11 @@ def duration(start: datetime | None, end: datetime | None) -> str | None:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
 
 
+class _MarkForm(BaseModel):
+    verdict: str
+    mark: Mark | None = None
+
+
 _WORST_FIRST = (Outcome.FAIL, Outcome.ERROR, Outcome.PASS, Outcome.SKIPPED)
 _SESSION_TURNS = 1000
 _ABSENT = "There is no such invocation. If its trace has only just arrived, try again in a few seconds."
@@ -77,14 +87,15 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
         review = reviews.of([invocation.id or ""]).get(invocation.id or "")
         form = form or ReviewForm.prefilled(invocation, review)
         previous, following = neighbours(invocation)
+        agent_key = agent_key_of(invocation)
         return render(
             request,
             "invocation.html",
             status=status,
             record=record,
             invocation=invocation,
-            results=sorted(record.results, key=lambda result: _WORST_FIRST.index(result.outcome)),
-            excerpts=Excerpts(record.results, request.query.get("whole")),
+            results=sorted(record.results, key=lambda result: _WORST_FIRST.index(result.as_graded.outcome)),
+            excerpts=Excerpts(record.as_graded, request.query.get("whole")),
             anchor=anchor,
             timeline=timeline(invocation),
             duration=duration(invocation.started_at, invocation.ended_at),
@@ -93,6 +104,9 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
             following=following,
             trace_url=(template := config().trace_url) and _trace_link(template, invocation),
             review=review,
+            marks=record.standing_marks,
+            verdict_key=verdict_key,
+            precisions=precisions(note for note in on_reviewed(database) if note.agent_key == agent_key),
             form=form,
             call_rows=[*form.calls, CallRow()],
             adding=request.method == "POST" and not form.problems,
@@ -125,10 +139,7 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
             form.warn_of(stored)
             return page(request, record, form, 409)
         try:
-            if review:
-                reviews.save(invocation_id, review)
-            else:
-                reviews.delete(invocation_id)
+            save_review(database, invocation_id, review, None if review else {})
         except StoreUnavailableError:
             form.problems["label"] = "The store could not save this. Try again in a moment."
             return page(request, record, form, 503)
@@ -141,6 +152,21 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
         return await asyncio.to_thread(submit, request, await form_body(request))
 
     return [web.get("/invocations/{id}", get), web.post("/invocations/{id}", post)]
+
+
+def mark_routes(database: Database) -> list[web.RouteDef]:
+    def mark(request: web.Request, form: _MarkForm) -> web.Response:
+        record = Invocations(database).get(request.match_info["id"])
+        if record is None:
+            return error_page(request, 404, _ABSENT)
+        mark_verdict(database, record.invocation.id or "", form.verdict, form.mark)
+        return web.Response(status=303, headers={"Location": f"/invocations/{record.invocation.id}#verdicts"})
+
+    async def post_mark(request: web.Request) -> web.Response:
+        fields = {name: value for name, value in (await form_body(request)).items() if value}
+        return await asyncio.to_thread(mark, request, _MarkForm.model_validate(fields))
+
+    return [web.post("/invocations/{id}/mark", post_mark)]
 
 
 def _trace_link(template: str, invocation: Invocation) -> str:

@@ -8,7 +8,7 @@ import time
 import msgspec
 from aiohttp import web
 
-from tracegrade.regression.report import regression_report
+from tracegrade.regression.report import regression_report, without_dismissed
 from tracegrade.regression.trends import by_arrival, by_period, stored_observations
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import error_page, render
@@ -38,6 +38,7 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
         regression = regression_store.regression(request.match_info["id"])
         if regression is None:
             return error_page(request, 404, _MISSING)
+        [regression] = without_dismissed(database, [regression])
         return render(
             request,
             "regression.html",

@@ -1,0 +1,90 @@
+"""Dismisses false alarms: a failure that is marked wrong, or muted, is stored as a pass that remembers the failure.
+
+So nothing that counts failures needs to know of marks or mutes. Whoever changes a record's results calls `dismiss`,
+and posts its `corrections` in the transaction that writes it.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from tracegrade.assembly.observation import observation_of
+from tracegrade.store import score_queue
+from tracegrade.store.database import Connection
+from tracegrade.store.record import CountedFailure, Record
+from tracegrade.store.score_queue import Observation, Scored
+from tracegrade_evals import Dismissal, Outcome, Result, Trigger
+
+
+def dismissed(result: Result, *, marked_wrong: bool = False, mute: str | None = None) -> Result:
+    """Return the result as it counts, given these reasons to dismiss it and no others."""
+    graded = result.as_graded
+    if not (graded.failed and (marked_wrong or mute)):
+        return graded
+    dismissal = Dismissal(graded.score, marked_wrong, mute)
+    return dataclasses.replace(graded, outcome=Outcome.PASS, score=1.0, dismissed=dismissal)
+
+
+def dismiss(record: Record, muted: Mapping[str, str] | None = None) -> None:
+    """Bring the results in line with the marks and `muted`, a mute's id by evaluator. None keeps the mutes."""
+    if muted is None:
+        muted = {r.evaluator: r.dismissed.mute for r in record.results if r.dismissed and r.dismissed.mute}
+    marks = record.standing_marks
+    record.results = tuple(
+        dismissed(each, marked_wrong=marks.get(each.evaluator) == "wrong", mute=muted.get(each.evaluator))
+        if each.failed or each.dismissed
+        else each
+        for each in record.results
+    )
+
+
+def counted_failures(record: Record) -> dict[str, CountedFailure]:
+    """Return the failures that went into the rollups. If that was not recorded, they are its first results."""
+    if record.counted_failures is not None:
+        return record.counted_failures
+    first = {each.evaluator: each for each in reversed((*record.replaced, *record.as_graded))}
+    return {
+        name: CountedFailure(each.score or 0.0, False)
+        for name, each in first.items()
+        if each.failed and each.trigger is Trigger.SAMPLE and record.counted.get(name)
+    }
+
+
+def note_counted(record: Record, results: Iterable[Result]) -> None:
+    """Note that the rollups get these results, in place of any earlier ones of their evaluators."""
+    failures = dict(counted_failures(record))
+    for each in results:
+        failures.pop(each.evaluator, None)
+        if (graded := each.as_graded).failed:
+            failures[each.evaluator] = CountedFailure(graded.score or 0.0, each.dismissed is not None)
+    record.counted_failures = failures
+
+
+def corrections(record: Record) -> list[Observation]:
+    """Return what the rollups need in order to match the record's dismissals, and note that they have it.
+
+    The detectors get none of it: people mark few failures, and a mute converts their baselines instead.
+    """
+    failures = counted_failures(record)
+    passes = {each.evaluator for each in record.results if each.dismissed} if failures else ()
+    changed = {name: each for name, each in failures.items() if each.dismissed != (name in passes)}
+    if not changed:
+        return []
+    now = {name: CountedFailure(each.score, name in passes) for name, each in changed.items()}
+    record.counted_failures = failures | now
+    observation = observation_of(record, (), first=False)
+    return [replace(observation, scores=_scores(now), withdrawn=_scores(changed), request=None, backfill=True)]
+
+
+def post_corrections(connection: Connection, observations: list[Observation]) -> None:
+    if observations:
+        score_queue.post(connection, score_queue.Observed(observations))
+
+
+def _scores(failures: Mapping[str, CountedFailure]) -> tuple[Scored, ...]:
+    return tuple(
+        Scored(name, "", 1.0 if each.dismissed else each.score, each.dismissed) for name, each in failures.items()
+    )

@@ -1,0 +1,70 @@
+"""Marks and mutes, as they are noted in the `verdicts` column so that lists and sums need no records.
+
+A note is `~KIND~EVALUATOR|`, and follows the outcomes.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from tracegrade.store.database import Database, in_slices
+from tracegrade.store.record import Record
+from tracegrade.store.regression_records import AgentKey
+from tracegrade.store.schema import invocations as table
+from tracegrade.store.schema import reviews
+from tracegrade.text import UNKNOWN
+
+RIGHT_FAILURE, WRONG_FAILURE, WRONG_PASS, MUTED = "right-fail", "wrong-fail", "wrong-pass", "muted-"
+_NOTE = re.compile(r"~([^~|]+)~([^|]+)")
+
+
+class Note(NamedTuple):
+    """A note on one verdict of a reviewed invocation."""
+
+    agent_key: AgentKey
+    conversation: int
+    evaluator: str
+    kind: str
+
+
+def notes_of(record: Record) -> str:
+    marks = record.standing_marks
+    notes = [
+        f"~{marks[r.evaluator]}-{r.as_graded.outcome}~{r.evaluator}|" for r in record.results if r.evaluator in marks
+    ]
+    notes += [f"~{MUTED}{r.dismissed.mute}~{r.evaluator}|" for r in record.results if r.dismissed and r.dismissed.mute]
+    return "".join(notes)
+
+
+def has_note(database: Database, prefix: str) -> sa.ColumnElement[bool]:
+    return database.contains(table.c.verdicts, f"|~{prefix}")
+
+
+def on_reviewed(database: Database) -> Iterator[Note]:
+    """Yield the notes of all reviewed invocations."""
+    labels = table.c.service, table.c.environment, table.c.agent
+    reviewed = sa.tuple_(table.c.trace_id, table.c.span_id).in_(sa.select(reviews.c.trace_id, reviews.c.span_id))
+    query = sa.select(table.c.trace_id, table.c.session_key, table.c.verdicts, *labels).where(reviewed)
+    with database.reading() as connection:
+        rows = connection.execute(query.where(has_note(database, ""))).all()
+    for trace_id, session, verdicts, *names in rows:
+        agent_key = AgentKey(*(None if name in ("", UNKNOWN) else name for name in names))
+        for kind, evaluator in _NOTE.findall(verdicts):
+            yield Note(agent_key, session or int.from_bytes(trace_id), evaluator, kind)
+
+
+def dismissed_among(database: Database, ids: Collection[str]) -> set[tuple[str, str]]:
+    """Return the invocation's id and the evaluator of each dismissed failure in the traces of these invocations."""
+    query = sa.select(table.c.trace_id, table.c.span_id, table.c.verdicts)
+    with database.reading() as connection:
+        return {
+            ((trace_id + span_id).hex(), evaluator)
+            for some in in_slices([bytes.fromhex(each[:32]) for each in ids])
+            for trace_id, span_id, verdicts in connection.execute(query.where(table.c.trace_id.in_(some)))
+            for kind, evaluator in _NOTE.findall(verdicts)
+            if kind.startswith((WRONG_FAILURE, MUTED))
+        }
