@@ -1,5 +1,6 @@
 """Scores from outside, from their intake to their invocation, its rates and its regressions."""
 
+import asyncio
 import dataclasses
 import json
 import random
@@ -9,8 +10,8 @@ from click.testing import CliRunner
 
 from tests.support import otlp
 from tests.support.otlp import in_trace, trace_id
-from tests.support.pipeline import GRACE, LATE, Pipeline, result_of
-from tests.support.spans import EPOCH, agent, chat, log, says, span_id, user
+from tests.support.pipeline import GRACE, IDLE, LATE, Pipeline, result_of
+from tests.support.spans import EPOCH, agent, chat, log, says, span, span_id, user
 from tests.support.traffic import priced_turn, priced_turns
 from tracegrade.cli import main
 from tracegrade.config import Config
@@ -19,7 +20,9 @@ from tracegrade.grading.configured import ConfiguredEvaluators
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.plan import Plan
 from tracegrade.grading.score_delivery import ScoreDelivery
+from tracegrade.ingest.commit import Ingest
 from tracegrade.ingest.otlp.chunks import Signal, split_request
+from tracegrade.ingest.otlp.errors import OverloadedError
 from tracegrade.ingest.sanitizer import Sanitizer
 from tracegrade.ingest.scores import ScoreIntake
 from tracegrade.metrics.tally import Tally
@@ -83,8 +86,8 @@ def sqlite(tmp_path):
     opened.close()
 
 
-def invocation(trace, span=1):
-    return trace_id(trace) + span_id(span)
+def invocation(trace, number=1):
+    return trace_id(trace) + span_id(number)
 
 
 def turn(name, later=0):
@@ -92,9 +95,9 @@ def turn(name, later=0):
     return in_trace(name, spans, later=later)
 
 
-def event(span=1, at=0, **values):
+def event(number=1, at=0, **values):
     attributes = {f"gen_ai.evaluation.{key.replace('_', '.')}": value for key, value in values.items()}
-    return log(span, EVENT, at=at, attributes={"gen_ai.evaluation.name": "thumbs", **attributes})
+    return log(number, EVENT, at=at, attributes={"gen_ai.evaluation.name": "thumbs", **attributes})
 
 
 def test_a_score_may_come_before_its_trace_or_days_after_and_a_retry_counts_once(database):
@@ -125,7 +128,20 @@ def test_a_changed_score_replaces_the_old_one_and_raters_are_combined(database):
     assert pipeline.counted_outcomes("thumbs").total() == 1
 
 
-def test_a_score_follows_late_data_even_if_it_comes_during_the_rebuild(database):
+def test_a_score_follows_its_invocation_to_a_new_id(database):
+    pipeline = Rated(database)
+    pipeline.send(in_trace("a", [chat(3, 2, [user("Hi")], says("Hello."))], service_version="1.0"))
+    [partial] = pipeline.wait(IDLE)
+    pipeline.rate(None, 1, invocation_id=partial.invocation.id)
+    assert pipeline.scores() == {partial.invocation.id: 1} != {invocation("a"): 1}
+    pipeline.send(in_trace("a", [agent(1), span(2, 1, until=50)], service_version="1.0"))
+    assert pipeline.scores() == {invocation("a"): 1}
+    pipeline.rate(None, 0, invocation_id=partial.invocation.id)
+    assert pipeline.scores() == {invocation("a"): 0}
+    assert pipeline.sums() == [("1.0", 1, 0, 0)]
+
+
+def test_a_score_that_comes_during_a_rebuild_is_kept(database):
     pipeline = Rated(database)
     pipeline.send(in_trace("a", [agent(1, 9, local_root=True), chat(2, 1, [user("Hi")], says("Hello."))]))
     pipeline.rate("a", 0)
@@ -257,6 +273,28 @@ def test_waiting_scores_are_forgotten_and_expire(database):
     forget(database, [bytes.fromhex(trace_id("d"))], "s")
     assert queue.count(tried=True) == 3
     assert [queue.expire(0, keep=3), queue.expire(0, keep=2), queue.expire(pipeline.now, keep=2)] == [0, 1, 2]
+
+
+def test_a_turn_rated_low_is_exported_as_a_failure_and_forgotten_with_its_comment(sqlite, tmp_path):
+    pipeline = Rated(sqlite)
+    pipeline.send(priced_turn("a") + priced_turn("b", asked="And the other?"))
+    pipeline.rate("a", 0, reason="Unhelpful")
+    pipeline.wait()
+    chosen = ["--evaluator", "thumbs", "--outcome", "fail", "--eval-set-id", "rated", "--out", str(tmp_path / "suite")]
+    done = CliRunner().invoke(main, ["export", "--store", sqlite.name, *chosen])
+    assert done.exit_code == 0, done.output
+    written = "".join(each.read_text() for each in (tmp_path / "suite").rglob("*.json"))
+    assert [text in written for text in ("what they asked for", "It costs $40", "the other")] == [True, False, False]
+    forget(sqlite, [bytes.fromhex(trace_id("a"))])
+    assert pipeline.scores() == {}
+
+
+def test_scores_are_refused_for_a_retry_while_too_many_wait(sqlite):
+    ingest, item = Ingest(sqlite, Config()), {"trace_id": trace_id("a"), "name": "thumbs", "score": 1}
+    assert asyncio.run(ingest.accept_scores([item])) == {}
+    ingest.scores_backlog = Config().limits.backlog_traces
+    with pytest.raises(OverloadedError, match="scores is full"):
+        asyncio.run(ingest.accept_scores([item]))
 
 
 def test_events_in_a_trace_file_are_scored(tmp_path):

@@ -124,7 +124,7 @@ def test_content_in_a_late_log_record_turns_a_skip_into_a_score(database):
     assert pipeline.counted_outcomes("tool_loops").total() == 1
 
 
-def test_our_own_evaluation_events_start_no_rebuild(database):
+def test_evaluation_events_start_no_rebuild(database):
     pipeline = Pipeline(database)
     pipeline.send(quote("a"))
     pipeline.wait()

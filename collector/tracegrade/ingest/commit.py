@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from tracegrade.config import Config
@@ -47,11 +47,13 @@ class Ingest:
         self.requests_in_flight = 0
         self.backlog = 0
         """Unfinished parts: as last counted in the store, plus what has been accepted since."""
+        self.scores_backlog = 0
+        """Outside scores that no worker has looked at, as last counted in the store."""
         self._failed_at: float | None = None
 
     def configure_scores(self, config: Config, evaluators: Collection[str]) -> None:
         """Take up a config's settings for outside scores, and the names that its evaluators have taken."""
-        self.scores = ScoreIntake(self._database, config, evaluators, self._sanitizer.mask)
+        self._scores = ScoreIntake(self._database, config, evaluators, self._sanitizer.mask)
 
     @property
     def store_failing(self) -> bool:
@@ -83,13 +85,25 @@ class Ingest:
                         export.accepted -= arrival.items
                         export.rejected[Rejection.TRACE_TOO_LARGE] += arrival.items
             if export.evaluations:
-                export.scores_refused = await asyncio.to_thread(self.scores.add_events, export.evaluations, time.time())
+                self._check_room_for_scores()
+                export.scores_refused = await asyncio.to_thread(
+                    self._scores.add_events, export.evaluations, time.time()
+                )
         except StoreUnavailableError:
             raise UnavailableError("the store is failing; retry shortly") from None
         finally:
             self._bytes_in_flight -= size
             self.requests_in_flight -= 1
         return export
+
+    async def accept_scores(self, items: Sequence[object]) -> dict[int, str]:
+        """Commit posted scores, and return why any was refused, by its index. Raises `OverloadedError`."""
+        self._check_room_for_scores()
+        return await asyncio.to_thread(self._scores.add, items, time.time())
+
+    def _check_room_for_scores(self) -> None:
+        if self.scores_backlog >= self._limits.backlog_traces:
+            raise OverloadedError(f"the backlog of {self._limits.backlog_traces} scores is full; retry shortly")
 
     async def close(self) -> None:
         if self._committer:

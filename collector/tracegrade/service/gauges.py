@@ -74,6 +74,6 @@ class GaugeRefresher:
             self.store_answers = False
         else:
             self.store_answers = True
-            self._ingest.backlog = backlog.total
+            self._ingest.backlog, self._ingest.scores_backlog = backlog.total, scores
             self._metrics.record_backlog(backlog, self._ingest.requests_in_flight, slow, undetected, scores)
         self._metrics.store_up.set(self.store_answers and not self._ingest.store_failing)

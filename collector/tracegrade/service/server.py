@@ -97,7 +97,7 @@ async def running_service(
             return export
 
         async def accept_scores(items: Sequence[object]) -> dict[int, str]:
-            refused = await asyncio.to_thread(ingest.scores.add, items, time.time())
+            refused = await ingest.accept_scores(items)
             metrics.record_scores(accepted=len(items) - len(refused), refused=len(refused))
             return refused
 

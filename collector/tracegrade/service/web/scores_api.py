@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from aiohttp import web
 
 from tracegrade.errors import InputError
+from tracegrade.ingest.otlp.errors import OverloadedError
 from tracegrade.service.web.messages import json_body, json_reply
 
 SCORES_ROUTE = "/api/v1/scores"
@@ -23,7 +24,10 @@ def score_routes(accept: AcceptScores) -> list[web.RouteDef]:
             raise InputError('the body must be {"scores": [...]}')
         if len(items) > _MAX_ITEMS:
             raise InputError(f"a request may hold up to {_MAX_ITEMS:,} scores")
-        refused = await accept(items)
+        try:
+            refused = await accept(items)
+        except OverloadedError as error:
+            return json_reply({"error": str(error)}, 503)
         reply = {
             "accepted": len(items) - len(refused),
             "refused": [{"index": index, "error": cause} for index, cause in refused.items()],

@@ -8,6 +8,7 @@ from typing import Literal
 
 import msgspec
 
+from tracegrade.config.scores import OUTSIDE_VERSION
 from tracegrade.workflows.export.conversations import KnownTurn
 from tracegrade_evals import Need, Result, Rubric, ToolCall, Turn
 from tracegrade_evals.catalog import BUILT_IN
@@ -45,6 +46,8 @@ def rubrics_for(known: KnownTurn) -> tuple[Rubric, ...]:
 
 
 def _rubric(failure: Result) -> Rubric:
+    if (failure.version or "").startswith(OUTSIDE_VERSION):
+        return Rubric(failure.evaluator, "The answer gives the user what they asked for, and is correct.", _ANSWER)
     in_calls = part_at_fault(failure) == "calls"
     family = _family(failure)
     usual = _PROPERTIES["trajectory"] if in_calls else "The answer serves the user's request correctly"
