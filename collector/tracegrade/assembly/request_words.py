@@ -20,6 +20,8 @@ _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
 _ADDRESS = re.compile(r"(?<![!-~])[!-~]*(?:@|://)[!-~]*")
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}]|-(?=\d))+)")
 _DIGIT = re.compile(r"\d")
+# In ASCII text, this finds the same words several times as fast.
+_ASCII_WORD = re.compile(rf"\b[a-z_]{{1,{_MAX_WORD_LENGTH}}}+(?!\w|-\d)", re.ASCII)
 
 
 def request_of(invocation: Invocation) -> Request | None:
@@ -39,14 +41,21 @@ def words_of(text: str) -> tuple[str, ...]:
     """
     if len(text) > 2 * _CHARACTERS_PER_END:
         text = f"{text[:_CHARACTERS_PER_END]} {text[-_CHARACTERS_PER_END:]}"
+    text = unicodedata.normalize("NFKC", text).lower()
+    if "@" in text or "://" in text:
+        text = _ADDRESS.sub(" ", text)
+    words = tuple(dict.fromkeys(_ASCII_WORD.findall(text) if text.isascii() else _words_in_any_script(text)))
+    return words if len(words) <= 2 * _WORDS_PER_END else words[:_WORDS_PER_END] + words[-_WORDS_PER_END:]
+
+
+def _words_in_any_script(text: str) -> list[str]:
     found: list[str] = []
-    for unspaced, word in _TOKEN.findall(_ADDRESS.sub(" ", unicodedata.normalize("NFKC", text).lower())):
+    for unspaced, word in _TOKEN.findall(text):
         if unspaced:
             found += [unspaced[start : start + 2] for start in range(max(1, len(unspaced) - 1))]
         elif len(word) <= _MAX_WORD_LENGTH and not _DIGIT.search(word):
             found.append(word)
-    words = tuple(dict.fromkeys(found))
-    return words if len(words) <= 2 * _WORDS_PER_END else words[:_WORDS_PER_END] + words[-_WORDS_PER_END:]
+    return found
 
 
 def phrase_of(words: list[str]) -> str:

@@ -17,6 +17,8 @@ def find_copies(store: Responses, batch: Mapping[PartKey, Sequence[Response]]) -
             by_service[service] += calls
     copies: set[PartKey] = set()
     for service, calls in by_service.items():
+        if not (any(call.alone for call in calls) or store.matching(service, calls, alone=True)):
+            continue  # Only a lone call can be a copy, and most services make none.
         known = calls + [call for call in store.matching(service, calls) if (call.trace_id, service) not in batch]
         by_key: dict[tuple[int, int], list[Response]] = defaultdict(list)
         for call in known:

@@ -53,6 +53,7 @@ _MATCHING = sa.select(*(table.c[name] for name in Response._fields)).where(
     table.c.started_at <= sa.bindparam("until"),
     table.c.ended_at >= sa.bindparam("since"),
 )
+_MATCHING_ALONE = _MATCHING.where(table.c.alone)
 
 
 class Responses:
@@ -69,19 +70,20 @@ class Responses:
         """Write each part's calls, in place of the earlier ones for the parts in `rebuilt`."""
         execute_many(connection, self._delete, key_parameters(sorted(rebuilt)))
         rows = [
-            {**call._asdict(), "service_key": service, "position": position, "key": call.key}
+            dict(zip(Response._fields, call, strict=True), service_key=service, position=position, key=call.key)
             for (_, service), found in calls.items()
             for position, call in enumerate(found)
         ]
         execute_many(connection, self._insert, rows)
 
-    def matching(self, service: int, calls: Sequence[Response]) -> list[Response]:
-        """Return the service's stored calls that may be the same as any of these."""
+    def matching(self, service: int, calls: Sequence[Response], *, alone: bool = False) -> list[Response]:
+        """Return the service's stored calls, or only its lone ones, that may be the same as any of these."""
+        query = _MATCHING_ALONE if alone else _MATCHING
         period = {"since": min(c.started_at for c in calls), "until": max(c.ended_at for c in calls)}
         keys = list({key for call in calls for key in (call.id_key, call.usage_key) if key})
         with self._database.reading() as connection:
             return [
                 Response(*row)
                 for some in in_slices(keys)
-                for row in connection.execute(_MATCHING, {"keys": some, "service": service, **period}).all()
+                for row in connection.execute(query, {"keys": some, "service": service, **period}).all()
             ]

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from google.protobuf.message import DecodeError
@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 EVALUATION_EVENT = "gen_ai.evaluation.result"
 _EVALUATION_EVENT_BYTES = EVALUATION_EVENT.encode()
 _NO_TRACE = bytes(16)
+# Every trace from one process has the same resource.
+_resource_of = lru_cache(maxsize=8)(read_resource)
 
 
 class Signal(StrEnum):
@@ -126,8 +128,7 @@ def split_request(body: bytes, signal: Signal) -> Export:
 
 
 def read_spans(groups: Iterable[EncodedGroup]) -> list[Span]:
-    attributes_of = cache(read_resource)  # groups usually share their resource
-    return [span for resource, scope, items in groups for span in read_spans_of(attributes_of(resource), scope, items)]
+    return [span for resource, scope, items in groups for span in read_spans_of(_resource_of(resource), scope, items)]
 
 
 def read_logs(groups: Iterable[EncodedGroup]) -> list[SpanEvent]:

@@ -10,6 +10,9 @@ from pydantic import AfterValidator
 
 from tracegrade_evals.lexicon import Rule
 
+_MIN_MEMORY, _MAX_MEMORY = 8 << 20, 48 << 20
+_MEMORY_PER_CHARACTER = 2 << 10
+
 
 def search(pattern: str, text: str, skip: int = 0) -> tuple[int, int] | None:
     """Return where the pattern first matches in the text, or None. The first `skip` characters are only context."""
@@ -41,16 +44,24 @@ def _encoded(text: str) -> bytes:
 def _compiled(pattern: str) -> Any:
     import re2
 
-    options = re2.Options()
-    options.log_errors = False
     try:
-        return re2.compile(_encoded(pattern), options)
+        return re2.compile(_encoded(pattern), _options(len(pattern)))
     except re2.error as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
         raise ValueError(
             f"{pattern!r} is not a valid regular expression: {cause}"
             " (the syntax is RE2's, which has no lookaround or backreferences)"
         ) from None
+
+
+def _options(length: int) -> Any:
+    """Let a long pattern keep more of its automaton. RE2 is ten times slower where that outgrows its memory."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = min(max(_MIN_MEMORY, length * _MEMORY_PER_CHARACTER), _MAX_MEMORY)
+    return options
 
 
 def _checked(pattern: str) -> str:
@@ -84,7 +95,7 @@ class Prefilter(Generic[T]):
     def _compiled(self) -> Any:
         import re2
 
-        patterns = re2.Set.SearchSet()
+        patterns = re2.Set.SearchSet(_options(sum(map(len, self._hints))))
         for hint in self._hints:
             patterns.Add(hint)
         patterns.Compile()
@@ -110,6 +121,10 @@ class RuleSet:
         for rule in self._matching(text):
             if found := search(rule.pattern, text):
                 yield RuleMatch(rule.name, *found)
+
+    def names(self, text: str) -> set[str]:
+        """Return the names of the rules that match. This takes one pass, as it does not ask where."""
+        return {rule.name for rule in self._matching(text)}
 
     def first(self, text: str) -> RuleMatch | None:
         return next(self.matches(text), None)

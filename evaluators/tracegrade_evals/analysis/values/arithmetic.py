@@ -70,7 +70,6 @@ class _Answer:
         self.text, self.numbers = plain_digits(text), numbers
         self.unstated = frozenset(claim.start for claim in unstated)
         self.lines = lines_of(self.text, numbers)
-        self.columns = {number.start: line.column_of(number) for line in self.lines for number in line.numbers}
         self.names: dict[int, list[list[Record]]] = {}
 
     def shown(self, numbers: Sequence[Claim], left: Set[int]) -> list[_Shown]:
@@ -83,6 +82,10 @@ class _Answer:
     def lines_up_to(self, claim: Claim) -> Sequence[Line]:
         end = bisect_right(self.lines, claim.start, key=lambda line: line.start)
         return self.lines[max(0, end - _LINES_OF_CONTEXT) : end]
+
+    @cached_property
+    def columns(self) -> dict[int, object]:
+        return {number.start: line.column_of(number) for line in self.lines for number in line.numbers}
 
     @cached_property
     def vocabulary(self) -> frozenset[str]:

@@ -7,6 +7,7 @@ only where those are so sparse that a wrong number would seldom hit one.
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations, islice, permutations, product
@@ -63,8 +64,14 @@ def is_derived(claim: Claim, known: Operands) -> bool:
         return True
     if claim.percent and is_rounded(claim, _percentages(nearest[-_NEAREST - 1 :])):
         return True
-    searches = _searches_for_percentage(known) if claim.percent else _searches(known)
-    return any(_is_significant_match(claim, set(islice(results, _MAX_RESULTS))) for results in searches)
+    # Most searches give nothing close to the number. These bounds are loose, to allow for errors of rounding.
+    reach = 2 * margin_of(claim) + value * 1e-9
+    low, high = value - reach, value + reach
+    for search in _searches_for_percentage(known) if claim.percent else _searches(known, low, high):
+        results = list(islice(search, _MAX_RESULTS))
+        if [result for result in results if low <= result <= high] and _is_significant_match(claim, results):
+            return True
+    return False
 
 
 def is_rounded(claim: Claim, exact: Iterable[float]) -> bool:
@@ -73,8 +80,31 @@ def is_rounded(claim: Claim, exact: Iterable[float]) -> bool:
     return any(abs(other - value) <= 0.5 * 10.0**-places for other in exact)
 
 
-def _searches(known: Operands) -> Iterator[Iterable[float]]:
-    """Yield the results of each kind of calculation, the commonest kinds first."""
+def _searches(known: Operands, low: float, high: float) -> Iterator[Iterable[float]]:
+    """Yield the results of each kind of calculation, the commonest first. Some that miss the range are left out."""
+    counts = known.counts
+    if known.before or known.after:
+        yield from _searches_in_answer(known, low, high)
+    yield _scaled(known.others, counts)
+    yield from _searches_in_records(known)
+    yield known.subtotals
+    yield _scaled(known.given, counts)
+    # Among many, drop the small whole numbers: adding them would explain any number that is slightly wrong.
+    given = [n for n in known.given if n % 1 or n > _MAX_COUNT or len(known.given) <= _MAX_RUN]
+    if _has_pair_between(given, low, high):
+        yield _sums_and_differences(given)
+    # Try any calculation at all only for a short answer from little evidence.
+    if not known.given or len(known.others) > _MAX_RUN:
+        return
+    terms = sorted({*known.given, *counts, *known.others} - {0})
+    if len(terms) <= _MAX_TERMS_FOR_PAIRS:
+        yield _results_of_two(terms)
+    if len(terms) <= _MAX_TERMS_FOR_TRIPLES:
+        yield _results_of_more(terms)
+
+
+def _searches_in_answer(known: Operands, low: float, high: float) -> Iterator[Iterable[float]]:
+    """Calculate with the numbers of the same kind that the answers show."""
     shown, counts = [*known.before, *known.after], known.counts
     near = [*known.before[-_NEAR:], *known.after[:_NEAREST]]
     shares = [factor for rate in known.rates for factor in (rate, 1 + rate, 1 - rate)]
@@ -91,21 +121,8 @@ def _searches(known: Operands) -> Iterator[Iterable[float]]:
     yield _scaled([*last[:_MAX_RUN], *_differences(known.before[-_NEAREST:])], [*counts, *shares])
     yield _offset(_scaled(known.before[-_NEAREST:], counts), known.before[-_NEAREST:])
     yield _offset(last[:_MAX_RUN], known.before[-2 * _NEAR :])
-    yield _sums_and_differences(shown)
-    yield _scaled(known.others, counts)
-    yield from _searches_in_records(known)
-    yield known.subtotals
-    yield _scaled(known.given, counts)
-    # Among many, drop the small whole numbers: adding them would explain any number that is slightly wrong.
-    yield _sums_and_differences([n for n in known.given if n % 1 or n > _MAX_COUNT or len(known.given) <= _MAX_RUN])
-    # Try any calculation at all only for a short answer from little evidence.
-    if not known.given or len(known.others) > _MAX_RUN:
-        return
-    terms = sorted({*known.given, *counts, *known.others} - {0})
-    if len(terms) <= _MAX_TERMS_FOR_PAIRS:
-        yield _results_of_two(terms)
-    if len(terms) <= _MAX_TERMS_FOR_TRIPLES:
-        yield _results_of_more(terms)
+    if _has_pair_between(shown, low, high):
+        yield _sums_and_differences(shown)
 
 
 def _searches_in_records(known: Operands) -> Iterator[Iterable[float]]:
@@ -173,13 +190,24 @@ def _differences(terms: Sequence[float]) -> Iterator[float]:
     return (abs(a - b) for a, b in combinations(terms, 2))
 
 
-def _sums_and_differences(terms: Sequence[float]) -> Iterator[float]:
-    for a, b in combinations(terms[-_MAX_TERMS_FOR_SUMS:], 2):
-        yield from (a + b, abs(a - b))
+def _sums_and_differences(terms: Sequence[float]) -> list[float]:
+    return [result for a, b in combinations(terms[-_MAX_TERMS_FOR_SUMS:], 2) for result in (a + b, abs(a - b))]
 
 
-def _scaled(amounts: Iterable[float], factors: Collection[float]) -> Iterator[float]:
-    return (amount * factor for amount in amounts for factor in factors)
+def _has_pair_between(terms: Sequence[float], low: float, high: float) -> bool:
+    """Say whether a sum or difference of two terms may lie in the range, without working out every one."""
+    ordered = [*sorted(terms), math.inf]
+    for term in terms:
+        if (
+            ordered[bisect_left(ordered, low - term)] <= high - term
+            or ordered[bisect_left(ordered, low + term)] <= high + term
+        ):
+            return True
+    return False
+
+
+def _scaled(amounts: Iterable[float], factors: Collection[float]) -> list[float]:
+    return [amount * factor for amount in islice(amounts, _MAX_RESULTS) for factor in factors]
 
 
 def _offset(amounts: Iterable[float], terms: Sequence[float]) -> Iterator[float]:

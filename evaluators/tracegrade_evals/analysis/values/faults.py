@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -31,7 +32,8 @@ from tracegrade_evals.lexicon.common.values import PHONE_NUMBER, PLACEHOLDER
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
 
 _CUES = RuleSet([TENTATIVE, CALCULATED, PAYMENT, PRICE, RELATIVE_DAY])
-_SENTENCE_END = re.compile(r"\n|(?<![A-Z].)[.!?] |[。！？]")
+# A full stop counts before a space, unless it ends a title such as "Dr.". Starting with the mark makes the scan quick.
+_SENTENCE_END = re.compile(r"[\n.!?。！？](?:(?<![.!?])|(?<![A-Z]..) )")
 _CONTEXT_CHARS = 120
 # A near miss counts only if an unrelated number would be this unlikely to have so close a neighbour in the evidence.
 _MAX_CHANCE = 0.25
@@ -43,6 +45,7 @@ _MAX_TERMS = 6
 # A payment is often a sum or a difference, which is hard to rule out among more numbers than this.
 _MAX_PAYMENT_NUMBERS = 12
 _CLOSE = 1.35
+_TOLERANCE = 1e-9
 _MIN_RECORD_DIGITS = 3
 _MIN_CODE_CHARS = 5
 _MIN_NAME_CHARS = 4
@@ -86,8 +89,8 @@ class _Checker:
 
     def broken_rule(self, claim: Claim) -> str | None:
         before = _SENTENCE_END.split(self._text[max(0, claim.start - _CONTEXT_CHARS) : claim.start])[-1]
-        after = _SENTENCE_END.split(self._text[claim.end : claim.end + _CONTEXT_CHARS])[0]
-        cues = {match.rule for match in _CUES.matches(f"{before}0{after}")}
+        after = _SENTENCE_END.split(self._text[claim.end : claim.end + _CONTEXT_CHARS], maxsplit=1)[0]
+        cues = _CUES.names(f"{before}0{after}")
         if claim.approximate or any(start <= claim.start < end for start, end in self._offered):
             cues.add(TENTATIVE.name)
         return self._by_kind(claim, before, after, cues) or self._sensitive_value(claim, cues)
@@ -216,10 +219,8 @@ class _Checker:
     def _is_mistyped(self, claim: Claim, strictly: bool) -> bool:
         """Say whether a real number differs in one digit, or by two swapped, and that is unlikely to be chance."""
         written = _numeral(claim)
-        for variant in _one_slip_from(written):
+        for variant in self._real_among(_one_slip_from(written)):
             real = float(variant)
-            if not (self._count(real, real) or self._is_embedded(variant)):
-                continue
             digits = max(len(form.replace(".", "").strip("0")) for form in (written, variant))
             low = 10.0 ** (len(f"{int(real)}") - 1) if real >= 1 else 0
             # Of all numbers with so many digits, this share is one slip from any given one.
@@ -243,10 +244,19 @@ class _Checker:
 
     def _count(self, low: float, high: float) -> int:
         """Return how many of the evidence's numbers lie in the range."""
-        return bisect_left(self._quantities, high + 1e-9) - bisect_left(self._quantities, low - 1e-9)
+        return bisect_left(self._quantities, high + _TOLERANCE) - bisect_left(self._quantities, low - _TOLERANCE)
 
-    def _is_embedded(self, digits: str) -> bool:
-        return len(digits) > _MIN_RECORD_DIGITS and any(digits in source.embedded_numbers for source in self._sources)
+    def _real_among(self, numerals: Sequence[str]) -> list[str]:
+        """Return the numerals that the evidence has, as a number or inside an identifier."""
+        known = self._quantities
+        found = [
+            numeral
+            for numeral, value in zip(numerals, map(float, numerals), strict=True)
+            if known[bisect_left(known, value - _TOLERANCE)] < value + _TOLERANCE
+        ]
+        for source in self._sources:
+            found += [each for each in source.embedded_numbers.intersection(numerals) if len(each) > _MIN_RECORD_DIGITS]
+        return found
 
     def _stated(self, kind: ValueKind) -> Iterator[Any]:
         """Yield the readings of the answer's supported claims of this kind."""
@@ -266,12 +276,12 @@ class _Checker:
 
     @cached_property
     def _quantities(self) -> list[float]:
-        """The evidence's numbers, sorted. Where they are few, their sums and differences are real values too."""
+        """The evidence's numbers, sorted, and then infinity. Where they are few, their sums and differences count."""
         found = {value for source in self._sources for value in source.quantities}
         if len(self._given) <= _MAX_TERMS:
             found.update(round(value, 2) for a, b in combinations(self._given, 2) for value in (a + b, abs(a - b)))
             found.add(round(sum(self._given), 2))
-        return sorted(found)
+        return [*sorted(found), math.inf]
 
     @cached_property
     def _fields(self) -> dict[str, set[float]]:
@@ -309,10 +319,13 @@ def _numeral(claim: Claim) -> str:
     return f"{value:.{max(places, 0)}f}"
 
 
-def _one_slip_from(numeral: str) -> Iterator[str]:
-    """Yield the numeral with one digit changed, or with two neighbours swapped."""
+def _one_slip_from(numeral: str) -> list[str]:
+    """Return the numeral with one digit changed, or with two neighbours swapped."""
+    found: list[str] = []
     for at, digit in enumerate(numeral):
         if digit.isdigit():
-            yield from (numeral[:at] + other + numeral[at + 1 :] for other in "0123456789" if other != digit)
-            if (following := numeral[at + 1 : at + 2]).isdigit() and following != digit:
-                yield numeral[:at] + following + digit + numeral[at + 2 :]
+            head, tail = numeral[:at], numeral[at + 1 :]
+            found += [f"{head}{other}{tail}" for other in "0123456789" if other != digit]
+            if tail[:1].isdigit() and tail[0] != digit:
+                found.append(f"{head}{tail[0]}{digit}{tail[1:]}")
+    return found

@@ -68,7 +68,7 @@ class Records:
             return
         elif isinstance(node, (list, tuple)):
             self._read_siblings([(None, item) for item in node[:_MAX_RECORDS]], owner, depth)
-        elif isinstance(node, Mapping):
+        elif isinstance(node, (dict, Mapping)):
             if len(node) > 1 and all(isinstance(value, Mapping) for value in node.values()):
                 self._read_siblings(list(node.items()), owner, depth)
             elif not depth:
@@ -90,7 +90,7 @@ class Records:
                 self.by_name[name].append(record)
             if len(items) <= _MAX_PARTS and record.amounts:
                 owner.parts += record.names[:1]
-            for pair in islice(item.items(), _MAX_FIELDS) if isinstance(item, Mapping) else ():
+            for pair in islice(item.items(), _MAX_FIELDS) if isinstance(item, (dict, Mapping)) else ():
                 if isinstance(pair[1], (bool, str)):
                     groups[pair].append(record)
         self.counts.update((len(items), *map(len, groups.values())))

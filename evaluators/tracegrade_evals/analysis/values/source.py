@@ -26,7 +26,7 @@ from tracegrade_evals.lexicon.common.dates import (
     YEAR_FIRST,
 )
 from tracegrade_evals.lexicon.common.numbers import HEX_DIGEST
-from tracegrade_evals.lexicon.common.values import INITIALISM, NUMERIC_FIELD, URL, URL_CONTINUATION
+from tracegrade_evals.lexicon.common.values import INITIALISM, NUMERIC_FIELD, NUMERIC_FIELD_VALUE, URL, URL_CONTINUATION
 from tracegrade_evals.lexicon.en.dates import NAMED_TIMES, ORDINAL_DAY
 
 STEM = slice(6)
@@ -34,6 +34,7 @@ STEM = slice(6)
 
 _DIGITS = re.compile(r"[0-9][0-9]*")
 _MAX_PARTIAL_MATCHES = 50
+_MAX_KEY_CHARS = 41  # With its closing quotation mark.
 _MEAN_TURNS_PER_BLOCK = 12
 _MIN_TURNS_TO_MERGE = 24
 
@@ -103,7 +104,7 @@ class EvidenceIndex:
         """Each number that a key or label names, with the last word of that name."""
         return frozenset(
             (name[-1].removesuffix("s"), value)
-            for key, numeral in set(NUMERIC_FIELD.findall(self._text))
+            for key, numeral in set(_numeric_fields(self._text))
             if (name := words(snake_case(key)))
             for value, _ in readings(numeral)[:1]
         )
@@ -205,6 +206,16 @@ class EvidenceIndex:
         for at in accumulate(map(len, in_order), initial=0):
             breaks[at] = 1
         return run, breaks
+
+
+def _numeric_fields(text: str) -> Iterator[tuple[str, str]]:
+    """Yield each key with its numeral. Finding the values first skips prose, where every word could be a key."""
+    done = 0
+    while (value := NUMERIC_FIELD_VALUE.search(text, done)) and (
+        field := NUMERIC_FIELD.search(text, max(done, value.start() - _MAX_KEY_CHARS))
+    ):
+        done = field.end()
+        yield field[1], field[2]
 
 
 def _cells(rows: Sequence[object]) -> Iterator[tuple[object, object]]:

@@ -29,6 +29,8 @@ STANDARD_NOTATION = re.compile(
 )
 # A key and its number, on one line or, as flattened JSON has them, on two.
 NUMERIC_FIELD = re.compile(r"""\b([^\W\d]{2,40}+)["']?(?:\n|[:=] ?)["']?[$€£¥]?([0-9]++(?:[.,][0-9]++)*+)(?![-:/\w])""")
+# How the value of such a field starts.
+NUMERIC_FIELD_VALUE = re.compile(r"""[\n:=] ?["']?[$€£¥]?[0-9]""")
 # An international phone number.
 PHONE_NUMBER = re.compile(r"\+[0-9]{1,3}(?:[ -]\(?[0-9]{1,5}\)?){2,5}")
 # What stands in for a value that the reader is to fill in.
