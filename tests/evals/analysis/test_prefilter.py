@@ -3,8 +3,10 @@ import random
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import words
+from tracegrade_evals.analysis.values import derivation, source
 from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.numerals import read_numbers
+from tracegrade_evals.lexicon.common.values import NUMERIC_FIELD
 
 PIECES = """7 20 000 2024 1,200 3.5 - / : . _ 5/20/24 2024-05-20 10:30 10.30 pm a.m. Uhr May 月 월 A7 name: Dr. Mr Anna
 Émile went "one two three four" «five six seven eight» 「一二三四五六七八」 „nine ten ok so“ “a long way off” ```py ```
@@ -30,3 +32,21 @@ def test_no_hint_hides_what_its_search_would_find(monkeypatch):
     prefiltered = findings()
     monkeypatch.setattr(Prefilter, "__call__", lambda prefilter, _: prefilter._keys)
     assert findings() == prefiltered
+
+
+def test_starting_from_the_values_finds_every_numeric_field():
+    rng = random.Random(1)
+    pieces = ["a", "x" * 19, "y" * 21, "é", "_", "-", "1", "2.5", " ", "\n", ":", ": ", "=", '"', "$"]
+    texts = ["".join(rng.choices(pieces, k=25)) for _ in range(3000)]
+    expected = [NUMERIC_FIELD.findall(text) for text in texts]
+    assert sum(map(bool, expected)) > 100
+    assert [list(source._numeric_fields(text)) for text in texts] == expected
+
+
+def test_ruling_out_sums_and_differences_hides_none():
+    rng = random.Random(1)
+    for _ in range(200):
+        terms = [rng.randrange(10**6) / 100 for _ in range(6)]
+        for result in derivation._sums_and_differences(terms):
+            assert derivation._has_pair_between(terms, result - 0.001, result + 0.001)
+    assert not derivation._has_pair_between([10, 25, 70], 36, 44)
