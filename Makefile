@@ -3,7 +3,7 @@ PYTHON ?= python3
 ifeq ($(filter-out run demo,$(or $(MAKECMDGOALS),install)),)
 EXTRAS ?=
 else
-EXTRAS ?= dev
+EXTRAS ?= dev,train
 endif
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile

@@ -2,7 +2,7 @@
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
-# "[local]" adds PyTorch, for the evaluators that run a model.
+# "[local]" adds PyTorch, for the evaluators that run a model; "[train]" adds scikit-learn, for `tracegrade train`.
 ARG EXTRAS=""
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./

@@ -37,6 +37,7 @@ from tracegrade_evals.judge.rubrics import (
     RubricBasedToolUseQualityV1,
 )
 from tracegrade_evals.judge.safety import SafetyV1
+from tracegrade_evals.learned.evaluator import Learned
 from tracegrade_evals.local.entailment import Entailment
 from tracegrade_evals.local.harmful_content import HarmfulContent
 from tracegrade_evals.reference.expectations.text import Contains, ExactMatch, Regex
@@ -90,6 +91,7 @@ __all__ = [
     "JudgeError",
     "JudgeEvaluator",
     "KeywordCoverage",
+    "Learned",
     "MultiTurnTaskSuccessV1",
     "MultiTurnToolUseQualityV1",
     "MultiTurnTrajectoryQualityV1",

@@ -19,6 +19,7 @@ from tracegrade_evals.judge.rubrics import (
     RubricBasedToolUseQualityV1,
 )
 from tracegrade_evals.judge.safety import SafetyV1
+from tracegrade_evals.learned.evaluator import Learned
 from tracegrade_evals.local.entailment import Entailment
 from tracegrade_evals.local.harmful_content import HarmfulContent
 from tracegrade_evals.reference.expectations.text import Contains, ExactMatch, Regex
@@ -61,6 +62,7 @@ WITH_JUDGE: tuple[type[Evaluator], ...] = (HallucinationsV1, SafetyV1)
 _ON_REQUEST: tuple[type[Evaluator], ...] = (
     ToolPolicy,
     Budget,
+    Learned,
     Entailment,
     HarmfulContent,
     Aggregate,

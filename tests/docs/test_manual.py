@@ -118,7 +118,7 @@ def test_the_flags_in_a_pages_commands_are_real(page):
         assert set(re.findall(r"--[a-z-]+", rest)) <= flags | {"--help"}
 
 
-@pytest.mark.parametrize(("goal", "wanted"), [("demo", "."), ("run", "."), ("install", ".[dev]"), ("test", ".[dev]")])
+@pytest.mark.parametrize(("goal", "wanted"), [("demo", "."), ("run", "."), ("install", ".[dev,train]"), ("test", ".[dev,train]")])
 def test_trying_the_product_installs_no_development_tools(goal, wanted):
     command = [program("make"), "--dry-run", "--always-make", goal]
     planned = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, text=True)

@@ -19,6 +19,7 @@ from tracegrade.cli.rules import rules
 from tracegrade.cli.score import score
 from tracegrade.cli.send import send
 from tracegrade.cli.serve import serve
+from tracegrade.cli.train import train
 from tracegrade.errors import InputError
 from tracegrade.service.access.tokens import take_token_variables
 
@@ -52,3 +53,4 @@ main.add_command(rules)
 main.add_command(score)
 main.add_command(send)
 main.add_command(serve)
+main.add_command(train)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,7 +15,7 @@ from tracegrade.config.model import Config, EvaluatorEntry
 from tracegrade.config.scores import EVALUATOR_NAME
 from tracegrade.errors import InputError
 from tracegrade.store.regression_records import USUAL_TOOLS
-from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Outcome, Result, ToolSettings
+from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Learned, Outcome, Result, ToolSettings
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
 from tracegrade_evals.judge import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
@@ -98,6 +99,23 @@ def checks_of(config: Config) -> list[Check]:
     return in_running_order(checks, "evaluators")
 
 
+def learned_checks(config: Config) -> list[Check]:
+    """Return the checks of the `learned` evaluators alone, each with its model read anew."""
+    return [
+        make_check(config, name, Learned.name, entry.model_extra or {}, entry, f"evaluators.{name}")
+        for name, entry in _learned_entries(config).items()
+    ]
+
+
+def model_files(config: Config) -> list[Path]:
+    """Return the files of the `learned` evaluators in a valid config."""
+    return [config.folder / (entry.model_extra or {})["model"] for entry in _learned_entries(config).values()]
+
+
+def _learned_entries(config: Config) -> dict[str, EvaluatorEntry]:
+    return {name: each for name, each in config.evaluators.items() if each.enabled and (each.type or name) == Learned.name}
+
+
 def make_check(
     config: Config, name: str, type_name: str, options: Mapping[str, Any], entry: EvaluatorEntry, origin: str
 ) -> Check:
@@ -113,7 +131,7 @@ def make_check(
     if issubclass(kind, JudgeEvaluator):
         settings["judge"] = _judge_for(config, options.get("judge"), origin)
     try:
-        evaluator = kind.model_validate(settings)
+        evaluator = kind.model_validate(settings, context={"folder": config.folder})
     except ValidationError as error:
         raise InputError(describe_errors(error, [*kind.model_fields, *EvaluatorEntry.model_fields], origin)) from error
     version = evaluator.version_with(ToolSettings(config.tools))
