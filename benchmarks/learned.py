@@ -89,7 +89,9 @@ def measure(path, draws):
             figure = f"AUROC {fmean(areas):.3f}, standard error {stdev(areas) / draws**0.5:.3f}"
             print(f"{path.name}, {'new' if by_task else 'known'} tasks, {size} labels: {figure}", flush=True)
     longest = sorted(turns, key=lambda turn: len(turn.invocation.final_response or ""))[-50:]
-    times = f"{milliseconds(model, turns):.2f} ms a turn, {milliseconds(model, longest):.2f} ms on the 50 longest answers"
+    times = (
+        f"{milliseconds(model, turns):.2f} ms a turn, {milliseconds(model, longest):.2f} ms on the 50 longest answers"
+    )
     print(f"{path.name}: {times}")
 
 

@@ -21,7 +21,9 @@ from tracegrade.config import Config
 from tracegrade.config.loading import objectives_in_force
 from tracegrade.grading.plan import load_config
 from tracegrade.metrics.registry import Metrics
-from tracegrade_evals import load_cases
+from tracegrade.workflows.train.labels import Labelled
+from tracegrade.workflows.train.run import train_on
+from tracegrade_evals import Invocation, load_cases
 
 NOT_RUN = {
     "it installs a package; the tests' own environment has it": [block("README.md", "pip install")],
@@ -66,6 +68,9 @@ def test_every_block_is_run_or_listed_with_a_reason():
 def test_a_config_example_loads_and_grades(example, checks, tmp_path):
     shutil.copytree(ROOT / "examples/adk_agent/suite", tmp_path / "evaluation")
     (tmp_path / "checks.py").write_text(checks)
+    if "type: learned" in example.text:
+        turns = [Labelled(Invocation(final_response="no " * (n % 2), session_id=str(n)), not n % 2) for n in range(30)]
+        (tmp_path / "solved.json").write_text(train_on(turns, "solved")[1].model_dump_json())
     given, file = yaml.safe_load(example.text), tmp_path / "config.yaml"
     if example.page == JUDGES_PAGE:
         given.setdefault("judge", {"base_url": "http://127.0.0.1:1/v1", "model": "any"})
@@ -118,7 +123,9 @@ def test_the_flags_in_a_pages_commands_are_real(page):
         assert set(re.findall(r"--[a-z-]+", rest)) <= flags | {"--help"}
 
 
-@pytest.mark.parametrize(("goal", "wanted"), [("demo", "."), ("run", "."), ("install", ".[dev,train]"), ("test", ".[dev,train]")])
+@pytest.mark.parametrize(
+    ("goal", "wanted"), [("demo", "."), ("run", "."), ("install", ".[dev,train]"), ("test", ".[dev,train]")]
+)
 def test_trying_the_product_installs_no_development_tools(goal, wanted):
     command = [program("make"), "--dry-run", "--always-make", goal]
     planned = subprocess.check_output(command, cwd=ROOT, env={"PATH": os.environ["PATH"]}, text=True)

@@ -21,6 +21,8 @@ def print_report(console: Console, report: DoctorReport) -> None:
         _print_findings(console, service.findings)
     for checked in (each for each in report.judges if each.works):
         console.print(plain(f"The judge {checked.model} graded a test turn in {checked.seconds:g} s."), "\n")
+    for agreement in (each for each in report.learned if not each.fallen):
+        console.print(plain(f"{agreement.summary}.", 400), "\n")
     _print_findings(console, report.findings)
     findings = [*report.findings, *(finding for service in report.services for finding in service.findings)]
     problems = sum(finding.severity == "problem" for finding in findings)

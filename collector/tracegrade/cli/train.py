@@ -19,7 +19,12 @@ from tracegrade.errors import InputError
 )
 @filter_options
 @click.option(
-    "--limit", type=click.IntRange(1, 2**31), default=20_000, show_default=True, metavar="N", help="The latest N labels."
+    "--limit",
+    type=click.IntRange(1, 2**31),
+    default=20_000,
+    show_default=True,
+    metavar="N",
+    help="The latest N labels.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 def train(*, store_url: str, source: str, out: Path, limit: int, as_json: bool, **filters: str | None) -> None:
@@ -42,5 +47,5 @@ def train(*, store_url: str, source: str, out: Path, limit: int, as_json: bool, 
     if as_json:
         click.echo(encode_json(report))
     else:
-        print_report(console(), report, out)
+        print_report(console(), report, wanted, out)
     click.get_current_context().exit(1 if report.refusal else 0)

@@ -113,7 +113,9 @@ def model_files(config: Config) -> list[Path]:
 
 
 def _learned_entries(config: Config) -> dict[str, EvaluatorEntry]:
-    return {name: each for name, each in config.evaluators.items() if each.enabled and (each.type or name) == Learned.name}
+    return {
+        name: each for name, each in config.evaluators.items() if each.enabled and (each.type or name) == Learned.name
+    }
 
 
 def make_check(

@@ -91,6 +91,7 @@ class Metrics:
         self._reloads = make.counter("config_reloads", "Attempts to reload the config", "outcome")
         self._config_ok = make.gauge("config_last_reload_successful", "0 while a changed config has been refused")
         self._config_ok.set(1)
+        self.learned_auroc = make.gauge("learned_auroc", "How well a model ranks labelled turns", "evaluator", "labels")
         self.store_bytes = make.gauge("store_bytes", "The size of what the store holds")
         self.store_up = make.gauge("store_up", "Whether the store answers")
         self.worker_restarts = make.counter("worker_restarts", "Worker processes that died or hung")

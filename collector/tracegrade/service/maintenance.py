@@ -1,4 +1,4 @@
-"""The store's periodic tasks: retention, and freeing the locks of stalled replicas."""
+"""The store's periodic tasks: retention, freeing the locks of stalled replicas, and measuring trained models."""
 
 from __future__ import annotations
 
@@ -16,12 +16,14 @@ from tracegrade.store.inbox import Inbox
 from tracegrade.store.locks import end_stalled_transactions
 from tracegrade.store.outside_scores import OutsideScores
 from tracegrade.store.rollups import DAY
+from tracegrade.workflows.train.agreement import agreements
 
 log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 2
 # Long enough for a writer that is waiting for SQLite's lock to get it.
 _SHORT_PAUSE_SECONDS = 0.1
+_AGREEMENT_SECONDS = 600
 
 
 async def run_maintenance(database: Database, config: Callable[[], Config], metrics: Metrics) -> None:
@@ -41,7 +43,32 @@ async def run_maintenance(database: Database, config: Callable[[], Config], metr
         return False
 
     # They run separately, because retention may itself be waiting for such a lock.
-    await asyncio.gather(_repeat("retention", step), _repeat("the check for stalled replicas", free_locks))
+    await asyncio.gather(
+        _repeat("retention", step),
+        _repeat("the check for stalled replicas", free_locks),
+        _repeat("measuring the learned evaluators", _AgreementGauges(database, config, metrics).step),
+    )
+
+
+class _AgreementGauges:
+    """Measures the `learned` evaluators after each reload, and otherwise seldom, as that searches the store."""
+
+    def __init__(self, database: Database, config: Callable[[], Config], metrics: Metrics) -> None:
+        self._database, self._config, self._gauge = database, config, metrics.learned_auroc
+        self._measured: Config | None = None
+        self._due = 0.0
+
+    def step(self) -> bool:
+        config = self._config()
+        if config is not self._measured or time.monotonic() >= self._due:
+            self._measured, self._due = config, time.monotonic() + _AGREEMENT_SECONDS
+            found = list(agreements(self._database, config))
+            self._gauge.clear()
+            for each in found:
+                self._gauge.labels(each.evaluator, "training").set(each.trained_auroc.value)
+                if each.auroc:
+                    self._gauge.labels(each.evaluator, "new").set(each.auroc.value)
+        return False
 
 
 async def _repeat(name: str, step: Callable[[], bool]) -> None:

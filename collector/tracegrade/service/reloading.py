@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tracegrade.config import Config
 from tracegrade.errors import InputError, describe_error
+from tracegrade.grading.checks import model_files
 from tracegrade.grading.plan import load_config
 from tracegrade.metrics.registry import Metrics
 
@@ -22,7 +23,7 @@ _NEED_A_RESTART = ("traces.grace_seconds", "traces.idle_seconds", "limits", "mas
 
 
 class Reloader:
-    """Watches the file's content, since Kubernetes swaps a link and sends no signal."""
+    """Watches the file's content and its trained models, since Kubernetes swaps a link and sends no signal."""
 
     def __init__(self, path: Path | None, fixed: Config | None = None) -> None:
         """A `fixed` config stands in for a file."""
@@ -30,6 +31,7 @@ class Reloader:
         self._seen = self._content()
         self._asked = asyncio.Event()
         self.config = fixed or load_config(path)
+        self._models_seen = _model_stamps(self.config)
 
     def ask(self) -> None:
         """Reload even if the file is as it was, as evalsets or evaluators' code may have changed."""
@@ -43,9 +45,10 @@ class Reloader:
                 await asyncio.wait_for(self._asked.wait(), _POLL_SECONDS)
             # It must read the same twice, or a file caught while it is written would pass for an empty one.
             earlier, latest = latest, await asyncio.to_thread(self._content)
-            if self._asked.is_set() or earlier == latest != self._seen:
+            models = await asyncio.to_thread(_model_stamps, self.config)
+            if self._asked.is_set() or (earlier == latest and (models != self._models_seen or latest != self._seen)):
                 self._asked.clear()
-                self._seen = latest
+                self._seen, self._models_seen = latest, models
                 metrics.record_reload(await asyncio.to_thread(self._reload, apply))
 
     def _reload(self, apply: Callable[[Config], None]) -> bool:
@@ -59,6 +62,7 @@ class Reloader:
         if fixed := [key for key in _NEED_A_RESTART if attrgetter(key)(config) != attrgetter(key)(self.config)]:
             log.warning("a change to %s takes full effect only after a restart", ", ".join(fixed))
         self.config = config
+        self._models_seen = {file: self._models_seen.get(file, stamp) for file, stamp in _model_stamps(config).items()}
         log.info("the config was reloaded")
         return True
 
@@ -67,3 +71,13 @@ class Reloader:
             return self._path.read_bytes() if self._path else None
         except OSError:
             return None
+
+
+def _model_stamps(config: Config) -> dict[Path, tuple[int, int] | None]:
+    """Return each model file's time of change and size, or None for one that is missing."""
+    stamps: dict[Path, tuple[int, int] | None] = dict.fromkeys(model_files(config))
+    for file in stamps:
+        with contextlib.suppress(OSError):
+            status = file.stat()
+            stamps[file] = status.st_mtime_ns, status.st_size
+    return stamps

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from functools import cached_property, lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +15,7 @@ from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.learned.features import COUNTS, GROUPS, Features, features_of
 from tracegrade_evals.learned.model import Model, read_model
+from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
 from tracegrade_evals.result import Score
 
 _CAUSES_NAMED = 3
@@ -59,35 +61,34 @@ class Learned(Evaluator):
         effects = self.fitted.effects(features)
         chance = self.fitted.probability(effects)
         failed = chance < self.threshold
-        sign = -1 if failed else 1
-        strongest = sorted(effects, key=lambda name: -sign * effects[name])[:_CAUSES_NAMED]
-        causes = [self._describe(name, features, sign) for name in strongest if sign * effects[name] > 0]
+        # Only a failure's reason quotes the turn, which keeps the commoner passes quick and small.
+        strongest = sorted(effects, key=effects.__getitem__, reverse=not failed)[:_CAUSES_NAMED]
+        causes = [
+            self._describe(name, features, failed)
+            for name in strongest
+            if (effects[name] < 0) == failed and effects[name]
+        ]
         reason = f"{chance:.0%} likely to be good"
         if causes:
             reason += f"; weighing most {'against' if failed else 'for'} it: {'; '.join(causes)}"
         else:
-            reason += f", as most turns like it were labelled {'bad' if failed else 'good'}"
+            reason += ", with nothing in this turn that stands out"
         return Score(chance, reason, code="likely_bad" if failed else None)
 
-    def _describe(self, name: str, features: Features, sign: int) -> str:
-        """Name a count or a group, with the terms of this turn that pulled hardest in that direction."""
+    def _describe(self, name: str, features: Features, with_terms: bool) -> str:
         if name in COUNTS:
             return COUNTS[name][features.counts[name] > self.fitted.counts[name].mean]
-        buckets = self.fitted.groups[name].buckets
-        pulls = [
-            (pull, term)
-            for bucket, term in features.terms[name].items()
-            if (known := buckets.get(bucket)) and (pull := sign * known[0] * known[1]) > 0
-        ]
-        terms = [term for _, term in sorted(pulls, reverse=True)]
-        if name == "tools":
-            shown = [_quoted_tools(term) for term in terms[:1]]
-        else:
-            # A word with digits may be part of an identifier or a secret, and a short English one says little.
-            telling = [
-                term
-                for term in terms[:12]
-                if not any(map(str.isdigit, term)) and 2 * term.isascii() < len(term) < 20
-            ]
-            shown = [f'"{term}"' for term in telling[:_WORDS_NAMED]]
+        shown: list[str] = []
+        # Tools' arguments and results are not quoted, as they are full of names and addresses.
+        if with_terms and name not in ("arguments", "results"):
+            terms = self.fitted.groups[name].worst(features.terms[name])
+            if name == "tools":
+                shown = [_quoted_tools(term) for term in terms[:1]]
+            else:
+                shown = [f'"{term}"' for term in islice(filter(_is_telling, terms), _WORDS_NAMED)]
         return f"{GROUPS[name]} ({', '.join(shown)})" if shown else GROUPS[name]
+
+
+def _is_telling(word: str) -> bool:
+    """Leave out words that say little, and those that may be part of an identifier or a secret."""
+    return 2 * word.isascii() < len(word) < 20 and word not in FUNCTION_WORDS and not any(map(str.isdigit, word))

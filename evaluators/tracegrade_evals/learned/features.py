@@ -19,7 +19,7 @@ from tracegrade_evals.invocation import Invocation, ToolCall
 BUCKETS = 2**18
 _CALLS_NAMED = 30
 _CALLS_READ = 4
-_VALUES_READ = 12
+_VALUES_READ = 10
 _SCALARS, _CONTAINERS = (str, int, float), (dict, list, tuple)
 
 GROUPS = {
@@ -60,13 +60,13 @@ def features_of(invocation: Invocation) -> Features:
     answer, request = invocation.final_response or "", invocation.user_text or ""
     newest_first = (call for turn in reversed(invocation.turns) for call in reversed(turn.tool_calls) if not call.held)
     calls = list(islice(newest_first, _CALLS_NAMED))[::-1]
-    said, asked = _hashed(words(_ends(answer, 700, 400))), _hashed(words(_ends(request, 250, 150)))
+    said, asked = _hashed(words(_ends(answer, 400, 250))), _hashed(words(_ends(request, 150, 80)))
     terms = {
         "answer": said,
         "request": asked,
         "tools": _hashed(_tool_terms(calls)),
-        "arguments": _hashed(words(" ".join([_start(call.args, 160) for call in calls[-_CALLS_READ:]]))),
-        "results": _hashed(words(" ".join([_start(call.result, 100) for call in calls[-_CALLS_READ:]]))),
+        "arguments": _hashed(words(" ".join([_start(call.args, 120) for call in calls[-_CALLS_READ:]]))),
+        "results": _hashed(words(" ".join([_start(call.result, 70) for call in calls[-_CALLS_READ:]]))),
     }
     different = len({call.name for call in calls})
     counts = {

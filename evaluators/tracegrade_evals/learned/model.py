@@ -39,6 +39,12 @@ class GroupWeights(_Part):
             squares += idf * idf
         return (total / math.sqrt(squares) if squares else 0.0) - self.mean
 
+    def worst(self, terms: dict[int, str]) -> list[str]:
+        """Return the terms that lower the score, the strongest first."""
+        buckets = self.buckets
+        pulls = sorted((math.prod(buckets[bucket]), terms[bucket]) for bucket in terms.keys() & buckets.keys())
+        return [term for pull, term in pulls if pull < 0]
+
 
 class CountWeight(_Part):
     """The weight of one count. A value beyond those seen in training counts as the nearest that was."""
@@ -59,6 +65,8 @@ class Training(_Part):
     """The score or evaluator that gave the labels, or `review`."""
     auroc: tuple[_Share, _Share, _Share]
     """The value, and the ends of its 95% interval."""
+    since: float = 0
+    """When its oldest turn began, in Unix time. Older traffic was left out, and says nothing about agreement."""
     traces: tuple[int, ...]
     """Checksums of the trace ids, so that agreement can be measured on other turns."""
 

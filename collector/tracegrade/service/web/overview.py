@@ -26,6 +26,7 @@ from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
 from tracegrade.store.verdict_notes import Note, on_reviewed
 from tracegrade.workflows.doctor.examination import examine, receiver_findings
 from tracegrade.workflows.doctor.judge import try_judges
+from tracegrade.workflows.doctor.learned import check_learned
 from tracegrade.workflows.doctor.report import Finding
 from tracegrade.workflows.precision import Precision, precisions
 
@@ -195,6 +196,7 @@ def doctor_routes(database: Database, config: Callable[[], Config], registry: Co
     def report(with_judges: bool) -> web.Response:
         found = examine(database)
         found.findings += receiver_findings(registry)
+        check_learned(database, config(), found)
         if with_judges:
             try_judges(config(), found)
         return json_reply(found)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tracegrade.workflows.train.agreement import Agreement
+
 
 @dataclass
 class Finding:
@@ -74,3 +76,5 @@ class DoctorReport:
     findings: list[Finding] = field(default_factory=list)
     """Those that belong to no one service."""
     judges: list[JudgeCheck] = field(default_factory=list)
+    learned: list[Agreement] = field(default_factory=list)
+    """How each `learned` evaluator agrees with labels that it was not trained on."""

@@ -61,13 +61,14 @@ def agreement_of(
     trained_on, seen = set(training.traces), set()
     new: list[tuple[str, bool, float]] = []
     for turn in islice(labelled_turns(database, training.source, wanted), _MOST_READ):
+        if len(new) == _LATEST_LABELS:
+            break
+        if turn.began < training.since:
+            continue
         if turn.trace in trained_on:
             seen.add(turn.conversation)
-        elif len(new) < _LATEST_LABELS and applies_to(turn.invocation):
-            if (score := evaluator(turn.invocation).score) is not None:
-                new.append((turn.conversation, turn.good, score))
-        elif len(new) == _LATEST_LABELS:
-            break
+        elif applies_to(turn.invocation) and (score := evaluator(turn.invocation).score) is not None:
+            new.append((turn.conversation, turn.good, score))
     points = points_of(each for each in new if each[0] not in seen)
     bad = sum(point.bad for point in points)
     good, trained = len(points) - bad, Estimate(*training.auroc)

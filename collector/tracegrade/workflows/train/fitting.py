@@ -38,13 +38,14 @@ class Example(NamedTuple):
     conversation: str
     user: str | None
     trace: int
+    began: float
 
     @classmethod
     def of(cls, turn: Labelled) -> Self:
         terms, counts = features_of(turn.invocation)
         buckets = {group: np.fromiter(terms[group], np.int32) for group in GROUPS}
         values = [counts[name] for name in COUNTS]
-        return cls(buckets, values, turn.good, turn.conversation, turn.invocation.user_id, turn.trace)
+        return cls(buckets, values, turn.good, turn.conversation, turn.invocation.user_id, turn.trace, turn.began)
 
 
 class _Encoder:

@@ -32,6 +32,10 @@ class Labelled(NamedTuple):
         return f"{turn.service}/{turn.session_id}" if turn.session_id else turn.trace_id or ""
 
     @property
+    def began(self) -> float:
+        return self.invocation.started_at.timestamp() if self.invocation.started_at else 0
+
+    @property
     def trace(self) -> int:
         """The checksum by which a model remembers that it was trained on this turn."""
         return zlib.crc32((self.invocation.trace_id or "").encode())

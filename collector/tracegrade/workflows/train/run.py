@@ -86,6 +86,7 @@ def train_on(turns: Iterable[Labelled], source: str) -> tuple[TrainingReport, Mo
     training = Training(
         source=source,
         auroc=(round(auroc.value, 3), round(auroc.low, 3), round(auroc.high, 3)),
+        since=min(each.began for each in examples),
         traces=tuple(sorted({each.trace for each in examples})),
     )
     return report, fit(examples, inverse_penalty, training)
