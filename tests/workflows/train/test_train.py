@@ -20,12 +20,15 @@ from tracegrade.cli import main
 from tracegrade.config import Config
 from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import open_store
+from tracegrade.store.record import verdict_key
 from tracegrade.store.reviews import Review, Reviews
+from tracegrade.store.search import scan
 from tracegrade.workflows.doctor.learned import check_learned
 from tracegrade.workflows.doctor.report import DoctorReport
+from tracegrade.workflows.reviewing import mark_verdict
 from tracegrade.workflows.train.agreement import agreement_of
 from tracegrade.workflows.train.fitting import Example, _Encoder, _fitted
-from tracegrade.workflows.train.labels import Labelled
+from tracegrade.workflows.train.labels import Labelled, labelled_turns
 from tracegrade.workflows.train.run import train_on
 from tracegrade_evals import Invocation, Learned, ToolCall
 from tracegrade_evals.learned import features_of
@@ -106,6 +109,15 @@ def test_an_evaluator_gives_the_same_labels_and_the_same_file_each_time(model, s
     assert report["quality"]["brier"]["high"] < report["quality"]["brier_of_constant"]
     assert sum(band["turns"] for band in report["quality"]["calibration"]) == 45
     assert (tmp_path / "m.json").read_text().replace("booked", "review") == model.read_text()
+
+
+def test_a_verdict_that_a_reviewer_marked_wrong_gives_the_other_label(tmp_path):
+    with closing(open_store(fill(f"sqlite:///{tmp_path / 'store.db'}", "marked", 3))) as database:
+        before = [each.good for each in labelled_turns(database, "booked", Filter())]
+        for record in list(scan(database, Filter())):
+            mark_verdict(database, record.invocation.id, verdict_key(record.results[0]), "wrong")
+        assert sorted(before) == [False, True, True]
+        assert [not each.good for each in labelled_turns(database, "booked", Filter())] == before
 
 
 def test_too_few_labels_leave_the_old_model_and_an_unknown_name_lists_the_known(model, store):

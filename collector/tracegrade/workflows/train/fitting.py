@@ -116,7 +116,9 @@ def cross_validate(examples: Sequence[Example]) -> tuple[float, list[float]]:
     folds = np.array(_folds(examples))
     chances = {each: np.zeros(len(examples)) for each in _INVERSE_PENALTIES}
     for fold in range(FOLDS):
-        seen, unseen = ([examples[at] for at in np.flatnonzero(mask)] for mask in (folds != fold, folds == fold))
+        seen, unseen = (
+            [examples[at] for at in np.flatnonzero(mask).tolist()] for mask in (folds != fold, folds == fold)
+        )
         encoder = _Encoder(seen)
         rows, unseen_rows = encoder.encode(seen), encoder.encode(unseen)
         for inverse_penalty, predicted in chances.items():

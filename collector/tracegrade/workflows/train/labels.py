@@ -62,5 +62,6 @@ def _label(record: Record, review: Review, source: str) -> bool | None:
     for result in record.results:
         # Escalated turns were chosen for looking bad, and would make the model expect too many failures.
         if result.evaluator == source and (result.passed or result.failed) and result.trigger is not Trigger.ESCALATION:
-            return result.passed
+            # A failure that a reviewer marked wrong is already stored as a pass.
+            return result.passed and not (result.as_graded.passed and record.standing_marks.get(source) == "wrong")
     return None
