@@ -71,4 +71,6 @@ async def _run_release(
                 "if it has several replicas, each counts only its own share"
             )
         await poll(after=_TICK_SECONDS)
+        if poller.history[-1].invocations > poller.history[-2].invocations:  # A slow machine gets as long as it needs.
+            deadline = time.monotonic() + _GRADING_TIMEOUT_SECONDS
     return added
