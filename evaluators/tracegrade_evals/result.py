@@ -110,6 +110,13 @@ class Result:
             return self
         return replace(self, outcome=Outcome.FAIL, score=self.dismissed.score, dismissed=None)
 
+    def dismiss(self, *, marked_wrong: bool = False, mute: str | None = None) -> Result:
+        """Return the result as it counts, given these reasons to dismiss a failure and no others."""
+        graded = self.as_graded
+        if not (graded.failed and (marked_wrong or mute)):
+            return graded
+        return replace(graded, outcome=Outcome.PASS, score=1.0, dismissed=Dismissal(graded.score, marked_wrong, mute))
+
     @property
     def passed(self) -> bool:
         return self.outcome is Outcome.PASS

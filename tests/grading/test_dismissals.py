@@ -82,6 +82,16 @@ def test_a_mark_holds_while_the_evaluator_says_the_same(database, rule, stands):
     assert (failures(agent), agent.records()[0].standing_marks) == ((0, 0), {"rule": "wrong"})
 
 
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+def test_a_wrong_failure_stays_out_of_the_counts_when_its_evaluator_is_fixed(database):
+    agent = Reloading(database, forbidden=["x"])
+    agent.calls("x", 1)
+    mark(database, agent.records()[0], "wrong")
+    agent.reload(forbidden=["y"])
+    assert rescore(database, agent.config, agent.records(), save=True, seed=False).saved == 1
+    assert failures(agent) == (0, 0)
+
+
 def test_a_mark_made_while_late_data_is_graded_follows_the_invocation(database):
     pipeline = Pipeline(database)
     answer = chat(3, 2, [user("Hi")], [says("I'm sorry, but I can't help with that.")])

@@ -40,7 +40,7 @@ def rescore(
     """
     from tracegrade.cli.rescore_view import overview, with_progress
     from tracegrade.cli.terminal import console
-    from tracegrade.grading.plan import load_config
+    from tracegrade.grading.plan import Plan, load_config
     from tracegrade.store.migrate import existing_store
     from tracegrade.text import counted
     from tracegrade.workflows.invocation_json import encode_json
@@ -50,18 +50,18 @@ def rescore(
     wanted = filter_from(filters)
     if seed_baselines and (biased := [name for name in _BIASING if filters[name]]):
         raise InputError(f"--seed-baselines needs a fair sample, so it takes no --{biased[0].replace('_', '-')}")
+    config = load_config(config_path)
     if restore:
         if save or seed_baselines or slow:
             raise InputError("--restore grades nothing, so it takes no --save, --seed-baselines or --slow")
         with existing_store(store_url, "It is safe to run this again") as database:
-            done = restoring.restore(database, select(database, wanted, limit))
+            done = restoring.restore(database, select(database, wanted, limit), Plan(config).aggregates)
         click.echo(encode_json(done) if as_json else f"Restored the results of {counted(done.restored, 'invocation')}.")
         if done.not_restored:
             raise click.ClickException(
                 f"the service was changing {counted(done.not_restored, 'other')}; run this again"
             )
         return
-    config = load_config(config_path)
     with existing_store(store_url, "It is safe to run this again") as database:
         records = with_progress(select(database, wanted, limit))
         report = run.rescore(database, config, records, save=save, seed=seed_baselines, slow=slow)

@@ -32,8 +32,21 @@ def overview(report: RescoreReport) -> RenderableType:
         table.add_row(plain(each.evaluator), applied, _rate(each.before), _rate(each.after), changes or "none")
     examples = [line for each in report.evaluators for line in _examples(each)]
     return Group(
-        *([table] if report.evaluators else []), *examples, *_warnings(report), *map(Text, _conclusion(report))
+        *([table] if report.evaluators else []),
+        *examples,
+        *_mutes(report),
+        *_warnings(report),
+        *map(Text, _conclusion(report)),
     )
+
+
+def _mutes(report: RescoreReport) -> Iterator[Text]:
+    for each in report.mutes:
+        confirmed = f" Reviewers marked {each.marked_right:,} of those right." if each.marked_right else ""
+        found = f"{each.matches:,} of {counted(each.failures, 'failure')}"
+        yield plain(f"The mute of {each.summary} matches {found}.{confirmed}", 2000, style="bold")
+        for example in each.examples:
+            yield Text(f"  {example.trace_id}  ") + plain(example.reason, 160)
 
 
 def _warnings(report: RescoreReport) -> Iterator[Text]:

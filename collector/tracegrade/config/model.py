@@ -17,6 +17,7 @@ from pydantic import (
     model_validator,
 )
 
+from tracegrade.config.mutes import MAX_MUTES, Mute
 from tracegrade.config.scores import ScoreSetting
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Judge, Outcome, ToolSetting
@@ -206,6 +207,11 @@ class Config(Section):
     scores: Annotated[dict[str, ScoreSetting], BeforeValidator(lambda value: {} if value is None else value)] = {}
     evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
     judge: JudgeSection | None = None
+    mutes: Annotated[
+        tuple[Mute, ...],
+        Field(max_length=MAX_MUTES),
+        BeforeValidator(lambda value: () if value is None else _listed(value)),
+    ] = ()
     regressions: Regressions = Regressions()
     emit: Emit | None = None
     trace_url: Annotated[WebAddress, AfterValidator(_names_the_trace)] | None = None

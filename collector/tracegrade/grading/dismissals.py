@@ -6,7 +6,6 @@ and posts its `corrections` in the transaction that writes it.
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
@@ -14,27 +13,21 @@ from msgspec.structs import replace
 from tracegrade.assembly.observation import observation_of
 from tracegrade.store import score_queue
 from tracegrade.store.database import Connection
+from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.record import CountedFailure, Record
 from tracegrade.store.score_queue import Observation, Scored
-from tracegrade_evals import Dismissal, Outcome, Result, Trigger
+from tracegrade_evals import Result, Trigger
 
 
-def dismissed(result: Result, *, marked_wrong: bool = False, mute: str | None = None) -> Result:
-    """Return the result as it counts, given these reasons to dismiss it and no others."""
-    graded = result.as_graded
-    if not (graded.failed and (marked_wrong or mute)):
-        return graded
-    dismissal = Dismissal(graded.score, marked_wrong, mute)
-    return dataclasses.replace(graded, outcome=Outcome.PASS, score=1.0, dismissed=dismissal)
-
-
-def dismiss(record: Record, muted: Mapping[str, str] | None = None) -> None:
-    """Bring the results in line with the marks and `muted`, a mute's id by evaluator. None keeps the mutes."""
-    if muted is None:
+def dismiss(record: Record, mutes: MuteSet | None) -> None:
+    """Bring the results in line with the record's marks and with the mutes. With None, muted ones stay so."""
+    if mutes is None:
         muted = {r.evaluator: r.dismissed.mute for r in record.results if r.dismissed and r.dismissed.mute}
+    else:
+        muted = mutes.muted(record.invocation, record.results)
     marks = record.standing_marks
     record.results = tuple(
-        dismissed(each, marked_wrong=marks.get(each.evaluator) == "wrong", mute=muted.get(each.evaluator))
+        each.dismiss(marked_wrong=marks.get(each.evaluator) == "wrong", mute=muted.get(each.evaluator))
         if each.failed or each.dismissed
         else each
         for each in record.results
@@ -69,11 +62,12 @@ def corrections(record: Record) -> list[Observation]:
     The detectors get none of it: people mark few failures, and a mute converts their baselines instead.
     """
     failures = counted_failures(record)
-    passes = {each.evaluator for each in record.results if each.dismissed} if failures else ()
-    changed = {name: each for name, each in failures.items() if each.dismissed != (name in passes)}
+    # One that regrading has since passed stays as the rollups have it.
+    dismissed = {r.evaluator: r.dismissed is not None for r in record.results if failures and (r.failed or r.dismissed)}
+    changed = {name: each for name, each in failures.items() if each.dismissed != dismissed.get(name, each.dismissed)}
     if not changed:
         return []
-    now = {name: CountedFailure(each.score, name in passes) for name, each in changed.items()}
+    now = {name: CountedFailure(each.score, dismissed[name]) for name, each in changed.items()}
     record.counted_failures = failures | now
     observation = observation_of(record, (), first=False)
     return [replace(observation, scores=_scores(now), withdrawn=_scores(changed), request=None, backfill=True)]

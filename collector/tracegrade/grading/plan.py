@@ -12,7 +12,7 @@ from tracegrade.config.model import Config, EvaluatorEntry, Objective
 from tracegrade.config.scores import check_name
 from tracegrade.errors import InputError
 from tracegrade.grading.checks import Check, checks_of, in_running_order, make_check
-from tracegrade_evals import Case, EvalsetError, Invocation, JudgeEvaluator, Reference, load_cases
+from tracegrade_evals import Aggregate, Case, EvalsetError, Invocation, JudgeEvaluator, Reference, load_cases
 from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.evalset import ADK_METRICS, CaseIndex, Criterion
 
@@ -52,6 +52,13 @@ class Plan:
                 check_name(name, self.names)
             except InputError as error:
                 raise InputError(f"scores: {error}") from None
+        for index, mute in enumerate(config.mutes):
+            if mute.evaluator not in self.names and mute.evaluator not in config.scores:
+                raise InputError(f"mutes.{index}: {mute.evaluator} is neither an evaluator that is on nor in `scores`")
+
+    @property
+    def aggregates(self) -> dict[str, Aggregate]:
+        return {name: check.aggregate for name, check in self.configured.items() if check.aggregate}
 
     def objectives(self) -> Mapping[str, Objective]:
         """Return the pass-rate objectives. Raises InputError for one whose evaluator is not in the plan."""

@@ -21,6 +21,7 @@ from tracegrade.grading.copies import find_copies
 from tracegrade.grading.counting import Committed, NewlyCounted, count_once
 from tracegrade.grading.dismissals import corrections, dismiss
 from tracegrade.grading.grader import Grader
+from tracegrade.grading.muting import Mutes
 from tracegrade.grading.ratings import carry_ratings
 from tracegrade.heartbeat import heartbeat
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
@@ -30,6 +31,7 @@ from tracegrade.store.database import Connection, Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
 from tracegrade.store.jobs import Job, Jobs, job_row
+from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.outside_scores import OutsideScores, SentScore
 from tracegrade.store.part_queue import BATCH_PARTS, Claim, Part, PartQueue
 from tracegrade.store.record import Record
@@ -62,6 +64,8 @@ class PartWork:
     obsolete: list[str] = field(default_factory=list)
     read: dict[str, Record] = field(default_factory=dict)
     """Its stored invocations, as they were before it was rebuilt."""
+    mutes: MuteSet | None = None
+    """Those that it was graded under."""
     dependants: list[str] = field(default_factory=list)
     new_ids: dict[str, str] = field(default_factory=dict)
     counted: list[NewlyCounted] = field(default_factory=list)
@@ -93,6 +97,7 @@ class Processor:
         self._invocations = Invocations(database)
         self._reviews, self._responses = Reviews(database), Responses(database)
         self._scores, self._config = OutsideScores(database), config
+        self._mutes = Mutes(database, grader.plan.aggregates)
         self._batch_parts = BATCH_PARTS
         self._sessions = Sessions(self._invocations)
 
@@ -128,14 +133,14 @@ class Processor:
         )
         deadline = time.monotonic() + BATCH_SECONDS
         begun: set[PartKey] = set()
-        backfill = BackfillTest(self._database)
+        backfill, mutes = BackfillTest(self._database), self._mutes.in_force()
         for work, replacement in replacements:
             # Past the deadline, requeue the parts not yet begun, so that the finished scores are committed soon.
             if begun and work.part.key not in begun and time.monotonic() > deadline:
                 work.put_back = True
             else:
                 begun.add(work.part.key)
-                self._run_guarded(work, self._grade, replacement, backfill)
+                self._run_guarded(work, self._grade, replacement, backfill, mutes)
         # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
         ran_out = any(work.put_back for work in batch)
         self._batch_parts = min(BATCH_PARTS, max(_MIN_BATCH_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
@@ -170,10 +175,12 @@ class Processor:
         )
 
     def _put_back_changed(self, connection: Connection, batch: Sequence[PartWork]) -> None:
-        """Put back the parts whose invocations got feedback since they were read, lest it be lost."""
+        """Put back the parts that were graded before feedback came or the mutes changed, lest that be lost."""
         rewritten = [work for work in batch if work.rows or work.obsolete]
         stored = self._invocations.lock(connection, [each for work in rewritten for each in work.read])
+        in_force = self._mutes.in_force().mutes
         for work in rewritten:
+            work.put_back |= work.mutes is not None and work.mutes.mutes != in_force
             work.put_back |= any(_feedback(stored.get(each, old)) != _feedback(old) for each, old in work.read.items())
 
     def _requeue_scores(self, connection: Connection, done: Sequence[PartWork], now: float) -> None:
@@ -234,7 +241,7 @@ class Processor:
             ids = [r.invocation.id or "" for r in records if (trace_id, service_key(r.invocation.service)) in copies]
             batch[0].copies += ids
 
-    def _grade(self, work: PartWork, replacement: Replacement, backfill: BackfillTest) -> None:
+    def _grade(self, work: PartWork, replacement: Replacement, backfill: BackfillTest, mutes: MuteSet) -> None:
         """Grade one invocation, unless it is stored unchanged, and add what must be written to `work`."""
         invocation, record = self._sessions.join(replacement.rebuilt.invocation)
         replaces = replacement.replaces
@@ -267,11 +274,13 @@ class Processor:
         carry_ratings(replaces, record, self._config)
         record.results += _dropped_tools(replaces, record)
         record.marks = {key: mark for old in replaces for key, mark in old.marks.items()}
-        dismiss(record)
+        dismiss(record, mutes)
+        work.mutes = mutes
         counted = count_once(record, replaces)
         work.counted.append(counted)
         if (first := counted.first_seen or counted.first_whole) or counted.results:
-            work.observations.append(observation_of(record, counted.results, first=first, was_unfinished=len(replaces)))
+            observation = observation_of(record, counted.results, first=first, was_unfinished=len(replaces))
+            work.observations.append(mutes.versioned(observation))
         work.observations += corrections(record)
         work.rows.append(row_of(record))
         self._sessions.add(record)

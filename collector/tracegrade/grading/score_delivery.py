@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -10,16 +10,19 @@ from msgspec.structs import replace
 from tracegrade.assembly.observation import observation_of
 from tracegrade.config import Config
 from tracegrade.grading.counting import Committed, NewlyCounted, count_later
-from tracegrade.grading.dismissals import dismiss, note_counted
+from tracegrade.grading.dismissals import corrections, dismiss, note_counted
+from tracegrade.grading.muting import Mutes
 from tracegrade.grading.ratings import latest, result_of
 from tracegrade.grading.score_targets import ScoreTargets, is_own_span
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.outside_scores import OutsideScores, SentScore
 from tracegrade.store.part_queue import PartQueue
 from tracegrade.store.record import Rating, Record
 from tracegrade.store.score_queue import Observation
+from tracegrade_evals import Aggregate
 
 _SCORES_PER_STEP = 250
 
@@ -37,10 +40,17 @@ class _Update(NamedTuple):
 class ScoreDelivery:
     """Moves scores from the queue to their invocations. Any number of workers may do so at once."""
 
-    def __init__(self, database: Database, config: Config, evaluators: Collection[str]) -> None:
+    def __init__(
+        self,
+        database: Database,
+        config: Config,
+        evaluators: Collection[str],
+        aggregates: Mapping[str, Aggregate] | None = None,
+    ) -> None:
         self._database, self._config, self._evaluators = database, config, evaluators
         self._queue, self._invocations = OutsideScores(database), Invocations(database)
         self._parts = PartQueue(database)
+        self._mutes = Mutes(database, aggregates or {})
 
     def step(self, now: float) -> Committed | None:
         """Deliver a batch, and return what it adds to the metrics. Returns None if there was nothing to do."""
@@ -52,7 +62,8 @@ class ScoreDelivery:
         for sent in batch:
             if sent.rating.name not in self._evaluators and (record := targets.find(sent)):
                 found.setdefault(record.invocation.id, (record, []))[1].append(sent)
-        updates = [self._update(*each) for each in found.values()]
+        mutes = self._mutes.in_force()
+        updates = [self._update(*each, mutes) for each in found.values()]
         with self._database.writing() as connection:
             held = self._queue.hold(connection, batch)
             # A record that has changed since it was read is left for the next step, with its scores.
@@ -68,12 +79,12 @@ class ScoreDelivery:
                 score_queue.post(connection, score_queue.Observed(observed))
         return Committed([each.counted for each in done]) if done or unmatched else None
 
-    def _update(self, old: Record, scores: Sequence[SentScore]) -> _Update:
+    def _update(self, old: Record, scores: Sequence[SentScore], mutes: MuteSet) -> _Update:
         ratings = latest([*old.ratings, *(_rating_of(each, old) for each in scores)])
         fresh = {name: result_of(name, ratings, self._config) for name in {each.rating.name: 0 for each in scores}}
         before = {result.evaluator: result for result in old.results}
         record = replace(old, ratings=ratings, results=tuple((before | fresh).values()), counted=dict(old.counted))
-        dismiss(record)
+        dismiss(record, mutes)
         fresh = {result.evaluator: result for result in record.results if result.evaluator in fresh}
         note_counted(record, [new for name, new in fresh.items() if old.counted.get(name)])
         # A partial invocation's results are counted when it is rebuilt whole.
@@ -87,6 +98,7 @@ class ScoreDelivery:
                 record.revised += (name,) * tested
                 change, withdrawn = (observation_of(record, [each], first=False) for each in (new, was))
                 observations.append(replace(change, withdrawn=withdrawn.scores, backfill=change.backfill or not tested))
+        observations = [*map(mutes.versioned, observations), *corrections(record)]
         return _Update({each.key for each in scores}, old, row_of(record), counted, observations)
 
 

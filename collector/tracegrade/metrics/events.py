@@ -68,6 +68,7 @@ class Emitter:
             "tracegrade.service": invocation.service,
             "tracegrade.invocation.id": invocation.id,
             "tracegrade.code": result.code,
+            "tracegrade.mute": result.dismissed.mute if result.dismissed else None,
             "tracegrade.trigger": result.trigger.value,
         }
         return {key: value for key, value in attributes.items() if value is not None}

@@ -20,6 +20,7 @@ from tracegrade.regression.explain.releases import blamed, with_current_levels
 from tracegrade.regression.places import Places
 from tracegrade.regression.rescoring import Evaluators, Rescoring, is_switched_off
 from tracegrade.store.database import Database
+from tracegrade.store.mute_set import MuteSet, split_version
 from tracegrade.store.regression_records import (
     STEPS,
     TOOL,
@@ -60,7 +61,8 @@ class Monitors:
     def __init__(self, database: Database, config: Config, evaluators: Evaluators | None = None) -> None:
         self._evaluators, self._retention = evaluators, config.retention
         self._rescoring: Rescoring | None = None
-        self._carried_over: set[tuple[AgentKey, str]] = set()
+        self._mutes: MuteSet | None = None
+        self._carried_over: dict[tuple[AgentKey, str], str] = {}
         self._database, self._settings = database, config.regressions
         self._idle_seconds = config.traces.idle_seconds
         self._regression_store = RegressionStore(database)
@@ -136,7 +138,7 @@ class Monitors:
         self._changes.monitors += [(self._statuses[agent_key], b"") for agent_key in self._changed_unwatched]
         self._changed_unwatched = set()
         changes, self._changes, self._changed = self._changes, MonitorChanges(), set()
-        self._restored, self._rescoring = {}, None
+        self._restored, self._rescoring, self._mutes = {}, None, None
         return changes
 
     def _each_agent(
@@ -168,18 +170,24 @@ class Monitors:
         return self._monitors[agent_key]
 
     def _follow_config(self, agent_key: AgentKey, monitor: AgentMonitor, evaluators: Evaluators) -> None:
-        """Carry each watch over to its evaluator's configured version. What does not fit in this step waits."""
+        """Carry each watch over to its configured version and mutes. What does not fit in this step waits."""
         monitor.configured, monitor.policies = evaluators.versions, evaluators.policies
-        for name, version in evaluators.versions.items():
-            watch = monitor.watch_monitors.get(name)
-            if watch is None or watch.versions[0].name == version or (agent_key, name) in self._carried_over:
+        # They are read after the messages, so no score is of mutes that are newer than these.
+        mutes = self._mutes = self._mutes or evaluators.mutes.in_force()
+        for name, watch in monitor.watch_monitors.items():
+            if (current := watch.versions[0].name) is None and name not in evaluators.versions:
+                continue
+            own, old_mutes = split_version(current or "")
+            version = mutes.version(agent_key, name, evaluators.versions.get(name, own))
+            if version in (current, self._carried_over.get((agent_key, name))):
                 continue
             self._rescoring = self._rescoring or Rescoring(self._database, evaluators, self._retention)
             if self._rescoring.out_of_time:
                 return
-            self._carried_over.add((agent_key, name))  # Once, lest replicas with two configs take turns.
+            self._carried_over[agent_key, name] = version  # Once, lest replicas with two configs take turns.
             try:
-                rescored = self._rescoring.samples(self._statuses[agent_key], name, watch, monitor.kind_of)
+                rescored = self._rescoring.samples(self._statuses[agent_key], name, watch, version, monitor.kind_of)
+                watch.note_mutes(old_mutes, split_version(version)[1])
                 watch.change_version(version, rescored, self._settings.min_drop, policy=name in evaluators.policies)
             except PROGRAMMING_ERRORS as error:  # Its scores then make the change, without rescoring.
                 log.error("stored traffic could not be rescored with %r: %s", name, describe_error(error))

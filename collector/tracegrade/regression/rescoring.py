@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from tracegrade.assembly.observation import observation_of
 from tracegrade.config.model import Retention, Where
@@ -16,6 +16,7 @@ from tracegrade.regression.detector.watch_monitor import WatchMonitor
 from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
+from tracegrade.store.mute_set import MuteSet, split_version
 from tracegrade.store.record import Record
 from tracegrade.store.regression_records import AgentKey, AgentStatus
 from tracegrade.store.score_queue import Observation, Scored
@@ -30,6 +31,22 @@ _SECONDS_PER_SAMPLE, _SECONDS_PER_STEP = 2.0, 2.0
 _LATEST_INVOCATIONS = 200
 
 
+class Mutes(Protocol):
+    """Reads the stored mutes."""
+
+    def in_force(self) -> MuteSet: ...
+
+    def with_ids(self, ids: Collection[str]) -> MuteSet: ...
+
+
+class _Graded(NamedTuple):
+    """A record's results under the old and the new version."""
+
+    record: Record
+    old: Sequence[Result]
+    new: Sequence[Result]
+
+
 class Evaluators(Protocol):
     """The configured evaluators. Grading implements this, as regression detection may not import it."""
 
@@ -40,6 +57,9 @@ class Evaluators(Protocol):
     @property
     def policies(self) -> Collection[str]:
         """The names of those that state a rule, which is expected to hold."""
+
+    @property
+    def mutes(self) -> Mutes: ...
 
     def scopes(self, name: str) -> Sequence[Where]:
         """Return the kinds of traffic that it grades. There are none if it is off."""
@@ -67,18 +87,48 @@ class Rescoring:
         return self._spent > _SECONDS_PER_STEP
 
     def samples(
-        self, status: AgentStatus, name: str, watch: WatchMonitor, kind_of: Callable[[Observation], Stratum]
+        self,
+        status: AgentStatus,
+        name: str,
+        watch: WatchMonitor,
+        version: str,
+        kind_of: Callable[[Observation], Stratum],
     ) -> Rescored:
-        """Rescore the latest invocations from before the watch's regression, and the latest since."""
-        if not self._evaluators.can_rescore(name):
+        """Rescore, as `version`, the latest invocations from before the watch's regression, and the latest since."""
+        (old, old_ids), (new, new_ids) = split_version(watch.versions[0].name or ""), split_version(version)
+        rescore = self._evaluators.can_rescore(name)
+        if not rescore and old != new:
             return Rescored()
+        before, after = map(self._evaluators.mutes.with_ids, (old_ids, new_ids))
         since, onset = (max(each, status.seen_at - self._max_age) for each in (watch.level_since, watch.onset))
 
         def pairs(start: float, end: float, limit: int) -> list[Pair]:
-            graded = self._grade(self._choose(status.agent_key, name, start, end, limit)) if start < end else []
-            return _pairs(graded, name, watch.versions[0].name, kind_of)
+            ids = self._choose(status.agent_key, name, start, end, limit) if start < end else []
+            graded = [
+                _Graded(
+                    record, before.applied(record.invocation, record.results), after.applied(record.invocation, now)
+                )
+                for record, now in (self._grade(ids) if rescore else self._stored(ids, name, new))
+            ]
+            return _pairs(graded, name, old, kind_of)
 
-        return Rescored(pairs(since, onset, _HEALTHY_SAMPLE), pairs(onset, math.inf, _AFFECTED_SAMPLE))
+        # A lifted mute may have hidden a regression, which a sample from its time would make the baseline.
+        muted_at = min((watch.muted_at.get(each, math.inf) for each in old_ids - new_ids), default=math.inf)
+        healthy = pairs(since, muted_at, _HEALTHY_SAMPLE) if muted_at < onset else []
+        if sum(pair.new is not None for pair in healthy) < _FEW_SCORES:
+            healthy = pairs(since, onset, _HEALTHY_SAMPLE)
+        return Rescored(healthy, pairs(onset, math.inf, _AFFECTED_SAMPLE))
+
+    def _stored(self, ids: Sequence[str], name: str, version: str) -> list[tuple[Record, Sequence[Result]]]:
+        """Return the invocations with their stored results, which are enough when only the mutes have changed."""
+        began = time.monotonic()
+        records = Invocations(self._database).with_ids(ids).values()
+        self._spent += time.monotonic() - began
+        return [
+            (record, [each for each in record.results if (each.evaluator, each.version) == (name, version)])
+            for record in records
+            if record.counted_whole
+        ]
 
     def _choose(self, agent_key: AgentKey, name: str, start: float, end: float, limit: int) -> list[str]:
         stored, edges = AgentInvocations(self._database, agent_key), (start, end)
@@ -130,19 +180,19 @@ def is_switched_off(database: Database, evaluators: Evaluators, agent_key: Agent
 
 
 def _pairs(
-    graded: Sequence[tuple[Record, Sequence[Result]]],
+    graded: Sequence[_Graded],
     name: str,
-    old: str | None,
+    old: str,
     kind_of: Callable[[Observation], Stratum],
 ) -> list[Pair]:
     pairs, comparable = [], []
-    for record, results in graded:
-        observation = observation_of(record, record.as_graded, first=False)
+    for record, stored, results in graded:
+        observation = observation_of(record, stored, first=False)
         rescored = observation_of(record, results, first=False)
         scores = _find(observation.scores, name), _find(rescored.scores, name)
         pair = Pair(observation.release, *scores, kind_of(observation))
         pairs.append(pair)
-        if all(result.version == old for result in record.results if result.evaluator == name):
+        if all((result.version or "") == old for result in record.results if result.evaluator == name):
             comparable.append(pair)
     # After two changes in a row, few stored scores are of the version that the baseline is in.
     if len(comparable) >= min(_FEW_SCORES, len(pairs) / 2):

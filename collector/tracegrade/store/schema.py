@@ -119,6 +119,17 @@ score_names = sa.Table(
     sa.Column("seen_at", sa.Double, nullable=False),
 )
 
+# A mute is in force while it is `added`, by the page or the API, or `configured`. `applied` says that the stored
+# invocations are in line with that.
+mutes = sa.Table(
+    "mutes",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    *(sa.Column(name, sa.Boolean, nullable=False) for name in ("added", "configured", "applied")),
+    sa.Column("changed_at", sa.Double, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
 # Leader leases: each row is a task that one process at a time does for all replicas.
 duties = sa.Table(
     "duties",

@@ -20,7 +20,7 @@ from tracegrade.store.invocations import column_text, moment_at, split_id, tool_
 from tracegrade.store.record import Record, decode
 from tracegrade.store.schema import filed_at, reviews, service_key, session_key
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.verdict_notes import has_note
+from tracegrade.store.verdict_notes import MUTED, has_note
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Outcome
 from tracegrade_evals.safety import flatten
@@ -158,6 +158,12 @@ def _conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement
         yield filed_at >= wanted.since.timestamp() - _ROUNDING
     if wanted.until:
         yield filed_at < wanted.until.timestamp() - _ROUNDING
+    yield from _feedback_conditions(database, wanted)
+
+
+def _feedback_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
+    if wanted.muted:
+        yield has_note(database, MUTED if wanted.muted == "any" else f"{MUTED}{wanted.muted}~")
     if wanted.marked:
         ends = [f"{each}~{column_text(wanted.evaluator)}|" for each in ("pass", "fail")] if wanted.evaluator else [""]
         yield sa.or_(*(has_note(database, f"{wanted.marked}-{end}") for end in ends))

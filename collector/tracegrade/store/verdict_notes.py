@@ -6,6 +6,7 @@ A note is `~KIND~EVALUATOR|`, and follows the outcomes.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
@@ -55,6 +56,17 @@ def on_reviewed(database: Database) -> Iterator[Note]:
         agent_key = AgentKey(*(None if name in ("", UNKNOWN) else name for name in names))
         for kind, evaluator in _NOTE.findall(verdicts):
             yield Note(agent_key, session or int.from_bytes(trace_id), evaluator, kind)
+
+
+def muted_counts(database: Database) -> Counter[str]:
+    """Count the stored invocations on which each mute has dismissed a failure, by its id."""
+    query = sa.select(table.c.verdicts, sa.func.count()).where(has_note(database, MUTED)).group_by(table.c.verdicts)
+    counts: Counter[str] = Counter()
+    with database.reading() as connection:
+        for verdicts, count in connection.execute(query):
+            kinds = {kind for kind, _ in _NOTE.findall(verdicts) if kind.startswith(MUTED)}
+            counts.update({kind.removeprefix(MUTED): count for kind in kinds})
+    return counts
 
 
 def dismissed_among(database: Database, ids: Collection[str]) -> set[tuple[str, str]]:

@@ -61,6 +61,6 @@ def _locked(database: Database, connection: Connection, invocation_id: str) -> R
 def _set_marks(database: Database, connection: Connection, record: Record, marks: Mapping[str, Mark]) -> None:
     if record.marks != marks:
         record.marks = dict(marks)
-        dismiss(record)
+        dismiss(record, None)
         post_corrections(connection, corrections(record))
         Invocations(database).save(connection, [row_of(record)])

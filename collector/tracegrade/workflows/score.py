@@ -21,6 +21,7 @@ from tracegrade.ingest.sanitizer import Sanitizer
 from tracegrade.ingest.scores import ScoreIntake
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Arrival, Inbox
+from tracegrade.store.mutes import MuteStore
 from tracegrade.store.outside_scores import OutsideScores
 from tracegrade.store.schema import metadata
 from tracegrade.text import counted, printable
@@ -49,6 +50,7 @@ def graded_store(exports: Iterable[Export], config: Config, *, slow: bool = True
         try:
             with graded.database.writing() as connection:
                 metadata.create_all(connection)
+            MuteStore(graded.database).configure(config.mutes, 0)
             grader, sanitizer = Grader(config), Sanitizer(config, temporary_key())
             intake = ScoreIntake(graded.database, config, grader.plan.names, sanitizer.mask)
             if _spool(_taking_scores(exports, intake), Inbox(graded.database, 0, 0, config.limits), sanitizer):

@@ -10,10 +10,12 @@ from tracegrade.config import Config
 from tracegrade.grading.counting import Committed, NewlyCounted, count_later
 from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
 from tracegrade.grading.grader import Grader, why_unscored
+from tracegrade.grading.muting import Mutes
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.jobs import Job, Jobs
+from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.record import Record
 from tracegrade_evals import Outcome, Result, Trigger
 
@@ -26,6 +28,7 @@ class Delivery:
     def __init__(self, database: Database, config: Config, grader: Grader) -> None:
         self._database, self._config, self._grader = database, config, grader
         self._jobs, self._invocations = Jobs(database), Invocations(database)
+        self._mutes = Mutes(database, grader.plan.aggregates)
 
     def deliver(self, results: Mapping[Job, Result | None], now: float) -> Committed:
         """Store the results of the jobs that we still hold, and end those jobs. A result of None stores nothing."""
@@ -35,12 +38,13 @@ class Delivery:
             records = self._invocations.lock(connection, {job.invocation_id for job in results})
             ended: dict[bool, list[Job]] = {True: [], False: []}
             changed: dict[str, Record] = {}
+            mutes = self._mutes.in_force()
             for job in self._jobs.hold(connection, results):
                 record, result = records.get(job.invocation_id), results[job]
                 counted = False
                 if record and (result or job.evaluator in record.pending):
                     changed[job.invocation_id] = record
-                    added, new = self._attach(record, job, result)
+                    added, new = self._attach(record, job, result, mutes)
                     committed.counted.append(new)
                     if job.trigger is not Trigger.SAMPLE:
                         committed.escalated.append((record.invocation, added))
@@ -51,7 +55,7 @@ class Delivery:
             for counted, jobs in ended.items():
                 self._jobs.finish(connection, jobs, now, counted=counted)
             observed = [observation_of(each.record, each.results, first=False) for each in committed.counted]
-            if scored := [each for each in observed if each.scores]:
+            if scored := [mutes.versioned(each) for each in observed if each.scores]:
                 score_queue.post(connection, score_queue.Observed(scored))
             post_corrections(connection, corrected)
         return committed
@@ -66,13 +70,15 @@ class Delivery:
         reason = f"it was still waiting after {wait:g} s; the evaluator is down, or too slow for its sample"
         return self.deliver({job: Result(job.evaluator, Outcome.ERROR, None, reason, "expired") for job in stale}, now)
 
-    def _attach(self, record: Record, job: Job, result: Result | None) -> tuple[list[Result], NewlyCounted]:
+    def _attach(
+        self, record: Record, job: Job, result: Result | None, mutes: MuteSet
+    ) -> tuple[list[Result], NewlyCounted]:
         fresh = [dataclasses.replace(result, trigger=job.trigger)] if result else []
         results = [each for each in record.results if each.evaluator != job.evaluator] + fresh
         pending = [name for name in record.pending if name != job.evaluator]
         combined, record.pending = self._grader.combine_ready(pending, results)
         record.results = (*results, *combined)
-        dismiss(record)
+        dismiss(record, mutes)
         added = list(record.results[len(results) - len(fresh) :])
         seen_before = (
             job.evaluator in record.counted or job.counted or job.for_conversation or job.trigger is not Trigger.SAMPLE

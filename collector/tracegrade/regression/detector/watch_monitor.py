@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 import msgspec
 
@@ -50,6 +50,8 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
     """Earlier traffic is no sample of the baseline, as it was at another level."""
     converted_at: float = 0.0
     """Earlier scores are of a version that scored differently."""
+    muted_at: dict[str, float] = {}
+    """By a mute's id, the end of the healthy traffic that was watched without it."""
 
     @property
     def series(self) -> list[Series]:
@@ -109,6 +111,12 @@ class WatchMonitor(msgspec.Struct, omit_defaults=True):
             series.end_regression()
         self._insert(new, 0)
         self._follow_series(Ending.SUPERSEDED, self.at)
+
+    def note_mutes(self, before: Set[str], after: Set[str]) -> None:
+        """Note which mutes are in force from now on. Call it before the change of version that they make."""
+        now = min(self.onset, math.nextafter(self.at, math.inf))
+        kept = {mute: at for mute, at in self.muted_at.items() if mute in after}
+        self.muted_at = kept | dict.fromkeys(after - before, now)
 
     def seed(self, version: VersionSeries, now: float) -> None:
         """Take baselines learned from history. A version that has not scored live yet does not become current."""

@@ -18,6 +18,7 @@ from tracegrade.regression.explain.samples import TOOL_ATTRIBUTE, Attribute, Sam
 from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, column_text, session_of
+from tracegrade.store.mute_set import split_version
 from tracegrade.store.record import Record
 from tracegrade.store.regression_records import BEHAVIOUR, NEW_KIND, TOOL, USUAL_TOOLS, Measure, Regression
 from tracegrade.store.score_queue import Observation
@@ -92,7 +93,8 @@ def _sample_of(record: Record, regression: Regression, listed: Sequence[str]) ->
         value = behaviour_value(observation_of(record, (), first=True), name, measure)
     else:
         sampled = (r for r in results_of(record) if r.evaluator == name and r.trigger is Trigger.SAMPLE)
-        result = next((r for r in sampled if regression.evaluator_version in (None, r.version or "")), None)
+        version = regression.evaluator_version and split_version(regression.evaluator_version)[0]
+        result = next((r for r in sampled if version in (None, r.version or "")), None)
         if result is None or result.score is None:
             return None
         value = result.passed if measure is Measure.PASS_RATE else result.score

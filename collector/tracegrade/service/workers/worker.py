@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from tracegrade.config import Config
 from tracegrade.grading.configured import ConfiguredEvaluators
 from tracegrade.grading.grader import Grader
+from tracegrade.grading.muting import MuteBackfill, Mutes
 from tracegrade.grading.processor import Processor
 from tracegrade.grading.score_delivery import ScoreDelivery
 from tracegrade.grading.slow.delivery import Delivery
@@ -22,6 +23,7 @@ from tracegrade.service.workers.parent import Parent
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.leases import LEASE_SECONDS
+from tracegrade.store.mutes import MuteStore
 from tracegrade.store.part_queue import Claim, PartQueue
 
 # A batch has a fixed cost of several traces, so traffic that trickles in is left to gather for this long.
@@ -62,7 +64,8 @@ class _Worker:
         self._processor = Processor(database, config, self._grader)
         self._reader = ScoreQueueReader(database, config, evaluators=ConfiguredEvaluators(database, self._grader))
         self._delivery = Delivery(database, config, self._grader)
-        self._scores = ScoreDelivery(database, config, self._grader.plan.names)
+        self._scores = ScoreDelivery(database, config, self._grader.plan.names, self._grader.plan.aggregates)
+        self._mute_backfill = MuteBackfill(database, Mutes(database, self._grader.plan.aggregates))
         self._claim: Claim | None = None
         self._renewed_at = self._periodic_at = self._expired_at = -math.inf
         # What arrives during a pause is not ready before its grace period is over.
@@ -75,6 +78,8 @@ class _Worker:
         gc.set_threshold(100_000, 20, 100)
         on_heartbeat(self._on_heartbeat)
         with self._grader.running():
+            mutes = self._grader.plan.config.mutes
+            self._parent.with_retry(lambda: MuteStore(self._database).configure(mutes, time.time()))
             self._parent.report()
             pause = 0.0
             while not self._pipe.poll(pause):
@@ -104,6 +109,7 @@ class _Worker:
     def _run_periodic_tasks(self) -> None:
         self._periodic_at = time.monotonic()
         self._deliver_scores()
+        self._parent.with_retry(self._apply_mutes)
         self._parent.with_retry(self._run_detectors)
         if self._periodic_at - self._expired_at < self._expiry_seconds:
             return
@@ -119,6 +125,11 @@ class _Worker:
             self._parent.publish(committed, self._emit_events)
             if time.monotonic() > deadline:
                 break
+
+    def _apply_mutes(self) -> None:
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        while time.monotonic() < deadline and self._mute_backfill.step(time.time()):
+            self._on_heartbeat()
 
     def _run_detectors(self) -> None:
         """Read the score queue until it is nearly empty. Slow evaluators can post more than one step reads."""

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
 from tracegrade.grading.grader import why_unscored
+from tracegrade.grading.muting import Mutes
 from tracegrade.store.database import Connection, Database
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import Record
@@ -29,8 +30,8 @@ class Write(NamedTuple):
     corrections: list[Observation]
 
     @classmethod
-    def of(cls, expected: Record, new: Record) -> Write:
-        dismiss(new)
+    def of(cls, expected: Record, new: Record, mutes: Mutes) -> Write:
+        dismiss(new, mutes.in_force())
         corrected = corrections(new)
         return cls(expected, row_of(new), corrected)
 
@@ -44,14 +45,14 @@ class Write(NamedTuple):
 class Backfill:
     """Saves new results in batches. It leaves `Record.counted` alone, so no rate or detector sees them."""
 
-    def __init__(self, database: Database, regrader: Regrader) -> None:
-        self._database, self._regrader = database, regrader
+    def __init__(self, database: Database, regrader: Regrader, mutes: Mutes) -> None:
+        self._database, self._regrader, self._mutes = database, regrader, mutes
         self._invocations = Invocations(database)
         self._pending: list[Write] = []
         self.saved = self.not_saved = 0
 
     def add(self, regraded: Regraded) -> None:
-        self._pending += _writes(regraded)
+        self._pending += _writes(regraded, self._mutes)
         if len(self._pending) >= _ROWS_PER_COMMIT:
             self.flush()
 
@@ -63,7 +64,11 @@ class Backfill:
                 time.sleep(_PAUSE_SECONDS)
                 current = self._invocations.with_ids([each.expected.invocation.id or "" for each in writes])
                 self.not_saved += len(writes) - len(current)
-                writes = [write for record in current.values() for write in _writes(self._regrader.regrade(record))]
+                writes = [
+                    write
+                    for record in current.values()
+                    for write in _writes(self._regrader.regrade(record), self._mutes)
+                ]
             if not writes:
                 return
             with self._database.writing() as connection:
@@ -74,7 +79,7 @@ class Backfill:
         self.not_saved += len(writes)
 
 
-def _writes(regraded: Regraded) -> list[Write]:
+def _writes(regraded: Regraded, mutes: Mutes) -> list[Write]:
     stored = regraded.stored
     merged = {result.evaluator: result for result in stored.as_graded}
     for new in regraded.results:
@@ -84,7 +89,9 @@ def _writes(regraded: Regraded) -> list[Write]:
         return []
     reference = regraded.reference or stored.reference
     return [
-        Write.of(stored, replace(stored.with_results(results), unscored=why_unscored(results), reference=reference))
+        Write.of(
+            stored, replace(stored.with_results(results), unscored=why_unscored(results), reference=reference), mutes
+        )
     ]
 
 

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 import msgspec
 
 from tracegrade.store.regression_records import USUAL_TOOLS
+from tracegrade.workflows.mutes import MutePreview
 from tracegrade.workflows.rescore.regrading import Regraded
 from tracegrade.workflows.rescore.tool_names import UnseenTool
 from tracegrade_evals import Outcome
@@ -63,6 +64,8 @@ class RescoreReport(msgspec.Struct, kw_only=True):
     """Invocations with a verdict that differs."""
     evaluators: list[EvaluatorChanges]
     unseen_tools: list[UnseenTool] = msgspec.field(default_factory=list)
+    mutes: list[MutePreview] = msgspec.field(default_factory=list)
+    """What each of the config's mutes matches among the new verdicts. The other figures ignore mutes and marks."""
     saved: int | None = None
     not_saved: int | None = None
     seeded_agents: int | None = None

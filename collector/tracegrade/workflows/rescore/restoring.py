@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 from msgspec.structs import replace
 
 from tracegrade.grading.grader import why_unscored
+from tracegrade.grading.muting import Mutes
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
 from tracegrade.workflows.rescore.backfill import Write
+from tracegrade_evals import Aggregate
 
 
 class RestoreReport(msgspec.Struct):
@@ -21,12 +23,15 @@ class RestoreReport(msgspec.Struct):
     not_restored: int = 0
 
 
-def restore(database: Database, records: Iterable[Record]) -> RestoreReport:
+def restore(
+    database: Database, records: Iterable[Record], aggregates: Mapping[str, Aggregate] | None = None
+) -> RestoreReport:
     """Put back the results that the records had before they were first rescored."""
     invocations, report = Invocations(database), RestoreReport()
+    mutes = Mutes(database, aggregates or {})
     for record in records:
         if (original := _original(record)).as_graded != record.as_graded:
-            write = Write.of(record, original)
+            write = Write.of(record, original, mutes)
             with database.writing() as connection:
                 written = write.commit(connection, invocations)
             report.restored += written

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
+from tracegrade.grading.muting import Mutes
 from tracegrade.store.database import Database
 from tracegrade.store.record import Record
+from tracegrade.workflows.mutes import MutePreview
 from tracegrade.workflows.rescore.backfill import Backfill
 from tracegrade.workflows.rescore.comparison import OutcomeComparer, RescoreReport
 from tracegrade.workflows.rescore.regrading import Regrader
@@ -20,9 +22,11 @@ def rescore(
 ) -> RescoreReport:
     """Grade the records again, and compare the outcomes. They must come newest first."""
     comparison, seeds = OutcomeComparer(), Seeds(config.limits.label_sets)
+    previews = {mute: MutePreview(summary=mute.summary) for mute in config.mutes}
     with Grader(config).running() as grader:
         regrader = Regrader(database, grader, slow)
-        backfill = Backfill(database, regrader)
+        mutes = Mutes(database, grader.plan.aggregates)
+        backfill, in_force = Backfill(database, regrader, mutes), mutes.in_force()
         tool_names = ToolNames(grader.plan.checks)
         for record in records:
             tool_names.add(record.invocation)
@@ -31,12 +35,15 @@ def rescore(
                 continue
             regraded = regrader.regrade(record)
             comparison.add(regraded)
+            for mute, preview in previews.items():
+                preview.add(mute, record, regraded.results)
             if save:
                 backfill.add(regraded)
             if seed:
-                seeds.add(regraded)
+                seeds.add(regraded, in_force)
         backfill.flush()
     report = comparison.report()
+    report.mutes = list(previews.values())
     report.unseen_tools = tool_names.unseen() if report.invocations else []
     if save:
         report.saved, report.not_saved = backfill.saved, backfill.not_saved

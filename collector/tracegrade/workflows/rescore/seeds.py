@@ -7,6 +7,7 @@ import msgspec
 from tracegrade.assembly.observation import observation_of
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
+from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.score_queue import Observation
 from tracegrade.workflows.rescore.regrading import Regraded
@@ -31,10 +32,12 @@ class Seeds:
     def invocations(self) -> int:
         return sum(map(len, self._encoded.values()))
 
-    def add(self, regraded: Regraded) -> None:
+    def add(self, regraded: Regraded, mutes: MuteSet) -> None:
         """Add an invocation. They must come newest first."""
         record = regraded.stored
-        observation = observation_of(record, regraded.results, first=True)
+        observation = mutes.versioned(
+            observation_of(record, mutes.applied(record.invocation, regraded.results), first=True)
+        )
         if observation.agent_key not in self._encoded:
             if self.agents >= self._max_agents:
                 return

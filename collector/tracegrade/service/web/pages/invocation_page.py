@@ -16,6 +16,7 @@ from tracegrade.config import Config
 from tracegrade.service.web.invocations_api import difference_from
 from tracegrade.service.web.messages import form_body
 from tracegrade.service.web.pages.excerpts import Excerpts, anchor
+from tracegrade.service.web.pages.mute_pages import mute_link
 from tracegrade.service.web.pages.rendering import error_page, render
 from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
 from tracegrade.service.web.review_input import would_lose
@@ -106,6 +107,7 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
             review=review,
             marks=record.standing_marks,
             verdict_key=verdict_key,
+            mute_link=mute_link,
             precisions=precisions(note for note in on_reviewed(database) if note.agent_key == agent_key),
             form=form,
             call_rows=[*form.calls, CallRow()],
