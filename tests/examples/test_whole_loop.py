@@ -30,8 +30,8 @@ def correct_on_the_page(service, first_turn):
         # The customer should have been verified in the turn before.
         page.goto(f"{service.web_url}/invocations/{first_turn['id']}")
         page.get_by_label("Good", exact=True).check()
-        page.locator("[id^=name-]").last.fill("verify_user")
-        page.locator("[id^=args-]").last.fill('{"customer_id": "C-2041"}')
+        page.locator(".spare [id^=name-]").first.fill("verify_user")
+        page.locator(".spare [id^=args-]").first.fill('{"customer_id": "C-2041"}')
         page.locator("[id^=position-]").first.fill("3")
         with page.expect_navigation():
             page.get_by_role("button", name="Save review").click()

@@ -4,12 +4,11 @@ import pytest
 
 from tests.regression.test_carry_over import Reloading
 from tests.support.otlp import in_trace
-from tests.support.pipeline import IDLE, Pipeline, result_of
+from tests.support.pipeline import IDLE, Pipeline
 from tests.support.spans import agent, chat, says, user
 from tracegrade.config import Config
 from tracegrade.regression.report import regression_reports
 from tracegrade.store.invocations import Invocations, row_of
-from tracegrade.store.record import verdict_key
 from tracegrade.store.reviews import Review, Reviews
 from tracegrade.store.rollups import DAY, Rollups
 from tracegrade.store.verdict_notes import on_reviewed
@@ -18,11 +17,11 @@ from tracegrade.workflows.export.expectations import went_wrong
 from tracegrade.workflows.precision import precisions
 from tracegrade.workflows.rescore.restoring import restore
 from tracegrade.workflows.rescore.run import rescore
-from tracegrade.workflows.reviewing import mark_verdict, marks_on, save_review
+from tracegrade.workflows.reviewing import marks_on, save_review
 
 
 def mark(database, record, how, evaluator="rule"):
-    mark_verdict(database, record.invocation.id, verdict_key(result_of(record, evaluator)), how)
+    save_review(database, record.invocation.id, how and Review(), marks_on(record, {evaluator: how} if how else {}))
 
 
 def failures(agent):

@@ -97,6 +97,15 @@ reviews = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
+# The invocations that a reviewer steps through, in order.
+review_queues = sa.Table(
+    "review_queues",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("opened_at", sa.Double, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+)
+
 # Scores from outside that are not yet in their invocation's record. `tried` is set once one has found none.
 scores = sa.Table(
     "scores",

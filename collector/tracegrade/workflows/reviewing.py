@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from datetime import UTC, datetime
-
-from msgspec.structs import replace
 
 from tracegrade.errors import InputError
 from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
@@ -24,31 +21,11 @@ def marks_on(record: Record, verdicts: Mapping[str, Mark]) -> dict[str, Mark]:
     return {keys[name]: mark for name, mark in verdicts.items()}
 
 
-def save_review(
-    database: Database, invocation_id: str, review: Review | None, marks: Mapping[str, Mark] | None
-) -> None:
-    """Replace the review, or delete it. `marks`, by `verdict_key`, replace its marks; None keeps them."""
+def save_review(database: Database, invocation_id: str, review: Review | None, marks: Mapping[str, Mark]) -> None:
+    """Replace the review, or delete it. `marks`, by `verdict_key`, replace its marks."""
     with database.writing() as connection:
-        record = _locked(database, connection, invocation_id)
-        if marks is not None:
-            _set_marks(database, connection, record, marks)
+        _set_marks(database, connection, _locked(database, connection, invocation_id), marks)
         Reviews(database).put(connection, invocation_id, review)
-
-
-def mark_verdict(database: Database, invocation_id: str, key: str, mark: Mark | None) -> None:
-    """Set or remove the mark on one verdict, and keep the rest of the review."""
-    reviews = Reviews(database)
-    with database.writing() as connection:
-        record = _locked(database, connection, invocation_id)
-        if key not in map(verdict_key, record.results):
-            raise InputError("this verdict has changed since you opened the page; go back and reload it")
-        marks = {each: old for each, old in record.marks.items() if each != key} | ({key: mark} if mark else {})
-        _set_marks(database, connection, record, marks)
-        review = replace(reviews.of([invocation_id]).get(invocation_id, Review()), reviewed_at=None)
-        says_something = marks or review != Review()
-        reviews.put(
-            connection, invocation_id, replace(review, reviewed_at=datetime.now(UTC)) if says_something else None
-        )
 
 
 def _locked(database: Database, connection: Connection, invocation_id: str) -> Record:

@@ -191,7 +191,7 @@ def test_a_visitor_signs_in_reads_reviews_and_signs_out(service):
         sign_in(REVIEW)
         page.get_by_label("Good").check()
         page.get_by_role("button", name="Save review").click()
-        page.get_by_role("button", name="Delete review").wait_for()
+        page.get_by_text("Delete review").wait_for()
         page.get_by_role("button", name="Sign out").click()
         page.wait_for_url("**/sign-in*")
         assert page.context.cookies() == []

@@ -86,6 +86,8 @@ def visit(page, service, invocation_id):
 
 
 def press(page, name):
+    if name == "Delete for good":
+        page.click(".delete summary")
     with page.expect_response(lambda reply: reply.request.is_navigation_request() and reply.status != 303):
         page.get_by_role("button", name=name).press("Enter")
     page.wait_for_load_state()
@@ -135,7 +137,7 @@ def test_a_correction_survives_a_mistake_and_is_saved(service, page):
     page.fill("#name-1", "verify")
     page.fill("#args-1", "{user: 7}")
     page.fill("#position-1", "1")
-    press(page, "Add another call")
+    assert (page.is_visible("#name-2"), page.is_visible("#name-3")) == (True, False)
     page.fill("#name-2", "log")
     press(page, "Save review")
     assert "Call 2, arguments: not valid JSON" in page.get_by_role("alert").inner_text()
@@ -150,7 +152,7 @@ def test_a_correction_survives_a_mistake_and_is_saved(service, page):
             {"name": "verify", "args": {"user": 7}},
             {"name": "get_fee", "args": {}},
         ]
-    press(page, "Delete review")
+    press(page, "Delete for good")
     assert review_of(service, service.bad) is None
 
 
@@ -216,7 +218,7 @@ def test_an_export_that_cannot_be_made_says_why(service, given, cause):
     assert (reply.status, cause in json.loads(reply.body)["error"]) == (400, True)
 
 
-@pytest.mark.parametrize(("button", "left"), [("Save review", "Mine."), ("Delete review", None)])
+@pytest.mark.parametrize(("button", "left"), [("Save review", "Mine."), ("Delete for good", None)])
 def test_a_review_saved_meanwhile_is_replaced_only_after_a_warning(service, page, button, left):
     def other_saves(note):
         fetch(f"{service.web_url}/api/v1/invocations/{service.bad}/review", b'{"note": "%b"}' % note, method="PUT")

@@ -62,7 +62,8 @@ def test_a_reviewer_marks_a_verdict_and_mutes_its_kind_without_javascript(servic
     failed = service.invocations(evaluator="grounding", outcome="fail")[0]["id"]
     with browser_page(java_script_enabled=False) as page:
         page.goto(f"{service.web_url}/invocations/{failed}")
-        page.get_by_label("grounding is wrong").click()
+        page.get_by_label("grounding is wrong").check()
+        page.get_by_role("button", name="Save review").click()
         wait_for_failures(service, 1)
         assert "Precision on this agent: 0%" in page.inner_text("#verdicts")
         page.get_by_role("link", name="Mute failures like this").first.click()
@@ -74,5 +75,7 @@ def test_a_reviewer_marks_a_verdict_and_mutes_its_kind_without_javascript(servic
         page.get_by_role("button", name="Lift").click()
         wait_for_failures(service, 1)
         page.goto(f"{service.web_url}/invocations/{failed}")
-        page.get_by_label("grounding is wrong").click()
+        page.get_by_label("grounding is unmarked").check()
+        page.get_by_label("Bad", exact=True).check()
+        page.get_by_role("button", name="Save review").click()
         wait_for_failures(service, 2)

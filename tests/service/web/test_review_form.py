@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,8 @@ from pydantic import ValidationError
 from tracegrade.config import Config
 from tracegrade.service.web.pages.excerpts import Excerpts, Mark, pieces
 from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
+from tracegrade.service.web.review_input import would_lose
+from tracegrade.store.record import Record
 from tracegrade.store.reviews import ExpectedCall
 from tracegrade_evals import Invocation, PromptInjection, ToolCall
 
@@ -15,7 +18,7 @@ MADE = Invocation(final_response="It is $95.", tool_calls=(ToolCall("a", {"x": 1
 
 
 def saved(invocation=MADE, **changes):
-    return replace(ReviewForm.prefilled(MADE, None), label="bad", **changes).review(invocation, None)
+    return replace(ReviewForm.prefilled(MADE, None, {}), label="bad", **changes).review(invocation, None)
 
 
 def test_what_was_prefilled_is_no_correction_even_after_late_data():
@@ -23,15 +26,41 @@ def test_what_was_prefilled_is_no_correction_even_after_late_data():
     assert (review.expected_response, review.expected_tool_calls) == (None, None)
 
 
-def test_a_change_of_layout_is_no_correction():
-    review = saved(answer=" It is\n$95. ", calls=[CallRow("a ", '{"y":2,\n"x":1}'), CallRow("b")])
+def test_the_layout_of_json_and_space_after_the_answer_correct_nothing():
+    review = saved(answer="It is $95. \n", calls=[CallRow("a ", '{"y":2,\n"x":1}'), CallRow("b")])
     assert (review.expected_response, review.expected_tool_calls) == (None, None)
+
+
+@pytest.mark.parametrize("answer", ["    It is $95.", "It is\n$95.", "It is$95.", "It\tis $95."])
+def test_a_change_of_spacing_is_a_correction(answer):
+    assert saved(answer=answer).expected_response == answer
+
+
+@pytest.mark.parametrize("value", ["true", "1.0", '"1"'])
+def test_a_change_of_type_is_a_correction(value):
+    before = saved(confirm_calls=True)
+    after = saved(calls=[CallRow("a", f'{{"x": {value}, "y": 2}}'), CallRow("b")])
+    assert json.dumps(after.expected_tool_calls[0].args["x"]) == value
+    assert would_lose(before, "", after)
+
+
+def test_a_confirmed_answer_is_the_one_that_was_shown_and_can_be_withdrawn():
+    confirmed = saved(Invocation(final_response="Late data."), confirm_answer=True)
+    form = ReviewForm.prefilled(MADE, confirmed, {})
+    assert (confirmed.expected_response, form.confirm_answer) == (MADE.final_response, True)
+    assert replace(form, confirm_answer=False).review(MADE, confirmed).expected_response is None
+
+
+def test_a_mark_on_a_verdict_that_has_changed_is_refused():
+    form = ReviewForm.submitted({"mark-old": "wrong"})
+    form.marks_for(Record(invocation=MADE))
+    assert (form.review(MADE, None), list(form.problems)) == (None, ["verdicts"])
 
 
 def test_calls_can_be_confirmed_reordered_or_all_removed():
     confirmed = saved(confirm_calls=True)
     assert confirmed.expected_tool_calls == (ExpectedCall("a", {"x": 1, "y": 2}), ExpectedCall("b"))
-    assert ReviewForm.prefilled(MADE, confirmed).confirm_calls
+    assert ReviewForm.prefilled(MADE, confirmed, {}).confirm_calls
     moved = saved(calls=[CallRow("a", position="2"), CallRow("b", position="2"), CallRow("c")])
     assert [call.name for call in moved.expected_tool_calls] == ["b", "a", "c"]
     assert saved(calls=[CallRow("a", "{", remove=True)]).expected_tool_calls == ()
@@ -42,7 +71,7 @@ def test_calls_can_be_confirmed_reordered_or_all_removed():
     [(CallRow("", '{"a": 1}'), "name-0"), (CallRow("a", "[]"), "args-0"), (CallRow("a", "", "nan"), "position-0")],
 )
 def test_a_fault_names_its_field(row, field):
-    form = replace(ReviewForm.prefilled(MADE, None), calls=[row])
+    form = replace(ReviewForm.prefilled(MADE, None, {}), calls=[row])
     assert (form.review(MADE, None), list(form.problems)) == (None, [field])
 
 

@@ -25,7 +25,7 @@ from tracegrade.store.reviews import Review, Reviews
 from tracegrade.store.search import scan
 from tracegrade.workflows.doctor.learned import check_learned
 from tracegrade.workflows.doctor.report import DoctorReport
-from tracegrade.workflows.reviewing import mark_verdict
+from tracegrade.workflows.reviewing import save_review
 from tracegrade.workflows.train.agreement import agreement_of
 from tracegrade.workflows.train.fitting import Example, _Encoder, _fitted
 from tracegrade.workflows.train.labels import Labelled, labelled_turns
@@ -115,7 +115,7 @@ def test_a_verdict_that_a_reviewer_marked_wrong_gives_the_other_label(tmp_path):
     with closing(open_store(fill(f"sqlite:///{tmp_path / 'store.db'}", "marked", 3))) as database:
         before = [each.good for each in labelled_turns(database, "booked", Filter())]
         for record in list(scan(database, Filter())):
-            mark_verdict(database, record.invocation.id, verdict_key(record.results[0]), "wrong")
+            save_review(database, record.invocation.id, Review(), {verdict_key(record.results[0]): "wrong"})
         assert sorted(before) == [False, True, True]
         assert [not each.good for each in labelled_turns(database, "booked", Filter())] == before
 

@@ -19,10 +19,11 @@ from tracegrade.service.web.invocations_api import invocation_routes
 from tracegrade.service.web.messages import errors_as_json
 from tracegrade.service.web.mutes_api import mute_routes
 from tracegrade.service.web.overview import Overviews, doctor_routes, overview_routes
-from tracegrade.service.web.pages.invocation_page import invocation_page_routes, mark_routes
+from tracegrade.service.web.pages.invocation_page import invocation_page_routes
 from tracegrade.service.web.pages.list_page import list_page_routes
 from tracegrade.service.web.pages.mute_pages import mute_page_routes
 from tracegrade.service.web.pages.overview_page import overview_page_routes
+from tracegrade.service.web.pages.queue_pages import queue_routes
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
 from tracegrade.service.web.pages.rendering import errors_as_pages, static_routes
 from tracegrade.service.web.pages.runbook_page import runbook_routes
@@ -70,7 +71,7 @@ def web_app(
     app.add_routes(regression_page_routes(database))
     app.add_routes(list_page_routes(database))
     app.add_routes(invocation_page_routes(database, config))
-    app.add_routes(mark_routes(database))
+    app.add_routes(queue_routes(database))
     app.add_routes(mute_routes(database, config))
     app.add_routes(mute_page_routes(database, config))
     app.add_routes(export_routes(database))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Annotated, Self
 
+from msgspec.json import encode
 from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints, model_validator
 
@@ -20,7 +21,8 @@ MAX_CALLS = 200
 
 def would_lose(stored: Review, seen_at: str, new: Review | None, *, same_marks: bool = True) -> bool:
     """Say whether a reviewer is about to replace or delete a review that was saved after the one they saw."""
-    repeated = new is not None and replace(new, reviewed_at=stored.reviewed_at) == stored  # As by a double click.
+    # As by a double click. They are compared as JSON because 1 equals True in Python.
+    repeated = new is not None and encode(replace(new, reviewed_at=stored.reviewed_at)) == encode(stored)
     return not (repeated and same_marks) and (timestamp(stored.reviewed_at) or "") != seen_at
 
 

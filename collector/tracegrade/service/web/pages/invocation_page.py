@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from aiohttp import web
-from pydantic import BaseModel
 
 from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
@@ -17,16 +16,17 @@ from tracegrade.service.web.invocations_api import difference_from
 from tracegrade.service.web.messages import form_body
 from tracegrade.service.web.pages.excerpts import Excerpts, anchor
 from tracegrade.service.web.pages.mute_pages import mute_link
-from tracegrade.service.web.pages.rendering import error_page, render
-from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
+from tracegrade.service.web.pages.queue_pages import place_of
+from tracegrade.service.web.pages.rendering import error_page, link, render
+from tracegrade.service.web.pages.review_form import ReviewForm
 from tracegrade.service.web.review_input import would_lose
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.invocations import Invocations, session_of
-from tracegrade.store.record import Mark, Record, verdict_key
+from tracegrade.store.record import Record, verdict_key
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.workflows.precision import precisions
-from tracegrade.workflows.reviewing import mark_verdict, save_review
+from tracegrade.workflows.reviewing import save_review
 from tracegrade_evals import Invocation, Outcome, ToolCall
 
 _MAX_DEPTH = 4
@@ -70,11 +70,6 @@ def duration(start: datetime | None, end: datetime | None) -> str | None:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:,.1f} s"
 
 
-class _MarkForm(BaseModel):
-    verdict: str
-    mark: Mark | None = None
-
-
 _WORST_FIRST = (Outcome.FAIL, Outcome.ERROR, Outcome.PASS, Outcome.SKIPPED)
 _SESSION_TURNS = 1000
 _ABSENT = "There is no such invocation. If its trace has only just arrived, try again in a few seconds."
@@ -86,7 +81,8 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
     def page(request: web.Request, record: Record, form: ReviewForm | None = None, status: int = 200) -> web.Response:
         invocation = Sessions(invocations).restore(record)
         review = reviews.of([invocation.id or ""]).get(invocation.id or "")
-        form = form or ReviewForm.prefilled(invocation, review)
+        form = form or ReviewForm.prefilled(invocation, review, record.marks)
+        place = place_of(database, request)
         previous, following = neighbours(invocation)
         agent_key = agent_key_of(invocation)
         return render(
@@ -110,8 +106,8 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
             mute_link=mute_link,
             precisions=precisions(note for note in on_reviewed(database) if note.agent_key == agent_key),
             form=form,
-            call_rows=[*form.calls, CallRow()],
-            adding=request.method == "POST" and not form.problems,
+            place=place,
+            queued=place is not None and place.invocation_id in (invocation.id, *record.former_ids),
         )
 
     def neighbours(invocation: Invocation) -> tuple[str | None, str | None]:
@@ -124,28 +120,35 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
 
     def show(request: web.Request) -> web.Response:
         record = invocations.get(request.match_info["id"])
-        return page(request, record) if record else error_page(request, 404, _ABSENT)
+        if record:
+            return page(request, record)
+        place = place_of(database, request)
+        return render(request, "queue_gap.html", 404, place=place) if place else error_page(request, 404, _ABSENT)
 
     def submit(request: web.Request, fields: Mapping[str, str]) -> web.Response:
         record = invocations.get(request.match_info["id"])
         if record is None:
             return error_page(request, 404, _ABSENT)
         invocation_id, form = record.invocation.id or "", ReviewForm.submitted(fields)
-        if fields.get("action") == "add":
-            return page(request, record, form)
-        stored = reviews.of([invocation_id]).get(invocation_id)
-        review = None if fields.get("action") == "delete" else form.review(record.invocation, stored)
+        stored, action = reviews.of([invocation_id]).get(invocation_id), fields.get("action")
+        marks = {} if action == "delete" else form.marks_for(record)
+        review = None if action == "delete" else form.review(record.invocation, stored)
         if form.problems:
             return page(request, record, form, 400)
-        if stored and would_lose(stored, form.reviewed_at, review):
+        if stored and would_lose(stored, form.reviewed_at, review, same_marks=marks == record.marks):
             form.warn_of(stored)
             return page(request, record, form, 409)
         try:
-            save_review(database, invocation_id, review, None if review else {})
+            place = place_of(database, request)
+            save_review(database, invocation_id, review, marks)
         except StoreUnavailableError:
             form.problems["label"] = "The store could not save this. Try again in a moment."
             return page(request, record, form, 503)
-        return web.Response(status=303, headers={"Location": f"/invocations/{invocation_id}#review"})
+        # `saved` tells the next page's script to drop its copy of what was typed.
+        if place and action in ("good", "bad", "next"):
+            return web.Response(status=303, headers={"Location": place.address(1, saved=invocation_id)})
+        here = link(f"/invocations/{invocation_id}", queue=request.query.get("queue"), saved=invocation_id)
+        return web.Response(status=303, headers={"Location": f"{here}#review"})
 
     async def get(request: web.Request) -> web.Response:
         return await asyncio.to_thread(show, request)
@@ -154,21 +157,6 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
         return await asyncio.to_thread(submit, request, await form_body(request))
 
     return [web.get("/invocations/{id}", get), web.post("/invocations/{id}", post)]
-
-
-def mark_routes(database: Database) -> list[web.RouteDef]:
-    def mark(request: web.Request, form: _MarkForm) -> web.Response:
-        record = Invocations(database).get(request.match_info["id"])
-        if record is None:
-            return error_page(request, 404, _ABSENT)
-        mark_verdict(database, record.invocation.id or "", form.verdict, form.mark)
-        return web.Response(status=303, headers={"Location": f"/invocations/{record.invocation.id}#verdicts"})
-
-    async def post_mark(request: web.Request) -> web.Response:
-        fields = {name: value for name, value in (await form_body(request)).items() if value}
-        return await asyncio.to_thread(mark, request, _MarkForm.model_validate(fields))
-
-    return [web.post("/invocations/{id}/mark", post_mark)]
 
 
 def _trace_link(template: str, invocation: Invocation) -> str:

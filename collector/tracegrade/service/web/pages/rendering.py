@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -127,6 +128,11 @@ def ago(when: datetime | float) -> str:
 def percent(share: float) -> str:
     """Format a share. Only none is 0% and only all is 100%, so that rounding never hides a failure."""
     return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
+def is_own_page(address: str) -> bool:
+    # Browsers take `//` and `/\` for the start of another site's address, and skip tabs and line ends.
+    return re.fullmatch(r"/(?![/\\])[!-~]*", address) is not None
 
 
 def link(path: str, /, **query: object) -> str:

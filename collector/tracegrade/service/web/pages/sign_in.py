@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import time
 
 from aiohttp import web
@@ -14,11 +13,9 @@ from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.access.tokens import COOKIE, SESSION_SECONDS, new_session
 from tracegrade.service.web.guard import throttled
 from tracegrade.service.web.messages import form_body
-from tracegrade.service.web.pages.rendering import render
+from tracegrade.service.web.pages.rendering import is_own_page, render
 
 _MAX_FORM_BYTES = 16 << 10
-# Browsers take `//` and `/\` for the start of another site's address, and skip tabs and line ends.
-_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 
 
 def sign_in_routes(policy: Policy, throttle: Throttle) -> list[web.RouteDef]:
@@ -52,7 +49,7 @@ def sign_in_routes(policy: Policy, throttle: Throttle) -> list[web.RouteDef]:
 
 def _redirect_to_next(request: web.Request) -> web.Response:
     wanted = request.query.get("next", "")
-    return web.Response(status=303, headers={"Location": wanted if _OWN_PAGE.fullmatch(wanted) else "/"})
+    return web.Response(status=303, headers={"Location": wanted if is_own_page(wanted) else "/"})
 
 
 def _set_session(request: web.Request, reply: web.Response, session: str, seconds: int) -> None:

@@ -1,0 +1,77 @@
+"""`/review`, which opens a review queue on any filter, and the place in a queue that a page's address names."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from tracegrade.service.web.pages.rendering import error_page, is_own_page, link, render
+from tracegrade.store.database import Database
+from tracegrade.store.filter import Filter
+from tracegrade.store.review_queues import ReviewQueue, ReviewQueues, matching_ids
+from tracegrade.store.reviews import Reviews
+
+_PLACE = re.compile(r"([0-9a-f]{16})-([0-9]{1,6})")
+
+
+@dataclass(frozen=True)
+class Place:
+    """A position in a review queue, counted from 1. The position after the last is the queue's summary."""
+
+    key: str
+    queue: ReviewQueue
+    number: int
+
+    @property
+    def invocation_id(self) -> str | None:
+        return self.queue.ids[self.number - 1] if self.number <= len(self.queue.ids) else None
+
+    def address(self, step: int = 0, **query: str) -> str:
+        place = Place(self.key, self.queue, self.number + step)
+        path = f"/invocations/{place.invocation_id}" if place.invocation_id else "/review/summary"
+        return link(path, queue=f"{place.key}-{place.number}", **query)
+
+
+def place_of(database: Database, request: web.Request) -> Place | None:
+    """Read the `queue` parameter. Returns None if there is none, or if its queue has expired."""
+    named = _PLACE.fullmatch(request.query.get("queue", ""))
+    queue = ReviewQueues(database).get(named[1]) if named else None
+    return Place(named[1], queue, min(max(int(named[2]), 1), len(queue.ids) + 1)) if named and queue else None
+
+
+def queue_routes(database: Database) -> list[web.RouteDef]:
+    def start(request: web.Request) -> web.Response:
+        given = {name: value.strip() for name, value in request.query.items() if value.strip()}
+        query = {name: value for name, value in given.items() if name in Filter.model_fields}
+        ids, next_cursor = matching_ids(database, Filter.model_validate(query), given.get("cursor"))
+        back = given["back"] if is_own_page(given.get("back", "")) else link("/invocations", **query)
+        queue = ReviewQueue(ids, query, back, next_cursor)
+        number = ids.index(given["start"]) + 1 if given.get("start") in ids else 1
+        place = Place(ReviewQueues(database).add(queue), queue, number)
+        return web.Response(status=303, headers={"Location": place.address()})
+
+    def summary(request: web.Request) -> web.Response:
+        found = place_of(database, request)
+        if found is None:
+            return error_page(request, 404, "This review queue has expired. Its saved reviews are kept.")
+        ids = found.queue.ids
+        reviews = Reviews(database).of(ids)
+        return render(
+            request,
+            "queue_summary.html",
+            place=Place(found.key, found.queue, len(ids) + 1),
+            labels=Counter(review.label for review in reviews.values()),
+            skipped=[Place(found.key, found.queue, at) for at, each in enumerate(ids, 1) if each not in reviews],
+        )
+
+    async def start_queue(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(start, request)
+
+    async def show_summary(request: web.Request) -> web.Response:
+        return await asyncio.to_thread(summary, request)
+
+    return [web.get("/review", start_queue), web.get("/review/summary", show_summary)]

@@ -1,0 +1,66 @@
+"""Review queues. Each is stored, so that it keeps its order and length while its filter's matches change."""
+
+from __future__ import annotations
+
+import hashlib
+import time
+
+import msgspec
+import sqlalchemy as sa
+
+from tracegrade.store.database import Database
+from tracegrade.store.filter import Filter
+from tracegrade.store.schema import review_queues as table
+from tracegrade.store.search import search
+
+MAX_LENGTH = 1000
+_PAGE_SIZE = 200
+_KEPT, _KEPT_SECONDS = 1000, 7 * 86_400
+
+
+class ReviewQueue(msgspec.Struct, frozen=True):
+    """The invocations that a filter matched at one moment, newest first."""
+
+    ids: tuple[str, ...]
+    query: dict[str, str]
+    """The filter, as it was typed."""
+    back: str
+    """The address of the page that it was opened from."""
+    next_cursor: str | None = None
+    """Set if older invocations may match too."""
+
+
+def matching_ids(database: Database, wanted: Filter, cursor: str | None) -> tuple[tuple[str, ...], str | None]:
+    """Return the matches that fit in a queue, or that a text search finds in time, and the cursor of the rest."""
+    ids: list[str] = []
+    while True:
+        page = search(database, wanted, min(_PAGE_SIZE, MAX_LENGTH - len(ids)), cursor)
+        ids += [record.invocation.id or "" for record in page.records]
+        cursor = page.next_cursor
+        if not cursor or page.searched_to or len(ids) == MAX_LENGTH:
+            return tuple(ids), cursor
+
+
+class ReviewQueues:
+    """Reads and writes review queues by key."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, queue: ReviewQueue) -> str:
+        """Store a queue, delete the oldest, and return its key. Equal queues share one."""
+        body, now = msgspec.json.encode(queue), time.time()
+        key = hashlib.blake2b(body, digest_size=8).hexdigest()
+        newest = sa.select(table.c.key).where(table.c.opened_at > now - _KEPT_SECONDS)
+        newest = newest.order_by(table.c.opened_at.desc()).limit(_KEPT)
+        # Skipping locked rows keeps two visitors from waiting for each other.
+        old = sa.select(table.c.key).where(table.c.key.not_in(newest)).with_for_update(skip_locked=True)
+        with self._database.writing() as connection:
+            connection.execute(self._database.upsert(table), {"key": key, "opened_at": now, "body": body})
+            connection.execute(table.delete().where(table.c.key.in_(old)))
+        return key
+
+    def get(self, key: str) -> ReviewQueue | None:
+        with self._database.reading() as connection:
+            body = connection.scalar(sa.select(table.c.body).where(table.c.key == key))
+        return None if body is None else msgspec.json.decode(body, type=ReviewQueue)
