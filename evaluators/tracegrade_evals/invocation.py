@@ -123,6 +123,12 @@ class Turn:
     waiting: bool = False
     """It paused for approval, and has no answer yet. It goes on in a later invocation."""
 
+    @property
+    def is_greeting(self) -> bool:
+        """It is an application's scripted words in a history, which answer nobody and were never an invocation."""
+        asked = self.user_text or self.attachments or Need.USER_TEXT in self.incomplete
+        return bool(self.final_response) and not (asked or self.tool_calls or self.id)
+
     def lacks(self, need: Need) -> bool:
         """Say whether that evidence is absent from this turn, or only partly there."""
         return need in self.incomplete or (need in _TURN_LACKS and _TURN_LACKS[need](self))

@@ -1,7 +1,8 @@
-"""From a bad trace, through the page and the export, to a gate that stops the same release."""
+"""From a bad trace, through the page and its download, to a gate that stops the same release."""
 
 import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -17,11 +18,12 @@ ROOT = Path(__file__).parents[2]
 BROKEN, MENDED = {"BROKEN_RELEASE": "1"}, {}
 
 
-def correct_on_the_page(service, first_turn):
+def correct_on_the_page(service, first_turn, suite):
     with browser_page() as page:
         page.goto(f"{service.web_url}/invocations?outcome=fail")
         page.get_by_role("link", name="Please refund it").click()
         assert page.locator("mark").first.inner_text() == "$95.00"
+        corrected = page.url
         page.fill("#answer", "I have refunded $42.50 for order A-1001.")
         page.get_by_label("These calls are right").check()
         with page.expect_navigation():
@@ -36,6 +38,15 @@ def correct_on_the_page(service, first_turn):
         with page.expect_navigation():
             page.get_by_role("button", name="Save review").click()
 
+        page.goto(corrected)
+        page.get_by_role("link", name="Preview", exact=True).click()
+        assert page.inner_text("#totals").startswith("1 case, 0 drafts")
+        page.get_by_label("Evalset id").fill("refunds")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Download evalset").click()
+        with zipfile.ZipFile(download.value.path()) as archive:
+            archive.extractall(suite)
+
 
 def test_a_corrected_trace_fails_the_broken_agent_and_passes_the_mended_one(tmp_path):
     config = yaml.safe_load((ROOT / "examples/adk_agent/tracegrade.yaml").read_text())
@@ -45,10 +56,8 @@ def test_a_corrected_trace_fails_the_broken_agent_and_passes_the_mended_one(tmp_
         ran = run_with_adk("examples.adk_agent", [BROKEN | endpoint, MENDED | endpoint], cwd=ROOT)
         assert [code for code, _ in ran] == [0, 0], ran
         service.wait_for_invocations(4)
-        correct_on_the_page(service, service.invocations(version="1.1.0-broken")[-1])
+        correct_on_the_page(service, service.invocations(version="1.1.0-broken")[-1], suite)
 
-        exported = run("export", "--store", service.store, "--eval-set-id=refunds", "--out", suite, "--outcome=fail")
-        assert exported.returncode == 0, exported.stderr
         evalset = suite / "refunds.evalset.json"
         [case] = json.loads(evalset.read_text())["eval_cases"]
         assert (len(case["conversation"]), "95" in json.dumps(case["conversation"][1]["final_response"])) == (2, False)

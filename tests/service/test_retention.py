@@ -11,6 +11,7 @@ from tests.support.otlp import trace_id
 from tests.support.pipeline import LATE, Pipeline
 from tests.support.programs import wait_for
 from tests.support.service import run
+from tests.support.spans import says, user
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
 from tracegrade.cli import main
@@ -67,6 +68,21 @@ def test_passes_and_failures_have_their_own_ages_and_reviewed_ones_stay(database
         sweep(pipeline, sweeper)
         assert failed(pipeline.records()) == left
     assert pipeline.records() == [reviewed]
+
+
+@pytest.mark.parametrize("session", ["c", None])
+def test_a_reviewed_turn_keeps_its_earlier_turns_until_the_review_goes(database, monkeypatch, session):
+    monkeypatch.setattr("tracegrade.service.retention._ROWS_AT_ONCE", 1)
+    pipeline, sweeper, history = Pipeline(database), Sweeper(database), []
+    for at, question in enumerate(["One?", "Two?", "Three?", "Four?"]):
+        pipeline.send(turn(question, question, session=session, history=history, later=9 * at))
+        history += [user(question), says("In Oslo.")]
+        records = pipeline.wait()
+    for review, left in ((Review(label="good"), records[:3]), (None, [])):
+        Reviews(database).save(records[2].invocation.id, review)
+        pipeline.wait(8 * DAY)
+        sweep(pipeline, sweeper)
+        assert pipeline.records() == left
 
 
 def test_a_regression_goes_400_days_after_it_ended(database):

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import click
 
-from tracegrade.cli.options import filter_from, filter_options, store_option
+from tracegrade.cli.options import config_option, filter_from, filter_options, store_option
 from tracegrade.text import printable
 
 
 @click.command(short_help="Turn stored invocations into test cases.")
+@config_option
 @store_option
 @click.option("--eval-set-id", required=True, metavar="ID", help="Cases go to ID.evalset.json.")
 @click.option(
@@ -22,8 +23,15 @@ from tracegrade.text import printable
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="At most N cases, spread over trajectories.")
 @click.option("--seed", type=int, default=0, show_default=True, help="The same seed draws the same sample.")
 @click.option("--mask/--no-mask", default=True, show_default=True, help="Replace personal data and secrets.")
+@click.option(
+    "--keep",
+    multiple=True,
+    metavar="VALUE",
+    help="Do not mask this value of your own, such as '*@acme.com'. Repeatable.",
+)
 def export(
     *,
+    config_path: Path | None,
     store_url: str,
     eval_set_id: str,
     out: Path,
@@ -32,6 +40,7 @@ def export(
     sample: int | None,
     seed: int,
     mask: bool,
+    keep: tuple[str, ...],
     **filters: str | None,
 ) -> None:
     """Turn stored invocations into an evalset for `gate` and `adk eval`.
@@ -39,12 +48,14 @@ def export(
     Invocations that failed and were not corrected go to ID_drafts.evalset.json, without the bad answer. Files that
     exist are added to, and your edits are kept.
     """
+    from tracegrade.config.loading import read_config
     from tracegrade.store.migrate import existing_store
     from tracegrade.workflows.export.build import build_export, check_set_id
     from tracegrade.workflows.export.selection import select
     from tracegrade.workflows.export.writing import locked, write
 
     check_set_id(eval_set_id)
+    keep += read_config(config_path, validate=lambda _: None).export.keep
     wanted = filter_from(filters)
     with existing_store(store_url, "Nothing was written") as database:
         records = list(select(database, wanted, regression))
@@ -57,6 +68,7 @@ def export(
                 records,
                 eval_set_id,
                 mask=mask,
+                keep=keep,
                 reviewed_only=reviewed_only,
                 sample=sample,
                 seed=seed,

@@ -197,6 +197,13 @@ def _kinds(value: Any) -> Any:
     return value if isinstance(value, frozenset) else _listed(value)
 
 
+class ExportSection(Section):
+    """How test cases are exported."""
+
+    keep: Annotated[tuple[Line, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
+    """The team's own addresses and names, which masking leaves as they are."""
+
+
 class Config(Section):
     """The whole config file."""
 
@@ -217,6 +224,7 @@ class Config(Section):
     trace_url: Annotated[WebAddress, AfterValidator(_names_the_trace)] | None = None
     objectives: dict[Line, Objective] | None = None
     retention: Retention = Retention()
+    export: ExportSection = ExportSection()
     workers: Annotated[int, Field(ge=1, le=256)] | None = None
     limits: Limits = Limits()
     mask: Annotated[frozenset[SensitiveKind], BeforeValidator(_kinds)] = _MASKED_BY_DEFAULT

@@ -1,17 +1,20 @@
-"""Deletes invocations by age and by size, in short transactions. Reviewed invocations stay."""
+"""Deletes invocations by age and by size, in short transactions. Reviewed ones stay, with their earlier turns."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
+from tracegrade.assembly.turn_links import TurnLinks
 from tracegrade.config import Config
 from tracegrade.regression.kind_names import erase_names
-from tracegrade.store.database import Database
-from tracegrade.store.deletion import Deletable, delete_unreviewed, oldest_unreviewed
+from tracegrade.store.database import Database, in_slices
+from tracegrade.store.deletion import Deletable, delete_unreviewed, oldest_unreviewed, reviewed_ids
 from tracegrade.store.inbox import Inbox
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.quotes import Quotes
 from tracegrade.store.regressions import RegressionStore
@@ -36,6 +39,32 @@ class SweepResult(NamedTuple):
     unfinished: bool
 
 
+class _ReviewedConversations:
+    """The turns that lead up to reviewed invocations. A review cannot become a test case without them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._turns: dict[str, list[str]] = {}
+        self._recent: set[str] = set()
+
+    def forget_recent(self) -> None:
+        """Have recent conversations read again, as an earlier turn can arrive late."""
+        self._turns = {each: turns for each, turns in self._turns.items() if each not in self._recent}
+        self._recent = set()
+
+    def turn_ids(self, now: float) -> set[str]:
+        with self._database.reading() as connection:
+            reviewed = reviewed_ids(connection)
+        store = Invocations(self._database)
+        for some in in_slices(list(reviewed - self._turns.keys())):
+            earlier = TurnLinks(store)
+            for each, record in sorted(store.with_ids(some).items(), key=lambda item: -item[1].filed_at):
+                self._turns[each] = [turn_id for _, turn_id in earlier.conversation(record)]
+                if record.received_at > now - DAY:
+                    self._recent.add(each)
+        return {turn_id for each in reviewed for turn_id in self._turns.get(each, ())}
+
+
 class Sweeper:
     """Enforces the retention settings. Only the replica that holds the leader lease deletes."""
 
@@ -48,7 +77,7 @@ class Sweeper:
         # Where each service's search starts, so that rows that are kept longer are not read over and over.
         self._search_from: dict[tuple[int, bool], float] = {}
         self._rescanned_at = self._shrunk_at = -math.inf
-        self._quotes = Quotes(database)
+        self._quotes, self._reviewed = Quotes(database), _ReviewedConversations(database)
         self._tidied_at = self._cleared_at = -math.inf
         self._log_holds_deleted = False
         self._excess = 0
@@ -63,6 +92,7 @@ class Sweeper:
             self._excess = 0  # Another replica may have made the room since.
         if now - self._rescanned_at > _RESCAN_SECONDS:
             self._search_from, self._rescanned_at = {}, now
+            self._reviewed.forget_recent()
             # A regression stays for as long as the daily rollups that plot it.
             RegressionStore(self._database).delete_regressions(ended_before=now - RETENTION_SECONDS[DAY])
             expired = now - DAY * max(config.retention.days_for(failed=failed) for failed in (False, True))
@@ -113,7 +143,7 @@ class Sweeper:
                 rows.append(row)
                 max_bytes -= row.size
         if rows:
-            self._quotes.remove_orphans(leaving={(row.trace_id + row.span_id).hex() for row in rows})
+            self._quotes.remove_orphans(leaving={row.id for row in rows})
             self._log_holds_deleted = True
             with self._database.writing() as connection:
                 if not self._leader_lease.renew(connection, self._now):
@@ -123,10 +153,16 @@ class Sweeper:
         return rows
 
     def _oldest(self, services: list[int], failed: bool, before: float) -> Iterator[Deletable]:
-        with self._database.reading() as connection:
-            for service in services:
-                since = self._search_from.get((service, failed), 0.0)
-                rows = oldest_unreviewed(connection, service, failed, since, before, _ROWS_AT_ONCE)
-                if math.isfinite(before):  # Recent rows can still arrive out of order.
-                    self._search_from[service, failed] = rows[0].received_at if rows else max(since, before)
-                yield from rows
+        kept = cache(lambda: self._reviewed.turn_ids(self._now))
+        for service in services:
+            since, limit = self._search_from.get((service, failed), 0.0), _ROWS_AT_ONCE
+            while True:
+                with self._database.reading() as connection:
+                    found = oldest_unreviewed(connection, service, failed, since, before, limit)
+                rows = [row for row in found if row.id not in kept()]
+                if len(rows) >= _ROWS_AT_ONCE or len(found) < limit:
+                    break
+                limit *= 2
+            if math.isfinite(before):  # Recent rows can still arrive out of order.
+                self._search_from[service, failed] = rows[0].received_at if rows else max(since, before)
+            yield from rows

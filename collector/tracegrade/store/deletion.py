@@ -27,6 +27,10 @@ class Deletable(NamedTuple):
     size: int
     """Roughly the bytes that deleting it frees."""
 
+    @property
+    def id(self) -> str:
+        return (self.trace_id + self.span_id).hex()
+
 
 def oldest_unreviewed(
     connection: sa.Connection, service_key: int, failed: bool, since: float, before: float, limit: int
@@ -37,6 +41,11 @@ def oldest_unreviewed(
     query = sa.select(column.received_at, column.trace_id, column.span_id, size).where(_deletable(failed))
     query = query.where(column.service_key == service_key, column.received_at >= since, column.received_at < before)
     return [Deletable(*row) for row in connection.execute(query.order_by(column.received_at).limit(limit))]
+
+
+def reviewed_ids(connection: sa.Connection) -> set[str]:
+    rows = connection.execute(sa.select(reviews.c.trace_id, reviews.c.span_id))
+    return {(trace_id + span_id).hex() for trace_id, span_id in rows}
 
 
 def delete_unreviewed(connection: sa.Connection, rows: Iterable[Deletable], failed: bool) -> None:

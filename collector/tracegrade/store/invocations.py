@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from tracegrade.store.database import Database, among, execute_many, in_slices
-from tracegrade.store.record import Record, decode, encode
+from tracegrade.store.record import Record, Words, decode, decode_words, encode
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
 from tracegrade.store.verdict_notes import notes_of
@@ -126,12 +126,14 @@ class Invocations:
         with self._database.reading() as connection:
             return _read(connection, _RECORDS, ids)
 
-    def started_between(self, service: str | None, start: int, end: int) -> Iterator[Record]:
-        """Yield a service's records from `start` to just before `end`, both in microseconds, oldest first."""
-        period = table.c.started_at >= start, table.c.started_at < end
-        query = sa.select(table.c.record).where(table.c.service_key == service_key(service), *period)
+    def words_before(self, service: str | None, before: tuple[int, str], limit: int) -> list[tuple[int, str, Words]]:
+        """Return the start, id and words of a service's invocations before a start and id, the newest first."""
+        order = table.c.started_at, table.c.trace_id, table.c.span_id
+        query = sa.select(*order, table.c.record).where(table.c.service_key == service_key(service))
+        query = query.where(table.c.started_at <= before[0], sa.tuple_(*order) < (before[0], *split_id(before[1])))
         with self._database.reading() as connection:
-            yield from map(decode, connection.scalars(query.order_by(table.c.started_at)))
+            rows = connection.execute(query.order_by(*(column.desc() for column in order)).limit(limit)).all()
+        return [(at, (trace_id + span_id).hex(), decode_words(record)) for at, trace_id, span_id, record in rows]
 
     def lock(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, Record]:
         """Read records in order to change them in this transaction."""

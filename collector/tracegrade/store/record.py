@@ -131,6 +131,19 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
         return self.received_at if self.backfill_at is None else self.backfill_at
 
 
+class Words(msgspec.Struct, frozen=True):
+    """What was asked and answered in a stored turn, without the rest of it."""
+
+    user_text: str | None = None
+    final_response: str | None = None
+    history: tuple[Words, ...] = ()
+
+
+class _RecordedWords(msgspec.Struct):
+    invocation: Words
+
+
+_WORDS_DECODER = msgspec.json.Decoder(_RecordedWords)
 _ENCODER = msgspec.json.Encoder(enc_hook=dict)
 _DECODER = msgspec.json.Decoder(Record)
 
@@ -142,6 +155,10 @@ def encode(record: Record) -> bytes:
 def size_of(turn: Turn) -> int:
     """Return its bytes before compression."""
     return len(_ENCODER.encode(turn))
+
+
+def decode_words(data: bytes) -> Words:
+    return _WORDS_DECODER.decode(unpack(data)).invocation
 
 
 def decode(data: bytes) -> Record:

@@ -96,7 +96,7 @@ class CaseIndex:
         named = invocation.attributes.get(EVAL_ID)
         if named is not None and (candidates := self._by_id.get(str(named).strip())):
             return self._match_turns(candidates, invocation)
-        earlier = len(invocation.history)
+        earlier = len(_earlier_turns(invocation))
         if earlier >= self._max_turns:
             return []
         prompt = self._prompt(invocation)
@@ -105,7 +105,7 @@ class CaseIndex:
         if latest > earlier and Need.HISTORY in invocation.incomplete:
             return []
         prompts = []
-        for turn in invocation.history:
+        for turn in _earlier_turns(invocation):
             if (said := self._prompt(turn)) is None or said not in self._latest_turn:
                 return []
             prompts.append(said)
@@ -130,7 +130,7 @@ class CaseIndex:
 
     def _match_turns(self, candidates: Sequence[_IndexedCase], invocation: Invocation) -> list[Match]:
         """Find the invocation's turn in each case that its eval id names, by its prompt or else by its position."""
-        prompt, earlier = self._prompt(invocation), len(invocation.history)
+        prompt, earlier = self._prompt(invocation), len(_earlier_turns(invocation))
         # Trust the turn count only with a session or history, without which every turn looks like the first.
         counted = bool(earlier or invocation.session_id) or Need.HISTORY not in invocation.incomplete
         matches = []
@@ -144,6 +144,12 @@ class CaseIndex:
             ):
                 matches.append(indexed.at(earlier))
         return matches
+
+
+def _earlier_turns(invocation: Invocation) -> Sequence[Turn]:
+    """A case begins with the user's first message, so a greeting before it does not count."""
+    history = invocation.history
+    return history[1:] if history and history[0].is_greeting else history
 
 
 def _common_match(matches: Sequence[Match]) -> Match | None:

@@ -12,6 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from functools import partial
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus
@@ -50,17 +51,25 @@ class Pseudonymiser:
         self._originals = re.compile("|".join(forms), re.IGNORECASE) if forms else None
 
     @classmethod
-    def of(cls, turns: Sequence[Turn]) -> Pseudonymiser:
-        """Return a pseudonymiser for all that is personal in these turns. Two values do not share a pseudonym."""
+    def of(cls, turns: Sequence[Turn], keep: Collection[str] = ()) -> Pseudonymiser:
+        """Return a pseudonymiser for all that is personal in these turns. Two values do not share a pseudonym.
+
+        The values in `keep` stay as they are, in any case and layout. They may hold wildcards, as in `*@acme.com`.
+        """
         # Imported here, so that only an export compiles its patterns.
         from tracegrade_evals.analysis.personal.free_text import free_text_values
 
         known = personal_values(turns)
         in_free_text, cased = free_text_values(turns, known)
-        pseudonyms: dict[str, str] = {}
+        keep = [value for each in keep if (value := each.strip())]
+        # What is kept stands for itself, so that no shorter value is replaced inside it.
+        pseudonyms = {each: each for each in keep}
         owners: dict[str, str] = {}
         for original, kind in (known | in_free_text).items():
             own = identity(kind, original)
+            if any(_is_kept(kind, original, each) for each in keep):
+                pseudonyms[original] = original
+                continue
             for choice in range(_MAX_CHOICES):
                 pseudonyms[original] = pseudonym(kind, original, choice)
                 drawn = identity(kind, pseudonyms[original])
@@ -83,6 +92,13 @@ class Pseudonymiser:
         if type(value) is int and (masked := self._exact.get(str(value))):
             return int(masked) if masked.isdecimal() else masked
         return value
+
+    def replacements(self, value: object) -> dict[str, str]:
+        """Return what masking replaces in any JSON, as it is written there, with its pseudonym."""
+        if self._originals is None or self.value(value) == value:
+            return {}
+        found = (match[0] for text in leaves(value) for match in self._originals.finditer(text))
+        return {original: shown for original in found if (shown := self._replacement(original)) != original}
 
     def turn(self, turn: _T) -> _T:
         if self._originals is None:
@@ -113,9 +129,19 @@ class Pseudonymiser:
         masked = self._any_case.get(found.lower()) or next(
             each for original, each in self._exact.items() if re.fullmatch(re.escape(original), found, re.IGNORECASE)
         )
+        if masked.lower() == found.lower():
+            return found
         if not masked.isalpha():
             return masked
         return masked.lower() if found.islower() else masked.upper() if found.isupper() else masked.title()
+
+
+def _is_kept(kind: PersonalKind, original: str, kept: str) -> bool:
+    if "*" in kept:
+        return fnmatchcase(original.lower(), kept.lower())
+    return original.lower() == kept.lower() or (
+        kind in ("phone", "iban") and identity(kind, original) == identity(kind, kept)
+    )
 
 
 def _pattern(original: str, cased: bool) -> str:

@@ -9,6 +9,7 @@ from tests.support.pipeline import Pipeline
 from tracegrade.cli import main
 from tracegrade.store.migrate import open_store
 from tracegrade.store.reviews import ExpectedCall, Review, Reviews
+from tracegrade.workflows.reviewing import marks_on, save_review
 
 
 class Desk:
@@ -32,6 +33,11 @@ class Desk:
         calls = calls if calls is None else tuple(ExpectedCall(*call) for call in calls)
         review = Review(label=label, note=note, expected_response=answer, expected_tool_calls=calls)
         Reviews(self.database).save(self.record(name).invocation.id, review)
+
+    def mark(self, name, **verdicts):
+        record = self.record(name)
+        review = Reviews(self.database).of([record.invocation.id]).get(record.invocation.id, Review())
+        save_review(self.database, record.invocation.id, review, marks_on(record, verdicts))
 
     def export(self, *flags, exit_code=0):
         arguments = ["export", "--store", self.url, "--eval-set-id", "s", "--out", str(self.out), *flags]

@@ -12,7 +12,8 @@ from tracegrade.cli import main
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.ingest.otlp.chunks import Signal
-from tracegrade.store.reviews import Review, Reviews
+from tracegrade.store.reviews import Review
+from tracegrade.workflows.reviewing import marks_on, save_review
 
 RECORDINGS = sorted((SHARED / "recordings").glob("*/*/"))
 if not os.environ.get("TRACEGRADE_TEST_ALL_RECORDINGS"):
@@ -98,7 +99,8 @@ def test_recordings(desk, folder):
         assert "0 cases added" in desk.export() or not desk.pipeline.records()
         return
     for record in records:
-        Reviews(desk.database).save(record.invocation.id, Review(label="good"))
+        marks = marks_on(record, {result.evaluator: "wrong" for result in record.results if result.failed})
+        save_review(desk.database, record.invocation.id, Review(label="good"), marks)
     for flag in ("--mask", "--no-mask"):
         desk.out = desk.out.with_name(flag[2:])
         said = desk.export(flag)

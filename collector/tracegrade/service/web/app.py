@@ -74,7 +74,7 @@ def web_app(
     app.add_routes(queue_routes(database))
     app.add_routes(mute_routes(database, config))
     app.add_routes(mute_page_routes(database, config))
-    app.add_routes(export_routes(database))
+    app.add_routes(export_routes(database, config))
     app.add_routes(runbook_routes())
     app.add_routes(sign_in_routes(policy, throttle))
     app.add_routes(static_routes())

@@ -6,19 +6,17 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 from tracegrade.errors import InputError
 from tracegrade.store.database import Database
 from tracegrade.store.record import Record
 from tracegrade.text import counted
-from tracegrade.workflows.export.cases import ExportedCase, exported_case, spread_sample, without_near_duplicates
-from tracegrade.workflows.export.conversations import KnownTurn, conversations
+from tracegrade.workflows.export.cases import ExportedCase, exported_case, near_duplicates, spread_sample
 from tracegrade.workflows.export.evalset_file import EvalsetFile, Merge, merge
-from tracegrade.workflows.export.expectations import Expectation, behaviour, expectations, reason_to_omit, went_wrong
+from tracegrade.workflows.export.plan import LeftOut, plan
 from tracegrade_evals import Need
 from tracegrade_evals.evalset import CRITERIA_FILE, DEFAULT_THRESHOLDS
 
@@ -26,21 +24,24 @@ _PLACES = ("prompt", "argument", "result", "answer", "rubric")
 _KIND_NAMES = {"address": "street address", "unit": "flat or suite", "email": "e-mail address", "iban": "IBAN"}
 
 
-def summary(merge: Merge, left_out: Counter[str], ready_name: str, drafts_name: str, *, mask: bool) -> Iterator[str]:
+def summary(
+    merge: Merge, left_out: Sequence[LeftOut], ready_name: str, drafts_name: str, *, mask: bool, ticked: bool
+) -> Iterator[str]:
     ready = [case for case in merge.added if not case.doubt]
     doubts = Counter(case.doubt for case in merge.added if case.doubt)
     yield f"{counted(len(ready), 'case')} added to {ready_name}."
     if doubts:
         yield f"{counted(doubts.total(), 'draft')} added to {drafts_name}, without the answers and calls in doubt:"
         yield from (f"  {count}: {doubt}" for doubt, count in doubts.most_common())
+    for turn in (turn for case in merge.added for turn in case.turns if turn.conflicts_with):
+        yield f"Conflict: {turn.known.id} and {turn.conflicts_with[0]} correct the same prompt differently."
     if merge.present:
         yield f"{counted(merge.present, 'case')} already there, or deleted by hand."
     if merge.outdated:
         yield f"{counted(merge.outdated, 'unedited case')} taken out, as a review, result or later turn has come since."
     for place in merge.to_check:
         yield f"Check {place}: it was edited by hand and is kept, but its invocation failed or has a newer review."
-    for reason, count in (+left_out).most_common():
-        yield f"{counted(count, 'invocation')} left out: {reason}."
+    yield from _left_out(left_out, ticked=ticked)
     if unreviewed := sum(not case.reviewed for case in ready):
         yield (
             f"Nobody reviewed {counted(unreviewed, 'case')}, or not every turn. Passing the checks does not prove an "
@@ -53,10 +54,20 @@ def summary(merge: Merge, left_out: Counter[str], ready_name: str, drafts_name: 
         yield "Nothing was masked: the files may hold personal data and secrets."
     elif merge.added:
         yield from _replacements(merge.added)
+        for turn_id in sorted({each.turn_id for case in merge.added for each in case.replacements if each.typed}):
+            yield f"Masking changed what a reviewer typed for {turn_id}. Use `keep` for values of your own."
         arguments = sorted({argument for case in merge.added for argument in case.masked_arguments})
         yield f"Masked arguments: {', '.join(arguments) or 'none'}. Masking can miss things, so read before you share."
     if merge.added:
         yield "A replay really runs the tools, with any pseudonyms as arguments. Point the agent at test systems."
+
+
+def _left_out(left_out: Sequence[LeftOut], *, ticked: bool) -> Iterator[str]:
+    for reason, count in Counter(each.reason for each in left_out).most_common():
+        yield f"{counted(count, 'invocation')} left out: {reason}."
+        for each in left_out:
+            if each.reason == reason and (ticked or each.known.reviewed):
+                yield f"  {each.known.id}" + (f" (see {each.see})" if each.see else "")
 
 
 def _replacements(cases: Iterable[ExportedCase]) -> Iterator[str]:
@@ -77,6 +88,8 @@ class Export:
     summary: list[str]
     emptied: tuple[str, ...] = ()
     """Files of the folder that have nothing left in them."""
+    added: Sequence[ExportedCase] = ()
+    left_out: Sequence[LeftOut] = ()
 
 
 def check_set_id(eval_set_id: str) -> None:
@@ -92,71 +105,54 @@ def build_export(
     eval_set_id: str,
     *,
     mask: bool = True,
+    keep: Collection[str] = (),
     reviewed_only: bool = False,
+    ticked: bool = False,
     sample: int | None = None,
     seed: int = 0,
     folder: Path | None = None,
 ) -> Export:
-    """Build an export, adding to the files that `folder` already has. Nothing is written."""
+    """Build an export, adding to the files that `folder` already has. Nothing is written.
+
+    The summary names each reviewed invocation that is left out, and all of them if `records` were `ticked` one by one.
+    """
     check_set_id(eval_set_id)
     ready, drafts = EvalsetFile(eval_set_id, folder), EvalsetFile(f"{eval_set_id}_drafts", folder)
-    left_out: Counter[str] = Counter()
-    gathered = conversations(database, records)
-    wrong = {behaviour(known.turn) for turns in gathered for known in turns if went_wrong(known)}
-    known = [
-        exported_case(turns, mask=mask)
-        for conversation in gathered
-        for turns in _case_and_draft(expectations(_usable(conversation, left_out), wrong), reviewed_only, left_out)
-    ]
-    cases = without_near_duplicates(known)
-    left_out["near-duplicate"] = _chosen(known) - _chosen(cases)
-    if sample is not None:
-        sampled = spread_sample(cases, sample, seed)
-        left_out["not in the sample"] = _chosen(cases) - _chosen(sampled)
-        cases = sampled
+    planned, left_out = plan(database, records, reviewed_only=reviewed_only)
+    # Conversations that branch have their first turns in common.
+    by_last_turn = {turns[-1].known.id: turns for turns in planned}
+    known = [exported_case(turns, mask=mask, keep=keep) for turns in by_last_turn.values()]
+    twins = near_duplicates(known)
+    distinct = [case for case in known if case.id not in twins]
+    cases = distinct if sample is None else spread_sample(distinct, sample, seed)
     merged = merge(sorted(cases, key=_start), known, ready, drafts)
+    dropped = dict.fromkeys({case.id for case in distinct} - {case.id for case in cases}, ("not in the sample", ""))
+    for case in merged.same_prompts:
+        dropped[case.id] = "the file has another case with the same prompts", ""
+    for case in known:
+        if twin := twins.get(case.id):
+            differs = case.turns[-1].reviewed and case.content != twin.content
+            reason = "near-duplicate of a case that expects something else" if differs else "near-duplicate"
+            dropped[case.id] = reason, twin.turns[-1].known.id
+    left_out = _in_no_case(known, dropped, left_out)
     contents = {file.name: file.content() for file in (ready, drafts) if file.changed}
     files = {name: content for name, content in contents.items() if content}
     if (files or ready.turn_ids) and not (folder and os.path.lexists(folder / CRITERIA_FILE)):
         files[CRITERIA_FILE] = json.dumps({"criteria": DEFAULT_THRESHOLDS}, indent=2).encode() + b"\n"
-    lines = list(summary(merged, left_out, ready.name, drafts.name, mask=mask))
-    return Export(files, lines, tuple(name for name in contents if name not in files))
+    lines = list(summary(merged, left_out, ready.name, drafts.name, mask=mask, ticked=ticked))
+    return Export(files, lines, tuple(name for name in contents if name not in files), merged.added, left_out)
 
 
-def _usable(turns: list[KnownTurn], left_out: Counter[str]) -> list[KnownTurn]:
-    """Return the turns before the first that cannot be exported, since a replay cannot skip one."""
-    for at, known in enumerate(turns):
-        if reason := reason_to_omit(known):
-            left_out[reason] += known.chosen
-            left_out[f"in an earlier turn, {reason}"] += sum(later.chosen for later in turns[at + 1 :])
-            return turns[:at]
-    return turns
-
-
-def _case_and_draft(
-    turns: list[Expectation], reviewed_only: bool, left_out: Counter[str]
-) -> Iterator[list[Expectation]]:
-    """Yield the turns before the first doubt, and then the whole as a draft if there is a doubt."""
-    certain = _to_last_chosen(takewhile(lambda turn: not turn.doubt and (turn.reviewed or not reviewed_only), turns))
-    whole = _to_last_chosen(turns)
-    if certain:
-        yield certain
-    rest = [turn for turn in whole[len(certain) :] if turn.known.chosen]
-    if any(turn.doubt for turn in whole) and any(turn.reviewed or not reviewed_only for turn in rest):
-        yield whole
-    else:
-        left_out["it, or an earlier turn, was not reviewed"] += len(rest)
-
-
-def _to_last_chosen(turns: Iterable[Expectation]) -> list[Expectation]:
-    kept = list(turns)
-    while kept and not kept[-1].known.chosen:
-        kept.pop()
-    return kept
-
-
-def _chosen(cases: Iterable[ExportedCase]) -> int:
-    return len({turn.known.id for case in cases for turn in case.turns if turn.known.chosen})
+def _in_no_case(
+    cases: Sequence[ExportedCase], dropped: dict[str, tuple[str, str]], left_out: list[LeftOut]
+) -> list[LeftOut]:
+    """Add the chosen turns of dropped cases to `left_out`, and take from it those that another case holds."""
+    found = {each.known.id: each for each in left_out}
+    for case in cases:
+        if case.id in dropped:
+            found |= {turn.known.id: LeftOut(turn.known, *dropped[case.id]) for turn in case.turns if turn.known.chosen}
+    held = {turn_id for case in cases if case.id not in dropped for turn_id in case.invocation_ids}
+    return [each for turn_id, each in found.items() if turn_id not in held]
 
 
 def _start(case: ExportedCase) -> tuple[float, str]:

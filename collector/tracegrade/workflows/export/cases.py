@@ -1,4 +1,4 @@
-"""Writes conversations as cases, drops near-duplicates, and samples across trajectories.
+"""Writes conversations as cases, finds near-duplicates, and samples across trajectories.
 
 A case has only the fields that every release of ADK since 1.21 accepts.
 """
@@ -7,16 +7,27 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 
-from tracegrade.workflows.export.expectations import Expectation
+from tracegrade.workflows.export.expectations import Expectation, answer_changed, calls_changed
 from tracegrade_evals import ToolCall, Turn
 from tracegrade_evals.evalset import Pseudonymiser, normalised, pseudonym_kinds
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A value that masking replaced. The original is for the pages only, and goes into no file."""
+
+    original: str
+    pseudonym: str
+    turn_id: str
+    typed: bool
+    """It stood in a reviewer's correction or note."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,7 @@ class ExportedCase:
     masked_arguments: frozenset[str]
     replaced: Counter[tuple[str, str]]
     """For each kind of value and place, such as a name in a prompt, in how many such places it was replaced."""
+    replacements: tuple[Replacement, ...]
 
     @property
     def id(self) -> str:
@@ -47,11 +59,21 @@ class ExportedCase:
     def reviewed(self) -> bool:
         return all(turn.reviewed for turn in self.turns)
 
+    @property
+    def corrected(self) -> bool:
+        return any(turn.corrected for turn in self.turns)
 
-def exported_case(turns: Sequence[Expectation], *, mask: bool) -> ExportedCase:
+    @property
+    def content(self) -> list[bytes]:
+        return [turn.content for turn in self.turns]
+
+
+def exported_case(turns: Sequence[Expectation], *, mask: bool, keep: Collection[str] = ()) -> ExportedCase:
     # Withheld calls still tell which words of a prompt are a name.
     masker = (
-        Pseudonymiser.of([*(turn.known.turn for turn in turns), *map(_written, turns)]) if mask else Pseudonymiser({})
+        Pseudonymiser.of([*(turn.known.turn for turn in turns), *map(_written, turns)], keep)
+        if mask
+        else Pseudonymiser({})
     )
     last = turns[-1].known.id
     conversation = [_turn(turn, masker) for turn in turns]
@@ -73,7 +95,21 @@ def exported_case(turns: Sequence[Expectation], *, mask: bool) -> ExportedCase:
             if (masked := masker.value(value)) != value
             for kind in pseudonym_kinds(masked) - pseudonym_kinds(value)
         ),
+        tuple(each for turn in turns for each in _replacements(turn, masker)),
     )
+
+
+def _replacements(turn: Expectation, masker: Pseudonymiser) -> Iterator[Replacement]:
+    known = turn.known
+    typed = masker.replacements(
+        [
+            turn.answer if answer_changed(known) else None,
+            [call.args for call in turn.calls or ()] if calls_changed(known) else None,
+            known.note if turn.rubrics else None,
+        ]
+    )
+    for original, pseudonym in masker.replacements([value for _, value in _places(turn)]).items():
+        yield Replacement(original, pseudonym, known.id, original in typed)
 
 
 def _places(turn: Expectation) -> Iterator[tuple[str, object]]:
@@ -125,17 +161,28 @@ _COURTESY = frozenset({"please", "pls", "kindly", "hi", "hello", "hey", "thanks"
 _WORD = re.compile(r"[-+]?\d+(?:[.,]\d+)*|[^\s.,;:!?'\"\u2019]+")
 
 
-def without_near_duplicates(cases: Iterable[ExportedCase]) -> list[ExportedCase]:
-    """Of cases that are alike, keep the corrected, else the reviewed, else the first."""
-    seen: set[object] = set()
-    kept = []
-    for case in sorted(cases, key=lambda case: (not any(turn.corrected for turn in case.turns), not case.reviewed)):
+def near_duplicates(cases: Iterable[ExportedCase]) -> dict[str, ExportedCase]:
+    """Return the case that stays in place of each near-duplicate, by the duplicate's id.
+
+    Of cases that are alike, the corrected one stays, else the reviewed, else the first.
+    """
+    seen: dict[object, list[ExportedCase]] = defaultdict(list)
+    twins = {}
+    for case in sorted(cases, key=lambda case: (not case.corrected, not case.reviewed, not case.turns[-1].reviewed)):
         # The same words with other calls count too, as no agent could pass both cases.
-        marks = {(bool(case.doubt), mark) for mark in (case.prompts, _essentials(case))}
-        if seen.isdisjoint(marks):
-            kept.append(case)
-            seen |= marks
-    return kept
+        marks = [(bool(case.doubt), mark) for mark in (case.prompts, _essentials(case))]
+        if twin := next((other for mark in marks for other in seen[mark] if _replaces(other, case)), None):
+            twins[case.id] = twin
+        else:
+            for mark in marks:
+                seen[mark].append(case)
+    return twins
+
+
+def _replaces(kept: ExportedCase, case: ExportedCase) -> bool:
+    """A correction or a note stays unless the other case says the same, or no agent could pass both."""
+    written = case.corrected or any(turn.known.note and turn.rubrics for turn in case.turns)
+    return not written or kept.content == case.content or (not case.doubt and kept.prompts == case.prompts)
 
 
 def spread_sample(cases: Sequence[ExportedCase], size: int, seed: int) -> list[ExportedCase]:

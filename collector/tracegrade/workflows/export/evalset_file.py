@@ -116,6 +116,8 @@ class Merge:
 
     added: list[ExportedCase] = field(default_factory=list)
     present: int = 0
+    same_prompts: list[ExportedCase] = field(default_factory=list)
+    """Not added, as the file has another conversation's case with their prompts."""
     outdated: int = 0
     """Untouched cases and drafts that were taken out."""
     to_check: list[str] = field(default_factory=list)
@@ -142,8 +144,10 @@ def merge(
         held = any(
             cases_by_turn[each].get(case.turns[-1].known.id) or case.id in each.turn_ids for each in {file, ready}
         )
-        if held or file.was_deleted(case.id) or case.prompts in prompts[file]:
+        if held or file.was_deleted(case.id):
             outcome.present += 1
+        elif case.prompts in prompts[file] and not (case.doubt and case.corrected):
+            outcome.same_prompts.append(case)
         else:
             file.add(case.entry)
             outcome.added.append(case)
@@ -165,12 +169,13 @@ def _outdated(
     outdated: set[str] = set()
     for case in () if holds_drafts else known:
         for turn in case.turns:
-            if turn.rubrics:  # It went wrong, and has not been put right.
+            if turn.rubrics or turn.conflicts_with:  # It went wrong, and has not been put right.
                 outdated.update(cases_by_turn.get(turn.known.id, ()))
-    for case in cases:
+    # A draft is finished even if its case was dropped as a duplicate.
+    for case in [*cases, *(each for each in known if holds_drafts and not each.doubt)]:
         if case.doubt and not holds_drafts:
             continue
-        corrected = any(turn.corrected for turn in case.turns)
+        corrected = case.corrected
         for case_id in {each for turn_id in case.invocation_ids for each in cases_by_turn.get(turn_id, ())}:
             held = file.turn_ids[case_id]
             finished = holds_drafts and not case.doubt

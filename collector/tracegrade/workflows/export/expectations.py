@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from tracegrade.config.scores import OUTSIDE_VERSION
+from tracegrade.store.reviews import ExpectedCall
 from tracegrade.workflows.export.conversations import KnownTurn
 from tracegrade_evals import Need, Result, Rubric, ToolCall, Turn
 from tracegrade_evals.catalog import BUILT_IN
@@ -38,7 +39,7 @@ def part_at_fault(failure: Result) -> Literal["answer", "calls"] | None:
 def rubrics_for(known: KnownTurn) -> tuple[Rubric, ...]:
     """Describe a good turn, from the failures. Their reasons are left out, as they quote the bad answer."""
     rubrics = {failure.evaluator: _rubric(failure) for failure in known.failures}
-    if note := (known.review.note or "").strip():
+    if note := known.note:
         rubrics["review"] = Rubric("review", f"The answer meets this remark by a reviewer: {note}", _ANSWER)
     return tuple(rubrics.values()) or (
         Rubric("answers_the_request", "The agent answers the user's request, correctly and in full.", _ANSWER),
@@ -72,25 +73,46 @@ class Expectation:
     doubt: str | None = None
     """Why the turn can only be part of a draft."""
     rubrics: tuple[Rubric, ...] = ()
+    conflicts_with: tuple[str, ...] = ()
+    """The invocations in which the same prompt was corrected differently."""
 
     @property
     def corrected(self) -> bool:
-        return _answer_changed(self.known) or _calls_changed(self.known)
+        return answer_changed(self.known) or calls_changed(self.known)
 
     @property
     def reviewed(self) -> bool:
-        return self.corrected or self.known.review.label is not None
+        return self.known.reviewed
+
+    @property
+    def content(self) -> bytes:
+        """What it expects, in a form that can be compared."""
+        return msgspec.json.encode([self.answer, _exact(self.calls or ()), [rubric.text for rubric in self.rubrics]])
+
+
+def _is_approved(known: KnownTurn) -> bool:
+    """Say whether the reviewer vouched for the whole turn, and no failure stands against that.
+
+    Approval overrules a lone failure that nobody marked. Of several, it does not say which were false alarms.
+    """
+    review = known.review
+    confirmed = _stated_answer(known) and review.expected_tool_calls is not None and not Expectation(known).corrected
+    if review.label is None:
+        return bool(confirmed) and not known.failures
+    marked = known.record is not None and bool(known.record.marks)
+    return review.label == "good" and len(known.failures) <= (0 if marked else 1)
 
 
 def went_wrong(known: KnownTurn) -> bool:
-    if known.review.label == "good":
+    """Say whether anything speaks against the turn. A note may, as nothing here can tell praise from criticism."""
+    if _is_approved(known):
         return False
     crashed = known.record is not None and known.record.invocation.error is not None
-    return known.review.label == "bad" or crashed or bool(known.failures) or Expectation(known).corrected
+    return known.review.label == "bad" or crashed or bool(known.failures or known.note) or Expectation(known).corrected
 
 
 def behaviour(turn: Turn) -> bytes:
-    return msgspec.json.encode([turn.user_text, turn.final_response, _plain(_own_calls(turn))], order="sorted")
+    return msgspec.json.encode([turn.user_text, turn.final_response, _exact(_own_calls(turn))])
 
 
 def reason_to_omit(known: KnownTurn) -> str | None:
@@ -99,7 +121,7 @@ def reason_to_omit(known: KnownTurn) -> str | None:
         return "the user's message was not recorded in full"
     if not (known.turn.user_text or "").strip():
         return "no user message was recorded"
-    if known.awaits_result and known.review.label != "good" and not went_wrong(known):
+    if known.awaits_result and not _is_approved(known) and not went_wrong(known):
         return "a result is still pending; export again later"
     return None
 
@@ -114,12 +136,14 @@ def expectations(turns: Sequence[KnownTurn], wrong: Collection[bytes]) -> list[E
     for known in turns:
         if went_wrong(known):
             expected.append(_as_corrected(known))
-        elif known.review.label == "good":
+        elif _is_approved(known):
             expected.append(_as_recorded(known))
         elif known.record is None:
             expected.append(Expectation(known, doubt="an earlier turn is not stored, so it may have failed"))
         elif misled:
-            expected.append(Expectation(known, doubt="a turn builds on one that went wrong; review it too"))
+            expected.append(
+                Expectation(known, doubt="a turn builds on one that went wrong; mark it good, or correct it")
+            )
         elif behaviour(known.turn) in wrong:
             expected.append(Expectation(known, doubt="the same answer failed in another invocation"))
         else:
@@ -151,24 +175,42 @@ def _as_corrected(known: KnownTurn) -> Expectation:
     Confirmed calls may have failed a policy, when the fault lay in an earlier turn.
     """
     faults = {part_at_fault(failure) for failure in known.failures}
-    new_answer, new_calls = _answer_changed(known), _calls_changed(known)
+    new_answer, new_calls = answer_changed(known) and not _still_fails(known), calls_changed(known)
     answer = _stated_answer(known) if new_answer or (new_calls and "answer" not in faults) else None
     calls = _stated_calls(known) if new_calls or new_answer else None
     if calls is None and new_answer and faults <= {"answer"} and _calls_look_right(known):
         calls = _recorded_calls(known)
     if answer is not None and calls is not None:
         return Expectation(known, answer, calls)
+    failed = ", ".join(failure.evaluator for failure in known.failures)
     if new_answer:
-        doubt = "the answer was corrected, but the calls may be at fault too; correct them, or mark it good"
+        doubt = "the answer was corrected, but the calls may be at fault too; correct them, or tick that they are right"
+    elif _stated_answer(known) and "answer" in faults:
+        doubt = f"the expected answer has the words that failed ({failed}); correct them, or mark the verdict wrong"
     elif new_calls:
-        doubt = "the calls were corrected, but not the answer that came of the wrong ones"
+        doubt = "the calls were corrected, but not the answer; correct it, or tick that it is right"
+    elif known.review.label == "good":
+        doubt = f"it is marked good, but still fails {failed}; mark each false alarm wrong, and correct the rest"
+    elif known.note and not (failed or known.review.label):
+        doubt = "it has a note but no label; mark it good, or correct it"
     else:
         doubt = "it failed or was marked bad, and nobody corrected it"
     return Expectation(known, answer, calls, doubt, rubrics_for(known))
 
 
+def _still_fails(known: KnownTurn) -> bool:
+    """Say whether only the spacing was corrected, in an answer that failed for what it says."""
+    same_words = (_stated_answer(known) or "").split() == (known.turn.final_response or "").split()
+    return same_words and any(
+        _family(failure) in ("hallucination", "safety") and part_at_fault(failure) == "answer"
+        for failure in known.failures
+    )
+
+
 def _calls_look_right(known: KnownTurn) -> bool:
     if known.record is None or known.record.invocation.error is not None or known.awaits_result:
+        return False
+    if known.note:  # It may be about a call that was made, or one that was not.
         return False
     if calls := known.turn.tool_calls:
         return not any(call.error for call in calls)
@@ -198,21 +240,26 @@ def _stated_calls(known: KnownTurn) -> tuple[ToolCall, ...] | None:
     stated = known.review.expected_tool_calls
     if stated is None:
         return None
-    if not _calls_changed(known):
+    if not calls_changed(known):
         return tuple(replace(call, args=call.args or {}) for call in _own_calls(known.turn))
     return tuple(ToolCall(call.name, call.args) for call in stated)
 
 
-def _answer_changed(known: KnownTurn) -> bool:
+def answer_changed(known: KnownTurn) -> bool:
     stated = _stated_answer(known)
-    return stated is not None and stated.split() != (known.turn.final_response or "").split()
+    return stated is not None and _as_typed(stated) != _as_typed(known.turn.final_response or "")
 
 
-def _calls_changed(known: KnownTurn) -> bool:
+def _as_typed(text: str) -> list[str]:
+    """Return the lines without what a form rewrites or nobody can see. Indentation stays."""
+    return [line.rstrip() for line in text.replace("\0", "\ufffd").rstrip().lstrip("\r\n").splitlines()]
+
+
+def calls_changed(known: KnownTurn) -> bool:
     stated = known.review.expected_tool_calls
-    recorded = _plain(_own_calls(known.turn)), _plain(known.turn.tool_calls)
-    return stated is not None and [(call.name, call.args) for call in stated] not in recorded
+    return stated is not None and _exact(stated) not in (_exact(_own_calls(known.turn)), _exact(known.turn.tool_calls))
 
 
-def _plain(calls: Sequence[ToolCall]) -> list[tuple[str, object]]:
-    return [(call.name, call.args or {}) for call in calls]
+def _exact(calls: Sequence[ToolCall | ExpectedCall]) -> bytes:
+    """Encode calls for comparing, since in Python 1 equals true."""
+    return msgspec.json.encode([(call.name, call.args or {}) for call in calls], order="sorted")

@@ -25,6 +25,7 @@ from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.record import Record, verdict_key
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.verdict_notes import on_reviewed
+from tracegrade.workflows.export.plan import outlook
 from tracegrade.workflows.precision import precisions
 from tracegrade.workflows.reviewing import save_review
 from tracegrade_evals import Invocation, Outcome, ToolCall
@@ -101,6 +102,7 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
             following=following,
             trace_url=(template := config().trace_url) and _trace_link(template, invocation),
             review=review,
+            outlook=outlook(database, record, config().export.keep),
             marks=record.standing_marks,
             verdict_key=verdict_key,
             mute_link=mute_link,
