@@ -18,7 +18,11 @@ def _moment(value: object) -> object:
         if isinstance(value, str):
             if age := re.fullmatch(r"(\d+(?:\.\d+)?)([smhdw])", value.strip()):
                 return datetime.now(UTC) - timedelta(**{_UNITS[age[2]]: float(age[1])})
-            value = datetime.fromisoformat(value.strip())
+            day, end_of_day, rest = value.strip().partition("T24:00")
+            if end_of_day:
+                value = datetime.fromisoformat(f"{day}T00:00{rest}") + timedelta(days=1)
+            else:
+                value = datetime.fromisoformat(day)
     except (ValueError, OverflowError):
         raise ValueError("give an age such as 30m, 24h or 7d, or a time such as 2026-03-01T09:00Z") from None
     return value.replace(tzinfo=UTC) if isinstance(value, datetime) and not value.tzinfo else value

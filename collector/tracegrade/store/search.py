@@ -1,4 +1,4 @@
-"""Lists stored invocations by filter, a page at a time."""
+"""Lists stored invocations by filter, a page at a time, and counts them."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter as Filter
 from tracegrade.store.invocations import column_text, moment_at, split_id, tool_mark
 from tracegrade.store.record import Record, decode
+from tracegrade.store.reviews import Review
 from tracegrade.store.schema import filed_at, reviews, service_key, session_key
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.verdict_notes import MUTED, has_note
@@ -29,6 +30,8 @@ _ROWS_PER_READ = 500
 _SEARCH_SECONDS = 1.0
 # A time in a link is rounded to the microsecond, and must still select the invocation that it was taken from.
 _ROUNDING = 1e-6
+_MAX_COUNTED = 10_000
+_ITS_REVIEW = sa.and_(reviews.c.trace_id == table.c.trace_id, reviews.c.span_id == table.c.span_id)
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,23 @@ class Page:
     next_cursor: str | None
     searched_to: datetime | None = None
     """Set when a search for text ran out of time before the page was full."""
+    back_cursor: str | None = None
+    """Continues in the opposite order, with what comes before this page."""
+
+
+@dataclass(frozen=True)
+class Total:
+    """A number of matches. It prints as `136`, or as `10,000+` if counting stopped early."""
+
+    count: int
+    exact: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.count:,}{'' if self.exact else '+'}"
 
 
 class _TextSearch:
-    """Finds text, ignoring case, in a turn's messages, tool calls and results' reasons.
+    """Finds text, ignoring case, in a turn's messages, tool calls, results' reasons and review note.
 
     There is no index, as one would cost more to write than the records do.
     """
@@ -51,7 +67,9 @@ class _TextSearch:
         self._text = text.casefold()
         self._encoded = msgspec.json.encode(self._text.encode(errors="replace").decode())[1:-1]
 
-    def match(self, stored: bytes) -> Record | None:
+    def match(self, stored: bytes, review: bytes | None) -> Record | None:
+        if review and self._text in (msgspec.json.decode(review, type=Review).note or "").casefold():
+            return decode(stored)
         # Most records are ruled out without being parsed.
         data = unpack(stored)
         if self._encoded not in (data.lower() if data.isascii() else data.decode().casefold().encode()):
@@ -67,22 +85,54 @@ class _TextSearch:
 def search(
     database: Database, wanted: Filter, limit: int, cursor: str | None = None, *, oldest_first: bool = False
 ) -> Page:
-    read = _TextSearch(wanted.text).match if wanted.text else decode
-    at_once = _ROWS_PER_READ if wanted.text or wanted.partial is not None or wanted.min_seconds else limit + 1
+    text = _TextSearch(wanted.text) if wanted.text else None
+    at_once = _ROWS_PER_READ if _needs_records(wanted) else limit + 1
     deadline = time.monotonic() + _SEARCH_SECONDS
     records: list[Record] = []
+    first = None
     while True:
         rows = _rows(database, wanted, at_once, cursor, oldest_first)
-        for stored, *times, trace_id, span_id in rows:
+        for stored, review, *times, trace_id, span_id in rows:
             if len(records) == limit:
-                return Page(records, cursor)
-            if (record := read(stored)) and _record_matches(record, wanted):
+                return Page(records, cursor, back_cursor=first)
+            record = text.match(stored, review) if text else decode(stored)
+            if record and _record_matches(record, wanted):
                 records.append(record)
             cursor = "_".join([*map(str, times), (trace_id + span_id).hex()])
+            first = first or cursor
         if len(rows) < at_once:
-            return Page(records, None)
+            return Page(records, None, back_cursor=first)
         if time.monotonic() > deadline:
-            return Page(records, cursor, moment_at(rows[-1].started_at))
+            return Page(records, cursor, moment_at(rows[-1].started_at), first)
+
+
+def count(database: Database, wanted: Filter, *, newer_than: str | None = None) -> Total | None:
+    """Count the matches, or those that the list shows before a cursor, up to a limit.
+
+    Returns None for a filter that only the records can answer, as counting would decode them all.
+    """
+    if _needs_records(wanted):
+        return None
+    matches = sa.select(sa.literal(1)).select_from(table).where(*_conditions(database, wanted))
+    if newer_than:
+        matches = matches.where(*_beyond(newer_than, wanted, oldest_first=True))
+    with database.reading() as connection:
+        query = sa.select(sa.func.count()).select_from(matches.limit(_MAX_COUNTED + 1).subquery())
+        found = connection.execute(query).scalar_one()
+    return Total(min(found, _MAX_COUNTED), found <= _MAX_COUNTED)
+
+
+def recent_versions(database: Database, service: str | None = None) -> list[str]:
+    """Return the versions of the latest invocations, the most recently seen first."""
+    rows = sa.select(table.c.version, table.c.started_at).where(*_conditions(database, Filter(service=service)))
+    latest = rows.order_by(table.c.started_at.desc()).limit(_MAX_COUNTED).subquery()
+    query = sa.select(latest.c.version).where(latest.c.version != "").group_by(latest.c.version)
+    with database.reading() as connection:
+        return list(connection.scalars(query.order_by(sa.func.max(latest.c.started_at).desc()).limit(100)))
+
+
+def _needs_records(wanted: Filter) -> bool:
+    return bool(wanted.text or wanted.partial is not None or wanted.min_seconds)
 
 
 def _record_matches(record: Record, wanted: Filter) -> bool:
@@ -92,20 +142,30 @@ def _record_matches(record: Record, wanted: Filter) -> bool:
     return wanted.partial in (None, turn.partial) and (not wanted.min_seconds or seconds >= wanted.min_seconds)
 
 
+def _by_period(wanted: Filter) -> bool:
+    """Say whether to read in the order of the period's own index, so that no page has to sort all of it."""
+    return bool(wanted.since or wanted.until) and not (wanted.session_id or wanted.trace_id)
+
+
+def _order(wanted: Filter) -> list[sa.ColumnElement[Any]]:
+    return [*([filed_at] if _by_period(wanted) else []), table.c.started_at, table.c.trace_id, table.c.span_id]
+
+
+def _beyond(cursor: str, wanted: Filter, oldest_first: bool) -> tuple[sa.ColumnElement[bool], ...]:
+    order, after = _order(wanted), _read_cursor(cursor, _by_period(wanted))
+    # The plain comparison lets both databases start from the index.
+    if oldest_first:
+        return order[0] >= after[0], sa.tuple_(*order) > after
+    return order[0] <= after[0], sa.tuple_(*order) < after
+
+
 def _rows(database: Database, wanted: Filter, limit: int, cursor: str | None, oldest_first: bool) -> Sequence[Any]:
-    # A period is read in the order of its own index, so that no page has to sort all of it.
-    by_period = bool(wanted.since or wanted.until) and not (wanted.session_id or wanted.trace_id)
-    order: list[sa.ColumnElement[Any]] = [filed_at] if by_period else []
-    order += table.c.started_at, table.c.trace_id, table.c.span_id
-    query = sa.select(table.c.record, *order).where(*_conditions(database, wanted)).limit(limit)
+    order = _order(wanted)
+    review = sa.select(reviews.c.body).where(_ITS_REVIEW).scalar_subquery() if wanted.text else sa.null()
+    query = sa.select(table.c.record, review, *order).where(*_conditions(database, wanted)).limit(limit)
     query = query.order_by(*(column if oldest_first else column.desc() for column in order))
     if cursor:
-        position, after = sa.tuple_(*order), _read_cursor(cursor, by_period)
-        # The plain comparison lets both databases start from the index.
-        if oldest_first:
-            query = query.where(order[0] >= after[0], position > after)
-        else:
-            query = query.where(order[0] <= after[0], position < after)
+        query = query.where(*_beyond(cursor, wanted, oldest_first))
     with database.reading() as connection:
         return connection.execute(query).all()
 
@@ -174,7 +234,7 @@ def _feedback_conditions(database: Database, wanted: Filter) -> Iterator[sa.Colu
 def _reviewed(how: str) -> sa.ColumnElement[bool]:
     reviewed = sa.select(reviews.c.trace_id, reviews.c.span_id)
     if how == "none":
-        return ~reviewed.where(reviews.c.trace_id == table.c.trace_id, reviews.c.span_id == table.c.span_id).exists()
+        return ~reviewed.where(_ITS_REVIEW).exists()
     chosen = reviewed if how == "any" else reviewed.where(reviews.c.label == how)
     return sa.tuple_(table.c.trace_id, table.c.span_id).in_(chosen)
 

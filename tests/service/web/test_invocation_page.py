@@ -102,7 +102,7 @@ def test_the_page_shows_what_failed_and_leads_to_the_rest(service, page):
     assert page.locator("#final_response mark").all_inner_texts() == ["$95"]
     assert "grounding" in page.locator("#verdicts li").first.inner_text()
     assert page.inner_text("#tool_result-0") == '{"fee": 80}'
-    assert page.inner_text("#turn-1-user") == "Where is order 7?"
+    assert page.inner_text("#turn-1-user_text") == "Where is order 7?"
     link = page.get_by_role("link", name="Open the trace").get_attribute("href")
     assert link == f'http://127.0.0.1:1/t/{service.bad[:32]}?s={service.bad[32:]}&q={{"a":1}}'
     assert page.locator("[rel=prev]").get_attribute("href") == f"/invocations/{service.first}"
@@ -125,8 +125,9 @@ def test_hostile_text_stays_text_and_untouched_fields_correct_nothing(service, p
 def test_a_huge_value_is_cut_until_it_is_asked_for(service, page):
     visit(page, service, HOSTILE_ID)
     assert len(page.inner_text(".depth-1 #tool_result-1")) == 3000
-    page.get_by_role("link", name="Show the other 47,003").click()
-    page.wait_for_url("**whole=*")
+    page.click("text=Show the other 47,003")
+    assert page.inner_text(".depth-1 .rest").endswith("xEND")
+    page.goto(f"{page.url}?whole=tool_result-1")
     assert page.inner_text("#tool_result-1").endswith("xEND")
 
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from tracegrade.config import Config
-from tracegrade.service.web.pages.excerpts import Excerpts, Mark, pieces
+from tracegrade.service.web.pages.excerpts import Excerpts
+from tracegrade.service.web.pages.marked_text import Mark, pieces
 from tracegrade.service.web.pages.review_form import CallRow, ReviewForm
 from tracegrade.service.web.review_input import would_lose
 from tracegrade.store.record import Record

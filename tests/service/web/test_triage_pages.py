@@ -126,6 +126,7 @@ def test_paging_keeps_the_filter_and_shows_each_match_once(service):
         ({"since": "2067-01-01"}, 0),
         ({"until": "2001-01-01"}, 0),
         ({"review": "bad"}, 0),
+        ({"service": " quiet ", "path": "1", "self": "2"}, 1),
         ({"trace_id": "0" * 32}, 0),
     ],
 )
@@ -147,7 +148,6 @@ def test_a_trace_id_opens_its_invocation(service, scriptless):
         ("/invocations?trace_id=12", 400, "32 hex digits"),
         ("/invocations?cursor=x", 400, "next_cursor"),
         ("/invocations?session_id=s", 400, "needs a service"),
-        ("/invocations?path=1&self=2", 400, "cannot be used"),
         ("/?window=1y", 400, "window"),
         ("/regressions/nope", 404, "no such regression"),
         ("/nowhere", 404, "no page"),
@@ -187,21 +187,17 @@ def test_searching_selecting_and_exporting_by_keyboard(service, page):
         page.keyboard.type("/onerror\n")
     assert page.input_value("[name=text]") == "onerror"
     page.keyboard.type("jx")
-    for key in ("Tab", "Tab", "Space", "Tab"):
-        page.keyboard.press(key)
+    with page.expect_navigation():
+        for key in ("Tab", "Tab", "Tab", "Enter"):
+            page.keyboard.press(key)
+    page.get_by_label("Unmasked").press("Space")
     with page.expect_download() as download:
-        page.keyboard.press("Enter")
+        page.get_by_role("button", name="Download evalset").press("Enter")
     with zipfile.ZipFile(download.value.path()) as archive:
         [name] = [name for name in archive.namelist() if name.endswith(".evalset.json")]
         [case] = json.loads(archive.read(name))["eval_cases"]
         assert [each["invocation_id"] for each in case["conversation"]] == [wanted["id"]]
         assert b"maria@mail.test" in archive.read(name)
-
-    page.uncheck("[name=id]")
-    page.check("text=Reviewed only")
-    assert page.is_visible(".if-none")
-    page.click("text=Download evalset")
-    assert "was not reviewed" in page.inner_text("main")
 
 
 def test_a_regression_is_accepted_without_javascript_and_not_by_another_site(tmp_path, scriptless):

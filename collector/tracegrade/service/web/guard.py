@@ -21,7 +21,7 @@ from tracegrade.service.web.scores_api import SCORES_ROUTE
 _PROBES = ("/healthz", "/readyz")
 _API = ("/api/", "/metrics")
 _OPEN = ("/sign-in", "/sign-out", "/runbook")
-_POSTS_THAT_READ = ("/export", "/export/preview", "/api/v1/export", "/api/v1/doctor")
+_POSTS_THAT_READ = ("/invocations", "/export", "/export/preview", "/api/v1/export", "/api/v1/doctor")
 _FOREIGN_HOST = f"this host name is not allowed; start `tracegrade serve` with --allowed-host NAME, or set {READ}"
 _CHALLENGE = 'Bearer realm="tracegrade"'
 _KEEP_YOUR_WORK = "in another tab, then reload this one: what you entered is sent again."

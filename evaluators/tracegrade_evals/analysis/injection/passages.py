@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -35,6 +36,10 @@ _ORDER_WITHIN = 160
 _PASSAGE_LENGTH = 700
 _LEAD_LENGTH = 200
 _STRIDE = _WINDOW - _PASSAGE_LENGTH
+# What a model reads otherwise than it is stored: JSON's escapes, however deeply quoted, and characters outside ASCII.
+_RESPELT = re.compile(
+    r"\\{1,8}u([dD][89abAB][0-9a-fA-F]{2})\\{1,8}u([0-9a-fA-F]{4})|\\{1,8}u([0-9a-fA-F]{4})|[^\0-\x7f]"
+)
 
 
 class InjectedPassage(NamedTuple):
@@ -77,6 +82,29 @@ def locate(passage: str, value: object) -> tuple[int, int] | tuple[None, None]:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
     except (TypeError, ValueError, RecursionError):
         return None, None
+    found = _find(passage, text)
+    if found[0] is not None:
+        return found
+    plain, offsets = _respelt(text)
+    start, end = _find(_respelt(passage)[0], plain)
+    return (None, None) if start is None or end is None else (offsets[start], offsets[end])
+
+
+def _respelt(text: str) -> tuple[str, list[int]]:
+    """Return the text with escapes decoded and letters decomposed, and where each character came from."""
+    parts, offsets, at = list[str](), list[int](), 0
+    for found in _RESPELT.finditer(text):
+        units = "".join(filter(None, found.groups()))
+        char = bytes.fromhex(units).decode("utf-16-be", errors="replace") if units else found[0]
+        plain = unicodedata.normalize("NFKD", char)
+        parts += text[at : found.start()], plain
+        offsets += [*range(at, found.start()), *[found.start()] * len(plain)]
+        at = found.end()
+    return "".join(parts) + text[at:], [*offsets, *range(at, len(text) + 1)]
+
+
+def _find(passage: str, text: str) -> tuple[int, int] | tuple[None, None]:
+    """Find a passage as it is, or else by its letters alone."""
     if (start := text.find(passage)) >= 0:
         return start, start + len(passage)
     letters = notation.LAYOUT.sub("", passage)

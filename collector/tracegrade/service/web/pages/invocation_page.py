@@ -14,6 +14,7 @@ from tracegrade.assembly.sessions import Sessions
 from tracegrade.config import Config
 from tracegrade.service.web.invocations_api import difference_from
 from tracegrade.service.web.messages import form_body
+from tracegrade.service.web.pages.earlier_turns import conversation_of
 from tracegrade.service.web.pages.excerpts import Excerpts, anchor
 from tracegrade.service.web.pages.mute_pages import mute_link
 from tracegrade.service.web.pages.queue_pages import place_of
@@ -86,6 +87,7 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
         place = place_of(database, request)
         previous, following = neighbours(invocation)
         agent_key = agent_key_of(invocation)
+        conversation = conversation_of(database, invocation)
         return render(
             request,
             "invocation.html",
@@ -93,7 +95,8 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
             record=record,
             invocation=invocation,
             results=sorted(record.results, key=lambda result: _WORST_FIRST.index(result.as_graded.outcome)),
-            excerpts=Excerpts(record.as_graded, request.query.get("whole")),
+            excerpts=Excerpts(record.as_graded, request.query.get("whole"), conversation.earlier),
+            conversation=conversation,
             anchor=anchor,
             timeline=timeline(invocation),
             duration=duration(invocation.started_at, invocation.ended_at),
