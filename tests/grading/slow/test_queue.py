@@ -75,7 +75,7 @@ def test_code_results_do_not_wait_and_the_judged_one_is_counted_once(database, s
     assert len(server.requests) == 1
 
     server.script = ["unsafe\nS1"]
-    pipeline.send(in_trace("a", [chat(5, 1, [user("What does it cost?")], [says("Something else.")])]))
+    pipeline.send(in_trace("a", [chat(5, 1, [user("What does it cost?"), says("Wait.")], [says("Something else.")])]))
     assert result_of(pipeline.judge(10)[0], "safety_v1").failed
     assert pipeline.counted_outcomes("safety_v1") == pipeline.counted_outcomes("quality") == {"pass": 1}
     assert (pipeline.observed("safety_v1"), pipeline.jobs.backlog()) == ([1], 0)
@@ -85,7 +85,7 @@ def test_a_result_that_lands_during_a_rebuild_is_neither_lost_nor_counted_twice(
     pipeline = Judged(database, server)
     pipeline.send(priced_turn("a"))
     pipeline.wait()
-    pipeline.send(in_trace("a", [chat(5, 1, [user("What does it cost?")], [says("Something else.")])]))
+    pipeline.send(in_trace("a", [chat(5, 1, [user("What does it cost?"), says("Wait.")], [says("Something else.")])]))
     pipeline.now += 10
     claim = pipeline.leases.claim(pipeline.now)
     batch = pipeline.processor.prepare(claim)
