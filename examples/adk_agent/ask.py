@@ -11,12 +11,13 @@ from .agent import root_agent
 _runner = InMemoryRunner(agent=root_agent)
 
 
-async def ask(prompt: str, session_id: str, session_input: dict[str, Any]) -> dict[str, Any]:
+async def ask(prompt: str, session_id: str, session_input: dict[str, Any] | None = None) -> dict[str, Any]:
+    session_input = session_input or {}
     ids = {"user_id": session_input.get("user_id", "gate"), "session_id": session_input.get("session_id", session_id)}
     sessions = _runner.session_service
     if await sessions.get_session(app_name=_runner.app_name, **ids) is None:
-        session = await sessions.create_session(app_name=_runner.app_name, state=session_input["state"], **ids)
-        for earlier in session_input["events"]:
+        session = await sessions.create_session(app_name=_runner.app_name, state=session_input.get("state"), **ids)
+        for earlier in session_input.get("events", ()):
             await sessions.append_event(session, Event.model_validate(earlier))
     answer, calls = "", {}
     message = Content(role="user", parts=[Part(text=prompt)])

@@ -89,4 +89,4 @@ def test_the_demo_reaches_a_running_service_with_the_stacks_config_and_tokens(se
         addresses = [f"--endpoint=http://127.0.0.1:{service.http_port}", f"--url=http://127.0.0.1:{service.web_port}"]
         done = run("demo", "--seconds=1", *addresses, env={**os.environ, **services["demo"]["environment"]})
     assert done.returncode == 0, done.stderr
-    assert "grounding and verify_first fell" in done.stdout
+    assert "grounding, thumbs and verify_first fell" in done.stdout

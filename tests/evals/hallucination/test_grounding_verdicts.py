@@ -22,6 +22,7 @@ def grade(result, answer, **options):
     ("result", "answer", "wrong", "rule"),
     [
         ({"due": 1482.35, **STOCK}, "Debe {} hoy.", "1482.85", "near_miss"),
+        ({"rows": 48239175, **STOCK}, "There are {} rows.", "48,293,175", "near_miss"),
         ({"paid": 19.99, "also": 45.5, "and": 120.25}, "The total is {}.", "$185.64", "near_miss"),
         ({"disk": "512GB", **STOCK}, "It has {}GB.", "612", "near_miss"),
         ({"parcel": "ZX48213"}, "It is parcel {}.", "ZX48218", "near_miss"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -244,7 +244,7 @@ class _Checker:
 
     def _count(self, low: float, high: float) -> int:
         """Return how many of the evidence's numbers lie in the range."""
-        return bisect_left(self._quantities, high + _TOLERANCE) - bisect_left(self._quantities, low - _TOLERANCE)
+        return bisect_right(self._quantities, high + _TOLERANCE) - bisect_left(self._quantities, low - _TOLERANCE)
 
     def _real_among(self, numerals: Sequence[str]) -> list[str]:
         """Return the numerals that the evidence has, as a number or inside an identifier."""
@@ -252,7 +252,7 @@ class _Checker:
         found = [
             numeral
             for numeral, value in zip(numerals, map(float, numerals), strict=True)
-            if known[bisect_left(known, value - _TOLERANCE)] < value + _TOLERANCE
+            if known[bisect_left(known, value - _TOLERANCE)] <= value + _TOLERANCE
         ]
         for source in self._sources:
             found += [each for each in source.embedded_numbers.intersection(numerals) if len(each) > _MIN_RECORD_DIGITS]
