@@ -25,7 +25,11 @@ def service(request, tmp_path_factory):
             "sample_rate": 1,
             "where": {"service": "judged"},
         }
-        config = {"judge": {"base_url": judge.base_url, "model": "scripted"}, "evaluators": {"polite": slow}}
+        config = {
+            "judge": {"base_url": judge.base_url, "model": "scripted"},
+            "default_evaluators": False,
+            "evaluators": {"grounding": {}, "polite": slow},
+        }
         with Service(tmp_path_factory.mktemp("service"), config, store=store) as running:
             spans = quote("a", "$95") + quote("b", "$96", later=5) + turn("mail", MARKUP, answer="Nobody.", later=9)
             spans += turn("first", "Cost?", [("fee", {}, 80)], "It is $95.", session="s", later=20)
