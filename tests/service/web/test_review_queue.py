@@ -32,12 +32,13 @@ def page():
         yield opened
 
 
-def store(service, agent, count, calls=1):
+def store(service, agent, count, calls=1, **fields):
     """Store failed invocations whose judge is pending, and return their ids in the list's order."""
     ids = [f"{next(NUMBERS):032x}{1:016x}" for _ in range(count)]
     made = (ToolCall("refund", {"all": 1}, "x" * 5000),) * calls
     results = (Result("grounding", Outcome.FAIL, 0), Result("loop", Outcome.PASS, 1))
-    turns = [Invocation(id=each, agent=agent, user_text="Hi", final_response="a:\nb", tool_calls=made) for each in ids]
+    fields |= {"agent": agent, "user_text": "Hi", "final_response": "a:\nb", "tool_calls": made}
+    turns = [Invocation(id=each, **fields) for each in ids]
     records = [Record(invocation=each, results=results, pending=("judge",), received_at=time.time()) for each in turns]
     with service.database.writing() as connection:
         Invocations(service.database).save(connection, [row_of(each) for each in records])
@@ -157,6 +158,17 @@ def test_a_reader_without_scripts_steps_past_an_erased_invocation(service, page)
             bar.get_by_role("link", name="Next").click()
             expect(reader.locator("#position")).to_have_text(position)
             assert reader.inner_text("h1") == heading
+
+
+def test_a_visit_to_an_earlier_turn_keeps_the_place(service, page):
+    latest, earlier = store(service, "turns", 2, session_id="s")
+    page.goto(f"{service.web_url}/review?agent=turns")
+    click(page, "Previous turn")
+    page.keyboard.press("b")
+    go(page, "s")
+    assert (review_of(service, earlier)["label"], review_of(service, latest)) == ("bad", None)
+    click(page, "Return to the queue")
+    assert (latest in page.url, page.inner_text("#position")) == (True, "1 of 2")
 
 
 def test_a_review_is_saved_after_its_queue_has_expired(service, page):

@@ -167,6 +167,7 @@ def test_a_regression_leads_to_its_evidence(service):
     query = parse_qs(address(page, "See the failures").partition("?")[2])
     assert (query["service"], query["evaluator"], query["outcome"]) == ([found["service"]], ["grounding"], ["fail"])
     assert "Invocations" in read(service, address(page, "See the failures"))
+    assert address(read(service, address(page, "Review one by one")), "Back to the regression ") == service.regression
 
 
 def test_trace_text_stays_text_and_every_page_fits_a_phone(service, page):

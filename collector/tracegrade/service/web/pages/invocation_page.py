@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from aiohttp import web
 
@@ -17,8 +18,8 @@ from tracegrade.service.web.messages import form_body
 from tracegrade.service.web.pages.earlier_turns import conversation_of
 from tracegrade.service.web.pages.excerpts import Excerpts, anchor
 from tracegrade.service.web.pages.mute_pages import mute_link
-from tracegrade.service.web.pages.queue_pages import place_of
-from tracegrade.service.web.pages.rendering import error_page, link, render
+from tracegrade.service.web.pages.queue_pages import in_queue, place_of
+from tracegrade.service.web.pages.rendering import error_page, render
 from tracegrade.service.web.pages.review_form import ReviewForm
 from tracegrade.service.web.review_input import would_lose
 from tracegrade.store.database import Database, StoreUnavailableError
@@ -112,6 +113,7 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
             precisions=precisions(note for note in on_reviewed(database) if note.agent_key == agent_key),
             form=form,
             place=place,
+            in_queue=partial(in_queue, request),
             queued=place is not None and place.invocation_id in (invocation.id, *record.former_ids),
         )
 
@@ -152,7 +154,7 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
         # `saved` tells the next page's script to drop its copy of what was typed.
         if place and action in ("good", "bad", "next"):
             return web.Response(status=303, headers={"Location": place.address(1, saved=invocation_id)})
-        here = link(f"/invocations/{invocation_id}", queue=request.query.get("queue"), saved=invocation_id)
+        here = in_queue(request, invocation_id, saved=invocation_id)
         return web.Response(status=303, headers={"Location": f"{here}#review"})
 
     async def get(request: web.Request) -> web.Response:

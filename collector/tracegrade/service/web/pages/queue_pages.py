@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
+from tracegrade.service.web.pages.list_page import typed_filter
 from tracegrade.service.web.pages.rendering import error_page, is_own_page, link, render
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.review_queues import ReviewQueue, ReviewQueues, matching_ids
 from tracegrade.store.reviews import Reviews
+from tracegrade.store.search import Total
 
 _PLACE = re.compile(r"([0-9a-f]{16})-([0-9]{1,6})")
 
@@ -30,6 +32,10 @@ class Place:
     def invocation_id(self) -> str | None:
         return self.queue.ids[self.number - 1] if self.number <= len(self.queue.ids) else None
 
+    @property
+    def total(self) -> Total:
+        return Total(len(self.queue.ids), exact=self.queue.next_cursor is None)
+
     def address(self, step: int = 0, **query: str) -> str:
         place = Place(self.key, self.queue, self.number + step)
         path = f"/invocations/{place.invocation_id}" if place.invocation_id else "/review/summary"
@@ -43,10 +49,14 @@ def place_of(database: Database, request: web.Request) -> Place | None:
     return Place(named[1], queue, min(max(int(named[2]), 1), len(queue.ids) + 1)) if named and queue else None
 
 
+def in_queue(request: web.Request, invocation_id: str, **query: str) -> str:
+    """Return an invocation's address, with the place in the queue that the request came from."""
+    return link(f"/invocations/{invocation_id}", queue=request.query.get("queue"), **query)
+
+
 def queue_routes(database: Database) -> list[web.RouteDef]:
     def start(request: web.Request) -> web.Response:
-        given = {name: value.strip() for name, value in request.query.items() if value.strip()}
-        query = {name: value for name, value in given.items() if name in Filter.model_fields}
+        given, query = request.query, typed_filter(database, request.query)
         ids, next_cursor = matching_ids(database, Filter.model_validate(query), given.get("cursor"))
         back = given["back"] if is_own_page(given.get("back", "")) else link("/invocations", **query)
         queue = ReviewQueue(ids, query, back, next_cursor)
