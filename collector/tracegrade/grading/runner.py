@@ -94,12 +94,16 @@ class Runner:
     def _run_in_process(self, check: Check, analysis: Analysis, reference: Reference | None) -> tuple[Result, float]:
         """Return the result, and the seconds lost if it timed out."""
         # A first run gets more time: it may import a library or load a model, and must not be interrupted in that.
-        seconds = check.entry.timeout_seconds + _FIRST_RUN_SECONDS * (check.name not in self._have_run)
+        first = check.name not in self._have_run
+        seconds = check.entry.timeout_seconds + _FIRST_RUN_SECONDS * first
         self._have_run.add(check.name)
         try:
             try:
                 self._timer.deadline = time.monotonic() + seconds
-                return check.evaluator.call_with(analysis, reference), 0.0
+                result = check.evaluator.call_with(analysis, reference)
+                if first and result.score is None:  # A skip has loaded nothing yet.
+                    self._have_run.discard(check.name)
+                return result, 0.0
             finally:
                 self._timer.deadline = None
         except DeadlineExceeded:
