@@ -11,6 +11,7 @@ import math
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 import msgspec
 
@@ -31,6 +32,8 @@ _MAX_NAME_LENGTH = 80
 _REQUESTS_BETWEEN_REPLACEMENTS, _PRIOR_AGE = 50, 500
 _IDLE_SECONDS = 30 * 86_400
 _MAX_CACHED = 256
+# The words' weights are computed again once this share of the kinds has changed.
+_UPDATES_PER_KIND = 0.25
 
 
 class Kind(msgspec.Struct, omit_defaults=True):
@@ -101,7 +104,7 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
         kind = self.kinds[nearest]
         kind.count, kind.seen_at = kind.count + 1, observation.at
         if kind.learn(request, observation.user or observation.session):
-            self.__dict__.pop("index", None)
+            self._index().update(nearest, kind)
         return nearest
 
     def topic_of(self, kind: int) -> int:
@@ -116,7 +119,9 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
 
     def _index(self) -> _Index:
         """Return the index, which is not stored."""
-        index: _Index = self.__dict__.get("index") or self.__dict__.setdefault("index", _Index(self.kinds))
+        index: _Index | None = self.__dict__.get("index")
+        if index is None or index.updates > _UPDATES_PER_KIND * len(self.kinds):
+            index = self.__dict__["index"] = _Index(self.kinds)
         return index
 
     def _make_room(self, now: float) -> bool:
@@ -131,6 +136,7 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
             return 0 if now - kind.seen_at > _IDLE_SECONDS else kind.count / (self.requests - kind.born + _PRIOR_AGE)
 
         del self.kinds[min(self.kinds, key=share)]
+        self.__dict__.pop("index", None)
         return True
 
 
@@ -145,13 +151,23 @@ class _Index:
         # A word that is rare or unknown may be only a name, so it weighs no more than a fairly rare one.
         self._unknown = math.log1p(math.sqrt(len(kinds)))
         self._weights = {word: min(self._unknown, math.log1p(len(kinds) / each)) for word, each in spread.items()}
-        self._having: defaultdict[tuple[bool, int], list[tuple[int, float]]] = defaultdict(list)
-        for number, kind in kinds.items():
-            vector = {word: count * self._weights[word] for word, count in kind.words.items()}
-            length = math.hypot(*vector.values())
-            for word, value in vector.items():
-                self._having[kind.follow_up, word].append((number, value / length * self._weights[word]))
+        self._having: defaultdict[tuple[bool, int], dict[int, float]] = defaultdict(dict)
+        self._words: dict[int, list[int]] = {}
         self._cache: dict[Request, tuple[int, float]] = {}
+        self.updates = -len(kinds)
+        for number, kind in kinds.items():
+            self.update(number, kind)
+
+    def update(self, number: int, kind: Kind) -> None:
+        """Index a new or changed kind, with the words' present weights."""
+        for word in self._words.get(number, ()):
+            del self._having[kind.follow_up, word][number]
+        weights = {word: self._weights.get(word, self._unknown) for word in kind.words}
+        length = math.hypot(*[count * weights[word] for word, count in kind.words.items()]) or 1.0
+        for word, count in kind.words.items():
+            self._having[kind.follow_up, word][number] = count * weights[word] ** 2 / length
+        self._words[number], self._cache = list(kind.words), {}
+        self.updates += 1
 
     def nearest(self, request: Request) -> tuple[int, float]:
         """Return the kind's id, and its likeness from 0 to 1."""
@@ -160,7 +176,7 @@ class _Index:
         hashes = [_hash(word) for word in request.words]
         products: defaultdict[int, float] = defaultdict(float)
         for word in hashes:
-            for number, value in self._having.get((request.follow_up, word), ()):
+            for number, value in self._having.get((request.follow_up, word), {}).items():
                 products[number] += value
         if not products:
             return OTHER, 0.0
@@ -185,5 +201,6 @@ def _name(kinds: list[Kind]) -> str:
     return phrase_of(shared or named.name)[:_MAX_NAME_LENGTH] + " (follow-up)" * named.follow_up
 
 
+@lru_cache(4096)
 def _hash(word: str) -> int:
     return zlib.crc32(word.encode(errors="replace"))

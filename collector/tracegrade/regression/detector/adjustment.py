@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import msgspec
 
@@ -24,12 +22,8 @@ _MAX_SWING = 0.1
 _MIN_WEIGHT_FOR_A_SWING = 300
 
 
-class Part(NamedTuple):
-    """One kind's values, and what to add to them."""
-
-    stratum: Stratum
-    values: Batch
-    shift: float
+Part = tuple[Stratum, Batch, float]
+"""One kind's values, and what to add to them."""
 
 
 class Adjustment(msgspec.Struct, omit_defaults=True):
@@ -42,32 +36,29 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
     def parts(self, batch: Batch, baseline: Moments) -> list[Part]:
         """Return the parts that can be judged, leaving out a kind that is too new."""
         self.cycles.move_to(batch.at, self.kinds.variance, baseline)
-        return [
-            Part(stratum, values, shift + self.cycles.shift)
-            for stratum, values in batch.by_kind()
-            if (shift := self._shift(stratum, values.moments.weight)) is not None
-        ]
-
-    def _shift(self, stratum: Stratum, weight: float) -> float | None:
-        if self.coverage.has_grown(stratum.kind):
-            return 0.0
-        shift = self.kinds.shift(stratum, weight)
-        return 0.0 if shift is None and self.coverage.has_seen(stratum.kind) else shift
+        values, hourly = list(batch.by_kind()), self.cycles.shift
+        shifts = self.kinds.shifts_of(values)
+        if self.coverage.kinds:
+            shifts = [self.coverage.allow(own[0].kind, shift) for own, shift in zip(values, shifts, strict=True)]
+        pairs = zip(values, shifts, strict=True)
+        return [(stratum, own, shift + hourly) for (stratum, own), shift in pairs if shift is not None]
 
     def learn(self, batch: Batch, parts: list[Part], *, healthy: bool) -> None:
         """Add a batch to the history, given its `parts`. During a regression, only what has no history is learned."""
-        shifts = {part.stratum: part.shift - self.cycles.shift for part in parts}
+        learned: list[tuple[Stratum, Moments, float | None]] = []
         weight = total = shifted = 0.0
-        for stratum, values in batch.by_kind():
-            moments, shift = values.moments, shifts.get(stratum)
-            if healthy or shift is None:
-                self.kinds.learn(stratum, moments, shift, batch.at)
-            if shift is not None:
-                weight, total, shifted = (
-                    weight + moments.weight,
-                    total + moments.total,
-                    shifted + shift * moments.weight,
-                )
+        hourly = self.cycles.shift
+        for stratum, values, shift in parts:
+            moments = values.moments
+            weight += moments.weight
+            total += moments.total
+            shifted += (shift - hourly) * moments.weight
+            if healthy:
+                learned.append((stratum, moments, shift - hourly))
+        if len(parts) < len(every := batch.by_kind()):
+            judged = {stratum for stratum, _, _ in parts}
+            learned += [(stratum, values.moments, None) for stratum, values in every if stratum not in judged]
+        self.kinds.learn(learned, batch.at)
         self.kinds.follow(shifted / weight if weight > 0 else 0.0, weight)
         if healthy:
             self.cycles.current += Moments(0, weight, total + shifted)
@@ -93,23 +84,25 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
 
 def parts_within(batch: Batch, whole: Sequence[Part]) -> list[Part]:
     """Return the parts of a batch that is a subset of the one that had these."""
-    shifts = {part.stratum: part.shift for part in whole}
-    return [Part(stratum, values, shifts[stratum]) for stratum, values in batch.by_kind() if stratum in shifts]
+    shifts = {stratum: shift for stratum, _, shift in whole}
+    return [(stratum, values, shifts[stratum]) for stratum, values in batch.by_kind() if stratum in shifts]
 
 
 def adjusted(parts: Sequence[Part], measure: Measure, less: float = 0.0) -> Batch:
     """Join parts, of which there must be one at least, into a batch of shifted values. `less` comes off each shift."""
-    if len(parts) == 1 and abs(parts[0].shift - less) < 1e-9:
-        return parts[0].values
-    weights: defaultdict[float, float] = defaultdict(float)
-    shifts = []
+    if len(parts) == 1 and abs(parts[0][2] - less) < 1e-9:
+        return parts[0][1]
+    weights: dict[float, float] = {}
+    shifts, count = [], 0
     # A tool's tolerance is a share of its level, so the least tolerated level moves by only the rest of the shift.
     share = 1 - scale.tolerance(measure, 1.0, 0.0)
     for _, values, shift in parts:
+        count += values.moments.count
+        net = shift - less
         for value, weight in values.weights.items():
             if weight:
-                weights[value + shift - less] += weight
-                shifts.append((value, (shift - less) * share, weight))
-    batch = Batch(weights, sum(part.values.moments.count for part in parts), parts[0].values.at)
+                weights[value + net] = weights.get(value + net, 0.0) + weight
+                shifts.append((value, net * share, weight))
+    batch = Batch(weights, count, parts[0][1].at)
     batch.shifts = None if measure in COUNTS else shifts
     return batch

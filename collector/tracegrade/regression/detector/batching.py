@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 from tracegrade.regression.detector.conversations import WeightedTurn
 from tracegrade.regression.detector.moments import Batch, Stratum
 from tracegrade.regression.detector.scale import on_scale
 from tracegrade.store.behaviours import BEHAVIOURS, COUNTS
 from tracegrade.store.regression_records import TOOL, Measure
-from tracegrade.store.score_queue import Observation
+from tracegrade.store.score_queue import Observation, Scored
 
 WatchKey = tuple[str, str | None]
 """A watch's name, and the evaluator's version."""
 Batches = dict[WatchKey, dict[Measure, Batch]]
 
 _MAX_RUN, _MAX_RUN_SECONDS = 128, 60
+_on_scale = lru_cache(1024)(on_scale)
 
 
 def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observation]]:
@@ -34,91 +36,86 @@ def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observa
         start += len(run)
 
 
-def to_batches(run: list[WeightedTurn], tools: Iterable[str], effective_size: Callable[[str], float]) -> Batches:
-    """Return a batch for each measure of each watch.
+def to_batches_by_kind(
+    run: list[tuple[WeightedTurn, Stratum]], tools: Iterable[str], effective_size: Callable[[str], float]
+) -> Batches:
+    """Return a batch for each measure of each watch, each also split by the kind of request.
 
     `tools` are the watches to report on even if their tool was not called. `effective_size` scales an evaluator's
     weights.
     """
-    at = run[0][0].at
+    at = run[0][0][0].at
     return _scores(run, effective_size, at) | _counts(run, at) | _calls(run, tools, at)
 
 
-def to_batches_by_kind(
-    run: list[tuple[WeightedTurn, Stratum]], tools: Iterable[str], effective_size: Callable[[str], float]
-) -> Batches:
-    """Return `to_batches` of the turns, with each batch also split by the kind of request."""
-    whole, by_kind = to_batches([turn for turn, _ in run], tools, effective_size), defaultdict(list)
-    for turn, stratum in run:
-        by_kind[stratum].append(turn)
-    if len(by_kind) == 1:
-        for batches in whole.values():
-            for batch in batches.values():
-                batch.kinds = run[0][1]
-        return whole
-    tools = [name for name, _ in whole if name.startswith(TOOL)]
-    parts = {stratum: to_batches(turns, tools, effective_size) for stratum, turns in by_kind.items()}
-    for key, batches in whole.items():
-        for measure, batch in batches.items():
-            batch.kinds = {stratum: part[key][measure] for stratum, part in parts.items() if key in part}
-    return whole
-
-
-def _scores(run: list[WeightedTurn], effective_size: Callable[[str], float], at: float) -> Batches:
-    # Perfect scores are the usual case, so they are collected apart, at one append each.
-    perfect: defaultdict[WatchKey, list[float]] = defaultdict(list)
-    rest: defaultdict[WatchKey, list[tuple[float, bool, float]]] = defaultdict(list)
-    for observation, share, failed_before in run:
+def _scores(run: list[tuple[WeightedTurn, Stratum]], effective_size: Callable[[str], float], at: float) -> Batches:
+    rows: defaultdict[WatchKey, list[tuple[Stratum, Scored, float, bool]]] = defaultdict(list)
+    for (observation, share, failed_before), stratum in run:
         for each in observation.scores:
-            # Undo the scaling below for a repeated failure, which is not independent of the turn before.
-            weight = share / effective_size(each.evaluator) if each.evaluator in failed_before else share
-            if each.score == 1.0 and each.passed:
-                perfect[each.evaluator, each.version].append(weight)
-            elif 0 <= each.score <= 1:
-                rest[each.evaluator, each.version].append((each.score, each.passed, weight))
+            if 0 <= each.score <= 1:
+                rows[each.evaluator, each.version].append((stratum, each, share, each.evaluator in failed_before))
     by_watch: Batches = {}
-    for key in {**perfect, **rest}:
+    for key, own in rows.items():
         factor = effective_size(key[0])
-        count, weight = len(perfect[key]) + len(rest[key]), factor * sum(perfect[key])
-        passes, scores = {1.0: weight}, {1.0: weight}
-        for score, passed, weight in rest[key]:
-            passes[float(passed)] = passes.get(passed, 0.0) + factor * weight
-            scores[score] = scores.get(score, 0.0) + factor * weight
-        rate = Batch(passes, count, at)
-        mean = rate if scores == passes else Batch(scores, count, at)
+        # A repeated failure is not independent of the turn before, so it is not scaled up.
+        weighted = [(stratum, each, share if repeat else share * factor) for stratum, each, share, repeat in own]
+        rate = mean = _batch([(stratum, float(each.passed), weight) for stratum, each, weight in weighted], at)
+        if any(each.score != each.passed for _, each, _ in weighted):
+            mean = _batch([(stratum, each.score, weight) for stratum, each, weight in weighted], at)
         by_watch[key] = {Measure.PASS_RATE: rate, Measure.MEAN_SCORE: mean}
     return by_watch
 
 
-def _counts(run: list[WeightedTurn], at: float) -> Batches:
+def _counts(run: list[tuple[WeightedTurn, Stratum]], at: float) -> Batches:
     by_watch: Batches = {}
     for measure in COUNTS:
-        row, count = BEHAVIOURS[measure], 0
-        amounts: defaultdict[float, float] = defaultdict(float)
-        for observation, weight, _ in run:
-            if (amount := row.read(observation)) is not None:
-                count += 1
-                amounts[amount] += weight
-        weights: defaultdict[float, float] = defaultdict(float)
-        for amount, weight in amounts.items():
-            weights[on_scale(measure, amount)] += weight
-        if count:
-            by_watch.setdefault((row.watch, None), {})[measure] = Batch(weights, count, at)
+        row = BEHAVIOURS[measure]
+        values = [
+            (stratum, _on_scale(measure, amount), weight)
+            for (observation, weight, _), stratum in run
+            if (amount := row.read(observation)) is not None
+        ]
+        if values:
+            by_watch.setdefault((row.watch, None), {})[measure] = _batch(values, at)
     return by_watch
 
 
-def _calls(run: list[WeightedTurn], tools: Iterable[str], at: float) -> Batches:
-    calls: defaultdict[str, float] = defaultdict(float)
-    count, whole = 0, 0.0
-    for observation, weight, _ in run:
-        if (behaviour := observation.behaviour) is not None:
-            count += 1
-            whole += weight
-            for tool in behaviour.tools:
-                calls[tool] += weight
-    called = dict.fromkeys(tools, 0.0) | {TOOL + tool: weight for tool, weight in calls.items()}
-    return {
-        (name, None): {Measure.CALL_RATE: Batch({1.0: weight, 0.0: max(0.0, whole - weight)}, count, at)}
-        for name, weight in called.items()
-        if count
-    }
+def _calls(run: list[tuple[WeightedTurn, Stratum]], tools: Iterable[str], at: float) -> Batches:
+    """Return each tool's batch. Most kinds do not call a given tool, so all tools share those batches."""
+    turns = [(stratum, each.behaviour.tools, weight) for (each, weight, _), stratum in run if each.behaviour]
+    if not turns:
+        return {}
+    uncalled = _batch([(stratum, 0.0, weight) for stratum, _, weight in turns], at)
+    calls: defaultdict[str, defaultdict[Stratum, float]] = defaultdict(lambda: defaultdict(float))
+    for stratum, called, weight in turns:
+        for tool in called:
+            calls[TOOL + tool][stratum] += weight
+    batches, kinds = dict.fromkeys(tools, uncalled), dict(uncalled.by_kind())
+    for name, own in calls.items():
+        batch = batches[name] = _called(uncalled, sum(own.values()))
+        batch.kinds = kinds | {stratum: _called(kinds[stratum], weight) for stratum, weight in own.items()}
+    return {(name, None): {Measure.CALL_RATE: batch} for name, batch in batches.items()}
+
+
+def _called(turns: Batch, weight: float) -> Batch:
+    return Batch({1.0: weight, 0.0: max(0.0, turns.moments.weight - weight)}, turns.moments.count, turns.at)
+
+
+def _batch(values: list[tuple[Stratum, float, float]], at: float) -> Batch:
+    """Return the batch of these values, each given with its kind and its weight."""
+    whole: dict[float, float] = {}
+    by_kind: dict[Stratum, dict[float, float]] = {}
+    counts: dict[Stratum, int] = {}
+    for stratum, value, weight in values:
+        whole[value] = whole.get(value, 0.0) + weight
+        if own := by_kind.get(stratum):
+            own[value] = own.get(value, 0.0) + weight
+            counts[stratum] += 1
+        else:
+            by_kind[stratum], counts[stratum] = {value: weight}, 1
+    batch = Batch(whole, len(values), at)
+    if len(by_kind) == 1:
+        batch.kinds = values[0][0]
+    else:
+        batch.kinds = {stratum: Batch(own, counts[stratum], at) for stratum, own in by_kind.items()}
+    return batch

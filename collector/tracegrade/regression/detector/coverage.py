@@ -32,18 +32,18 @@ class Coverage(msgspec.Struct, omit_defaults=True):
 
     kinds: dict[int, _Counts] = {}
 
-    def has_grown(self, kind: int) -> bool:
-        return kind in self.kinds and self.kinds[kind].extra >= _EXTRA_TO_NOTICE
-
-    def has_seen(self, kind: int) -> bool:
-        """Say whether the agent has had requests of the kind that this evaluator did not score."""
-        return kind in self.kinds and self.kinds[kind].requests - self.kinds[kind].scores >= _MIN_REQUESTS
+    def allow(self, kind: int, shift: float | None) -> float | None:
+        """Return a kind's shift, or zero if it is scored far more than it was, or is new only to this evaluator."""
+        own = self.kinds.get(kind)
+        if own and (own.extra >= _EXTRA_TO_NOTICE or (shift is None and own.requests - own.scores >= _MIN_REQUESTS)):
+            return 0.0
+        return shift
 
     def count(self, requests: Mapping[int, int], scores: Mapping[int, int], *, learn: bool) -> None:
         """Take the counts of some turns, by kind."""
         for kind, count in requests.items():
             own, scored = self.kinds.get(kind) or self.kinds.setdefault(kind, _Counts()), scores.get(kind, 0)
-            if own.requests >= _MIN_REQUESTS:
+            if own.requests >= _MIN_REQUESTS and (own.extra or _HEADROOM * own.scores < own.requests):
                 usual = count * (own.scores + 0.5) / own.requests
                 own.extra = min(_MAX_EXTRA, max(0.0, own.extra + scored - _HEADROOM * usual))
             if learn:

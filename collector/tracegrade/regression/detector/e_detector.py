@@ -23,7 +23,7 @@ from tracegrade.regression.detector.moments import Batch, Moments
 # Components are stored in this order.
 _LAMBDAS = (0.003, 0.007, 0.016, 0.036, 0.08, 0.18, 0.4, 0.8)
 _MAX_E_VALUE = 1e6
-_MAX_LOG_INCREMENT = 200.0
+_MAX_LOG = 200.0
 
 
 class Component(msgspec.Struct, omit_defaults=True, gc=False):
@@ -63,7 +63,8 @@ class EDetector(msgspec.Struct, omit_defaults=True):
             increment = 0.0
             for y, weight in values:
                 increment += weight * log1p(lambda_ * y)
-            each.e_value = min(_MAX_E_VALUE, (each.e_value + share) * math.exp(min(increment, _MAX_LOG_INCREMENT)))
+            grown = (each.e_value + share) * math.exp(increment if increment < _MAX_LOG else _MAX_LOG)
+            each.e_value = grown if grown < _MAX_E_VALUE else _MAX_E_VALUE
             e_value += each.e_value
             if each.cusum + increment <= 0:
                 each.cusum, each.onset, each.totals_at_onset = 0.0, 0.0, ()
@@ -87,7 +88,8 @@ def rescaled(batch: Batch, null_mean: float, bound: float) -> list[tuple[float, 
         return [(max(-1.0, (null_mean - value) / span), weight) for value, weight in batch.weights.items()]
     merged: defaultdict[float, float] = defaultdict(float)
     for value, shift, weight in batch.shifts:
-        y, moved = max(-1.0, (null_mean - value) / span), -shift / span
+        y, moved = (null_mean - value) / span, -shift / span
+        y = y if y > -1 else -1.0
         if moved < 0:
             merged[y] += weight
             merged[-1.0] -= moved * weight

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import msgspec
+from msgspec.structs import astuple
 
-from tracegrade.regression.detector.moments import Moments, Stratum
+from tracegrade.regression.detector.moments import Batch, Moments, Stratum
 from tracegrade.regression.detector.shrinkage import ALIKE, prior_weight, shrunk
 from tracegrade.regression.kinds import MAX_KINDS
 
 # A kind is new if it first comes after this much history, and after this much for each kind known.
 _NEW_AFTER_WEIGHT, _NEW_AFTER_WEIGHT_PER_KIND = 50, 4
 _MIN_WEIGHT_OF_A_NEW_KIND = 5
-_GROWTH_TO_REFIT = 1.03
+_GROWTH_TO_REFIT = 1.2
 _RECENT_WEIGHT = 50
 _NONE = Moments()
 
@@ -42,38 +43,54 @@ class KindLevels(msgspec.Struct, omit_defaults=True):
     def around(cls, common: float, by_kind: Mapping[Stratum, Moments]) -> KindLevels:
         """Start from these histories, with this as the common level."""
         levels = cls()
-        for stratum, values in by_kind.items():
-            levels.learn(stratum, values, 0.0, 0.0)
+        levels.learn([(stratum, values, 0.0) for stratum, values in by_kind.items()], 0.0)
         levels.shifts = common * levels.raw.weight - levels.raw.total
         levels._fit()
         return levels
 
-    def shift(self, stratum: Stratum, weight: float) -> float | None:
-        """Return what to add to that weight of a kind's values, or None if the kind is too new to judge them by."""
+    def shifts_of(self, values: Sequence[tuple[Stratum, Batch]]) -> list[float | None]:
+        """Return what to add to each kind's values, or None if the kind is too new to judge them by."""
         raw = self.raw
         if raw.weight < _NEW_AFTER_WEIGHT:  # Any error in so few values would stay in the common level.
-            return self.recent_shift
-        own = self._history(stratum)
-        if stratum.kind in self.new or (not own.count and self._is_established()):
-            if own.weight < max(_MIN_WEIGHT_OF_A_NEW_KIND, weight):
-                return None
-            expected = own.total / own.weight  # Other kinds say nothing of a new one.
-        else:
-            expected = shrunk(own.weight, own.total, self._topic_level(stratum.topic), self.kind_prior, self.variance)
-        return (raw.total + self.shifts) / raw.weight - expected
+            return [self.recent_shift] * len(values)
+        mean, common, variance = raw.total / raw.weight, (raw.total + self.shifts) / raw.weight, self.variance
+        found: list[float | None] = []
+        for (topic, kind), batch in values:
+            own = self.kinds[topic].get(kind, _NONE) if topic in self.kinds else _NONE
+            if kind in self.new or (not own.count and self._is_established()):
+                known = own.weight >= max(_MIN_WEIGHT_OF_A_NEW_KIND, batch.moments.weight)
+                found.append(common - own.total / own.weight if known else None)  # Other kinds say nothing of it.
+            elif raw.total in (0, raw.weight):  # All values so far are equal.
+                found.append(common - mean)
+            else:
+                group = self.topics.get(topic, _NONE)
+                level = shrunk(group.weight, group.total, mean, self.topic_prior, variance)
+                found.append(common - shrunk(own.weight, own.total, level, self.kind_prior, variance))
+        return found
 
-    def learn(self, stratum: Stratum, values: Moments, shift: float | None, at: float) -> None:
-        if values.weight <= 0:
-            return
-        own = self._history(stratum)
-        if shift is None and self.raw.weight > 0:
-            self.new.setdefault(stratum.kind, (at, self.raw.weight))
-            self.shifts += values.weight * (self.raw.total + self.shifts) / self.raw.weight - values.total
-        else:
-            self.shifts += values.weight * (shift or 0.0)
-        self.kinds.setdefault(stratum.topic, {})[stratum.kind] = own + values
-        self.topics[stratum.topic] = self.topics.get(stratum.topic, _NONE) + values
-        self.raw += values
+    def learn(self, values: Iterable[tuple[Stratum, Moments, float | None]], at: float) -> None:
+        """Add each kind's values, with the shift that they were given."""
+        count, weight, total, squares = astuple(self.raw)
+        kinds, topics = self.kinds, self.topics
+        for (topic, kind), added, shift in values:
+            if added.weight <= 0:
+                continue
+            if shift is None and weight > 0:
+                self.new.setdefault(kind, (at, weight))
+                self.shifts += added.weight * (total + self.shifts) / weight - added.total
+            elif shift:
+                self.shifts += added.weight * shift
+            if topic in kinds:
+                own = kinds[topic]
+                own[kind] = own[kind] + added if kind in own else added
+                topics[topic] = topics[topic] + added if len(own) > 1 else own[kind]
+            else:
+                kinds[topic], topics[topic] = {kind: added}, added
+            count += added.count
+            weight += added.weight
+            total += added.total
+            squares += added.squares
+        self.raw = Moments(count, weight, total, squares)
 
     def follow(self, shift: float, weight: float) -> None:
         """Note the mean shift of the latest values, and estimate the priors again if the history has grown."""
@@ -103,26 +120,24 @@ class KindLevels(msgspec.Struct, omit_defaults=True):
         every = {kind: own for kinds in self.kinds.values() for kind, own in kinds.items()}
         self.before_week = every, self.raw, self.shifts
 
-    def _history(self, stratum: Stratum) -> Moments:
-        kinds = self.kinds.get(stratum.topic)
-        return kinds.get(stratum.kind, _NONE) if kinds else _NONE
-
     def _is_established(self) -> bool:
         known = sum(map(len, self.kinds.values()))
         return self.raw.weight >= max(_NEW_AFTER_WEIGHT, _NEW_AFTER_WEIGHT_PER_KIND * known)
 
-    def _topic_level(self, topic: int) -> float:
-        own = self.topics.get(topic, _NONE)
-        return shrunk(own.weight, own.total, self.raw.total / self.raw.weight, self.topic_prior, self.variance)
-
     def _fit(self) -> None:
-        self.fitted_at = self.raw.weight
-        topics = {topic: own for topic, own in self.topics.items() if own.weight > 0}
-        kinds = [(own, topics[topic]) for topic in topics for own in self.kinds[topic].values() if own.weight > 0]
+        self.fitted_at, mean = self.raw.weight, self.raw.mean
+        topics, kinds = [], []
         # The overall variance counts as one more value, as a few equal ones show none.
-        within = self.raw.variance + sum(own.weight * own.variance for own, _ in kinds)
-        self.variance = within / (1 + sum(own.weight * (1 - 1 / max(1, own.count)) for own, _ in kinds))
-        apart = [(own.weight, own.mean - self.raw.mean) for own in topics.values()]
-        self.topic_prior = prior_weight(apart, 1, self.variance)
-        apart = [(own.weight, own.mean - topic.mean) for own, topic in kinds]
-        self.kind_prior = prior_weight(apart, len(topics), self.variance)
+        within, freedom = self.raw.variance, 1.0
+        for topic, group in self.topics.items() if within else ():
+            if group.weight > 0:
+                level = group.total / group.weight
+                topics.append((group.weight, level - mean))
+                for own in self.kinds[topic].values():
+                    if own.weight > 0:
+                        kinds.append((own.weight, own.total / own.weight - level))
+                        within += own.squares - own.total * own.total / own.weight
+                        freedom += own.weight - own.weight / (own.count or 1)
+        self.variance = max(0.0, within) / freedom
+        self.topic_prior = prior_weight(topics, 1, self.variance)
+        self.kind_prior = prior_weight(kinds, len(topics), self.variance)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
@@ -35,7 +35,9 @@ class Moments(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def mean(self) -> float:
-        return min(1.0, max(0.0, self.total / self.weight)) if self.weight > 0 else 0.0
+        if self.weight <= 0 or self.total <= 0:
+            return 0.0
+        return self.total / self.weight if self.total < self.weight else 1.0
 
     @property
     def variance(self) -> float:
@@ -88,7 +90,7 @@ class Batch:
         self.shifts: list[tuple[float, float, float]] | None = None
         """For values that were shifted and may have left the scale: each original value, its shift and its weight."""
 
-    def by_kind(self) -> Iterable[tuple[Stratum, Batch]]:
+    def by_kind(self) -> Collection[tuple[Stratum, Batch]]:
         return self.kinds.items() if isinstance(self.kinds, dict) else ((self.kinds, self),)
 
     def __sub__(self, part: Batch) -> Batch:

@@ -16,16 +16,19 @@ def prior_weight(deviations: Sequence[tuple[float, float]], parents: int, varian
     `deviations` has each group's weight and its distance from its parent. `variance` is that within a group.
     """
     freedom = len(deviations) - parents
-    excess = sum(weight * distance**2 for weight, distance in deviations)
+    excess = sum([weight * distance * distance for weight, distance in deviations])
     excess -= variance * (freedom + math.sqrt(2 * max(0, freedom)))
     if freedom < 1 or excess <= 1e-12:
         return ALIKE
-    return variance * sum(weight for weight, _ in deviations) * freedom / len(deviations) / excess
+    return variance * sum([weight for weight, _ in deviations]) * freedom / len(deviations) / excess
 
 
 def shrunk(weight: float, total: float, prior: float, weight_of_prior: float, variance: float) -> float:
     """Move a group's mean toward the prior, but never far beyond its own error: one group may be unlike all others."""
     if weight <= 0:
         return prior
-    mean, reach = total / weight, _MAX_STANDARD_ERRORS * math.sqrt(variance / weight)
-    return mean + max(-reach, min(reach, (prior - mean) * weight_of_prior / (weight + weight_of_prior)))
+    mean = total / weight
+    move = (prior - mean) * weight_of_prior / (weight + weight_of_prior)
+    if move * move * weight > _MAX_STANDARD_ERRORS**2 * variance:
+        move = math.copysign(_MAX_STANDARD_ERRORS * math.sqrt(variance / weight), move)
+    return mean + move

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 import msgspec
 
@@ -50,12 +50,14 @@ class TopicTests(msgspec.Struct, omit_defaults=True):
 
         `line` is the expected level and the tolerance of all traffic. Topics share `budget` by their weights.
         """
-        whole, alarm = sum(part.values.moments.weight for part in parts), None
-        for topic, own in _by_topic(parts).items():
-            raw, history = sum((part.values.moments for part in own), Moments()), levels.topics.get(topic)
+        whole, alarm = sum([values.moments.weight for _, values, _ in parts]), None
+        # Perfect scores begin no test.
+        due = {topic for (topic, _), values, _ in parts if values.moments.total < values.moments.weight}
+        for topic, own in _by_topic(parts, due.union(self.tests)).items():
+            raw, history = sum([values.moments for _, values, _ in own], Moments()), levels.topics.get(topic)
             if raw.weight <= 0 or not history or history.weight <= 0:
                 continue
-            shift = sum(part.shift * part.values.moments.weight for part in own) / raw.weight
+            shift = sum([each * values.moments.weight for _, values, each in own]) / raw.weight
             margin = _TIMES_THE_TOLERANCE * line[1] + math.sqrt(levels.variance / history.weight)
             null_mean = min(1.0, line[0] - shift) - max(margin, 1 / (history.weight + 2))
             if null_mean <= 0 or (topic not in self.tests and raw.mean >= null_mean):
@@ -78,9 +80,9 @@ class TopicTests(msgspec.Struct, omit_defaults=True):
         """Start to follow a regression that these parts have raised. `levels` has not learned them."""
         self.since = {topic: test.raw for topic, test in self.tests.items()}
         self.before = dict(levels.topics)
-        for part in parts:
-            if part.stratum.topic in self.tests:
-                self.before[part.stratum.topic] = self.before.get(part.stratum.topic, Moments()) + part.values.moments
+        for (topic, _), values, _ in parts:
+            if topic in self.tests:
+                self.before[topic] = self.before.get(topic, Moments()) + values.moments
         self.before = {topic: own - self.since.get(topic, Moments()) for topic, own in self.before.items()}
         self.tests, self.recent = {}, {topic: (own.mean, at) for topic, own in self.since.items()}
 
@@ -141,10 +143,11 @@ def _chance_swing(since: Moments) -> float:
     return 3 * math.sqrt(since.variance / (2 * min(since.weight, _RECENT_WEIGHT)))
 
 
-def _by_topic(parts: Sequence[Part]) -> dict[int, list[Part]]:
+def _by_topic(parts: Sequence[Part], topics: Container[int]) -> dict[int, list[Part]]:
     found = defaultdict(list)
     for part in parts:
-        found[part.stratum.topic].append(part)
+        if (topic := part[0].topic) in topics:
+            found[topic].append(part)
     return found
 
 
