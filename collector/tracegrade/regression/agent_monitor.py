@@ -12,7 +12,8 @@ import msgspec
 from msgspec.structs import replace
 
 from tracegrade.config.model import Regressions
-from tracegrade.regression.detector.batching import Batches, WatchKey, runs, to_batches_by_kind
+from tracegrade.regression.detector.backlog import Backlog, Due
+from tracegrade.regression.detector.batching import Batches, Turn, WatchKey, runs, to_batches, watches_in
 from tracegrade.regression.detector.conversations import Conversations, WeightedTurn
 from tracegrade.regression.detector.moments import Stratum
 from tracegrade.regression.detector.series import Parameters
@@ -58,6 +59,7 @@ class _State(msgspec.Struct, omit_defaults=True):
     released_at: float = 0.0
     """When a release last began to serve beside or after another."""
     usual_tools: UsualTools = msgspec.field(default_factory=UsualTools)
+    backlog: Backlog = msgspec.field(default_factory=Backlog)
 
 
 class AgentMonitor:
@@ -94,6 +96,8 @@ class AgentMonitor:
 
     def seed(self, observations: list[Observation]) -> None:
         """Relearn the baselines of the watches in this history, which is given oldest first."""
+        self._catch_up()
+        self._state.backlog = Backlog()
         conversations = Conversations()
         learned: dict[WatchKey, VersionSeries] = {}
         tools: list[str] = []
@@ -102,7 +106,9 @@ class AgentMonitor:
         for run in runs(observations, 0):
             weighted = [conversations.weighted(each) for each in run]
             self._score_tools(by_kind := self._sorted(weighted), seeding=True)
-            for key, batches in to_batches_by_kind(by_kind, tools, conversations.effective_size).items():
+            for key, batches in to_batches(
+                by_kind, watches_in(by_kind).union(tools), conversations.effective_size
+            ).items():
                 name, version = key
                 if key not in learned:
                     if self._ignores(name) or (name.startswith(TOOL) and len(tools) >= 4 * _MAX_TOOLS):
@@ -130,6 +136,7 @@ class AgentMonitor:
 
     def expire(self, now: float) -> None:
         """End the regressions of watches that have gone silent, and in time forget those watches."""
+        self._catch_up()
         self._observe_unfinished([], now - self._idle_seconds)
         for name, monitor in list(self._monitors.items()):
             if now - monitor.at > SILENCE_TO_FORGET and all(version.live for version in monitor.versions):
@@ -152,32 +159,43 @@ class AgentMonitor:
         return zlib.compress(msgspec.msgpack.encode(self._state), 1)
 
     def _observe_run(self, run: list[WeightedTurn]) -> None:
-        by_kind = self._sorted(run)
+        state, by_kind = self._state, self._sorted(run)
         self._score_tools(by_kind)
-        by_release: defaultdict[str, list[tuple[WeightedTurn, Stratum]]] = defaultdict(list)
-        for turn, stratum in by_kind:
-            by_release[turn[0].release or ""].append((turn, stratum))
-        if self._state.releases and by_release.keys() - self._state.releases.keys():
-            self._state.released_at = run[-1][0].at
-        compared = self._compared_releases(by_release, len(run))
-        every_series = [series for monitor in self._monitors.values() for series in monitor.series]
-        blamed = {series.regression.release for series in every_series if series.regression}
-        blamed.update(release for monitor in self._monitors.values() for release in monitor.versions[0].own)
-        now = run[-1][0].at
-        if run[-1][0].late:  # Its time is its turn's, and the agent's later traffic shows how late it is.
-            now = max([now, *(monitor.at for monitor in self._monitors.values())])
-        of_pages, of_warnings = self._parameters(compared, now)
+        by_release = _by_release(by_kind)
+        released = state.releases and by_release.keys() - state.releases.keys()
+        if released or not state.backlog.has_room(by_kind, state.conversations.invocations):
+            self._catch_up()
+        if released:
+            state.released_at = run[-1][0].at
+        self._count_releases(by_release, len(run))
+        self._test(state.backlog.add(by_kind, self._monitors, new_tools=len(self._tools()) < _MAX_TOOLS))
 
-        tools = [name for name in self._monitors if name.startswith(TOOL)]
+    def _catch_up(self) -> None:
+        self._test(self._state.backlog.take_all(self._monitors))
+
+    def _test(self, due: Due) -> None:
+        if not due:
+            return
+        parameters = self._parameters(due[-1][1][-1][0][0].at)
+        for names, run in due:
+            self._test_run(names, run, *parameters)
+            for name in names & self._monitors.keys():
+                self._state.backlog.follow(name, self._monitors[name], self._settings.min_drop)
+
+    def _test_run(self, names: set[str], run: list[Turn], of_pages: Parameters, of_warnings: Parameters) -> None:
+        monitors = {name: self._monitors[name] for name in names if name in self._monitors}
+        by_release, now = _by_release(run), run[-1][0][0].at
+        apart = {series.regression.release for each in monitors.values() for series in each.series if series.regression}
+        apart.update(release for monitor in monitors.values() for release in monitor.versions[0].own)
+        apart.update(sorted(by_release, key=lambda release: -len(by_release[release]))[:_MAX_RELEASES_COMPARED])
         effective_size = self._state.conversations.effective_size
-        busiest = sorted(by_release, key=lambda release: -len(by_release[release]))[:_MAX_RELEASES_COMPARED]
-        by_watch = to_batches_by_kind(by_kind, tools, effective_size)
+        by_watch = to_batches(run, names, effective_size)
         parts = {
-            release: by_watch if len(own) == len(run) else to_batches_by_kind(own, tools, effective_size)
+            release: by_watch if len(own) == len(run) else to_batches(own, names, effective_size)
             for release, own in by_release.items()
-            if release in busiest or release in compared or release in blamed
+            if release in apart or release in of_pages.releases
         }
-        self._count_coverage(by_kind, by_watch)
+        self._count_coverage(monitors, run, by_watch)
         for key, batches in by_watch.items():
             name, version = key
             if name in self.policies and name not in self._monitors and not self._ignores(name):
@@ -187,12 +205,12 @@ class AgentMonitor:
                 parameters = of_warnings if name.startswith(BEHAVIOUR) else of_pages
                 monitor.observe(version, batches, own_parts, parameters, now, await_rescoring=name in self.configured)
 
-    def _count_coverage(self, by_kind: list[tuple[WeightedTurn, Stratum]], by_watch: Batches) -> None:
+    def _count_coverage(self, monitors: Mapping[str, WatchMonitor], by_kind: list[Turn], by_watch: Batches) -> None:
         """Count the requests that each evaluator scored, unless its scores come later than their turns."""
         requests = Counter(stratum.kind for turn, stratum in by_kind if turn[0].behaviour)
         late = {s.evaluator for (each, _, _), _ in by_kind if not each.behaviour for s in each.scores}
         late.difference_update(self.policies)  # A rare one's scores are only set apart.
-        for name, monitor in self._monitors.items():
+        for name, monitor in monitors.items():
             if name.startswith(BEHAVIOUR) or name == USUAL_TOOLS or not monitor.versions:
                 continue
             batch = by_watch.get((name, monitor.versions[0].name), {}).get(Measure.PASS_RATE)
@@ -204,7 +222,7 @@ class AgentMonitor:
                 if name in late:
                     coverage.kinds.clear()
 
-    def _score_tools(self, by_kind: list[tuple[WeightedTurn, Stratum]], *, seeding: bool = False) -> None:
+    def _score_tools(self, by_kind: list[Turn], *, seeding: bool = False) -> None:
         monitor = self._monitors.get(USUAL_TOOLS)
         regressed = not seeding and monitor is not None and monitor.detected_at is not None
         for (observation, weight, _), stratum in () if self._ignores(USUAL_TOOLS) else by_kind:
@@ -217,10 +235,10 @@ class AgentMonitor:
     def _observe_unfinished(self, turns: list[WeightedTurn], now: float) -> None:
         """Test the turns whose fate is known by now, and end a regression that late roots have disproved."""
         held = self._state.unfinished
-        parameters = self._parameters(self._compared_releases({}, 0), now)[1]._replace(new_release=False)
         latest = held.add([(turn[0], turn[1]) for turn in turns], self._idle_seconds)
         for batch, by_release in held.take(latest, now, self._idle_seconds):
             if monitor := self._monitor_for(UNFINISHED):
+                parameters = self._parameters(now)[1]._replace(new_release=False)
                 parts = {release: {Measure.UNFINISHED: own} for release, own in by_release.items()}
                 monitor.observe(None, {Measure.UNFINISHED: batch}, parts, parameters, max(now, batch.at))
         monitor = self._monitors.get(UNFINISHED)
@@ -229,12 +247,14 @@ class AgentMonitor:
         if monitor and drop and held.takes_back(rise * drop.count):
             monitor.end(Ending.RECOVERED)
 
-    def _parameters(self, compared: list[str], now: float) -> tuple[Parameters, Parameters]:
+    def _parameters(self, now: float) -> tuple[Parameters, Parameters]:
         """Return those of the watches that page, and of those that warn. Warnings take nothing from the former.
 
         Each series tests all traffic, and each compared release.
         """
         min_drop, new_release = self._settings.min_drop, now - self._state.released_at < _DAY
+        releases = self._state.releases
+        compared = [name for name in releases if name][:_MAX_RELEASES_COMPARED] if len(releases) > 1 else []
 
         def shared_by(series: int) -> Parameters:
             tests = max(1, series) * (1 + len(compared))
@@ -260,20 +280,19 @@ class AgentMonitor:
         kinds = tuple(replace(kind, name=self._state.kinds.topic_name(kind.id)) for kind in watch.drop.kinds)
         return replace(watch, drop=replace(watch.drop, kinds=kinds))
 
-    def _sorted(self, run: list[WeightedTurn]) -> list[tuple[WeightedTurn, Stratum]]:
+    def _sorted(self, run: list[WeightedTurn]) -> list[Turn]:
         """Return each turn with its kind of request."""
         kinds = self._state.kinds
         return [(turn, Stratum(kinds.topic_of(kind), kind)) for turn in run for kind in [kinds.assign(turn[0])]]
 
-    def _compared_releases(self, by_release: Mapping[str, Sized], count: int) -> list[str]:
-        """Update the releases' counts, and return the busiest if more than one is serving."""
+    def _count_releases(self, by_release: Mapping[str, Sized], count: int) -> None:
+        """Update the releases' counts, and put the busiest first."""
         decay = math.exp(-count / _RELEASE_DECAY_INVOCATIONS)
         recent = {name: seen * decay for name, seen in self._state.releases.items() if seen > _MIN_RELEASE_COUNT}
         for name, own in by_release.items():
             recent[name] = recent.get(name, 0.0) + len(own)
         busiest = sorted(recent, key=recent.__getitem__, reverse=True)[:_MAX_RELEASES_COUNTED]
         self._state.releases = {name: recent[name] for name in busiest}
-        return [name for name in busiest if name][:_MAX_RELEASES_COMPARED] if len(busiest) > 1 else []
 
     def _monitor_for(self, name: str) -> WatchMonitor | None:
         """Return the watch's monitor, creating it unless the watch is ignored or there are too many tools."""
@@ -283,9 +302,12 @@ class AgentMonitor:
             return None
         return self._monitors.setdefault(name, WatchMonitor())
 
+    def _tools(self) -> list[str]:
+        return [name for name in self._monitors if name.startswith(TOOL)]
+
     def _make_room_for_tool(self) -> bool:
         """Say whether another tool fits, dropping one that is too rare for its absence to be a regression."""
-        tools = {name: monitor.series[0] for name, monitor in self._monitors.items() if name.startswith(TOOL)}
+        tools = {name: self._monitors[name].series[0] for name in self._tools()}
         if len(tools) < _MAX_TOOLS:
             return True
         for name, series in tools.items():
@@ -296,6 +318,13 @@ class AgentMonitor:
 
     def _ignores(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._settings.ignore)
+
+
+def _by_release(run: list[Turn]) -> dict[str, list[Turn]]:
+    found = defaultdict(list)
+    for turn in run:
+        found[turn[0][0].release or ""].append(turn)
+    return found
 
 
 def _seeding_order(name: str, version: VersionSeries) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 
 from tracegrade.regression.detector.conversations import WeightedTurn
@@ -15,9 +15,11 @@ from tracegrade.store.score_queue import Observation, Scored
 
 WatchKey = tuple[str, str | None]
 """A watch's name, and the evaluator's version."""
+Turn = tuple[WeightedTurn, Stratum]
+"""A weighted turn, with its kind of request."""
 Batches = dict[WatchKey, dict[Measure, Batch]]
 
-_MAX_RUN, _MAX_RUN_SECONDS = 128, 60
+MAX_RUN, MAX_RUN_SECONDS = 128, 60
 _on_scale = lru_cache(1024)(on_scale)
 
 
@@ -25,10 +27,10 @@ def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observa
     """Split into runs that are short enough to date an onset, and small beside the `earlier` invocations."""
     start = 0
     while start < len(observations):
-        run = observations[start : start + min(_MAX_RUN, 4 + (earlier + start) // 32)]
-        end = run[0].at + _MAX_RUN_SECONDS
+        run = observations[start : start + min(MAX_RUN, 4 + (earlier + start) // 32)]
+        end = run[0].at + MAX_RUN_SECONDS
         # Feedback can be about a turn of days ago, and must neither take nor give the time of the turns around it.
-        apart = (i for i, each in enumerate(run) if each.late and abs(each.at - run[0].at) > _MAX_RUN_SECONDS)
+        apart = (i for i, each in enumerate(run) if each.late and abs(each.at - run[0].at) > MAX_RUN_SECONDS)
         run = run[: next(apart, None)]
         if run[-1].at > end:
             run = run[: next(index for index, each in enumerate(run) if each.at > end)]
@@ -36,23 +38,39 @@ def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observa
         start += len(run)
 
 
-def to_batches_by_kind(
-    run: list[tuple[WeightedTurn, Stratum]], tools: Iterable[str], effective_size: Callable[[str], float]
-) -> Batches:
-    """Return a batch for each measure of each watch, each also split by the kind of request.
+def to_batches(run: list[Turn], names: Collection[str], effective_size: Callable[[str], float]) -> Batches:
+    """Return a batch for each measure of these watches, each also split by the kind of request.
 
-    `tools` are the watches to report on even if their tool was not called. `effective_size` scales an evaluator's
-    weights.
+    `effective_size` scales an evaluator's weights.
     """
     at = run[0][0][0].at
-    return _scores(run, effective_size, at) | _counts(run, at) | _calls(run, tools, at)
+    return _scores(run, names, effective_size, at) | _counts(run, names, at) | _calls(run, names, at)
 
 
-def _scores(run: list[tuple[WeightedTurn, Stratum]], effective_size: Callable[[str], float], at: float) -> Batches:
+def watches_in(run: list[Turn]) -> set[str]:
+    """Return the names of the watches that these turns could begin."""
+    names = {BEHAVIOURS[measure].watch for measure in COUNTS}
+    for (observation, _, _), _ in run:
+        names.update(each.evaluator for each in observation.scores)
+        names.update(TOOL + tool for tool in (observation.behaviour.tools if observation.behaviour else ()))
+    return names
+
+
+def amounts(run: list[Turn], measure: Measure) -> list[tuple[Stratum, float, float]]:
+    """Return each turn's amount on the detectors' scale, with its kind and its weight."""
+    read = BEHAVIOURS[measure].read
+    return [
+        (stratum, _on_scale(measure, amount), weight)
+        for (observation, weight, _), stratum in run
+        if (amount := read(observation)) is not None
+    ]
+
+
+def _scores(run: list[Turn], names: Collection[str], effective_size: Callable[[str], float], at: float) -> Batches:
     rows: defaultdict[WatchKey, list[tuple[Stratum, Scored, float, bool]]] = defaultdict(list)
     for (observation, share, failed_before), stratum in run:
         for each in observation.scores:
-            if 0 <= each.score <= 1:
+            if each.evaluator in names and 0 <= each.score <= 1:
                 rows[each.evaluator, each.version].append((stratum, each, share, each.evaluator in failed_before))
     by_watch: Batches = {}
     for key, own in rows.items():
@@ -66,30 +84,26 @@ def _scores(run: list[tuple[WeightedTurn, Stratum]], effective_size: Callable[[s
     return by_watch
 
 
-def _counts(run: list[tuple[WeightedTurn, Stratum]], at: float) -> Batches:
+def _counts(run: list[Turn], names: Collection[str], at: float) -> Batches:
     by_watch: Batches = {}
     for measure in COUNTS:
-        row = BEHAVIOURS[measure]
-        values = [
-            (stratum, _on_scale(measure, amount), weight)
-            for (observation, weight, _), stratum in run
-            if (amount := row.read(observation)) is not None
-        ]
-        if values:
-            by_watch.setdefault((row.watch, None), {})[measure] = _batch(values, at)
+        if (name := BEHAVIOURS[measure].watch) in names and (values := amounts(run, measure)):
+            by_watch.setdefault((name, None), {})[measure] = _batch(values, at)
     return by_watch
 
 
-def _calls(run: list[tuple[WeightedTurn, Stratum]], tools: Iterable[str], at: float) -> Batches:
+def _calls(run: list[Turn], names: Collection[str], at: float) -> Batches:
     """Return each tool's batch. Most kinds do not call a given tool, so all tools share those batches."""
+    tools = sorted([name for name in names if name.startswith(TOOL)])
     turns = [(stratum, each.behaviour.tools, weight) for (each, weight, _), stratum in run if each.behaviour]
-    if not turns:
+    if not (tools and turns):
         return {}
     uncalled = _batch([(stratum, 0.0, weight) for stratum, _, weight in turns], at)
     calls: defaultdict[str, defaultdict[Stratum, float]] = defaultdict(lambda: defaultdict(float))
     for stratum, called, weight in turns:
         for tool in called:
-            calls[TOOL + tool][stratum] += weight
+            if (name := TOOL + tool) in names:
+                calls[name][stratum] += weight
     batches, kinds = dict.fromkeys(tools, uncalled), dict(uncalled.by_kind())
     for name, own in calls.items():
         batch = batches[name] = _called(uncalled, sum(own.values()))

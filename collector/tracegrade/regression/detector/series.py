@@ -18,7 +18,7 @@ from tracegrade.regression.detector.timeline import Timeline
 from tracegrade.regression.detector.topic_tests import TESTED, TopicTests
 from tracegrade.store.regression_records import Ending, Measure
 
-_WARMUP_COUNT, _WARMUP_WEIGHT = 50, 15
+WARMUP_COUNT, _WARMUP_WEIGHT = 50, 15
 _DAY = 86_400
 _WEEK = 7 * _DAY
 _MIN_WEIGHT_OF_A_WEEK = 200
@@ -82,7 +82,7 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         """How much of the history that testing needs has been seen, from 0 to 1."""
         if self.regression or self.stated:
             return 1.0
-        return min(1.0, self.seen.count / _WARMUP_COUNT, self.seen.weight / _WARMUP_WEIGHT)
+        return min(1.0, self.seen.count / WARMUP_COUNT, self.seen.weight / _WARMUP_WEIGHT)
 
     def seed(self, batch: Batch, min_drop: float) -> None:
         """Learn from the batch, without testing it."""
