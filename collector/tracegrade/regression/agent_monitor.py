@@ -180,7 +180,8 @@ class AgentMonitor:
         for names, run in due:
             self._test_run(names, run, *parameters)
             for name in names & self._monitors.keys():
-                self._state.backlog.follow(name, self._monitors[name], self._settings.min_drop)
+                if name.startswith(BEHAVIOUR):
+                    self._state.backlog.follow(name, self._monitors[name], self._settings.min_drop)
 
     def _test_run(self, names: set[str], run: list[Turn], of_pages: Parameters, of_warnings: Parameters) -> None:
         monitors = {name: self._monitors[name] for name in names if name in self._monitors}
@@ -237,8 +238,8 @@ class AgentMonitor:
         held = self._state.unfinished
         latest = held.add([(turn[0], turn[1]) for turn in turns], self._idle_seconds)
         for batch, by_release in held.take(latest, now, self._idle_seconds):
+            parameters = self._parameters(now)[1]._replace(new_release=False)
             if monitor := self._monitor_for(UNFINISHED):
-                parameters = self._parameters(now)[1]._replace(new_release=False)
                 parts = {release: {Measure.UNFINISHED: own} for release, own in by_release.items()}
                 monitor.observe(None, {Measure.UNFINISHED: batch}, parts, parameters, max(now, batch.at))
         monitor = self._monitors.get(UNFINISHED)

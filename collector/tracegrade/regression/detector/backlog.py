@@ -23,9 +23,8 @@ from tracegrade.store.score_queue import Observation
 Due = list[tuple[set[str], list[Turn]]]
 """Watches, with the turns that they are to test, oldest first."""
 
-# In the e-detector's rescaled values, where the first is worth less than a factor of e in evidence.
-_SUSPICIOUS, _MAX_CUSUM = 1.0, 2.0
-_COUNTED = frozenset(BEHAVIOURS[measure].watch for measure in COUNTS)
+# A sum of the e-detector's rescaled values, which is worth less than a factor of e in evidence.
+_SUSPICIOUS = 1.0
 
 
 class _Screen(msgspec.Struct, array_like=True, gc=False):
@@ -68,25 +67,24 @@ class Backlog(msgspec.Struct, omit_defaults=True):
                 whole += weight
                 for tool in observation.behaviour.tools:
                     calls[TOOL + tool] += weight
-        if whole:
-            urgent.update(name for name in (*_COUNTED, *(calls if new_tools else ())) if name not in monitors)
+        urgent.update(calls.keys() - monitors.keys() if new_tools else ())
+        values = {measure: amounts(run, measure) for measure in COUNTS}
+        urgent.update({BEHAVIOURS[measure].watch for measure in COUNTS if values[measure]} - monitors.keys())
         for name, monitor in monitors.items():
-            wait = self.waits.get(name)
-            if wait is None or not _may_wait(monitor, now) or 0 < wait.warmup_left <= end - wait.start:
-                urgent.add(name)
-                continue
-            highest = 0.0
+            wait, highest = self._wait(name), 0.0
             for measure, screen in wait.screens.items():
-                if measure is Measure.CALL_RATE:
-                    shortfall = screen.null_mean * whole - calls.get(name, 0.0)
+                if measure in values:
+                    shortfall = sum([(screen.null_mean - value) * weight for _, value, weight in values[measure]])
                 else:
-                    shortfall = sum([(screen.null_mean - value) * weight for _, value, weight in amounts(run, measure)])
+                    shortfall = screen.null_mean * whole - calls.get(name, 0.0)
                 cusum = screen.cusum + shortfall / screen.span
-                screen.cusum = cusum = min(cusum, _MAX_CUSUM) if cusum > 0 else 0.0
+                screen.cusum = cusum if cusum > 0 else 0.0
                 highest = cusum if cusum > highest else highest
-            if highest >= _SUSPICIOUS:
-                urgent.add(name)
-            elif not highest and name not in urgent:
+            if whole and name.startswith(BEHAVIOUR):
+                warm = not wait.screens and end - wait.start >= wait.warmup_left
+                if warm or highest >= _SUSPICIOUS or not _may_wait(monitor, now):
+                    urgent.add(name)
+            if not highest and name not in urgent:
                 wait.quiet_until = end
         return self._take(urgent, split=True)
 
@@ -99,22 +97,22 @@ class Backlog(msgspec.Struct, omit_defaults=True):
         return due
 
     def follow(self, name: str, monitor: WatchMonitor, min_drop: float) -> None:
-        """Set the watch's screens from its baselines, after a test."""
-        wait = self.waits.get(name) or self.waits.setdefault(name, _Wait())
-        if not name.startswith(BEHAVIOUR):
-            wait.warmup_left = int(monitor.series[0].warmup < 1)
-            return
-        first = monitor.series[0]
-        wait.warmup_left = max(1, WARMUP_COUNT - first.seen.count) if first.warmup < 1 else 0
-        for series in () if wait.warmup_left else monitor.series:
-            screen, baseline = wait.screens.setdefault(series.measure, _Screen()), series.baseline
-            screen.null_mean = baseline.mean - scale.tolerance(series.measure, baseline.mean, min_drop)
-            screen.span = min(1 - screen.null_mean, scale.clip_range(series.measure, baseline)) or 1.0
+        """Start a behaviour's screens anew from its baselines, after a test."""
+        wait, first = self._wait(name), monitor.series[0]
+        wait.warmup_left, wait.screens = WARMUP_COUNT - first.seen.count, {}
+        for series in monitor.series if first.warmup == 1 else ():
+            baseline = series.baseline
+            null_mean = baseline.mean - scale.tolerance(series.measure, baseline.mean, min_drop)
+            span = min(1 - null_mean, scale.clip_range(series.measure, baseline))
+            wait.screens[series.measure] = _Screen(null_mean, span or 1.0)
+
+    def _wait(self, name: str) -> _Wait:
+        return self.waits.get(name) or self.waits.setdefault(name, _Wait())
 
     def _take(self, names: set[str], *, split: bool) -> Due:
         spans: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
         for name in names - {UNFINISHED}:
-            wait = self.waits.get(name) or self.waits.setdefault(name, _Wait())
+            wait = self._wait(name)
             for span in _spans(wait.start, wait.quiet_until if split else wait.start, len(self.turns)):
                 spans[span].add(name)
             wait.start = wait.quiet_until = len(self.turns)
@@ -128,19 +126,19 @@ def _spans(start: int, middle: int, end: int) -> Iterator[tuple[int, int]]:
 def _may_wait(monitor: WatchMonitor, now: float) -> bool:
     """Say whether the watch is in its usual state, and was tested lately. With little traffic nothing waits."""
     version = monitor.versions[0]
-    return monitor.detected_at is None and now - monitor.at < MAX_RUN_SECONDS and not (version.own or version.earlier)
+    return monitor.detected_at is None and now - monitor.at < 2 * MAX_RUN_SECONDS and not version.own
 
 
 def _urgent_evaluators(run: list[Turn], monitors: Mapping[str, WatchMonitor]) -> set[str]:
-    """Return those with a score that is less than perfect, or of a version that is not the current one."""
-    return {
-        each.evaluator
-        for (observation, _, _), _ in run
-        for each in observation.scores
-        if not (each.passed and each.score == 1)
-        or each.evaluator not in monitors
-        or monitors[each.evaluator].versions[0].name != each.version
-    }
+    """Return the evaluators of these scores, but for settled ones whose scores are all perfect."""
+    scores = [each for (observation, _, _), _ in run for each in observation.scores]
+    urgent = {each.evaluator for each in scores if not each.passed or each.score != 1}
+    for name, version in {(each.evaluator, each.version) for each in scores}:
+        monitor = monitors.get(name)
+        known = monitor and monitor.versions[0].name == version and monitor.series
+        if not (monitor and known and monitor.series[0].warmup == 1 and _may_wait(monitor, run[-1][0][0].at)):
+            urgent.add(name)
+    return urgent
 
 
 def _stripped(each: Observation) -> Observation:
