@@ -22,10 +22,13 @@ WARMUP_COUNT, _WARMUP_WEIGHT = 50, 15
 _DAY = 86_400
 _WEEK = 7 * _DAY
 _MIN_WEIGHT_OF_A_WEEK = 200
-_ONE_TIME_BUDGET_SPAN = 1000
+# Half of a one-time budget goes to this many values. A release is likeliest to be bad from its start.
+_ONE_TIME_BUDGET_SPAN, _NEW_RELEASE_BUDGET_SPAN = 1000, 10
 # A longer pause adds no more false-alarm budget, or the first failure after it would count for too much.
 _MAX_PAUSE_SECONDS = 3600
 _TOPICS_SHARE_OF_BUDGET = 0.2
+# A release with no more traffic than this beside it speaks for the whole agent.
+_MAX_OTHERS_IN_A_ROLLOUT = 0.1
 
 
 class Parameters(NamedTuple):
@@ -217,7 +220,8 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
             if (own := by_release.get(name)) is None:
                 comparison.others += batch.moments
                 continue
-            budget = _budget(parameters, own, comparison.at, comparison.own)
+            span = _NEW_RELEASE_BUDGET_SPAN if parameters.new_release else _ONE_TIME_BUDGET_SPAN
+            budget = _budget(parameters, own, comparison.at, comparison.own, span)
             comparison.own += own.moments
             comparison.others += batch.moments - own.moments
             comparison.at = max(comparison.at, own.at)
@@ -227,6 +231,8 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
                     regression = self._new_regression(alarm.onset, seen, after)
                     regression.release, regression.release_seen_at, regression.others = name, own.at, others
                     return regression
+                if others.weight <= after.weight * _MAX_OTHERS_IN_A_ROLLOUT:
+                    return self._new_regression(alarm.onset, seen, after + others)
         budget, levels, topic = _budget(parameters, batch, self.at, self.seen), self.adjustment.kinds, None
         if self.measure in TESTED and len(levels.topics) > 1:
             topic = self.topics.update(
@@ -268,7 +274,9 @@ def _time_budget(parameters: Parameters, batch: Batch, last_at: float) -> float:
     return parameters.false_alarms_per_second * min(_MAX_PAUSE_SECONDS, max(0.0, batch.at - last_at))
 
 
-def _budget(parameters: Parameters, batch: Batch, last_at: float, seen: Moments) -> float:
+def _budget(
+    parameters: Parameters, batch: Batch, last_at: float, seen: Moments, span: float = _ONE_TIME_BUDGET_SPAN
+) -> float:
     """Return a batch's whole false-alarm budget."""
-    share = one_time_budget_share(parameters.one_time_budget, _ONE_TIME_BUDGET_SPAN, seen.weight, batch.moments.weight)
+    share = one_time_budget_share(parameters.one_time_budget, span, seen.weight, batch.moments.weight)
     return _time_budget(parameters, batch, last_at) + share
