@@ -82,7 +82,13 @@ class AgentMonitor:
 
     @property
     def watch_monitors(self) -> Mapping[str, WatchMonitor]:
+        """The monitors, for a caller that will change them. Every turn so far is tested first."""
+        self._catch_up()
         return self._monitors
+
+    def versions(self) -> dict[str, str | None]:
+        """Return each watch's current version."""
+        return {name: monitor.versions[0].name for name, monitor in self._monitors.items()}
 
     def observe(self, observations: list[Observation]) -> None:
         conversations = self._state.conversations

@@ -174,8 +174,8 @@ class Monitors:
         monitor.configured, monitor.policies = evaluators.versions, evaluators.policies
         # They are read after the messages, so no score is of mutes that are newer than these.
         mutes = self._mutes = self._mutes or evaluators.mutes.in_force()
-        for name, watch in monitor.watch_monitors.items():
-            if (current := watch.versions[0].name) is None and name not in evaluators.versions:
+        for name, current in monitor.versions().items():
+            if current is None and name not in evaluators.versions:
                 continue
             own, old_mutes = split_version(current or "")
             version = mutes.version(agent_key, name, evaluators.versions.get(name, own))
@@ -186,6 +186,7 @@ class Monitors:
                 return
             self._carried_over[agent_key, name] = version  # Once, lest replicas with two configs take turns.
             try:
+                watch = monitor.watch_monitors[name]
                 rescored = self._rescoring.samples(self._statuses[agent_key], name, watch, version, monitor.kind_of)
                 watch.note_mutes(old_mutes, split_version(version)[1])
                 watch.change_version(version, rescored, self._settings.min_drop, policy=name in evaluators.policies)
