@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from tracegrade.config.scores import EVALUATOR_NAME
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Result
+from tracegrade_evals.faults import Fault, faults_of
 from tracegrade_evals.patterns import Pattern, search
 
 MAX_MUTES = 200
@@ -19,10 +20,9 @@ MAX_MUTES = 200
 _Name = Annotated[str, Field(min_length=1, max_length=256)]
 
 
-def tools_at_fault(invocation: Invocation, result: Result) -> set[str]:
-    """Return the tools whose calls the result's evidence points to."""
-    places = {each.index for each in result.evidence if each.where.startswith("tool_")}
-    return {call.name for index, call in enumerate(invocation.tool_calls) if index in places}
+def tools_at_fault(invocation: Invocation, fault: Fault) -> set[str]:
+    """Return the tools whose calls the fault points to."""
+    return {call.name for index, call in enumerate(invocation.tool_calls) if index in fault.calls}
 
 
 class Mute(BaseModel):
@@ -70,12 +70,17 @@ class Mute(BaseModel):
         return self.service in (None, (service or UNKNOWN)[:256]) and self.agent in (None, (agent or UNKNOWN)[:256])
 
     def matches(self, invocation: Invocation, result: Result) -> bool:
-        """Say whether the result, as its evaluator gave it, is such a failure."""
+        """Say whether the result, as its evaluator gave it, is a failure with only such faults."""
         return (
             result.evaluator == self.evaluator
             and result.as_graded.failed
-            and self.covers(invocation.service, invocation.agent)
-            and self.code in (None, result.code)
-            and (self.tool is None or tools_at_fault(invocation, result) == {self.tool})
-            and (self.pattern is None or search(self.pattern, result.reason or "") is not None)
+            and all(self.matches_fault(invocation, fault) for fault in faults_of(result))
+        )
+
+    def matches_fault(self, invocation: Invocation, fault: Fault) -> bool:
+        return (
+            self.covers(invocation.service, invocation.agent)
+            and self.code in (None, fault.code)
+            and (self.tool is None or tools_at_fault(invocation, fault) == {self.tool})
+            and (self.pattern is None or search(self.pattern, fault.reason) is not None)
         )

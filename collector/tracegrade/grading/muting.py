@@ -56,7 +56,8 @@ class MuteBackfill:
             return False
         if due != self._current:
             self._current, self._cursor = due, None
-            self._filters = candidates_for(due.mute) if due.in_force else [Filter(muted=due.mute.id)]
+            # A failure that needs several mutes is filed under only one of them.
+            self._filters = candidates_for(due.mute) if due.in_force else [Filter(muted="any")]
         if not self._filters:
             self._store.note_applied(due)
             self._lease.release()

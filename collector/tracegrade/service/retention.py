@@ -18,6 +18,7 @@ from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.quotes import Quotes
 from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.review_queues import ReviewQueues
 from tracegrade.store.rollups import DAY, RETENTION_SECONDS
 from tracegrade.store.space import clear_log, release_space, used_bytes
 from tracegrade.store.survey import service_keys
@@ -93,6 +94,7 @@ class Sweeper:
         if now - self._rescanned_at > _RESCAN_SECONDS:
             self._search_from, self._rescanned_at = {}, now
             self._reviewed.forget_recent()
+            ReviewQueues(self._database).expire(now)
             # A regression stays for as long as the daily rollups that plot it.
             RegressionStore(self._database).delete_regressions(ended_before=now - RETENTION_SECONDS[DAY])
             expired = now - DAY * max(config.retention.days_for(failed=failed) for failed in (False, True))

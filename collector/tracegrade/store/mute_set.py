@@ -11,6 +11,7 @@ from tracegrade.config.mutes import Mute
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Aggregate, Invocation, Result, Trigger
+from tracegrade_evals.faults import faults_of
 
 _SEPARATOR = "+muted:"
 
@@ -40,10 +41,8 @@ class MuteSet:
         parts: list[Result] = []
         for result in sorted(results, key=lambda each: each.evaluator in self._aggregates) if self.mutes else ():
             name, graded = result.evaluator, result.as_graded
-            if graded.failed:
-                own = (mute.id for mute in self._by_evaluator.get(name, ()) if mute.matches(invocation, graded))
-                if mute_id := next(own, None) or self._through_parts(name, parts, found):
-                    found[name] = mute_id
+            if graded.failed and (mute_id := self._own(invocation, graded) or self._through_parts(name, parts, found)):
+                found[name] = mute_id
             if result.trigger is not Trigger.ESCALATION:
                 parts.append(graded.dismiss(mute=found.get(name)))
         return found
@@ -66,6 +65,15 @@ class MuteSet:
         key = observation.agent_key
         scores = [replace(each, version=self.version(key, each.evaluator, each.version)) for each in observation.scores]
         return replace(observation, scores=tuple(scores))
+
+    def _own(self, invocation: Invocation, failure: Result) -> str | None:
+        """Return the mute of the first fault, if each of the failure's faults has one."""
+        mutes = self._by_evaluator.get(failure.evaluator, ())
+        ids = [
+            next((mute.id for mute in mutes if mute.matches_fault(invocation, fault)), None)
+            for fault in faults_of(failure)
+        ]
+        return ids[0] if all(ids) else None
 
     def _through_parts(self, name: str, parts: Sequence[Result], found: Mapping[str, str]) -> str | None:
         aggregate = self._aggregates.get(name)

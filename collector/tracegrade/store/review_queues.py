@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import time
+from collections.abc import Set
 
 import msgspec
 import sqlalchemy as sa
@@ -51,14 +52,26 @@ class ReviewQueues:
         """Store a queue, delete the oldest, and return its key. Equal queues share one."""
         body, now = msgspec.json.encode(queue), time.time()
         key = hashlib.blake2b(body, digest_size=8).hexdigest()
-        newest = sa.select(table.c.key).where(table.c.opened_at > now - _KEPT_SECONDS)
-        newest = newest.order_by(table.c.opened_at.desc()).limit(_KEPT)
+        newest = sa.select(table.c.key).order_by(table.c.opened_at.desc()).limit(_KEPT)
         # Skipping locked rows keeps two visitors from waiting for each other.
         old = sa.select(table.c.key).where(table.c.key.not_in(newest)).with_for_update(skip_locked=True)
         with self._database.writing() as connection:
             connection.execute(self._database.upsert(table), {"key": key, "opened_at": now, "body": body})
             connection.execute(table.delete().where(table.c.key.in_(old)))
         return key
+
+    def erase(self, invocation_ids: Set[str | None], names: Set[str]) -> None:
+        """Delete the queues that hold one of the invocations, or whose filter names one of the traces or sessions."""
+        with self._database.writing() as connection:
+            for key in connection.scalars(sa.select(table.c.key).order_by(table.c.key)).all():
+                body = connection.scalar(sa.select(table.c.body).where(table.c.key == key))
+                queue = msgspec.json.decode(body, type=ReviewQueue) if body else None
+                if queue and not (invocation_ids.isdisjoint(queue.ids) and names.isdisjoint(queue.query.values())):
+                    connection.execute(table.delete().where(table.c.key == key))
+
+    def expire(self, now: float) -> None:
+        with self._database.writing() as connection:
+            connection.execute(table.delete().where(table.c.opened_at <= now - _KEPT_SECONDS))
 
     def get(self, key: str) -> ReviewQueue | None:
         with self._database.reading() as connection:

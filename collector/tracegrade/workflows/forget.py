@@ -17,6 +17,7 @@ from tracegrade.store.outside_scores import erase_scores
 from tracegrade.store.quotes import Quotes
 from tracegrade.store.regression_records import Regression
 from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.review_queues import ReviewQueues
 from tracegrade.store.schema import session_key_in
 from tracegrade.store.score_queue import erase_requests
 from tracegrade.store.search import service_keys_for
@@ -56,6 +57,8 @@ def forget(database: Database, trace_ids: Sequence[bytes], session_id: str | Non
     with database.writing() as connection:
         revoke_leader(connection, "detect")
         erase_requests(connection, ids)
+    # A queue keeps its filter, which may be a search for the user's name.
+    ReviewQueues(database).erase(ids, {*(each.hex() for each in trace_ids), *filter(None, [session_id])})
     erase_names(
         database, lambda kind: any(2 * len(words.intersection(kind.name)) > len(kind.name) for words in requests)
     )

@@ -12,6 +12,7 @@ from tracegrade_evals.analysis.values.faults import find_faults
 from tracegrade_evals.analysis.values.prose import prose
 from tracegrade_evals.analysis.values.support import measure_support, unsupported_reason
 from tracegrade_evals.evaluator import AnalysisEvaluator, skip_if_uncheckable
+from tracegrade_evals.faults import with_faults
 from tracegrade_evals.invocation import Need
 from tracegrade_evals.result import Evidence, Score, Skip
 
@@ -53,7 +54,8 @@ class Grounding(AnalysisEvaluator):
         if wrong := unsupported if self.strict else [fault.claim for fault in faults]:
             score = 0.5 * support.wording * _FACTOR_PER_WRONG_VALUE ** len(wrong)
             rule = next((fault.rule for fault in faults if fault.claim is wrong[0]), "unsupported_value")
-            return _marking(wrong, score, rule, analysis)
+            singles = (_marking([each], score, rule, analysis) for each in wrong)
+            return with_faults(_marking(wrong, score, rule, analysis), singles)
         # Use a share, so that an answer does not score lower for being longer.
         doubt = len(unsupported) / (len(support.claims) + _ASSUMED_SUPPORTED_VALUES)
         # Cubing keeps the order of answers, but a little doubt costs almost nothing. Every answer has some wording of

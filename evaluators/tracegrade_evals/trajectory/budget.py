@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 from pydantic import Field, model_validator
 
 from tracegrade_evals.evaluator import PASS, Evaluator, skip_for
+from tracegrade_evals.faults import with_faults
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
 
@@ -70,7 +71,8 @@ class Budget(Evaluator):
         score, code, _ = overruns[0]
         extra = range(0 if self.max_tool_calls is None else len(invocation.tool_calls))[self.max_tool_calls :]
         evidence = tuple(Evidence("tool_call", index=index) for index in extra[:MAX_EVIDENCE])
-        return Score(score, "the turn took " + "; ".join(text for *_, text in overruns), code=code, evidence=evidence)
+        whole = Score(score, "the turn took " + "; ".join(text for *_, text in overruns), code=code, evidence=evidence)
+        return with_faults(whole, (Score(part, f"the turn took {text}", code=kind) for part, kind, text in overruns))
 
     def _measures(self, turn: Invocation) -> Iterator[_Measure]:
         gap = _NO_CALLS if turn.lacks(Need.TOOL_CALLS) else None

@@ -16,6 +16,7 @@ from tracegrade_evals.analysis.tools.identifiers import Provenance, identifiers,
 from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import NO_TOOL_CALLS, PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.faults import with_faults
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, ToolDefinition
 from tracegrade_evals.lexicon.common import frameworks
 from tracegrade_evals.result import Evidence, Score, Skip
@@ -63,13 +64,16 @@ class ToolArguments(AnalysisEvaluator):
         # Skip right and wrong identifiers alike. Counting only those that are found would raise the pass rate.
         if self.check_ids and (need := self._missing_for_ids(invocation, provenance)):
             return skip_for(need)
+        faults = []
         for finding in self._findings(analysis, provenance):
             if isinstance(finding, Skip):
                 gap = gap or finding
             elif finding.tolerated:
                 doubt = doubt or _failure(invocation, finding)
             else:
-                return _failure(invocation, finding)
+                faults.append(finding)
+        if faults:
+            return with_faults(_failure(invocation, faults[0]), (_failure(invocation, each) for each in faults))
         return gap or doubt or PASS
 
     def _missing_for_ids(self, invocation: Invocation, provenance: Provenance) -> Need | None:

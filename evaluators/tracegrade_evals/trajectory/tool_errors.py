@@ -10,6 +10,7 @@ from tracegrade_evals.analysis.outcomes.recovery import FailedCall, describe_fai
 from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import NO_TOOL_CALLS, PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.faults import with_faults
 from tracegrade_evals.invocation import Need
 from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
 
@@ -47,13 +48,13 @@ class ToolErrors(AnalysisEvaluator):
         ]
         if unrecovered := [each for each in found if each[1] in (Handling.TOOL_BROKE, Handling.NOT_TOLD)]:
             share = 1 - len(unrecovered) / len(invocation.tool_calls)
-            return _score(min(share, _BEST_FAILURE), "nothing recovered after", unrecovered)
+            return _score_all(min(share, _BEST_FAILURE), "nothing recovered after", unrecovered)
         if any(handling is None for _, handling in found):
             return skip_for(Need.RESPONSE)
         if may_hide_failures(analysis):
             return skip_for(Need.TOOL_RESULTS)
         if doubtful := [each for each in found if each[1] is Handling.LEFT_OPEN]:
-            return _score(_DOUBT, "the agent answered without another try after", doubtful)
+            return _score_all(_DOUBT, "the agent answered without another try after", doubtful)
         return Score(1.0, details={"rule": str(found[-1][1])}) if found else PASS
 
     def _handling(self, analysis: Analysis, failure: FailedCall) -> Handling | None:
@@ -64,6 +65,10 @@ class ToolErrors(AnalysisEvaluator):
         if not self.allow_asking or invocation.error:
             return Handling.NOT_TOLD
         return None if invocation.lacks(Need.RESPONSE) else handling_in_answer(analysis, failure.call)
+
+
+def _score_all(value: float, lead: str, found: list[tuple[FailedCall, Handling | None]]) -> Score:
+    return with_faults(_score(value, lead, found), (_score(value, lead, [each]) for each in found))
 
 
 def _score(value: float, lead: str, found: list[tuple[FailedCall, Handling | None]]) -> Score:

@@ -21,6 +21,7 @@ from tracegrade_evals.analysis.tools.repeats import (
 )
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import NO_TOOL_CALLS, PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.faults import with_faults
 from tracegrade_evals.invocation import Need, ToolCall
 from tracegrade_evals.result import MAX_EVIDENCE, Evidence, Score, Skip
 
@@ -94,6 +95,10 @@ class ToolLoops(AnalysisEvaluator):
 
 
 def _failure(analysis: Analysis, loops: list[list[int]], repeats: list[list[int]]) -> Score:
+    return with_faults(_score(analysis, loops, repeats), (_score(analysis, [each], repeats) for each in loops))
+
+
+def _score(analysis: Analysis, loops: list[list[int]], repeats: list[list[int]]) -> Score:
     calls = analysis.turn.tool_calls
     worst = max(loops, key=lambda loop: (len(loop), -loop[0]))
     cycle = sorted(loop for loop in repeats if len(loop) >= len(worst) - 1 and loop[0] <= worst[1] <= loop[-1])

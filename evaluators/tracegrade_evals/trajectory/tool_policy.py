@@ -14,6 +14,7 @@ from tracegrade_evals.analysis.policy.prerequisites import Unmet, check_prerequi
 from tracegrade_evals.analysis.tools.names import in_parallel, is_among, is_named, names_agent
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.evaluator import PASS, AnalysisEvaluator, Evaluator, skip_for
+from tracegrade_evals.faults import with_faults
 from tracegrade_evals.invocation import Invocation, Need, ToolCall
 from tracegrade_evals.result import Evidence, Score, Skip
 from tracegrade_evals.trajectory.argument_rule import ArgumentRule, argument_fault, is_hidden
@@ -276,6 +277,10 @@ def _at(index: int, call: ToolCall, rule: str, code: str, fault: str) -> _Violat
 
 
 def _failure(violations: list[_Violation]) -> Score:
+    return with_faults(_score(violations), (_score([each]) for each in violations))
+
+
+def _score(violations: list[_Violation]) -> Score:
     shown = violations[:_MAX_VIOLATIONS_SHOWN]
     reason = "; ".join(violation.reason for violation in shown)
     if more := len(violations) - len(shown):

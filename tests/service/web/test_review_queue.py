@@ -9,9 +9,11 @@ from playwright.sync_api import expect
 
 from tests.support.browser import browser_page
 from tests.support.service import Service, fetch
+from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.migrate import open_store
 from tracegrade.store.record import Record
+from tracegrade.store.search import search
 from tracegrade_evals import Invocation, Outcome, Result, ToolCall
 
 REVIEW = "review-token-0123456789"
@@ -175,3 +177,13 @@ def test_a_review_is_saved_after_its_queue_has_expired(service, page):
     [only] = store(service, "expired", 1)
     reply = page.request.post(f"{service.web_url}/invocations/{only}?queue={'0' * 16}-1", form={"action": "good"})
     assert ("queue has expired" in reply.text(), review_of(service, only)["label"]) == (True, "good")
+
+
+def test_a_queue_opened_past_its_length_begins_at_that_page(service, page):
+    ids = store(service, "far", 1053, calls=0)
+    cursor = search(service.database, Filter(agent="far"), 1050).next_cursor
+    page.goto(f"{service.web_url}/invocations?agent=far&cursor={cursor}")
+    go(page, "r")
+    assert (ids[1050] in page.url, page.inner_text("#position")) == (True, "1 of 3")
+    go(page, "j")
+    assert ids[1051] in page.url

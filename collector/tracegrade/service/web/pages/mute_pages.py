@@ -17,16 +17,18 @@ from tracegrade.store.database import Database
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.mutes import add_mute, lift_mute, mute_reports, preview
 from tracegrade_evals import Invocation, Result
+from tracegrade_evals.faults import faults_of
 from tracegrade_evals.validation import describe_errors
 
 
 def mute_link(invocation: Invocation, failure: Result) -> str:
     """Link to the narrowest mute of a failure's kind. The reviewer may widen it."""
-    tools = tools_at_fault(invocation, failure)
+    fault = faults_of(failure)[0]
+    tools = tools_at_fault(invocation, fault)
     return link(
         "/mutes/new",
         evaluator=failure.evaluator,
-        code=failure.code,
+        code=fault.code,
         tool=tools.pop() if len(tools) == 1 else None,
         service=invocation.service or UNKNOWN,
         agent=invocation.agent,

@@ -13,6 +13,7 @@ from tracegrade.service.web.pages.list_page import typed_filter
 from tracegrade.service.web.pages.rendering import error_page, is_own_page, link, render
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.review_queues import ReviewQueue, ReviewQueues, matching_ids
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import Total
@@ -57,10 +58,15 @@ def in_queue(request: web.Request, invocation_id: str, **query: str) -> str:
 def queue_routes(database: Database) -> list[web.RouteDef]:
     def start(request: web.Request) -> web.Response:
         given, query = request.query, typed_filter(database, request.query)
-        ids, next_cursor = matching_ids(database, Filter.model_validate(query), given.get("cursor"))
+        wanted, first = Filter.model_validate(query), given.get("start")
+        ids, next_cursor = matching_ids(database, wanted, given.get("cursor"))
+        if first and first not in ids and given.get("after") and Invocations(database).get(first):
+            # The list's page lies beyond what one queue holds, so this one begins there.
+            older, next_cursor = matching_ids(database, wanted, given["after"])
+            ids = older if first in older else (first, *older)
         back = given["back"] if is_own_page(given.get("back", "")) else link("/invocations", **query)
         queue = ReviewQueue(ids, query, back, next_cursor)
-        number = ids.index(given["start"]) + 1 if given.get("start") in ids else 1
+        number = ids.index(first) + 1 if first in ids else 1
         place = Place(ReviewQueues(database).add(queue), queue, number)
         return web.Response(status=303, headers={"Location": place.address()})
 
