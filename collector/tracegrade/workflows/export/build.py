@@ -73,7 +73,7 @@ def _left_out(left_out: Sequence[LeftOut], *, ticked: bool) -> Iterator[str]:
 def _replacements(cases: Iterable[ExportedCase]) -> Iterator[str]:
     """Say which kinds of value were replaced and where, without quoting any."""
     counts = sum((case.replaced for case in cases), Counter[tuple[str, str]]())
-    yield "Replaced by pseudonyms:" if counts else "Nothing personal was found to replace."
+    yield "Replaced by pseudonyms:" if counts else "Nothing was replaced."
     for kind in sorted({kind for kind, _ in counts}):
         places = [counted(counts[kind, place], place) for place in _PLACES if counts[kind, place]]
         yield f"  {_KIND_NAMES.get(kind, kind.replace('_', ' '))}: in {', '.join(places)}"
