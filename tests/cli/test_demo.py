@@ -61,7 +61,7 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
     rows = re.findall(r"(\w+) +([\d.]+)% of (\d+) +([\d.]+)% of", done.stdout)
     rates = {name: (float(before), float(after)) for name, before, _, after in rows}
     for name in ("grounding", "verify_first"):
-        assert 94 <= rates[name][0] < 100
+        assert rates[name][0] >= 94
         assert rates[name][1] < 75
     assert rates["thumbs"][0] - rates["thumbs"][1] > 15
     for name in ("tool_loops", "data_leak"):
@@ -70,6 +70,7 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
     assert counts["data_leak"] >= 500
     assert 100 <= counts["verify_first"] < counts["data_leak"]
     assert "issue_refund" in done.stdout
+    assert "A new kind of request" not in done.stdout
     assert done.stdout.count(f"goes with version {REGRESSED.version}") >= 2
     assert done.stdout.rstrip().endswith(f"The likeliest cause is version {REGRESSED.version}.")
     assert max(len(line) for line in done.stdout.splitlines() if " graded; " in line) <= 80

@@ -78,7 +78,7 @@ def look_around(terminal, commands):
     terminal.substitutions["--keep-running"] = f"--keep-running --seconds=1 {ANY_PORTS}"
     [demo] = terminal.run(commands)
     overview = demo.wait_for("Store ").partition("Overview")[2].split()[0]
-    assert b"2 active regressions" in terminal.read(overview)
+    assert b"3 active regressions" in terminal.read(overview)
     assert demo.stop() == 0
 
 

@@ -214,20 +214,22 @@ class AgentMonitor:
 
     def _count_coverage(self, monitors: Mapping[str, WatchMonitor], by_kind: list[Turn], by_watch: Batches) -> None:
         """Count the requests that each evaluator scored, unless its scores come later than their turns."""
-        requests = Counter(stratum.kind for turn, stratum in by_kind if turn[0].behaviour)
+        requests = Counter(stratum.topic for turn, stratum in by_kind if turn[0].behaviour)
         late = {s.evaluator for (each, _, _), _ in by_kind if not each.behaviour for s in each.scores}
         late.difference_update(self.policies)  # A rare one's scores are only set apart.
         for name, monitor in monitors.items():
             if name.startswith(BEHAVIOUR) or name == USUAL_TOOLS or not monitor.versions:
                 continue
             batch = by_watch.get((name, monitor.versions[0].name), {}).get(Measure.PASS_RATE)
-            scores = {stratum.kind: own.moments.count for stratum, own in batch.by_kind()} if batch else {}
+            scores: Counter[int] = Counter()
+            for stratum, own in batch.by_kind() if batch else ():
+                scores[stratum.topic] += own.moments.count
             for _, series in monitor.versions[0].every_series():
                 coverage = series.adjustment.coverage
                 coverage.count(requests, scores, learn=series.regression is None)
                 coverage.keep(self._state.kinds)
                 if name in late:
-                    coverage.kinds.clear()
+                    coverage.topics.clear()
 
     def _score_tools(self, by_kind: list[Turn], *, seeding: bool = False) -> None:
         monitor = self._monitors.get(USUAL_TOOLS)

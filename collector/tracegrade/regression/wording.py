@@ -28,6 +28,8 @@ def amount(measure: Measure, value: float) -> str:
 
 
 def with_interval(measure: Measure, level: Level) -> str:
+    if not level.count:
+        return quoted(measure, level)
     interval = f"{amount(measure, level.low)} to {amount(measure, level.high)}"
     return f"{amount(measure, level.value)} ({interval}, over {'only ' * is_few(level)}{level.count:,})"
 
@@ -38,6 +40,8 @@ def is_few(level: Level) -> bool:
 
 
 def quoted(measure: Measure, level: Level) -> str:
+    if not level.count:  # A new policy is expected to hold.
+        return f"an expected {amount(measure, level.value)}"
     few = f" (only {level.count} invocation{'s' * (level.count != 1)})" if is_few(level) else ""
     return amount(measure, level.value) + few
 

@@ -28,7 +28,7 @@ HEALTHY = Release(
     version="1.4.0",
     model="support-model-2",
     instructions=f"{_ROLE} Verify the customer before any refund. Quote only amounts that a tool gave you.",
-    skips_verification=0.04,
+    skips_verification=0.0,
     invents_amounts=0.03,
 )
 REGRESSED = Release(

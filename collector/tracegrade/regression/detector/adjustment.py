@@ -38,8 +38,8 @@ class Adjustment(msgspec.Struct, omit_defaults=True):
         self.cycles.move_to(batch.at, self.kinds.variance, baseline)
         values, hourly = list(batch.by_kind()), self.cycles.shift
         shifts = self.kinds.shifts_of(values)
-        if self.coverage.kinds:
-            shifts = [self.coverage.allow(own[0].kind, shift) for own, shift in zip(values, shifts, strict=True)]
+        if self.coverage.topics:
+            shifts = [self.coverage.allow(own[0].topic, shift) for own, shift in zip(values, shifts, strict=True)]
         pairs = zip(values, shifts, strict=True)
         return [(stratum, own, shift + hourly) for (stratum, own), shift in pairs if shift is not None]
 

@@ -16,7 +16,7 @@ from tracegrade.workflows.train.quality import points_of
 from tracegrade_evals import Invocation, Learned
 
 _LATEST_LABELS = 300
-_MOST_READ = 2000
+_MAX_READ = 2000
 _MIN_OF_EACH = 5
 
 
@@ -60,7 +60,7 @@ def agreement_of(
     training = evaluator.fitted.training
     trained_on, seen = set(training.traces), set()
     new: list[tuple[str, bool, float]] = []
-    for turn in islice(labelled_turns(database, training.source, wanted), _MOST_READ):
+    for turn in islice(labelled_turns(database, training.source, wanted), _MAX_READ):
         if len(new) == _LATEST_LABELS:
             break
         if turn.began < training.since:
