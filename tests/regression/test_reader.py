@@ -6,19 +6,21 @@ import time
 import pytest
 
 from tests.support.pipeline import Pipeline
+from tests.support.programs import wait_for
 from tests.support.traffic import priced_turn, priced_turns
 from tracegrade.metrics.regressions import RegressionGauges
+from tracegrade.regression.monitors import Monitors
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.regression.report import regression_report
 from tracegrade.regression.wording import title
-from tracegrade.store import score_queue
+from tracegrade.store import leases, score_queue
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LEADER_LEASE_SECONDS, LeaderLease, Leadership
 from tracegrade.store.regression_records import UNFINISHED, Ending
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import DAY, HOUR, Rollups
-from tracegrade.store.schema import invocations
+from tracegrade.store.schema import duties, invocations
 from tracegrade.store.search import Filter, search
 from tracegrade.workflows.doctor.examination import examine
 
@@ -93,6 +95,26 @@ def test_the_guilty_releases_are_named_after_hotfixes_and_after_their_traces_exp
     suspects, summary = explanation()
     assert suspects == ["1.1", "1.3"]
     assert summary.startswith(f"{began} Version 1.3 made it worse, from 50.0% to 0.0%.")
+
+
+def test_a_step_that_outlasts_the_lease_is_not_taken_over(watched, monkeypatch):
+    take_changes, rival = Monitors.take_changes, LeaderLease(watched.database, "detect")
+
+    def is_renewed():
+        with watched.database.reading() as connection:
+            return connection.execute(duties.select().where(duties.c.name == "detect")).one().until > watched.now
+
+    def slowly(monitors, now):
+        watched.now += 2 * LEADER_LEASE_SECONDS
+        wait_for(is_renewed, what="the lease to be renewed")
+        assert rival.claim(watched.now) is Leadership.NONE
+        return take_changes(monitors, now)
+
+    monkeypatch.setattr(leases, "_RENEW_SECONDS", 0.01)
+    monkeypatch.setattr(Monitors, "take_changes", slowly)
+    watched.grade(priced_turns("a", 5, wrong_every=5))
+    assert watched.reader.step()
+    assert score_queue.waiting(watched.database) == 0
 
 
 def test_an_accepted_level_stays_quiet(watched):

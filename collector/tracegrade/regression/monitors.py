@@ -109,6 +109,7 @@ class Monitors:
         regressed = {agent_key for agent_key, _ in self._active}
         for agent_key, status in list(self._statuses.items()):
             if agent_key in regressed or agent_key in self._changed:
+                heartbeat()
                 self._monitor(agent_key).expire(now)
             elif now - status.seen_at > SILENCE_TO_FORGET:
                 self._forget(agent_key)
@@ -153,6 +154,7 @@ class Monitors:
             if not self._find_place(agent_key, own):
                 continue
             taken += own
+            heartbeat()
             try:
                 action(self._monitor(agent_key), own)
             except PROGRAMMING_ERRORS as error:  # Skip them: a retry would fail too, and block every other agent.

@@ -55,15 +55,16 @@ class ScoreQueueReader:
             return False
         # Keep the monitors only after a commit. After any failure they are ahead of the store, and must be reloaded.
         monitors, self._monitors = self._monitors, None
-        if monitors is None or leadership is Leadership.ACQUIRED:
-            monitors = Monitors(self._database, self._config, self._evaluators)
-        messages = score_queue.unread(self._database)
-        observed = _apply(messages.values(), monitors)
-        store_failures(self._database, observed)  # Now, as the explanations read them.
-        rollups = self._rollups.rows(observed)
-        if sweep:
-            monitors.sweep(now)
-        changes = monitors.take_changes(now)
+        with self._leader_lease.renewing(self._clock):
+            if monitors is None or leadership is Leadership.ACQUIRED:
+                monitors = Monitors(self._database, self._config, self._evaluators)
+            messages = score_queue.unread(self._database)
+            observed = _apply(messages.values(), monitors)
+            store_failures(self._database, observed)  # Now, as the explanations read them.
+            rollups = self._rollups.rows(observed)
+            if sweep:
+                monitors.sweep(now)
+            changes = monitors.take_changes(now)
         with self._database.writing() as connection:
             if not self._leader_lease.renew(connection, self._clock()):
                 return False

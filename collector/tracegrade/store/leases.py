@@ -7,17 +7,21 @@ a process that stalled past its lease cannot overwrite the work of the next one.
 from __future__ import annotations
 
 import secrets
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 
 import sqlalchemy as sa
 
-from tracegrade.store.database import Database
+from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.schema import duties
 
 LEASE_SECONDS = 20.0
 LEADER_LEASE_SECONDS = 15.0
+_RENEW_SECONDS = 3.0
 
 
 def new_token() -> int:
@@ -97,6 +101,27 @@ class LeaderLease:
     def renew(self, connection: sa.Connection, now: float) -> bool:
         """Say whether this process still leads. If so, no other can take over before the transaction ends."""
         return connection.execute(_LEADERS.renew(self._token, now).where(self._row)).rowcount == 1
+
+    @contextmanager
+    def renewing(self, clock: Callable[[], float]) -> Iterator[None]:
+        """Renew the lease from a thread while the block runs.
+
+        Otherwise work that outlasts the lease would be taken over, and begun again, for ever.
+        """
+        done = threading.Event()
+
+        def keep() -> None:
+            while not done.wait(_RENEW_SECONDS):
+                with suppress(StoreUnavailableError), self._database.writing() as connection:
+                    self.renew(connection, clock())
+
+        thread = threading.Thread(target=keep, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            done.set()
+            thread.join()
 
     def release(self) -> None:
         with self._database.writing() as connection:
