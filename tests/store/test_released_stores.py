@@ -48,8 +48,8 @@ def restore(revision, url, folder):
             tables = sa.MetaData()
             tables.reflect(new, only=lambda name, _: name != "tracegrade_version")
             for table in tables.sorted_tables:
-                rows = [row._asdict() for row in old.execute(sa.select(table))]
-                new.execute(table.insert(), rows)
+                if rows := [row._asdict() for row in old.execute(sa.select(table))]:
+                    new.execute(table.insert(), rows)
             new.exec_driver_sql("SELECT setval('feed_id_seq', 1000)")
 
 

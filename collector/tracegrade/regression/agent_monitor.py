@@ -192,6 +192,8 @@ class AgentMonitor:
     def _test_run(self, names: set[str], run: list[Turn], of_pages: Parameters, of_warnings: Parameters) -> None:
         monitors = {name: self._monitors[name] for name in names if name in self._monitors}
         by_release, now = _by_release(run), run[-1][0][0].at
+        if run[-1][0][0].late:  # Its time is its turn's, and the agent's later traffic shows how late it is.
+            now = max([now, *(monitor.at for monitor in self._monitors.values())])
         apart = {series.regression.release for each in monitors.values() for series in each.series if series.regression}
         apart.update(release for monitor in monitors.values() for release in monitor.versions[0].own)
         apart.update(sorted(by_release, key=lambda release: -len(by_release[release]))[:_MAX_RELEASES_COMPARED])
