@@ -98,8 +98,8 @@ def review(alert):
         page.goto(alert["evidence_url"])
         page.get_by_role("link", name="Please refund it").first.click()
         page.fill("#answer", page.input_value("#answer").replace("$95.00", "$42.50"))
-        page.locator("[id^=name-]").last.fill("verify_user")
-        page.locator("[id^=args-]").last.fill('{"customer_id": "C-2041"}')
+        page.locator(".spare [id^=name-]").first.fill("verify_user")
+        page.locator(".spare [id^=args-]").first.fill('{"customer_id": "C-2041"}')
         page.locator("[id^=position-]").first.fill("3")
         with page.expect_navigation():
             page.get_by_role("button", name="Save review").click()
