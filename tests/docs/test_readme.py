@@ -78,7 +78,9 @@ def look_around(terminal, commands):
     terminal.substitutions["--keep-running"] = f"--keep-running --seconds=1 {ANY_PORTS}"
     [demo] = terminal.run(commands)
     overview = demo.wait_for("Store ").partition("Overview")[2].split()[0]
-    assert b"3 active regressions" in terminal.read(overview)
+    page = terminal.read(overview)
+    for name in (b"grounding", b"thumbs", b"verify_first"):
+        assert name + b" pass rate fell" in page
     assert demo.stop() == 0
 
 
@@ -86,7 +88,7 @@ def regression_alert(terminal):
     reply = terminal.read("http://127.0.0.1:9090/api/v1/alerts")
     for alert in json.loads(reply)["data"]["alerts"] if reply else ():
         named = (alert["labels"]["alertname"], alert["state"]) == ("TracegradeRegression", "firing")
-        if named and "Top suspect" in alert["annotations"]["summary"]:
+        if named and alert["labels"]["evaluator"] == "grounding" and "Top suspect" in alert["annotations"]["summary"]:
             return alert["annotations"]
     return None
 
