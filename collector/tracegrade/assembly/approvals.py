@@ -23,14 +23,14 @@ def with_approvals(invocation: Invocation, nodes: list[Node], steps: list[ModelC
     if steps:
         invocation = _resumed(invocation, nodes, steps[0])
     calls = invocation.tool_calls
-    if any(call.approval != "denied" and signs.is_denial(call.result) for call in calls):
-        calls = tuple(_held(call, "denied") if signs.is_denial(call.result) else call for call in calls)
-        invocation = replace(invocation, tool_calls=calls)
-    if invocation.final_response and steps and not steps[-1].requests:
-        # An ordinary turn is searched no further. A pause inside one leaves a call without a request or a result.
-        ordinary = all(call.step is not None and call.has_result and not call.error for call in calls)
-        if ordinary:
-            return invocation
+    for call in calls:
+        if call.approval != "denied" and signs.is_denial(call.result):
+            calls = tuple(_held(each, "denied") if signs.is_denial(each.result) else each for each in calls)
+            invocation = replace(invocation, tool_calls=calls)
+            break
+    # An ordinary turn is searched no further. A pause inside one leaves a call without a request or a result.
+    if invocation.final_response and steps and not steps[-1].requests and all(map(_ran_as_asked, calls)):
+        return invocation
     paused = [node for node in nodes if node.try_parse(partial(signs.pauses, node.parsed))]
     if paused:
         invocation = _without_repeats(invocation, nodes, {node.span.span_id for node in paused})
@@ -38,6 +38,10 @@ def with_approvals(invocation: Invocation, nodes: list[Node], steps: list[ModelC
         doubts = (*invocation.doubts, "unclear_pause")
         return replace(invocation, incomplete=invocation.incomplete | {Need.TOOL_CALLS}, doubts=doubts)
     return _waiting(invocation, nodes, steps, paused)
+
+
+def _ran_as_asked(call: ToolCall) -> bool:
+    return call.step is not None and call.has_result and not call.error
 
 
 def _may_hide_pause(invocation: Invocation, last: ModelCall) -> bool:

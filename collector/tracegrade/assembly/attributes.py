@@ -25,21 +25,23 @@ _CONTENT_KEY = re.compile(
 Plain = str | int | float | bool
 
 
-def plain_attributes(group: SpanGroup, resource: Mapping[str, Any]) -> dict[str, Plain]:
-    """Return short scalar attributes. `tracegrade.*` keys take priority, then the resource's, then inner spans'."""
+def plain_attributes(group: SpanGroup, keys: set[str], resource: Mapping[str, Any]) -> dict[str, Plain]:
+    """Return short scalar attributes. `tracegrade.*` keys take priority, then the resource's, then inner spans'.
+
+    `keys` are those that the group's spans and their ancestors have.
+    """
     found: dict[str, Plain] = {}
-    for node in (*group.nodes, *reversed(group.ancestors)):
-        attributes = node.span.attributes
-        if _OWN_PREFIX in "".join(attributes):
-            _add(found, (item for item in attributes.items() if item[0].startswith(_OWN_PREFIX)))
+    above = group.ancestors[::-1]
+    if _OWN_PREFIX in "".join(keys):
+        for node in (*group.nodes, *above):
+            _add(found, [item for item in node.span.attributes.items() if item[0].startswith(_OWN_PREFIX)])
     _add(found, resource.items())
     # Inner spans repeat these, so the outermost span that has them is enough.
     for key, read in (("metadata", metadata_fields), ("tag.tags", tag_fields)):
-        for node in (*group.nodes, *reversed(group.ancestors)):
-            if key in node.span.attributes:
-                _add(found, read(node.span.attributes[key]))
-                break
-    for outer in (group.head, *reversed(group.ancestors)):
+        if key in keys:
+            holder = next(node for node in (*group.nodes, *above) if key in node.span.attributes)
+            _add(found, read(holder.span.attributes[key]))
+    for outer in (group.head, *above):
         if outer is not None:
             _add(found, outer.span.attributes.items())
     return found

@@ -54,7 +54,7 @@ def find_groups(nodes: list[Node]) -> list[SpanGroup]:
         groups += _orphaned_groups(parent_id, tops)
     if len(groups) > 1:
         groups = _attach_orphans(groups)
-    return [group for group in groups if _has_activity(group)]
+    return list(filter(_has_activity, groups))
 
 
 def _link(nodes: list[Node]) -> list[Node]:
@@ -104,7 +104,7 @@ def _unwrap_turn(above: Node | None, by_id: dict[str | None, Node]) -> None:
 def _rooted_groups(root: Node) -> list[SpanGroup]:
     """Return a group for each agent under a root, or one for the root if it calls models with no agent at work."""
     agents, outside = _split_by_agent([root], rooted=True)
-    if not any(node.kind == "model" for node in outside) or any(map(_does_work, agents)):
+    if not outside or not any(node.kind == "model" for node in outside) or any(map(_does_work, agents)):
         return _join_side_work(agents, outside)
     group = SpanGroup(root.span.span_id, root, (), True, outside)
     for agent in agents:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
+
 from msgspec import Struct
 
 from tracegrade.assembly.answers import find_answer, with_returned_results
@@ -15,6 +17,7 @@ from tracegrade.assembly.dialects.values import label
 from tracegrade.assembly.grouping import SpanGroup
 from tracegrade.assembly.length_limit import LengthLimit
 from tracegrade.assembly.nodes import Node, to_datetime
+from tracegrade.assembly.overview import Overview
 from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
 from tracegrade.assembly.resent_requests import recover_requests
 from tracegrade.assembly.side_calls import find_conversation, without_side_work
@@ -26,6 +29,8 @@ from tracegrade.ingest.otlp.spans import service_name
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, Usage
 
 _MAX_ERROR = 2000
+_DROPPED_ATTRIBUTES = attrgetter("span.dropped_attributes")
+_IS_UNREADABLE = attrgetter("unreadable")
 _FINISH_REASONS = {
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
     **dict.fromkeys(("content_filter", "content_filtered", "guardrail_intervened", "refusal"), "content_filter"),
@@ -50,18 +55,20 @@ class RebuiltInvocation(Struct, frozen=True):
 def assemble(group: SpanGroup) -> RebuiltInvocation:
     """Build the group's invocation. Evidence that is truncated or missing is listed in its `incomplete`."""
     nodes, head = group.nodes, group.head
-    all_steps = find_steps([node for node in nodes if node.kind == "model"])
+    overview = Overview(nodes, group.ancestors)
+    agent_nodes, tools, framework = overview.agents, overview.tools, overview.framework
+    all_steps = find_steps(overview.models)
     recover_requests(all_steps)
-    convert_structured_answers(all_steps, nodes)
+    convert_structured_answers(all_steps, overview)
     outer_tool = head.enclosing_tool if head else None
     agent_node = head if head and head.kind == "agent" else _enclosing_chain(nodes, all_steps, outer_tool)
-    conversation = find_conversation(all_steps, outer_tool, agent_node, nodes)
+    conversation = find_conversation(all_steps, outer_tool, agent_node, overview)
     visible, steps, own_nodes = conversation.steps, all_steps, nodes
     if conversation.side:
         steps = [step for step in all_steps if step not in conversation.side]
         own_nodes = without_side_work(nodes, all_steps, conversation.side)
-    agent_nodes = [node for node in own_nodes if node.kind == "agent"]
-    tools = [node for node in own_nodes if node.kind == "tool"]
+        agent_nodes = [node for node in own_nodes if node.kind == "agent"]
+        tools = [node for node in own_nodes if node.kind == "tool"]
     first, last = (visible[0], visible[-1]) if visible else (None, None)
     if conversation.blocked:
         visible, last = visible[:-1], None
@@ -94,20 +101,19 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         incomplete.add(Need.RESPONSE)
     if group.uncertain or limit.reached_by(turn_input.user_text):
         incomplete.add(Need.USER_TEXT)
-    if _calls_unrecorded(steps, tools) or any(node.unreadable for node in nodes):
+    if _calls_unrecorded(steps, tools) or any(map(_IS_UNREADABLE, nodes)):
         incomplete.add(Need.TOOL_CALLS)
     given = [
         *further_instructions,
-        *retrieved_documents(nodes, incomplete),
+        *retrieved_documents(overview.retrievals, incomplete),
         *later_prompts(visible, agents, incomplete),
-        *computed_answers(nodes),
+        *computed_answers(overview.marked),
     ]
     context = tuple(dict.fromkeys([*turn_input.context, *given])) if given else turn_input.context
     usage = _usage(all_steps, agent_node, incomplete)
 
     span = (head or nodes[0]).span
     resource = span.resource
-    framework = next((node.parsed.framework for node in nodes if node.parsed.framework), None)
     sent = first.input() if first else None
     invocation = Invocation(
         id=span.trace_id + group.anchor,
@@ -125,11 +131,11 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         service=service_name(resource),
         environment=label(resource.get("deployment.environment.name") or resource.get("deployment.environment")),
         version=label(resource.get("service.version")),
-        agent=next((node.agent for node in own_nodes if node.agent and node.enclosing_tool is outer_tool), None),
+        agent=_agent(own_nodes, outer_tool),
         model=_model(visible or steps, agent_node),
         framework=framework,
         session_id=_session(group, outer_tool),
-        user_id=user_of(group, outer_tool, resource),
+        user_id=user_of(group, overview.keys, outer_tool, resource),
         partial=partial,
         doubts=("side_calls",) * bool(conversation.guessed)
         + ("unclear_answer",) * found.guessed
@@ -142,7 +148,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         finish_reason=_finish_reason(last),
         response_id=_response_id(found.step or last),
         error=_failure(head, last, answered=bool(answer)),
-        attributes=plain_attributes(group, resource),
+        attributes=plain_attributes(group, overview.keys, resource),
     )
     invocation = with_argument_names(with_approvals(invocation, own_nodes, visible), tools, steps)
     span_ids = frozenset([node.span.span_id for node in nodes] + group.missing_parents)
@@ -155,8 +161,6 @@ def _turn_input(
     """Read the user's message and the history from the first model call and from the agent's own input."""
     sent = first.input() if first else None
     turn_input = read_turn_input(sent, calls)
-    dropped = first is not None and any(node.span.dropped_attributes for node in first.nodes)
-    resent = sent is not None and not (sent.truncated or dropped or any(message.withheld for message in sent.messages))
     given = agent_node.try_parse(agent_node.parsed.input) if agent_node else None
     if given and not (sent and given.messages == sent.messages):
         own = read_turn_input(given, calls)
@@ -167,7 +171,7 @@ def _turn_input(
         incomplete.add(Need.USER_TEXT)
     if sent and sent.truncated:
         incomplete.add(Need.CONTEXT)
-    if not (resent and turn_input.history_complete):
+    if not turn_input.history_complete or (first and any(map(_DROPPED_ATTRIBUTES, first.nodes))):
         incomplete.add(Need.HISTORY)
     return turn_input
 
@@ -222,6 +226,13 @@ def _usage(steps: list[ModelCall], agent_node: Node | None, incomplete: set[Need
     return Usage(len(steps), total_in, total_out)
 
 
+def _agent(nodes: list[Node], outer_tool: Node | None) -> str | None:
+    for node in nodes:
+        if node.agent and node.enclosing_tool is outer_tool:
+            return node.agent
+    return None
+
+
 def _model(steps: list[ModelCall], agent_node: Node | None) -> str | None:
     for step in steps:
         for node in step.nodes:
@@ -248,16 +259,18 @@ def _finish_reason(last: ModelCall | None) -> str | None:
 
 
 def _response_id(step: ModelCall | None) -> str | None:
-    return label(next(filter(None, (response_id(node.span) for node in step.nodes)), None)) if step else None
+    for node in step.nodes if step else ():
+        if found := response_id(node.span):
+            return label(found)
+    return None
 
 
 def _failure(head: Node | None, last: ModelCall | None, *, answered: bool) -> str | None:
     """Describe the failure that ended the turn. One that the agent recovered from does not count."""
-    candidates = (head, None if answered or last is None else last.node)
-    spans = [node.span for node in candidates if node and node.parsed.failed]
-    if not spans:
-        return None
+    spans = [head.span] if head and head.parsed.failed else []
+    if last and not answered and last.failed:
+        spans.append(last.node.span)
     for span in spans:
         if message := exception_message(span) or span.status_message or label(span.attributes.get("error.type")):
             return message[:_MAX_ERROR]
-    return "error"
+    return "error" if spans else None

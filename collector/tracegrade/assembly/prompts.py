@@ -74,7 +74,8 @@ def find_agents(
     agents, further = [], []
     for name, own in declared.items():
         first, *later = own.instructions or (None,)
-        further += [text for text in later if text and text not in (first or "")]
+        if later:
+            further += [text for text in later if text and text not in (first or "")]
         if own.instructions_truncated or limit.reached_by(first):
             incomplete.add(Need.INSTRUCTIONS)
         if own.tools_truncated:
@@ -98,15 +99,14 @@ def _with_system_messages(instructions: Instructions | None, step: ModelCall) ->
     return Instructions("\n".join(texts), truncated)
 
 
-def retrieved_documents(nodes: list[Node], incomplete: set[Need]) -> list[str]:
+def retrieved_documents(retrievals: list[Node], incomplete: set[Need]) -> list[str]:
     """Return the texts of the documents that retrieval spans found."""
     texts: list[str] = []
-    for node in nodes:
-        if node.kind == "retrieval":
-            found = node.try_parse(node.parsed.documents)
-            if found is None or found.truncated:
-                incomplete.add(Need.CONTEXT)
-            texts += [message.text for message in found.messages if message.text] if found else []
+    for node in retrievals:
+        found = node.try_parse(node.parsed.documents)
+        if found is None or found.truncated:
+            incomplete.add(Need.CONTEXT)
+        texts += [message.text for message in found.messages if message.text] if found else []
     return texts
 
 

@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from tracegrade.assembly.conversation import TurnInput, read_turn_input, system_text
 from tracegrade.assembly.dialects.values import parse
 from tracegrade.assembly.nodes import Node
+from tracegrade.assembly.overview import Overview
 from tracegrade.assembly.steps import ModelCall
 from tracegrade_evals.invocation import Need
 
@@ -119,22 +120,22 @@ def quotes(prompt: str, text: str | None) -> bool:
 
 
 def find_conversation(
-    steps: list[ModelCall], outer_tool: Node | None, outer: Node | None, nodes: list[Node]
+    steps: list[ModelCall], outer_tool: Node | None, outer: Node | None, overview: Overview
 ) -> Conversation:
     """Find the conversation among an invocation's calls. `outer` is the span that may hold its question and answer."""
-    ran = {node.parsed.tool for node in nodes if node.kind == "tool"}
-    if handing_over := {node.outer for node in nodes if node.parsed.handoff}:  # its span may lack the tool's name
-        ran.update(request.name for step in steps if step.node.outer in handing_over for request in step.requests)
+    ran = set(overview.tool_names)
     # Model calls inside a tool are not shown to the user, unless the whole agent runs in one, as behind MCP.
     visible = [step for step in steps if step.node.enclosing_tool is outer_tool]
-    found = Conversation(visible, blocked=any(n.parsed.blocked and n.enclosing_tool is outer_tool for n in nodes))
+    found = Conversation(visible)
+    if marked := overview.marked:
+        handing_over = {node.outer for node in marked if node.parsed.handoff}  # its span may lack the tool's name
+        ran.update(request.name for step in steps if step.node.outer in handing_over for request in step.requests)
+        found.blocked = any(node.parsed.blocked and node.enclosing_tool is outer_tool for node in marked)
+        # With no agent around it, a guardrail's span may wrap the very call that it guards.
+        if not all(node.in_check for node in (*overview.agents, *overview.models)):
+            found.side.update(step for step in steps if step.node.in_check)
     if len(visible) < len(steps):
         found.side.update(step for step in steps if _is_tools_own(step, outer_tool, ran))
-    # With no agent around it, a guardrail's span may wrap the very call that it guards.
-    if any(step.node.in_check for step in steps) and (
-        any(node.kind in ("agent", "model") and not node.in_check for node in nodes)
-    ):
-        found.side.update(step for step in steps if step.node.in_check)
     candidates = [step for step in visible if step not in found.side] if found.side else visible
     if len(candidates) == 1:
         if is_verdict(candidates[0].text or "") and _overruled(candidates[0], outer):

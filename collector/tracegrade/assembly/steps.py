@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from tracegrade.assembly.dialects.messages import joined
 from tracegrade.assembly.dialects.model import Instructions, ToolReply, ToolRequest, Toolset, Transcript
 from tracegrade.assembly.nodes import Node
@@ -89,11 +91,26 @@ class ModelCall:
 
 def find_steps(models: list[Node]) -> list[ModelCall]:
     """Return the calls in time order. In `models`, parents stand before their children."""
+    steps: list[ModelCall] = []
+    latest: dict[tuple[Node | None, str | None], ModelCall] = {}
+    for nodes in sorted(_records_by_call(models), key=lambda nodes: nodes[0].span.start):
+        step = ModelCall(len(steps), nodes)
+        thread = step.node.enclosing_tool, step.node.agent
+        if before := latest.get(thread):
+            before.next = step
+        latest[thread] = step
+        steps.append(step)
+    return steps
+
+
+def _records_by_call(models: list[Node]) -> Iterable[list[Node]]:
+    """Return the spans that record each call, the preferred one first."""
+    calls: dict[Node, list[Node]] = {}
     inner: dict[Node, list[Node]] = {}
     for node in models:
+        calls[node] = [node]
         if node.outer is not None and node.outer.kind == "model" and not is_separate_call(node.outer, node):
             inner.setdefault(node.outer, []).append(node)
-    calls = {node: [node] for node in models}
     for outer, nested in inner.items():
         same_call = _duplicated_call(outer, nested)
         if same_call is not None:
@@ -101,15 +118,7 @@ def find_steps(models: list[Node]) -> list[ModelCall]:
             records = calls.pop(outer)[:4]
             earlier = any(n.kind == "model" and n.span.start < same_call.span.start for n in outer.children)
             calls[same_call] = [*records, same_call] if len(nested) == 1 and not earlier else [same_call, *records]
-    ordered = sorted(calls.values(), key=lambda nodes: nodes[0].span.start)
-    steps = [ModelCall(index, nodes) for index, nodes in enumerate(ordered)]
-    latest: dict[tuple[Node | None, str | None], ModelCall] = {}
-    for step in steps:
-        thread = step.node.enclosing_tool, step.node.agent
-        if thread in latest:
-            latest[thread].next = step
-        latest[thread] = step
-    return steps
+    return calls.values()
 
 
 def _duplicated_call(outer: Node, nested: list[Node]) -> Node | None:

@@ -7,17 +7,18 @@ from typing import Any
 from tracegrade.assembly.dialects.endings import is_answer_name
 from tracegrade.assembly.dialects.values import as_text, parse
 from tracegrade.assembly.nodes import Node
+from tracegrade.assembly.overview import Overview
 from tracegrade.assembly.steps import ModelCall
 
 
-def convert_structured_answers(steps: list[ModelCall], nodes: list[Node]) -> None:
+def convert_structured_answers(steps: list[ModelCall], overview: Overview) -> None:
     """Turn each request for an answer tool, rejected attempts included, into its step's text."""
-    ran = {node.parsed.tool for node in nodes if node.kind == "tool"}
-    if ran.issuperset([request.name for step in steps for request in step.requests]):
+    ran = overview.tool_names
+    unrun = list({step: None for step in steps for request in step.requests if request.name not in ran})
+    if not unrun:
         return
-    unrun = [step for step in steps if any(request.name not in ran for request in step.requests)]
     names = {request.name for request in steps[-1].requests if is_answer_name(request.name)}
-    for node in nodes:
+    for node in overview.nodes:
         if node.parsed.delivers_answer:
             names.add(node.parsed.tool)
         elif (value := node.try_parse(node.parsed.structured_output)) and type(value) is dict:
@@ -38,8 +39,9 @@ def convert_structured_answers(steps: list[ModelCall], nodes: list[Node]) -> Non
 
 def computed_answers(nodes: list[Node]) -> list[str]:
     """Return what an application's own code made of a structured answer. Like a tool's result, it is evidence."""
-    results = [node.parsed.result for node in nodes if node.parsed.delivers_answer and not node.children]
-    return [as_text(result.value) for result in results if result]
+    return [
+        as_text(n.parsed.result.value) for n in nodes if n.parsed.delivers_answer and n.parsed.result and not n.children
+    ]
 
 
 def _tool_that_gave(value: dict[str, Any], steps: list[ModelCall], ran: set[str]) -> list[str]:

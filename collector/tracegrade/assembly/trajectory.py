@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable
 from itertools import islice
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -18,6 +19,7 @@ from tracegrade_evals.invocation import Need, ToolCall
 
 _MAX_COMPARED = 64
 _CLIENT_SPAN = 3
+_START = attrgetter("span.start")
 
 
 class _Call(Struct):
@@ -58,36 +60,39 @@ def find_tool_calls(
 ) -> tuple[ToolCall, ...]:
     """Return the calls in the order they were asked for, and add to `incomplete` what was truncated from them."""
     calls = [_Call(step, request) for step in steps for request in step.requests]
-    delegations = {node.enclosing_tool for node in agents}
-    delegations.update([step.node.enclosing_tool for step in steps if step.requests])
+    if not (calls or tools or agents[1:]):
+        return ()
+    delegations = {step.node.enclosing_tool for step in steps if step.requests}
+    for node in agents:
+        delegations.add(node.enclosing_tool)
     duplicates = _merge_duplicates(tools)
     if duplicates:
         tools = [node for node in tools if node not in duplicates]
         delegations = {duplicates.get(node, node) for node in delegations if node}
-    if called := [node for node in agents[1:] if node.called_as_tool]:
+    if inner := agents[1:]:
+        called = [node for node in inner if node.called_as_tool]
         tools = tools + called
         delegations.update(called)
-    unrequested = _match(calls, sorted(tools, key=lambda node: node.span.start))
-    unrequested += _remote_agents(agents)
+    unrequested = _match(calls, sorted(tools, key=_START))
+    if inner:
+        unrequested += _remote_agents(inner)
     if unrequested:
         calls = _interleave(calls, unrequested, steps)
     shown: dict[ModelCall, ToolReplies] = {}
     made: list[ToolCall] = []
-    ids = {call.node: _call_id(call, call.node in delegations) for call in calls if call.node}
+    # The calls inside a delegation must be able to name it.
+    parent_ids = {c.node: _call_id(c) or c.node.span.span_id for c in calls if c.node and c.node in delegations}
     for call in calls:
-        origin = call.node or (call.step.node if call.step else None)
+        step, request, node = call.step, call.request, call.node
+        origin = node or (step.node if step else None)
         assert origin is not None
         parent = origin.enclosing_tool
-        if parent is not None:
-            parent = duplicates.get(parent, parent)
-        parent_id = ids.get(parent) if parent is not None and parent in delegations else None
         arguments, result = _arguments(call), _result(call, shown)
         if arguments and (arguments.truncated or limit.reached_by(arguments.value)):
             incomplete.add(Need.TOOL_ARGS)
         if result and (result.truncated or limit.reached_by(result.value)):
             incomplete.add(Need.TOOL_RESULTS)
-        node, request = call.node, call.request
-        caller = origin.outer if origin.outer and origin.called_as_tool else origin
+        caller = origin.outer if origin.kind == "agent" and origin.outer and origin.called_as_tool else origin
         made.append(
             ToolCall(
                 _name(call),
@@ -95,13 +100,13 @@ def find_tool_calls(
                 result.value if result else None,
                 error=node.parsed.failed if node else None,
                 returned_null=result is not None and result.value is None,
-                id=ids[node] if node else _call_id(call, False),
-                agent=caller.agent or (call.step.node.agent if call.step else None),
+                id=parent_ids[node] if node in parent_ids else _call_id(call),
+                agent=caller.agent or (step.node.agent if step else None),
                 delegation=(node in delegations or node.parsed.delegation or node.parsed.handoff)
                 if node
                 else bool(request and request.handoff),
-                parent_call_id=parent_id,
-                step=call.step.index if call.step else None,
+                parent_call_id=parent_ids.get(duplicates.get(parent, parent)) if parent else None,
+                step=step.index if step else None,
                 span_id=node.span.span_id if node else None,
                 started_at=to_datetime(node.span.start) if node else None,
                 ended_at=to_datetime(node.span.end) if node else None,
@@ -130,7 +135,7 @@ def _merge_duplicates(tools: list[Node]) -> dict[Node, Node]:
 def _remote_agents(agents: list[Node]) -> list[Node]:
     """Return the agents that another agent called in some other service, described as the tool calls they are here."""
     remote = []
-    for node in agents[1:]:
+    for node in agents:
         caller, name = node.outer, node.parsed.agent
         if node.span.kind != _CLIENT_SPAN or not name or not caller or caller.kind != "agent":
             continue
@@ -224,10 +229,8 @@ def _name(call: _Call) -> str:
     return call.node.parsed.tool if call.node else call.request.name if call.request else ""
 
 
-def _call_id(call: _Call, has_children: bool) -> str | None:
-    recorded = (call.node.parsed.call_id if call.node else None) or (call.request.id if call.request else None)
-    # The calls inside a delegation must be able to name it.
-    return recorded or (call.node.span.span_id if call.node and has_children else None)
+def _call_id(call: _Call) -> str | None:
+    return (call.node and call.node.parsed.call_id) or (call.request and call.request.id) or None
 
 
 def _arguments(call: _Call) -> ToolPayload | None:
@@ -254,7 +257,7 @@ def _result(call: _Call, shown: dict[ModelCall, ToolReplies]) -> ToolPayload | N
     if step:
         if step not in shown:
             shown[step] = ToolReplies((*step.replies, *_latest_replies(step.next)))
-        call_id = call.request.id if call.request else _call_id(call, False)
+        call_id = call.request.id if call.request else _call_id(call)
         result = _prefer_complete(result, shown[step].take(_name(call), call_id))
     if node and failed and result is None:
         message = node.span.status_message

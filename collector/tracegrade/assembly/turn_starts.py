@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from functools import partial
-from itertools import pairwise
 
 from msgspec import Struct
 
@@ -75,9 +74,9 @@ def find_turn_starts(nodes: list[Node]) -> list[TurnStart]:
 
 def _is_tool_loop(models: list[Node], nodes: list[Node]) -> bool:
     """Recognise the usual turn without reading a message: one agent, and a tool call after each model call."""
-    calls = sorted([node.span.start for node in models if node.outer is None or node.outer.kind != "model"])
     tools = sorted([node.span.start for node in nodes if node.kind == "tool"])
-    if any(bisect_left(tools, first) == bisect_left(tools, second) for first, second in pairwise(calls)):
+    tools_before = [bisect_left(tools, n.span.start) for n in models if n.outer is None or n.outer.kind != "model"]
+    if len(set(tools_before)) < len(tools_before):
         return False
     return len({node.outer for node in models}) == 1 or len({_run_of(node) for node in models}) == 1
 

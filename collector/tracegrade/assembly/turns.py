@@ -8,6 +8,7 @@ from itertools import pairwise
 from tracegrade.assembly.dialects.model import ChatMessage
 from tracegrade.assembly.grouping import SpanGroup, ends_in_handoff, missing_parent
 from tracegrade.assembly.nodes import Node
+from tracegrade.assembly.overview import Overview
 from tracegrade.assembly.side_calls import find_conversation
 from tracegrade.assembly.steps import ModelCall, find_steps
 from tracegrade.assembly.turn_starts import TurnStart, find_turn_starts
@@ -20,9 +21,9 @@ def find_turns(groups: list[SpanGroup]) -> list[SpanGroup]:
         if group.head is not None and group.head.parsed.is_turn:
             _add_marked_turn(turns, group, group.head)
             continue
-        starts = find_turn_starts(group.nodes)
-        group.uncertain = not all(start.certain for start in starts)
-        starts = [start for start in starts if start.certain]
+        if starts := find_turn_starts(group.nodes):
+            group.uncertain = not all(start.certain for start in starts)
+            starts = [start for start in starts if start.certain]
         turns += _split(group, starts) if starts else [group]
     for first, second in pairwise(turns):
         _mark_if_consecutive(first, second)
@@ -55,8 +56,8 @@ def _add_marked_turn(turns: list[SpanGroup], group: SpanGroup, head: Node) -> No
 
 def _own_calls(turn: SpanGroup) -> list[ModelCall]:
     """Return the turn's model calls, without its side calls."""
-    steps = find_steps([node for node in turn.nodes if node.kind == "model"])
-    return find_conversation(steps, None, turn.head, turn.nodes).steps
+    overview = Overview(turn.nodes)
+    return find_conversation(find_steps(overview.models), None, turn.head, overview).steps
 
 
 def _awaits_reply(turn: SpanGroup) -> bool:

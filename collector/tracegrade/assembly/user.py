@@ -25,14 +25,16 @@ _KEYS = (
 _ANY_KEY = frozenset(_KEYS)
 
 
-def user_of(group: SpanGroup, outer_tool: Node | None, resource: Mapping[str, Any]) -> str | None:
+def user_of(group: SpanGroup, keys: set[str], outer_tool: Node | None, resource: Mapping[str, Any]) -> str | None:
     """Return the user that the outermost span names, else the resource's.
 
     Spans of a tool come last, as they may name the account that the tool acted on.
+    `keys` are those that the group's spans and their ancestors have.
     """
+    if "metadata" not in keys and _ANY_KEY.isdisjoint(keys):
+        return _named_in(resource)
     own = (None, outer_tool)
-    naming = [n for n in group.nodes if "metadata" in n.span.attributes or not _ANY_KEY.isdisjoint(n.span.attributes)]
-    inner_last = sorted(naming, key=lambda node: node.kind == "tool" or node.enclosing_tool not in own)
+    inner_last = sorted(group.nodes, key=lambda node: node.kind == "tool" or node.enclosing_tool not in own)
     for node in (*group.ancestors, *inner_last):
         if user := _named_in(node.span.attributes):
             return user
