@@ -7,6 +7,9 @@ import pytest
 from tests.support.pipeline import IDLE, Pipeline
 from tests.support.spans import agent, chat, says, user
 from tracegrade.assembly import rebuild
+from tracegrade.store.deletion import erase_traces
+from tracegrade.store.responses import Responses
+from tracegrade.store.schema import service_key
 from tracegrade.workflows.doctor.fixes import fixes_for
 from tracegrade_evals import Usage
 
@@ -53,6 +56,33 @@ def test_a_copy_in_its_own_trace_is_no_invocation(database, requests, counted):
         pipeline.wait()
     assert [record.invocation.trace_id for record in pipeline.wait(IDLE)] == [ROOT.trace_id]
     assert pipeline.counted_invocations() == counted
+
+
+def test_of_two_lone_calls_one_is_kept_though_it_first_came_without_its_root(database):
+    pipeline = Pipeline(database)
+    pipeline.send([call(4, 2, "gateway", at=2.05, until=2.95)])
+    pipeline.wait(IDLE)
+    pipeline.send([call(2, None, "framework", at=2, until=3)])
+    pipeline.wait()
+    pipeline.send([replace(call(3, None, "sdk", at=1, until=4), trace_id="cd" * 16)])
+    assert [record.invocation.trace_id for record in pipeline.wait()] == ["cd" * 16]
+
+
+def test_a_call_is_forgotten_when_its_trace_is_erased_or_its_time_is_up(database):
+    pipeline, store = Pipeline(database), Responses(database)
+    pipeline.send([OWN, ROOT, replace(OWN, trace_id="ef" * 16), replace(ROOT, trace_id="ef" * 16)])
+    service = service_key(pipeline.wait()[0].invocation.service)
+
+    def holders():
+        return {each.trace_id.hex() for each in store.others_like(service, rebuild([COPY]).responses)}
+
+    assert holders() == {ROOT.trace_id, "ef" * 16}
+    with database.writing() as connection:
+        erase_traces(connection, [bytes.fromhex(ROOT.trace_id)], [])
+    store.expire(pipeline.now + pipeline.config.traces.late_seconds - 1)
+    assert holders() == {"ef" * 16}
+    store.expire(pipeline.now + pipeline.config.traces.late_seconds)
+    assert holders() == set()
 
 
 def test_a_plain_call_beside_a_turn_is_graded(database):

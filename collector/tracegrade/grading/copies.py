@@ -17,9 +17,14 @@ def find_copies(store: Responses, batch: Mapping[PartKey, Sequence[Response]]) -
             by_service[service] += calls
     copies: set[PartKey] = set()
     for service, calls in by_service.items():
-        if not (any(call.alone for call in calls) or store.matching(service, calls, alone=True)):
+        lone, stored = [call for call in calls if call.alone], store.lone_like(service, calls)
+        if not (lone or stored):
             continue  # Only a lone call can be a copy, and most services make none.
-        known = calls + [call for call in store.matching(service, calls) if (call.trace_id, service) not in batch]
+        if lone:
+            # A part that late data made a lone call is among the others too, as it was before.
+            now_lone = {call.trace_id for call in stored if call.alone}
+            stored += [call for call in store.others_like(service, lone) if call.trace_id not in now_lone]
+        known = calls + [call for call in stored if (call.trace_id, service) not in batch]
         by_key: dict[tuple[int, int], list[Response]] = defaultdict(list)
         for call in known:
             by_key[call.scope_key, call.key].append(call)

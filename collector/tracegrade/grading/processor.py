@@ -160,7 +160,8 @@ class Processor:
             self._invocations.delete(connection, [old for work in done for old in work.obsolete] + copies)
             self._invocations.save(connection, [row for work in done for row in work.rows])
             calls = {work.part.key: work.responses for work in done}
-            self._responses.save(connection, calls, [work.part.key for work in done if work.was_stored])
+            waits = self._traces.idle_seconds if any(work.state is State.WAITING for work in done) else 0
+            self._responses.save(connection, calls, now + waits + self._traces.late_seconds)
             self._jobs.add(connection, [row for work in done for row in work.jobs])
             if observations := [each for work in done for each in work.observations]:
                 score_queue.post(connection, score_queue.Observed(observations))

@@ -15,6 +15,7 @@ from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Inbox
 from tracegrade.store.locks import end_stalled_transactions
 from tracegrade.store.outside_scores import OutsideScores
+from tracegrade.store.responses import Responses
 from tracegrade.store.rollups import DAY
 from tracegrade.workflows.train.agreement import agreements
 
@@ -28,9 +29,10 @@ _AGREEMENT_SECONDS = 600
 
 async def run_maintenance(database: Database, config: Callable[[], Config], metrics: Metrics) -> None:
     inbox, sweeper, scores = Inbox(database, 0, 0), Sweeper(database), OutsideScores(database)
+    responses = Responses(database)
 
     def step() -> bool:
-        expired = inbox.expire(time.time())
+        expired = inbox.expire(time.time()) + responses.expire(time.time())
         wait = max(config().retention.days * DAY, config().traces.late_seconds)
         metrics.record_scores(expired=scores.expire(time.time() - wait, keep=config().limits.backlog_traces))
         swept = sweeper.step(config(), time.time())

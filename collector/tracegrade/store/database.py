@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import logging
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy import exc
+from sqlalchemy.sql.compiler import SQLCompiler
 
 from tracegrade.errors import InputError
 from tracegrade.store.file_modes import create_private
@@ -149,9 +152,30 @@ def among(column: sa.ColumnElement[Any], name: str) -> sa.ColumnElement[bool]:
     return column.in_(sa.bindparam(name, expanding=True, type_=_AsGiven()))
 
 
-def execute_many(connection: sa.Connection, statement: sa.Executable, rows: Sequence[Mapping[str, Any]]) -> int:
-    """Run a statement for each of the rows, if there are any. Returns how many rows of the table changed."""
-    return connection.execute(statement, rows, execution_options={"preserve_rowcount": True}).rowcount if rows else 0
+def execute_many(connection: sa.Connection, statement: sa.UpdateBase, rows: Sequence[Mapping[str, Any]]) -> int:
+    """Run a statement for each of the rows, if there are any. Returns how many rows of the table changed.
+
+    Build the statement once, without `among`, and give every row the same keys.
+    """
+    if not rows:
+        return 0
+    if connection.dialect.name != "sqlite":
+        return connection.execute(statement, rows, execution_options={"preserve_rowcount": True}).rowcount
+    # SQLAlchemy takes as long over a row's values as SQLite takes to write them, and numbers and bytes need no help.
+    sql, constants, values_of = _compiled(statement, connection.dialect, tuple(rows[0]))
+    return connection.exec_driver_sql(sql, [values_of({**constants, **row}) for row in rows]).rowcount
+
+
+@lru_cache(maxsize=64)
+def _compiled(
+    statement: sa.ClauseElement, dialect: sa.Dialect, names: tuple[str, ...]
+) -> tuple[str, Mapping[str, Any], Callable[[Mapping[str, Any]], tuple[Any, ...]]]:
+    """Return the statement's SQL, the values that it holds itself, and a function that puts all values in order."""
+    compiled = statement.compile(dialect=dialect, column_keys=list(names))
+    assert isinstance(compiled, SQLCompiler)
+    order = compiled.positiontup or []
+    constants = {name: compiled.binds[name].value for name in order if not compiled.binds[name].required}
+    return compiled.string, constants, itemgetter(*order) if len(order) > 1 else lambda row: (row[order[0]],)
 
 
 def in_slices(values: Sequence[T]) -> Iterator[Sequence[T]]:

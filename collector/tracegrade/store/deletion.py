@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from tracegrade.store.database import in_slices
 from tracegrade.store.inbox import State
 from tracegrade.store.outside_scores import erase_scores
+from tracegrade.store.responses import erase_responses
 from tracegrade.store.schema import chunks, invocations, jobs, parts, responses, reviews
 from tracegrade.store.space import INVOCATION_OVERHEAD
 
@@ -60,12 +61,14 @@ def erase_traces(connection: sa.Connection, trace_ids: Sequence[bytes], related:
 
     Returns how many of the traces were stored.
     """
+    graded: set[bytes] = set()
     for some in in_slices(related):
         settled = parts.c.trace_id.in_(some), parts.c.state == State.SETTLED.value
         deleted = set(connection.scalars(parts.delete().where(*settled).returning(parts.c.trace_id)))
         orphaned = ~sa.exists().where(parts.c.trace_id == chunks.c.trace_id)
         connection.execute(chunks.delete().where(chunks.c.trace_id.in_(deleted), orphaned))
         connection.execute(responses.delete().where(responses.c.trace_id.in_(deleted)))
+        graded |= deleted
     erase_scores(connection, trace_ids)
     erased: set[bytes] = set()
     for some in in_slices(trace_ids):
@@ -73,6 +76,7 @@ def erase_traces(connection: sa.Connection, trace_ids: Sequence[bytes], related:
         for table in (parts, chunks, responses, invocations, jobs, reviews):
             deletion = table.delete().where(table.c.trace_id.in_(some)).returning(table.c.trace_id)
             erased.update(connection.scalars(deletion))
+    erase_responses(connection, [*trace_ids, *graded])
     return len(erased)
 
 

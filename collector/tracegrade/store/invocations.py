@@ -21,6 +21,12 @@ _MICROSECOND = timedelta(microseconds=1)
 _COLUMN_LENGTH = 256
 _SESSION_ROWS_AT_ONCE = 5000
 _RECORDS = sa.select(table.c.trace_id, table.c.span_id, table.c.record)
+_LOCKED_RECORDS = _RECORDS.order_by(*table.primary_key.columns).with_for_update()
+_IN_TRACES = sa.select(table.c.trace_id, table.c.record).where(among(table.c.trace_id, "traces"))
+_SESSION_ENTRIES = sa.select(
+    table.c.session_key, table.c.started_at, table.c.trace_id, table.c.span_id, table.c.revision, table.c.needs_earlier
+).where(among(table.c.session_key, "sessions"), table.c.started_at <= sa.bindparam("until", type_=sa.BigInteger))
+_ALL_ENTRIES = _SESSION_ENTRIES.limit(_SESSION_ROWS_AT_ONCE)
 
 
 class SessionEntry(NamedTuple):
@@ -117,8 +123,7 @@ class Invocations:
         found = defaultdict(list)
         with self._database.reading() as connection:
             for some in in_slices(trace_ids):
-                query = sa.select(table.c.trace_id, table.c.record).where(among(table.c.trace_id, "traces"))
-                for trace_id, record in connection.execute(query, {"traces": some}).all():
+                for trace_id, record in connection.execute(_IN_TRACES, {"traces": some}).all():
                     found[trace_id].append(decode(record))
         return found
 
@@ -137,7 +142,7 @@ class Invocations:
 
     def lock(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, Record]:
         """Read records in order to change them in this transaction."""
-        return _read(connection, _RECORDS.order_by(*table.primary_key.columns).with_for_update(), ids)
+        return _read(connection, _LOCKED_RECORDS, ids)
 
     def get(self, invocation_id: str) -> Record | None:
         """Find an invocation by its id, or by one that it used to have."""
@@ -155,21 +160,16 @@ class Invocations:
             return list(connection.scalars(query))
 
     def in_sessions(
-        self, sessions: Sequence[int], latest: int, until: int | None = None
+        self, sessions: Sequence[int], latest: int, until: int = 2**63 - 1
     ) -> dict[int, list[SessionEntry]]:
         """Return each session's invocations, oldest first: all of them, or at least the `latest`."""
-        columns = table.c.started_at, table.c.trace_id, table.c.span_id, table.c.revision, table.c.needs_earlier
-        query = sa.select(table.c.session_key, *columns)
-        if until is not None:
-            query = query.where(table.c.started_at <= until)
         found = defaultdict(list)
         with self._database.reading() as connection:
             for some in in_slices(sessions):
-                together = query.where(among(table.c.session_key, "sessions")).limit(_SESSION_ROWS_AT_ONCE)
-                rows = list(connection.execute(together, {"sessions": some}))
+                rows = connection.execute(_ALL_ENTRIES, {"sessions": some, "until": until}).all()
                 if len(rows) == _SESSION_ROWS_AT_ONCE:  # Some agents give all their traffic one session id.
-                    newest = query.order_by(table.c.started_at.desc()).limit(latest)
-                    rows = [row for key in some for row in connection.execute(newest.where(table.c.session_key == key))]
+                    newest = _SESSION_ENTRIES.order_by(table.c.started_at.desc()).limit(latest)
+                    rows = [r for key in some for r in connection.execute(newest, {"sessions": [key], "until": until})]
                 for key, started_at, trace_id, span_id, revision, needs_earlier in rows:
                     found[key].append(SessionEntry(started_at, (trace_id + span_id).hex(), revision, needs_earlier))
         return {key: sorted(entries) for key, entries in found.items()}

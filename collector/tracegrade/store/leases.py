@@ -38,7 +38,7 @@ class LeasedTable:
     expires_at: sa.Column[float]
     seconds: float = LEASE_SECONDS
 
-    def claim(self, token: int, now: float) -> sa.Update:
+    def claim(self, token: int | sa.BindParameter[int], now: float | sa.BindParameter[float]) -> sa.Update:
         """Take the rows whose last lease has expired."""
         return self._set(token, now + self.seconds).where(self.expires_at <= now)
 
@@ -54,7 +54,7 @@ class LeasedTable:
         """Take rows away from whoever holds them, so that the holder's next write fails."""
         return self._set(None if self.token.nullable else 0, free_at)
 
-    def _set(self, token: int | None, expires_at: float | sa.BindParameter[float]) -> sa.Update:
+    def _set(self, token: int | sa.BindParameter[int] | None, expires_at: float | sa.ColumnElement[float]) -> sa.Update:
         return self.table.update().values({self.token: token, self.expires_at: expires_at})
 
 

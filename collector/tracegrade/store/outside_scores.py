@@ -70,6 +70,7 @@ _WAKE = (
     )
     .values(tried=False, due_at=0.0)
 )
+_ANY_TRIED = sa.select(scores.c.key).where(scores.c.tried == sa.true()).limit(1)
 _COUNT = sa.select(sa.func.count()).select_from(scores)
 
 
@@ -137,6 +138,8 @@ class OutsideScores:
 
     def wake(self, connection: sa.Connection, named: Iterable[bytes | str]) -> None:
         """Make the scores due that were put off for lack of these traces or sessions."""
+        if connection.scalar(_ANY_TRIED) is None:
+            return
         for some in in_slices(list(set(map(target_of, named)))):
             connection.execute(_WAKE, {"targets": some})
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 from msgspec import Struct
 
-from tracegrade.store.database import Database, among
+from tracegrade.store.database import Database, among, execute_many
 from tracegrade.store.inbox import PartKey, State, by_key, key_parameters
 from tracegrade.store.leases import LeasedTable, new_token
 from tracegrade.store.schema import parts
@@ -38,6 +38,14 @@ _HELD = (
     .order_by(*_KEY)
     .with_for_update()
 )
+_CHOSEN = among(parts.c.trace_id, "traces") & (parts.c.service_key == sa.bindparam("service"))
+_CLAIM = (
+    _LEASES.claim(sa.bindparam("token"), sa.bindparam("now", type_=sa.Double))
+    .values(state=State.LEASED.value, attempts=parts.c.attempts + 1)
+    .where(_CHOSEN)
+)
+_RELEASE = _LEASES.release(sa.bindparam("token"), sa.bindparam("due")).values(state=sa.bindparam("next"), attempts=0)
+_RELEASE_CHOSEN, _RELEASE_ONE = _RELEASE.where(_CHOSEN), _RELEASE.where(by_key(parts))
 _BACKLOG = (
     sa.select(parts.c.state, sa.func.count(), sa.func.sum(sa.case((_IS_DUE, 1), else_=0)), sa.func.min(parts.c.wake_at))
     .where(parts.c.state.in_(_UNFINISHED))
@@ -113,13 +121,12 @@ class PartQueue:
             if not batch:
                 return None
             lease = new_token()
-            update = _LEASES.claim(lease, now).values(state=State.LEASED.value, attempts=parts.c.attempts + 1)
-            _run(connection, update, [part.key for part in batch])
+            _run(connection, _CLAIM, [part.key for part in batch], token=lease, now=now)
         return Claim(lease, batch, exhaustive=not expired and len(batch) == len(rows) < limit)
 
     def renew(self, claim: Claim, now: float) -> None:
         with self._database.writing() as connection:
-            _run(connection, _LEASES.renew(claim.lease, now), self.hold(connection, claim))
+            _run(connection, _LEASES.renew(claim.lease, now).where(_CHOSEN), self.hold(connection, claim))
 
     def hold(self, connection: sa.Connection, claim: Claim) -> set[PartKey]:
         """Lock and return the claim's parts that its lease still covers."""
@@ -130,14 +137,15 @@ class PartQueue:
         self, connection: sa.Connection, claim: Claim, keys: Collection[PartKey], state: State, wake_at: float
     ) -> None:
         """End the lease on finished parts, which stay in `state` until `wake_at`."""
-        _run(connection, _LEASES.release(claim.lease, wake_at).values(state=state.value, attempts=0), keys)
+        _run(connection, _RELEASE_CHOSEN, keys, token=claim.lease, due=wake_at, next=state.value)
 
     def requeue(self, connection: sa.Connection, claim: Claim, due: Mapping[PartKey, float]) -> None:
         """End the lease on unfinished parts, each of which can be claimed again at its own time."""
-        if due:
-            update = _LEASES.release(claim.lease, sa.bindparam("due")).values(state=State.WAITING.value, attempts=0)
-            rows = [{**key, "due": at} for key, at in zip(key_parameters(list(due)), due.values(), strict=True)]
-            connection.execute(update.where(by_key(parts)), rows)
+        rows = [
+            {**key, "token": claim.lease, "due": at, "next": State.WAITING.value}
+            for key, at in zip(key_parameters(list(due)), due.values(), strict=True)
+        ]
+        execute_many(connection, _RELEASE_ONE, rows)
 
     def reopen(self, connection: sa.Connection, keys: Collection[PartKey], now: float) -> None:
         """Queue settled parts to be rebuilt, if their spans are still kept."""
@@ -191,11 +199,10 @@ class PartQueue:
         return Backlog(queued - ready, ready, rows.get(State.LEASED, (0,))[0], max(0.0, now - oldest))
 
 
-def _run(connection: sa.Connection, update: sa.Update, keys: Collection[PartKey]) -> None:
-    """Apply an update to the parts, with one statement for each service: far cheaper than one for each part."""
+def _run(connection: sa.Connection, update: sa.Update, keys: Collection[PartKey], **values: float) -> None:
+    """Apply an update of `_CHOSEN` parts, with one statement for each service: far cheaper than one for each part."""
     by_service: dict[int, list[bytes]] = {}
     for trace_id, service in keys:
         by_service.setdefault(service, []).append(trace_id)
     for service, trace_ids in by_service.items():
-        chosen = among(parts.c.trace_id, "traces") & (parts.c.service_key == service)
-        connection.execute(update.where(chosen), {"traces": trace_ids})
+        connection.execute(update, {"traces": trace_ids, "service": service, **values})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from functools import lru_cache
 
 import sqlalchemy as sa
 
@@ -40,7 +41,7 @@ chunks = sa.Table(
     sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
-# The model calls of each part, as digests. `key` stands for the response's id or, failing that, its token counts.
+# The lone model calls of each part, as digests. `key` stands for the response's id or, failing that, its token counts.
 responses = sa.Table(
     "responses",
     metadata,
@@ -54,6 +55,18 @@ responses = sa.Table(
     sa.Column("alone", sa.Boolean, nullable=False),
     sa.Index("responses_by_key", "key", "ended_at"),
     sqlite_with_rowid=False,
+)
+
+# The other model calls: those of one batch, service and instrumentation, packed, with the period that they span.
+response_batches = sa.Table(
+    "response_batches",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("service_key", "scope_key", "since", "until")),
+    sa.Column("expires_at", sa.Double, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Index("response_batches_by_time", "service_key", "until"),
+    sa.Index("response_batches_by_expiry", "expires_at"),
 )
 
 # `record` is the whole invocation with its results. The other columns exist to find it.
@@ -228,10 +241,12 @@ def key_of(data: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(data, digest_size=8).digest(), signed=True)
 
 
+@lru_cache(maxsize=64)
 def service_key(service: str | None) -> int:
     return key_of((service or "").encode(errors="replace"))
 
 
+@lru_cache(maxsize=256)  # Grading a batch asks for each of its sessions several times.
 def session_key(service: str | None, session_id: str) -> int:
     return session_key_in(service_key(service), session_id)
 
