@@ -43,7 +43,7 @@ def find_answer(
 ) -> Answer:
     """Find the answer among the steps that the user sees. The agent's own record is preferred: the user got that."""
     last = steps[-1] if steps else None
-    output = agent_node.try_parse(agent_node.parsed.output) if agent_node else None
+    output = agent_node.output() if agent_node else None
     said = [message for message in output.messages if message.role == "assistant"] if output else []
     own = said[-1].text if said else None
     if output and own and not (output.truncated and last and last.text and not last.truncated):

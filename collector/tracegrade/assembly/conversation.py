@@ -31,8 +31,7 @@ def read_turn_input(transcript: Transcript | None, own_calls: tuple[ToolCall, ..
         if only.role == "user" and only.text and not (only.replies or only.withheld):  # a first turn, the usual case
             return TurnInput(only.text, attachments=only.attachments, history_complete=True)
     preamble, *turns = _split_turns(transcript.messages)
-    # A truncated input has lost its end, so a user message that was answered is not the current one.
-    current = turns.pop() if turns and not (transcript.truncated and any(map(_is_answer, turns[-1]))) else []
+    current = turns.pop() if _ends_in_current(turns, transcript) else []
     history = [_turn(messages, transcript.truncated and not current and messages is turns[-1]) for messages in turns]
     windowed = any(message.role != "system" for message in preamble)
     if any(map(_is_answer, preamble)):
@@ -52,6 +51,17 @@ def read_turn_input(transcript: Transcript | None, own_calls: tuple[ToolCall, ..
     return TurnInput(
         user_text, (*summaries, *context), attachments, tuple(history), transcript.truncated, not (gaps or relayed)
     )
+
+
+def user_text_in(transcript: Transcript | None) -> str | None:
+    """Return the `user_text` that `read_turn_input` would, without building the history."""
+    turns = _split_turns(transcript.messages)[1:] if transcript else []
+    return _user_side(turns[-1])[0] if transcript and _ends_in_current(turns, transcript) else None
+
+
+def _ends_in_current(turns: list[list[ChatMessage]], transcript: Transcript) -> bool:
+    # A truncated input has lost its end, so a user message that was answered is not the current one.
+    return bool(turns) and not (transcript.truncated and any(map(_is_answer, turns[-1])))
 
 
 def system_text(transcript: Transcript | None) -> list[str]:
@@ -118,8 +128,8 @@ def _turn(messages: list[ChatMessage], truncated: bool, left_out: Container[str 
     said = []
     final = None
     incomplete = {Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_RESULTS} if truncated else set()
-    replies = ToolReplies(reply for message in messages for reply in message.replies)
-    for step, message in enumerate(message for message in messages if message.role == "assistant"):
+    replies = ToolReplies([reply for message in messages for reply in message.replies])
+    for step, message in enumerate([message for message in messages if message.role == "assistant"]):
         final = None if message.requests else message.text
         if message.text:
             said.append(message.text)

@@ -254,5 +254,5 @@ def _has_activity(group: SpanGroup) -> bool:
         if node.kind == "model" or node.kind == "tool":
             return True
     agents = [node for node in group.nodes if node.kind == "agent"]
-    found = (node.try_parse(side) for node in agents for side in (node.parsed.input, node.parsed.output))
+    found = (read() for node in agents for read in (node.input, node.output))
     return any(transcript and transcript.messages for transcript in found)

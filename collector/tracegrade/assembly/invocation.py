@@ -161,7 +161,7 @@ def _turn_input(
     """Read the user's message and the history from the first model call and from the agent's own input."""
     sent = first.input() if first else None
     turn_input = read_turn_input(sent, calls)
-    given = agent_node.try_parse(agent_node.parsed.input) if agent_node else None
+    given = agent_node.input() if agent_node else None
     if given and not (sent and given.messages == sent.messages):
         own = read_turn_input(given, calls)
         _prefer_agents_own(turn_input, own)

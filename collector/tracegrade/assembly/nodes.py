@@ -9,12 +9,13 @@ from operator import attrgetter
 from typing import TypeVar
 
 from tracegrade.assembly.dialects import parse_span
-from tracegrade.assembly.dialects.model import ParsedSpan
+from tracegrade.assembly.dialects.model import ParsedSpan, Transcript
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 T = TypeVar("T")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
+_UNREAD = Transcript([])
 _TIME_ORDER = attrgetter("start", "end", "span_id")
 
 
@@ -22,6 +23,8 @@ class Node:
     """A span in the tree of its trace, with what its dialect read from it."""
 
     __slots__ = (
+        "_input",
+        "_output",
         "agent",
         "children",
         "enclosing_tool",
@@ -51,6 +54,8 @@ class Node:
         """The nearest agent, model call, tool call or retrieval above."""
         self.enclosing_tool: Node | None = None
         """The nearest tool call above. What happens inside one is not shown to the user."""
+        self._input: Transcript | None = _UNREAD
+        self._output: Transcript | None = _UNREAD
 
     @property
     def called_as_tool(self) -> bool:
@@ -60,6 +65,17 @@ class Node:
     def become_agent(self) -> None:
         self.parsed.become_agent()
         self.kind, self.agent = self.parsed.kind, self.parsed.agent
+
+    def input(self) -> Transcript | None:
+        """Return the messages that it was given. They are parsed once, as that is costly."""
+        if self._input is _UNREAD:
+            self._input = self.try_parse(self.parsed.input)
+        return self._input
+
+    def output(self) -> Transcript | None:
+        if self._output is _UNREAD:
+            self._output = self.try_parse(self.parsed.output)
+        return self._output
 
     def try_parse(self, method: Callable[[], T]) -> T | None:
         """Call one of the parsed span's methods. If it raises, mark the node unreadable and return None."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tracegrade.assembly.conversation import read_turn_input
+from tracegrade.assembly.conversation import user_text_in
 from tracegrade.assembly.nodes import Node
 from tracegrade.assembly.side_calls import is_terse, is_verdict, quotes
 from tracegrade.assembly.steps import ModelCall, find_steps
@@ -47,5 +47,5 @@ def _without_verdicts(steps: list[ModelCall]) -> list[ModelCall]:
 def _is_about(call: ModelCall, turn: list[ModelCall]) -> bool:
     if any(step.text == call.text for step in turn):
         return False  # a second record of one of the agent's own calls
-    asked = read_turn_input(call.input(), ()).user_text or ""
-    return quotes(asked, turn[-1].text) or quotes(asked, read_turn_input(turn[0].input(), ()).user_text)
+    asked = user_text_in(call.input()) or ""
+    return quotes(asked, turn[-1].text) or quotes(asked, user_text_in(turn[0].input()))

@@ -9,7 +9,7 @@ import re
 
 from msgspec import Struct, field
 
-from tracegrade.assembly.conversation import TurnInput, read_turn_input, system_text
+from tracegrade.assembly.conversation import TurnInput, system_text, user_text_in
 from tracegrade.assembly.dialects.values import parse
 from tracegrade.assembly.nodes import Node
 from tracegrade.assembly.overview import Overview
@@ -57,7 +57,7 @@ class _Call:
         self.messages = messages = sent.messages if sent else []
         instructions, toolset = step.declarations()
         self.instructions = (instructions and instructions.text) or "\n".join(system_text(sent))
-        self.question = read_turn_input(sent, ()).user_text
+        self.question = user_text_in(sent)
         self.prompt = "\n".join([message.text for message in messages if message.text])
         self.text = (step.text or "").strip()
         self.acted = any(r.handoff or r.name in ran for r in step.requests) or _may_have_run(step)
@@ -151,7 +151,7 @@ def find_conversation(
             # A guardrail stopped the turn before the agent's first call. It is often given the user's text as it is.
             found.question = _question_of(outer)
             if found.question is None:
-                found.question = read_turn_input(visible[0].input(), ()).user_text
+                found.question = user_text_in(visible[0].input())
                 found.guessed.update([Need.USER_TEXT] if found.question else [])
     return found
 
@@ -314,12 +314,12 @@ def _overruled(step: ModelCall, outer: Node | None) -> bool:
 
 
 def _question_of(outer: Node | None) -> str | None:
-    given = next(filter(None, (node.try_parse(node.parsed.input) for node in _records_of(outer))), None)
-    return read_turn_input(given, ()).user_text if given and not given.truncated else None
+    given = next(filter(None, (node.input() for node in _records_of(outer))), None)
+    return user_text_in(given) if given and not given.truncated else None
 
 
 def _answer_of(outer: Node | None) -> str | None:
-    output = next(filter(None, (node.try_parse(node.parsed.output) for node in _records_of(outer))), None)
+    output = next(filter(None, (node.output() for node in _records_of(outer))), None)
     said = [message.text for message in output.messages if message.role == "assistant"] if output else []
     return said[-1].strip() if said and said[-1] else None
 

@@ -95,11 +95,11 @@ def is_separate_call(outer: Node, inner: Node) -> bool:
     # A gateway may give a response an id of its own, so only one emitter's ids are compared.
     if same_emitter and (one := response_id(first)) and (other := response_id(second)) and one != other:
         return True
-    asked = _differ(outer.try_parse(outer.parsed.input), inner.try_parse(inner.parsed.input))
+    asked = _differ(outer.input(), inner.input())
     if asked == same_emitter:
         # Two emitters may word one side differently, so both sides must differ. For one emitter, either will do.
         return asked
-    return _differ(outer.try_parse(outer.parsed.output), inner.try_parse(inner.parsed.output))
+    return _differ(outer.output(), inner.output())
 
 
 def _differ(first: Transcript | None, second: Transcript | None) -> bool:

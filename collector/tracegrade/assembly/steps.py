@@ -46,7 +46,7 @@ class ModelCall:
         """Its text was delivered as a tool call."""
         output = None
         for node in nodes:
-            found = node.try_parse(node.parsed.output)
+            found = node.output()
             output = _better(output, found) if output else found
             self.finish_reason = self.finish_reason or node.parsed.finish_reason
         self.truncated = output is not None and output.truncated
@@ -70,7 +70,7 @@ class ModelCall:
         if not self._input_read:
             self._input_read = True
             for node in self.nodes:
-                found = node.try_parse(node.parsed.input)
+                found = node.input()
                 self._input = _better(self._input, found) if self._input else found
         return self._input
 

@@ -63,8 +63,7 @@ def find_tool_calls(
     if not (calls or tools or agents[1:]):
         return ()
     delegations = {step.node.enclosing_tool for step in steps if step.requests}
-    for node in agents:
-        delegations.add(node.enclosing_tool)
+    delegations.update([node.enclosing_tool for node in agents])
     duplicates = _merge_duplicates(tools)
     if duplicates:
         tools = [node for node in tools if node not in duplicates]
@@ -141,7 +140,7 @@ def _remote_agents(agents: list[Node]) -> list[Node]:
             continue
         if name != caller.agent and all(child.kind == "other" and not child.children for child in node.children):
             parsed = node.parsed
-            asked, said = node.try_parse(parsed.input), node.try_parse(parsed.output)
+            asked, said = node.input(), node.output()
             parsed.tool, parsed.delegation, node.agent = name, True, caller.agent
             if asked and asked.messages and asked.messages[-1].text:
                 parsed.arguments = ToolPayload(asked.messages[-1].text, asked.truncated)

@@ -251,5 +251,5 @@ def _holds_one_request(node: Node, answer: ModelCall, asked: str) -> bool:
 
 def _requests_in(node: Node) -> list[str]:
     """Return the user's messages that an agent or a chain was started with."""
-    given = node.try_parse(node.parsed.input) if node.kind == "agent" or node.parsed.chain else None
+    given = node.input() if node.kind == "agent" or node.parsed.chain else None
     return [message.text for message in given.messages if message.role == "user" and message.text] if given else []

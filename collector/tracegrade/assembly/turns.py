@@ -34,7 +34,7 @@ def _add_marked_turn(turns: list[SpanGroup], group: SpanGroup, head: Node) -> No
     """Add what an emitter calls a turn. One that only goes on after a tool call belongs to the one before."""
     group.conversation = head.span.parent_id
     before = turns[-1] if turns and turns[-1].conversation == group.conversation else None
-    if head.try_parse(head.parsed.input) is None:
+    if head.input() is None:
         if not any(node.kind in ("model", "tool") for node in group.nodes):
             return  # a fixed phrase
         last = _last_message_sent(group)
