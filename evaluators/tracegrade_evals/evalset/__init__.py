@@ -4,7 +4,7 @@ from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.evalset.cases import ADK_METRICS, DEFAULT_THRESHOLDS, Case, Criterion
 from tracegrade_evals.evalset.criteria import read_checks
 from tracegrade_evals.evalset.document import EvalsetError, read_json
-from tracegrade_evals.evalset.loading import CRITERIA_FILE, load_cases, read_cases
+from tracegrade_evals.evalset.loading import CRITERIA_FILE, criteria_file_in, load_cases, read_cases
 from tracegrade_evals.evalset.masked_values import written_as_in
 from tracegrade_evals.evalset.matching import CaseIndex, Match, normalised
 from tracegrade_evals.evalset.pseudonyms import Pseudonymiser, pseudonym_kinds
@@ -22,6 +22,7 @@ __all__ = [
     "MultiRunConfig",
     "Pseudonymiser",
     "RunRule",
+    "criteria_file_in",
     "load_cases",
     "normalised",
     "pseudonym_kinds",

@@ -60,7 +60,15 @@ def _files_under(folder: Path, inherited: SuiteConfig, seen: set[Path]) -> Itera
 
 
 def _config_in(folder: Path, inherited: SuiteConfig) -> SuiteConfig:
-    return load_suite_config(folder / CRITERIA_FILE) if os.path.lexists(folder / CRITERIA_FILE) else inherited
+    path = criteria_file_in(folder)
+    return load_suite_config(path) if path else inherited
+
+
+def criteria_file_in(folder: Path) -> Path | None:
+    """Return the folder's `test_config.json` in any letter case, so that Linux finds what macOS and Windows do."""
+    if os.path.lexists(folder / CRITERIA_FILE):
+        return folder / CRITERIA_FILE
+    return min((path for path in folder.glob("*") if path.name.lower() == CRITERIA_FILE), default=None)
 
 
 def _holds_drafts(file: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -89,7 +90,15 @@ def _argument_differences(
             yield f"with the unexpected {quote({name: given[name]})}"
         else:
             path, right, wrong = _narrowed(name, wanted[name], given[name])
-            yield f"with {quote({path: wrong})} instead of {quote({path: right})}"
+            hint = ", which differs only in its spaces or Unicode form" if _look_alike(right, wrong) else ""
+            yield f"with {quote({path: wrong})} instead of {quote({path: right})}{hint}"
+
+
+def _look_alike(right: object, wrong: object) -> bool:
+    """Say whether two texts read the same, as after pasting or saving on macOS. ADK takes them as unequal too."""
+    if not (isinstance(right, str) and isinstance(wrong, str)):
+        return False
+    return unicodedata.normalize("NFKC", right).split() == unicodedata.normalize("NFKC", wrong).split()
 
 
 def _narrowed(path: str, right: object, wrong: object) -> tuple[str, object, object]:

@@ -176,6 +176,13 @@ def test_a_folder_takes_the_nearest_config_within_the_tree(tmp_path):
     assert load_cases(tmp_path / "release/deep")[0].criteria == ()
 
 
+def test_a_config_is_found_in_any_letter_case(tmp_path):
+    write(tmp_path / "Test_Config.JSON", {"criteria": {"response_match_score": 0.95}})
+    file = write(tmp_path / "a.test.json", [LEGACY])
+    for path in (tmp_path, file):
+        assert [each.options for each in load_cases(path)[0].criteria] == [{"threshold": 0.95}]
+
+
 def test_drafts_are_skipped_unless_asked_for(tmp_path):
     plain = write(tmp_path / "s.evalset.json", evalset(case("a"), case("b", tracegrade={"draft": True})))
     drafts = write(tmp_path / "s_drafts.evalset.json", evalset(case("c")))

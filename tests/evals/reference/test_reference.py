@@ -229,3 +229,10 @@ def test_an_answer_that_is_missing_on_either_side_is_skipped():
 def test_nltk_is_not_loaded_until_an_answer_is_scored():
     program = "import sys, tracegrade_evals as t; t.ResponseMatchScore(); sys.exit('nltk' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("expected", ["San Jose\u0301", "San\xa0José", "San José\r\n", "San Jose"])
+def test_a_difference_that_cannot_be_seen_is_named(expected):
+    result = compare(ToolTrajectoryAvgScore(), [ToolCall("go", {"to": "San José"})], [ToolCall("go", {"to": expected})])
+    assert result.failed
+    assert ("spaces or Unicode form" in result.reason) == (expected != "San Jose")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -18,7 +17,7 @@ from tracegrade.workflows.export.cases import ExportedCase, exported_case, near_
 from tracegrade.workflows.export.evalset_file import EvalsetFile, Merge, merge
 from tracegrade.workflows.export.plan import LeftOut, plan
 from tracegrade_evals import Need
-from tracegrade_evals.evalset import CRITERIA_FILE, DEFAULT_THRESHOLDS
+from tracegrade_evals.evalset import CRITERIA_FILE, DEFAULT_THRESHOLDS, criteria_file_in
 
 _PLACES = ("prompt", "argument", "result", "answer", "rubric")
 _KIND_NAMES = {"address": "street address", "unit": "flat or suite", "email": "e-mail address", "iban": "IBAN"}
@@ -137,7 +136,7 @@ def build_export(
     left_out = _in_no_case(known, dropped, left_out)
     contents = {file.name: file.content() for file in (ready, drafts) if file.changed}
     files = {name: content for name, content in contents.items() if content}
-    if (files or ready.turn_ids) and not (folder and os.path.lexists(folder / CRITERIA_FILE)):
+    if (files or ready.turn_ids) and not (folder and criteria_file_in(folder)):
         files[CRITERIA_FILE] = json.dumps({"criteria": DEFAULT_THRESHOLDS}, indent=2).encode() + b"\n"
     lines = list(summary(merged, left_out, ready.name, drafts.name, mask=mask, ticked=ticked))
     return Export(files, lines, tuple(name for name in contents if name not in files), merged.added, left_out)

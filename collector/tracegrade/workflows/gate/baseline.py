@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,13 +17,18 @@ from tracegrade_evals.evalset import read_json
 
 def read_baseline(path: Path) -> Report:
     try:
-        report = msgspec.convert(read_json(path), Report)
+        report = msgspec.convert(read_json(path), Report, strict=False)
     except EvalsetError as error:
         raise InputError(f"the baseline {error}") from error
     except msgspec.ValidationError as error:
         raise InputError(f"the baseline {path} is not a JSON report of the gate: {error}") from error
     if report.format != 1:
         raise InputError(f"the baseline {path} has format {report.format}; upgrade tracegrade to read it")
+    # No score is ever lower than NaN, so it would hide every drop.
+    metrics = [metric for case in report.cases for metric in case.metrics]
+    scores = [report.score, *(case.score for case in report.cases), *(metric.score for metric in metrics)]
+    if not all(score is None or math.isfinite(score) for score in scores):
+        raise InputError(f"the baseline {path} has a score that is NaN or infinite; write it again with --json")
     return report
 
 
