@@ -3,7 +3,10 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
+
+from packaging.requirements import Requirement
 
 from tests.support.deployment import DEPLOY, ROOT, instructions, parsed
 from tests.support.service import Service
@@ -16,6 +19,14 @@ def test_the_image_serves_from_its_volume_on_the_exposed_ports_and_not_as_root()
     assert options["store_url"].startswith(f"sqlite:///{instructions('VOLUME')[0][0]}/")
     assert instructions("EXPOSE") == [[str(options[f"{name}_port"]) for name in ("grpc", "http", "web")]]
     assert int(instructions("USER")[-1][0].split(":")[0]) > 0
+
+
+def test_re2_is_pinned_to_a_release_with_wheels_for_macos_13_and_14():
+    dependencies = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    [limit] = [each for each in dependencies if each.name == "google-re2" and each.marker]
+    [pin] = [line for line in (ROOT / "constraints.txt").read_text().splitlines() if line.startswith("google-re2==")]
+    assert limit.marker.evaluate({"sys_platform": "darwin"})
+    assert pin.partition("==")[2] in limit.specifier
 
 
 def test_what_the_image_copies_builds_a_wheel_with_pages_and_migrations(tmp_path):
