@@ -43,12 +43,12 @@ class Node:
             parsed = parse_span(span, logs)
         except Exception:  # one malformed span must not fail the whole trace
             parsed, self.unreadable = None, True
-        self.parsed = parsed or ParsedSpan(span, "other")
-        self.kind = self.parsed.kind
+        self.parsed = parsed = parsed or ParsedSpan(span, "other")
+        self.kind = parsed.kind
         self.children: list[Node] = []
-        self.agent = self.parsed.agent
+        self.agent = parsed.agent
         """The name of the agent that the span belongs to."""
-        self.in_check = self.parsed.is_check
+        self.in_check = parsed.is_check
         """It is part of a guardrail, an evaluator or the like, and not of the conversation."""
         self.outer: Node | None = None
         """The nearest agent, model call, tool call or retrieval above."""

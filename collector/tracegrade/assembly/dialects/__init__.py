@@ -1,11 +1,13 @@
 """Reads one span, in whichever convention it was written, as a neutral description.
 
-A dialect is a module with `read(span, logs)`, listed in `_DIALECTS`. Its spans need a marker in `ingest.markers`.
+A dialect is a module with `recognises(outline)` and `read(span, logs)`, listed in `_DIALECTS`. Its spans need a marker
+in `ingest.markers`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from tracegrade.assembly.dialects import (
     adk,
@@ -21,12 +23,12 @@ from tracegrade.assembly.dialects import (
     vercel,
 )
 from tracegrade.assembly.dialects.genai import CONTENT_REFERENCES
-from tracegrade.assembly.dialects.model import ParsedSpan
+from tracegrade.assembly.dialects.model import Outline, ParsedSpan
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 __all__ = ["CONTENT_REFERENCES", "parse_span"]
 
-# The first dialect to recognise a span reads it, so a framework comes before the convention it builds on.
+# The first dialect to recognise and read a span decides, so a framework comes before the convention it builds on.
 _DIALECTS = (
     openinference,
     adk,
@@ -40,13 +42,29 @@ _DIALECTS = (
     openai_agents,
     genai,
 )
-_READERS = tuple(dialect.read for dialect in _DIALECTS)
+# A span with many keys has its messages flattened into them, so its outline seldom repeats.
+_MAX_CACHED_KEYS = 32
+_MAX_CACHED_BYTES = 50_000
+_Reader = Callable[[Span, Sequence[SpanEvent]], ParsedSpan | None]
 
 
 def parse_span(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     """Parse a span of an agent's work, or return None for an ordinary span. `logs` are in time order."""
-    for read in _READERS:
-        parsed: ParsedSpan | None = read(span, logs)
+    attributes = span.attributes
+    provider = str(attributes.get("gen_ai.provider.name") or attributes.get("gen_ai.system"))
+    outline = Outline(span.scope, span.name, tuple(attributes), provider, span.dropped_attributes > 0)
+    small = len(attributes) <= _MAX_CACHED_KEYS and span.size <= _MAX_CACHED_BYTES
+    for read in _cached_readers(outline) if small else _readers(outline):
+        parsed = read(span, logs)
         if parsed is not None:
             return parsed
     return None
+
+
+def _readers(outline: Outline) -> Iterator[_Reader]:
+    return (dialect.read for dialect in _DIALECTS if dialect.recognises(outline))
+
+
+@lru_cache(maxsize=512)
+def _cached_readers(outline: Outline) -> tuple[_Reader, ...]:
+    return tuple(_readers(outline))

@@ -8,11 +8,12 @@ from typing import Any
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
 from tracegrade.assembly.dialects.messages import read_transcript
-from tracegrade.assembly.dialects.model import Instructions, ParsedSpan, SpanKind, Toolset, Transcript
+from tracegrade.assembly.dialects.model import Instructions, Outline, ParsedSpan, SpanKind, Toolset, Transcript
 from tracegrade.assembly.dialects.values import label, parse, payload, token_count
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 _SCOPE = "gcp.vertex.agent"
+_KEYS = frozenset({"gcp.vertex.agent.event_id", "gcp.vertex.agent.invocation_id"})
 _OLD_AGENT_PREFIX = "agent_run ["
 _MERGED_CALLS = ("(merged tools)", "(merged)")
 _HANDOFF_TOOL = "transfer_to_agent"
@@ -21,12 +22,11 @@ _RELAYED_PREFIX = "For context:"
 _WITHHELD = ("{}", "N/A")
 
 
+def recognises(span: Outline) -> bool:
+    return span.scope == _SCOPE or not _KEYS.isdisjoint(span.keys)
+
+
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
-    attributes = span.attributes
-    if span.scope != _SCOPE and not (
-        "gcp.vertex.agent.event_id" in attributes or "gcp.vertex.agent.invocation_id" in attributes
-    ):
-        return None
     kind: SpanKind | None
     if span.name == "invocation" or span.name.startswith(_OLD_AGENT_PREFIX):
         kind = "agent"

@@ -13,6 +13,7 @@ from tracegrade.assembly.dialects.messages import add_flat_message, read_transcr
 from tracegrade.assembly.dialects.model import (
     ChatMessage,
     Instructions,
+    Outline,
     ParsedSpan,
     SpanKind,
     Toolset,
@@ -76,6 +77,10 @@ _FRAMEWORKS = {
 }
 
 
+def recognises(span: Outline) -> bool:
+    return "gen_ai." in "".join(span.keys)
+
+
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     kind = kind_of(span)
     return None if kind is None else GenAISpan(span, kind, logs)
@@ -117,8 +122,9 @@ class GenAISpan(ParsedSpan):
         self._sources: Sequence[Mapping[str, Any]] = (attributes,)
         if logs or span.events:
             details = [_fields(event) for event in (*span.events, *logs) if event.name in _DETAILS_EVENTS]
-            self._sources = (attributes, *details)
-            attributes = {key: value for source in reversed(self._sources) for key, value in source.items()}
+            if details:
+                self._sources = (attributes, *details)
+                attributes = {key: value for source in reversed(self._sources) for key, value in source.items()}
         get = attributes.get
         self.framework = _framework(span.scope[:MAX_LABEL])
         if "gen_ai.agent.name" in attributes:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tracegrade.assembly.dialects.genai import GenAISpan, kind_of
-from tracegrade.assembly.dialects.model import ChatMessage, SpanKind, Transcript
+from tracegrade.assembly.dialects.model import ChatMessage, Outline, SpanKind, Transcript
 from tracegrade.assembly.dialects.values import label, payload
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
@@ -20,11 +20,11 @@ _TOOL_KEYS = {"name": "name", "call.id": "id", "call.arguments": "arguments"}
 _NAMES = frozenset({*_KINDS, "agent_session", "user_turn", "llm_node", "tts_node", "tts_request"})
 
 
-def read(span: Span, logs: Sequence[SpanEvent]) -> GenAISpan | None:
-    if span.scope != "livekit-agents" and not (
-        span.name in _NAMES and any(key.startswith("lk.") for key in span.attributes)
-    ):
-        return None
+def recognises(span: Outline) -> bool:
+    return span.scope == "livekit-agents" or (span.name in _NAMES and any(key.startswith("lk.") for key in span.keys))
+
+
+def read(span: Span, logs: Sequence[SpanEvent]) -> GenAISpan:
     # Speech spans name a model too, and the session calls itself a workflow.
     calls_model = "gen_ai.operation.name" in span.attributes and kind_of(span) == "model"
     return LiveKitSpan(span, _KINDS.get(span.name, "model" if calls_model else "other"), logs)

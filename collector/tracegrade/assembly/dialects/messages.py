@@ -76,7 +76,21 @@ def add_message(transcript: Transcript, item: Any, role: str) -> None:
     if parts is None:
         parts = _chat_parts(item, message)
     for part in parts if type(parts) is list else (parts,):
-        message = _add_part(transcript, message, part)
+        if type(part) is not dict:
+            message = _add_text(transcript, message, part)
+        elif type(kind := part.get("type")) is not str:
+            message = _add_untyped_part(transcript, message, part)
+        elif kind in _TEXT_TYPES:
+            text = part.get("content")
+            message = _add_text(transcript, message, part.get("text", part.get("refusal")) if text is None else text)
+        elif kind in _REQUEST_TYPES:
+            _add_request(message, part)
+        elif kind in _REPLY_TYPES:
+            message.replies += (_reply(part),)
+        elif kind == "compaction":
+            _add_summary(transcript, part.get("content"))
+        elif any(word in kind for word in _MEDIA_WORDS):
+            _add_attachment(message, kind, part)
     if "finish_reason" in item:
         message.finish_reason = label(item["finish_reason"])
 
@@ -148,28 +162,10 @@ def _chat_parts(item: dict[str, Any], message: ChatMessage) -> list[Any]:
     return parts
 
 
-def _add_part(transcript: Transcript, message: ChatMessage, part: Any) -> ChatMessage:
-    """Add a part, and return the message that takes the next one."""
-    if type(part) is not dict:
-        return _add_text(transcript, message, part)
-    kind = part.get("type")
-    if type(kind) is not str:
-        return _add_untyped_part(transcript, message, part)
-    if kind in _TEXT_TYPES:
-        text = part.get("content")
-        return _add_text(transcript, message, part.get("text", part.get("refusal")) if text is None else text)
-    if kind in _REQUEST_TYPES:
-        _add_request(message, part)
-    elif kind in _REPLY_TYPES:
-        message.replies += (_reply(part),)
-    elif kind == "compaction":
-        transcript.continued = True
-        summary = part.get("content")
-        if summary and type(summary) is str:
-            transcript.messages.insert(-1, ChatMessage("context", summary))
-    elif any(word in kind for word in _MEDIA_WORDS):
-        _add_attachment(message, kind, part)
-    return message
+def _add_summary(transcript: Transcript, summary: Any) -> None:
+    transcript.continued = True
+    if summary and type(summary) is str:
+        transcript.messages.insert(-1, ChatMessage("context", summary))
 
 
 def _add_untyped_part(transcript: Transcript, message: ChatMessage, part: dict[str, Any]) -> ChatMessage:
@@ -188,15 +184,16 @@ def _add_untyped_part(transcript: Transcript, message: ChatMessage, part: dict[s
 
 
 def _add_text(transcript: Transcript, message: ChatMessage, value: Any) -> ChatMessage:
+    """Add a text, and return the message that takes the next part."""
     if message.replies and message.role == "assistant":
         # Some emitters write a whole turn as one message. Text after a result is a new reply.
         message = ChatMessage("assistant")
         transcript.messages.append(message)
-    text = value if value is None or type(value) is str else as_text(value)
+    text = value if type(value) is str or value is None else as_text(value)
     if text is None or (len(text) < 20 and text in PLACEHOLDERS):
         message.withheld = True
     elif message.role == "assistant":
-        message.text = joined(message.text, text)
+        message.text = joined(message.text, text) if message.text else text
     elif text.startswith(CREWAI_TASK) and message.role == "user" and not message.text:
         message.text, added = split_crewai_task(text)
         if added:  # of several user messages in a row, the last is the request and the others are context
@@ -225,8 +222,8 @@ def _add_request(message: ChatMessage, part: dict[str, Any]) -> None:
 
 def _reply(part: dict[str, Any]) -> ToolReply:
     call_id = label(_first(part, "call_id", "id", "tool_use_id", "toolUseId"))
-    result = _first(part, "response", "result", "output", "server_tool_call_response")
-    if result is None:
+    result = part.get("response")
+    if result is None and (result := _first(part, "result", "output", "server_tool_call_response")) is None:
         result = result_in_blocks(part.get("content"))
     return ToolReply(label(part.get("name")), call_id, result)
 

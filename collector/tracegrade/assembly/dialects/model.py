@@ -19,7 +19,17 @@ class UnreadableSpanError(ValueError):
 SpanKind = Literal["agent", "model", "tool", "retrieval", "other"]
 
 
-class ToolRequest(Struct):
+class Outline(Struct, frozen=True, gc=False):
+    """What tells a span's dialect. The spans that one line of code emits mostly share it."""
+
+    scope: str
+    name: str
+    keys: tuple[str, ...]
+    provider: str
+    dropped_attributes: bool
+
+
+class ToolRequest(Struct, gc=False):
     """A model's request for a tool call. `arguments` is as recorded: a value, JSON text, or None."""
 
     name: str
@@ -29,7 +39,7 @@ class ToolRequest(Struct):
     truncated: bool = False
 
 
-class ToolReply(Struct):
+class ToolReply(Struct, gc=False):
     """A tool's result as a model was shown it. `result` is as recorded: a value, JSON text, or None."""
 
     name: str | None
@@ -38,7 +48,7 @@ class ToolReply(Struct):
     truncated: bool = False
 
 
-class ChatMessage(Struct):
+class ChatMessage(Struct, gc=False):
     """A chat message. `role` is system, user, assistant, tool, or context for what a framework relays or sums up."""
 
     role: str
@@ -53,7 +63,7 @@ class ChatMessage(Struct):
     """Its text was delivered as a tool call."""
 
 
-class Transcript(Struct):
+class Transcript(Struct, gc=False):
     """The messages that a model or an agent was given, or produced."""
 
     messages: list[ChatMessage]

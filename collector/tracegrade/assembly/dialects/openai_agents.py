@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.messages import add_message
-from tracegrade.assembly.dialects.model import ParsedSpan, SpanKind, Transcript
+from tracegrade.assembly.dialects.model import Outline, ParsedSpan, SpanKind, Transcript
 from tracegrade.assembly.dialects.openai_handoffs import read_handoff
 from tracegrade.assembly.dialects.openinference.values import without_repr
 from tracegrade.assembly.dialects.values import label, parse
@@ -21,9 +21,11 @@ _CALL_REPR = "ResponseFunctionToolCall("
 _FIELD = re.compile(r"""\b(\w+)=('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")""")
 
 
+def recognises(span: Outline) -> bool:
+    return span.scope == _SCOPE
+
+
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
-    if span.scope != _SCOPE:
-        return None
     if span.attributes.get("gen_ai.operation.name") == "agent_handoff":
         parsed = _ContribSpan(span, "other", logs)
         if target := label(span.attributes.get("gen_ai.handoff.to_agent")):

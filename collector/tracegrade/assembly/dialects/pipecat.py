@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
 from tracegrade.assembly.dialects.genai import GenAISpan
 from tracegrade.assembly.dialects.messages import read_transcript
-from tracegrade.assembly.dialects.model import ChatMessage, Instructions, SpanKind, Toolset, Transcript
+from tracegrade.assembly.dialects.model import ChatMessage, Instructions, Outline, SpanKind, Toolset, Transcript
 from tracegrade.assembly.dialects.values import label
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
@@ -17,10 +17,12 @@ _KINDS: dict[str, SpanKind] = {"turn": "agent", "llm": "model"}
 _MARKS = {"turn": "turn.number", "llm": "gen_ai.output.type"}
 
 
-def read(span: Span, logs: Sequence[SpanEvent]) -> GenAISpan | None:
-    if span.scope in _SCOPES or (not span.scope and _MARKS.get(span.name, "") in span.attributes):
-        return PipecatSpan(span, _KINDS.get(span.name, "other"), logs)
-    return None
+def recognises(span: Outline) -> bool:
+    return span.scope in _SCOPES or (not span.scope and _MARKS.get(span.name) in span.keys)
+
+
+def read(span: Span, logs: Sequence[SpanEvent]) -> GenAISpan:
+    return PipecatSpan(span, _KINDS.get(span.name, "other"), logs)
 
 
 class PipecatSpan(GenAISpan):

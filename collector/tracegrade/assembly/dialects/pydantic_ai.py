@@ -7,7 +7,7 @@ from typing import Any
 
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.messages import add_message
-from tracegrade.assembly.dialects.model import ChatMessage, ParsedSpan, SpanKind, Transcript
+from tracegrade.assembly.dialects.model import ChatMessage, Outline, ParsedSpan, SpanKind, Transcript
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
@@ -16,9 +16,11 @@ _SCOPE = "pydantic-ai"
 _ANSWER_TOOL = "final_result"
 
 
+def recognises(span: Outline) -> bool:
+    return span.scope == _SCOPE
+
+
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
-    if span.scope != _SCOPE:
-        return None
     kind: SpanKind | None = "agent" if span.name == "agent run" else genai.kind_of(span)
     return None if kind is None else _PydanticAISpan(span, kind, logs)
 

@@ -10,6 +10,7 @@ from tracegrade.assembly.dialects.declarations import read_instructions, read_to
 from tracegrade.assembly.dialects.messages import result_in_blocks
 from tracegrade.assembly.dialects.model import (
     Instructions,
+    Outline,
     ParsedSpan,
     SpanKind,
     Toolset,
@@ -26,11 +27,12 @@ _HANDOFF_TOOL = "handoff_to_agent"
 _ANSWER_TOOL = "StructuredOutputTool"
 
 
+def recognises(span: Outline) -> bool:
+    return span.scope.startswith("strands") or span.provider == _PROVIDER
+
+
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
-    get = span.attributes.get
-    if not (span.scope.startswith("strands") or (get("gen_ai.provider.name") or get("gen_ai.system")) == _PROVIDER):
-        return None
-    kind: SpanKind | None = "agent" if get("gen_ai.operation.name") in _TEAMS else genai.kind_of(span)
+    kind: SpanKind | None = "agent" if span.attributes.get("gen_ai.operation.name") in _TEAMS else genai.kind_of(span)
     return None if kind is None else _StrandsSpan(span, kind, logs)
 
 

@@ -28,7 +28,7 @@ _SESSION_NAMES = ("sessionid", "conversationid", "threadid", "chatid")
 _decode = Decoder().decode
 
 
-class ToolPayload(Struct, frozen=True):
+class ToolPayload(Struct, frozen=True, gc=False):
     """A recorded JSON value, which may be null."""
 
     value: Any
@@ -45,10 +45,10 @@ def label(value: Any) -> str | None:
 def session_under(attributes: Mapping[str, Any], *prefixes: str) -> str | None:
     """Return the session from metadata whose keys the application chose, however it spelt the usual names."""
     named = {
-        re.sub("[_.-]", "", key[len(prefix) :]).lower(): value
+        key[len(prefix) :].replace("_", "").replace(".", "").replace("-", "").lower(): value
         for prefix in prefixes
         for key, value in attributes.items()
-        if key.startswith(prefix)
+        if prefix in key and key.startswith(prefix)
     }
     return next((session for name in _SESSION_NAMES if (session := label(named.get(name)))), None)
 
@@ -81,7 +81,8 @@ def payload(recorded: Any) -> ToolPayload | None:
     """Read a tool's arguments or result. None means that it was not recorded."""
     if recorded is None:
         return None
-    if type(recorded) is str and recorded[:1] != "{":
+    is_text = type(recorded) is str
+    if is_text and recorded[:1] != "{":
         if recorded in PLACEHOLDERS:
             return None
         if recorded in _WORDS:
@@ -93,11 +94,9 @@ def payload(recorded: Any) -> ToolPayload | None:
     value, truncated = parse(recorded)
     if type(value) is str:
         return None if value in PLACEHOLDERS else ToolPayload(value, truncated)
-    return (
-        ToolPayload(_repaired(value, MAX_DEPTH), True)
-        if _deeper_than(value, MAX_DEPTH)
-        else ToolPayload(value, truncated)
-    )
+    if (is_text and len(recorded) <= MAX_DEPTH) or not _deeper_than(value, MAX_DEPTH):
+        return ToolPayload(value, truncated)
+    return ToolPayload(_repaired(value, MAX_DEPTH), True)
 
 
 def _truncation_mark(text: str) -> int | None:
@@ -158,9 +157,10 @@ def _repaired(value: Any, depth: int) -> Any:
 def indexed_items(attributes: Mapping[str, Any], prefix: str) -> dict[int, dict[str, Any]]:
     """Gather the keys `prefix` + `N.field` into the fields of each item, in the order of N."""
     items: dict[int, dict[str, Any]] = {}
-    for key, value in attributes.items():
-        if key.startswith(prefix):
-            index, _, field = key[len(prefix) :].partition(".")
+    start = len(prefix)
+    for key in attributes:
+        if prefix in key and key.startswith(prefix):  # `in` costs a third of `startswith`
+            index, _, field = key[start:].partition(".")
             if index.isdecimal() and len(index) < 10:
-                items.setdefault(int(index), {})[field] = value
-    return dict(sorted(items.items()))
+                items.setdefault(int(index), {})[field] = attributes[key]
+    return dict(sorted(items.items())) if len(items) > 1 else items

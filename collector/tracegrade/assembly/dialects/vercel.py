@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.declarations import read_toolset
 from tracegrade.assembly.dialects.messages import add_message, result_in_blocks
-from tracegrade.assembly.dialects.model import ParsedSpan, SpanKind, Toolset, Transcript, UnreadableSpanError
+from tracegrade.assembly.dialects.model import Outline, ParsedSpan, SpanKind, Toolset, Transcript, UnreadableSpanError
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload, session_under, token_count
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
@@ -22,18 +22,22 @@ _NATIVE_KINDS: dict[str, SpanKind] = {
 }
 
 
+def recognises(span: Outline) -> bool:
+    return "ai.operationId" in span.keys or span.name in _NATIVE_KINDS or _is_marked(span, span.keys)
+
+
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
-    attributes = span.attributes
-    operation = attributes.get("ai.operationId")
+    operation = span.attributes.get("ai.operationId")
     kind = _NATIVE_KINDS.get(operation if type(operation) is str else span.name)
     if kind is not None:
         return _NativeSpan(span, kind, logs)
-    # An application that brings its own tracer is known by the metadata on the outermost span.
-    if span.scope == _SCOPE or (
-        span.name.startswith("invoke_agent") and any(k.startswith(_METADATA) for k in attributes)
-    ):
-        kind = genai.kind_of(span)
+    kind = genai.kind_of(span) if _is_marked(span, span.attributes) else None
     return None if kind is None else _VercelSpan(span, kind, logs)
+
+
+def _is_marked(span: Span | Outline, keys: Iterable[str]) -> bool:
+    """Recognise the SDK's GenAI spans. Under an application's own tracer, only the outermost one's metadata tells."""
+    return span.scope == _SCOPE or (span.name.startswith("invoke_agent") and any(k.startswith(_METADATA) for k in keys))
 
 
 class _VercelSpan(genai.GenAISpan):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
@@ -66,9 +67,14 @@ def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
 
 
 def read_spans_of(resource: Mapping[str, Any], encoded_scope: bytes, items: Iterable[bytes]) -> list[Span]:
-    scope = InstrumentationScope.FromString(encoded_scope)
-    name, version = scope.name, scope.version
+    name, version = _read_scope(encoded_scope)
     return [_read_span(item, resource, name, version) for item in items]
+
+
+@lru_cache(maxsize=16)
+def _read_scope(encoded: bytes) -> tuple[str, str]:
+    scope = InstrumentationScope.FromString(encoded)
+    return scope.name, scope.version
 
 
 def _read_span(encoded: bytes, resource: Mapping[str, Any], scope_name: str, scope_version: str) -> Span:
@@ -83,7 +89,7 @@ def _read_span(encoded: bytes, resource: Mapping[str, Any], scope_name: str, sco
         span.start_time_unix_nano,
         span.end_time_unix_nano,
         read_attributes(span.attributes),
-        [SpanEvent(each.name, each.time_unix_nano, read_attributes(each.attributes)) for each in events]
+        [SpanEvent(each.name, each.time_unix_nano, read_attributes(each.attributes)) for each in events[:]]
         if events
         else [],
         resource,
@@ -132,7 +138,7 @@ def read_value(value: AnyValue) -> Any:
     if kind == "kvlist_value":
         return read_attributes(value.kvlist_value.values)
     if kind == "array_value":
-        return [read_value(item) for item in value.array_value.values]
+        return [read_value(item) for item in value.array_value.values[:]]
     if kind == "double_value":
         return value.double_value if math.isfinite(value.double_value) else None
     return getattr(value, kind) if kind in ("string_value", "int_value", "bool_value") else None

@@ -7,6 +7,7 @@ from typing import Any
 from tracegrade.assembly.dialects.emitters.span import Emitter, EmitterSpan
 from tracegrade.assembly.dialects.endings import langchain_object, last_reply
 from tracegrade.assembly.dialects.genai import document_text
+from tracegrade.assembly.dialects.langchain_runs import CONTROL_FLOW, LangChainRun
 from tracegrade.assembly.dialects.model import ChatMessage, ToolReply, Transcript, exception_message
 from tracegrade.assembly.dialects.openinference.messages import plain_message, raw_messages
 from tracegrade.assembly.dialects.openinference.values import fields_of, recorded_value
@@ -14,12 +15,9 @@ from tracegrade.assembly.dialects.openllmetry import langchain
 from tracegrade.assembly.dialects.values import ToolPayload, label, parse
 
 _METADATA = "langsmith.metadata."
-_UNNAMED_GRAPH = "LangGraph"
-# LangGraph pauses and hands over by raising these.
-_CONTROL_FLOW = ("GraphInterrupt", "NodeInterrupt", "ParentCommand")
 
 
-class LangSmithSpan(EmitterSpan):
+class LangSmithSpan(EmitterSpan, LangChainRun):
     """A LangSmith run, exported as a span."""
 
     __slots__ = ()
@@ -55,15 +53,10 @@ class LangSmithSpan(EmitterSpan):
         self.is_agent_step = self.chain and get(_METADATA + "langgraph_node") == self.span.name
         if _METADATA + "langgraph_node" in self.span.attributes:
             self.framework = "langgraph"
-        if self.failed and (exception_message(self.span) or "").startswith(_CONTROL_FLOW):
+        if self.failed and (exception_message(self.span) or "").startswith(CONTROL_FLOW):
             self.failed = False
         if self.kind == "tool":
             self._unwrap_tool()
-
-    def become_agent(self) -> None:
-        super().become_agent()
-        if self.agent is None and self.span.name != _UNNAMED_GRAPH:
-            self.agent = label(self.span.name)
 
     def _unwrap_tool(self) -> None:
         """Take out arguments and a result that were put under `input` and `output` for not being objects."""

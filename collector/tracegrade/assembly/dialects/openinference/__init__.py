@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from tracegrade.assembly.dialects.model import ParsedSpan
+from tracegrade.assembly.dialects.model import Outline, ParsedSpan
 from tracegrade.assembly.dialects.openinference.adk import ADKSpan
 from tracegrade.assembly.dialects.openinference.crewai import CrewAISpan
 from tracegrade.assembly.dialects.openinference.langgraph import LangGraphSpan
@@ -32,14 +32,16 @@ _FRAMEWORKS: dict[str, tuple[str, type[OpenInferenceSpan]]] = {
 }
 
 
+def recognises(span: Outline) -> bool:
+    if _KIND in span.keys:
+        return True
+    # A span with too many attributes may have lost its kind.
+    lost = span.dropped_attributes and any(key.startswith(_MODEL_KEYS) for key in span.keys)
+    return lost and ("gen_ai.operation.name" not in span.keys or "openinference" in span.scope)
+
+
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     attributes = span.attributes
-    if _KIND not in attributes:
-        # A span with too many attributes may have lost its kind.
-        if not (span.dropped_attributes and any(key.startswith(_MODEL_KEYS) for key in attributes)):
-            return None
-        if "gen_ai.operation.name" in attributes and "openinference" not in span.scope:
-            return None
     framework, parsed = _framework(span.scope[:MAX_LABEL])
     if framework is None and (span.scope in _NATIVE_SCOPES or "gen_ai.input.messages" in attributes):
         return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tracegrade.assembly.dialects.endings import langchain_object, last_reply
+from tracegrade.assembly.dialects.langchain_runs import LangChainRun
 from tracegrade.assembly.dialects.model import SpanKind, ToolReply, Transcript
 from tracegrade.assembly.dialects.openinference.messages import plain_message, raw_messages
 from tracegrade.assembly.dialects.openinference.span import OpenInferenceSpan
@@ -12,12 +13,11 @@ from tracegrade.assembly.dialects.openinference.values import fields_of, unwrapp
 from tracegrade.assembly.dialects.values import label, parse
 from tracegrade.ingest.otlp.spans import Span
 
-_UNNAMED_GRAPH = "LangGraph"
 _EXECUTOR = "AgentExecutor"
 _CLASS_ROLES = {"HumanMessage": "user", "AIMessage": "assistant", "SystemMessage": "system", "ToolMessage": "tool"}
 
 
-class LangGraphSpan(OpenInferenceSpan):
+class LangGraphSpan(OpenInferenceSpan, LangChainRun):
     """A span from OpenInference's LangChain instrumentation."""
 
     __slots__ = ()
@@ -37,11 +37,6 @@ class LangGraphSpan(OpenInferenceSpan):
         self.is_agent_step = self.chain and graph_node == self.span.name
         if self.kind == "tool":
             self._read_tool_message(metadata)
-
-    def become_agent(self) -> None:
-        super().become_agent()
-        if self.agent is None and self.span.name != _UNNAMED_GRAPH:
-            self.agent = label(self.span.name)
 
     def _read_tool_message(self, metadata: dict[str, Any]) -> None:
         returned = fields_of(self.result)

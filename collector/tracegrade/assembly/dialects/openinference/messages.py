@@ -15,6 +15,7 @@ _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)")
 _OBJECT_REPR = re.compile(r"[A-Za-z_][\w.]*\(\w+=|<[\w.<> ]+ at 0x")
 # Where libraries' requests and responses keep their messages.
 _MESSAGE_LISTS = ("messages", "contents", "choices", "output", "input")
+_TOOL_ROLES = ("tool", "function")
 _TEXT_KEYS = {
     "user": ("input", "question", "query", "query_str", "task", "message", "user_input", "prompt"),
     "assistant": ("output", "final_output", "answer", "generation", "response", "result", "raw", "content", "text"),
@@ -43,9 +44,11 @@ def flattened_messages(span: Span, prefix: str, role: str, roles: dict[str, str]
 
 def _message(fields: dict[str, Any], role: str) -> dict[str, Any]:
     content, call_id = fields.get("message.content"), fields.get("message.tool_call_id")
+    if len(fields) == 2 and "message.role" in fields and type(content) is str and role.lower() not in _TOOL_ROLES:
+        return {"role": role, "parts": content}  # only text, as most are
     parts = [_part(part) for part in indexed_items(fields, "message.contents.").values()]
     texts = [part["text"] for part in parts if part["type"] == "text" and type(part["text"]) is str]
-    if call_id is not None or role in ("tool", "function"):
+    if call_id is not None or role in _TOOL_ROLES:
         result = "\n".join(texts) if content is None and texts else content
         return {"role": "tool", "tool_call_id": call_id, "name": fields.get("message.name"), "content": result}
     if content is not None and not any(texts):  # some emitters write the text both ways

@@ -7,7 +7,16 @@ from typing import Any
 
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.endings import langchain_object, last_reply
-from tracegrade.assembly.dialects.model import ChatMessage, ParsedSpan, SpanKind, ToolReply, Toolset, Transcript
+from tracegrade.assembly.dialects.langchain_runs import CONTROL_FLOW, UNNAMED_GRAPH
+from tracegrade.assembly.dialects.model import (
+    ChatMessage,
+    Outline,
+    ParsedSpan,
+    SpanKind,
+    ToolReply,
+    Toolset,
+    Transcript,
+)
 from tracegrade.assembly.dialects.openllmetry import flattened, langchain
 from tracegrade.assembly.dialects.values import ToolPayload, label, parse, payload, session_under, token_count
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
@@ -21,15 +30,14 @@ _KEYS = _FLATTENED_KEYS | {"traceloop.span.kind", "traceloop.workflow.name", "ll
 _ENTITIES: dict[str | None, SpanKind] = {"workflow": "agent", "agent": "agent", "tool": "tool"}
 # Any runnable that is called on its own is a "workflow", these included.
 _CHAIN_LINKS = ("PromptTemplate", "OutputParser")
-# LangGraph pauses and hands over by raising these.
-_CONTROL_FLOW = ("GraphInterrupt", "NodeInterrupt", "ParentCommand")
-_UNNAMED_GRAPH = "LangGraph"
 _UNKNOWN_MODEL = "unknown"
 
 
+def recognises(span: Outline) -> bool:
+    return span.scope == _LANGCHAIN_SCOPE or not _KEYS.isdisjoint(span.keys)
+
+
 def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
-    if span.scope != _LANGCHAIN_SCOPE and _KEYS.isdisjoint(span.attributes):
-        return None
     kind = _kind(span)
     return None if kind is None else _OpenLLMetrySpan(span, kind, logs)
 
@@ -41,7 +49,7 @@ def _kind(span: Span) -> SpanKind | None:
     if name and entity == "workflow" and name.endswith(_CHAIN_LINKS):
         return "other"
     # A sub-agent's work is under a task of its name, beside an empty `invoke_agent` span.
-    if name and entity == "task" and name in (get(_PROPERTIES + "lc_agent_name"), _UNNAMED_GRAPH):
+    if name and entity == "task" and name in (get(_PROPERTIES + "lc_agent_name"), UNNAMED_GRAPH):
         return "agent"
     if "gen_ai.operation.name" in attributes:
         kind = "retrieval" if get("gen_ai.operation.name") == "vector_db_retrieve" else genai.kind_of(span)
@@ -124,7 +132,7 @@ class _OpenLLMetrySpan(genai.GenAISpan):
 
 def _is_control_flow(span: Span) -> bool:
     raised = (span.attributes.get("error.type"), *(event.attributes.get("exception.type") for event in span.events))
-    return any(type(name) is str and name.endswith(_CONTROL_FLOW) for name in raised)
+    return any(type(name) is str and name.endswith(CONTROL_FLOW) for name in raised)
 
 
 def _without_decorator_wrapper(arguments: ToolPayload | None) -> ToolPayload | None:
