@@ -8,10 +8,12 @@ Kinds that are fairly alike share a topic, which is what users are told of.
 from __future__ import annotations
 
 import math
+import struct
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import repeat
 
 import msgspec
 
@@ -23,17 +25,18 @@ OTHER = 0
 MAX_KINDS = 96
 _LIKENESS_WHEN_EMPTY, _LIKENESS_WHEN_FULL, _LIKENESS_IN_A_TOPIC = 0.92, 0.3, 0.55
 _MAX_WORDS = 40
-# A kind stops learning words after this many requests, so that its meaning holds still.
-_REQUESTS_TO_LEARN_FROM = 200
-_REINDEX_AT = (1, 5, 30, _REQUESTS_TO_LEARN_FROM)
+# A kind learns words from each of its first requests, then from a sample, and then stops so that its meaning holds.
+_FIRST_REQUESTS, _SAMPLE_EVERY, _REQUESTS_TO_LEARN_FROM = 30, 5, 64
+_REINDEX_AT = (1, 5, _FIRST_REQUESTS, _REQUESTS_TO_LEARN_FROM)
 # A word is stored as text only once this many clients have used it.
 _CLIENTS_TO_NAME = 5
 _MAX_NAME_LENGTH = 80
 _REQUESTS_BETWEEN_REPLACEMENTS, _PRIOR_AGE = 50, 500
 _IDLE_SECONDS = 30 * 86_400
-_MAX_CACHED = 256
 # The words' weights are computed again once this share of the kinds has changed.
 _UPDATES_PER_KIND = 0.25
+# No weight exceeds 2.4, so a kind's product with a request is under 2.4 * sqrt(_MAX_WORDS), and fits in 16 bits.
+_FIELD_BITS, _FIELD_SCALE = 16, 4096
 
 
 class Kind(msgspec.Struct, omit_defaults=True):
@@ -56,18 +59,21 @@ class Kind(msgspec.Struct, omit_defaults=True):
 
     def learn(self, request: Request, client: int | None) -> bool:
         """Count the request's words, and say whether that has changed the kind much."""
-        if self.learned_from >= _REQUESTS_TO_LEARN_FROM or client in self.clients:
+        sampled = self.learned_from < _FIRST_REQUESTS or self.count % _SAMPLE_EVERY == 0
+        if not sampled or self.learned_from >= _REQUESTS_TO_LEARN_FROM or client in self.clients:
             self.name = self.name or self._common(request.words)  # It may have been erased.
             return False
         if client is not None:
             self.clients = [*self.clients[1 - _CLIENTS_TO_NAME :], client]
         self.learned_from += 1
+        words = self.words
         for each in map(_hash, request.words):
-            self.words[each] = self.words.get(each, 0) + 1
+            words[each] = words.get(each, 0) + 1
         if len(name := self._common(request.words)) >= len(self._common(self.name)):
             self.name = name
-        if len(self.words) > _MAX_WORDS:  # Among equals the newest stay, or no new word could get in.
-            self.words = dict(sorted(self.words.items(), key=lambda item: item[1])[-_MAX_WORDS:])
+        if len(words) > _MAX_WORDS:  # Among equals the newest stay, or no new word could get in.
+            for each in sorted(words, key=words.__getitem__)[:-_MAX_WORDS]:
+                del words[each]
         return self.learned_from in _REINDEX_AT
 
     def _common(self, words: Iterable[str]) -> list[str]:
@@ -135,13 +141,18 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
             kind = self.kinds[number]
             return 0 if now - kind.seen_at > _IDLE_SECONDS else kind.count / (self.requests - kind.born + _PRIOR_AGE)
 
-        del self.kinds[min(self.kinds, key=share)]
-        self.__dict__.pop("index", None)
+        least = min(self.kinds, key=share)
+        self._index().remove(least)
+        del self.kinds[least]
         return True
 
 
 class _Index:
-    """Finds the kind that is most like a request."""
+    """Finds the kind that is most like a request.
+
+    A word's row is one long integer, with a fixed-point field for each kind. Adding the rows of a request's words so
+    gives its dot product with every kind at once.
+    """
 
     def __init__(self, kinds: dict[int, Kind]) -> None:
         spread: defaultdict[int, float] = defaultdict(float)
@@ -151,40 +162,49 @@ class _Index:
         # A word that is rare or unknown may be only a name, so it weighs no more than a fairly rare one.
         self._unknown = math.log1p(math.sqrt(len(kinds)))
         self._weights = {word: min(self._unknown, math.log1p(len(kinds) / each)) for word, each in spread.items()}
-        self._having: defaultdict[tuple[bool, int], dict[int, float]] = defaultdict(dict)
-        self._words: dict[int, list[int]] = {}
-        self._cache: dict[Request, tuple[int, float]] = {}
+        self._rows: tuple[dict[int, int], dict[int, int]] = {}, {}
+        """For first requests and for follow-ups, by a word's hash."""
+        self._numbers: list[int] = []
+        """The kind in each field, or `OTHER` if it is free."""
+        self._added: dict[int, tuple[dict[int, int], dict[int, int]]] = {}
+        """For each kind, the rows that it is in, and its value for each word."""
+        self._fields = struct.Struct("")
         self.updates = -len(kinds)
         for number, kind in kinds.items():
             self.update(number, kind)
 
     def update(self, number: int, kind: Kind) -> None:
         """Index a new or changed kind, with the words' present weights."""
-        for word in self._words.get(number, ()):
-            del self._having[kind.follow_up, word][number]
-        weights = {word: self._weights.get(word, self._unknown) for word in kind.words}
-        length = math.hypot(*[count * weights[word] for word, count in kind.words.items()]) or 1.0
-        for word, count in kind.words.items():
-            self._having[kind.follow_up, word][number] = count * weights[word] ** 2 / length
-        self._words[number], self._cache = list(kind.words), {}
+        self.remove(number)
+        if OTHER not in self._numbers:
+            self._numbers.append(OTHER)
+            self._fields = struct.Struct(f"<{len(self._numbers)}H")
+        field = self._numbers.index(OTHER)
+        weights = [(word, count, self._weights.get(word, self._unknown)) for word, count in kind.words.items()]
+        scale = _FIELD_SCALE / (math.hypot(*[count * weight for _, count, weight in weights]) or 1.0)
+        values = {word: int(count * weight * weight * scale + 0.5) for word, count, weight in weights}
+        rows, shift = self._rows[kind.follow_up], field * _FIELD_BITS
+        for word, value in values.items():
+            rows[word] = rows.get(word, 0) + (value << shift)
+        self._numbers[field], self._added[number] = number, (rows, values)
         self.updates += 1
+
+    def remove(self, number: int) -> None:
+        if number in self._added:
+            field, (rows, values) = self._numbers.index(number), self._added.pop(number)
+            self._numbers[field] = OTHER
+            for word, value in values.items():
+                rows[word] -= value << field * _FIELD_BITS
 
     def nearest(self, request: Request) -> tuple[int, float]:
         """Return the kind's id, and its likeness from 0 to 1."""
-        if found := self._cache.get(request):
-            return found
-        hashes = [_hash(word) for word in request.words]
-        products: defaultdict[int, float] = defaultdict(float)
-        for word in hashes:
-            for number, value in self._having.get((request.follow_up, word), {}).items():
-                products[number] += value
-        if not products:
+        hashes = set(map(_hash, request.words))
+        total = sum(map(self._rows[request.follow_up].get, hashes, repeat(0)))
+        if not total:
             return OTHER, 0.0
-        best = max(products, key=products.__getitem__)
-        found = best, products[best] / math.hypot(*[self._weights.get(word, self._unknown) for word in hashes])
-        if len(self._cache) < _MAX_CACHED:
-            self._cache[request] = found
-        return found
+        products = self._fields.unpack(total.to_bytes(self._fields.size, "little"))
+        best, length = max(products), math.hypot(*map(self._weights.get, hashes, repeat(self._unknown)))
+        return self._numbers[products.index(best)], best / _FIELD_SCALE / length
 
 
 def _name(kinds: list[Kind]) -> str:

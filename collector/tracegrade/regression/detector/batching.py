@@ -19,7 +19,9 @@ Turn = tuple[WeightedTurn, Stratum]
 """A weighted turn, with its kind of request."""
 Batches = dict[WatchKey, dict[Measure, Batch]]
 
-MAX_RUN, MAX_RUN_SECONDS = 128, 60
+MAX_RUN, MAX_RUN_SECONDS = 512, 60
+# Past this much history the baselines are precise, and a run may be a larger share of it.
+_SETTLED = 1000
 _on_scale = lru_cache(1024)(on_scale)
 
 
@@ -27,7 +29,8 @@ def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observa
     """Split into runs that are short enough to date an onset, and small beside the `earlier` invocations."""
     start = 0
     while start < len(observations):
-        run = observations[start : start + min(MAX_RUN, 4 + (earlier + start) // 32)]
+        history = earlier + start
+        run = observations[start : start + min(MAX_RUN, max(4 + history // 32, (history - _SETTLED) // 4))]
         end = run[0].at + MAX_RUN_SECONDS
         # Feedback can be about a turn of days ago, and must neither take nor give the time of the turns around it.
         apart = (i for i, each in enumerate(run) if each.late and abs(each.at - run[0].at) > MAX_RUN_SECONDS)
