@@ -7,10 +7,11 @@ from tests.support.otlp import in_trace
 from tests.support.pipeline import IDLE, Pipeline
 from tests.support.spans import agent, chat, says, user
 from tracegrade.config import Config
+from tracegrade.durations import DAY
 from tracegrade.regression.report import regression_reports
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.reviews import Review, Reviews
-from tracegrade.store.rollups import DAY, Rollups
+from tracegrade.store.rollups import Rollups
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.workflows.export.conversations import conversations
 from tracegrade.workflows.export.expectations import went_wrong

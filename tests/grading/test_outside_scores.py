@@ -15,6 +15,7 @@ from tests.support.spans import EPOCH, agent, chat, log, says, span, span_id, us
 from tests.support.traffic import priced_turn, priced_turns
 from tracegrade.cli import main
 from tracegrade.config import Config
+from tracegrade.durations import DAY
 from tracegrade.errors import InputError
 from tracegrade.grading.configured import ConfiguredEvaluators
 from tracegrade.grading.grader import Grader
@@ -30,7 +31,7 @@ from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.store.migrate import open_store
 from tracegrade.store.outside_scores import MAX_NAMES, OutsideScores
 from tracegrade.store.regressions import RegressionStore
-from tracegrade.store.rollups import DAY, Rollups
+from tracegrade.store.rollups import Rollups
 from tracegrade.workflows.doctor.examination import examine
 from tracegrade.workflows.forget import forget
 from tracegrade.workflows.rescore.run import rescore

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.support.simulated_agent import DAY, SimulatedAgent
 from tracegrade.config.model import Regressions
 from tracegrade.regression.agent_monitor import AgentMonitor
+from tracegrade.store.compression import pack
 from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, UNFINISHED, Ending, Measure
 from tracegrade.store.score_queue import Scored
 
@@ -208,7 +209,7 @@ def test_endless_releases_and_tools_leave_the_state_small(agent):
     assert not agent.drops
     assert len(agent.monitor.watches()) <= 35
     assert agent.watch(TOOL + "find").warmup == 1
-    assert len(agent.monitor.state()) < 20_000
+    assert len(pack(agent.monitor.state())) < 20_000
 
 
 def graded(agent, count, mean, threshold):

@@ -1,7 +1,5 @@
 """Turns that wait to be tested are neither lost nor stored with their ids."""
 
-import zlib
-
 import msgspec
 import pytest
 
@@ -14,7 +12,7 @@ def test_waiting_scores_survive_a_restart_and_count_once():
     agent = SimulatedAgent()
     agent.send([agent.turn(agent.verdict(index % 10 > 0)) for index in range(1000)])
     state = agent.monitor.state()
-    stored = msgspec.msgpack.decode(zlib.decompress(state), type=_State)
+    stored = msgspec.msgpack.decode(state, type=_State)
     assert stored.monitors["check"].series[0].seen.count < 1000
     assert {(each.session, each.user, each.request) for (each, _, _), _ in stored.backlog.turns} == {(None,) * 3}
     seen = AgentMonitor(Regressions(), state).watch_monitors["check"].series[0].seen

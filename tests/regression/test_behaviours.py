@@ -34,9 +34,10 @@ def play(agent, count, dying, **details):
 @pytest.mark.parametrize("measure", BEHAVIOURS)
 def test_each_measure_maps_to_both_scales_and_back(measure):
     worse, better = (0.75, 0.25) if BEHAVIOURS[measure].rises else (0.25, 0.75)
-    assert scale.on_scale(measure, worse) < scale.on_scale(measure, better)
+    low, high = scale.on_scale(measure, [worse, better])
+    assert low < high
     assert loss_of(measure, worse) > loss_of(measure, better)
-    assert scale.in_own_units(measure, scale.on_scale(measure, worse)) == pytest.approx(worse)
+    assert scale.in_own_units(measure, low) == pytest.approx(worse)
     assert value_of(measure, loss_of(measure, worse)) == pytest.approx(worse)
 
 

@@ -133,6 +133,22 @@ def test_only_words_that_several_clients_used_are_stored():
     assert kinds.assign(agent.turn()) == OTHER
 
 
+def test_each_of_many_long_requests_keeps_its_kind_while_others_are_replaced():
+    agent, kinds = MixedAgent(), Kinds()
+
+    def ask(number):
+        turn = agent.turn()
+        turn.request = Request(tuple(f"w{number}x{n}" for n in range(64)))
+        return kinds.assign(turn)
+
+    busy = {number: ask(number) for number in range(MAX_KINDS - 1)}
+    for rare in range(1000, 1004):
+        assert ask(rare) == ask(rare) == kinds.last_id
+        for _ in range(3):
+            assert {number: ask(number) for number in busy} == busy
+    assert (kinds.last_id, len(set(busy.values()))) == (MAX_KINDS + 3, MAX_KINDS - 1)
+
+
 def test_a_short_reply_takes_the_words_of_the_request_that_it_follows():
     history = (Turn(user_text="Cancel booking B-17 for me, a@b.example"), Turn(user_text="ok"))
     assert request_of(Invocation(user_text="Yes!", history=history)) == Request(

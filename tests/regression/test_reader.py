@@ -8,6 +8,7 @@ import pytest
 from tests.support.pipeline import Pipeline
 from tests.support.programs import wait_for
 from tests.support.traffic import priced_turn, priced_turns
+from tracegrade.durations import DAY, HOUR
 from tracegrade.metrics.regressions import RegressionGauges
 from tracegrade.regression.monitors import Monitors
 from tracegrade.regression.reader import ScoreQueueReader
@@ -19,7 +20,7 @@ from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LEADER_LEASE_SECONDS, LeaderLease, Leadership
 from tracegrade.store.regression_records import UNFINISHED, Ending
 from tracegrade.store.regressions import RegressionStore
-from tracegrade.store.rollups import DAY, HOUR, Rollups
+from tracegrade.store.rollups import Rollups
 from tracegrade.store.schema import duties, invocations
 from tracegrade.store.search import Filter, search
 from tracegrade.workflows.doctor.examination import examine

@@ -5,6 +5,7 @@ import pytest
 from tests.support.simulated_agent import SimulatedAgent
 from tracegrade.regression.explain.releases import blamed
 from tracegrade.regression.wording import headline
+from tracegrade.store.compression import pack
 
 HEALTHY = (400, {"1.0": (1, 0.95)})
 
@@ -88,7 +89,7 @@ def test_the_first_release_outlasts_any_number_of_others_in_bounded_state():
     drop = agent.watch().drop
     assert (drop.timeline[0].release, drop.timeline[0].compared_with, next(iter(blamed(drop)))) == ("1.1", "1.0", "1.1")
     assert len(drop.timeline) <= 25
-    assert len(agent.monitor.state()) < 10_000
+    assert len(pack(agent.monitor.state())) < 10_000
 
 
 def test_an_earlier_incident_is_not_blamed_for_the_next():

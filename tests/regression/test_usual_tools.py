@@ -9,10 +9,11 @@ from tests.support.simulated_agent import SimulatedAgent
 from tests.support.spans import agent as agent_span
 from tests.support.spans import chat, says, tool, user
 from tracegrade.cli.regressions_view import card
+from tracegrade.durations import DAY
 from tracegrade.regression.report import regression_report
 from tracegrade.regression.trends import by_arrival, stored_observations
 from tracegrade.store.regression_records import USUAL_TOOLS, Ending, Measure
-from tracegrade.store.rollups import DAY, Rollups
+from tracegrade.store.rollups import Rollups
 from tracegrade.store.score_queue import Request
 from tracegrade.store.search import Filter, scan
 from tracegrade.workflows.export.selection import select

@@ -8,10 +8,11 @@ from tests.support.otlp import trace_id
 from tests.support.pipeline import Pipeline
 from tests.support.spans import EPOCH
 from tests.support.turns import turn
+from tracegrade.durations import DAY, HOUR
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.store.filter import Filter
 from tracegrade.store.regressions import RegressionStore
-from tracegrade.store.rollups import DAY, HOUR, Rollups
+from tracegrade.store.rollups import Rollups
 from tracegrade.workflows.export.selection import select
 
 START = EPOCH / 1e9

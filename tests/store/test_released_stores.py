@@ -88,7 +88,8 @@ def test_its_baselines_hold_and_its_active_regression_goes_on_until_recovery(rev
             watches = [replace(w, drop=w.drop and replace(w.drop, now=None, count=0)) for w in watches]
         assert tuple(watches) == status.watches
         # A decoder skips the fields that it does not know, so check that each one is written back.
-        released, rewritten = (msgspec.msgpack.decode(zlib.decompress(each)) for each in (state, monitor.state()))
+        inflated = zlib.decompress(state) if state.startswith(b"\x78") else state
+        released, rewritten = map(msgspec.msgpack.decode, (inflated, monitor.state()))
         assert within(rewritten, released) == released
 
         pipeline = Pipeline(database, **CONFIG)

@@ -12,6 +12,7 @@ import msgspec
 from tests.support.pipeline import Pipeline
 from tests.support.traffic import priced_turns
 from tests.support.turns import quote, turn
+from tracegrade.durations import DAY
 from tracegrade.grading.slow.budget import Budget
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.regression.report import baseline_reports, regression_report
@@ -21,7 +22,7 @@ from tracegrade.store.migrate import REVISIONS, open_store
 from tracegrade.store.part_queue import PartQueue
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import ExpectedCall, Review, Reviews
-from tracegrade.store.rollups import DAY, Rollups
+from tracegrade.store.rollups import Rollups
 from tracegrade.store.search import Filter, scan
 from tracegrade.store.spending import charge_at, spent_today
 from tracegrade.workflows.invocation_json import encode_json, record_json

@@ -22,6 +22,14 @@ _TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}]|-(?=\d))
 _DIGIT = re.compile(r"\d")
 # In ASCII text, this finds the same words several times as fast.
 _ASCII_WORD = re.compile(rf"\b[a-z_]{{1,{_MAX_WORD_LENGTH}}}+(?!\w|-\d)", re.ASCII)
+_CONTRACTION = re.compile(
+    r"(?:(?<= i)|(?<= we)|(?<= you)|(?<= they)) (?=(?:d|ll|m|re|ve)\b)"
+    r"|(?:(?<= it)|(?<=hat)|(?<=ere)|(?<= let)|(?<= who)|(?<= how)) (?=s\b)|(?<=n) (?=t\b(?! shirt))"
+)
+_LOOSE_ENDS = re.compile(
+    r"^(?: (?:hi|hello|hey)\b(?: there\b)?)+"
+    r"|(?: (?:a|an|the|my|our|your|of|for|to|from|with|at|about|and|or|but|I|thanks))+$"
+)
 
 
 def request_of(invocation: Invocation) -> Request | None:
@@ -58,10 +66,17 @@ def _words_in_any_script(text: str) -> list[str]:
     return found
 
 
-def phrase_of(words: list[str]) -> str:
-    """Join words for a reader, merging the pairs of characters that overlap."""
+def phrase_of(words: list[str], max_length: int) -> str:
+    """Join words for a reader, merging the pairs of characters that overlap.
+
+    English gets its apostrophes back, and loses a greeting and the words that led up to a number or a name.
+    """
     phrase = ""
     for word in words:
         overlaps = phrase[-1:] == word[0] and re.match(f"[{_UNSPACED}]", word)
-        phrase += word[1:] if overlaps else f" {word}"
-    return phrase.lstrip()
+        addition = word[1:] if overlaps else f" {word}"
+        if len(phrase) + len(addition) > max_length + 1:
+            break
+        phrase += addition
+    phrase = re.sub(r"(?<= )i\b", "I", _CONTRACTION.sub("'", phrase))
+    return (_LOOSE_ENDS.sub("", phrase) or phrase).lstrip()

@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tracegrade.config.model import Regressions
+from tracegrade.durations import DAY, WEEK
 from tracegrade.regression.detector.backlog import Backlog, Due
 from tracegrade.regression.detector.batching import Batches, Turn, WatchKey, runs, to_batches, watches_in
 from tracegrade.regression.detector.conversations import Conversations, WeightedTurn
@@ -36,11 +37,10 @@ from tracegrade.store.regression_records import (
 )
 from tracegrade.store.score_queue import Observation
 
-_DAY = 86_400
 # Expect at most one false page per agent in 60 days. The target is one in 30, but real scores are not independent.
-_FALSE_ALARMS_PER_SECOND = 1 / (60 * _DAY)
+_FALSE_ALARMS_PER_SECOND = 1 / (60 * DAY)
 _ONE_TIME_BUDGET = 0.05
-_SILENCE_TO_END, SILENCE_TO_FORGET = 7 * _DAY, 90 * _DAY
+_SILENCE_TO_END, SILENCE_TO_FORGET = WEEK, 90 * DAY
 _MAX_TOOLS = 32
 _MAX_RELEASES_COMPARED, _MAX_RELEASES_COUNTED = 4, 16
 _RELEASE_DECAY_INVOCATIONS, _MIN_RELEASE_COUNT = 500, 0.001
@@ -67,7 +67,7 @@ class AgentMonitor:
 
     def __init__(self, settings: Regressions, state: bytes | None = None, idle_seconds: float = 300) -> None:
         self._settings, self._idle_seconds = settings, idle_seconds
-        self._state = msgspec.msgpack.decode(zlib.decompress(state), type=_State) if state else _State()
+        self._state = _decode(state) if state else _State()
         self._state.monitors = {
             name: monitor for name, monitor in self._state.monitors.items() if not self._ignores(name)
         }
@@ -162,7 +162,7 @@ class AgentMonitor:
 
     def state(self) -> bytes:
         self._state.usual_tools.keep_only(self._state.kinds)
-        return zlib.compress(msgspec.msgpack.encode(self._state), 1)
+        return msgspec.msgpack.encode(self._state)
 
     def _observe_run(self, run: list[WeightedTurn]) -> None:
         state, by_kind = self._state, self._sorted(run)
@@ -263,7 +263,7 @@ class AgentMonitor:
 
         Each series tests all traffic, and each compared release.
         """
-        min_drop, new_release = self._settings.min_drop, now - self._state.released_at < _DAY
+        min_drop, new_release = self._settings.min_drop, now - self._state.released_at < DAY
         releases = self._state.releases
         compared = [name for name in releases if name][:_MAX_RELEASES_COMPARED] if len(releases) > 1 else []
 
@@ -329,6 +329,11 @@ class AgentMonitor:
 
     def _ignores(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self._settings.ignore)
+
+
+def _decode(state: bytes) -> _State:
+    """Read a stored state. Earlier releases deflated it, and no MessagePack map begins as a zlib stream does."""
+    return msgspec.msgpack.decode(zlib.decompress(state) if state.startswith(b"\x78") else state, type=_State)
 
 
 def _by_release(run: list[Turn]) -> dict[str, list[Turn]]:

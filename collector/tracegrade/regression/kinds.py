@@ -18,6 +18,7 @@ from itertools import repeat
 import msgspec
 
 from tracegrade.assembly.request_words import phrase_of
+from tracegrade.durations import DAY
 from tracegrade.store.score_queue import Observation, Request
 
 OTHER = 0
@@ -32,7 +33,7 @@ _REINDEX_AT = (1, 5, _FIRST_REQUESTS, _REQUESTS_TO_LEARN_FROM)
 _CLIENTS_TO_NAME = 5
 _MAX_NAME_LENGTH = 80
 _REQUESTS_BETWEEN_REPLACEMENTS, _PRIOR_AGE = 50, 500
-_IDLE_SECONDS = 30 * 86_400
+_IDLE_SECONDS = 30 * DAY
 # The words' weights are computed again once this share of the kinds has changed.
 _UPDATES_PER_KIND = 0.25
 # No weight exceeds 2.4, so a kind's product with a request is under 2.4 * sqrt(_MAX_WORDS), and fits in 16 bits.
@@ -69,14 +70,16 @@ class Kind(msgspec.Struct, omit_defaults=True):
         words = self.words
         for each in map(_hash, request.words):
             words[each] = words.get(each, 0) + 1
-        if len(name := self._common(request.words)) >= len(self._common(self.name)):
-            self.name = name
+        if not self.name or self.learned_from % _SAMPLE_EVERY == 0:
+            self.name = max(self._common(request.words), self._common(self.name), key=len)
         if len(words) > _MAX_WORDS:  # Among equals the newest stay, or no new word could get in.
             for each in sorted(words, key=words.__getitem__)[:-_MAX_WORDS]:
                 del words[each]
         return self.learned_from in _REINDEX_AT
 
     def _common(self, words: Iterable[str]) -> list[str]:
+        if self.learned_from < _CLIENTS_TO_NAME:
+            return []
         least = max(_CLIENTS_TO_NAME, self.learned_from / 2)
         return [word for word in words if self.words.get(_hash(word), 0) >= least]
 
@@ -218,7 +221,7 @@ def _name(kinds: list[Kind]) -> str:
         for word in named.name
         if sum(kind.count * kind.words.get(_hash(word), 0) / kind.learned_from for kind in kinds) > half
     ]
-    return phrase_of(shared or named.name)[:_MAX_NAME_LENGTH] + " (follow-up)" * named.follow_up
+    return phrase_of(shared or named.name, _MAX_NAME_LENGTH) + " (follow-up)" * named.follow_up
 
 
 @lru_cache(4096)

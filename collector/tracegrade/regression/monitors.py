@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import secrets
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 
 from tracegrade.config import Config
 from tracegrade.config.scores import OUTSIDE_VERSION
+from tracegrade.durations import DAY
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.heartbeat import heartbeat
 from tracegrade.regression.agent_monitor import SILENCE_TO_FORGET, AgentMonitor
@@ -36,12 +38,13 @@ from tracegrade.store.score_queue import Observation
 
 log = logging.getLogger(__name__)
 
-_DAY = 86_400
 # For an agent that was stored before its activity was.
-_ASSUMED_COUNT, _ASSUMED_PAUSE = 100, _DAY / 2
+_ASSUMED_COUNT, _ASSUMED_PAUSE = 100, DAY / 2
 _EXPLAIN_AGAIN_SECONDS = 600
 # Past this many invocations, more would add nothing to an explanation but cost.
 _ENOUGH_TO_EXPLAIN = 2000
+# Once a step has spent this much CPU time, the regressions that have an explanation keep it until a later step.
+_EXPLAINING_SECONDS = 1.0
 
 
 @dataclass
@@ -125,6 +128,7 @@ class Monitors:
 
     def take_changes(self, now: float) -> MonitorChanges:
         """Update the regressions from the monitors, and return all that has changed since the last call."""
+        deadline = time.thread_time() + _EXPLAINING_SECONDS
         for agent_key in self._changed:
             monitor = self._monitors[agent_key]
             status = self._statuses[agent_key] = replace(self._statuses[agent_key], watches=tuple(monitor.watches()))
@@ -135,7 +139,7 @@ class Monitors:
             for watch in status.watches:
                 if watch.drop:
                     heartbeat()
-                    self._open_or_update(agent_key, watch, now)
+                    self._open_or_update(agent_key, watch, now, hurried=time.thread_time() > deadline)
         self._changes.monitors += [(self._statuses[agent_key], b"") for agent_key in self._changed_unwatched]
         self._changed_unwatched = set()
         changes, self._changes, self._changed = self._changes, MonitorChanges(), set()
@@ -248,7 +252,7 @@ class Monitors:
         self._changes.regressions.append(replace(regression, ended_at=now, ending=ending))
         self._changes.events.append(f"regression {regression.id} has ended: {ending}")
 
-    def _open_or_update(self, agent_key: AgentKey, watch: WatchStatus, now: float) -> None:
+    def _open_or_update(self, agent_key: AgentKey, watch: WatchStatus, now: float, *, hurried: bool) -> None:
         assert watch.drop is not None
         known = self._active.get((agent_key, watch.name))
         if known:
@@ -265,7 +269,7 @@ class Monitors:
                 drop=watch.drop,
             )
             self._changes.events.append(f"regression {regression.id} found in {watch.name!r} of {agent_key.service!r}")
-        if not known or _needs_new_explanation(regression, now):
+        if not known or (not hurried and _needs_new_explanation(regression, now)):
             regression = replace(regression, explained_at=now, explained_count=watch.drop.count)
             try:
                 kind_of = self._monitors[agent_key].kind_of

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
+from tracegrade.durations import WEEK
 from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.kind_levels import KindLevels
 from tracegrade.regression.detector.moments import Moments
 from tracegrade.store.regression_records import Drop, Ending, KindDrop, Measure, WatchStatus
 
-_SECONDS_AS_NEW = 7 * 86_400
+_SECONDS_AS_NEW = WEEK
 _MIN_GAP, _MIN_FAILURES = 0.15, 8
 _MAX_REPORTED = 3
 # A kind is new, rather than rare, if at its present share this many would have come earlier.

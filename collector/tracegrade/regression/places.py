@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container
 
+from tracegrade.durations import DAY, WEEK
 from tracegrade.store.regression_records import Activity, AgentKey
 
-_DAY = 86_400
 _MIN_IDLE_SECONDS = 600
 # It takes this many recent invocations to replace an agent that was busier, and has been idle for less than a day.
 _BUSY = 20
@@ -44,7 +44,7 @@ class Places:
         Return the other agents that were moved to `waiting`, or dropped from it.
         """
         last = self.held.get(agent_key) or self.waiting.pop(agent_key, None) or Activity(0.0, now, 0.0)
-        pause = max(now - last.at, last.pause * _decay(now - last.at, 7 * _DAY))
+        pause = max(now - last.at, last.pause * _decay(now - last.at, WEEK))
         activity = Activity(_recent(last, now) + invocations, max(now, last.at), pause)
         if agent_key in self.held:
             self.held[agent_key] = activity
@@ -73,13 +73,13 @@ class Places:
 def _gives_way(holder: Activity, newcomer: Activity, now: float) -> bool:
     silence = now - holder.at
     idle = silence > max(_MIN_IDLE_SECONDS, 2 * holder.pause)
-    if idle and (newcomer.count >= _BUSY or silence > _DAY):
+    if idle and (newcomer.count >= _BUSY or silence > DAY):
         return True
     return newcomer.count > 2 and newcomer.count > 2 * _recent(holder, now) + 2
 
 
 def _recent(activity: Activity, now: float) -> float:
-    return activity.count * _decay(now - activity.at, _DAY)
+    return activity.count * _decay(now - activity.at, DAY)
 
 
 def _decay(seconds: float, half_life: float) -> float:

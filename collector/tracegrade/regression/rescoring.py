@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from tracegrade.assembly.observation import observation_of
 from tracegrade.config.model import Retention, Where
+from tracegrade.durations import DAY
 from tracegrade.heartbeat import heartbeat
 from tracegrade.regression.detector.conversion import Pair, Rescored
 from tracegrade.regression.detector.moments import Stratum
@@ -23,7 +24,6 @@ from tracegrade.store.score_queue import Observation, Scored
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Result
 
-_DAY = 86_400
 _HEALTHY_SAMPLE, _AFFECTED_SAMPLE = 600, 300
 _FEW_SCORES = 50
 # These keep a step well inside the leader's lease.
@@ -78,7 +78,7 @@ class Rescoring:
         self._database, self._evaluators = database, evaluators
         # Older traffic may have lost its passes or its failures, and would be a biased sample.
         days = {retention.days_for(failed=failed) for failed in (False, True)}
-        self._max_age = min(days) * _DAY if len(days) > 1 else math.inf
+        self._max_age = min(days) * DAY if len(days) > 1 else math.inf
         self._graded: dict[str, tuple[Record, Sequence[Result]]] = {}
         self._spent = 0.0
 

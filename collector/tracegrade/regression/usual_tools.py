@@ -14,6 +14,7 @@ from collections.abc import Container
 import msgspec
 from msgspec.structs import replace
 
+from tracegrade.durations import DAY
 from tracegrade.store.regression_records import USUAL_TOOLS, Drop, WatchStatus
 from tracegrade.store.score_queue import Observation, Scored
 
@@ -28,7 +29,7 @@ _ALLOWANCE, _MAX_SAVED = 0.02, 8.0
 _MAX_OWED, _MOSTLY = 2.0, 0.5
 _LATEST = 24
 # A changed route becomes the usual one after this long, so that the end of an outage's detour is no loss.
-_SECONDS_TO_ADOPT = 86_400
+_SECONDS_TO_ADOPT = DAY
 _MAX_NAMED, _MIN_SHARE_TO_NAME = 5, 0.2
 _MAX_COUNTED, _NAME_DECAY, _MIN_NAME_COUNT = 32, 0.98, 0.05
 
@@ -47,22 +48,16 @@ class _Kind(msgspec.Struct, omit_defaults=True):
     changed_at: float | None = None
     """Since when the latest routes have been longer than the usual ones, or other ones altogether."""
 
-    @property
-    def weight(self) -> float:
-        return sum([weight for _, weight in self.usual])
-
     def compare(self, route: Route) -> tuple[float, float, float]:
-        """Return the shares of the usual routes beside which this one is a loss, a gain and the same."""
-        loss = gain = same = whole = 0.0
+        """Return the shares of the usual routes beside which this one is a loss and a gain, and their whole weight."""
+        loss = gain = whole = 0.0
         for usual, weight in self.usual:
             whole += weight
-            if route == usual:
-                same += weight
-            elif route < usual:
+            if route < usual:
                 loss += weight
             elif route > usual:
                 gain += weight
-        return loss / whole, gain / whole, same / whole
+        return (loss / whole, gain / whole, whole) if whole else (0.0, 0.0, 0.0)
 
     def missing_from(self, route: Route) -> tuple[str, ...]:
         """Return the tools that most of the longer routes add to this one, or failing that the commonest."""
@@ -85,13 +80,17 @@ class _Kind(msgspec.Struct, omit_defaults=True):
 
     def follow(self, route: Route, at: float, release: str | None) -> None:
         """Remember the route, and adopt the latest routes after a lasting change that is no loss."""
-        self.latest = [*self.latest[1 - _LATEST :], (route, at, release)]
+        self.latest.append((route, at, release))
+        del self.latest[:-_LATEST]
         self.turns += 1
         if self.turns % _LATEST or not self.usual:
             return
-        shares = [self.compare(each) for each, _, _ in self.latest]
-        net_loss = sum(loss - gain for loss, gain, _ in shares) / len(shares)
-        unknown = sum(not same for _, _, same in shares) / len(shares)
+        net_loss, unknown, usual = 0.0, 0.0, dict(self.usual)
+        for each, count in Counter([each for each, _, _ in self.latest]).items():
+            loss, gain, _ = self.compare(each)
+            net_loss += count * (loss - gain)
+            unknown += count * (each not in usual)
+        net_loss, unknown = net_loss / len(self.latest), unknown / len(self.latest)
         if net_loss > 0 or (net_loss > -0.5 and unknown < 0.5):
             self.changed_at = None
         elif self.changed_at is None:
@@ -118,9 +117,10 @@ class UsualTools(msgspec.Struct, omit_defaults=True):
         if behaviour is None or len(behaviour.tools) > _MAX_TOOLS_IN_ROUTE:
             return
         kind = self.kinds.get(key) or self.kinds.setdefault(key, _Kind())
-        route, known = frozenset(behaviour.tools), kind.weight
+        route = frozenset(behaviour.tools)
+        loss, gain, known = kind.compare(route)
         if known >= _TO_SCORE:
-            observation.dropped_tools = self._charge(kind, route)
+            observation.dropped_tools = self._charge(kind, route, loss, gain)
             observation.scores += (_FAILED if observation.dropped_tools else _PASSED,)
         if known < (_TO_SCORE if regressed else _YOUNG if observation.dropped_tools else _FIXED):
             kind.learn(route, weight)
@@ -151,9 +151,8 @@ class UsualTools(msgspec.Struct, omit_defaults=True):
         tools = sorted(name for name in names if self.dropped[name] >= _MIN_SHARE_TO_NAME * self.dropped[names[0]])
         return replace(watch, drop=replace(watch.drop, dropped_tools=tuple(tools)))
 
-    def _charge(self, kind: _Kind, route: Route) -> tuple[str, ...]:
+    def _charge(self, kind: _Kind, route: Route, loss: float, gain: float) -> tuple[str, ...]:
         """Add the turn to the balance, and return the tools that it dropped if it fails."""
-        loss, gain, _ = kind.compare(route)
         if loss or gain:
             for each in (self, kind):
                 each.owed = min(_MAX_OWED, max(-_MAX_SAVED, each.owed + loss - gain - _ALLOWANCE))

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from tracegrade.config import Config
+from tracegrade.durations import DAY
 from tracegrade.errors import describe_error
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.retention import Sweeper
@@ -16,7 +17,6 @@ from tracegrade.store.inbox import Inbox
 from tracegrade.store.locks import end_stalled_transactions
 from tracegrade.store.outside_scores import OutsideScores
 from tracegrade.store.responses import Responses
-from tracegrade.store.rollups import DAY
 from tracegrade.workflows.train.agreement import agreements
 
 log = logging.getLogger(__name__)

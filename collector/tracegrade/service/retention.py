@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from tracegrade.assembly.turn_links import TurnLinks
 from tracegrade.config import Config
+from tracegrade.durations import DAY
 from tracegrade.regression.kind_names import erase_names
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.deletion import Deletable, delete_unreviewed, oldest_unreviewed, reviewed_ids
@@ -19,7 +20,7 @@ from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.quotes import Quotes
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.review_queues import ReviewQueues
-from tracegrade.store.rollups import DAY, RETENTION_SECONDS
+from tracegrade.store.rollups import RETENTION_SECONDS
 from tracegrade.store.space import clear_log, release_space, used_bytes
 from tracegrade.store.survey import service_keys
 

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from tracegrade.durations import DAY, HOUR
 from tracegrade.store import schema
 from tracegrade.store.behaviours import BEHAVIOURS
 from tracegrade.store.database import Database
@@ -20,7 +21,6 @@ from tracegrade.store.search import label_matches
 from tracegrade.text import OVERFLOW, Cap
 
 _TABLE = schema.figures
-HOUR, DAY = 3600, 86_400
 RETENTION_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
 _MAX_RELEASES_PER_HOUR = 8
 _READERS = {row.watch: row.read for row in BEHAVIOURS.values()}

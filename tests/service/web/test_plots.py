@@ -6,6 +6,7 @@ from aiohttp.test_utils import make_mocked_request
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tracegrade.durations import HOUR
 from tracegrade.regression.trends import TrendPoint, by_arrival
 from tracegrade.service.web.pages.plots import plot
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
@@ -13,7 +14,7 @@ from tracegrade.service.web.pages.rendering import percent
 from tracegrade.store.behaviours import BEHAVIOURS
 from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, AgentKey, Drop, Level, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
-from tracegrade.store.rollups import HOUR, Rollups
+from tracegrade.store.rollups import Rollups
 from tracegrade.store.score_queue import Behaviour, Observation, Scored
 
 AGENT_KEY = AgentKey("shop", None, None)

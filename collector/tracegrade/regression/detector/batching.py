@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache
 
 from tracegrade.regression.detector.conversations import WeightedTurn
 from tracegrade.regression.detector.moments import Batch, Stratum
@@ -22,7 +21,6 @@ Batches = dict[WatchKey, dict[Measure, Batch]]
 MAX_RUN, MAX_RUN_SECONDS = 512, 60
 # Past this much history the baselines are precise, and a run may be a larger share of it.
 _SETTLED = 1000
-_on_scale = lru_cache(1024)(on_scale)
 
 
 def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observation]]:
@@ -53,20 +51,17 @@ def to_batches(run: list[Turn], names: Collection[str], effective_size: Callable
 def watches_in(run: list[Turn]) -> set[str]:
     """Return the names of the watches that these turns could begin."""
     names = {BEHAVIOURS[measure].watch for measure in COUNTS}
-    for (observation, _, _), _ in run:
-        names.update(each.evaluator for each in observation.scores)
-        names.update(TOOL + tool for tool in (observation.behaviour.tools if observation.behaviour else ()))
-    return names
+    tools = {tool for (each, _, _), _ in run if each.behaviour for tool in each.behaviour.tools}
+    evaluators = {scored.evaluator for (each, _, _), _ in run for scored in each.scores}
+    return names | evaluators | {TOOL + tool for tool in tools}
 
 
 def amounts(run: list[Turn], measure: Measure) -> list[tuple[Stratum, float, float]]:
     """Return each turn's amount on the detectors' scale, with its kind and its weight."""
     read = BEHAVIOURS[measure].read
-    return [
-        (stratum, _on_scale(measure, amount), weight)
-        for (observation, weight, _), stratum in run
-        if (amount := read(observation)) is not None
-    ]
+    found = [(stratum, amount, weight) for (each, weight, _), stratum in run if (amount := read(each)) is not None]
+    values = on_scale(measure, [amount for _, amount, _ in found])
+    return [(stratum, value, weight) for (stratum, _, weight), value in zip(found, values, strict=True)]
 
 
 def _scores(run: list[Turn], names: Collection[str], effective_size: Callable[[str], float], at: float) -> Batches:
@@ -79,10 +74,11 @@ def _scores(run: list[Turn], names: Collection[str], effective_size: Callable[[s
     for key, own in rows.items():
         factor = effective_size(key[0])
         # A repeated failure is not independent of the turn before, so it is not scaled up.
-        weighted = [(stratum, each, share if repeat else share * factor) for stratum, each, share, repeat in own]
-        rate = mean = _batch([(stratum, float(each.passed), weight) for stratum, each, weight in weighted], at)
-        if any(each.score != each.passed for _, each, _ in weighted):
-            mean = _batch([(stratum, each.score, weight) for stratum, each, weight in weighted], at)
+        passes = [(kind, float(each.passed), share if repeat else share * factor) for kind, each, share, repeat in own]
+        rate = mean = _batch(passes, at)
+        if [each for _, each, _, _ in own if each.score != each.passed]:
+            pairs = zip(passes, own, strict=True)
+            mean = _batch([(kind, row[1].score, weight) for (kind, _, weight), row in pairs], at)
         by_watch[key] = {Measure.PASS_RATE: rate, Measure.MEAN_SCORE: mean}
     return by_watch
 

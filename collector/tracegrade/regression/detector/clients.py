@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import msgspec
 
+from tracegrade.durations import DAY
+
 _MAX_CLIENTS = 256
 # The most that one conversation weighs, so a client's first conversation is never cut.
 _FIRST_ALLOWANCE = 1.5
@@ -16,7 +18,7 @@ _MAX_ALLOWANCE = 2.0
 _FREE_SHARE = 0.005
 # A regular client may be this many times its usual share.
 _HEADROOM = 3
-_REGULAR_AFTER_SECONDS = 86_400
+_REGULAR_AFTER_SECONDS = DAY
 # A major client has this share and weight. Where they send most of the traffic, repeats are normal and count in full.
 _MAJOR_SHARE, _MAJOR_WEIGHT, _MOSTLY = 0.15, 3, 0.75
 _MEMORY = 2000

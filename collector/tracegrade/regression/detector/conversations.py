@@ -6,6 +6,7 @@ import zlib
 
 import msgspec
 
+from tracegrade.durations import DAY
 from tracegrade.regression.detector.clients import Clients
 from tracegrade.regression.detector.rare_rules import RareRules
 from tracegrade.store.score_queue import Observation
@@ -20,7 +21,6 @@ _DECAY, _FAILURE_DECAY = 0.999, 0.99
 _MAX_EVALUATORS = 256
 # A prior: failures are assumed to repeat within a conversation until the data says otherwise.
 _ASSUMED_REPEATS = 2
-_DAY = 86_400
 # An id with this many turns, and a quarter of all there have been, names a client rather than a conversation.
 _SHARED_TURNS, _SURELY_SHARED_TURNS = 200, 5000
 
@@ -76,7 +76,7 @@ class Conversations(msgspec.Struct, omit_defaults=True):
         conversation = self.recent[key] = self.recent.pop(key, _Conversation())
         if len(self.recent) > _MAX_CONVERSATIONS:
             del self.recent[next(iter(self.recent))]
-        if not conversation.turns or observation.at - conversation.day_began_at > _DAY:
+        if not conversation.turns or observation.at - conversation.day_began_at > DAY:
             conversation.turns_today, conversation.day_began_at = 0, int(observation.at)
         conversation.turns += 1
         conversation.turns_today += 1

@@ -14,11 +14,12 @@ _MATERIAL_SHARE_OF_CALLS = 2 / 3
 _Z = 1.96
 
 
-def on_scale(measure: Measure, value: float) -> float:
-    """Map a rate, a score or a count to the scale."""
-    if measure in COUNTS:
-        value = min(1.0, math.log1p(max(0.0, value) / COUNTS[measure]) / _LOG_SPAN)
-    return 1 - value if rises(measure) else value
+def on_scale(measure: Measure, values: list[float]) -> list[float]:
+    """Map rates, scores or counts to the scale."""
+    if unit := COUNTS.get(measure):
+        logs = [math.log1p(value / unit) / _LOG_SPAN if value > 0 else 0.0 for value in values]
+        values = [each if each < 1 else 1.0 for each in logs]
+    return [1 - value for value in values] if rises(measure) else values
 
 
 def in_own_units(measure: Measure, value: float) -> float:

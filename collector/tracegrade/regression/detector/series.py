@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from tracegrade.durations import DAY, WEEK
 from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.active_regression import ActiveRegression
 from tracegrade.regression.detector.adjustment import Adjustment, Part, adjusted, parts_within
@@ -19,8 +20,6 @@ from tracegrade.regression.detector.topic_tests import TESTED, TopicTests
 from tracegrade.store.regression_records import Ending, Measure
 
 WARMUP_COUNT, _WARMUP_WEIGHT = 50, 15
-_DAY = 86_400
-_WEEK = 7 * _DAY
 _MIN_WEIGHT_OF_A_WEEK = 200
 # Half of a one-time budget goes to this many values. A release is likeliest to be bad from its start.
 _ONE_TIME_BUDGET_SPAN, _NEW_RELEASE_BUDGET_SPAN = 1000, 10
@@ -102,11 +101,11 @@ class Series(msgspec.Struct, kw_only=True, omit_defaults=True):
         if self.stated and self.seen.count >= self.stated.until_count and self.seen.weight >= _WARMUP_WEIGHT:
             self.stated = None
         # Wait a day before fixing the baseline, so that it holds every hour.
-        if self.fixed_baseline is None and self.at - self.week_began_at >= _DAY:
+        if self.fixed_baseline is None and self.at - self.week_began_at >= DAY:
             tolerance = scale.tolerance(self.measure, self.seen.mean, min_drop)
             if self._is_precise(self.seen, tolerance):
                 self.fixed_baseline = self.seen
-        if self.at - self.week_began_at >= _WEEK:
+        if self.at - self.week_began_at >= WEEK:
             self._close_week(min_drop)
 
     def observe(self, batch: Batch, by_release: Mapping[str, Batch], parameters: Parameters) -> Ending | None:

@@ -8,6 +8,7 @@ from collections.abc import Container, Mapping, Sequence
 
 import msgspec
 
+from tracegrade.durations import WEEK
 from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.adjustment import Part, adjusted
 from tracegrade.regression.detector.e_detector import rescaled
@@ -19,7 +20,7 @@ TESTED = (Measure.PASS_RATE, Measure.MEAN_SCORE)
 _LAMBDAS = (0.05, 0.2, 0.6)
 _TIMES_THE_TOLERANCE = 2.5
 _MAX_REPORTED, _MIN_FALL, _MIN_WEIGHT_TO_HOLD = 3, 0.05, 30
-_RECENT_WEIGHT, _SILENCE_TO_END = 50, 7 * 86_400
+_RECENT_WEIGHT, _SILENCE_TO_END = 50, WEEK
 
 
 class TopicTest(msgspec.Struct, omit_defaults=True, gc=False):

@@ -16,13 +16,14 @@ from prometheus_client import CollectorRegistry
 from pydantic import BaseModel, ConfigDict
 
 from tracegrade.config import Config
+from tracegrade.durations import DAY, HOUR
 from tracegrade.regression.report import RegressionReport, regression_reports, utc_datetime
 from tracegrade.regression.trends import by_period
 from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import BEHAVIOUR, STEPS, AgentKey, AgentStatus, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
-from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
+from tracegrade.store.rollups import Rollup, Rollups
 from tracegrade.store.verdict_notes import Note, on_reviewed
 from tracegrade.workflows.doctor.examination import examine, receiver_findings
 from tracegrade.workflows.doctor.judge import try_judges

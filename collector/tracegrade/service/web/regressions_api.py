@@ -10,6 +10,7 @@ import msgspec
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict, Field
 
+from tracegrade.durations import DAY, HOUR
 from tracegrade.regression.report import (
     BaselineList,
     RegressionList,
@@ -22,7 +23,7 @@ from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import BEHAVIOUR, Ending, Regression
 from tracegrade.store.regressions import RegressionStore
-from tracegrade.store.rollups import DAY, HOUR, Rollup, Rollups
+from tracegrade.store.rollups import Rollup, Rollups
 from tracegrade.text import UNKNOWN
 
 _POLLS, _POLL_SECONDS = 50, 0.1

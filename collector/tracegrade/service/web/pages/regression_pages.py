@@ -8,6 +8,7 @@ import time
 import msgspec
 from aiohttp import web
 
+from tracegrade.durations import DAY, HOUR
 from tracegrade.regression.report import regression_report, without_dismissed
 from tracegrade.regression.trends import by_arrival, by_period, stored_observations
 from tracegrade.service.web.pages.plots import Plot, plot
@@ -18,7 +19,7 @@ from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.regression_records import BEHAVIOUR, Regression
 from tracegrade.store.regressions import RegressionStore
-from tracegrade.store.rollups import DAY, HOUR, Rollups
+from tracegrade.store.rollups import Rollups
 from tracegrade.text import UNKNOWN
 
 _MAX_LISTED = 500
