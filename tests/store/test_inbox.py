@@ -6,6 +6,8 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from tracegrade.config.model import Limits
+from tracegrade.store.compression import unpack, zstd
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.store.inbox import Arrival, Inbox
 from tracegrade.store.migrate import open_store
@@ -57,3 +59,17 @@ def test_a_batch_that_postgresql_refuses_midway_is_undone_and_leaves_the_logging
                 inbox.add([one_span(trace, b"private" * (trace + 1)) for trace in range(500)])
         assert inbox.read([((0).to_bytes(16), 1)]).popitem()[1].span_chunks == []
     assert caplog.text == ""
+
+
+def test_a_chunk_over_a_limit_is_left_out_whether_its_part_is_new_or_not(database):
+    inbox = Inbox(database, 0, 0, Limits(trace_spans=2, trace_bytes=1024))
+    assert inbox.add([one_span(1, b"first"), one_span(1, b"second")]) == set()
+    assert inbox.add([one_span(1, b"third"), one_span(2, b"first")]) == {b"third"}
+    assert inbox.add([one_span(2, b"second"), one_span(3, bytes(1025))]) == {bytes(1025)}
+    assert spans_by_part(database) == [2, 2, 0]
+
+
+@pytest.mark.parametrize("size", [0, 100, 3 << 20])
+def test_what_the_standard_library_compressed_is_unpacked(size):
+    data = random.Random(0).randbytes(size)
+    assert unpack(zstd.ZstdCompressor(level=1).compress(data, zstd.ZstdCompressor.FLUSH_FRAME)) == data

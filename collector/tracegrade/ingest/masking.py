@@ -33,8 +33,7 @@ class Masker:
 
     def mask_chunk(self, chunk: Chunk) -> None:
         """Mask the chunk in place. Only the items that a scan of their bytes cannot clear are decoded."""
-        # Leave out the tag of each span's id, with which one id in 256 would pass for a long integer.
-        if not self._texts.may_hold_value(_joined(chunk).replace(chunk.trace_id + b"\x12\x08", b"")):
+        if not self._texts.may_hold_value(_joined(chunk)):
             return
         found: dict[str, str] = {}
 
@@ -50,4 +49,6 @@ class Masker:
 
 
 def _joined(chunk: Chunk) -> bytes:
-    return b"\n".join([encoded for resource, scope, items in chunk.groups for encoded in (resource, scope, *items)])
+    # Leave out a span's start, up to its id. With its tag, one id in 256 would pass for a long integer.
+    start = b"\n\x10" + chunk.trace_id + b"\x12\x08"
+    return b"\n".join([each.removeprefix(start) for *origin, items in chunk.groups for each in (*origin, *items)])

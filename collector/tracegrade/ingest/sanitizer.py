@@ -61,7 +61,7 @@ def pack_chunk(chunk: Chunk, at: float) -> Arrival:
     return Arrival(
         key=(chunk.trace_id, service_key(chunk.service)),
         at=at,
-        body=pack(encoded),
+        body=pack(encoded, short_lived=True),
         size=len(encoded),
         is_logs=chunk.signal is Signal.LOGS,
         has_root=chunk.has_root,

@@ -1,9 +1,11 @@
-"""Zstandard, from the standard library where it has it."""
+"""Zstandard: `pack` and `unpack` for what is stored, and the standard library's module for streams."""
 
 from __future__ import annotations
 
 import sys
 import threading
+
+import zstandard
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -13,17 +15,21 @@ else:
 __all__ = ["zstd"]
 
 
-_per_thread = threading.local()
+class _Contexts(threading.local):
+    """One thread's contexts. Making one costs as much as using it, and `zstd` cannot reuse a decompressor."""
+
+    def __init__(self) -> None:
+        self.small, self.fast = zstandard.ZstdCompressor(level=1), zstandard.ZstdCompressor(level=-1)
+        self.decompressor = zstandard.ZstdDecompressor()
 
 
-def pack(data: bytes) -> bytes:
-    # Setting up a compressor costs more than compressing a trace.
-    try:
-        compressor = _per_thread.compressor
-    except AttributeError:
-        compressor = _per_thread.compressor = zstd.ZstdCompressor(level=1)
-    return bytes(compressor.compress(data, zstd.ZstdCompressor.FLUSH_FRAME))
+_contexts = _Contexts()
+
+
+def pack(data: bytes, *, short_lived: bool = False) -> bytes:
+    """Compress the data. If it is `short_lived`, a little more space is spent to save time."""
+    return (_contexts.fast if short_lived else _contexts.small).compress(data)
 
 
 def unpack(data: bytes) -> bytes:
-    return zstd.ZstdDecompressor().decompress(data)
+    return _contexts.decompressor.decompress(data)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -91,22 +92,24 @@ class Inbox:
         insert = database.insert(parts)
         new = insert.excluded
         has_root, has_agent = parts.c.has_root | new.has_root, parts.c.has_agent | new.has_agent
-        add_part = insert.on_conflict_do_update(
+        size, spans = parts.c.size + new.size, parts.c.spans + new.spans
+        add_parts = partial(
+            insert.on_conflict_do_update,
             index_elements=parts.primary_key.columns,
             set_={
                 **self._rescheduled(new.last_at, has_root, has_agent, new.wake_at),
                 "has_root": has_root,
                 "has_agent": has_agent,
-                "size": parts.c.size + new.size,
-                "spans": parts.c.spans + new.spans,
+                "size": size,
+                "spans": spans,
                 "cut": parts.c.cut | new.cut,
             },
         )
-        self._add_parts = add_part
+        self._add_parts = add_parts()
+        self._add_parts_within_limits = add_parts(where=~self._is_over_limit(size, spans))
         self._deletions = [table.delete().where(by_key(table)) for table in (chunks, responses, parts)]
         self._over_limit = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.size, parts.c.spans).where(
-            among(parts.c.trace_id, "traces"),
-            (parts.c.size > self._limits.trace_bytes) | (parts.c.spans > self._limits.trace_spans),
+            among(parts.c.trace_id, "traces"), self._is_over_limit(parts.c.size, parts.c.spans)
         )
 
     def add(self, arrivals: Sequence[Arrival]) -> set[bytes]:
@@ -122,24 +125,34 @@ class Inbox:
             {"trace_id": trace_id, "service_key": service, "digest": digest, "is_logs": each.is_logs, "body": each.body}
             for (trace_id, service, digest), each in sorted(by_identity.items())
         ]
-        # A second delivery is rare, and only then is it worth asking which rows are new.
-        with self._database.writing() as connection:
-            if execute_many(connection, self._add_chunks, rows) == len(rows):
-                return self._add_to_parts(connection, list(by_identity.values()))
-            connection.rollback()
+        # A second delivery or a part over a limit is rare, and only then is it worth asking which rows those are.
+        new = list(by_identity.values())
+        if not any(self._is_over_limit(each.size, each.spans) for each in new):
+            with self._database.writing() as connection:
+                all_new = execute_many(connection, self._add_chunks, rows) == len(new)
+                if all_new and self._add_to_parts(connection, self._add_parts_within_limits, new) == len(new):
+                    return set()
+                connection.rollback()
         with self._database.writing() as connection:
             inserted = set(map(tuple, connection.execute(self._add_chunks_returning_keys, rows)))
-            return self._add_to_parts(connection, [each for key, each in by_identity.items() if key in inserted])
+            new = [each for key, each in by_identity.items() if key in inserted]
+            self._add_to_parts(connection, self._add_parts, new)
+            return self._delete_over_limit(connection, new)
 
-    def _add_to_parts(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
-        execute_many(connection, self._add_parts, [self._part_row(arrival) for arrival in new])
+    def _is_over_limit(self, size: Any, spans: Any) -> Any:
+        """Takes numbers or SQL expressions."""
+        return (size > self._limits.trace_bytes) | (spans > self._limits.trace_spans)
+
+    def _add_to_parts(self, connection: sa.Connection, upsert: sa.Insert, new: Sequence[Arrival]) -> int:
+        """Add the arrivals to their parts' rows, and return how many the statement took."""
+        taken = execute_many(connection, upsert, [self._part_row(arrival) for arrival in new])
         # A logger is often set up without the tracer's resource, so logs wake every service in their trace.
         for some in in_slices([arrival for arrival in new if arrival.is_logs]):
             at = sa.literal(max(arrival.at for arrival in some), sa.Double)
             in_traces = parts.c.trace_id.in_([arrival.key[0] for arrival in some])
             rescheduled = self._rescheduled(at, parts.c.has_root, parts.c.has_agent, at + self._idle)
             connection.execute(parts.update().where(in_traces, parts.c.has_agent).values(rescheduled))
-        return self._delete_over_limit(connection, new)
+        return taken
 
     def _delete_over_limit(self, connection: sa.Connection, new: Sequence[Arrival]) -> set[bytes]:
         """Delete new chunks that put a part over a limit. After the write, the check sees other replicas' too."""
@@ -148,7 +161,7 @@ class Inbox:
             for trace_id, service, size, spans in connection.execute(self._over_limit, {"traces": some}).all():
                 key = key_parameters([(trace_id, service)])[0]
                 for arrival in reversed([each for each in new if each.key == (trace_id, service)]):
-                    if size > self._limits.trace_bytes or spans > self._limits.trace_spans:
+                    if self._is_over_limit(size, spans):
                         size, spans = size - arrival.size, spans - arrival.spans
                         over_limit.add(arrival.body)
                         chosen = chunks.c.digest == key_of(arrival.body)
