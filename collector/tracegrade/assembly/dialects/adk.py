@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
+
+from msgspec import Struct
+from msgspec.json import Decoder
 
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
@@ -20,6 +24,14 @@ _HANDOFF_TOOL = "transfer_to_agent"
 _ANSWER_TOOL = "set_model_response"
 _RELAYED_PREFIX = "For context:"
 _WITHHELD = ("{}", "N/A")
+_REQUEST = "gcp.vertex.agent.llm_request"
+
+
+class _WithoutHistory(Struct):
+    config: dict[str, Any] = {}
+
+
+_decode_without_history = Decoder(_WithoutHistory).decode
 
 
 def recognises(span: Outline) -> bool:
@@ -68,11 +80,12 @@ def mark_built_in_requests(transcript: Transcript) -> None:
 
 
 class _ADKSpan(genai.GenAISpan):
-    __slots__ = ("_request",)
+    __slots__ = ("_configured", "_request")
 
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         self._request: tuple[dict[str, Any], bool] | None = None
+        self._configured: dict[str, Any] | None = None
         self.framework = "adk"
         self.session = label(span.attributes.get("gcp.vertex.agent.session_id"))
         self.agent = agent_in_name(span) or self.agent
@@ -130,11 +143,17 @@ class _ADKSpan(genai.GenAISpan):
 
     def _llm_request(self) -> tuple[dict[str, Any], bool]:
         if self._request is None:
-            value, truncated = parse(self.span.attributes.get("gcp.vertex.agent.llm_request"))
+            value, truncated = parse(self.span.attributes.get(_REQUEST))
             self._request = (value if type(value) is dict else {}, truncated)
         return self._request
 
     def _config(self) -> tuple[dict[str, Any], bool]:
+        """Return the request's settings, and whether they are truncated. Most calls' history is never needed."""
+        if self._request is None and self._configured is None:
+            with suppress(ValueError, RecursionError, TypeError):
+                self._configured = _decode_without_history(self.span.attributes.get(_REQUEST, "{}")).config
+        if self._configured is not None:
+            return self._configured, False
         request, truncated = self._llm_request()
         config = request.get("config")
         return config if type(config) is dict else {}, truncated and "contents" not in request

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
+from msgspec.json import encode
+
 from tracegrade.assembly.dialects.messages import add_message
 from tracegrade.assembly.dialects.model import Instructions, Toolset, Transcript
 from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, label, parse, payload
@@ -29,6 +31,8 @@ def read_instructions(recorded: Any) -> Instructions | None:
 
 
 def read_toolset(recorded: Any) -> Toolset | None:
+    if type(recorded) is list:
+        recorded = encode(recorded).decode()  # far cheaper than reading its schemas again
     if type(recorded) is str and len(recorded) <= _MAX_CACHED_CHARACTERS:
         return _cached_toolset(recorded)
     return None if recorded is None else _toolset(recorded)
