@@ -8,6 +8,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal
 
+from tracegrade_evals._frozen import quick_init
 from tracegrade_evals.tool_settings import NO_TOOL_SETTINGS, ToolSettings, ToolsLike
 
 Approval = Literal["waiting", "granted", "denied", "unknown"]
@@ -29,6 +30,7 @@ class Need(StrEnum):
     REFERENCE = "reference"
 
 
+@quick_init
 @dataclass(frozen=True)
 class ToolCall:
     """One call to a tool or to another agent. `args` and `result` are any JSON, or None if not recorded."""
@@ -103,6 +105,7 @@ class Attachment:
     mime_type: str | None = None
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class Turn:
     """One user message and all that the agent did about it. None means not recorded; "" means empty."""
@@ -134,6 +137,7 @@ class Turn:
         return need in self.incomplete or (need in _TURN_LACKS and _TURN_LACKS[need](self))
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class Invocation(Turn):
     """One user turn to its final answer, in one service, with the conversation that led to it."""
@@ -216,6 +220,7 @@ class Invocation(Turn):
         return need in self.incomplete or (need in _INVOCATION_LACKS and _INVOCATION_LACKS[need](self))
 
 
+@quick_init
 @dataclass(frozen=True, kw_only=True)
 class _InvocationWithSettings(Invocation):
     """An invocation on its way to evaluators. It is a subclass so that the settings are never stored with a trace."""

@@ -44,7 +44,10 @@ def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated:
     invocations = [assemble(group) for group in groups]
     if len(groups) > 1:
         invocations = with_earlier_turns(groups, invocations)
+    has_root, unreadable = False, 0
     for node in nodes:
+        has_root |= node.span.local_root
+        unreadable += node.unreadable
         node.children.clear()  # break reference cycles, so that the spans are freed without a garbage collection
     if truncated:
         incomplete = frozenset(Need) - {Need.REFERENCE}
@@ -52,5 +55,4 @@ def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated:
             structs.replace(each, invocation=replace(each.invocation, partial=True, incomplete=incomplete))
             for each in invocations
         ]
-    has_root = any(node.span.local_root for node in nodes)
-    return Rebuilt(invocations, sum([node.unreadable for node in nodes]), has_root, responses_of(nodes))
+    return Rebuilt(invocations, unreadable, has_root, responses_of(nodes))

@@ -14,6 +14,7 @@ _OWN_PREFIX = "tracegrade."
 _MAX_ATTRIBUTES = 64
 _MAX_KEY = 128
 _MAX_VALUE = 256
+_NUMBERS = (int, float)
 # A key that ends in one of these words is taken to hold what somebody said.
 _CONTENT_KEY = re.compile(
     r"(?:^|[._])(?:messages?|msg|prompts?|completions?|contents?|text|body|inputs?|outputs?|instructions?"
@@ -56,7 +57,7 @@ def _add(found: dict[str, Plain], items: Iterable[tuple[str, Any]]) -> None:
         if type(value) is str:
             if 0 < len(value) <= _MAX_VALUE and _may_be_kept(key, value[0] in "[{"):
                 found[key] = value
-        elif isinstance(value, int | float):
+        elif isinstance(value, _NUMBERS):
             found[key] = value
 
 

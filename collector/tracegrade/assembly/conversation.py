@@ -95,16 +95,18 @@ def _split_turns(messages: list[ChatMessage]) -> list[list[ChatMessage]]:
     turns: list[list[ChatMessage]] = [[]]
     answered = True
     for message in messages:
-        if _is_question(message) or _is_empty_question(message, turns[-1]):
+        if message.role != "user":
+            answered |= message.role != "system"
+        elif _is_question(message) or _is_empty_question(message, turns[-1]):
             if answered:
                 turns.append([])
             answered = False
-        elif message.role == "user" and message.text:
+        elif message.text:
             # Text beside tool results: some providers take the user's next words in the same message.
             turns[-1].append(ChatMessage("tool", replies=message.replies))
             turns.append([])
             message, answered = ChatMessage("user", message.text, attachments=message.attachments), False
-        elif message.role != "system":
+        else:
             answered = True
         turns[-1].append(message)
     return turns
@@ -124,6 +126,13 @@ def _user_side(messages: list[ChatMessage]) -> tuple[str | None, tuple[str, ...]
 
 def _turn(messages: list[ChatMessage], truncated: bool, left_out: Container[str | None] = ()) -> Turn:
     """Build an earlier turn from its messages, without the calls whose ids are in `left_out`."""
+    if len(messages) == 2 and not truncated:
+        asked, reply = messages
+        if asked.role == "user" and reply.role == "assistant" and asked.text and reply.text and not reply.requests:
+            # A question and its answer, as most of a long history is.
+            return Turn(
+                user_text=asked.text, final_response=reply.text, attachments=asked.attachments + reply.attachments
+            )
     calls = []
     said = []
     final = None

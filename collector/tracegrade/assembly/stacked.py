@@ -22,9 +22,9 @@ _MAX_DEPTH = 64
 
 def nest_copies(nodes: list[Node]) -> None:
     """Make the SDK's span of a call a child of the framework's, as it is where context propagates."""
-    models = [node for node in nodes if node.kind == "model"]
-    if len({node.span.scope for node in models}) < 2:
+    if len({node.span.scope for node in nodes if node.kind == "model"}) < 2:
         return
+    models = [node for node in nodes if node.kind == "model"]
     by_id = {node.span.span_id: node for node in nodes}
     running: list[tuple[Node, Response]] = []
     taken: set[tuple[Node, str]] = set()
@@ -44,14 +44,14 @@ def nest_copies(nodes: list[Node]) -> None:
 def responses_of(nodes: Sequence[Node]) -> list[Response]:
     """Return what identifies each model call of a part, for finding its copies in other traces."""
     models = [node for node in nodes if node.kind == "model"]
+    if not models:
+        return []
     alone = (
-        bool(models)
-        and (models[0].span.local_root or models[0].span.parent_id is None)
+        (models[0].span.local_root or models[0].span.parent_id is None)
         and all(node.kind in ("model", "other") for node in nodes)
         and len({node.span.scope for node in models}) == len(models)
     )
-    found = [_response(node, alone=alone) for node in models]
-    return [response for response in found if response.id_key or response.usage_key]
+    return [found for node in models if (found := _response(node, alone=alone)).id_key or found.usage_key]
 
 
 def _response(node: Node, *, alone: bool) -> Response:

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Any
 
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
-from tracegrade.assembly.dialects.messages import add_flat_message, read_transcript
+from tracegrade.assembly.dialects.messages import add_flat_message, read_standard_transcript, read_transcript
 from tracegrade.assembly.dialects.model import (
     ChatMessage,
     Instructions,
@@ -200,7 +200,7 @@ class GenAISpan(ParsedSpan):
     def _transcript(self, key: str, role: str) -> Transcript | None:
         found = None
         for source in self._sources:
-            found = read_transcript(source.get(key), role) or found
+            found = read_standard_transcript(source.get(key), role) or found
             if found and not found.truncated:
                 break
         return found

@@ -8,6 +8,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Struct
+from msgspec.json import Decoder
+
 from tracegrade.assembly.dialects.model import ChatMessage, ToolReply, ToolRequest, Transcript
 from tracegrade.assembly.dialects.templates import CREWAI_TASK, split_crewai_task
 from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, label, parse
@@ -44,20 +47,76 @@ _BLOCK_KEYS = frozenset(
 _BLOCK_TYPES = _TEXT_TYPES | _REQUEST_TYPES | _REPLY_TYPES | {"image_url", "input_image", "input_audio", "thinking"}
 
 
+class _Part(Struct, forbid_unknown_fields=True, gc=False):
+    """A part of a message, exactly as the GenAI conventions define it."""
+
+
+class _Text(_Part, tag="text"):
+    content: str
+
+
+class _Request(_Part, tag="tool_call"):
+    name: str
+    id: str | None = None
+    arguments: Any = None
+
+
+class _Reply(_Part, tag="tool_call_response"):
+    id: str | None = None
+    name: str | None = None
+    response: Any = None
+
+
+class _Message(Struct, forbid_unknown_fields=True, gc=False):
+    role: str
+    parts: list[_Text | _Request | _Reply]
+    name: str | None = None
+    finish_reason: str | None = None
+
+
+_decode_standard = Decoder(list[_Message]).decode
+
+
+def read_standard_transcript(recorded: Any, role: str) -> Transcript | None:
+    """Return what `read_transcript` does, at less cost where the messages keep to the GenAI conventions."""
+    if type(recorded) is not str:
+        return read_transcript(recorded, role)
+    try:
+        items = _decode_standard(recorded)
+    except (ValueError, RecursionError):
+        return read_transcript(recorded, role)
+    transcript = Transcript([])
+    for item in items:
+        message = ChatMessage(_ROLES.get(item.role) or _ROLES.get(item.role.lower(), "context"))
+        transcript.messages.append(message)
+        for part in item.parts:
+            if isinstance(part, _Text):
+                message = _add_text(transcript, message, part.content)
+            elif isinstance(part, _Reply):
+                message.replies += (ToolReply(label(part.name), label(part.id), part.response),)
+            elif name := label(part.name):
+                message.requests += (ToolRequest(name, label(part.id), part.arguments),)
+        if item.finish_reason:
+            message.finish_reason = label(item.finish_reason)
+    return transcript
+
+
 def read_transcript(recorded: Any, role: str) -> Transcript | None:
     """Read a list of messages, or JSON text of one. `role` is that of whatever names none."""
     if recorded is None or recorded == "":
         return None
     value, truncated = parse(recorded)
-    if type(value) is str:
-        if value in PLACEHOLDERS:
-            return None
-        if value.startswith("[{"):
-            return Transcript([], truncated=True)
-    elif type(value) is not list and not (type(value) is dict and value):
-        return Transcript([], truncated=True) if truncated else None
+    if type(value) is not list:
+        if type(value) is str:
+            if value in PLACEHOLDERS:
+                return None
+            if value.startswith("[{"):
+                return Transcript([], truncated=True)
+        elif not (type(value) is dict and value):
+            return Transcript([], truncated=True) if truncated else None
+        value = (value,)
     transcript = Transcript([])
-    for item in value if type(value) is list else (value,):
+    for item in value:
         add_message(transcript, item, role)
     if truncated:
         transcript.mark_truncated()

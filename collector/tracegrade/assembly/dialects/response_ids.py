@@ -14,11 +14,13 @@ _MADE_UP = ("run-", "lc_run-")
 
 
 def response_id(span: Span) -> str | None:
-    get = span.attributes.get
+    attributes = span.attributes
     for key in _KEYS:
-        if type(stated := get(key)) is str and stated and not stated.startswith(_MADE_UP):
+        if key in attributes and type(stated := attributes[key]) is str and stated and not stated.startswith(_MADE_UP):
             return stated
-    recorded = get("output.value")
-    found: list[str] = _IN_RESPONSE.findall(recorded) if type(recorded) is str else []
+    recorded = attributes.get("output.value")
+    if type(recorded) is not str:
+        return None
+    found: list[str] = _IN_RESPONSE.findall(recorded)
     # `msg_` is Anthropic's response, but only one item of an OpenAI response.
     return min(found, key=lambda name: name.startswith("msg_"), default=None)
