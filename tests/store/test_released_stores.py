@@ -50,7 +50,7 @@ def restore(revision, url, folder):
             for table in tables.sorted_tables:
                 if rows := [row._asdict() for row in old.execute(sa.select(table))]:
                     new.execute(table.insert(), rows)
-            new.exec_driver_sql("SELECT setval('feed_id_seq', 1000)")
+            new.exec_driver_sql("SELECT setval(oid::regclass, 1000) FROM pg_class WHERE relkind = 'S'")
 
 
 def test_the_current_format_is_kept():
@@ -63,7 +63,10 @@ def test_it_opens_whole_and_goes_on(revision, store_url, tmp_path):
     assert all([*expected.values(), *expected["backlog"]])
     restore(revision, store_url, tmp_path)
     with closing(open_store(store_url, create=False)) as database:
-        assert within(contents(database), expected) == expected
+        found = contents(database)
+        for each in (found, expected):
+            each["figures"].sort(key=lambda figure: (figure["start"], figure["release"] or "", figure["name"]))
+        assert within(found, expected) == expected
 
         pipeline = Pipeline(database, **CONFIG)
         pipeline.now = MADE_AT

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tracegrade.assembly.release import release_of
 from tracegrade.assembly.request_words import request_of
-from tracegrade.store.invocations import column_text, session_of
+from tracegrade.store.invocations import session_of
 from tracegrade.store.record import Record
 from tracegrade.store.regression_records import AgentKey
+from tracegrade.store.release import release_of
 from tracegrade.store.schema import key_of
 from tracegrade.store.score_queue import Behaviour, Observation, Scored
+from tracegrade.store.search_columns import column_text
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Need, Result, Trigger
 
@@ -66,6 +67,7 @@ def observation_of(record: Record, results: Iterable[Result], *, first: bool, wa
         repeat=_repeat_of(invocation),
         backfill=record.backfill_at is not None,
         id=invocation.id,
+        model=column_text(invocation.model),
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tracegrade.grading.dismissals import counted_failures, note_counted
 from tracegrade.grading.grader import Unscored
-from tracegrade.store.record import Record
+from tracegrade.store.record import Record, RolledUp
 from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade_evals import Invocation, Result, Trigger
 from tracegrade_evals.judge import JudgeRequest
@@ -48,6 +48,7 @@ def count_once(record: Record, replaces: Sequence[Record]) -> NewlyCounted:
     for old in replaces:
         record.counted |= {name: scored or record.counted.get(name, False) for name, scored in old.counted.items()}
     record.counted_failures = {name: each for old in replaces for name, each in counted_failures(old).items()}
+    record.rolled_up = next((old.rolled_up for old in replaces if old.counted), RolledUp())
     record.counted_whole = any(old.counted_whole for old in replaces)
     if record.invocation.partial:
         return NewlyCounted(record, not replaces, False, None if replaces else Unscored.PARTIAL, [])

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from tracegrade.assembly.observation import observation_of
+from tracegrade.assembly.outcomes import take_change
 from tracegrade.store import score_queue
 from tracegrade.store.database import Connection
 from tracegrade.store.mute_set import MuteSet
@@ -57,7 +58,7 @@ def note_counted(record: Record, results: Iterable[Result]) -> None:
 
 
 def corrections(record: Record) -> list[Observation]:
-    """Return what the rollups need in order to match the record's dismissals, and note that they have it.
+    """Return what the rollups need in order to match the record's dismissals and outcome, and note that they have it.
 
     The detectors get none of it: people mark few failures, and a mute converts their baselines instead.
     """
@@ -65,12 +66,13 @@ def corrections(record: Record) -> list[Observation]:
     # One that regrading has since passed stays as the rollups have it.
     dismissed = {r.evaluator: r.dismissed is not None for r in record.results if failures and (r.failed or r.dismissed)}
     changed = {name: each for name, each in failures.items() if each.dismissed != dismissed.get(name, each.dismissed)}
-    if not changed:
-        return []
     now = {name: CountedFailure(each.score, dismissed[name]) for name, each in changed.items()}
-    record.counted_failures = failures | now
+    if changed:
+        record.counted_failures = failures | now
+    if not ((change := take_change(record)) or changed):
+        return []
     observation = observation_of(record, (), first=False)
-    return [replace(observation, scores=_scores(now), withdrawn=_scores(changed), request=None, backfill=True)]
+    return [replace(observation, scores=_scores(now), withdrawn=_scores(changed), change=change, backfill=True)]
 
 
 def post_corrections(connection: Connection, observations: list[Observation]) -> None:

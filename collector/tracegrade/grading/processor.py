@@ -13,6 +13,7 @@ from typing import Any
 
 from tracegrade.assembly import RebuiltInvocation, rebuild
 from tracegrade.assembly.observation import observation_of
+from tracegrade.assembly.outcomes import take_change
 from tracegrade.assembly.reconcile import Replacement, reconcile
 from tracegrade.assembly.sessions import Sessions, as_turn
 from tracegrade.config import Config
@@ -281,6 +282,7 @@ class Processor:
         work.counted.append(counted)
         if (first := counted.first_seen or counted.first_whole) or counted.results:
             observation = observation_of(record, counted.results, first=first, was_unfinished=len(replaces))
+            observation.change = take_change(record)
             work.observations.append(mutes.versioned(observation))
         work.observations += corrections(record)
         work.rows.append(row_of(record))

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from tracegrade.assembly.observation import seconds_of
-from tracegrade.assembly.release import release_of
 from tracegrade.grading.counting import Committed
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
+from tracegrade.store.release import release_of
 from tracegrade_evals import Invocation, Outcome, Result
 from tracegrade_evals.judge import JudgeRequest
 

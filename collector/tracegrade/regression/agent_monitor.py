@@ -166,6 +166,8 @@ class AgentMonitor:
 
     def _observe_run(self, run: list[WeightedTurn]) -> None:
         state, by_kind = self._state, self._sorted(run)
+        for (observation, _, _), stratum in by_kind:
+            observation.topic = stratum.topic
         self._score_tools(by_kind)
         by_release = _by_release(by_kind)
         released = state.releases and by_release.keys() - state.releases.keys()

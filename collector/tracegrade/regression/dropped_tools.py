@@ -9,6 +9,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from tracegrade.assembly.observation import observation_of
+from tracegrade.assembly.outcomes import take_change
+from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import CountedFailure, Record
@@ -31,10 +34,13 @@ def store_failures(database: Database, observations: Iterable[Observation]) -> N
         others = [result for result in record.results if result.evaluator != USUAL_TOOLS]
         counted = record.counted_failures
         counted = counted if counted is None else {**counted, USUAL_TOOLS: CountedFailure(0.0, False)}
-        rows.append((record, row_of(replace(record, results=(*others, failed), counted_failures=counted))))
+        new = replace(record, results=(*others, failed), counted_failures=counted)
+        correction = replace(observation_of(new, (), first=False), change=take_change(new), backfill=True)
+        rows.append((record, row_of(new), correction))
     with database.writing() as connection:
-        for record, row in rows:
-            invocations.update_results(connection, record, row)
+        written = [each for record, row, each in rows if invocations.update_results(connection, record, row)]
+        if corrections := [each for each in written if each.change]:
+            score_queue.post(connection, score_queue.Observed(corrections))
 
 
 def results_of(record: Record) -> tuple[Result, ...]:

@@ -86,7 +86,7 @@ class Monitors:
 
     def observe(self, observations: Iterable[Observation]) -> list[Observation]:
         """Pass the live observations to their agents' monitors. Return all those whose agent is monitored."""
-        return self._each_agent(observations, lambda monitor, own: monitor.observe([o for o in own if not o.backfill]))
+        return self._each_agent(observations, _observe)
 
     def seed(self, observations: Iterable[Observation]) -> None:
         self._each_agent(observations, AgentMonitor.seed)
@@ -281,6 +281,14 @@ class Monitors:
         if regression != known:
             self._active[agent_key, watch.name] = regression
             self._changes.regressions.append(regression)
+
+
+def _observe(monitor: AgentMonitor, observations: list[Observation]) -> None:
+    """Test the live ones. The rest only need their topics, for the rollups."""
+    monitor.observe([each for each in observations if not each.backfill])
+    for each in observations:
+        if each.topic is None:
+            each.topic = monitor.kind_of(replace(each, behaviour=None)).topic
 
 
 def _needs_new_explanation(regression: Regression, now: float) -> bool:

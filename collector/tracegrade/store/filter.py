@@ -34,6 +34,12 @@ def _trace_id(value: object) -> object:
     return value
 
 
+def _attribute(value: object) -> object:
+    if isinstance(value, str) and not all(value.partition("=")):
+        raise ValueError("give KEY=VALUE, such as tenant=north")
+    return value
+
+
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
@@ -46,10 +52,19 @@ class Filter(BaseModel):
     environment: str | None = None
     agent: str | None = None
     version: str | None = None
+    release: str | None = None
+    """The version or, without one, `MODEL@FINGERPRINT`."""
+    model: str | None = None
+    user_id: str | None = None
+    attribute: Annotated[str, BeforeValidator(_attribute)] | None = None
     session_id: str | None = None
     trace_id: Annotated[str, BeforeValidator(_trace_id)] | None = None
     evaluator: str | None = None
     outcome: Outcome | None = None
+    code: str | None = None
+    """Of a failure."""
+    failure: str | None = None
+    """A kind of failure, as `EVALUATOR~CODE~TOOL`, or the id of one group of that kind."""
     tool: str | None = None
     since: Moment | None = None
     until: Moment | None = None

@@ -13,12 +13,12 @@ from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.record import Record, Words, decode, decode_words, encode
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
+from tracegrade.store.search_columns import column_text, search_columns
 from tracegrade.store.verdict_notes import notes_of
 from tracegrade_evals import Invocation
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_COLUMN_LENGTH = 256
 _SESSION_ROWS_AT_ONCE = 5000
 _RECORDS = sa.select(table.c.trace_id, table.c.span_id, table.c.record)
 _LOCKED_RECORDS = _RECORDS.order_by(*table.primary_key.columns).with_for_update()
@@ -58,11 +58,6 @@ def session_of(invocation: Invocation) -> int | None:
     return session_key(invocation.service, invocation.session_id) if invocation.session_id else None
 
 
-def column_text(text: str | None) -> str | None:
-    """Shorten text for a search column and replace NUL, which PostgreSQL refuses. The record keeps it whole."""
-    return text and text[:_COLUMN_LENGTH].replace("\0", "\ufffd")
-
-
 def tool_mark(name: str) -> str:
     return (column_text(name) or "").replace("|", "\ufffd")
 
@@ -89,6 +84,7 @@ def row_of(record: Record) -> dict[str, Any]:
         "verdicts": "|" + "".join([f"{each.evaluator}={each.outcome}|" for each in record.results]) + notes_of(record),
         "tools": "|" + "".join({f"{tool_mark(call.name)}|": None for call in invocation.tool_calls}),
         "record": encode(record),
+        **search_columns(record),
     }
 
 
@@ -111,7 +107,7 @@ class Invocations:
         stored = connection.scalar(sa.select(table.c.record).where(same_row).with_for_update(skip_locked=True))
         if stored is None or decode(stored) != expected:
             return False
-        changes = {name: row[name] for name in ("failed", "verdicts", "record")}
+        changes = {name: value for name, value in row.items() if name not in table.primary_key.columns}
         connection.execute(table.update().where(same_row), changes)
         return True
 

@@ -12,13 +12,14 @@ import sqlalchemy as sa
 from msgspec.structs import replace
 
 from tracegrade.store.database import Database, in_slices
-from tracegrade.store.invocations import Invocations, column_text, split_id
+from tracegrade.store.invocations import Invocations, split_id
 from tracegrade.store.leases import revoke_leader
 from tracegrade.store.record import Record, decode
 from tracegrade.store.regression_records import Finding, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key
+from tracegrade.store.search_columns import column_text
 
 DELETED = "(deleted)"
 # These describe the agent, and no customer.

@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from tracegrade.store.compression import pack, unpack
+from tracegrade.store.failure_kinds import FailureKind
 from tracegrade.store.schema import key_of
 from tracegrade_evals import Invocation, Reference, Result, Turn
 
@@ -26,6 +27,17 @@ class CountedFailure(msgspec.Struct, frozen=True, array_like=True):
     score: float
     dismissed: bool
     """They now hold it as a pass."""
+
+
+class RolledUp(msgspec.Struct, frozen=True, array_like=True):
+    """How the rollups count the turn as a whole."""
+
+    graded: bool = False
+    failures: tuple[FailureKind, ...] = ()
+
+    @property
+    def clean(self) -> bool:
+        return self.graded and not self.failures
 
 
 class Saves(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -75,6 +87,8 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The evaluators whose result went into the rates, and whether that result was a score."""
     counted_failures: dict[str, CountedFailure] | None = None
     """Those of `counted` that failed then, whatever regrading has said since. None if that was not recorded."""
+    rolled_up: RolledUp | None = None
+    """None if it was counted before version 0.2.0, when the rollups did not count whole turns."""
     marks: dict[str, Mark] = {}
     """What a reviewer said of its verdicts, by `verdict_key`."""
     counted_whole: bool = False

@@ -1,29 +1,49 @@
-"""Hourly and daily sums for each release, which outlive the traces."""
+"""Hourly and daily sums for each release and model of an agent, which outlive the traces."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import sqlalchemy as sa
 
 from tracegrade.durations import DAY, HOUR
-from tracegrade.store import schema
-from tracegrade.store.behaviours import BEHAVIOURS
-from tracegrade.store.database import Database
-from tracegrade.store.regression_records import UNFINISHED, AgentKey
+from tracegrade.store.compression import pack, unpack
+from tracegrade.store.database import Database, in_slices
+from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import key_of
+from tracegrade.store.schema import rollups as table
 from tracegrade.store.score_queue import Observation
 from tracegrade.store.search import label_matches
+from tracegrade.store.sums import Groups, Sums, sums_of, total_of, total_of_groups
 from tracegrade.text import OVERFLOW, Cap
 
-_TABLE = schema.figures
+K = TypeVar("K")
 RETENTION_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
-_MAX_RELEASES_PER_HOUR = 8
-_READERS = {row.watch: row.read for row in BEHAVIOURS.values()}
+_LABELS = "service", "environment", "agent", "release", "model"
+_MAX_RELEASES_PER_HOUR = _MAX_MODELS_PER_HOUR = 8
+_MAX_NAMES = 200
+_SUMS, _GROUPS = msgspec.msgpack.Decoder(Sums), msgspec.msgpack.Decoder(Groups)
+
+Wanted = Mapping[str, str | None]
+"""Values for `service`, `environment`, `agent`, `release` and `model`. None matches any."""
+
+
+class Period(NamedTuple):
+    """The sums of one release and model of an agent over an hour or a day."""
+
+    start: int
+    seconds: int
+    agent_key: AgentKey
+    release: str | None
+    model: str | None
+    sums: Sums
+    groups: Groups
+    """Empty unless they were asked for."""
 
 
 @dataclass(frozen=True)
@@ -41,75 +61,120 @@ class Rollup:
 
 
 class Rollups:
-    """Adds to, reads and expires the stored rollups."""
+    """Adds to, reads and expires the stored rollups. Only the leader may add, as that rewrites rows."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._releases: dict[tuple[int, AgentKey], Cap] = {}
-        insert = database.insert(_TABLE)
-        sums = {name: _TABLE.c[name] + insert.excluded[name] for name in ("count", "passed", "total")}
-        self._add = insert.on_conflict_do_update(index_elements=_TABLE.primary_key.columns, set_=sums)
+        self._caps: dict[tuple[int, AgentKey], tuple[Cap, Cap]] = {}
+        self._save = database.upsert(table)
 
     def rows(self, observations: Iterable[Observation]) -> list[dict[str, Any]]:
-        """Sum the observations. This is apart from `add` so that it is not done while holding the write lock."""
-        groups = defaultdict(list)
+        """Return the rows with the observations added. This is apart from `add`, which holds the write lock."""
+        by_hour = defaultdict(list)
         for each in observations:
-            groups[int(each.at // HOUR * HOUR), each.agent_key, each.release].append(each)
-        rows: dict[tuple[int, int, int], dict[str, Any]] = {}
-        for (hour, agent_key, release), group in groups.items():
-            admitted = self._releases.setdefault((hour, agent_key), Cap(_MAX_RELEASES_PER_HOUR)).admits(release)
-            labels = {**msgspec.structs.asdict(agent_key), "release": release if admitted else OVERFLOW}
-            for name, sums in _sums(group).items():
-                series = key_of(msgspec.json.encode([*labels.values(), name]))
-                for seconds in (HOUR, DAY):
-                    key = {"seconds": seconds, "start": hour // seconds * seconds, "series_key": series}
-                    row = rows.setdefault((seconds, key["start"], series), {**key, **labels, "name": name})
-                    for column, value in zip(("count", "passed", "total"), sums, strict=True):
-                        row[column] = row.get(column, 0) + value
-        return list(rows.values())
+            by_hour[int(each.at // HOUR * HOUR), each.agent_key, each.release, each.model].append(each)
+        labels: dict[int, tuple[str | None, ...]] = {}
+        parts: dict[tuple[int, int, int], list[tuple[Sums, Groups]]] = defaultdict(list)
+        for (hour, agent_key, *names), own in by_hour.items():
+            caps = self._caps.setdefault((hour, agent_key), (Cap(_MAX_RELEASES_PER_HOUR), Cap(_MAX_MODELS_PER_HOUR)))
+            admitted = [name if cap.admits(name) else OVERFLOW for cap, name in zip(caps, names, strict=True)]
+            values = (*msgspec.structs.astuple(agent_key), *admitted)
+            series, added = key_of(msgspec.json.encode(values)), sums_of(own)
+            labels[series] = values
+            for seconds in (HOUR, DAY):
+                parts[seconds, hour // seconds * seconds, series].append(added)
+        for key, stored in self._stored(parts.keys()).items():
+            parts[key].insert(0, stored)
+        return [
+            {
+                "seconds": seconds,
+                "start": start,
+                "series_key": series,
+                **dict(zip(_LABELS, labels[series], strict=True)),
+                "sums": msgspec.msgpack.encode(_bounded(total_of(sums for sums, _ in own))),
+                "groups": pack(msgspec.msgpack.encode(total_of_groups(groups for _, groups in own))),
+            }
+            for (seconds, start, series), own in parts.items()
+        ]
 
     def add(self, connection: sa.Connection, rows: list[dict[str, Any]]) -> None:
         if rows:
-            connection.execute(self._add, rows)
+            connection.execute(self._save, rows)
 
     def expire(self, connection: sa.Connection, now: float) -> None:
-        self._releases = {key: cap for key, cap in self._releases.items() if key[0] > now - 2 * HOUR}
+        self._caps = {key: caps for key, caps in self._caps.items() if key[0] > now - 2 * HOUR}
         for seconds, kept in RETENTION_SECONDS.items():
-            connection.execute(_TABLE.delete().where(_TABLE.c.seconds == seconds, _TABLE.c.start < int(now - kept)))
+            connection.execute(table.delete().where(table.c.seconds == seconds, table.c.start < int(now - kept)))
 
-    def read(self, seconds: int, since: float, wanted: Mapping[str, str | None]) -> list[Rollup]:
-        """Return the periods that end after `since`, oldest first. `wanted` holds values for columns."""
-        names = "start", "service", "environment", "agent", "release", "name", "count", "passed", "total"
-        query = sa.select(*(_TABLE.c[name] for name in names))
-        query = query.where(_TABLE.c.seconds == seconds, _TABLE.c.start > int(since - seconds))
-        query = query.where(*(label_matches(_TABLE.c[column], value) for column, value in wanted.items() if value))
+    def periods(
+        self, seconds: int, since: float, wanted: Wanted, until: float = math.inf, *, groups: bool = False
+    ) -> list[Period]:
+        """Return the hours or days that overlap the time from `since` to `until`, oldest first."""
+        columns = table.c.start, *(table.c[name] for name in _LABELS), table.c.sums
+        query = sa.select(*columns, table.c.groups if groups else sa.null())
+        query = query.where(table.c.seconds == seconds, table.c.start > math.floor(since) - seconds)
+        query = query.where(table.c.start < math.ceil(min(until, 2**62)))
+        query = query.where(*(label_matches(table.c[name], value) for name, value in wanted.items() if value))
         with self._database.reading() as connection:
-            rows = connection.execute(query.order_by(_TABLE.c.start, _TABLE.c.series_key)).all()
+            rows = connection.execute(query.order_by(table.c.start, table.c.series_key)).all()
         return [
-            Rollup(row[0], AgentKey(*row[1:4]), row[4], row[5], row[6], row[7], max(0.0, row[8]))
-            for row in rows
-            if row[6]
+            Period(start, seconds, AgentKey(*agent), release, model, _SUMS.decode(sums), _groups(packed))
+            for start, *agent, release, model, sums, packed in rows
         ]
 
+    def covering(self, since: float, until: float, wanted: Wanted, now: float, *, groups: bool = False) -> list[Period]:
+        """Return periods that cover the time once: whole days, and at its ends the hours, where those are kept."""
+        first, last = since // DAY * DAY, math.inf if until >= now else math.ceil(until / DAY) * DAY
+        hours_from = now - RETENTION_SECONDS[HOUR]
+        first += DAY * (hours_from <= since != first)
+        last -= DAY * (hours_from <= last - DAY < until < min(last, now))
+        if first > last:
+            return self.periods(HOUR, since, wanted, until, groups=groups)
+        ranges = (HOUR, since, first), (DAY, first, last), (HOUR, last, until)
+        return [
+            period
+            for seconds, start, end in ranges
+            if start < end
+            for period in self.periods(seconds, start, wanted, end, groups=groups)
+        ]
 
-def _sums(observations: Sequence[Observation]) -> dict[str, tuple[int, int, float]]:
-    values: dict[str, list[float]] = defaultdict(list)
-    failures: dict[str, int] = defaultdict(int)
-    late_roots = 0
-    for each in observations:
-        for scored in each.scores:
-            values[scored.evaluator].append(scored.score)
-            if not scored.passed:
-                failures[scored.evaluator] += 1
-        for name, read in _READERS.items():
-            if (value := read(each)) is not None:
-                values[name].append(value)
-        late_roots += each.behaviour.was_unfinished if each.behaviour else 0
-    sums = {name: (len(seen), len(seen) - failures[name], float(sum(seen))) for name, seen in values.items()}
-    for scored in (scored for each in observations for scored in each.withdrawn):
-        count, passed, total = sums.get(scored.evaluator, (0, 0, 0.0))
-        sums[scored.evaluator] = count - 1, passed - scored.passed, total - scored.score
-    if late_roots:  # They are in the count already, as unfinished.
-        count, passed, total = sums.get(UNFINISHED, (0, 0, 0.0))
-        sums[UNFINISHED] = count, passed, total - late_roots
+    def read(self, seconds: int, since: float, wanted: Wanted) -> list[Rollup]:
+        """Return each measure of each release in the periods that end after `since`. `name` chooses one measure."""
+        parts = defaultdict(list)
+        for each in self.periods(seconds, since, {key: wanted.get(key) for key in _LABELS}):
+            parts[each.start, each.agent_key, each.release].append(each.sums)
+        return [
+            Rollup(*key, name, each.count, each.passed, max(0.0, each.total))
+            for key, own in parts.items()
+            for name, each in (own[0] if len(own) == 1 else total_of(own)).measures.items()
+            if each.count > 0 and (wanted.get("name") or name) == name
+        ]
+
+    def _stored(self, keys: Iterable[tuple[int, int, int]]) -> dict[tuple[int, int, int], tuple[Sums, Groups]]:
+        by_period = defaultdict(list)
+        for seconds, start, series in keys:
+            by_period[seconds, start].append(series)
+        query = sa.select(table.c.series_key, table.c.sums, table.c.groups)
+        with self._database.reading() as connection:
+            return {
+                (seconds, start, series): (_SUMS.decode(sums), _groups(packed))
+                for (seconds, start), own in by_period.items()
+                for some in in_slices(own)
+                for series, sums, packed in connection.execute(
+                    query.where(table.c.seconds == seconds, table.c.start == start, table.c.series_key.in_(some))
+                )
+            }
+
+
+def _groups(packed: bytes | None) -> Groups:
+    return _GROUPS.decode(unpack(packed)) if packed else {}
+
+
+def _bounded(sums: Sums) -> Sums:
+    """Keep only the commonest tools and failures, since senders choose their names."""
+    sums.tools, sums.failures = _commonest(sums.tools), _commonest(sums.failures)
     return sums
+
+
+def _commonest(counts: dict[K, int]) -> dict[K, int]:
+    return dict(sorted([item for item in counts.items() if item[1]], key=lambda item: -item[1])[:_MAX_NAMES])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from functools import lru_cache
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -90,6 +91,9 @@ invocations = sa.Table(
     sa.Column("verdicts", sa.Text, nullable=False),
     sa.Column("tools", sa.Text, nullable=False),
     sa.Column("record", sa.LargeBinary, nullable=False),
+    # These are `search_columns`. Until a row from before version 0.2.0 is indexed, its `attributes` is NULL.
+    sa.Column("user_key", sa.BigInteger),
+    *(sa.Column(name, sa.Text) for name in ("release", "model", "failures", "attributes")),
     sa.Index("invocations_by_start", "started_at"),
     sa.Index("invocations_by_service", "service_key", "started_at"),
     sa.Index("invocations_by_failure", "failed", "started_at"),
@@ -100,6 +104,16 @@ invocations = sa.Table(
 filed_at = sa.func.coalesce(invocations.c.backfill_at, invocations.c.received_at)
 sa.Index("invocations_by_time", filed_at)
 sa.Index("invocations_by_service_time", invocations.c.service_key, filed_at)
+
+
+def _partial_index(name: str, condition: sa.ColumnElement[bool], *columns: sa.ColumnElement[Any]) -> None:
+    sa.Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
+
+
+_partial_index(
+    "invocations_by_user", invocations.c.user_key.is_not(None), invocations.c.user_key, invocations.c.started_at
+)
+_partial_index("invocations_to_index", invocations.c.attributes.is_(None), invocations.c.started_at)
 
 reviews = sa.Table(
     "reviews",
@@ -190,21 +204,16 @@ regressions = sa.Table(
     sa.Index("regressions_by_state", "active", "detected_at"),
 )
 
-# Rollups: sums over an hour or a day, for one release of an agent and one evaluator or kind of behaviour.
-figures = sa.Table(
-    "figures",
+# The sums over an hour or a day, for one release and model of an agent.
+rollups = sa.Table(
+    "rollups",
     metadata,
     sa.Column("seconds", sa.Integer, primary_key=True),
     sa.Column("start", sa.BigInteger, primary_key=True),
     sa.Column("series_key", sa.BigInteger, primary_key=True),
-    sa.Column("service", sa.Text),
-    sa.Column("environment", sa.Text),
-    sa.Column("agent", sa.Text),
-    sa.Column("release", sa.Text),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("count", sa.BigInteger, nullable=False),
-    sa.Column("passed", sa.BigInteger, nullable=False),
-    sa.Column("total", sa.Double, nullable=False),
+    *(sa.Column(name, sa.Text) for name in ("service", "environment", "agent", "release", "model")),
+    sa.Column("sums", sa.LargeBinary, nullable=False),
+    sa.Column("groups", sa.LargeBinary),
 )
 
 # One slow evaluator's work on one invocation. Nobody may claim it before `free_at`.

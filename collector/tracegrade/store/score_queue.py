@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from tracegrade.store.compression import pack, unpack
 from tracegrade.store.database import Database
+from tracegrade.store.failure_kinds import FailureKind
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import feed
 
@@ -50,6 +51,17 @@ class Request(msgspec.Struct, array_like=True, frozen=True, gc=False):
     """True for a short reply, whose words are mostly those of the request that it follows."""
 
 
+class OutcomeChange(msgspec.Struct, array_like=True, gc=False):
+    """What an invocation's new results add to the rollups' counts of whole turns."""
+
+    graded: int
+    """1 when it gets its first score."""
+    clean: int
+    """1 when it becomes a graded turn with no failure, and -1 when it stops being one."""
+    added: tuple[FailureKind, ...] = ()
+    removed: tuple[FailureKind, ...] = ()
+
+
 class Observation(msgspec.Struct, array_like=True, gc=False):
     """What the detectors read of one invocation."""
 
@@ -78,6 +90,10 @@ class Observation(msgspec.Struct, array_like=True, gc=False):
     """Set by the monitor, when it fails `usual_tools`."""
     withdrawn: tuple[Scored, ...] = ()
     """Scores reported earlier that `scores` replace. The rollups take them back."""
+    model: str | None = None
+    change: OutcomeChange | None = None
+    topic: int | None = None
+    """Of its request. The monitor sets it."""
 
     @property
     def late(self) -> bool:

@@ -16,11 +16,12 @@ from tracegrade.errors import InputError
 from tracegrade.store.compression import unpack
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter as Filter
-from tracegrade.store.invocations import column_text, moment_at, split_id, tool_mark
+from tracegrade.store.invocations import moment_at, split_id, tool_mark
 from tracegrade.store.record import Record, decode
 from tracegrade.store.reviews import Review
 from tracegrade.store.schema import filed_at, reviews, service_key, session_key
 from tracegrade.store.schema import invocations as table
+from tracegrade.store.search_columns import attribute_mark, code_mark, column_text, group_mark, user_key
 from tracegrade.store.verdict_notes import MUTED, has_note
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Outcome
@@ -202,23 +203,36 @@ def _conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement
         yield table.c.session_key.in_(
             [session_key(service, wanted.session_id) for service in _stored_names(wanted.service)]
         )
-    for name in ("environment", "agent", "version"):
+    for name in ("environment", "agent", "version", "release", "model"):
         if value := getattr(wanted, name):
             yield label_matches(table.c[name], value)
     if wanted.trace_id:
         yield table.c.trace_id == bytes.fromhex(wanted.trace_id)
-    if wanted.outcome is Outcome.FAIL:
+    if wanted.user_id:
+        yield table.c.user_key == user_key(wanted.user_id)
+    if wanted.since:
+        yield filed_at >= wanted.since.timestamp() - _ROUNDING
+    if wanted.until:
+        yield filed_at < wanted.until.timestamp() - _ROUNDING
+    yield from _mark_conditions(database, wanted)
+    yield from _feedback_conditions(database, wanted)
+
+
+def _mark_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
+    """Yield the conditions on the columns that list several things."""
+    if wanted.attribute:
+        yield database.contains(table.c.attributes, f"|{attribute_mark(*wanted.attribute.split('=', 1))}")
+    if wanted.outcome is Outcome.FAIL or wanted.code or wanted.failure:
         yield table.c.failed == sa.true()
+    if wanted.code:
+        yield database.contains(table.c.failures, code_mark(wanted.evaluator, wanted.code))
+    if wanted.failure:
+        yield database.contains(table.c.failures, group_mark(wanted.failure))
     if wanted.evaluator or wanted.outcome:
         evaluator = f"|{column_text(wanted.evaluator)}" if wanted.evaluator else ""
         yield database.contains(table.c.verdicts, f"{evaluator}={f'{wanted.outcome}|' if wanted.outcome else ''}")
     if wanted.tool:
         yield database.contains(table.c.tools, f"|{tool_mark(wanted.tool)}|")
-    if wanted.since:
-        yield filed_at >= wanted.since.timestamp() - _ROUNDING
-    if wanted.until:
-        yield filed_at < wanted.until.timestamp() - _ROUNDING
-    yield from _feedback_conditions(database, wanted)
 
 
 def _feedback_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:

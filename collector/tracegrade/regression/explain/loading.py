@@ -12,16 +12,17 @@ from itertools import zip_longest
 from msgspec.structs import replace
 
 from tracegrade.assembly.observation import behaviour_of, observation_of
-from tracegrade.assembly.release import fingerprint, release_of
 from tracegrade.regression.dropped_tools import results_of
 from tracegrade.regression.explain.samples import TOOL_ATTRIBUTE, Attribute, Sample, behaviour_value, loss_of
 from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
-from tracegrade.store.invocations import Invocations, column_text, session_of
+from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.mute_set import split_version
 from tracegrade.store.record import Record
 from tracegrade.store.regression_records import BEHAVIOUR, NEW_KIND, TOOL, USUAL_TOOLS, Measure, Regression
+from tracegrade.store.release import fingerprint, release_of
 from tracegrade.store.score_queue import Observation
+from tracegrade.store.search_columns import column_text
 from tracegrade_evals import Invocation, Trigger
 
 _PERIODS = 8
