@@ -79,6 +79,7 @@ def serve(
     from tracegrade.service.access.certificate import Certificate
     from tracegrade.service.access.policy import Policy
     from tracegrade.service.logs import configure_logging
+    from tracegrade.service.memory import tune_memory
     from tracegrade.service.reloading import Reloader
     from tracegrade.service.server import running_service
     from tracegrade.store.migrate import open_store
@@ -106,6 +107,7 @@ def serve(
             signal.signal(signal.SIGHUP, lambda *_: loop.call_soon_threadsafe(reloader.ask))
         wanted = Addresses(host, grpc_port, http_port, web_port)
         async with running_service(database, reloader, wanted, policy, role, certificate) as bound:
+            tune_memory()
             _warn_of_weak_protection(policy, bound)
             click.echo(_greeting(bound, database.name, role), err=True)
             await stop.wait()

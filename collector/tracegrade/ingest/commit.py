@@ -39,6 +39,8 @@ class Ingest:
         self._limits = config.limits
         # One decoder, so that only one request at a time is inflated.
         self._decoder = ThreadPoolExecutor(1, "decode")
+        # Masking compiles its patterns when it first needs them, which would hold up the first request.
+        self._decoder.submit(self._sanitizer.mask, "4111 1111 1111 1111", "card")
         self._writer = ThreadPoolExecutor(1, "commit")
         self._uncommitted: list[tuple[list[Arrival], asyncio.Future[set[bytes]]]] = []
         self._committer: asyncio.Task[None] | None = None

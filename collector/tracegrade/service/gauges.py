@@ -30,12 +30,14 @@ class GaugeRefresher:
         self._ingest, self._metrics = ingest, metrics
         self._measuring: asyncio.Task[None] | None = None
         self._reading: asyncio.Task[None] | None = None
+        self._due = 0.0
         self.store_answers = True
 
     async def run(self) -> None:
         while True:
-            await self.measure()
-            await asyncio.sleep(1)
+            if time.monotonic() >= self._due:  # A scrape may have measured meanwhile.
+                await self.measure()
+            await asyncio.sleep(self._due - time.monotonic())
 
     async def before_scrape(self) -> None:
         """Refresh the gauges. A scrape must be answered even when the store hangs, so this waits only briefly."""
@@ -58,6 +60,7 @@ class GaugeRefresher:
                 self._metrics.judge.record_budget(spent_today(self._database, time.time()), judge.daily_tokens)
 
     async def measure(self) -> None:
+        self._due = time.monotonic() + 1
         if self._measuring is None or self._measuring.done():
             self._measuring = asyncio.create_task(self._measure())
         await asyncio.wait([self._measuring], timeout=1)

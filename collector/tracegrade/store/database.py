@@ -44,7 +44,10 @@ class Database:
         self._durable = durable
         if self.is_sqlite:
             _require_recent_sqlite()
-            self._engine = sa.create_engine(self.url, hide_parameters=True, connect_args={"timeout": _BUSY_SECONDS})
+            # The connection that was used last is the likeliest to have the pages and the statements at hand.
+            self._engine = sa.create_engine(
+                self.url, hide_parameters=True, pool_use_lifo=True, connect_args={"timeout": _BUSY_SECONDS}
+            )
             sa.event.listen(self._engine, "do_connect", lambda *_: create_private(Path(self.url.database or "")))
             sa.event.listen(self._engine, "connect", self._prepare_sqlite)
             self._reader = self._engine
@@ -138,7 +141,7 @@ class Database:
         connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
         connection.execute("PRAGMA wal_autocheckpoint = 4000")
         connection.execute("PRAGMA journal_size_limit = 67108864")
-        connection.execute("PRAGMA cache_size = -16000")
+        connection.execute("PRAGMA cache_size = -4000")
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA temp_store = MEMORY")
 

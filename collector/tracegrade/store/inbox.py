@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -118,7 +119,7 @@ class Inbox:
         Returns the bodies of those that were left out, because their part would be over a limit.
         """
         # Parts and chunks both go in key order, so that concurrent writers take their row locks alike.
-        by_identity = {(*each.key, key_of(each.body)): each for each in sorted(arrivals, key=lambda each: each.key)}
+        by_identity = {(*each.key, key_of(each.body)): each for each in sorted(arrivals, key=attrgetter("key"))}
         if not by_identity:
             return set()
         rows = [
@@ -127,7 +128,7 @@ class Inbox:
         ]
         # A second delivery or a part over a limit is rare, and only then is it worth asking which rows those are.
         new = list(by_identity.values())
-        if not any(self._is_over_limit(each.size, each.spans) for each in new):
+        if not self._is_over_limit(max([each.size for each in new]), max([each.spans for each in new])):
             with self._database.writing() as connection:
                 all_new = execute_many(connection, self._add_chunks, rows) == len(new)
                 if all_new and self._add_to_parts(connection, self._add_parts_within_limits, new) == len(new):
@@ -224,7 +225,7 @@ class Inbox:
         return {
             "trace_id": arrival.key[0],
             "service_key": arrival.key[1],
-            "state": (State.WAITING if arrival.has_agent else State.SETTLED).value,
+            "state": int(State.WAITING if arrival.has_agent else State.SETTLED),
             "wake_at": arrival.at + (self._grace if ready else self._idle),
             "first_at": arrival.at,
             "last_at": arrival.at,

@@ -50,3 +50,9 @@ def test_ruling_out_sums_and_differences_hides_none():
         for result in derivation._sums_and_differences(terms):
             assert derivation._has_pair_between(terms, result - 0.001, result + 0.001)
     assert not derivation._has_pair_between([10, 25, 70], 36, 44)
+
+
+def test_a_prefilter_searches_past_bytes_that_are_not_utf8():
+    prefilter = Prefilter({"word": "needle"})
+    assert prefilter.matches_any(b"\xff\xc3\x00needle\x80")
+    assert not prefilter.matches_any(b"\xff\xc3\x00need\x80le")

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
-from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord, ScopeLogs
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
 from tracegrade.ingest.otlp.envelope import Envelope, MessageT, repair_text
 from tracegrade.ingest.otlp.errors import MalformedError
-from tracegrade.ingest.otlp.item_limit import MAX_ITEMS, check_protobuf, too_many_items
+from tracegrade.ingest.otlp.item_limit import MAX_ITEMS, UNCHECKED_BYTES, check_protobuf, too_many_items
 from tracegrade.ingest.otlp.spans import (
     NO_SPAN,
     Span,
@@ -113,8 +114,8 @@ def split_request(body: bytes, signal: Signal) -> Export:
     export = Export(signal)
     chunks: dict[tuple[bytes, str | None], Chunk] = {}
     split = _spans_by_trace if signal is Signal.TRACES else _logs_by_trace
-    for service, resource, scope, items in _scope_groups(body, signal):
-        by_trace, rooted = split(items, export)
+    for service, resource, scope, scoped in _scope_groups(body, signal):
+        by_trace, rooted = split(_decoded(scoped, export, together=len(body) <= UNCHECKED_BYTES), export)
         for trace_id, kept in by_trace.items():
             chunk = chunks.get((trace_id, service))
             if chunk is None:
@@ -135,8 +136,8 @@ def read_logs(groups: Iterable[EncodedGroup]) -> list[SpanEvent]:
     return [read_log(item) for _, _, items in groups for item in items]
 
 
-def _scope_groups(body: bytes, signal: Signal) -> Iterator[tuple[str | None, bytes, bytes, Iterable[bytes]]]:
-    """Yield the service, the encoded resource and scope, and the items of each scope in a request."""
+def _scope_groups(body: bytes, signal: Signal) -> Iterator[tuple[str | None, bytes, bytes, Any]]:
+    """Yield the service, the encoded resource and scope, and the envelope of each scope in a request."""
     request = ExportTraceServiceRequest if signal is Signal.TRACES else ExportLogsServiceRequest
     check_protobuf(body, request.DESCRIPTOR)
     try:
@@ -148,7 +149,7 @@ def _scope_groups(body: bytes, signal: Signal) -> Iterator[tuple[str | None, byt
             service = service_name(read_resource(resource))
             for scoped in resourced.scopes:
                 remaining = _remaining_after(scoped.items, remaining)
-                yield service, resource, _validated(InstrumentationScope, scoped.scope), scoped.items[:]
+                yield service, resource, _validated(InstrumentationScope, scoped.scope), scoped
     except DecodeError:
         hint = "; it looks like JSON, which needs Content-Type: application/json" if body[:1] == b"{" else ""
         raise MalformedError(f"the body is not an OTLP {signal} request in protobuf{hint}") from None
@@ -169,7 +170,19 @@ def _validated(kind: type[Resource | InstrumentationScope], encoded: bytes) -> b
     return encoded
 
 
-def _decoded(kind: type[MessageT], items: Iterable[bytes], export: Export) -> Iterator[tuple[MessageT, bytes]]:
+def _decoded(scoped: Any, export: Export, *, together: bool) -> Iterable[tuple[Any, bytes]]:
+    """Return a scope's items, decoded and encoded. Decoding them `together` is quicker, but takes more memory."""
+    items, is_spans = scoped.items[:], export.signal is Signal.TRACES
+    if together:
+        with contextlib.suppress(DecodeError):
+            encoded = scoped.SerializeToString()
+            if is_spans:
+                return zip(trace_pb2.ScopeSpans.FromString(encoded).spans, items, strict=True)
+            return zip(ScopeLogs.FromString(encoded).log_records, items, strict=True)
+    return _each_decoded(trace_pb2.Span, items, export) if is_spans else _each_decoded(LogRecord, items, export)
+
+
+def _each_decoded(kind: type[MessageT], items: Iterable[bytes], export: Export) -> Iterator[tuple[MessageT, bytes]]:
     decode = kind.FromString
     for item in items:
         try:
@@ -183,11 +196,13 @@ def _decoded(kind: type[MessageT], items: Iterable[bytes], export: Export) -> It
                 yield repaired, repaired.SerializeToString()
 
 
-def _spans_by_trace(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
+def _spans_by_trace(
+    items: Iterable[tuple[trace_pb2.Span, bytes]], export: Export
+) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
     """Return the valid spans by trace id, and the ids of the traces whose local root is among them."""
     by_trace: dict[bytes, list[bytes]] = {}
     rooted = set()
-    for span, item in _decoded(trace_pb2.Span, items, export):
+    for span, item in items:
         trace_id, span_id, parent_id = span.trace_id, span.span_id, span.parent_span_id
         if len(trace_id) != 16 or trace_id == _NO_TRACE:
             export.rejected[Rejection.BAD_TRACE_ID] += 1
@@ -203,9 +218,11 @@ def _spans_by_trace(items: Iterable[bytes], export: Export) -> tuple[dict[bytes,
     return by_trace, rooted
 
 
-def _logs_by_trace(items: Iterable[bytes], export: Export) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
+def _logs_by_trace(
+    items: Iterable[tuple[LogRecord, bytes]], export: Export
+) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
     by_trace: dict[bytes, list[bytes]] = {}
-    for record, item in _decoded(LogRecord, items, export):
+    for record, item in items:
         export.accepted += 1
         # The protocol treats an invalid id on a log record as no id, not as an error.
         in_trace = len(record.trace_id) == 16 and record.trace_id != _NO_TRACE

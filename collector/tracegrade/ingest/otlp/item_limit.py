@@ -8,7 +8,8 @@ from tracegrade.ingest.otlp.errors import TooLargeError
 
 MAX_ITEMS = 500_000
 _MAX_BRACKETS = 4_000_000
-_UNCHECKED_BYTES = 2 << 20
+UNCHECKED_BYTES = 2 << 20
+"""So much can be parsed at once, whatever it holds."""
 _ENVELOPE_DEPTH = 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _VARINT, _DELIMITED = 0, 2
@@ -25,7 +26,7 @@ def check_json(body: bytes) -> None:
 
 def check_protobuf(body: bytes, request: Descriptor) -> None:
     """Count the fields of the envelope, and of any item large enough to matter. Damage is left to the parser."""
-    if len(body) <= _UNCHECKED_BYTES:
+    if len(body) <= UNCHECKED_BYTES:
         return
     # Each resource and scope has up to two fields besides its list.
     remaining = 3 * MAX_ITEMS
@@ -41,9 +42,9 @@ def check_protobuf(body: bytes, request: Descriptor) -> None:
                     raise too_many_items()
                 if tag & 7 == _DELIMITED:
                     size, position = read_varint(body, position)
-                    if size > _UNCHECKED_BYTES or (size and depth < _ENVELOPE_DEPTH):
+                    if size > UNCHECKED_BYTES or (size and depth < _ENVELOPE_DEPTH):
                         field = fields.get(tag >> 3)
-                        if field and field.message_type and (field.is_repeated or size > _UNCHECKED_BYTES):
+                        if field and field.message_type and (field.is_repeated or size > UNCHECKED_BYTES):
                             pending.append((field.message_type, position, min(position + size, end), depth + 1))
                     position += size
                 elif tag & 7 == _VARINT:

@@ -26,11 +26,6 @@ def search(pattern: str, text: str, skip: int = 0) -> tuple[int, int] | None:
     return len(encoded[:start].decode(errors="replace")), len(encoded[:end].decode(errors="replace"))
 
 
-def occurs_in(pattern: str, data: bytes) -> bool:
-    """Say whether the pattern matches anywhere in the bytes, which need not all be UTF-8."""
-    return _compiled(pattern).search(data) is not None
-
-
 def matches_whole(pattern: str, text: str) -> bool:
     return _compiled(pattern).fullmatch(_encoded(text)) is not None
 
@@ -90,6 +85,10 @@ class Prefilter(Generic[T]):
         """Return the keys whose hints match the text, in the order given."""
         found = self._compiled.Match(text.encode(errors="replace"))
         return [self._keys[at] for at in sorted(found)] if found else []
+
+    def matches_any(self, data: bytes) -> bool:
+        """Say whether any hint matches the bytes, which need not all be UTF-8."""
+        return bool(self._compiled.Match(data))
 
     @cached_property
     def _compiled(self) -> Any:
