@@ -23,6 +23,10 @@ class Outcome(StrEnum):
     ERROR = "error"
 
 
+# Python 3.11 is slow to look up an enum's member, and `passed` and `failed` are read many times for each result.
+_PASS, _FAIL = Outcome.PASS, Outcome.FAIL
+
+
 class Trigger(StrEnum):
     """Why an invocation was chosen. Only samples are unbiased, so only they feed rates and detectors."""
 
@@ -119,11 +123,11 @@ class Result:
 
     @property
     def passed(self) -> bool:
-        return self.outcome is Outcome.PASS
+        return self.outcome is _PASS
 
     @property
     def failed(self) -> bool:
-        return self.outcome is Outcome.FAIL
+        return self.outcome is _FAIL
 
     @property
     def not_applicable(self) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from tracegrade_evals.aggregate import Aggregate
 from tracegrade_evals.analysis.turn import Analysis
@@ -16,7 +16,6 @@ from tracegrade_evals.result import Result
 from tracegrade_evals.tool_settings import ToolsLike
 
 EvaluatorLike = Evaluator | type[Evaluator] | Callable[..., Any]
-_Step = TypeVar("_Step")
 
 
 def evaluate(
@@ -43,19 +42,11 @@ def evaluate(
             raise ValueError(f"{name} combines {absent[0]}, which is not among the evaluators before it")
         return dataclasses.replace(evaluator.combine(earlier), evaluator=name)
 
-    aggregates_last = sorted(named, key=lambda name: isinstance(named[name], Aggregate))
-    return {result.evaluator: result for result in run_in_order(aggregates_last, invocation, run_one)}
-
-
-def run_in_order(
-    steps: Iterable[_Step], invocation: Invocation, run: Callable[[_Step, Analysis, Sequence[Result]], Result]
-) -> list[Result]:
-    """Call `run` for each step with one shared analysis of the invocation, and the results of the steps before it."""
     analysis = Analysis(invocation)
     results: list[Result] = []
-    for step in steps:
-        results.append(run(step, analysis, results))
-    return results
+    for name in sorted(named, key=lambda name: isinstance(named[name], Aggregate)):
+        results.append(run_one(name, analysis, results))
+    return {result.evaluator: result for result in results}
 
 
 def by_name(evaluators: Iterable[EvaluatorLike] | Mapping[str, EvaluatorLike]) -> dict[str, Evaluator]:

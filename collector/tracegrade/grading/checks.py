@@ -48,6 +48,11 @@ class Check:
         return self.evaluator if isinstance(self.evaluator, Aggregate) else None
 
     @cached_property
+    def immediate(self) -> bool:
+        """Whether it waits neither for the job queue nor for other checks."""
+        return not (self.evaluator.slow or self.aggregate)
+
+    @cached_property
     def judge(self) -> Judge | None:
         return self.evaluator.judge if isinstance(self.evaluator, JudgeEvaluator) else None
 

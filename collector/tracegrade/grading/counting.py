@@ -44,12 +44,12 @@ class Committed:
 
 def count_once(record: Record, replaces: Sequence[Record]) -> NewlyCounted:
     """Return what a record adds to those that it replaces, and note in the record that this is counted."""
-    record.counted = {}
+    record.counted, record.counted_failures, record.counted_whole = {}, {}, False
     for old in replaces:
         record.counted |= {name: scored or record.counted.get(name, False) for name, scored in old.counted.items()}
-    record.counted_failures = {name: each for old in replaces for name, each in counted_failures(old).items()}
+        record.counted_failures |= counted_failures(old)
+        record.counted_whole |= old.counted_whole
     record.rolled_up = next((old.rolled_up for old in replaces if old.counted), RolledUp())
-    record.counted_whole = any(old.counted_whole for old in replaces)
     if record.invocation.partial:
         return NewlyCounted(record, not replaces, False, None if replaces else Unscored.PARTIAL, [])
     first_whole, record.counted_whole = not record.counted_whole, True
@@ -63,14 +63,13 @@ def count_later(record: Record, results: Iterable[Result], unscored: str | None)
 
 
 def _uncounted(record: Record, results: Iterable[Result]) -> list[Result]:
-    fresh = []
+    fresh, counted, sample = [], record.counted, Trigger.SAMPLE
     for result in results:
-        if result.trigger is not Trigger.SAMPLE or result.evaluator == USUAL_TOOLS:  # The detectors count the latter.
+        if result.trigger is not sample or (name := result.evaluator) == USUAL_TOOLS:  # The detectors count the latter.
             continue
-        scored, was_scored = result.score is not None, record.counted.get(result.evaluator)
         # A skip is no score, so the score that late content makes possible still counts.
-        if was_scored is None or (scored and not was_scored):
-            record.counted[result.evaluator] = scored
+        if name not in counted or (result.score is not None and not counted[name]):
+            counted[name] = result.score is not None
             fresh.append(result)
     note_counted(record, fresh)
     return fresh

@@ -7,6 +7,7 @@ and posts its `corrections` in the transaction that writes it.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -19,9 +20,13 @@ from tracegrade.store.record import CountedFailure, Record
 from tracegrade.store.score_queue import Observation, Scored
 from tracegrade_evals import Result, Trigger
 
+_DISMISSED = attrgetter("dismissed")
+
 
 def dismiss(record: Record, mutes: MuteSet | None) -> None:
     """Bring the results in line with the record's marks and with the mutes. With None, muted ones stay so."""
+    if not (record.marks or (mutes and mutes.mutes) or _any_dismissed(record)):
+        return
     if mutes is None:
         muted = {r.evaluator: r.dismissed.mute for r in record.results if r.dismissed and r.dismissed.mute}
     else:
@@ -51,9 +56,10 @@ def note_counted(record: Record, results: Iterable[Result]) -> None:
     """Note that the rollups get these results, in place of any earlier ones of their evaluators."""
     failures = dict(counted_failures(record))
     for each in results:
-        failures.pop(each.evaluator, None)
-        if (graded := each.as_graded).failed:
-            failures[each.evaluator] = CountedFailure(graded.score or 0.0, each.dismissed is not None)
+        if each.dismissed or each.failed:
+            failures[each.evaluator] = CountedFailure(each.as_graded.score or 0.0, each.dismissed is not None)
+        elif each.evaluator in failures:
+            del failures[each.evaluator]
     record.counted_failures = failures
 
 
@@ -63,8 +69,10 @@ def corrections(record: Record) -> list[Observation]:
     The detectors get none of it: people mark few failures, and a mute converts their baselines instead.
     """
     failures = counted_failures(record)
+    if not failures or not (_any_dismissed(record) or any(map(_DISMISSED, failures.values()))):
+        return []
     # One that regrading has since passed stays as the rollups have it.
-    dismissed = {r.evaluator: r.dismissed is not None for r in record.results if failures and (r.failed or r.dismissed)}
+    dismissed = {r.evaluator: r.dismissed is not None for r in record.results if r.failed or r.dismissed}
     changed = {name: each for name, each in failures.items() if each.dismissed != dismissed.get(name, each.dismissed)}
     now = {name: CountedFailure(each.score, dismissed[name]) for name, each in changed.items()}
     if changed:
@@ -78,6 +86,10 @@ def corrections(record: Record) -> list[Observation]:
 def post_corrections(connection: Connection, observations: list[Observation]) -> None:
     if observations:
         score_queue.post(connection, score_queue.Observed(observations))
+
+
+def _any_dismissed(record: Record) -> bool:
+    return any(map(_DISMISSED, record.results))
 
 
 def _scores(failures: Mapping[str, CountedFailure]) -> tuple[Scored, ...]:

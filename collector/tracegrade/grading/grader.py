@@ -52,18 +52,23 @@ class Grader(Runner):
         every = self.plan.checks
         self.slow_checks = [check for check in every if check.evaluator.slow]
         self._aggregates = {check.name: check for check in reversed(every) if check.aggregate}
+        self._filters = any(check.entry.where is not None for check in every)
+        self._all_immediate = all(check.immediate for check in every)
         self._sample_rate = config.traces.sample_rate
         self._samples = self._sample_rate < 1 or any(check.entry.sample_rate < 1 for check in every)
 
     def grade(self, invocation: Invocation, previous: Sequence[Result] = ()) -> Grades:
         """Run the fast checks, and defer the slow ones that are due. Reuses `previous` results on this input."""
         reference, checks = self.plan.checks_for(invocation)
-        wanted = [check for check in checks if check.applies_to(invocation)]
+        wanted = [check for check in checks if check.applies_to(invocation)] if self._filters else checks
         if not wanted:
             return Grades((), Unscored.NO_EVALUATOR, reference)
+        if self._all_immediate and not self._samples:
+            results = self.run(wanted, invocation, reference)
+            return Grades(tuple(results), why_unscored(results), reference)
         point = _sample_point(invocation) if self._samples else 0.0
         sampled = {check.name for check in wanted if point < self._sample_rate * check.entry.sample_rate}
-        fast = [check for check in wanted if check.name in sampled and not (check.evaluator.slow or check.aggregate)]
+        fast = [check for check in wanted if check.name in sampled and check.immediate]
         results = self.run(fast, invocation, reference)
         deferred: list[Deferred] = []
         pending: list[str] = []

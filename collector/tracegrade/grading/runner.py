@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Self
 
@@ -15,7 +15,6 @@ from tracegrade.heartbeat import heartbeat
 from tracegrade_evals import Analysis, Invocation, JudgeError, Reference, Result, ToolSettings, Trigger
 from tracegrade_evals.evalset import written_as_in
 from tracegrade_evals.judge import waiting_for_rate_limits
-from tracegrade_evals.running import run_in_order
 
 _FIRST_RUN_SECONDS = 10
 
@@ -51,13 +50,16 @@ class Runner:
     ) -> list[Result]:
         """Return a result for each check, in order. A check whose name is in `known` gets that result."""
         reference = reference and written_as_in(invocation, reference)
-
-        def run_one(check: Check, analysis: Analysis, earlier: Sequence[Result]) -> Result:
+        analysis = Analysis(invocation.with_tools(self._tools))
+        results: list[Result] = []
+        for check in checks:
             if known and check.name in known:
-                return known[check.name]
-            return combine(check, earlier) if check.aggregate else self._evaluate(check, analysis, reference)
-
-        return run_in_order(checks, invocation.with_tools(self._tools), run_one)
+                results.append(known[check.name])
+            else:
+                results.append(
+                    combine(check, results) if check.aggregate else self._evaluate(check, analysis, reference)
+                )
+        return results
 
     def run_slow(
         self, check: Check, invocation: Invocation, reference: Reference | None, *, wait: bool
@@ -95,17 +97,19 @@ class Runner:
         """Return the result, and the seconds lost if it timed out."""
         # A first run gets more time: it may import a library or load a model, and must not be interrupted in that.
         first = check.name not in self._have_run
-        seconds = check.entry.timeout_seconds + _FIRST_RUN_SECONDS * first
-        self._have_run.add(check.name)
+        seconds, timer = check.entry.timeout_seconds, self._timer
+        if first:
+            seconds += _FIRST_RUN_SECONDS
+            self._have_run.add(check.name)
         try:
             try:
-                self._timer.deadline = time.monotonic() + seconds
+                timer.deadline = time.monotonic() + seconds
                 result = check.evaluator.call_with(analysis, reference)
                 if first and result.score is None:  # A skip has loaded nothing yet.
                     self._have_run.discard(check.name)
                 return result, 0.0
             finally:
-                self._timer.deadline = None
+                timer.deadline = None
         except DeadlineExceeded:
             return check.timed_out(), check.entry.timeout_seconds
         except Exception as error:

@@ -26,9 +26,9 @@ class Distribution:
         self.exemplars: dict[int, BucketExemplar] = {}
         """By bucket: the latest failure, else the latest value."""
 
-    def add(self, value: float, trace_id: str | None, failed: bool = False) -> None:
+    def add(self, value: float, trace_id: str | None, failed: bool = False, times: int = 1) -> None:
         bucket = bisect_left(self.bounds, value)
-        self.counts[bucket] += 1
-        self.total += value
+        self.counts[bucket] += times
+        self.total += value * times
         if failed or bucket not in self.exemplars or not self.exemplars[bucket][2]:
             self.exemplars[bucket] = (value, trace_id, failed)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import count
+from operator import attrgetter
 
 from tracegrade.assembly.observation import seconds_of
 from tracegrade.grading.counting import Committed
@@ -15,9 +17,11 @@ from tracegrade_evals.judge import JudgeRequest
 
 RawAgentKey = tuple[str | None, str | None, str | None]
 """A service, an environment and an agent."""
+_Release = tuple[RawAgentKey, str | None]
 
 # Senders choose these numbers, and one absurd value would stay in a sum for good.
 _MAX_TOKENS = 10**10
+_VERDICT = attrgetter("evaluator", "outcome", "code", "score")
 
 
 class AgentStatistics:
@@ -77,13 +81,19 @@ class Tally:
     def of(cls, committed: Committed) -> Tally:
         tally = cls(unreadable=committed.unreadable, too_late=committed.too_late, set_aside=committed.set_aside)
         tally.judge_requests = committed.judge_requests
+        by_release: dict[_Release, tuple[list[Result], list[str | None]]] = defaultdict(lambda: ([], []))
         for each in committed.counted:
+            invocation = each.invocation
             if each.record.backfill_at is None:
-                tally.add(each.invocation, each.first_seen, each.first_whole, each.unscored, each.results)
+                key = tally._add_invocation(invocation, each.first_seen, each.first_whole, each.unscored)
+                results, trace_ids = by_release[key]
+                results += each.results
+                trace_ids += [invocation.trace_id] * len(each.results)
             else:
-                invocation = each.invocation
                 tally.invocations[invocation.service, invocation.environment, invocation.agent] += each.first_seen
                 tally.backfilled += each.first_seen
+        for key, (results, trace_ids) in by_release.items():
+            tally._add_results(*key, results, trace_ids)
         return tally
 
     def add(
@@ -92,16 +102,30 @@ class Tally:
         first_seen: bool,
         first_whole: bool,
         unscored: str | None,
-        results: Iterable[Result],
+        results: Sequence[Result],
     ) -> None:
+        key = self._add_invocation(invocation, first_seen, first_whole, unscored)
+        self._add_results(*key, results, [invocation.trace_id] * len(results))
+
+    def _add_invocation(
+        self, invocation: Invocation, first_seen: bool, first_whole: bool, unscored: str | None
+    ) -> _Release:
         agent_key, release = (invocation.service, invocation.environment, invocation.agent), release_of(invocation)
         self.invocations[agent_key] += first_seen
         if first_whole:
             self.statistics[agent_key].add(invocation, release)
         if unscored:
             self.unscored[agent_key, unscored] += 1
-        trace_id, fail = invocation.trace_id, Outcome.FAIL
-        for result in results:
-            self.outcomes[agent_key, release, result.evaluator, result.outcome, result.code] += 1
-            if result.score is not None:
-                self.scores[agent_key, result.evaluator].add(result.score, trace_id, result.outcome is fail)
+        return agent_key, release
+
+    def _add_results(
+        self, agent_key: RawAgentKey, release: str | None, results: Sequence[Result], trace_ids: Sequence[str | None]
+    ) -> None:
+        """Add equal verdicts at once, as most are, each with the trace of its latest."""
+        verdicts = list(map(_VERDICT, results))
+        counts, fail = Counter(verdicts), Outcome.FAIL
+        for index in sorted(dict(zip(verdicts, count())).values()):
+            evaluator, outcome, code, score = verdict = verdicts[index]
+            self.outcomes[agent_key, release, evaluator, outcome, code] += (times := counts[verdict])
+            if score is not None:
+                self.scores[agent_key, evaluator].add(score, trace_ids[index], outcome is fail, times)

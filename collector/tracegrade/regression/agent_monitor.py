@@ -218,14 +218,17 @@ class AgentMonitor:
 
     def _count_coverage(self, monitors: Mapping[str, WatchMonitor], by_kind: list[Turn], by_watch: Batches) -> None:
         """Count the requests that each evaluator scored, unless its scores come later than their turns."""
-        requests = Counter(stratum.topic for turn, stratum in by_kind if turn[0].behaviour)
+        evaluators = [name for name in monitors if not name.startswith(BEHAVIOUR) and name != USUAL_TOOLS]
+        if not evaluators:
+            return
+        requests = Counter([stratum.topic for turn, stratum in by_kind if turn[0].behaviour])
         late = {s.evaluator for (each, _, _), _ in by_kind if not each.behaviour for s in each.scores}
         late.difference_update(self.policies)  # A rare one's scores are only set apart.
-        for name, monitor in monitors.items():
-            if name.startswith(BEHAVIOUR) or name == USUAL_TOOLS or not monitor.versions:
+        for name in evaluators:
+            if not (monitor := monitors[name]).versions:
                 continue
             batch = by_watch.get((name, monitor.versions[0].name), {}).get(Measure.PASS_RATE)
-            scores: Counter[int] = Counter()
+            scores: defaultdict[int, int] = defaultdict(int)
             for stratum, own in batch.by_kind() if batch else ():
                 scores[stratum.topic] += own.moments.count
             for _, series in monitor.versions[0].every_series():

@@ -62,7 +62,8 @@ class Kind(msgspec.Struct, omit_defaults=True):
         """Count the request's words, and say whether that has changed the kind much."""
         sampled = self.learned_from < _FIRST_REQUESTS or self.count % _SAMPLE_EVERY == 0
         if not sampled or self.learned_from >= _REQUESTS_TO_LEARN_FROM or client in self.clients:
-            self.name = self.name or self._common(request.words)  # It may have been erased.
+            if sampled and not self.name:  # It may have been erased.
+                self.name = self._common(request.words)
             return False
         if client is not None:
             self.clients = [*self.clients[1 - _CLIENTS_TO_NAME :], client]
@@ -81,7 +82,8 @@ class Kind(msgspec.Struct, omit_defaults=True):
         if self.learned_from < _CLIENTS_TO_NAME:
             return []
         least = max(_CLIENTS_TO_NAME, self.learned_from / 2)
-        return [word for word in words if self.words.get(_hash(word), 0) >= least]
+        counts = self.words.get
+        return [word for word in words if counts(_hash(word), 0) >= least]
 
 
 class Kinds(msgspec.Struct, omit_defaults=True, dict=True):

@@ -33,11 +33,10 @@ class Note(NamedTuple):
 
 
 def notes_of(record: Record) -> str:
-    marks = record.standing_marks
-    notes = [
-        f"~{marks[r.evaluator]}-{r.as_graded.outcome}~{r.evaluator}|" for r in record.results if r.evaluator in marks
-    ]
-    notes += [f"~{MUTED}{r.dismissed.mute}~{r.evaluator}|" for r in record.results if r.dismissed and r.dismissed.mute]
+    notes = [f"~{MUTED}{r.dismissed.mute}~{r.evaluator}|" for r in record.results if r.dismissed and r.dismissed.mute]
+    if marks := record.marks and record.standing_marks:
+        marked = [each for each in record.results if each.evaluator in marks]
+        notes[:0] = [f"~{marks[r.evaluator]}-{r.as_graded.outcome}~{r.evaluator}|" for r in marked]
     return "".join(notes)
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from operator import attrgetter
 
 from tracegrade.regression.detector.conversations import WeightedTurn
 from tracegrade.regression.detector.moments import Batch, Stratum
 from tracegrade.regression.detector.scale import on_scale
 from tracegrade.store.behaviours import BEHAVIOURS, COUNTS
-from tracegrade.store.regression_records import TOOL, Measure
+from tracegrade.store.regression_records import BEHAVIOUR, TOOL, Measure
 from tracegrade.store.score_queue import Observation, Scored
 
 WatchKey = tuple[str, str | None]
@@ -21,6 +22,7 @@ Batches = dict[WatchKey, dict[Measure, Batch]]
 MAX_RUN, MAX_RUN_SECONDS = 512, 60
 # Past this much history the baselines are precise, and a run may be a larger share of it.
 _SETTLED = 1000
+_VERDICT = attrgetter("score", "passed")
 
 
 def runs(observations: list[Observation], earlier: int) -> Iterator[list[Observation]]:
@@ -65,21 +67,37 @@ def amounts(run: list[Turn], measure: Measure) -> list[tuple[Stratum, float, flo
 
 
 def _scores(run: list[Turn], names: Collection[str], effective_size: Callable[[str], float], at: float) -> Batches:
-    rows: defaultdict[WatchKey, list[tuple[Stratum, Scored, float, bool]]] = defaultdict(list)
-    for (observation, share, failed_before), stratum in run:
+    """Return each evaluator's batches. Those that gave the same turns a perfect score share theirs."""
+    if all(name.startswith(BEHAVIOUR) for name in names):
+        return {}
+    columns: defaultdict[WatchKey, tuple[list[int], list[Scored]]] = defaultdict(lambda: ([], []))
+    for index, ((observation, _, _), _) in enumerate(run):
         for each in observation.scores:
             if each.evaluator in names and 0 <= each.score <= 1:
-                rows[each.evaluator, each.version].append((stratum, each, share, each.evaluator in failed_before))
+                indices, scores = columns[each.evaluator, each.version]
+                indices.append(index)
+                scores.append(each)
+    after_failure = {name for (_, _, failed_before), _ in run if failed_before for name in failed_before}
     by_watch: Batches = {}
-    for key, own in rows.items():
-        factor = effective_size(key[0])
+    perfect: dict[tuple[float, ...], dict[Measure, Batch]] = {}
+    for key, (indices, scores) in columns.items():
+        name, factor = key[0], effective_size(key[0])
+        shared = name not in after_failure and set(map(_VERDICT, scores)) == {(1.0, True)} and (factor, *indices)
+        if shared and shared in perfect:
+            by_watch[key] = perfect[shared]
+            continue
         # A repeated failure is not independent of the turn before, so it is not scaled up.
-        passes = [(kind, float(each.passed), share if repeat else share * factor) for kind, each, share, repeat in own]
+        passes = [
+            (kind, 1.0 if each.passed else 0.0, share if name in failed_before else share * factor)
+            for ((_, share, failed_before), kind), each in zip(map(run.__getitem__, indices), scores, strict=True)
+        ]
         rate = mean = _batch(passes, at)
-        if [each for _, each, _, _ in own if each.score != each.passed]:
-            pairs = zip(passes, own, strict=True)
-            mean = _batch([(kind, row[1].score, weight) for (kind, _, weight), row in pairs], at)
+        if [each for each in scores if each.score != each.passed]:
+            pairs = zip(passes, scores, strict=True)
+            mean = _batch([(kind, each.score, weight) for (kind, _, weight), each in pairs], at)
         by_watch[key] = {Measure.PASS_RATE: rate, Measure.MEAN_SCORE: mean}
+        if shared:
+            perfect[shared] = by_watch[key]
     return by_watch
 
 
@@ -94,8 +112,8 @@ def _counts(run: list[Turn], names: Collection[str], at: float) -> Batches:
 def _calls(run: list[Turn], names: Collection[str], at: float) -> Batches:
     """Return each tool's batch. Most kinds do not call a given tool, so all tools share those batches."""
     tools = sorted([name for name in names if name.startswith(TOOL)])
-    turns = [(stratum, each.behaviour.tools, weight) for (each, weight, _), stratum in run if each.behaviour]
-    if not (tools and turns):
+    turns = [(stratum, each.behaviour.tools, weight) for (each, weight, _), stratum in run if tools and each.behaviour]
+    if not turns:
         return {}
     uncalled = _batch([(stratum, 0.0, weight) for stratum, _, weight in turns], at)
     calls: defaultdict[str, defaultdict[Stratum, float]] = defaultdict(lambda: defaultdict(float))

@@ -51,9 +51,11 @@ class _Buckets(msgspec.Struct, omit_defaults=True):
     def refilled(self, key: int | None, at: float, total: float) -> _Client | None:
         if key is None:
             return None
-        client = self.recent[key] = self.recent.pop(key, _Client(int(at), total, total))
-        if len(self.recent) > _MAX_CLIENTS:
-            del self.recent[next(iter(self.recent))]
+        if key not in self.recent:
+            if len(self.recent) >= _MAX_CLIENTS:
+                del self.recent[next(iter(self.recent))]
+            return self.recent.setdefault(key, _Client(int(at), total, total))
+        client = self.recent[key] = self.recent.pop(key)
         regular = client.first_total <= total / 2 or at - client.first_at >= _REGULAR_AFTER_SECONDS
         rate = max(_FREE_SHARE, _HEADROOM * client.share(total) if regular else 0.0)
         client.allowance = min(_MAX_ALLOWANCE, client.allowance + rate * (total - client.last_total))
@@ -78,19 +80,16 @@ class Clients(msgspec.Struct, omit_defaults=True):
 
         `first` is false for scores that come after their turn, which add nothing to the traffic.
         """
-        total = self.total
-        found = (
-            (self.users, self.users.refilled(user, at, total)),
-            (self.requests, self.requests.refilled(request, at, total)),
-        )
+        total, users, requests = self.total, self.users, self.requests
+        found = (users, users.refilled(user, at, total)), (requests, requests.refilled(request, at, total))
         for buckets, client in found:
-            if client and buckets.from_major < _MOSTLY:
+            if client and client.allowance < weight and buckets.from_major < _MOSTLY:
                 weight = min(weight, max(_MIN_WEIGHT, client.allowance))
         for buckets, client in found:
-            if first:
+            if first and (buckets.from_major or (client and client.weight)):
                 buckets.learn(client, weight, total)
             if client:
                 client.weight += weight
-                client.allowance = max(0.0, client.allowance - weight)
+                client.allowance = client.allowance - weight if client.allowance > weight else 0.0
         self.total += weight * first
         return weight

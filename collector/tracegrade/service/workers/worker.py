@@ -30,6 +30,8 @@ from tracegrade.store.part_queue import Claim, PartQueue
 _GATHER_SECONDS = 0.25
 _MAX_PAUSE_SECONDS = 1.0
 _PERIODIC_SECONDS = 1.0
+# Each step of the detectors saves the monitors' whole state, so it is taken less often while batches are waiting.
+_BUSY_DETECTION_SECONDS = 3.0
 _EXPIRY_SECONDS = 5.0
 _SLOW_POLL_SECONDS = 0.25
 _CATCH_UP_SECONDS = 0.25
@@ -67,7 +69,7 @@ class _Worker:
         self._scores = ScoreDelivery(database, config, self._grader.plan.names, self._grader.plan.aggregates)
         self._mute_backfill = MuteBackfill(database, Mutes(database, self._grader.plan.aggregates))
         self._claim: Claim | None = None
-        self._renewed_at = self._periodic_at = self._expired_at = -math.inf
+        self._renewed_at = self._periodic_at = self._expired_at = self._detected_at = -math.inf
         # What arrives during a pause is not ready before its grace period is over.
         self._max_pause = min(max(config.traces.grace_seconds, _GATHER_SECONDS), _MAX_PAUSE_SECONDS)
         self._expiry_seconds = min(config.limits.slow_wait_seconds, _EXPIRY_SECONDS)
@@ -84,9 +86,9 @@ class _Worker:
             pause = 0.0
             while not self._pipe.poll(pause):
                 self._on_heartbeat()
-                resume_at = time.monotonic() + self._work_if_due()
+                resume_at = time.monotonic() + (wait := self._work_if_due())
                 if time.monotonic() - self._periodic_at >= _PERIODIC_SECONDS:
-                    self._run_periodic_tasks()
+                    self._run_periodic_tasks(busy=not wait)
                 pause = max(0.0, resume_at - time.monotonic())
         with contextlib.suppress(StoreUnavailableError):  # The leader lease then expires by itself.
             self._reader.release_lease()
@@ -106,11 +108,12 @@ class _Worker:
         self._parent.publish(committed, self._emit_events)
         return _GATHER_SECONDS if claim.exhaustive else 0
 
-    def _run_periodic_tasks(self) -> None:
+    def _run_periodic_tasks(self, *, busy: bool) -> None:
         self._periodic_at = time.monotonic()
         self._deliver_scores()
         self._parent.with_retry(self._apply_mutes)
-        self._parent.with_retry(self._run_detectors)
+        if not busy or self._periodic_at - self._detected_at >= _BUSY_DETECTION_SECONDS:
+            self._parent.with_retry(self._run_detectors)
         if self._periodic_at - self._expired_at < self._expiry_seconds:
             return
         # Expire stale slow jobs here, because a new config may have no slow worker left to do it.
@@ -134,9 +137,10 @@ class _Worker:
     def _run_detectors(self) -> None:
         """Read the score queue until it is nearly empty. Slow evaluators can post more than one step reads."""
         deadline = time.monotonic() + _CATCH_UP_SECONDS
-        while self._reader.step() and time.monotonic() < deadline:
-            if score_queue.waiting(self._database) < _FEW_OBSERVATIONS:
-                break
+        while self._reader.step() and score_queue.waiting(self._database) >= _FEW_OBSERVATIONS:
+            if time.monotonic() > deadline:
+                return
+        self._detected_at = self._periodic_at
 
     def _on_heartbeat(self) -> None:
         """Tell the supervisor that this worker is alive, and renew the lease on its batch."""
