@@ -60,6 +60,8 @@ class PartWork:
     put_back: bool = False
     """It returns to its place in the queue, with nothing written."""
     replacements: list[Replacement] = field(default_factory=list)
+    graded: list[tuple[Record, Sequence[Record]]] = field(default_factory=list)
+    """Each new record, with those that it replaces."""
     rows: list[dict[str, Any]] = field(default_factory=list)
     jobs: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
@@ -141,7 +143,12 @@ class Processor:
                 work.put_back = True
             else:
                 begun.add(work.part.key)
-                self._run_guarded(work, self._grade, replacement, backfill, mutes)
+                self._run_guarded(work, self._grade, replacement, backfill)
+        # Each step takes the whole batch in turn. Between evaluators, it would find the CPU's caches cold.
+        for work in live:
+            self._run_guarded(work, self._count, mutes)
+        for work in live:
+            self._run_guarded(work, _encode)
         # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
         ran_out = any(work.put_back for work in batch)
         self._batch_parts = min(BATCH_PARTS, max(_MIN_BATCH_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
@@ -243,8 +250,8 @@ class Processor:
             ids = [r.invocation.id or "" for r in records if (trace_id, service_key(r.invocation.service)) in copies]
             batch[0].copies += ids
 
-    def _grade(self, work: PartWork, replacement: Replacement, backfill: BackfillTest, mutes: MuteSet) -> None:
-        """Grade one invocation, unless it is stored unchanged, and add what must be written to `work`."""
+    def _grade(self, work: PartWork, replacement: Replacement, backfill: BackfillTest) -> None:
+        """Grade one invocation, unless it is stored unchanged, and add its record to `work`."""
         invocation, record = self._sessions.join(replacement.rebuilt.invocation)
         replaces = replacement.replaces
         if len(replaces) == 1 and _same_input(replaces[0], record):
@@ -273,20 +280,24 @@ class Processor:
             record.former_ids = tuple(sorted(ids.union(*(old.former_ids for old in replaces)) - {invocation.id}))
         if turn_changed:
             work.dependants += self._sessions.dependants(invocation)
-        carry_ratings(replaces, record, self._config)
-        record.results += _dropped_tools(replaces, record)
-        record.marks = {key: mark for old in replaces for key, mark in old.marks.items()}
-        dismiss(record, mutes)
-        work.mutes = mutes
-        counted = count_once(record, replaces)
-        work.counted.append(counted)
-        if (first := counted.first_seen or counted.first_whole) or counted.results:
-            observation = observation_of(record, counted.results, first=first, was_unfinished=len(replaces))
-            observation.change = take_change(record)
-            work.observations.append(mutes.versioned(observation))
-        work.observations += corrections(record)
-        work.rows.append(row_of(record))
+        work.graded.append((record, replaces))
         self._sessions.add(record)
+
+    def _count(self, work: PartWork, mutes: MuteSet) -> None:
+        """Apply feedback and mutes to a part's new records, and note what they add to the metrics and the detectors."""
+        for record, replaces in work.graded:
+            carry_ratings(replaces, record, self._config)
+            record.results += _dropped_tools(replaces, record)
+            record.marks = {key: mark for old in replaces for key, mark in old.marks.items()}
+            dismiss(record, mutes)
+            work.mutes = mutes
+            counted = count_once(record, replaces)
+            work.counted.append(counted)
+            if (first := counted.first_seen or counted.first_whole) or counted.results:
+                observation = observation_of(record, counted.results, first=first, was_unfinished=len(replaces))
+                observation.change = take_change(record)
+                work.observations.append(mutes.versioned(observation))
+            work.observations += corrections(record)
 
     def _run_guarded(self, work: PartWork, action: Callable[..., None], *args: object) -> None:
         """Run `action`. If our own code fails, set the part aside, since it would fail the same way again."""
@@ -295,7 +306,7 @@ class Processor:
             action(work, *args)
         except PROGRAMMING_ERRORS as error:
             log.error("trace %s is set aside: %s", work.part.key[0].hex(), describe_error(error))
-            work.state, work.replacements = State.SET_ASIDE, []
+            work.state, work.replacements, work.graded = State.SET_ASIDE, [], []
 
     def _wait_for_earlier_claims(self, claim: Claim) -> bool:
         """Wait for earlier work, which may hold a turn that one of these depends on. Says whether it is all done."""
@@ -321,6 +332,10 @@ class Processor:
         for state, kept in ((State.SETTLED, self._traces.late_seconds), (State.SET_ASIDE, _SET_ASIDE_SECONDS)):
             keys = [work.part.key for work in batch if work.state is state and work.part.key not in due]
             self._parts.release(connection, claim, keys, state, now + kept)
+
+
+def _encode(work: PartWork) -> None:
+    work.rows = [row_of(record) for record, _ in work.graded]
 
 
 def _feedback(record: Record) -> object:
