@@ -58,21 +58,21 @@ def agent_traces(
     for number in range(count):
         if number % turns == 0 or not resend:
             history = []
-        history.append(user(_prose(rng, 45)))
+        history.append(user(prose(rng, 45)))
         session = {"gen_ai.conversation.id": f"{_STAMP.decode()}-{number // turns}"}
         common = {**session, "gen_ai.system_instructions": _INSTRUCTIONS, "gen_ai.request.model": "model-1"}
         spans = []
         for step in range(calls):
             name, call_id = rng.choice(_TOOLS), f"call-{number}-{step}"
-            args = {"id": f"A-{rng.randrange(10**6):06}", "query": _prose(rng, 4)}
-            result = {"status": "ok", "amount": rng.randrange(50_000) / 100, "detail": _prose(rng, result_words)}
+            args = {"id": f"A-{rng.randrange(10**6):06}", "query": prose(rng, 4)}
+            result = {"status": "ok", "amount": rng.randrange(50_000) / 100, "detail": prose(rng, result_words)}
             request = asks((call_id, name, args))
             # A very long run trims its context, or its trace would grow with the square of its length.
             sent = history if calls < 10 else [history[0], *history[1:][-4:]]
             spans.append(chat(2 + 2 * step, 1, sent, request, tokens=(400, 40), attributes=common))
             spans.append(tool(3 + 2 * step, 1, name, args, result, call_id=call_id))
             history += [request, shown(call_id, result)]
-        answer = says(_prose(rng, 100))
+        answer = says(prose(rng, 100))
         sent = history if calls < 10 else [history[0], *history[-4:]]
         spans.append(chat(2 + 2 * calls, 1, sent, answer, tokens=(700, 150), attributes=common))
         said = {
@@ -124,7 +124,7 @@ def _in_own_trace(rng: random.Random, spans: list[Span], later: int) -> list[Spa
     return [dataclasses.replace(each, trace_id=trace_id) for each in moved]
 
 
-def _prose(rng: random.Random, words: int) -> str:
+def prose(rng: random.Random, words: int) -> str:
     tokens = rng.choices(_WORDS, _WEIGHTS, k=words)
     for _ in range(words // 15):
         tokens[rng.randrange(words)] = str(rng.randrange(10, 99_999))
