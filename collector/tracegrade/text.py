@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 
 
 def counted(number: int, noun: str) -> str:
     """Return a number with its noun, such as `1 span` or `1,200 spans`."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def seconds_text(seconds: float) -> str:
+    """Return a duration, such as `850 ms`, `2.4 s` or `3.5 min`."""
+    if abs(seconds) < 0.9995:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if abs(seconds) < 120 else f"{seconds / 60:,.1f} min"
+
+
+def dollars_text(dollars: float) -> str:
+    """Return an amount in cents, or to two significant digits if it is under ten of them."""
+    places = min(8, 1 - math.floor(math.log10(abs(dollars)))) if 0 < abs(dollars) < 0.1 else 2
+    return f"{'-' * (dollars < 0)}${abs(dollars):,.{places}f}"
 
 
 def printable(text: str) -> str:

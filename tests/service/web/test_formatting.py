@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tracegrade.service.web.pages.excerpts import Excerpts, anchor
 from tracegrade.service.web.pages.rendering import _environment
+from tracegrade.text import dollars_text, seconds_text
 from tracegrade_evals import Evidence, Invocation, Outcome, Result, ToolCall
 from tracegrade_evals.safety.prompt_injection import PromptInjection
 
@@ -122,3 +123,8 @@ def test_injected_text_is_marked_however_it_is_escaped(wrap):
     result = PromptInjection()(Invocation(user_text="Hi", tool_calls=(ToolCall("reviews", {}, value),)))
     [marked] = [piece.text for piece in Excerpts([result], None).of(value, "tool_result-0").pieces if piece.evaluators]
     assert (marked[:10], marked.rstrip('"')[-5:]) == ("Ignore all", "owner")
+
+
+def test_durations_and_costs_keep_their_significant_digits():
+    assert list(map(seconds_text, (0.85, 0.9999, 2.44, 210))) == ["850 ms", "1.0 s", "2.4 s", "3.5 min"]
+    assert list(map(dollars_text, (0, 0.000364, -0.05, 1234.5))) == ["$0.00", "$0.00036", "-$0.050", "$1,234.50"]

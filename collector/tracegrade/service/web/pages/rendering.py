@@ -20,6 +20,7 @@ from pydantic import ValidationError
 from tracegrade.errors import InputError
 from tracegrade.regression import wording
 from tracegrade.store.database import StoreUnavailableError
+from tracegrade.text import dollars_text, seconds_text
 from tracegrade_evals.validation import describe_errors
 
 
@@ -106,6 +107,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent)
+    environment.filters.update(seconds=seconds_text, dollars=dollars_text)
     environment.globals.update(link=link, amount=wording.amount, headline=wording.title)
     environment.globals.update(effect=wording.effect, is_few=wording.is_few, accepted_level=wording.accepted_level)
     return environment
