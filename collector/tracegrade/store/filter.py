@@ -34,10 +34,13 @@ def _trace_id(value: object) -> object:
     return value
 
 
-def _attribute(value: object) -> object:
-    if isinstance(value, str) and not all(value.partition("=")):
+def _attributes(value: object) -> object:
+    pairs = [value] if isinstance(value, str) else value
+    if isinstance(pairs, list | tuple) and any(
+        isinstance(each, str) and not all(each.partition("=")) for each in pairs
+    ):
         raise ValueError("give KEY=VALUE, such as tenant=north")
-    return value
+    return pairs or None
 
 
 Moment = Annotated[datetime, BeforeValidator(_moment)]
@@ -56,7 +59,8 @@ class Filter(BaseModel):
     """The version or, without one, `MODEL@FINGERPRINT`."""
     model: str | None = None
     user_id: str | None = None
-    attribute: Annotated[str, BeforeValidator(_attribute)] | None = None
+    attribute: Annotated[Annotated[tuple[str, ...], Field(max_length=20)] | None, BeforeValidator(_attributes)] = None
+    """One `KEY=VALUE`, or several that must all match."""
     session_id: str | None = None
     trace_id: Annotated[str, BeforeValidator(_trace_id)] | None = None
     evaluator: str | None = None

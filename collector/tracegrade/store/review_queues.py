@@ -23,7 +23,7 @@ class ReviewQueue(msgspec.Struct, frozen=True):
     """The invocations that a filter matched at one moment, newest first."""
 
     ids: tuple[str, ...]
-    query: dict[str, str]
+    query: dict[str, str | list[str]]
     """The filter, as it was typed."""
     back: str
     """The address of the page that it was opened from."""
@@ -66,7 +66,9 @@ class ReviewQueues:
             for key in connection.scalars(sa.select(table.c.key).order_by(table.c.key)).all():
                 body = connection.scalar(sa.select(table.c.body).where(table.c.key == key))
                 queue = msgspec.json.decode(body, type=ReviewQueue) if body else None
-                if queue and not (invocation_ids.isdisjoint(queue.ids) and names.isdisjoint(queue.query.values())):
+                if queue and not (
+                    invocation_ids.isdisjoint(queue.ids) and names.isdisjoint(map(str, queue.query.values()))
+                ):
                     connection.execute(table.delete().where(table.c.key == key))
 
     def expire(self, now: float) -> None:

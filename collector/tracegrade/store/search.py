@@ -87,7 +87,7 @@ def search(
     database: Database, wanted: Filter, limit: int, cursor: str | None = None, *, oldest_first: bool = False
 ) -> Page:
     text = _TextSearch(wanted.text) if wanted.text else None
-    at_once = _ROWS_PER_READ if _needs_records(wanted) else limit + 1
+    at_once = _ROWS_PER_READ if needs_records(wanted) else limit + 1
     deadline = time.monotonic() + _SEARCH_SECONDS
     records: list[Record] = []
     first = None
@@ -112,9 +112,9 @@ def count(database: Database, wanted: Filter, *, newer_than: str | None = None) 
 
     Returns None for a filter that only the records can answer, as counting would decode them all.
     """
-    if _needs_records(wanted):
+    if needs_records(wanted):
         return None
-    matches = sa.select(sa.literal(1)).select_from(table).where(*_conditions(database, wanted))
+    matches = sa.select(sa.literal(1)).select_from(table).where(*conditions(database, wanted))
     if newer_than:
         matches = matches.where(*_beyond(newer_than, wanted, oldest_first=True))
     with database.reading() as connection:
@@ -125,14 +125,14 @@ def count(database: Database, wanted: Filter, *, newer_than: str | None = None) 
 
 def recent_versions(database: Database, service: str | None = None) -> list[str]:
     """Return the versions of the latest invocations, the most recently seen first."""
-    rows = sa.select(table.c.version, table.c.started_at).where(*_conditions(database, Filter(service=service)))
+    rows = sa.select(table.c.version, table.c.started_at).where(*conditions(database, Filter(service=service)))
     latest = rows.order_by(table.c.started_at.desc()).limit(_MAX_COUNTED).subquery()
     query = sa.select(latest.c.version).where(latest.c.version != "").group_by(latest.c.version)
     with database.reading() as connection:
         return list(connection.scalars(query.order_by(sa.func.max(latest.c.started_at).desc()).limit(100)))
 
 
-def _needs_records(wanted: Filter) -> bool:
+def needs_records(wanted: Filter) -> bool:
     return bool(wanted.text or wanted.partial is not None or wanted.min_seconds)
 
 
@@ -163,7 +163,7 @@ def _beyond(cursor: str, wanted: Filter, oldest_first: bool) -> tuple[sa.ColumnE
 def _rows(database: Database, wanted: Filter, limit: int, cursor: str | None, oldest_first: bool) -> Sequence[Any]:
     order = _order(wanted)
     review = sa.select(reviews.c.body).where(_ITS_REVIEW).scalar_subquery() if wanted.text else sa.null()
-    query = sa.select(table.c.record, review, *order).where(*_conditions(database, wanted)).limit(limit)
+    query = sa.select(table.c.record, review, *order).where(*conditions(database, wanted)).limit(limit)
     query = query.order_by(*(column if oldest_first else column.desc() for column in order))
     if cursor:
         query = query.where(*_beyond(cursor, wanted, oldest_first))
@@ -194,7 +194,8 @@ def _stored_names(service: str) -> list[str | None]:
     return [service, None] if service == UNKNOWN else [service]
 
 
-def _conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
+def conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
+    """Yield the filter's conditions on the table of invocations. They leave out what `needs_records`."""
     if wanted.service:
         yield table.c.service_key.in_(service_keys_for(wanted.service))
     if wanted.session_id:
@@ -220,8 +221,8 @@ def _conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement
 
 def _mark_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
     """Yield the conditions on the columns that list several things."""
-    if wanted.attribute:
-        yield database.contains(table.c.attributes, f"|{attribute_mark(*wanted.attribute.split('=', 1))}")
+    for pair in wanted.attribute or ():
+        yield database.contains(table.c.attributes, f"|{attribute_mark(*pair.split('=', 1))}")
     if wanted.outcome is Outcome.FAIL or wanted.code or wanted.failure:
         yield table.c.failed == sa.true()
     if wanted.code:

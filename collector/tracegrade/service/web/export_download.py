@@ -17,7 +17,7 @@ from pydantic import Field
 
 from tracegrade.config import Config
 from tracegrade.errors import InputError
-from tracegrade.service.web.messages import form_body, json_body
+from tracegrade.service.web.messages import fields_of, form_body, json_body
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
@@ -119,7 +119,7 @@ def _given(fields: MultiDict[str]) -> dict[str, Any]:
     ids = list(dict.fromkeys(fields.popall("id", ()))) or None
     lines = (line.strip() for each in fields.popall("keep", ()) for line in each.splitlines())
     keep = list(dict.fromkeys(filter(None, lines)))
-    return {"ids": ids, "keep": keep, **{name: value for name, value in fields.items() if value}}
+    return {"ids": ids, "keep": keep, **fields_of(fields)}
 
 
 def _zipped(export: Export) -> bytes:

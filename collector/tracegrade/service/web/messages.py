@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
@@ -62,7 +63,15 @@ def json_reply(value: object, status: int = 200) -> web.Response:
 
 def query_of(request: web.Request, model: type[Query]) -> Query:
     """Validate the query. An empty parameter, as a form or a dashboard sends, counts as absent."""
-    return model.model_validate({key: value for key, value in request.query.items() if value})
+    return model.model_validate(fields_of(request.query))
+
+
+def fields_of(given: Mapping[str, str]) -> dict[str, Any]:
+    """Return the fields of a query or form that are not empty. `attribute` may be repeated, and so is a list."""
+    fields: dict[str, Any] = {name: value for name, value in given.items() if value}
+    if "attribute" in fields:
+        fields["attribute"] = list({value: None for name, value in given.items() if name == "attribute" and value})
+    return fields
 
 
 @web.middleware

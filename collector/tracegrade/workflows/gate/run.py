@@ -87,7 +87,7 @@ def _filter(filters: Mapping[str, Any], for_agent: bool, for_store: bool) -> Fil
     given = {name: value for name, value in filters.items() if value is not None}
     if for_agent and (unusable := sorted(given.keys() - {"service"})):
         raise InputError(f"the filter {unusable[0]} chooses among traces, so it does not go with an agent")
-    if not for_store and (unusable := sorted(given.keys() & {"evaluator", "outcome", "review"})):
+    if not for_store and (unusable := sorted(given.keys() & {"evaluator", "outcome", "code", "failure", "review"})):
         raise InputError(f"the filter {unusable[0]} needs a store")
     try:
         return Filter.model_validate(given)

@@ -7,12 +7,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from aiohttp import web
+from multidict import MultiDict
 from pydantic import ValidationError
 
 from tracegrade.errors import InputError
-from tracegrade.service.web.messages import form_body
+from tracegrade.service.web.messages import fields_of, form_body
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
@@ -26,7 +28,7 @@ from tracegrade_evals.validation import describe_errors
 
 _PAGE_SIZE = 50
 _MAX_TICKED_AT_ONCE = 1000  # As many as a download holds.
-_NAMES = ("service", "environment", "agent", "version", "session_id", "tool")
+_NAMES = ("service", "environment", "agent", "version", "release", "model", "user_id", "session_id", "tool")
 
 
 @dataclass(frozen=True)
@@ -59,12 +61,12 @@ def listing(database: Database, wanted: Filter, cursor: str | None, before: str 
     return Listing(records, newer, older, count(database, wanted), skipped, page.searched_to)
 
 
-def typed_filter(database: Database, query: Mapping[str, str]) -> dict[str, str]:
+def typed_filter(database: Database, query: Mapping[str, str]) -> dict[str, Any]:
     """Return the filter's fields as a person meant them, ignoring other parameters.
 
     They stay text, so that `since=24h` is still an age in the form and in links.
     """
-    given = {name: value.strip() for name, value in query.items() if name in Filter.model_fields and value.strip()}
+    given = fields_of(MultiDict((name, value.strip()) for name, value in query.items() if name in Filter.model_fields))
     # A link can name a service or a session whose name really has spaces around it.
     exact = {name: query[name] for name in _NAMES if name in given}
     padded = any(value != given[name] for name, value in exact.items())

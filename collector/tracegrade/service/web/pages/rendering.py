@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -109,6 +110,7 @@ def _environment() -> Environment:
     environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent)
     environment.filters.update(seconds=seconds_text, dollars=dollars_text)
     environment.globals.update(link=link, amount=wording.amount, headline=wording.title)
+    environment.filters.update(pairs=pairs)
     environment.globals.update(effect=wording.effect, is_few=wording.is_few, accepted_level=wording.accepted_level)
     return environment
 
@@ -138,5 +140,11 @@ def is_own_page(address: str) -> bool:
 
 
 def link(path: str, /, **query: object) -> str:
-    given = urlencode({name: value for name, value in query.items() if value not in (None, "")}, errors="replace")
+    given = urlencode(pairs(query), errors="replace")
     return f"{path}?{given}" if given else path
+
+
+def pairs(fields: Mapping[str, object]) -> list[tuple[str, object]]:
+    """Return the names and values of a query or form. A list repeats its name, and what is empty is left out."""
+    lists = {name: value if isinstance(value, list | tuple) else [value] for name, value in fields.items()}
+    return [(name, value) for name, values in lists.items() for value in values if value not in (None, "")]
