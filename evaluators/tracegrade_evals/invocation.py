@@ -94,6 +94,14 @@ class Usage:
     model_calls: int | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    cached_input_tokens: int | None = None
+    """The part of `input_tokens` that was read from the provider's cache."""
+    cache_write_tokens: int | None = None
+    """The part of `input_tokens` that was written to it."""
+    reasoning_tokens: int | None = None
+    """The part of `output_tokens` that the model thought with."""
+    cost_usd: float | None = None
+    """None unless every call has a price."""
 
 
 @dataclass(frozen=True)

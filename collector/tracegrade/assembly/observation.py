@@ -41,6 +41,7 @@ def behaviour_of(invocation: Invocation, was_unfinished: int = 0) -> Behaviour:
         tokens,
         seconds=seconds_of(invocation),
         was_unfinished=was_unfinished,
+        cost=usage.cost_usd,
     )
 
 

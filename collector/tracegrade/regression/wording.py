@@ -20,8 +20,8 @@ _MEASURES = {
 
 
 def amount(measure: Measure, value: float) -> str:
-    if measure in BEHAVIOURS and BEHAVIOURS[measure].text:
-        return BEHAVIOURS[measure].text.format(value)
+    if measure in BEHAVIOURS and (text := BEHAVIOURS[measure].text):
+        return text(value)
     if measure in RATES:
         return f"{value:.1%}"
     return f"{value:.2f}" if measure is Measure.MEAN_SCORE else f"{value:,.{1 if value < 100 else 0}f}"

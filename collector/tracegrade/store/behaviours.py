@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from tracegrade.store.regression_records import LATENCY, STEPS, TOKENS, UNFINISHED, Measure
+from tracegrade.store.regression_records import COST, LATENCY, STEPS, TOKENS, UNFINISHED, Measure
 from tracegrade.store.score_queue import Observation
+from tracegrade.text import dollars_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,8 +26,8 @@ class BehaviourMeasure:
     """Given the baseline, returns the filter for the invocations behind a regression. None in it clears a field."""
     factor: float = 1.3
     """How many times larger or smaller a typical amount must get. A rate has `regressions.min_drop` instead."""
-    text: str = ""
-    """The format of a value with its unit, unless it is a plain count or a rate."""
+    text: Callable[[float], str] | None = None
+    """Formats a value with its unit, unless it is a plain count or a rate."""
 
 
 def _field(name: str) -> Callable[[Observation], float | None]:
@@ -51,8 +52,11 @@ BEHAVIOURS = {
         read=_field("seconds"),
         log_unit=0.1,
         factor=1.5,
-        text="{:,.1f} s",
+        text="{:,.1f} s".format,
         link=lambda usual: {"min_seconds": round(1.5 * usual, 2)},
+    ),
+    Measure.COST: BehaviourMeasure(
+        watch=COST, subject="Cost per invocation", read=_field("cost"), log_unit=1e-5, text=dollars_text
     ),
     # The link has no agent, as the missing root may have held its name.
     Measure.UNFINISHED: BehaviourMeasure(

@@ -41,6 +41,8 @@ class Behaviour(msgspec.Struct, array_like=True, gc=False):
     seconds: float | None = None
     was_unfinished: int = 0
     """How many observations had reported it as unfinished before its last spans came."""
+    cost: float | None = None
+    """In US dollars. None unless every model call has a price."""
 
 
 class Request(msgspec.Struct, array_like=True, frozen=True, gc=False):
