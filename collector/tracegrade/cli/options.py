@@ -88,6 +88,7 @@ _OPTIONS = (
     click.option("--until", metavar="WHEN", help="Only those before then, in the same forms."),
     click.option("--text", help="Only those that hold this text, in any case."),
     click.option("--partial/--complete", default=None, help="Only those with spans missing, or with none missing."),
+    click.option("--kind", metavar="ID", help="Only this kind of request, from the page of the agent that is named."),
     click.option("--min-seconds", metavar="SECONDS", help="Only those that took at least this long."),
     click.option(
         "--review",

@@ -17,6 +17,7 @@ from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import Rollups
 from tracegrade.store.score_queue import Observation
+from tracegrade.store.topics import save_topics, settle_topics
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ class ScoreQueueReader:
             messages = score_queue.unread(self._database)
             observed = _apply(messages.values(), monitors)
             store_failures(self._database, observed)  # Now, as the explanations read them.
+            topics = settle_topics(self._database, observed)
             rollups = self._rollups.rows(observed)
             if sweep:
                 monitors.sweep(now)
@@ -74,6 +76,7 @@ class ScoreQueueReader:
             self._regression_store.save_monitors(connection, changes.monitors)
             self._regression_store.save_regressions(connection, changes.regressions)
             self._rollups.add(connection, rollups)
+            save_topics(connection, topics)
             if sweep:
                 self._rollups.expire(connection, now)
         self._monitors = monitors

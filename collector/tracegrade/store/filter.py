@@ -43,6 +43,12 @@ def _attributes(value: object) -> object:
     return pairs or None
 
 
+def _kinds(value: object) -> object:
+    if isinstance(value, str) and not re.fullmatch("[0-9]{1,9}(,[0-9]{1,9}){0,19}", value):
+        raise ValueError("give the id of a kind of request from the agent's page, such as 3, or several, such as 3,7")
+    return value
+
+
 Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
@@ -69,6 +75,8 @@ class Filter(BaseModel):
     """Of a failure."""
     failure: str | None = None
     """A kind of failure, as `EVALUATOR~CODE~TOOL`, or the id of one group of that kind."""
+    kind: Annotated[str, BeforeValidator(_kinds)] | None = None
+    """The ids of some of one agent's kinds of request, with commas between."""
     tool: str | None = None
     since: Moment | None = None
     until: Moment | None = None

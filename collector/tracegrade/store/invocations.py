@@ -93,7 +93,7 @@ class Invocations:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._save = database.upsert(table)
+        self._save = database.upsert(table, keep=["topic"])
 
     def save(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
         execute_many(connection, self._save, rows)

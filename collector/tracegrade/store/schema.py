@@ -94,6 +94,8 @@ invocations = sa.Table(
     # These are `search_columns`. Until a row from before version 0.2.0 is indexed, its `attributes` is NULL.
     sa.Column("user_key", sa.BigInteger),
     *(sa.Column(name, sa.Text) for name in ("release", "model", "failures", "attributes")),
+    # The kind of request, which the leader sets once it has read the turn.
+    sa.Column("topic", sa.Integer),
     sa.Index("invocations_by_start", "started_at"),
     sa.Index("invocations_by_service", "service_key", "started_at"),
     sa.Index("invocations_by_failure", "failed", "started_at"),

@@ -211,6 +211,10 @@ def conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[
         yield table.c.trace_id == bytes.fromhex(wanted.trace_id)
     if wanted.user_id:
         yield table.c.user_key == user_key(wanted.user_id)
+    if wanted.kind:
+        if not (wanted.service and wanted.environment and wanted.agent):
+            raise InputError("kind needs a service, an environment and an agent too, as each agent has its own kinds")
+        yield table.c.topic.in_([int(each) for each in wanted.kind.split(",")])
     if wanted.since:
         yield filed_at >= wanted.since.timestamp() - _ROUNDING
     if wanted.until:

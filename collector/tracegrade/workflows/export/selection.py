@@ -40,6 +40,7 @@ def _invocations_behind(database: Database, regression: Regression) -> Iterator[
         agent=agent_key.agent or UNKNOWN,
         evaluator=regression.evaluator,
         outcome=Outcome.FAIL if drop.measure is Measure.PASS_RATE else None,
+        kind=",".join(str(each.id) for each in drop.kinds) or None,
         since=datetime.fromtimestamp(drop.began_at, UTC),
         until=datetime.fromtimestamp(regression.ended_at, UTC) if regression.ended_at else None,
     )

@@ -30,6 +30,7 @@ def upgrade() -> None:
     op.add_column("invocations", sa.Column("user_key", sa.BigInteger))
     for name in ("release", "model", "failures", "attributes"):
         op.add_column("invocations", sa.Column(name, sa.Text))
+    op.add_column("invocations", sa.Column("topic", sa.Integer))
     for name, columns, condition in (
         ("invocations_by_user", ["user_key", "started_at"], sa.text("user_key IS NOT NULL")),
         ("invocations_to_index", ["started_at"], sa.text("attributes IS NULL")),
