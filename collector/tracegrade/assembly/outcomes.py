@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tracegrade.store.failure_kinds import FailureKind, kinds_in
+from tracegrade.store.failure_kinds import FailureKind
 from tracegrade.store.record import Record, RolledUp
 from tracegrade.store.score_queue import OutcomeChange
 
@@ -30,5 +30,5 @@ def take_change(record: Record) -> OutcomeChange | None:
 def _kinds_of(record: Record, evaluator: str) -> list[FailureKind]:
     for result in record.results:
         if result.evaluator == evaluator and result.failed:
-            return list(kinds_in(record.invocation, result))
+            return list(record.kinds_in(result))
     return [FailureKind(evaluator, None, None)]

@@ -10,6 +10,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from tracegrade.config.scores import EVALUATOR_NAME
+from tracegrade.failures.marks import MAX_NAME_LENGTH, chooses, failure_mark
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Result
 from tracegrade_evals.faults import Fault, faults_of
@@ -36,6 +37,8 @@ class Mute(BaseModel):
     """The only tool that the evidence points to, so that a failure of another tool too still counts."""
     pattern: Annotated[Pattern, Field(min_length=1, max_length=1000)] | None = None
     """Searched for in the reason."""
+    failure: Annotated[str, Field(pattern="~.*~", max_length=1000)] | None = None
+    """The id of a group of failures."""
     service: _Name | None = None
     agent: _Name | None = None
     note: Annotated[str, Field(max_length=1000)] | None = None
@@ -51,7 +54,7 @@ class Mute(BaseModel):
 
     @model_validator(mode="after")
     def _names_a_kind(self) -> Self:
-        if not (self.code or self.tool or self.pattern):
+        if not (self.code or self.tool or self.pattern or self.failure):
             raise ValueError("a mute needs a code, a tool or a pattern; to silence a whole evaluator, switch it off")
         return self
 
@@ -83,4 +86,10 @@ class Mute(BaseModel):
             and self.code in (None, fault.code)
             and (self.tool is None or tools_at_fault(invocation, fault) == {self.tool})
             and (self.pattern is None or search(self.pattern, fault.reason) is not None)
+            and (self.failure is None or chooses(self.failure, self._mark(invocation, fault)))
         )
+
+    def _mark(self, invocation: Invocation, fault: Fault) -> str:
+        tools = tools_at_fault(invocation, fault)
+        tool = tools.pop()[:MAX_NAME_LENGTH] if len(tools) == 1 else None
+        return failure_mark((self.evaluator, fault.code, tool), fault.reason)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tracegrade.failures.marks import MAX_NAME_LENGTH
 from tracegrade_evals import Invocation, Result
 from tracegrade_evals.faults import Fault, faults_of
-
-_MAX_LENGTH = 100
 
 
 class FailureKind(NamedTuple):
@@ -30,4 +29,4 @@ def kinds_in(invocation: Invocation, result: Result) -> dict[FailureKind, Fault]
 
 def short(name: str | None) -> str | None:
     """Return a code or a tool's name as a kind holds it."""
-    return name[:_MAX_LENGTH] if name else None
+    return name[:MAX_NAME_LENGTH] if name else None

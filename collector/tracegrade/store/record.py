@@ -7,9 +7,10 @@ from typing import Literal
 import msgspec
 
 from tracegrade.store.compression import pack, unpack
-from tracegrade.store.failure_kinds import FailureKind
+from tracegrade.store.failure_kinds import FailureKind, kinds_in
 from tracegrade.store.schema import key_of
 from tracegrade_evals import Invocation, Reference, Result, Turn
+from tracegrade_evals.faults import Fault
 
 Mark = Literal["right", "wrong"]
 
@@ -65,7 +66,7 @@ class Rating(msgspec.Struct, frozen=True, omit_defaults=True):
     """A digest of all that the sender named, by which a changed score finds the turn that holds the old one."""
 
 
-class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
+class Record(msgspec.Struct, kw_only=True, omit_defaults=True, dict=True):
     """An invocation with its results, and what is needed to grade and count it only once."""
 
     invocation: Invocation
@@ -124,6 +125,13 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True):
         """The marks on the verdicts that it has now, by evaluator."""
         keys = {each.evaluator: verdict_key(each) for each in self.results} if self.marks else {}
         return {name: self.marks[key] for name, key in keys.items() if key in self.marks}
+
+    def kinds_in(self, failure: Result) -> dict[FailureKind, Fault]:
+        """Return the kinds of one of its failures, worked out once for both the rollups and the search columns."""
+        known: dict[str, tuple[Result, dict[FailureKind, Fault]]] = vars(self).setdefault("_kinds", {})
+        if failure.evaluator not in known or known[failure.evaluator][0] is not failure:
+            known[failure.evaluator] = failure, kinds_in(self.invocation, failure)
+        return known[failure.evaluator][1]
 
     def with_results(self, results: tuple[Result, ...]) -> Record:
         """Return a copy with these results, which keeps those that they replace."""

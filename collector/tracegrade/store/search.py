@@ -13,6 +13,7 @@ import msgspec
 import sqlalchemy as sa
 
 from tracegrade.errors import InputError
+from tracegrade.failures.marks import code_mark, marks_of
 from tracegrade.store.compression import unpack
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter as Filter
@@ -21,7 +22,7 @@ from tracegrade.store.record import Record, decode
 from tracegrade.store.reviews import Review
 from tracegrade.store.schema import filed_at, reviews, service_key, session_key
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.search_columns import attribute_mark, code_mark, column_text, group_mark, user_key
+from tracegrade.store.search_columns import attribute_mark, column_text, user_key
 from tracegrade.store.verdict_notes import MUTED, has_note
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Outcome
@@ -232,7 +233,9 @@ def _mark_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnEl
     if wanted.code:
         yield database.contains(table.c.failures, code_mark(wanted.evaluator, wanted.code))
     if wanted.failure:
-        yield database.contains(table.c.failures, group_mark(wanted.failure))
+        chosen, excluded = marks_of(wanted.failure)
+        yield database.contains(table.c.failures, chosen)
+        yield from (~database.contains(table.c.failures, each) for each in excluded)
     if wanted.evaluator or wanted.outcome:
         evaluator = f"|{column_text(wanted.evaluator)}" if wanted.evaluator else ""
         yield database.contains(table.c.verdicts, f"{evaluator}={f'{wanted.outcome}|' if wanted.outcome else ''}")

@@ -66,6 +66,7 @@ class MuteReport(msgspec.Struct, kw_only=True):
     code: str | None
     tool: str | None
     pattern: str | None
+    failure: str | None
     service: str | None
     agent: str | None
     note: str | None

@@ -1,0 +1,1 @@
+"""Says which failures belong together, for the store, filters and mutes alike."""
