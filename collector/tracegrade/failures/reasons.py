@@ -56,15 +56,13 @@ def without_values(reason: str, tool: str | None = None) -> str:
         text = _ENCLOSED.sub(_replacement, text)
     words: list[str] = []
     for word in text.split(None, _MAX_WORDS)[:_MAX_WORDS]:
-        if (
-            (word.isalpha() and word.islower())
-            or word.removesuffix("(…)") == tool
-            or (words and word.rstrip(".,:;)") in _STATUSES and words[-1].lower().strip("(:") in _BEFORE_STATUS)
-        ):
-            words.append(word)
-        else:
-            words.append(_word(word[:_MAX_WORD_LENGTH]))
+        kept = (word.isalpha() and word.islower()) or word.removesuffix("(…)") == tool
+        words.append(word if kept or (words and _is_status(words[-1], word)) else _word(word[:_MAX_WORD_LENGTH]))
     return _SEVERAL_VALUES.sub(VALUE, " ".join(words))[:_MAX_LENGTH].rstrip(" .,:;!")
+
+
+def _is_status(before: str, word: str) -> bool:
+    return word.rstrip(".,:;)") in _STATUSES and before.lower().strip("(:") in _BEFORE_STATUS
 
 
 def _replacement(match: re.Match[str]) -> str:
@@ -80,9 +78,11 @@ def _message(text: str) -> str:
         text = ": ".join(said).replace("\\n", "\n").replace('\\"', '"') or text
     if "Traceback (most" in text:
         text = found[0] if (found := _EXCEPTION.search(text)) else "a traceback"
+    if text.startswith('"') and '"' not in text[1:-1]:
+        text = text.strip('"')
     if _OPENING.search(text):
         text = _ENCLOSED.sub(_replacement, text.replace(": ", ":\t"))  # With a tab, no further message begins.
-    words = text.strip('"').split(None, _MAX_MESSAGE_WORDS)
+    words = text.split(None, _MAX_MESSAGE_WORDS)
     return " ".join(words[:_MAX_MESSAGE_WORDS])
 
 
