@@ -336,9 +336,24 @@ class AgentMonitor:
         return any(fnmatchcase(name, pattern) for pattern in self._settings.ignore)
 
 
+class _OnlyKinds(msgspec.Struct):
+    """The part of `_State` that names kinds of request."""
+
+    kinds: Kinds = msgspec.field(default_factory=Kinds)
+
+
+def stored_kinds(state: bytes | None) -> Kinds:
+    """Read the kinds of request from a stored state, without building its detectors."""
+    return msgspec.msgpack.decode(_inflated(state), type=_OnlyKinds).kinds if state else Kinds()
+
+
 def _decode(state: bytes) -> _State:
-    """Read a stored state. Earlier releases deflated it, and no MessagePack map begins as a zlib stream does."""
-    return msgspec.msgpack.decode(zlib.decompress(state) if state.startswith(b"\x78") else state, type=_State)
+    return msgspec.msgpack.decode(_inflated(state), type=_State)
+
+
+def _inflated(state: bytes) -> bytes:
+    """Earlier releases deflated the state, and no MessagePack map begins as a zlib stream does."""
+    return zlib.decompress(state) if state.startswith(b"\x78") else state
 
 
 def _by_release(run: list[Turn]) -> dict[str, list[Turn]]:

@@ -2,22 +2,36 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from tracegrade.store.database import Database
 from tracegrade.store.record import Record, decode
 from tracegrade.store.regression_records import AgentKey
+from tracegrade.store.schema import filed_at, service_key
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.schema import service_key
 from tracegrade.store.search import label_matches, service_keys_for
 from tracegrade.text import UNKNOWN
 
 _MAX_ROWS_SEARCHED_PER_PERIOD = 5000
 _MAX_IDS_PER_PERIOD = 600
+_SCORED = re.compile(r"\|([^|=~]+)=(pass|fail)(?=\|)")
+
+
+class Outline(NamedTuple):
+    """What the columns say of an invocation."""
+
+    id: str
+    at: float
+    """The time that it is filed under."""
+    size: int
+    """Of its stored record, in bytes."""
+    passed: dict[str, bool]
+    """By each evaluator that scored it."""
 
 
 class AgentInvocations:
@@ -31,9 +45,7 @@ class AgentInvocations:
     def records(self, start: float, end: float, limit: int, *, latest: bool) -> list[Record]:
         """Return the first or the latest `limit` that arrived from `start` to `end`, oldest first."""
         query = sa.select(table.c.record).where(
-            table.c.service_key.in_(service_keys_for(self._agent_key.service or UNKNOWN)),
-            label_matches(table.c.environment, self._agent_key.environment or UNKNOWN),
-            label_matches(table.c.agent, self._agent_key.agent or UNKNOWN),
+            *self._own(),
             table.c.received_at >= start,
             table.c.received_at < end,
             table.c.backfill_at.is_(None),
@@ -42,6 +54,20 @@ class AgentInvocations:
         with self._database.reading() as connection:
             rows = connection.execute(query).scalars().all()
         return [decode(row) for row in (rows[::-1] if latest else rows)]
+
+    def outlines(self, since: float, limit: int) -> list[Outline]:
+        """Return up to `limit` of the latest, history included, oldest first. No record is read."""
+        query = sa.select(table.c.trace_id, table.c.span_id, filed_at, sa.func.length(table.c.record), table.c.verdicts)
+        query = query.where(*self._own(), filed_at >= since).order_by(filed_at.desc()).limit(limit)
+        with self._database.reading() as connection:
+            rows = connection.execute(query).all()
+        # The limit may have cut through those that arrived together.
+        cut = rows[-1][2] if len(rows) == limit else None
+        return [
+            Outline((trace + span).hex(), at, size, {name: how == "pass" for name, how in _SCORED.findall(verdicts)})
+            for trace, span, at, size, verdicts in reversed(rows)
+            if at != cut
+        ]
 
     def last_arrival_in_service(self) -> float:
         """Return when the newest invocation of any agent in this service arrived, or 0 if there is none."""
@@ -60,6 +86,13 @@ class AgentInvocations:
                 for start, end in pairwise(edges):
                     rows += connection.execute(self._period(key, start, end, scored_by)).all()
         return [((trace_id + span_id).hex(), session) for trace_id, span_id, session in rows]
+
+    def _own(self) -> tuple[sa.ColumnElement[bool], ...]:
+        return (
+            table.c.service_key.in_(service_keys_for(self._agent_key.service or UNKNOWN)),
+            label_matches(table.c.environment, self._agent_key.environment or UNKNOWN),
+            label_matches(table.c.agent, self._agent_key.agent or UNKNOWN),
+        )
 
     def _period(self, service: int, start: float, end: float, scored_by: str | None) -> sa.Select[Any]:
         """Select from one period. The inner limit bounds the search for an agent with little of a service's traffic."""

@@ -51,6 +51,11 @@ class RegressionStore:
         with self._database.reading() as connection:
             return [_STATUS.decode(each) for each in connection.execute(sa.select(monitors.c.standing)).scalars()]
 
+    def status(self, agent_key: AgentKey) -> AgentStatus | None:
+        with self._database.reading() as connection:
+            found = connection.scalar(sa.select(monitors.c.standing).where(monitors.c.subject_key == _key(agent_key)))
+        return _STATUS.decode(found) if found else None
+
     def state(self, agent_key: AgentKey) -> bytes | None:
         query = sa.select(monitors.c.state).where(monitors.c.subject_key == _key(agent_key))
         with self._database.reading() as connection:

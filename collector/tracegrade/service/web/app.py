@@ -13,12 +13,14 @@ from tracegrade.config import Config
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.addresses import Addresses
+from tracegrade.service.web.agent_api import agent_routes
 from tracegrade.service.web.export_download import export_routes
 from tracegrade.service.web.guard import guard, same_origin_only
 from tracegrade.service.web.invocations_api import invocation_routes
 from tracegrade.service.web.messages import errors_as_json
 from tracegrade.service.web.mutes_api import mute_routes
 from tracegrade.service.web.overview import Overviews, doctor_routes, overview_routes
+from tracegrade.service.web.pages.agent_page import agent_page_routes
 from tracegrade.service.web.pages.invocation_page import invocation_page_routes
 from tracegrade.service.web.pages.list_page import list_page_routes
 from tracegrade.service.web.pages.mute_pages import mute_page_routes
@@ -68,6 +70,8 @@ def web_app(
     overviews = Overviews(database, registry)
     app.add_routes(overview_routes(overviews))
     app.add_routes(overview_page_routes(database, overviews, bound))
+    app.add_routes(agent_routes(database))
+    app.add_routes(agent_page_routes(database, config))
     app.add_routes(regression_page_routes(database))
     app.add_routes(list_page_routes(database))
     app.add_routes(invocation_page_routes(database, config))

@@ -59,5 +59,9 @@ def plot(
 def _range(values: Sequence[float], measure: Measure) -> tuple[float, float]:
     if measure in COUNTS:
         return 0, max(*values, COUNTS[measure]) * 1.1
+    return rate_range(values)
+
+
+def rate_range(values: Sequence[float]) -> tuple[float, float]:
     # A fifth of the scale at least, so that noise does not look like a fall.
     return min(max(min(values), 0) // 0.2 * 0.2, 0.8), 1

@@ -1,0 +1,206 @@
+"""One agent's page and route, checked against the turns that were sent and against the lists that they link to."""
+
+import html
+import json
+import re
+import statistics
+import time
+from collections import Counter
+from contextlib import closing
+from urllib.parse import urlencode
+
+import msgspec
+import pytest
+import sqlalchemy as sa
+from multidict import MultiDict
+from yarl import URL
+
+from tests.support.browser import browser_page
+from tests.support.fleet import CHANGED, FAILURES, WORST, Sent, fill, fleet
+from tests.support.service import Service
+from tracegrade.durations import DAY, HOUR
+from tracegrade.service.retention import Sweeper
+from tracegrade.store import schema
+from tracegrade.store.filter import Filter
+from tracegrade.store.migrate import open_store
+from tracegrade.store.regression_records import AgentKey, Drop, KindDrop, Level, Measure, Regression
+from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.reviews import Review
+from tracegrade.store.search import count, scan
+from tracegrade.workflows import agent_trend
+from tracegrade.workflows.agent_report import agent_report
+from tracegrade.workflows.forget import forget
+from tracegrade.workflows.reviewing import marks_on, save_review
+
+NOW = time.time() - 600
+MARKUP = '<b>"&|~^ %'
+NEW = (MARKUP, MARKUP)
+TURNS = [turn for turn in fleet(NOW) if (turn.service, turn.agent) in (CHANGED, WORST)]
+TURNS += [
+    Sent(f"new {n}", NOW - 600 + n // 10 * 60, *NEW, MARKUP * (1 + n // 30), "unpriced", fault="invented" if n % 2 else None)
+    for n in range(60)
+]
+TURNS += [Sent(f"poor {n}", NOW - n // 40 * HOUR, "poor", fault="invented" if n % 2 else None) for n in range(320)]
+ORDERS = AgentKey("support", None, "orders")
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def service(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("agent")
+    postgres = request.param != "sqlite" and request.getfixturevalue("postgres")
+    url = postgres.new_database() if postgres else f"sqlite:///{folder}/store.db"
+    with closing(open_store(url)) as database:
+        fill(database, TURNS)
+        with Service(folder, store=url) as running:
+            running.database = database
+            yield running
+
+
+def labels(key):
+    return {"service": key[0], "environment": "unknown", "agent": key[1]}
+
+
+def address(key, window="7d"):
+    return f"/agent?{urlencode(labels(key))}&window={window}"
+
+
+def api(service, path):
+    return json.loads(service.get(f"/api/v1{path}").body)
+
+
+def sent(key):
+    return [turn for turn in TURNS if (turn.service, turn.agent) == key]
+
+
+def listed(service, link):
+    return count(service.database, Filter(**MultiDict(URL(html.unescape(link)).query))).count
+
+
+@pytest.mark.parametrize("window", ["7d", "30d"])
+def test_the_figures_are_those_of_the_turns(service, window):
+    report, turns = api(service, address(CHANGED, window)), sent(CHANGED)
+    assert [(each["release"], each["previous"], each["models"]) for each in report["releases"]] == [
+        ("2.0", "1.0", ["gpt-4o"]),
+        ("1.0", None, ["gpt-4o-mini"]),
+    ]
+    for each in (report, *report["releases"]):
+        own, figures = [turn for turn in turns if each.get("release") in (None, turn.version)], each["figures"]
+        assert (figures["turns"], figures["failed"]) == (len(own), sum(turn.failed for turn in own))
+        assert figures["p50_seconds"] == pytest.approx(statistics.median_low(t.seconds for t in own), rel=0.026)
+        assert figures["tokens_per_turn"] == 2100
+    assert sum(point["figures"]["turns"] for point in report["trend"]) == len(turns)
+    assert {each["tool"]: each["turns"] for each in report["tools"]} == Counter(turn.tool for turn in turns)
+    kinds = {each["name"]: (each["turns"], each["failed"]) for each in report["kinds"]}
+    fees = [turn for turn in turns if turn.tool == "get_fee"]
+    assert kinds["how much is the delivery fee for my parcel"] == (len(fees), sum(turn.failed for turn in fees))
+    worst = report["failures"][0]
+    assert (worst["evaluator"], worst["code"], worst["tool"]) == (*FAILURES["tool_down"], "get_fee")
+    assert worst["count"] == sum(turn.fault == "tool_down" for turn in turns)
+    [thumbs] = [each for each in report["evaluators"] if each["outside"]]
+    rated = [turn.thumbs for turn in turns if turn.thumbs is not None]
+    assert (thumbs["count"], thumbs["failed"]) == (len(rated), rated.count(False))
+
+
+def test_a_release_is_compared_with_one_from_before_the_window(service):
+    [release] = api(service, address(CHANGED, "24h"))["releases"]
+    assert (release["release"], release["previous"], release["share"]) == ("2.0", "1.0", 1)
+
+
+@pytest.mark.parametrize(("key", "window"), [(CHANGED, "7d"), (WORST, "24h"), (NEW, "30d")])
+def test_each_figure_and_point_links_to_a_list_of_that_length(service, key, window):
+    page = service.get(address(key, window)).body.decode()
+    links = dict(re.findall(r'href="([^"]*)" data-count="(\d+)"', page))
+    assert len(links) > 30
+    assert {link: str(listed(service, link)) for link in links} == links
+    assert "<b>" not in page
+
+
+def test_a_new_agent_is_plotted_from_a_bounded_number_of_its_invocations(service, monkeypatch):
+    report = api(service, address(NEW))
+    assert report["trend_by_run"]
+    assert [(each["figures"]["turns"], each["figures"]["failed"]) for each in report["trend"]] == [(10, 5)] * 6
+    assert (report["figures"]["cost_usd"], report["figures"]["priced"]) == (None, 0)
+    monkeypatch.setattr(agent_trend, "_MAX_OUTLINES", 35)
+    monkeypatch.setattr(agent_trend, "_MAX_STORED_BYTES", 10)
+    runs = agent_trend.by_run(service.database, AgentKey(MARKUP, None, MARKUP), 0)
+    assert [(run.sums.turns, run.sums.latency(0.5)) for run in runs] == [(10, None)] * 3
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "cause"),
+    [
+        ("/agent", 400, "service"),
+        ("/agent?service=support&window=1y", 400, "window"),
+        ("/agent?service=support&agnt=orders", 400, "agnt"),
+        ("/agent?service=support&agent=no%00ne", 404, "is no agent"),
+        ("/invocations?service=support&kind=1", 400, "kind needs a service, an environment and an agent"),
+        ("/invocations?kind=refunds", 400, "give the id of a kind"),
+    ],
+)
+def test_a_bad_parameter_is_named(service, path, status, cause):
+    for reply in (service.get(path), service.get(f"/api/v1{path}")):
+        assert (reply.status, cause in reply.body.decode()) == (status, True)
+
+
+def test_a_regression_in_one_kind_of_request_links_to_that_kind(service):
+    [kind] = [each for each in api(service, address(WORST))["kinds"] if "lamp" in each["name"]]
+    levels = {"before": Level(1, 0.9, 1, 50), "after": Level(0.5, 0.4, 0.6, 50)}
+    kinds = (KindDrop(kind["kind"], kind["name"], **levels),)
+    drop = Drop(measure=Measure.PASS_RATE, began_at=1, detected_at=2, kinds=kinds, **levels)
+    key = AgentKey(WORST[0], None, WORST[1])
+    with service.database.writing() as connection:
+        ended = Regression(id="a1", agent_key=key, evaluator="grounding", drop=drop, ended_at=time.time())
+        RegressionStore(service.database).save_regressions(connection, [ended])
+    assert b'href="/regressions/a1"' in service.get(address(WORST)).body
+    page = service.get("/regressions/a1").body.decode()
+    failed = sum(turn.fault is not None and turn.tool == "get_price" for turn in sent(WORST))
+    for text, expected in (("See the failures", failed), (kind["name"], failed), ("All invoc", len(sent(WORST)))):
+        assert listed(service, re.search(f'href="([^"]*)">{text}', page)[1]) == expected
+
+
+def test_in_a_browser(service):
+    with browser_page(viewport={"width": 390, "height": 844}, java_script_enabled=False) as page:
+        for key in (NEW, CHANGED):
+            page.goto(service.web_url + address(key))
+            assert page.locator("h1").inner_text() == key[1]
+            assert page.locator(".tiles .figure").first.inner_text() == str(len(sent(key)))
+            assert page.evaluate("document.documentElement.scrollWidth") == 390
+        assert page.locator(".chart text.release").first.text_content().endswith("2.0")
+        assert "a=1.0&b=2.0" in page.get_by_text("Compare with 1.0").get_attribute("href")
+        for selector in ("#kinds a", ".chart a", "#failures td a"):
+            link = page.locator(selector).first
+            expected = link.get_attribute("data-count")
+            link.click()
+            assert re.search(rf"^{expected} in all|of {expected}$", page.locator(".total").inner_text())
+            page.go_back()
+
+        page.goto(service.web_url + address(("poor", "orders")))
+        states = page.locator(".scores .status .badge").all_inner_texts()
+        assert (states[0], "Steady" in states) == ("Steady but poor", True)
+        page.goto(service.web_url + address(NEW))
+        assert page.locator(".scores .status .badge").first.inner_text().startswith("Poor, warming up")
+
+
+def test_a_marked_turn_keeps_its_kind_and_gives_a_precision(database):
+    pipeline = fill(database, [Sent(f"{n}", NOW, fault="invented") for n in range(6)])
+    record = pipeline.records()[0]
+    save_review(database, record.invocation.id, Review(), marks_on(record, {"grounding": "wrong"}))
+    [kind] = agent_report(database, ORDERS, NOW - DAY, NOW).kinds
+    assert count(database, Filter(**labels(CHANGED), kind=str(kind.kind))).count == 6
+    pipeline.reader.step()
+    report = agent_report(database, ORDERS, NOW - DAY, NOW)
+    assert (report.kinds[0].failed, report.evaluators[0].failed, report.evaluators[0].precision.wrong) == (5, 5, 1)
+
+
+@pytest.mark.parametrize("how", ["forget", "retention"])
+def test_the_name_of_a_kind_goes_with_its_turns_and_its_figures_stay(database, how):
+    pipeline = fill(database, [Sent(f"{n}", NOW, session=f"{n}") for n in range(6)])
+    [before] = agent_report(database, ORDERS, NOW - DAY, NOW).kinds
+    assert "lamp" in before.name
+    if how == "forget":
+        forget(database, [bytes.fromhex(record.invocation.trace_id) for record in scan(database, Filter())])
+    else:
+        Sweeper(database).step(pipeline.config, NOW + 60 * DAY)
+    assert agent_report(database, ORDERS, NOW - DAY, NOW).kinds == [msgspec.structs.replace(before, name=None)]
+    with database.reading() as connection:
+        assert b"lamp" not in b"".join(connection.scalars(sa.select(schema.rollups.c.sums)))
