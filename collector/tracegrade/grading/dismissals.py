@@ -69,7 +69,7 @@ def corrections(record: Record) -> list[Observation]:
     The detectors get none of it: people mark few failures, and a mute converts their baselines instead.
     """
     failures = counted_failures(record)
-    if not failures or not (_any_dismissed(record) or any(map(_DISMISSED, failures.values()))):
+    if not failures and record.rolled_up and record.rolled_up.clean:
         return []
     # One that regrading has since passed stays as the rollups have it.
     dismissed = {r.evaluator: r.dismissed is not None for r in record.results if r.failed or r.dismissed}
