@@ -22,6 +22,8 @@ _PAGES = (
     "/api/v1/overview?window=30d",
     f"/agent?{_AGENT}",
     f"/agent?{_AGENT}&window=30d",
+    f"/api/v1/agent?{_AGENT}&window=7d",
+    f"/invocations?{_AGENT}&kind=1",
     "/sessions/conversation-777",
 )
 # Each is both a page and a route.

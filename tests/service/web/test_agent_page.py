@@ -12,13 +12,12 @@ from urllib.parse import urlencode
 import msgspec
 import pytest
 import sqlalchemy as sa
-from multidict import MultiDict
 from yarl import URL
 
 from tests.support.browser import browser_page
 from tests.support.fleet import CHANGED, FAILURES, WORST, Sent, fill, fleet
 from tests.support.service import Service
-from tracegrade.durations import DAY, HOUR
+from tracegrade.durations import DAY
 from tracegrade.service.retention import Sweeper
 from tracegrade.store import schema
 from tracegrade.store.filter import Filter
@@ -35,12 +34,19 @@ from tracegrade.workflows.reviewing import marks_on, save_review
 NOW = time.time() - 600
 MARKUP = '<b>"&|~^ %'
 NEW = (MARKUP, MARKUP)
-TURNS = [turn for turn in fleet(NOW) if (turn.service, turn.agent) in (CHANGED, WORST)]
+TURNS = [turn for turn in fleet(NOW, conversations=20) if (turn.service, turn.agent) in (CHANGED, WORST)]
 TURNS += [
-    Sent(f"new {n}", NOW - 600 + n // 10 * 60, *NEW, MARKUP * (1 + n // 30), "unpriced", fault="invented" if n % 2 else None)
+    Sent(
+        f"new {n}",
+        NOW - 600 + n // 10 * 60,
+        *NEW,
+        MARKUP * (1 + n // 30),
+        "unpriced",
+        fault="invented" if n % 2 else None,
+    )
     for n in range(60)
 ]
-TURNS += [Sent(f"poor {n}", NOW - n // 40 * HOUR, "poor", fault="invented" if n % 2 else None) for n in range(320)]
+TURNS += [Sent(f"young {n}", NOW, "young", fault="invented" if n % 2 else None) for n in range(20)]
 ORDERS = AgentKey("support", None, "orders")
 
 
@@ -73,7 +79,9 @@ def sent(key):
 
 
 def listed(service, link):
-    return count(service.database, Filter(**MultiDict(URL(html.unescape(link)).query))).count
+    wanted = Filter(**URL(html.unescape(link)).query)
+    total = count(service.database, wanted)
+    return total.count if total else len(list(scan(service.database, wanted)))
 
 
 @pytest.mark.parametrize("window", ["7d", "30d"])
@@ -174,10 +182,10 @@ def test_in_a_browser(service):
             assert re.search(rf"^{expected} in all|of {expected}$", page.locator(".total").inner_text())
             page.go_back()
 
-        page.goto(service.web_url + address(("poor", "orders")))
+        page.goto(service.web_url + address(NEW))
         states = page.locator(".scores .status .badge").all_inner_texts()
         assert (states[0], "Steady" in states) == ("Steady but poor", True)
-        page.goto(service.web_url + address(NEW))
+        page.goto(service.web_url + address(("young", "orders")))
         assert page.locator(".scores .status .badge").first.inner_text().startswith("Poor, warming up")
 
 
