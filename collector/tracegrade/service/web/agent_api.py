@@ -4,24 +4,32 @@ from __future__ import annotations
 
 import asyncio
 import time
+from typing import Literal
 
 from aiohttp import web
+from pydantic import BaseModel, ConfigDict
 
+from tracegrade.durations import DAY, HOUR
 from tracegrade.service.web.messages import json_reply, query_of
-from tracegrade.service.web.overview import PERIODS, OverviewQuery
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.search_columns import column_text
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.agent_report import AgentReport, agent_report
 
+Window = Literal["24h", "7d", "30d"]
+PERIODS = {"24h": (24, HOUR), "7d": (7, DAY), "30d": (30, DAY)}
 
-class AgentQuery(OverviewQuery):
+
+class AgentQuery(BaseModel):
     """Names one agent. A label that is left out is one that its traces do not give."""
+
+    model_config = ConfigDict(extra="forbid")
 
     service: str
     environment: str = UNKNOWN
     agent: str = UNKNOWN
+    window: Window = "24h"
 
     @property
     def labels(self) -> dict[str, str]:
