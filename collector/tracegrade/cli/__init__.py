@@ -11,6 +11,7 @@ from tracegrade.cli.demo.command import demo
 from tracegrade.cli.doctor import doctor
 from tracegrade.cli.evaluators import evaluators
 from tracegrade.cli.export import export
+from tracegrade.cli.failures import failures
 from tracegrade.cli.forget import forget
 from tracegrade.cli.gate import gate
 from tracegrade.cli.regressions import regressions
@@ -45,6 +46,7 @@ main.add_command(demo)
 main.add_command(doctor)
 main.add_command(evaluators)
 main.add_command(export)
+main.add_command(failures)
 main.add_command(forget)
 main.add_command(gate)
 main.add_command(regressions)

@@ -117,6 +117,9 @@ _partial_index(
 )
 _partial_index("invocations_to_index", invocations.c.attributes.is_(None), invocations.c.started_at)
 
+# SQLite also has `invocations_failed`, with the columns of `FailedTurn`, as it would read past each record to reach
+# them. PostgreSQL keeps large records apart, and allows no index entry that long.
+
 reviews = sa.Table(
     "reviews",
     metadata,

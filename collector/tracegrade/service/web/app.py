@@ -15,12 +15,14 @@ from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.web.agent_api import agent_routes
 from tracegrade.service.web.export_download import export_routes
+from tracegrade.service.web.failures_api import failure_routes
 from tracegrade.service.web.guard import guard, same_origin_only
 from tracegrade.service.web.invocations_api import invocation_routes
 from tracegrade.service.web.messages import errors_as_json
 from tracegrade.service.web.mutes_api import mute_routes
 from tracegrade.service.web.overview import Overviews, doctor_routes, overview_routes
 from tracegrade.service.web.pages.agent_page import agent_page_routes
+from tracegrade.service.web.pages.failures_page import failures_page_routes
 from tracegrade.service.web.pages.invocation_page import invocation_page_routes
 from tracegrade.service.web.pages.list_page import list_page_routes
 from tracegrade.service.web.pages.mute_pages import mute_page_routes
@@ -75,6 +77,8 @@ def web_app(
     app.add_routes(regression_page_routes(database))
     app.add_routes(list_page_routes(database))
     app.add_routes(invocation_page_routes(database, config))
+    app.add_routes(failure_routes(database))
+    app.add_routes(failures_page_routes(database))
     app.add_routes(queue_routes(database))
     app.add_routes(mute_routes(database, config))
     app.add_routes(mute_page_routes(database, config))

@@ -36,6 +36,12 @@ def upgrade() -> None:
         ("invocations_to_index", ["started_at"], sa.text("attributes IS NULL")),
     ):
         op.create_index(name, "invocations", columns, sqlite_where=condition, postgresql_where=condition)
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute(
+            "CREATE INDEX invocations_failed ON invocations (failed, coalesce(backfill_at, received_at), backfill_at,"
+            " received_at, service_key, service, environment, agent, release, model, session_key, user_key, trace_id,"
+            " span_id, failures) WHERE failed = 1"
+        )
 
 
 def _copy_figures(rollups: sa.Table) -> None:
