@@ -31,9 +31,14 @@ def failure_mark(kind: Kind, reason: str) -> str:
 
 def read_mark(mark: str) -> tuple[Kind, str]:
     """Return the kind and the digest of a mark that lacks its last `|`."""
-    evaluator, _, rest = mark.partition("~")
-    code, tool, reason = rest.split("^")
-    return (evaluator, code or None, tool or None), reason
+    kind, _, reason = mark.rpartition("^")
+    return _read_kind(kind), reason
+
+
+@lru_cache(maxsize=1024)
+def _read_kind(start: str) -> Kind:
+    evaluator, code, tool = re.split("[~^]", start)
+    return evaluator, code or None, tool or None
 
 
 def code_mark(evaluator: str | None, code: str) -> str:

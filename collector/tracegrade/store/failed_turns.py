@@ -17,7 +17,7 @@ from tracegrade.store.invocations import split_id
 from tracegrade.store.rollups import RETENTION_SECONDS, Rollups
 from tracegrade.store.schema import filed_at, reviews, rollups
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.search import conditions, label_matches, service_keys_for
+from tracegrade.store.search import conditions, label_matches
 
 _ROLLUP_LABELS = {"service", "environment", "agent", "release", "model"}
 _REVIEWED = sa.exists().where(reviews.c.trace_id == table.c.trace_id, reviews.c.span_id == table.c.span_id)
@@ -89,8 +89,7 @@ def count_turns(database: Database, wanted: Filter, now: float) -> int | None:
     The rollups supply those, to the hour or day. Returns None if some are gone and the rollups cannot be so filtered.
     """
     stored = _count(database, wanted)
-    oldest = _oldest(database, wanted, sa.true()) or now
-    oldest_passed = _oldest(database, wanted, table.c.failed != sa.true()) or now
+    oldest, oldest_passed = _oldest(database, failed=True), min(_oldest(database, failed=False), now)
     since, until = (at.timestamp() if at else end for at, end in ((wanted.since, -math.inf), (wanted.until, math.inf)))
     if oldest_passed < max(oldest + HOUR, since):
         return stored
@@ -118,11 +117,10 @@ def _count(database: Database, wanted: Filter, *more: sa.ColumnElement[bool]) ->
         return connection.execute(query).scalar_one()
 
 
-def _oldest(database: Database, wanted: Filter, condition: sa.ColumnElement[bool]) -> float | None:
-    """Return the time of the service's oldest such turn, apart from those that outlast others of their age."""
-    query = sa.select(filed_at).where(condition, table.c.backfill_at.is_(None), ~_REVIEWED)
-    if wanted.service:
-        query = query.where(table.c.service_key.in_(service_keys_for(wanted.service)))
+def _oldest(database: Database, *, failed: bool) -> float:
+    """Return how far back retention has kept such turns. Reviewed ones and backfill outlast others of their age."""
+    query = sa.select(filed_at).where(table.c.failed == failed, table.c.backfill_at.is_(None), ~_REVIEWED)
     with database.reading() as connection:
-        at: float | None = connection.scalar(query.order_by(filed_at).limit(1))
+        # The index goes by the senders' clocks, so its first turn need not be the first that arrived.
+        at: float = min(connection.scalars(query.order_by(table.c.started_at).limit(100)), default=math.inf)
     return at

@@ -163,7 +163,7 @@ def _groups_of(kind: Kind, reasons: dict[str, list[FailedTurn]]) -> Iterator[_Me
     A reason that only one user or conversation had is rare. So is free text, and a value that was not recognised.
     """
     least = _RARE_SHARE * sum(map(len, reasons.values()))
-    ranked = sorted(reasons, key=lambda each: (-len(reasons[each]), each))
+    ranked = sorted(reasons, key=lambda each: -len(reasons[each]))
     common = [each for each in ranked if len(reasons[each]) >= least and _is_shared(reasons[each])]
     # A comment is a user's own words, so one person's never becomes a summary.
     if kind[1] != "rated_low" and len(ranked) - len(common) <= _MAX_RARE_REASONS:
@@ -171,8 +171,10 @@ def _groups_of(kind: Kind, reasons: dict[str, list[FailedTurn]]) -> Iterator[_Me
     common = common[:_MAX_REASONS_PER_KIND]
     for digest in common:
         yield _Members(f"{kind_id(kind)}~{digest}", FailureKind(*kind), reasons[digest])
-    if rare := [each for each in ranked if each not in common]:
-        turns = sorted([turn for each in rare for turn in reasons[each]], key=lambda turn: -turn.at)
+    if rare := reasons.keys() - common:
+        turns = sorted(
+            [turn for each, own in reasons.items() if each in rare for turn in own], key=lambda turn: -turn.at
+        )
         yield _Members(others_id(kind, common), FailureKind(*kind), turns, len(rare))
 
 
