@@ -29,9 +29,10 @@ from tracegrade.config import Config
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.addresses import Addresses
-from tracegrade.service.web import export_download, invocations_api, overview, regressions_api, review_input
+from tracegrade.service.web import export_download, invocations_api, regressions_api, review_input
 from tracegrade.service.web.app import web_app
 from tracegrade.store.migrate import open_store
+from tracegrade.workflows.overview.selection import OverviewQuery
 from tracegrade_evals.catalog import BUILT_IN
 
 RECORDED = Path(__file__).parents[1] / "surface/released.txt"
@@ -41,7 +42,7 @@ _INPUTS = {
     "POST /api/v1/export": export_download._Selection,
     "GET /api/v1/invocations": invocations_api._ListQuery,
     "PUT /api/v1/invocations/{id}/review": review_input.ReviewInput,
-    "GET /api/v1/overview": overview.OverviewQuery,
+    "GET /api/v1/overview": OverviewQuery,
     "GET /api/v1/regressions": regressions_api._ListQuery,
     "GET /api/v1/trends": regressions_api._TrendQuery,
 }
@@ -199,6 +200,7 @@ def _routes():
     with tempfile.TemporaryDirectory() as folder, closing(open_store(f"sqlite:///{folder}/store.db")) as database:
         app = web_app(database, Config, Metrics(1).registry, None, None, Addresses, Policy(), None)
     routes = {(route.resource.canonical, route.method) for route in app.router.routes() if route.method != "HEAD"}
+    routes = {(path.removesuffix("/") or "/", method) for path, method in routes}
     return [f"route {method} {path}" for path, method in sorted(routes) if not path.startswith("/static/")]
 
 

@@ -32,6 +32,7 @@ class Addresses:
         token = 'export OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20$TRACEGRADE_SEND_TOKEN"\n'
         return (
             "export OTEL_SERVICE_NAME=my-agent\n"
+            "export OTEL_RESOURCE_ATTRIBUTES=service.version=1.0.0\n"
             f"export OTEL_EXPORTER_OTLP_ENDPOINT={self.url(self.http_port)}\n"
             "export OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf\n"
             f"{token if self.send_token_needed else ''}"

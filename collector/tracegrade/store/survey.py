@@ -11,7 +11,9 @@ import sqlalchemy as sa
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import PartKey, State
 from tracegrade.store.record import Record, decode
-from tracegrade.store.schema import chunks, invocations, parts
+from tracegrade.store.regression_records import AgentKey
+from tracegrade.store.schema import chunks, filed_at, invocations, parts, score_names
+from tracegrade.text import UNKNOWN
 
 
 class PartSummary(NamedTuple):
@@ -62,3 +64,28 @@ def any_spans_in(database: Database, trace_ids: Sequence[bytes]) -> bool:
     query = sa.select(chunks.c.digest).where(chunks.c.trace_id.in_(trace_ids), ~chunks.c.is_logs)
     with database.reading() as connection:
         return connection.execute(query.limit(1)).first() is not None
+
+
+def holds_more_than(database: Database, count: int) -> bool:
+    """Say whether more than so many invocations are stored."""
+    with database.reading() as connection:
+        return connection.execute(sa.select(invocations.c.started_at).offset(count).limit(1)).first() is not None
+
+
+def latest_outcomes(database: Database, since: float, limit: int) -> dict[AgentKey, list[tuple[float, bool]]]:
+    """Of the latest invocations, return when each scored one came and whether it failed, by agent and oldest first."""
+    query = sa.select(filed_at, *invocations.c["failed", "verdicts", "service", "environment", "agent"])
+    query = query.where(filed_at >= since).order_by(filed_at.desc(), invocations.c.started_at.desc())
+    with database.reading() as connection:
+        rows = connection.execute(query.limit(limit)).all()
+    found = defaultdict(list)
+    for at, failed, verdicts, *names in reversed(rows):
+        if failed or "=pass|" in verdicts:
+            found[AgentKey(*(None if name in ("", UNKNOWN) else name for name in names))].append((at, failed))
+    return found
+
+
+def outside_score_names(database: Database) -> list[str]:
+    """Return the names of the outside scores in use that the config does not list."""
+    with database.reading() as connection:
+        return list(connection.scalars(sa.select(score_names.c.name)))

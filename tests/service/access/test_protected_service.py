@@ -141,21 +141,24 @@ def test_a_sender_is_refused_before_its_body_arrives(service):
     assert caught.value.code() is grpc.StatusCode.UNAUTHENTICATED
 
 
-def test_each_route_needs_its_token(service):
+@pytest.mark.parametrize("ending", ["", "/"])
+def test_each_route_needs_its_token(service, ending):
     def statuses(method, path, body=None):
+        path = path.removesuffix("/") + ending or "/"
         return [service.ask(method, path, bearer(token), body).status for token in ("", SEND, READ, REVIEW)]
 
     for path in ("/healthz", "/readyz", "/sign-in", "/runbook", "/static/style.css"):
-        assert service.ask("GET", path, {"Host": "any.example"}).status == 200
+        assert service.ask("GET", path + ending, {"Host": "any.example"}).status == 200
     for path in ("/metrics", "/api/v1/invocations", f"/api/v1{service.page}", "/api/v1/doctor"):
         assert statuses("GET", path) == [401, 401, 200, 200]
-    for path in ("/", "/regressions", service.page):
+    for path in ("/", "/connect", "/regressions", service.page):
         assert statuses("GET", path) == [303, 303, 200, 200]
     assert statuses("PUT", f"/api/v1{service.page}/review", '{"label": "bad"}') == [401, 401, 403, 200]
     assert statuses("DELETE", f"/api/v1{service.page}/review") == [401, 401, 403, 204]
     assert statuses("POST", "/api/v1/regressions/none/accept") == [401, 401, 403, 404]
     assert statuses("POST", service.page) == [401, 401, 403, 400]
     assert statuses("POST", "/api/v1/export", "not JSON") == [401, 401, 400, 400]
+    assert statuses("POST", "/api/v1/scores", "not JSON") == [401, 400, 401, 400]
 
 
 def test_the_cookie_is_guarded_and_leads_only_to_our_pages(service):

@@ -85,7 +85,7 @@ def test_an_empty_service_shows_its_real_ports_until_an_agent_connects(tmp_path,
         send(service, priced_turns("first", 5, wrong_every=5, version="1.0"))
         page = read(service, "/")
         assert "Connect an agent" not in page
-        assert all(each in page for each in ("No active regressions", "80.0%", "Warming up", 'class="spark"'))
+        assert all(each in page for each in ("No active regressions", "80.0%", "Fair", 'class="spark"'))
 
 
 @pytest.mark.parametrize("window", ["24h", "7d", "30d"])
@@ -102,7 +102,7 @@ def test_the_overview_counts_what_was_sent(service, window):
     page = read(service, f"/?window={window}")
     assert all(each in html.unescape(page) for each in ("1 active regression<", "83.5%", problem["summary"]))
     assert address(page, "Regressed") == service.regression
-    assert "outcome=fail" in address(page, "91<")
+    assert "outcome=fail" in address(page, "83.5%<")
 
 
 def test_paging_keeps_the_filter_and_shows_each_match_once(service):

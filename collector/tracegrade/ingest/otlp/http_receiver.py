@@ -98,12 +98,12 @@ def http_receiver(
 
     async def other_path(request: web.Request) -> web.Response:
         advice = "this port takes POST /v1/traces and POST /v1/logs; for metrics, set OTEL_METRICS_EXPORTER=none"
-        status = 405 if request.path in ("/v1/traces", "/v1/logs") else 404
+        status = 405 if request.path.removesuffix("/") in ("/v1/traces", "/v1/logs") else 404
         return _reply(request, status, status_pb2.Status(code=code_pb2.UNIMPLEMENTED, message=advice))
 
     # Bodies are inflated by `Request.decode`, which stops at the limit and keeps off the event loop.
     app = web.Application(handler_args={"auto_decompress": False, "keepalive_timeout": _IDLE_SECONDS})
-    app.router.add_post("/v1/{signal:traces|logs}", export)
+    app.router.add_post("/v1/{signal:traces|logs}{slash:/?}", export)
     app.router.add_route("*", "/{path:.*}", other_path)
     return app
 

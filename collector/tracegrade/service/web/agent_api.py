@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import time
-from typing import Literal
 
 from aiohttp import web
 from pydantic import BaseModel, ConfigDict
 
-from tracegrade.durations import DAY, HOUR
 from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.search_columns import column_text
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.agent_report import AgentReport, agent_report
-
-Window = Literal["24h", "7d", "30d"]
-PERIODS = {"24h": (24, HOUR), "7d": (7, DAY), "30d": (30, DAY)}
+from tracegrade.workflows.overview.figures import PERIODS, Window
 
 
 class AgentQuery(BaseModel):

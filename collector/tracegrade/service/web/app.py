@@ -14,14 +14,16 @@ from tracegrade.service.access.policy import Policy
 from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.web.agent_api import agent_routes
+from tracegrade.service.web.doctor_api import doctor_routes
 from tracegrade.service.web.export_download import export_routes
 from tracegrade.service.web.failures_api import failure_routes
 from tracegrade.service.web.guard import guard, same_origin_only
 from tracegrade.service.web.invocations_api import invocation_routes
 from tracegrade.service.web.messages import errors_as_json
 from tracegrade.service.web.mutes_api import mute_routes
-from tracegrade.service.web.overview import Overviews, doctor_routes, overview_routes
+from tracegrade.service.web.overview_api import overview_routes
 from tracegrade.service.web.pages.agent_page import agent_page_routes
+from tracegrade.service.web.pages.connect_page import connect_routes
 from tracegrade.service.web.pages.failures_page import failures_page_routes
 from tracegrade.service.web.pages.invocation_page import invocation_page_routes
 from tracegrade.service.web.pages.list_page import list_page_routes
@@ -35,7 +37,9 @@ from tracegrade.service.web.pages.sign_in import sign_in_routes
 from tracegrade.service.web.precision_api import precision_routes
 from tracegrade.service.web.regressions_api import regression_routes, trend_routes
 from tracegrade.service.web.scores_api import AcceptScores, score_routes
+from tracegrade.service.web.trailing_slash import add_slashed_routes, without_trailing_slash
 from tracegrade.store.database import Database
+from tracegrade.workflows.overview.findings import RecentFindings
 
 
 def web_app(
@@ -61,7 +65,8 @@ def web_app(
         return web.Response(body=await asyncio.to_thread(encode, registry), headers={"Content-Type": content_type})
 
     throttle = Throttle()
-    app = web.Application(middlewares=[same_origin_only, guard(policy, throttle), errors_as_json, errors_as_pages])
+    middlewares = without_trailing_slash, same_origin_only, guard(policy, throttle), errors_as_json, errors_as_pages
+    app = web.Application(middlewares=middlewares)
     app.add_routes([web.get("/healthz", alive), web.get("/readyz", ready), web.get("/metrics", metrics)])
     app.add_routes(invocation_routes(database))
     app.add_routes(score_routes(accept_scores))
@@ -69,11 +74,12 @@ def web_app(
     app.add_routes(regression_routes(database))
     app.add_routes(precision_routes(database))
     app.add_routes(trend_routes(database))
-    overviews = Overviews(database, registry)
-    app.add_routes(overview_routes(overviews))
-    app.add_routes(overview_page_routes(database, overviews, bound))
     app.add_routes(agent_routes(database))
     app.add_routes(agent_page_routes(database, config))
+    findings = RecentFindings(database, registry)
+    app.add_routes(overview_routes(database, config, findings))
+    app.add_routes(overview_page_routes(database, config, findings, bound))
+    app.add_routes(connect_routes(bound))
     app.add_routes(regression_page_routes(database))
     app.add_routes(list_page_routes(database))
     app.add_routes(invocation_page_routes(database, config))
@@ -86,4 +92,5 @@ def web_app(
     app.add_routes(runbook_routes())
     app.add_routes(sign_in_routes(policy, throttle))
     app.add_routes(static_routes())
+    add_slashed_routes(app)
     return app

@@ -17,6 +17,7 @@ from tracegrade.service.access.tokens import COOKIE, READ, REVIEW, SEND, bearer_
 from tracegrade.service.web.messages import json_reply
 from tracegrade.service.web.pages.rendering import VISITOR, Visitor, error_page, link
 from tracegrade.service.web.scores_api import SCORES_ROUTE
+from tracegrade.service.web.trailing_slash import route_of
 
 _PROBES = ("/healthz", "/readyz")
 _API = ("/api/", "/metrics")
@@ -47,8 +48,7 @@ def guard(policy: Policy, throttle: Throttle) -> Middleware:
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        resource = request.match_info.route.resource
-        route = resource.canonical if resource else ""
+        route = route_of(request)
         if route in _PROBES:
             VISITOR.set(Visitor(signed_in=False, may_review=False))
             return await handler(request)

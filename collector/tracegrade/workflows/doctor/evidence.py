@@ -98,9 +98,9 @@ def evidence_findings(records: Sequence[Record], fixes: Fixes, *, external: bool
         (
             "no_evaluator",
             "match no evaluator",
-            "Check `default_evaluators` and each evaluator's `where` in the config.",
+            "Check default_evaluators and each evaluator's where: key in the config.",
         ),
-        ("sampled_out", "are outside the sample", "Raise `traces.sample_rate`, or the evaluators' own `sample_rate`."),
+        ("sampled_out", "are outside the sample", "Raise traces.sample_rate, or the evaluators' own sample_rate."),
     ):
         yield from finding(reason, [record for record in records if record.unscored == reason], what, fix)
     errors = {r.evaluator: r.reason for record in records for r in record.results if r.outcome is Outcome.ERROR}

@@ -60,7 +60,7 @@ def _unwatched_findings(database: Database) -> Iterator[Finding]:
             for each in agents[:_AGENTS_NAMED]
         )
         more = f" and {len(agents) - _AGENTS_NAMED} more" if len(agents) > _AGENTS_NAMED else ""
-        fix = "Raise `limits.label_sets`, of which one service gets a quarter, or take ids out of the agents' names."
+        fix = "Raise limits.label_sets, of which one service gets a quarter, or take ids out of the agents' names."
         yield Finding("unwatched", "problem", f"Not watched for regressions: {names}{more}", fix)
 
 
@@ -122,7 +122,7 @@ def _trace_findings(
         return
     settled = [part for part in parts if part.state is State.SETTLED]
     if rootless := sum(not part.has_root for part in settled):
-        summary = f"{rootless} of {len(settled)} traces never got a root, so each waited out `idle_seconds`"
+        summary = f"{rootless} of {len(settled)} traces never got a root, so each waited out idle_seconds"
         yield Finding("no_roots", "problem", summary, fixes.roots)
     if set_aside := [part.key[0].hex() for part in parts if part.state is State.SET_ASIDE]:
         summary = f"{len(set_aside)} traces could not be processed, such as {set_aside[0]}"
@@ -131,7 +131,7 @@ def _trace_findings(
         return
     if waiting := [part for part in parts if part.state in (State.WAITING, State.LEASED)]:
         summary = f"{len(waiting)} traces are not ready yet; {sum(not p.has_root for p in waiting)} still lack a root"
-        fix = "Wait: a trace is graded `grace_seconds` after its root arrives, or after `idle_seconds` without one."
+        fix = "Wait: a trace is graded grace_seconds after its root arrives, or after idle_seconds without one."
         yield Finding("waiting", "advice", summary, fix)
     else:
         names = ", ".join(name for name, _ in spans.names.most_common(4))
@@ -153,7 +153,7 @@ _ADVICE = {
     ),
     "tracegrade_traces_dropped_total": (
         "Traces dropped",
-        "For `too_late`, raise `traces.late_seconds`. For `set_aside`, see the service's log.",
+        "For too_late, raise traces.late_seconds. For set_aside, see the service's log.",
     ),
 }
 _LOST_SCORES = {
@@ -162,10 +162,10 @@ _LOST_SCORES = {
 }
 _FIX_FOR_REASON = {
     "unauthorized": 'Give the sender the send token: OTEL_EXPORTER_OTLP_HEADERS="authorization=Bearer%20TOKEN".',
-    "too_large": "Send smaller batches, or raise `limits.request_bytes`.",
-    "overloaded": "Traces arrive faster than they are graded. Raise `workers`, add replicas, or lower a `sample_rate`.",
+    "too_large": "Send smaller batches, or raise limits.request_bytes.",
+    "overloaded": "Traces arrive faster than they are graded. Raise workers, add replicas, or lower a sample_rate.",
     "unavailable": "The store could not be used; the service's log says why. Senders were told to retry.",
-    "trace_too_large": "Start a trace for each turn, or raise `limits.trace_spans` or `limits.trace_bytes`.",
+    "trace_too_large": "Start a trace for each turn, or raise limits.trace_spans or limits.trace_bytes.",
 }
 
 

@@ -9,7 +9,7 @@ _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
 CONNECT = (
     "Give the agent a TracerProvider with an OTLP exporter, and set OTEL_EXPORTER_OTLP_ENDPOINT to the OTLP/HTTP "
-    "address that `tracegrade serve` printed."
+    "address that tracegrade serve printed."
 )
 INSTRUMENT = "If this service runs an agent, turn on its framework's instrumentation: see docs/connecting.md."
 INLINE_CONTENT = "Record the content in the telemetry as well as uploading it."
@@ -25,8 +25,8 @@ DOUBTS = {
     ),
     "unclear_answer": (
         "end in a tool call, and do not say which result or which agent's text the user got",
-        "Record the final answer on a span around the turn, as `gen_ai.output.messages` of an `invoke_agent` span, or "
-        "`output.value` of an AGENT span in OpenInference.",
+        "Record the final answer on a span around the turn, as gen_ai.output.messages of an invoke_agent span, or "
+        "output.value of an AGENT span in OpenInference.",
     ),
     "unclear_pause": (
         "end in a tool call that may have run, or may be waiting for approval",
@@ -34,13 +34,13 @@ DOUBTS = {
     ),
     "joined_prompt": (
         "have a prompt in which the user's text cannot be told from the other messages",
-        "Record `gen_ai.prompt` as a list with one text for each message.",
+        "Record gen_ai.prompt as a list with one text for each message.",
     ),
     "interrupted": ("have an answer that the user interrupted", "No fix is needed."),
     "side_calls": (
         "have guardrails, graders or other side calls that leave the question or the answer in doubt",
-        "Record the user's message and the final answer on a span around the turn, as `gen_ai.input.messages` and "
-        "`gen_ai.output.messages` of an `invoke_agent` span, or `input.value` and `output.value` in OpenInference.",
+        "Record the user's message and the final answer on a span around the turn, as gen_ai.input.messages and "
+        "gen_ai.output.messages of an invoke_agent span, or input.value and output.value in OpenInference.",
     ),
 }
 
@@ -60,7 +60,7 @@ class Fixes:
     )
     roots: str = (
         "Export the span that the agent runs under, from the same service. Call the TracerProvider's shutdown() before "
-        "exit. If the parent is in another service and the SDK cannot flag that, lower `traces.idle_seconds`."
+        "exit. If the parent is in another service and the SDK cannot flag that, lower traces.idle_seconds."
     )
 
 
@@ -70,7 +70,7 @@ def _one_switch(content: str, session: str = Fixes.session) -> Fixes:
 
 
 _UNHIDE = "Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables."
-_USING_SESSION = "Run each turn inside `with openinference.instrumentation.using_session(SESSION_ID):`."
+_USING_SESSION = "Run each turn in a with block of openinference.instrumentation.using_session(SESSION_ID)."
 _THREAD_ID = 'Pass {"configurable": {"thread_id": SESSION_ID}} as the config of invoke().'
 _TRACELOOP = "Set TRACELOOP_TRACE_CONTENT=true."
 _SENSITIVE = "Leave trace_include_sensitive_data on in RunConfig, and unset OPENAI_AGENTS_TRACE_INCLUDE_SENSITIVE_DATA."
@@ -85,7 +85,7 @@ _BY_SCOPE = {
 }
 _BY_FRAMEWORK = {
     "adk": _one_switch(
-        f"Set {_CAPTURE}=SPAN_ONLY. The value `true` works only if logs are exported too. With ADK 1.x or its older "
+        f"Set {_CAPTURE}=SPAN_ONLY. The value true works only if logs are exported too. With ADK 1.x or its older "
         "span format, unset ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS instead.",
         "Give runner.run_async() the same session_id in every turn.",
     ),

@@ -10,7 +10,7 @@ from tracegrade.grading.checks import checks_of
 from tracegrade.workflows.doctor.report import DoctorReport, Finding, JudgeCheck
 from tracegrade_evals import Invocation, JudgeError, Reference, ToolCall
 
-_FIX = "Check `judge.base_url`, `judge.model`, and that the variables that the `judge` section names are set."
+_FIX = "Check judge.base_url, judge.model, and that the variables that the config's judge section names are set."
 _SAMPLE = Invocation(
     user_text="When do you open?",
     tool_calls=(ToolCall("get_hours", {}, {"opens": "09:00"}),),

@@ -17,5 +17,5 @@ def check_learned(database: Database, config: Config, report: DoctorReport) -> N
         report.findings.append(Finding("unreadable_model", "problem", str(error), fix))
     for each in report.learned:
         if each.fallen:
-            fix = f"Run `tracegrade train --from {each.source}` again, with --since if the traffic has changed."
+            fix = f"Run tracegrade train --from {each.source} again, with --since if the traffic has changed."
             report.findings.append(Finding("stale_model", "problem", each.summary, fix))

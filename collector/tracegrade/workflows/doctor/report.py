@@ -10,7 +10,7 @@ from tracegrade.workflows.train.agreement import Agreement
 
 @dataclass
 class Finding:
-    """One thing that is wrong, and how to fix it."""
+    """One thing that is wrong, and how to fix it. It quotes traces, so it is plain text and never Markdown."""
 
     code: str
     severity: Literal["problem", "advice"]

@@ -13,7 +13,7 @@ from tracegrade.workflows.doctor.report import Finding
 _USUAL_WAIT_SECONDS = 900
 SCORE_FIX = (
     "Send the id of the agent's own trace, not of the request that carried the feedback. "
-    "The trace must reach tracegrade too, and not be sampled out or older than `retention.days`."
+    "The trace must reach tracegrade too, and not be sampled out or older than retention.days."
 )
 
 

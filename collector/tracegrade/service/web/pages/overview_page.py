@@ -4,46 +4,50 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 
 from aiohttp import web
 
-from tracegrade.regression.trends import TrendPoint, by_arrival, stored_observations
+from tracegrade.config import Config
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.web.messages import query_of
-from tracegrade.service.web.overview import PERIODS, AgentOverview, OverviewQuery, Overviews
+from tracegrade.service.web.pages.connect_page import as_reached
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.store.database import Database
 from tracegrade.store.regression_records import AgentKey, Measure
-
-_MIN_PERIODS = 3
-_RECENT_INVOCATIONS, _RECENT_POINTS, _MAX_RECENT_PLOTS = 1200, 20, 3
-
-_Plots = dict[str, Plot | None]
+from tracegrade.text import UNKNOWN
+from tracegrade.workflows.overview.figures import PERIODS, Window, read_overview
+from tracegrade.workflows.overview.findings import RecentFindings
+from tracegrade.workflows.overview.report import Overview, State
+from tracegrade.workflows.overview.selection import OverviewQuery, selected
+from tracegrade.workflows.overview.states import is_poor
+from tracegrade.workflows.overview.trends import trends_of
 
 
 def overview_page_routes(
-    database: Database, overviews: Overviews, bound: Callable[[], Addresses]
+    database: Database, config: Callable[[], Config], findings: RecentFindings, bound: Callable[[], Addresses]
 ) -> list[web.RouteDef]:
     def page(request: web.Request) -> web.Response:
-        window = query_of(request, OverviewQuery).window
-        overview = overviews.read(window)
-        periods, seconds = PERIODS[window]
-        start = overview.since.timestamp()
-        span = start, start + (periods - 1) * seconds
-        agents, recent_plots = [], 0
-        for agent in overview.agents:
-            recent = None
-            if recent_plots < _MAX_RECENT_PLOTS and 0 < _periods_of(agent) < _MIN_PERIODS:
-                recent = _recent_plots(database, agent, start)
-                recent_plots += 1
-            agents.append((agent, recent or _trends(agent, span), bool(recent)))
-        addresses = bound()
-        if addresses.host in ("0.0.0.0", "::") and request.url.host:
-            addresses = replace(addresses, host=request.url.host)
-        return render(request, "overview.html", overview=overview, agents=agents, window=window, addresses=addresses)
+        query = query_of(request, OverviewQuery)
+        whole = read_overview(database, query.window, config().scores, time.time())
+        overview = selected(whole, query)
+        plots = _plots(database, overview, query.window)
+        overview.findings, overview.findings_at = findings.read()
+        return render(
+            request,
+            "overview.html",
+            query=query,
+            whole=whole,
+            overview=overview,
+            plots=plots,
+            regressions={each.id: each for each in whole.regressions},
+            in_state=Counter(state for agent in whole.agents for state in agent.states),
+            choices=_choices(whole, query),
+            is_poor=is_poor,
+            addresses=as_reached(bound(), request),
+        )
 
     async def show(request: web.Request) -> web.Response:
         return await asyncio.to_thread(page, request)
@@ -51,24 +55,20 @@ def overview_page_routes(
     return [web.get("/", show)]
 
 
-def _periods_of(agent: AgentOverview) -> int:
-    return max((len(each.trend) for each in agent.evaluators), default=0)
+def _plots(database: Database, overview: Overview, window: Window) -> dict[AgentKey, Plot | None]:
+    periods, seconds = PERIODS[window]
+    start = overview.since.timestamp()
+    span = start, start + (periods - 1) * seconds
+    return {
+        key: plot(trend.points, Measure.PASS_RATE, span=span if trend.by_period else None)
+        for key, trend in trends_of(database, overview).items()
+    }
 
 
-def _trends(agent: AgentOverview, span: tuple[float, float]) -> _Plots:
-    plots = {}
-    for each in agent.evaluators:
-        points = [TrendPoint(period.start.timestamp(), period.pass_rate, period.count) for period in each.trend]
-        plots[each.evaluator] = plot(points, Measure.PASS_RATE, span=span, baseline=each.baseline)
-    return plots
-
-
-def _recent_plots(database: Database, agent: AgentOverview, start: float) -> _Plots | None:
-    """Plot the latest invocations of an agent that is too new to have a trend by the hour."""
-    agent_key = AgentKey(agent.service, agent.environment, agent.agent)
-    latest = stored_observations(database, agent_key, start, time.time(), _RECENT_INVOCATIONS, latest=True)
-    plots = {}
-    for each in agent.evaluators:
-        points = by_arrival(latest, each.evaluator, Measure.PASS_RATE, _RECENT_POINTS)
-        plots[each.evaluator] = plot(points, Measure.PASS_RATE, baseline=each.baseline)
-    return plots if latest else None
+def _choices(whole: Overview, query: OverviewQuery) -> dict[str, list[str]]:
+    """Return the values that each filter offers. The one in force is among them, even if no agent has it."""
+    labels = {
+        name: sorted({getattr(each, name) or UNKNOWN for each in whole.agents} | {getattr(query, name)} - {None})
+        for name in ("service", "environment")
+    }
+    return {**labels, "state": list(State)}

@@ -1,0 +1,1 @@
+"""The overview: a row for each agent, worst first."""
