@@ -27,11 +27,11 @@ def failure(reason, evaluator="tool_errors", code="call_failed"):
     return Result(evaluator, Outcome.FAIL, 0, reason, code, evidence=evidence)
 
 
-def store(database, results):
+def store(database, results, user=None):
     rows = []
     for number, own in enumerate(results):
         key, calls = f"{number + 1:032x}{1:016x}", (ToolCall(TOOL, {}, None),)
-        turn = Invocation(id=key, service="shop", session_id=f"s{number // 2}", tool_calls=calls)
+        turn = Invocation(id=key, service="shop", session_id=f"s{number // 2}", user_id=user, tool_calls=calls)
         rows.append(row_of(Record(invocation=turn, results=tuple(own), received_at=NOW - 1000 + number)))
     with database.writing() as connection:
         Invocations(database).save(connection, rows)
@@ -72,6 +72,11 @@ def test_a_group_is_exactly_what_its_filter_and_its_mute_choose(database):
     assert report.failures[0].tool == TOOL
     [thumbs] = top_failures(database, Filter(evaluator="thumbs")).failures
     assert thumbs.share == 1 / 40
+
+
+def test_one_user_id_for_all_traffic_does_not_make_every_reason_rare(database):
+    store(database, [[failure(f"too {word}")] for word in WORDS * 2], user="system")
+    assert [each.count for each in top_failures(database, Filter()).failures] == [2] * len(WORDS)
 
 
 def test_with_too_many_failures_it_says_which_it_read(database, monkeypatch):

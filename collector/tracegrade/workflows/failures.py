@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -162,23 +163,24 @@ def _groups_of(kind: Kind, reasons: dict[str, list[FailedTurn]]) -> Iterator[_Me
 
     A reason that only one user or conversation had is rare. So is free text, and a value that was not recognised.
     """
-    least = _RARE_SHARE * sum(map(len, reasons.values()))
+    is_comment = kind[1] == "rated_low"  # A user's own words, so one person's never become a summary.
+    least = max(2, _RARE_SHARE * sum(map(len, reasons.values())))
     ranked = sorted(reasons, key=lambda each: -len(reasons[each]))
-    common = [each for each in ranked if len(reasons[each]) >= least and _is_shared(reasons[each])]
-    # A comment is a user's own words, so one person's never becomes a summary.
-    if kind[1] != "rated_low" and len(ranked) - len(common) <= _MAX_RARE_REASONS:
+    common = [each for each in ranked if len(reasons[each]) >= least]
+    # Some agents give all their traffic one user or session id.
+    if is_comment or _is_shared(chain(*reasons.values())):
+        common = [each for each in common if _is_shared(reasons[each])]
+    if not is_comment and len(ranked) - len(common) <= _MAX_RARE_REASONS:
         common = ranked
     common = common[:_MAX_REASONS_PER_KIND]
     for digest in common:
         yield _Members(f"{kind_id(kind)}~{digest}", FailureKind(*kind), reasons[digest])
-    if rare := reasons.keys() - common:
-        turns = sorted(
-            [turn for each, own in reasons.items() if each in rare for turn in own], key=lambda turn: -turn.at
-        )
+    if rare := [own for digest, own in reasons.items() if digest not in common]:
+        turns = sorted(chain(*rare), key=lambda turn: -turn.at)
         yield _Members(others_id(kind, common), FailureKind(*kind), turns, len(rare))
 
 
-def _is_shared(turns: Sequence[FailedTurn]) -> bool:
+def _is_shared(turns: Iterable[FailedTurn]) -> bool:
     sources = (each.user_key or each.session_key or each.trace_id for each in turns)
     first = next(sources)
     return any(each != first for each in sources)
