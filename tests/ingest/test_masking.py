@@ -12,10 +12,10 @@ from tests.support.spans import log, span
 from tracegrade.config import Config
 from tracegrade.errors import InputError
 from tracegrade.ingest import masking
-from tracegrade.ingest.mask_key import persistent_key
 from tracegrade.ingest.masking import Masker
 from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans, split_request
 from tracegrade.ingest.otlp.spans import SpanEvent
+from tracegrade.store.mask_key import persistent_key
 from tracegrade_evals.analysis.personal.placeholders import placeholder
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS
 

@@ -81,10 +81,9 @@ def test_tools_times_text_and_reviews_can_be_searched(database):
 
 def test_a_search_for_text_that_runs_out_of_time_can_be_continued(database, monkeypatch):
     monkeypatch.setattr("tracegrade.store.search._SEARCH_SECONDS", 0)
-    monkeypatch.setattr("tracegrade.store.search._ROWS_PER_READ", 2)
     pipeline = Pipeline(database, default_evaluators=False)
     pipeline.send(quote("old", "$95") + quote("b", later=1) + quote("c", later=2))
-    oldest, middle, _ = pipeline.wait()
+    oldest, _, newest = pipeline.wait()
     page = search(database, Filter(text="$95"), 5)
-    assert (page.records, page.searched_to) == ([], middle.invocation.started_at)
-    assert search(database, Filter(text="$95"), 5, page.next_cursor).records == [oldest]
+    assert (page.records, page.searched_to) == ([], newest.invocation.started_at)
+    assert search(database, Filter(text="$95"), 5, page.next_cursor, seconds=60).records == [oldest]

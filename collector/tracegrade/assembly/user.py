@@ -8,21 +8,9 @@ from typing import Any
 from tracegrade.assembly.dialects.values import label, parse
 from tracegrade.assembly.grouping import SpanGroup
 from tracegrade.assembly.nodes import Node
+from tracegrade.store.user_ids import USER_FIELDS, USER_KEYS
 
-_SPELLINGS = ("user_id", "userId")
-# Where OpenLLMetry, the Vercel AI SDK and LangSmith put an application's own metadata.
-_METADATA = (
-    "traceloop.association.properties.",
-    "ai.telemetry.metadata.",
-    "ai.settings.context.",
-    "langsmith.metadata.",
-)
-_KEYS = (
-    *("user.id", "enduser.id", "enduser.pseudo.id", "user.hash", "gen_ai.user.id", "gcp.vertex.agent.user_id"),
-    *(prefix + name for prefix in (*_METADATA, "") for name in _SPELLINGS),
-    *("langfuse.user.id", "gen_ai.request.user", "gen_ai.user", "llm.user"),
-)
-_ANY_KEY = frozenset(_KEYS)
+_ANY_KEY = frozenset(USER_KEYS)
 
 
 def user_of(group: SpanGroup, keys: set[str], outer_tool: Node | None, resource: Mapping[str, Any]) -> str | None:
@@ -32,20 +20,20 @@ def user_of(group: SpanGroup, keys: set[str], outer_tool: Node | None, resource:
     `keys` are those that the group's spans and their ancestors have.
     """
     if "metadata" not in keys and _ANY_KEY.isdisjoint(keys):
-        return _named_in(resource)
+        return user_named_in(resource)
     own = (None, outer_tool)
     inner_last = sorted(group.nodes, key=lambda node: node.kind == "tool" or node.enclosing_tool not in own)
     for node in (*group.ancestors, *inner_last):
-        if user := _named_in(node.span.attributes):
+        if user := user_named_in(node.span.attributes):
             return user
-    return _named_in(resource)
+    return user_named_in(resource)
 
 
-def _named_in(attributes: Mapping[str, Any]) -> str | None:
+def user_named_in(attributes: Mapping[str, Any]) -> str | None:
     if not _ANY_KEY.isdisjoint(attributes):
-        return next((user for key in _KEYS if (user := label(attributes.get(key)))), None)
+        return next((user for key in USER_KEYS if (user := label(attributes.get(key)))), None)
     # OpenInference keeps an application's metadata as one JSON object.
     text = attributes.get("metadata")
     if isinstance(text, str) and '"user' in text and isinstance(metadata := parse(text)[0], dict):
-        return next((user for name in _SPELLINGS if (user := label(metadata.get(name)))), None)
+        return next((user for name in USER_FIELDS if (user := label(metadata.get(name)))), None)
     return None

@@ -73,7 +73,7 @@ _OPTIONS = (
         metavar="KEY=VALUE",
         help="Only those with this attribute. Repeatable: all must match.",
     ),
-    click.option("--session-id", metavar="ID", help="Only this conversation. Needs --service."),
+    click.option("--session-id", metavar="ID", help="Only this conversation."),
     click.option("--trace-id", metavar="ID", help="Only this trace."),
     click.option("--evaluator", metavar="NAME", help="Only those with a stored result from this evaluator."),
     click.option(
@@ -112,17 +112,14 @@ def filter_options_with_agent_name(command: F) -> F:
     return command
 
 
-def filter_from(filters: Mapping[str, str | bool | None]) -> Filter:
+def filter_from(filters: Mapping[str, object]) -> Filter:
     from pydantic import ValidationError
 
     from tracegrade.store.filter import Filter
     from tracegrade_evals.validation import field_errors
 
     try:
-        wanted = Filter.model_validate(filters)
+        return Filter.model_validate(filters)
     except ValidationError as error:
         path, message = next(field_errors(error, {}))
         raise InputError(f"--{str(path[0]).replace('_', '-')}: {message}") from error
-    if wanted.session_id and not wanted.service:
-        raise InputError("--session-id needs --service too")
-    return wanted

@@ -10,7 +10,6 @@ from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from tracegrade.config import Config
-from tracegrade.ingest.mask_key import persistent_key
 from tracegrade.ingest.otlp.chunks import Export, Rejection
 from tracegrade.ingest.otlp.errors import OverloadedError, UnavailableError
 from tracegrade.ingest.otlp.request import Request
@@ -18,6 +17,7 @@ from tracegrade.ingest.sanitizer import Sanitizer
 from tracegrade.ingest.scores import ScoreIntake
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Arrival, Inbox
+from tracegrade.store.mask_key import persistent_key
 
 log = logging.getLogger(__name__)
 

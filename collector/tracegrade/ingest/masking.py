@@ -9,13 +9,14 @@ from itertools import islice
 
 from tracegrade.ingest.otlp.chunks import Chunk
 from tracegrade.ingest.otlp.rewriting import rewrite_chunk
+from tracegrade.store.mask_key import IDENTITY_KEY
+from tracegrade.store.user_ids import USER_KEYS
 from tracegrade_evals.safety import TextMasker
 
 # Never masked: these decide which service and release a span belongs to.
 _UNMASKED = frozenset({"service.name", "service.version"})
 # These attributes tell conversations and users apart, so they get the long hash even where there is no key.
 _IDENTITY = re.compile(r"(?:session|conversation|thread|user)[._]?id$", re.IGNORECASE)
-_PUBLIC_KEY = b"identity"
 # Each value whose repeats are sought costs a pass over the chunk.
 _MAX_REPEATED_VALUES = 64
 
@@ -28,7 +29,7 @@ class Masker:
 
     def mask_value(self, text: str, name: str, found: dict[str, str]) -> str:
         """Mask the value of the attribute `name`, and note in `found` what was replaced."""
-        key = self._key or (_PUBLIC_KEY if _IDENTITY.search(name) else b"")
+        key = self._key or (IDENTITY_KEY if name in USER_KEYS or _IDENTITY.search(name) else b"")
         return text if name in _UNMASKED else self._texts.mask(text, name, key, found)
 
     def mask_chunk(self, chunk: Chunk) -> None:

@@ -1,4 +1,4 @@
-"""The store's periodic tasks: retention, freeing the locks of stalled replicas, and measuring trained models."""
+"""The store's periodic tasks: retention, indexing, freeing stalled replicas' locks, and measuring trained models."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from tracegrade.config import Config
 from tracegrade.durations import DAY
@@ -14,6 +15,7 @@ from tracegrade.metrics.registry import Metrics
 from tracegrade.service.retention import Sweeper
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.inbox import Inbox
+from tracegrade.store.indexing import index_for
 from tracegrade.store.locks import end_stalled_transactions
 from tracegrade.store.outside_scores import OutsideScores
 from tracegrade.store.responses import Responses
@@ -25,6 +27,13 @@ _PAUSE_SECONDS = 2
 # Long enough for a writer that is waiting for SQLite's lock to get it.
 _SHORT_PAUSE_SECONDS = 0.1
 _AGREEMENT_SECONDS = 600
+_INDEXING_SECONDS, _FIRST_INDEXING_SECONDS = 0.1, 3
+
+
+async def index_before_start(database: Database) -> None:
+    """Index a small store from an earlier version whole. `run_maintenance` does the rest of a large one."""
+    with suppress(StoreUnavailableError):
+        await asyncio.to_thread(index_for, database, _FIRST_INDEXING_SECONDS)
 
 
 async def run_maintenance(database: Database, config: Callable[[], Config], metrics: Metrics) -> None:
@@ -47,6 +56,7 @@ async def run_maintenance(database: Database, config: Callable[[], Config], metr
     # They run separately, because retention may itself be waiting for such a lock.
     await asyncio.gather(
         _repeat("retention", step),
+        _repeat("indexing", lambda: index_for(database, _INDEXING_SECONDS)),
         _repeat("the check for stalled replicas", free_locks),
         _repeat("measuring the learned evaluators", _AgreementGauges(database, config, metrics).step),
     )

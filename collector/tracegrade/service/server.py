@@ -30,7 +30,7 @@ from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.addresses import Addresses, Role
 from tracegrade.service.gauges import GaugeRefresher
 from tracegrade.service.logs import http_log
-from tracegrade.service.maintenance import run_maintenance
+from tracegrade.service.maintenance import index_before_start, run_maintenance
 from tracegrade.service.reloading import Reloader
 from tracegrade.service.web.app import web_app
 from tracegrade.service.workers.supervisor import Supervisor
@@ -75,6 +75,7 @@ async def running_service(
                 supervisor.reload(new)
             ingest.configure_scores(new, evaluators)
 
+        await index_before_start(database)
         periodic_tasks = (
             gauges.run(),
             run_maintenance(database, lambda: reloader.config, metrics),

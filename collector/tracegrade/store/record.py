@@ -185,3 +185,7 @@ def decode_words(data: bytes) -> Words:
 
 def decode(data: bytes) -> Record:
     return _DECODER.decode(unpack(data))
+
+
+def decode_unpacked(data: bytes) -> Record:
+    return _DECODER.decode(data)

@@ -5,17 +5,19 @@ from __future__ import annotations
 import hashlib
 import time
 from collections.abc import Set
+from contextlib import closing
+from itertools import islice
 
 import msgspec
 import sqlalchemy as sa
 
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
+from tracegrade.store.indexing import index_all
 from tracegrade.store.schema import review_queues as table
-from tracegrade.store.search import search
+from tracegrade.store.search import cursor_at, needs_index, walk
 
 MAX_LENGTH = 1000
-_PAGE_SIZE = 200
 _KEPT, _KEPT_SECONDS = 1000, 7 * 86_400
 
 
@@ -30,16 +32,21 @@ class ReviewQueue(msgspec.Struct, frozen=True):
     next_cursor: str | None = None
     """Set if older invocations may match too."""
 
+    @property
+    def values(self) -> list[str]:
+        """The values that its filter looks for."""
+        typed = [each for value in self.query.values() for each in ([value] if isinstance(value, str) else value)]
+        return [*typed, *(each.partition("=")[2] for each in typed)]
+
 
 def matching_ids(database: Database, wanted: Filter, cursor: str | None) -> tuple[tuple[str, ...], str | None]:
-    """Return the matches that fit in a queue, or that a text search finds in time, and the cursor of the rest."""
-    ids: list[str] = []
-    while True:
-        page = search(database, wanted, min(_PAGE_SIZE, MAX_LENGTH - len(ids)), cursor)
-        ids += [record.invocation.id or "" for record in page.records]
-        cursor = page.next_cursor
-        if not cursor or page.searched_to or len(ids) == MAX_LENGTH:
-            return tuple(ids), cursor
+    """Return the matches that fit in a queue, however long the search takes, and the cursor of the rest."""
+    if needs_index(wanted):
+        index_all(database)
+    with closing(walk(database, wanted, cursor, records=False)) as steps:
+        rows = list(islice((step.row for step in steps if step.matches), MAX_LENGTH + 1))
+    ids = tuple((row.trace_id + row.span_id).hex() for row in rows[:MAX_LENGTH])
+    return ids, cursor_at(rows[MAX_LENGTH - 1], wanted) if len(rows) > MAX_LENGTH else None
 
 
 class ReviewQueues:
@@ -61,14 +68,12 @@ class ReviewQueues:
         return key
 
     def erase(self, invocation_ids: Set[str | None], names: Set[str]) -> None:
-        """Delete the queues that hold one of the invocations, or whose filter names one of the traces or sessions."""
+        """Delete the queues that hold one of the invocations, or whose filter names a trace, session or user."""
         with self._database.writing() as connection:
             for key in connection.scalars(sa.select(table.c.key).order_by(table.c.key)).all():
                 body = connection.scalar(sa.select(table.c.body).where(table.c.key == key))
                 queue = msgspec.json.decode(body, type=ReviewQueue) if body else None
-                if queue and not (
-                    invocation_ids.isdisjoint(queue.ids) and names.isdisjoint(map(str, queue.query.values()))
-                ):
+                if queue and not (invocation_ids.isdisjoint(queue.ids) and names.isdisjoint(queue.values)):
                     connection.execute(table.delete().where(table.c.key == key))
 
     def expire(self, now: float) -> None:

@@ -10,6 +10,8 @@ from tracegrade.failures.marks import kind_id as kind_id
 from tracegrade.store.record import Record
 from tracegrade.store.release import release_of
 from tracegrade.store.schema import key_of
+from tracegrade.store.user_ids import user_in
+from tracegrade_evals.safety import is_masked, without_keys
 
 _COLUMN_LENGTH = 256
 _MAX_FAILURES = 16
@@ -30,8 +32,17 @@ def attribute_mark(key: str, value: object) -> str:
     return digest(f"{key}\0{str(value).lower() if isinstance(value, bool) else value}") + "|"
 
 
+def masked_id_mark(name: str, masked: str) -> str:
+    """Return a digest of a masked user or session id that is the same whatever key masked it."""
+    return attribute_mark(f"\0{name}", without_keys(masked))
+
+
 def search_columns(record: Record) -> dict[str, Any]:
-    invocation = record.invocation
+    invocation, user = record.invocation, user_in(record.invocation)
+    marks = list(map(attribute_mark, invocation.attributes, invocation.attributes.values()))
+    for name, value in (("user_id", user), ("session_id", invocation.session_id)):
+        if value and "[" in value and is_masked(value):
+            marks.append(masked_id_mark(name, value))
     failures = [
         failure_mark(kind, fault.reason)
         for result in record.results
@@ -39,9 +50,9 @@ def search_columns(record: Record) -> dict[str, Any]:
         for kind, fault in record.kinds_in(result).items()
     ]
     return {
-        "user_key": user_key(invocation.user_id) if invocation.user_id else None,
+        "user_key": user_key(user) if user else None,
         "release": column_text(release_of(invocation)),
         "model": column_text(invocation.model),
-        "attributes": "|" + "".join(map(attribute_mark, invocation.attributes, invocation.attributes.values())),
+        "attributes": "|" + "".join(marks),
         "failures": "|" + "".join(failures[:_MAX_FAILURES]),
     }

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tracegrade.assembly.request_words import request_of
 from tracegrade.regression.kind_names import erase_names
-from tracegrade.store.database import Database
+from tracegrade.store.database import Database, in_slices
 from tracegrade.store.deletion import erase_traces
 from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.leases import revoke_leader
@@ -18,13 +18,8 @@ from tracegrade.store.quotes import Quotes
 from tracegrade.store.regression_records import Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.review_queues import ReviewQueues
-from tracegrade.store.schema import session_key_in
 from tracegrade.store.score_queue import erase_requests
-from tracegrade.store.search import service_keys_for
 from tracegrade.store.space import purge_deleted
-from tracegrade.store.survey import service_keys
-
-_MAX_SERVICES = 30_000
 
 
 class Erased(NamedTuple):
@@ -36,29 +31,26 @@ class Erased(NamedTuple):
     """False while a reader keeps the erased bytes in a SQLite store's files."""
 
 
-def traces_of_session(database: Database, session_id: str, service: str | None) -> list[bytes]:
-    services = service_keys_for(service) if service else service_keys(database, _MAX_SERVICES)
-    return Invocations(database).traces_in_sessions([session_key_in(key, session_id) for key in services])
-
-
-def forget(database: Database, trace_ids: Sequence[bytes], session_id: str | None = None) -> Erased:
-    """Erase the traces, and the scores that still wait for them or for that session."""
-    if session_id:
-        with database.writing() as connection:
-            erase_scores(connection, [session_id])
-    records = [record for found in Invocations(database).in_traces(trace_ids).values() for record in found]
+def forget(database: Database, trace_ids: Sequence[bytes], *names: str) -> Erased:
+    """Erase the traces, and the waiting scores and review queues that name them or these sessions and users."""
+    with database.writing() as connection:
+        erase_scores(connection, names)
+    ids: set[str | None] = set()
+    sessions: set[int] = set()
+    requests: list[set[str]] = []
+    for trace_id in trace_ids:  # One at a time, as a record can take megabytes.
+        turns = [record.invocation for record in Invocations(database).in_traces([trace_id])[trace_id]]
+        ids.update(turn.id for turn in turns)
+        sessions.update(key for turn in turns if (key := session_of(turn)))
+        requests += [set(request.words) for turn in turns if (request := request_of(turn))]
     # The spans of the conversations' other turns go too, because their prompts repeat these turns.
-    siblings = Invocations(database).traces_in_sessions(
-        {key for each in records if (key := session_of(each.invocation))}
-    )
-    ids = {record.invocation.id for record in records}
-    requests = [set(request.words) for each in records if (request := request_of(each.invocation))]
+    siblings = [each for some in in_slices(list(sessions)) for each in Invocations(database).traces_in_sessions(some)]
     # The records show which words to erase, so they go last, and an interrupted run can be repeated.
     with database.writing() as connection:
         revoke_leader(connection, "detect")
         erase_requests(connection, ids)
     # A queue keeps its filter, which may be a search for the user's name.
-    ReviewQueues(database).erase(ids, {*(each.hex() for each in trace_ids), *filter(None, [session_id])})
+    ReviewQueues(database).erase(ids, {*(each.hex() for each in trace_ids), *names})
     erase_names(
         database, lambda kind: any(2 * len(words.intersection(kind.name)) > len(kind.name) for words in requests)
     )
@@ -70,7 +62,7 @@ def forget(database: Database, trace_ids: Sequence[bytes], session_id: str | Non
         citing = [each for each in store.regressions() if ids.intersection(each.explanation.examples)]
         store.save_regressions(connection, [_without_examples(each, ids) for each in citing])
     Quotes(database).remove_orphans()
-    return Erased(erased, len(records), purge_deleted(database))
+    return Erased(erased, len(ids), purge_deleted(database))
 
 
 def _without_examples(regression: Regression, ids: Set[str | None]) -> Regression:

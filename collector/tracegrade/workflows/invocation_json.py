@@ -10,6 +10,7 @@ import msgspec
 
 from tracegrade.store.record import Mark, Record
 from tracegrade.store.reviews import Review
+from tracegrade.store.user_ids import user_in
 from tracegrade_evals import Invocation, Reference, Result, ToolCall, Turn
 
 Json = dict[str, Any]
@@ -35,7 +36,7 @@ def record_json(record: Record) -> Json:
         "model": invocation.model,
         "framework": invocation.framework,
         "session_id": invocation.session_id,
-        "user_id": invocation.user_id,
+        "user_id": user_in(invocation),
         "partial": invocation.partial,
         "doubts": invocation.doubts,
         **_turn_json(invocation),

@@ -14,13 +14,13 @@ from tracegrade.grading.grader import Grader
 from tracegrade.grading.processor import Processor
 from tracegrade.grading.score_delivery import ScoreDelivery
 from tracegrade.grading.slow.runner import SlowRunner
-from tracegrade.ingest.mask_key import temporary_key
 from tracegrade.ingest.otlp.chunks import Chunk, Export, Signal, read_spans
 from tracegrade.ingest.otlp.spans import read_log
 from tracegrade.ingest.sanitizer import Sanitizer
 from tracegrade.ingest.scores import ScoreIntake
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Arrival, Inbox
+from tracegrade.store.mask_key import temporary_key
 from tracegrade.store.mutes import MuteStore
 from tracegrade.store.outside_scores import OutsideScores
 from tracegrade.store.schema import metadata

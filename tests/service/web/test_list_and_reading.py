@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 
 from tests.support.browser import browser_page
 from tests.support.service import Service
-from tracegrade.service.web.pages.list_page import listing, typed_filter
+from tracegrade.service.web.pages.filter_form import typed_filter
+from tracegrade.service.web.pages.list_page import listing
 from tracegrade.store import search
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations, row_of
@@ -80,7 +81,7 @@ def test_pages_go_both_ways_with_their_place_in_the_total(database):
 
 def test_a_total_is_bounded_and_decodes_nothing(database, monkeypatch):
     save(database, shop())
-    monkeypatch.setattr(search, "decode", None)
+    monkeypatch.setattr(search, "unpack", None)
     monkeypatch.setattr(search, "_MAX_COUNTED", 100)
     totals = [search.count(database, each) for each in (Filter(), Filter(version="v0"), Filter(text="a"))]
     assert list(map(str, totals)) == ["100+", "100", "None"]

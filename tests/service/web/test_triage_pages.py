@@ -147,7 +147,6 @@ def test_a_trace_id_opens_its_invocation(service, scriptless):
         ("/invocations?since=yesterday", 400, "give an age"),
         ("/invocations?trace_id=12", 400, "32 hex digits"),
         ("/invocations?cursor=x", 400, "next_cursor"),
-        ("/invocations?session_id=s", 400, "needs a service"),
         ("/?window=1y", 400, "window"),
         ("/regressions/nope", 404, "no such regression"),
         ("/nowhere", 404, "no page"),

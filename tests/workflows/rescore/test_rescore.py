@@ -196,7 +196,6 @@ def test_seeds_are_one_message_an_agent_of_its_latest_whole_invocations_oldest_f
         (["--since", "yesterday"], "24h"),
         (["--since", "99999999999d"], "24h"),
         (["--trace-id", "7"], "32 hex digits"),
-        (["--session-id", "a"], "needs --service"),
         (["--seed-baselines", "--outcome", "pass"], "fair sample"),
         ([], "there is no store"),
     ],

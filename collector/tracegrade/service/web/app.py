@@ -33,10 +33,12 @@ from tracegrade.service.web.pages.queue_pages import queue_routes
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
 from tracegrade.service.web.pages.rendering import errors_as_pages, static_routes
 from tracegrade.service.web.pages.runbook_page import runbook_routes
+from tracegrade.service.web.pages.session_pages import session_page_routes
 from tracegrade.service.web.pages.sign_in import sign_in_routes
 from tracegrade.service.web.precision_api import precision_routes
 from tracegrade.service.web.regressions_api import regression_routes, trend_routes
 from tracegrade.service.web.scores_api import AcceptScores, score_routes
+from tracegrade.service.web.sessions_api import session_routes
 from tracegrade.service.web.trailing_slash import add_slashed_routes, without_trailing_slash
 from tracegrade.store.database import Database
 from tracegrade.workflows.overview.findings import RecentFindings
@@ -82,6 +84,8 @@ def web_app(
     app.add_routes(connect_routes(bound))
     app.add_routes(regression_page_routes(database))
     app.add_routes(list_page_routes(database))
+    app.add_routes(session_routes(database, config))
+    app.add_routes(session_page_routes(database, config))
     app.add_routes(invocation_page_routes(database, config))
     app.add_routes(failure_routes(database))
     app.add_routes(failures_page_routes(database))

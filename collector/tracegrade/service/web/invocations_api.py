@@ -10,6 +10,7 @@ from aiohttp import web
 from pydantic import Field
 
 from tracegrade.assembly.sessions import Sessions
+from tracegrade.service.web.long_search import paging_json, seconds_for
 from tracegrade.service.web.messages import json_body, json_reply, query_of
 from tracegrade.service.web.review_input import ReviewInput, would_lose
 from tracegrade.store.database import Database
@@ -66,7 +67,9 @@ def difference_from(reference: Reference, invocation: Invocation) -> Difference:
     )
 
 
-class _ListQuery(Filter):
+class ListQuery(Filter):
+    """A filter, and the page that is wanted."""
+
     limit: int = Field(default=50, ge=1, le=500)
     cursor: str | None = None
 
@@ -81,9 +84,10 @@ def invocation_routes(database: Database) -> list[web.RouteDef]:
             for each in records
         ]
 
-    def page(query: _ListQuery) -> web.Response:
-        found = search(database, query, query.limit, query.cursor)
-        return json_reply({"invocations": with_reviews(found.records), "next_cursor": found.next_cursor})
+    def page(query: ListQuery) -> web.Response:
+        found = search(database, query, query.limit, query.cursor, seconds=seconds_for(database, query, query.cursor))
+        paging = paging_json(database, query, found.next_cursor, bool(found.searched_to))
+        return json_reply({"invocations": with_reviews(found.records), **paging})
 
     def one(record: Record) -> web.Response:
         reference = record.reference
@@ -103,7 +107,7 @@ def invocation_routes(database: Database) -> list[web.RouteDef]:
         return await asyncio.to_thread(answer, record)
 
     async def list_invocations(request: web.Request) -> web.Response:
-        query = query_of(request, _ListQuery)
+        query = query_of(request, ListQuery)
         return await asyncio.to_thread(page, query)
 
     async def show_invocation(request: web.Request) -> web.Response:

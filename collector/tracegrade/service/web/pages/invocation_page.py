@@ -25,7 +25,9 @@ from tracegrade.service.web.review_input import would_lose
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.invocations import Invocations, session_of
 from tracegrade.store.record import Record, verdict_key
+from tracegrade.store.release import release_of
 from tracegrade.store.reviews import Reviews
+from tracegrade.store.user_ids import user_in
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.workflows.export.plan import outlook
 from tracegrade.workflows.precision import precisions
@@ -94,6 +96,9 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
             "invocation.html",
             status=status,
             record=record,
+            release=release_of(record.invocation),
+            user_id=user_in(record.invocation),
+            failure_codes=lambda result: sorted({k.code for k in record.kinds_in(result) if k.code}),
             invocation=invocation,
             results=sorted(record.results, key=lambda result: _WORST_FIRST.index(result.as_graded.outcome)),
             excerpts=Excerpts(record.as_graded, request.query.get("whole"), conversation.earlier),

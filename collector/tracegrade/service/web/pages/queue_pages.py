@@ -9,10 +9,9 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from tracegrade.service.web.pages.list_page import typed_filter
+from tracegrade.service.web.pages.filter_form import filter_of, typed_filter
 from tracegrade.service.web.pages.rendering import error_page, is_own_page, link, render
 from tracegrade.store.database import Database
-from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.review_queues import ReviewQueue, ReviewQueues, matching_ids
 from tracegrade.store.reviews import Reviews
@@ -58,7 +57,7 @@ def in_queue(request: web.Request, invocation_id: str, **query: str) -> str:
 def queue_routes(database: Database) -> list[web.RouteDef]:
     def start(request: web.Request) -> web.Response:
         given, query = request.query, typed_filter(database, request.query)
-        wanted, first = Filter.model_validate(query), given.get("start")
+        wanted, first = filter_of(query), given.get("start")
         ids, next_cursor = matching_ids(database, wanted, given.get("cursor"))
         if first and first not in ids and given.get("after") and Invocations(database).get(first):
             # The list's page lies beyond what one queue holds, so this one begins there.

@@ -12,7 +12,7 @@ from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+        "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "X-Frame-Options": "DENY",
@@ -109,7 +109,7 @@ def _environment() -> Environment:
     )
     environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent)
     environment.filters.update(seconds=seconds_text, dollars=dollars_text)
-    environment.globals.update(link=link, amount=wording.amount, headline=wording.title)
+    environment.globals.update(link=link, session_link=session_link, amount=wording.amount, headline=wording.title)
     environment.filters.update(pairs=pairs)
     environment.globals.update(effect=wording.effect, is_few=wording.is_few, accepted_level=wording.accepted_level)
     return environment
@@ -142,6 +142,13 @@ def is_own_page(address: str) -> bool:
 def link(path: str, /, **query: object) -> str:
     given = urlencode(pairs(query), errors="replace")
     return f"{path}?{given}" if given else path
+
+
+def session_link(session_id: str, **query: object) -> str:
+    # A browser would take these for steps in the path.
+    if session_id in (".", ".."):
+        return link("/sessions/-", session_id=session_id, **query)
+    return link(f"/sessions/{quote(session_id, safe='', errors='replace')}", **query)
 
 
 def pairs(fields: Mapping[str, object]) -> list[tuple[str, object]]:

@@ -3,13 +3,13 @@
   const form = document.getElementById("export");
   if (!form) return;
   const key = `ticks ${form.dataset.list}`;
-  const rows = [...form.querySelectorAll(".pick input")];
+  const rows = () => [...form.querySelectorAll(".pick input")];
   const elsewhere = form.querySelector(".elsewhere");
   const ticked = () => [...form.querySelectorAll("[name=id]:checked")].map((box) => box.value);
 
   function show(ids) {
     const left = new Set(ids);
-    for (const box of rows) box.checked = left.delete(box.value);
+    for (const box of rows()) box.checked = left.delete(box.value);
     const boxFor = (value) => Object.assign(document.createElement("input"), { type: "checkbox", name: "id", value, checked: true });
     elsewhere.replaceChildren(...[...left].map(boxFor));
     recount();
@@ -32,6 +32,7 @@
   // Makes this entry of the history a GET, so that Back and Reload never ask to send the form again.
   history.replaceState(null, "", location.href);
   addEventListener("pageshow", load);
+  addEventListener("searched", load);
   form.addEventListener("change", () => {
     recount();
     save();
@@ -40,7 +41,7 @@
     const { name, value } = event.target;
     if (name !== "tick" || value === "all") return;
     event.preventDefault();
-    show(value === "page" ? [...ticked(), ...rows.map((box) => box.value)] : []);
+    show(value === "page" ? [...ticked(), ...rows().map((box) => box.value)] : []);
     save();
   });
 })();

@@ -6,10 +6,13 @@ import os
 import secrets
 import tempfile
 from collections.abc import Set
+from contextlib import suppress
 from pathlib import Path
 
 from tracegrade.errors import InputError
 
+IDENTITY_KEY = b"identity"
+"""Where there is no key, the ids of users and conversations are masked with this one, to tell them apart."""
 _KEY_VARIABLE = "TRACEGRADE_MASK_KEY"
 _MIN_KEY_LENGTH = 16
 # A conversation can hold many of these, and they often name its user, so a short check cannot tell them apart.
@@ -44,6 +47,15 @@ def persistent_key(store_file: Path | None, kinds: Set[str]) -> bytes:
         return _checked_key(path.read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"cannot keep the masking key in {path}: {error.strerror}; set {_KEY_VARIABLE}") from None
+
+
+def existing_keys(store_file: Path | None) -> list[bytes]:
+    """Return the keys at hand that may have masked a store's values. None is made."""
+    keys = [_key_from_environment()]
+    if store_file:
+        with suppress(OSError):
+            keys.append(Path(f"{store_file}.mask-key").read_bytes().strip())
+    return [key for key in keys if key]
 
 
 def _key_from_environment() -> bytes | None:
