@@ -13,7 +13,7 @@ from tracegrade_evals import Invocation
 
 
 def test_a_full_queue_goes_on_in_another_and_only_the_latest_are_kept(database, monkeypatch):
-    for name, value in (("MAX_LENGTH", 3), ("_PAGE_SIZE", 2), ("_KEPT", 2)):
+    for name, value in (("MAX_LENGTH", 3), ("_KEPT", 2)):
         monkeypatch.setattr(review_queues, name, value)
     ids = tuple(f"{number:048x}" for number in range(5, 0, -1))
     with database.writing() as connection:

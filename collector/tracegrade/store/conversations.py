@@ -137,8 +137,8 @@ def conversations(database: Database, keys: Sequence[int], declared_scores: Coll
     groups, outer = defaultdict(list), defaultdict(list)
     with database.reading() as connection:
         outside = {*declared_scores, *connection.scalars(sa.select(score_names.c.name))}
-        for row in connection.execute(sums):
-            groups[row.session_key].append(row)
+        for group in connection.execute(sums):
+            groups[group.session_key].append(group)
         periods = connection.execute(ends.where(column.session_key.in_(among)).group_by(column.session_key))
         places = {(key, at) for key, *times in periods for at in times}
         for row in connection.execute(turns.where(column.session_key.in_(among), sa.tuple_(*place).in_(places))):
