@@ -44,6 +44,10 @@ _QUERIES = (
     "/invocations?attribute=order%3D1234",
     "/invocations?session_id=conversation-777",
     "/invocations?text=absent",
+    "/invocations?model=gpt-4o",
+    "/invocations?attribute=tenant%3Dnorth&release=absent",
+    "/sessions?model=absent",
+    "/sessions?text=absent",
 )
 PATHS = (*_PAGES, *(prefix + query for query in _QUERIES for prefix in ("", "/api/v1")))
 

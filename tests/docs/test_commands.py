@@ -14,6 +14,7 @@ import yaml
 from tests.docs.blocks import ROOT, runs
 from tests.docs.terminal import Terminal
 from tests.support import otlp
+from tests.support.fleet import Sent
 from tests.support.judge import ScriptedJudge
 from tests.support.programs import program, wait_for
 from tests.support.service import Service, fetch, run
@@ -163,8 +164,9 @@ def test_forget(terminal, commands):
     [trace_id] = re.findall(r"[0-9a-f]{32}", commands)
     named = [dataclasses.replace(span, trace_id=trace_id) for span in priced_turn("named", service_name="private")]
     sessions = (otlp.in_trace(each, order_turn(each), service_name="private") for each in ("s-123", "s-124"))
+    named += Sent("user", time.time(), "private", user="u-42").spans()
     send(terminal.service, named + [span for turn in sessions for span in turn])
-    assert terminal.run(commands) == ["Erased 1 trace and 1 invocation.\n"] * 2
+    assert terminal.run(commands) == ["Erased 1 trace and 1 invocation.\n"] * 3
     assert [each["session_id"] for each in terminal.service.invocations(service="private")] == ["s-124"]
 
 

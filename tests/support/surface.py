@@ -40,7 +40,8 @@ _ABSENT = inspect.Parameter.empty
 _INPUTS = {
     "GET /api/v1/baselines": regressions_api._ServiceQuery,
     "POST /api/v1/export": export_download._Selection,
-    "GET /api/v1/invocations": invocations_api._ListQuery,
+    "GET /api/v1/invocations": invocations_api.ListQuery,
+    "GET /api/v1/sessions": invocations_api.ListQuery,
     "PUT /api/v1/invocations/{id}/review": review_input.ReviewInput,
     "GET /api/v1/overview": OverviewQuery,
     "GET /api/v1/regressions": regressions_api._ListQuery,

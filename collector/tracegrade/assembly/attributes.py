@@ -9,6 +9,7 @@ from typing import Any
 
 from tracegrade.assembly.dialects.openinference.metadata import metadata_fields, tag_fields
 from tracegrade.assembly.grouping import SpanGroup
+from tracegrade_evals.safety import is_masked
 
 _OWN_PREFIX = "tracegrade."
 _MAX_ATTRIBUTES = 64
@@ -55,10 +56,15 @@ def _add(found: dict[str, Plain], items: Iterable[tuple[str, Any]]) -> None:
         if len(key) > _MAX_KEY or key in found:
             continue
         if type(value) is str:
-            if 0 < len(value) <= _MAX_VALUE and _may_be_kept(key, value[0] in "[{"):
+            if 0 < len(value) <= _MAX_VALUE and _may_be_kept(key, value[0] in "[{" and not _is_placeholder(value)):
                 found[key] = value
         elif isinstance(value, _NUMBERS):
             found[key] = value
+
+
+def _is_placeholder(value: str) -> bool:
+    """Say whether a bracket opens a masked value, and not a JSON list."""
+    return value[1:2].islower() and is_masked(value)
 
 
 @lru_cache(maxsize=4096)

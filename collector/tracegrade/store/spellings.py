@@ -17,7 +17,7 @@ from tracegrade_evals.safety import ALL_KINDS, TextMasker
 MAX_ID = 512
 """Assembly cuts a longer id to this length."""
 # A value that had one of these labels in a message is masked in the rest of its trace too, ids included.
-_LABELS = ("user.id", "session.id", "password", "ssn", "phone")
+_LABELS = ("user.id", "session.id", "", "password", "ssn", "phone")
 
 
 def id_spellings(database: Database, typed: str) -> list[str]:
@@ -28,7 +28,7 @@ def id_spellings(database: Database, typed: str) -> list[str]:
 
 def attribute_spellings(database: Database, key: str, typed: str) -> set[str]:
     """Return the value, its masked forms, and the other ways to write it if it is a truth value or a whole number."""
-    found = {typed, *_masked(typed, (key,), (*existing_keys(database.path), IDENTITY_KEY, b""))}
+    found = {typed, *_masked(typed, (key, ""), (*existing_keys(database.path), IDENTITY_KEY, b""))}
     if typed.lower() in ("true", "false"):
         found.add(typed.lower())
     elif whole := re.fullmatch(r"(-?\d+)(?:\.0+)?", typed):
@@ -49,7 +49,7 @@ def masked_alike(database: Database, name: str, typed: str) -> sa.ColumnElement[
 
 def is_maskable(typed: str) -> bool:
     """Say whether an id would be masked for its own look."""
-    return bool(_masked(typed, _LABELS[:2], (b"",)))
+    return bool(_masked(typed, _LABELS[:3], (b"",)))
 
 
 @lru_cache(maxsize=64)
