@@ -9,7 +9,7 @@ from aiohttp import web
 from pydantic import ValidationError
 
 from tracegrade.errors import InputError
-from tracegrade.service.web.pages.list_page import typed_filter
+from tracegrade.service.web.pages.filter_form import filter_of, typed_filter
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
@@ -25,7 +25,7 @@ def failures_page_routes(database: Database) -> list[web.RouteDef]:
         given = typed_filter(database, request.query)
         wanted, report, problem = Filter(), FailureReport(), None
         try:
-            wanted = Filter.model_validate(given)
+            wanted = filter_of(given)
             report = top_failures(database, wanted, _MAX_GROUPS)
         except ValidationError as error:
             problem = describe_errors(error)
