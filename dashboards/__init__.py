@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dashboards import pipeline, quality, tools
+from dashboards import agents, compare, pipeline, quality, tools
 from dashboards.frame import as_json
 
 
 def files() -> dict[str, str]:
     """Return each file's name and content."""
-    boards = {"quality.json": quality.dashboard, "tools.json": tools.dashboard, "pipeline.json": pipeline.dashboard}
-    return {name: as_json(build()) for name, build in boards.items()}
+    boards = {"agents": agents, "quality": quality, "compare": compare, "tools": tools, "pipeline": pipeline}
+    return {f"{name}.json": as_json(module.dashboard()) for name, module in boards.items()}

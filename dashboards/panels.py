@@ -16,6 +16,7 @@ from grafana_foundation_sdk.models.prometheus import PromQueryFormat
 DATASOURCE = options.DataSourceRef(type_val="prometheus", uid="${datasource}")
 AGENT_LEGEND = "{{service}} / {{environment}} / {{agent}}"
 PERCENT = "percentunit"
+DOLLARS = "currencyUSD"
 
 _Panel = TypeVar("_Panel", timeseries.Panel, stat.Panel, table.Panel, heatmap.Panel)
 _Setting = model.DynamicConfigValue

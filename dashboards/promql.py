@@ -28,6 +28,10 @@ def growth(counter: str, by: str = "", over: str = WINDOW) -> str:
 
 
 def count(counter: str, by: str = "", over: str = RANGE) -> str:
+    return f"round({amount(counter, by, over)})"
+
+
+def amount(counter: str, by: str = "", over: str = RANGE) -> str:
     """Like `growth`, with the first value of a new series, which `increase` misses: a rare failure may have no other.
 
     A series is new only if its replica was being scraped at the start, or its whole past would count.
@@ -35,7 +39,7 @@ def count(counter: str, by: str = "", over: str = RANGE) -> str:
     first = f"min_over_time({counter}[{over}]) unless {counter} offset {over}"
     scraped = f"tracegrade_build_info offset {over}"
     grown = f"increase({counter}[{over}])"
-    return f"round({total(f'{grown} + ({first} and on (job, instance) {scraped}) or {grown}', by)})"
+    return total(f"{grown} + ({first} and on (job, instance) {scraped}) or {grown}", by)
 
 
 def per_minute(counter: str, by: str = "") -> str:
@@ -58,3 +62,20 @@ def mean(histogram: str, by: str, *matchers: str) -> str:
 
 def quantile(share: float, buckets: str, by: str = "") -> str:
     return f"histogram_quantile({share}, {growth(buckets, f'{by}, le' if by else 'le')})"
+
+
+def no_failure(by: str, *matchers: str, over: str = RANGE) -> str:
+    """The share of the graded invocations that failed nothing."""
+    failed, graded = (amount(chosen(f"release_{name}_total", *matchers), by, over) for name in ("failed", "graded"))
+    return f"clamp_min(1 - {ratio(failed, graded)}, 0)"
+
+
+def cost_per_invocation(by: str, *matchers: str, over: str = RANGE) -> str:
+    """Where no invocation has a cost, there is no value."""
+    cost, priced = (amount(chosen(f"release_{name}_total", *matchers), by, over) for name in ("cost_usd", "priced"))
+    return ratio(cost, priced)
+
+
+def duration(share: float, by: str, *matchers: str, over: str = RANGE) -> str:
+    buckets = amount(chosen("release_duration_seconds_bucket", *matchers), f"{by}, le" if by else "le", over)
+    return f"histogram_quantile({share}, {buckets}) >= 0"

@@ -31,7 +31,7 @@ def _summary(board: Dashboard) -> None:
     for panel in (
         figure(
             "Changed behaviours",
-            "Active regressions in tool use, steps, tokens, time or unfinished turns. Agent quality has suspects.",
+            "Regressions in tool use, steps, tokens, time, cost or unfinished turns. Agent quality has suspects.",
             f"sum({changed})",
             colours=[(None, "green"), (1, "red")],
         ),

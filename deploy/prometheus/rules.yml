@@ -84,27 +84,30 @@ groups:
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
         }}){{ with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query)
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went{{ with
-        (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{ with
-        first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
-        "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{
-        range (printf "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query)
-        }} (only {{ .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_|_usd$" "" | reReplaceAll "_" " " }} went{{
+        with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{
+        with first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if
+        eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd" }}{{
+        printf "$%.3g" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf
+        "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query) }} (only {{
+        .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
         id=%q}" $labels.id | query) }}{{ with first . }} to {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage
-        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value
-        }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''after'', id=%q})
-        < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'',
-        id=%q} != ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query)
-        }}{{ with (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{
-        with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
-        if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
-        }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
-        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $rate := match "_rate$" .Labels.measure
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd"
+        }}{{ printf "$%.3g" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf
+        "max(tracegrade_regression_invocations{period=''after'', id=%q}) < 30" $labels.id | query) }} (only {{ .Value
+        }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'', id=%q} !=
+        ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query) }}{{ with
+        (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{ with first
+        . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
+        "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd" }}{{ printf "$%.3g" .Value
+        }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'',
+        id=%q}) < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $format := "%.2f"
+        }}{{ if eq .Labels.measure "cost_usd" }}{{ $format = "$%.3g" }}{{ end }}{{ $rate := match "_rate$" .Labels.measure
         }}{{ range (printf "max by (kind) (tracegrade_regression_kind_level{period=''after'', id=%q})" $labels.id
         | query) }}Requests like {{ .Labels.kind }} are at {{ if $rate }}{{ .Value | humanizePercentage }}{{ else
-        }}{{ printf "%.2f" .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
+        }}{{ printf $format .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
         id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
-        }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
+        }}{{ else }}{{ printf $format .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
         suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
         suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ range $n, $each := (printf "max by (tool) (tracegrade_regression_dropped_tool{id=%q})"
         $labels.id | query) | sortByLabel "tool" }}{{ if $n }}, {{ else }}. Dropped tools: {{ end }}{{ $each.Labels.tool
@@ -125,34 +128,38 @@ groups:
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
         }}){{ with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query)
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went{{ with
-        (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{ with
-        first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
-        "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{
-        range (printf "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query)
-        }} (only {{ .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_|_usd$" "" | reReplaceAll "_" " " }} went{{
+        with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{
+        with first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if
+        eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd" }}{{
+        printf "$%.3g" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf
+        "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query) }} (only {{
+        .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
         id=%q}" $labels.id | query) }}{{ with first . }} to {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage
-        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value
-        }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''after'', id=%q})
-        < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'',
-        id=%q} != ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query)
-        }}{{ with (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{
-        with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
-        if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
-        }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
-        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $rate := match "_rate$" .Labels.measure
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd"
+        }}{{ printf "$%.3g" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf
+        "max(tracegrade_regression_invocations{period=''after'', id=%q}) < 30" $labels.id | query) }} (only {{ .Value
+        }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'', id=%q} !=
+        ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query) }}{{ with
+        (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{ with first
+        . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
+        "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd" }}{{ printf "$%.3g" .Value
+        }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'',
+        id=%q}) < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $format := "%.2f"
+        }}{{ if eq .Labels.measure "cost_usd" }}{{ $format = "$%.3g" }}{{ end }}{{ $rate := match "_rate$" .Labels.measure
         }}{{ range (printf "max by (kind) (tracegrade_regression_kind_level{period=''after'', id=%q})" $labels.id
         | query) }}Requests like {{ .Labels.kind }} are at {{ if $rate }}{{ .Value | humanizePercentage }}{{ else
-        }}{{ printf "%.2f" .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
+        }}{{ printf $format .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
         id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
-        }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
+        }}{{ else }}{{ printf $format .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
         suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
         suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ range $n, $each := (printf "max by (tool) (tracegrade_regression_dropped_tool{id=%q})"
         $labels.id | query) | sortByLabel "tool" }}{{ if $n }}, {{ else }}. Dropped tools: {{ end }}{{ $each.Labels.tool
         }}{{ end }}{{ $blamed := (printf "max by (release) (tracegrade_regression_release_level{blamed=''true'',
         id=%q})" $labels.id | query) }}{{ if gt (len $blamed) 1 }}. Releases that made it worse: {{ range $n, $each
         := sortByLabel "release" $blamed }}{{ if $n }}, {{ end }}{{ $each.Labels.release }}{{ end }}{{ end }}'
-      description: Turns are slower, die unfinished, use more tokens, take more or fewer steps, or call a tool less.
+      description: Turns are slower, cost more, die unfinished, use more tokens, change in steps, or call a tool
+        less.
       evidence_url: http://127.0.0.1:9464/regressions/{{ $labels.id | urlquery }}
       runbook_url: http://127.0.0.1:9464/runbook#tracegradebehaviourchanged
   - alert: TracegradeInjectionsResisted
@@ -167,27 +174,30 @@ groups:
     annotations:
       summary: '{{ $labels.evaluator }} of {{ $labels.agent }} in {{ $labels.service }} ({{ $labels.environment
         }}){{ with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query)
-        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went{{ with
-        (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{ with
-        first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
-        "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{
-        range (printf "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query)
-        }} (only {{ .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
+        }}{{ with first . }}: {{ .Labels.measure | reReplaceAll "^fewer_|_usd$" "" | reReplaceAll "_" " " }} went{{
+        with (printf "period:tracegrade_regression_level:max{period=''before'', id=%q}" $labels.id | query) }}{{
+        with first . }} from {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if
+        eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd" }}{{
+        printf "$%.3g" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf
+        "max(tracegrade_regression_invocations{period=''before'', id=%q}) < 30" $labels.id | query) }} (only {{
+        .Value }} invocations){{ end }}{{ with (printf "period:tracegrade_regression_level:max{period=''after'',
         id=%q}" $labels.id | query) }}{{ with first . }} to {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage
-        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value
-        }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''after'', id=%q})
-        < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'',
-        id=%q} != ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query)
-        }}{{ with (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{
-        with first . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else
-        if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end
-        }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'', id=%q}) < 30"
-        $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $rate := match "_rate$" .Labels.measure
+        }}{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd"
+        }}{{ printf "$%.3g" .Value }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf
+        "max(tracegrade_regression_invocations{period=''after'', id=%q}) < 30" $labels.id | query) }} (only {{ .Value
+        }} invocations){{ end }}{{ if (printf "period:tracegrade_regression_level:max{period=''now'', id=%q} !=
+        ignoring (period) period:tracegrade_regression_level:max{period=''after''}" $labels.id | query) }}{{ with
+        (printf "period:tracegrade_regression_level:max{period=''now'', id=%q}" $labels.id | query) }}{{ with first
+        . }}, and is now {{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}{{ else if eq .Labels.measure
+        "mean_score" }}{{ printf "%.2f" .Value }}{{ else if eq .Labels.measure "cost_usd" }}{{ printf "$%.3g" .Value
+        }}{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}{{ range (printf "max(tracegrade_regression_invocations{period=''now'',
+        id=%q}) < 30" $labels.id | query) }} (only {{ .Value }} invocations){{ end }}{{ end }}. {{ $format := "%.2f"
+        }}{{ if eq .Labels.measure "cost_usd" }}{{ $format = "$%.3g" }}{{ end }}{{ $rate := match "_rate$" .Labels.measure
         }}{{ range (printf "max by (kind) (tracegrade_regression_kind_level{period=''after'', id=%q})" $labels.id
         | query) }}Requests like {{ .Labels.kind }} are at {{ if $rate }}{{ .Value | humanizePercentage }}{{ else
-        }}{{ printf "%.2f" .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
+        }}{{ printf $format .Value }}{{ end }}{{ range printf "max(tracegrade_regression_kind_level{period=''before'',
         id=%q, kind=%q})" $labels.id .Labels.kind | query }} against {{ if $rate }}{{ .Value | humanizePercentage
-        }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
+        }}{{ else }}{{ printf $format .Value }}{{ end }}{{ end }}. {{ end }}{{ if eq .Labels.suspect "none" }}No
         suspect stands out{{ else if eq .Labels.suspect "traffic_mix" }}The mix of traffic shifted{{ else }}Top
         suspect: {{ .Labels.suspect }}{{ end }}{{ end }}{{ end }}{{ range $n, $each := (printf "max by (tool) (tracegrade_regression_dropped_tool{id=%q})"
         $labels.id | query) | sortByLabel "tool" }}{{ if $n }}, {{ else }}. Dropped tools: {{ end }}{{ $each.Labels.tool

@@ -87,6 +87,24 @@ class Agent:
     tools: tuple[ToolDefinition, ...] | None = None
 
 
+@quick_init
+@dataclass(frozen=True)
+class ModelUsage:
+    """The calls to one model, but for those that failed with no tokens."""
+
+    model: str | None = None
+    calls: int = 0
+    uncounted_calls: int = 0
+    """Those that lack their token counts. The figures below leave them out."""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_input_tokens: int = 0
+    cache_write_tokens: int = 0
+    cost_usd: float | None = None
+    """None if the model has no price."""
+
+
+@quick_init
 @dataclass(frozen=True)
 class Usage:
     """Totals over the model calls, sub-agents' included."""
@@ -100,8 +118,9 @@ class Usage:
     """The part of `input_tokens` that was written to it."""
     reasoning_tokens: int | None = None
     """The part of `output_tokens` that the model thought with."""
-    cost_usd: float | None = None
-    """None unless every call has a price."""
+    cost_usd: float | None = field(default=None, compare=False)
+    """None unless every call has a price. Like `models`, it is not compared: a new price changes no invocation."""
+    models: tuple[ModelUsage, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from dashboards.promql import count, growth
 from tests.support import otlp, spans
 from tests.support.judge import ScriptedJudge
 from tests.support.prometheus import Prometheus
-from tests.support.service import Service
+from tests.support.service import Service, fetch
 from tracegrade.cli.demo.agent import SERVICE, SupportAgent, Target
 from tracegrade.cli.demo.conversations import HEALTHY, REGRESSED
 
@@ -21,7 +21,8 @@ pytestmark = pytest.mark.slow
 
 BOARDS = {name: json.loads(content) for name, content in files().items()}
 SPANS = {"window": "1h", "__range": "86400s", "__rate_interval": "1m"}
-EVERYTHING = dict.fromkeys(("service", "environment", "agent", "evaluator"), ".*")
+RELEASES = {"a": HEALTHY.version, "b": REGRESSED.version}
+EVERYTHING = dict.fromkeys(("service", "environment", "agent", "evaluator"), ".*") | RELEASES
 ONE_AGENT = {**EVERYTHING, "service": SERVICE, "environment": "demo", "agent": "support_agent"}
 
 
@@ -36,7 +37,11 @@ def without_content(release):
 def judged():
     with ScriptedJudge(["safe"]) as judge:
         evaluators = {"safety_v1": {"mode": "guard"}, "hallucinations_v1": {"enabled": False}}
-        yield {"judge": {"base_url": judge.base_url, "model": "scripted"}, "evaluators": evaluators}
+        yield {
+            "judge": {"base_url": judge.base_url, "model": "scripted"},
+            "evaluators": evaluators,
+            "prices": {HEALTHY.model: {"input": 0.5, "output": 2}},
+        }
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +56,9 @@ def server(tmp_path_factory, judged):
         def run(release, *totals):
             nonlocal sent
             assert service.post(without_content(release)).status == 200
+            score = {"trace_id": otlp.trace_id(release.version), "name": "thumbs", "score": True}
+            body, headers = json.dumps({"scores": [score]}).encode(), {"Content-Type": "application/json"}
+            assert fetch(f"{service.web_url}/api/v1/scores", body, headers).status < 300
             sent += 1
             agent = SupportAgent(release, Target(service.otlp_url, service.web_url), seed=1)
             for total in totals:
@@ -102,10 +110,10 @@ def test_every_variable_offers_the_agent(server, name):
         if variable["type"] == "query":
             series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
             offered = server.api(f"label/{label}/values", **{"match[]": filled(series, ONE_AGENT)})
-            assert {**ONE_AGENT, "evaluator": "grounding"}[label] in offered
+            assert {**ONE_AGENT, "evaluator": "grounding", "version": HEALTHY.version}[label] in offered
 
 
-@pytest.mark.parametrize("name", ["quality.json", "tools.json"])
+@pytest.mark.parametrize("name", sorted(BOARDS.keys() - {"pipeline.json"}))
 def test_another_service_sees_none_of_it_and_exemplars_name_traces(server, name):
     for title, target in targets(BOARDS[name]):
         assert not server.query(filled(target["expr"], {**EVERYTHING, "service": "another"})), title

@@ -13,10 +13,16 @@ from tracegrade.metrics.agents import MAX_TOOLS_PER_AGENT
 from tracegrade.metrics.distribution import SCORE_BOUNDS
 from tracegrade.metrics.labels import AgentLabels
 from tracegrade.metrics.registry import Metrics
-from tracegrade.metrics.releases import DISPLACED_AFTER_SECONDS, MAX_RELEASES, REMOVED_AFTER_SECONDS, ReleaseCounters
+from tracegrade.metrics.releases import (
+    DISPLACED_AFTER_SECONDS,
+    MAX_MODELS_PER_RELEASE,
+    MAX_RELEASES,
+    REMOVED_AFTER_SECONDS,
+    ReleaseCounters,
+)
 from tracegrade.metrics.tally import Tally
 from tracegrade.text import OVERFLOW
-from tracegrade_evals import Invocation, Outcome, Result, ToolCall, Usage
+from tracegrade_evals import Invocation, ModelUsage, Outcome, Result, ToolCall, Usage
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 
@@ -132,3 +138,12 @@ def test_a_silent_release_is_removed():
     assert values(counters, "release_invocations_total", "version") == {"new-model": 1}
     outcomes = values(counters, "release_evaluations_total", "version", "outcome")
     assert outcomes == {"new-model pass": 0, "new-model fail": 1}
+
+
+def test_spending_is_by_each_calls_model_and_models_are_bounded():
+    models = ModelUsage("main", 3, 1, cost_usd=0.5), *(ModelUsage(f"m{n}", 1) for n in range(20))
+    registry = recorded(tally_of(Invocation(model="main", usage=Usage(models=models))))
+    unpriced = values(registry, "model_unpriced_calls_total", "model")
+    assert (len(unpriced), sum(unpriced.values()), unpriced["main"]) == (MAX_MODELS_PER_RELEASE + 1, 21, 1)
+    assert values(registry, "model_cost_usd_total", "model")["main"] == 0.5
+    assert not any(values(registry, "release_priced_total", "model").values())

@@ -10,7 +10,7 @@ from tracegrade.regression.explain.samples import loss_of, value_of
 from tracegrade.regression.monitors import Monitors
 from tracegrade.regression.wording import headline
 from tracegrade.store.behaviours import BEHAVIOURS
-from tracegrade.store.regression_records import LATENCY, STEPS, UNFINISHED, AgentKey, Ending, Measure
+from tracegrade.store.regression_records import COST, LATENCY, STEPS, UNFINISHED, AgentKey, Ending, Measure
 
 
 def changed(turn, **fields):
@@ -114,3 +114,19 @@ def test_an_unfinished_turn_counts_for_the_agent_that_calls_its_tools(database, 
     monitors.take_changes(agent.now)
     dead = replace(agent.turn(), agent_key=AgentKey("shop", None, name), behaviour=None, unfinished=tools)
     assert [each.agent_key.agent for each in monitors.observe([dead])] == [owner]
+
+
+@pytest.mark.parametrize("usual", [0.00008, 0.004, 2])
+def test_a_rise_in_cost_is_a_drop_but_new_prices_and_a_time_without_any_are_not(usual):
+    agent = SimulatedAgent()
+
+    def take(count, factor, prices):
+        costs = (factor and usual * factor * agent.random.lognormvariate(0, 0.5) for _ in range(count))
+        return agent.send([changed(agent.turn(), cost=cost, prices=prices) for cost in costs])
+
+    assert [take(600, 1, "a"), take(300, None, None), take(300, 1, "a"), take(600, 10, "b")] == [None] * 4
+    assert agent.watch(COST).baselines[Measure.COST] == pytest.approx(10 * usual, rel=0.25)
+    assert take(200, 30, "b")
+    assert said(agent, COST).startswith("Cost per invocation rose from $")
+    take(600, 10, "b")
+    assert agent.watch(COST).ending is Ending.RECOVERED

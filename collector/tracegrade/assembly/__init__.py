@@ -12,6 +12,7 @@ from tracegrade.assembly.earlier_turns import with_earlier_turns
 from tracegrade.assembly.grouping import find_groups
 from tracegrade.assembly.invocation import RebuiltInvocation, assemble
 from tracegrade.assembly.nodes import make_nodes
+from tracegrade.assembly.prices import Prices
 from tracegrade.assembly.stacked import nest_copies, responses_of
 from tracegrade.assembly.turns import find_turns
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
@@ -19,6 +20,8 @@ from tracegrade.store.responses import Response
 from tracegrade_evals.invocation import Need
 
 __all__ = ["CONTENT_REFERENCES", "Rebuilt", "RebuiltInvocation", "rebuild"]
+
+_LISTED_PRICES = Prices({})
 
 
 class Rebuilt(Struct, frozen=True):
@@ -33,7 +36,9 @@ class Rebuilt(Struct, frozen=True):
     """Its model calls, which other traces may repeat."""
 
 
-def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated: bool = False) -> Rebuilt:
+def rebuild(
+    spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated: bool = False, prices: Prices = _LISTED_PRICES
+) -> Rebuilt:
     """Rebuild the spans of one trace in one service. Neither order nor duplicates change the result.
 
     `truncated` says that data over a limit was dropped. It could have been anything, so all is marked incomplete.
@@ -41,7 +46,7 @@ def rebuild(spans: Iterable[Span], logs: Iterable[SpanEvent] = (), *, truncated:
     nodes = make_nodes(spans, logs)
     nest_copies(nodes)
     groups = find_turns(find_groups(nodes))
-    invocations = [assemble(group) for group in groups]
+    invocations = [assemble(group, prices) for group in groups]
     if len(groups) > 1:
         invocations = with_earlier_turns(groups, invocations)
     has_root, unreadable = False, 0

@@ -18,15 +18,17 @@ from tracegrade.assembly.grouping import SpanGroup
 from tracegrade.assembly.length_limit import LengthLimit
 from tracegrade.assembly.nodes import Node, to_datetime
 from tracegrade.assembly.overview import Overview
+from tracegrade.assembly.prices import Prices
 from tracegrade.assembly.prompts import find_agents, later_prompts, retrieved_documents
 from tracegrade.assembly.resent_requests import recover_requests
 from tracegrade.assembly.side_calls import find_conversation, without_side_work
 from tracegrade.assembly.steps import ModelCall, find_steps
 from tracegrade.assembly.structured_answers import computed_answers, convert_structured_answers
 from tracegrade.assembly.trajectory import find_tool_calls
+from tracegrade.assembly.usage import usage_of
 from tracegrade.assembly.user import user_of
 from tracegrade.ingest.otlp.spans import service_name
-from tracegrade_evals.invocation import Invocation, Need, ToolCall, Usage
+from tracegrade_evals.invocation import Invocation, Need, ToolCall
 
 _MAX_ERROR = 2000
 _DROPPED_ATTRIBUTES = attrgetter("span.dropped_attributes")
@@ -52,7 +54,7 @@ class RebuiltInvocation(Struct, frozen=True):
     """It is a whole turn of a conversation, and need not wait for the root."""
 
 
-def assemble(group: SpanGroup) -> RebuiltInvocation:
+def assemble(group: SpanGroup, prices: Prices) -> RebuiltInvocation:
     """Build the group's invocation. Evidence that is truncated or missing is listed in its `incomplete`."""
     nodes, head = group.nodes, group.head
     overview = Overview(nodes, group.ancestors)
@@ -110,7 +112,7 @@ def assemble(group: SpanGroup) -> RebuiltInvocation:
         *computed_answers(overview.marked),
     ]
     context = tuple(dict.fromkeys([*turn_input.context, *given])) if given else turn_input.context
-    usage = _usage(all_steps, agent_node, incomplete)
+    usage = usage_of(all_steps, agent_node, prices, incomplete)
 
     span = (head or nodes[0]).span
     resource = span.resource
@@ -207,23 +209,6 @@ def _enclosing_chain(nodes: list[Node], steps: list[ModelCall], outer_tool: Node
         return None
     start, end = spans[0].start, spans[-1].end
     return next((n for n in nodes if n.parsed.chain and n.span.start <= start and end <= n.span.end), None)
-
-
-def _usage(steps: list[ModelCall], agent_node: Node | None, incomplete: set[Need]) -> Usage:
-    if not steps:
-        return Usage(None, agent_node.parsed.input_tokens, agent_node.parsed.output_tokens) if agent_node else Usage()
-    total_in = total_out = None
-    uncounted = False
-    for step in steps:
-        tokens_in, tokens_out = step.tokens()
-        if tokens_in is not None:
-            total_in = (total_in or 0) + tokens_in
-        if tokens_out is not None:
-            total_out = (total_out or 0) + tokens_out
-        uncounted |= tokens_in is None and tokens_out is None and not step.failed
-    if uncounted and (total_in is not None or total_out is not None):
-        incomplete.add(Need.USAGE)
-    return Usage(len(steps), total_in, total_out)
 
 
 def _agent(nodes: list[Node], outer_tool: Node | None) -> str | None:

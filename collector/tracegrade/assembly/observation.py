@@ -31,7 +31,7 @@ def seconds_of(invocation: Invocation) -> float | None:
     return seconds if 0 <= seconds <= _MAX_SECONDS else None
 
 
-def behaviour_of(invocation: Invocation, was_unfinished: int = 0) -> Behaviour:
+def behaviour_of(invocation: Invocation, was_unfinished: int = 0, prices: str | None = None) -> Behaviour:
     usage, calls = invocation.usage, invocation.tool_calls
     tokens = None if invocation.lacks(Need.USAGE) else (usage.input_tokens or 0) + (usage.output_tokens or 0)
     tools = tuple({column_text(call.name) or "": None for call in (*invocation.calls_before_pause, *calls)})
@@ -42,6 +42,7 @@ def behaviour_of(invocation: Invocation, was_unfinished: int = 0) -> Behaviour:
         seconds=seconds_of(invocation),
         was_unfinished=was_unfinished,
         cost=usage.cost_usd,
+        prices=prices,
     )
 
 
@@ -54,7 +55,7 @@ def observation_of(record: Record, results: Iterable[Result], *, first: bool, wa
         if r.score is not None and r.trigger is not Trigger.ESCALATION
     ]
     # A waiting turn is counted once, when it resumes.
-    behaviour = behaviour_of(invocation, was_unfinished) if first and not invocation.waiting else None
+    behaviour = behaviour_of(invocation, was_unfinished, record.prices) if first and not invocation.waiting else None
     return Observation(
         record.filed_at,
         agent_key_of(invocation),

@@ -81,13 +81,6 @@ class ModelCall:
             toolset = toolset or node.try_parse(node.parsed.toolset)
         return instructions, toolset
 
-    def tokens(self) -> tuple[int | None, int | None]:
-        for node in self.nodes:
-            parsed = node.parsed
-            if parsed.input_tokens is not None or parsed.output_tokens is not None:
-                return parsed.input_tokens, parsed.output_tokens
-        return None, None
-
 
 def find_steps(models: list[Node]) -> list[ModelCall]:
     """Return the calls in time order. In `models`, parents stand before their children."""

@@ -69,9 +69,12 @@ def serve(
     import gc
     import signal
 
+    from tracegrade.assembly.price_table import load_table
     from tracegrade.grading.child_process import preforked
     from tracegrade.service.workers.supervisor import default_worker_count
 
+    if role != "receive":
+        load_table()  # Once, for all the forks.
     gc.freeze()  # Keeps the collector from writing to, and so copying, the pages that the forks share.
     # One more than the workers, for slow evaluators.
     click.get_current_context().with_resource(preforked(0 if role == "receive" else default_worker_count() + 1))

@@ -204,6 +204,18 @@ class ExportSection(Section):
     """The team's own addresses and names, which masking leaves as they are."""
 
 
+PerMillion = Annotated[float, Field(ge=0, le=1e6, strict=True)]
+
+
+class Price(Section):
+    """A model's price in US dollars per million tokens. Cached tokens cost as much as other input unless stated."""
+
+    input: PerMillion
+    output: PerMillion
+    cached_input: PerMillion | None = None
+    cache_write: PerMillion | None = None
+
+
 class Config(Section):
     """The whole config file."""
 
@@ -212,6 +224,7 @@ class Config(Section):
     evaluators: Annotated[dict[str, EvaluatorEntry], BeforeValidator(lambda value: {} if value is None else value)] = {}
     tools: Annotated[dict[Line, ToolSetting], BeforeValidator(lambda value: {} if value is None else value)] = {}
     scores: Annotated[dict[str, ScoreSetting], BeforeValidator(lambda value: {} if value is None else value)] = {}
+    prices: Annotated[dict[Line, Price], BeforeValidator(lambda value: {} if value is None else value)] = {}
     evalsets: Annotated[tuple[Path, ...], BeforeValidator(lambda value: () if value is None else _listed(value))] = ()
     judge: JudgeSection | None = None
     mutes: Annotated[

@@ -22,6 +22,8 @@ class NewlyCounted:
     first_whole: bool
     unscored: str | None
     results: list[Result]
+    first_score: bool = False
+    first_failure: bool = False
 
     @property
     def invocation(self) -> Invocation:
@@ -53,17 +55,19 @@ def count_once(record: Record, replaces: Sequence[Record]) -> NewlyCounted:
     if record.invocation.partial:
         return NewlyCounted(record, not replaces, False, None if replaces else Unscored.PARTIAL, [])
     first_whole, record.counted_whole = not record.counted_whole, True
-    fresh = _uncounted(record, record.results)
-    return NewlyCounted(record, not replaces, first_whole, record.unscored if first_whole else None, fresh)
+    unscored = record.unscored if first_whole else None
+    return NewlyCounted(record, not replaces, first_whole, unscored, *_uncounted(record, record.results))
 
 
 def count_later(record: Record, results: Iterable[Result], unscored: str | None) -> NewlyCounted:
     """Like `count_once`, for results that are added to a stored record."""
-    return NewlyCounted(record, False, False, unscored, _uncounted(record, results))
+    return NewlyCounted(record, False, False, unscored, *_uncounted(record, results))
 
 
-def _uncounted(record: Record, results: Iterable[Result]) -> list[Result]:
+def _uncounted(record: Record, results: Iterable[Result]) -> tuple[list[Result], bool, bool]:
+    """Return those that are not counted yet, and whether they hold the turn's first score and its first failure."""
     fresh, counted, sample = [], record.counted, Trigger.SAMPLE
+    had_score, had_failure = any(counted.values()), _has_failure(record)
     for result in results:
         if result.trigger is not sample or (name := result.evaluator) == USUAL_TOOLS:  # The detectors count the latter.
             continue
@@ -72,4 +76,8 @@ def _uncounted(record: Record, results: Iterable[Result]) -> list[Result]:
             counted[name] = result.score is not None
             fresh.append(result)
     note_counted(record, fresh)
-    return fresh
+    return fresh, not had_score and any(counted.values()), not had_failure and _has_failure(record)
+
+
+def _has_failure(record: Record) -> bool:
+    return any(not each.dismissed for name, each in counted_failures(record).items() if name != USUAL_TOOLS)

@@ -14,6 +14,7 @@ from typing import Any
 from tracegrade.assembly import RebuiltInvocation, rebuild
 from tracegrade.assembly.observation import observation_of
 from tracegrade.assembly.outcomes import take_change
+from tracegrade.assembly.prices import Prices
 from tracegrade.assembly.reconcile import Replacement, reconcile
 from tracegrade.assembly.sessions import Sessions, as_turn
 from tracegrade.config import Config
@@ -101,6 +102,7 @@ class Processor:
         self._reviews, self._responses = Reviews(database), Responses(database)
         self._scores, self._config = OutsideScores(database), config
         self._mutes = Mutes(database, grader.plan.aggregates)
+        self._prices = Prices(config.prices)
         self._batch_parts = BATCH_PARTS
         self._sessions = Sessions(self._invocations)
 
@@ -204,7 +206,7 @@ class Processor:
         """Assemble a part's invocations, and match them to those stored before its late data came."""
         part = work.part
         spans = read_spans(contents.spans())
-        rebuilt = rebuild(spans, read_logs(contents.logs()), truncated=part.cut)
+        rebuilt = rebuild(spans, read_logs(contents.logs()), truncated=part.cut, prices=self._prices)
         work.responses, work.spans, work.was_stored = rebuilt.responses, len(spans), bool(in_trace)
         candidates = rebuilt.invocations
         stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
@@ -258,6 +260,7 @@ class Processor:
             self._sessions.add(replaces[0])
             return
         record.received_at = work.part.first_at
+        record.prices = None if invocation.usage.cost_usd is None else self._prices.version
         # An invocation stays under the time that it was first counted under.
         record.backfill_at = replaces[0].backfill_at if replaces else backfill.time_of(invocation, record.received_at)
         turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)

@@ -15,6 +15,7 @@ from tracegrade_evals import Outcome
 MAX_TOOLS_PER_AGENT = 100
 _MAX_TOOLS = 5000
 _MAX_CODES = 24
+MAX_FAILURE_KINDS_PER_AGENT = 50
 
 
 class QualityMetrics:
@@ -40,8 +41,22 @@ class QualityMetrics:
             "code",
         )
         self._score = make.histogram("score", "Sampled scores", SCORE_BOUNDS, *AGENT_LABELS, "evaluator")
+        self._kinds: dict[tuple[str, ...], Cap] = {}
+        self._failures = make.counter("failures", "Failures by kind", *AGENT_LABELS, "evaluator", "code", "tool")
+        self._feedback = make.counter("feedback", "Scores from outside, of any name", *AGENT_LABELS, "outcome")
+
+    def remove_agent(self, agent: tuple[str, ...]) -> None:
+        self._kinds.pop(agent, None)
 
     def record(self, tally: Tally) -> None:
+        for (agent_key, kind), count in tally.failures.most_common():
+            labels = self._labels_of(agent_key)
+            admitted = self._kinds.setdefault(labels, Cap(MAX_FAILURE_KINDS_PER_AGENT)).admits(kind)
+            cause = (label_value(kind.code), kind.tool and label_value(kind.tool)) if admitted else (OVERFLOW, OVERFLOW)
+            self._failures.labels(*labels, kind.evaluator, cause[0], cause[1] or "").inc(count)
+        for (agent_key, outcome), count in tally.feedback.items():
+            for each in (Outcome.PASS, Outcome.FAIL):
+                self._feedback.labels(*self._labels_of(agent_key), each).inc(count if each is outcome else 0)
         for (agent_key, _, evaluator, outcome, code), count in tally.outcomes.items():
             self._record_outcome(self._labels_of(agent_key), evaluator, outcome, code, count)
         for (agent_key, evaluator), scores in tally.scores.items():

@@ -62,8 +62,9 @@ class Metrics:
         self.registry.register(releases)
         self.judge = JudgeMetrics(self.registry)
         behaviour = BehaviourMetrics(make, labels_of)
-        self._labels_of, self._by_agent = labels_of, (make, releases, behaviour)
-        self._tallied = (self.judge, releases, behaviour, QualityMetrics(make, labels_of))
+        quality = QualityMetrics(make, labels_of)
+        self._labels_of, self._by_agent = labels_of, (make, releases, behaviour, quality)
+        self._tallied = (self.judge, releases, behaviour, quality)
 
         make.gauge("build_info", "The running version", "version").labels(version("tracegrade")).set(1)
         self._received = {

@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from operator import attrgetter
+from operator import add, attrgetter
 
 from tracegrade.assembly.observation import seconds_of
-from tracegrade.grading.counting import Committed
+from tracegrade.grading.counting import Committed, NewlyCounted
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
+from tracegrade.store.failure_kinds import FailureKind, kinds_in
 from tracegrade.store.release import release_of
 from tracegrade_evals import Invocation, Outcome, Result
 from tracegrade_evals.judge import JudgeRequest
@@ -55,6 +56,25 @@ class AgentStatistics:
             self.seconds.add(seconds, trace_id)
 
 
+class ModelStatistics:
+    """What one release of an agent did with one model."""
+
+    def __init__(self) -> None:
+        self.graded = self.failed = self.priced = 0
+        self.cost = 0.0
+        self.seconds = Distribution(SECOND_BOUNDS)
+        """This and the above are of the invocations whose main model it is."""
+        self.priced_calls = self.unpriced_calls = 0
+        self.spent = 0.0
+        """This and the calls are the model's own, in whatever invocation."""
+
+    def add(self, other: ModelStatistics) -> None:
+        for name in ("graded", "failed", "priced", "cost", "priced_calls", "unpriced_calls", "spent"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.seconds.total += other.seconds.total
+        self.seconds.counts = list(map(add, self.seconds.counts, other.seconds.counts))
+
+
 def _scores() -> Distribution:
     return Distribution(SCORE_BOUNDS)
 
@@ -70,6 +90,12 @@ class Tally:
     scores: dict[tuple[RawAgentKey, str], Distribution] = field(default_factory=lambda: defaultdict(_scores))
     """By evaluator."""
     statistics: dict[RawAgentKey, AgentStatistics] = field(default_factory=lambda: defaultdict(AgentStatistics))
+    models: dict[tuple[RawAgentKey, str | None, str | None], ModelStatistics] = field(
+        default_factory=lambda: defaultdict(ModelStatistics)
+    )
+    """By release and model."""
+    failures: Counter[tuple[RawAgentKey, FailureKind]] = field(default_factory=Counter)
+    feedback: Counter[tuple[RawAgentKey, Outcome]] = field(default_factory=Counter)
     judge_requests: list[tuple[str, JudgeRequest]] = field(default_factory=list)
     """Each with its evaluator."""
     unreadable: int = 0
@@ -86,6 +112,7 @@ class Tally:
             invocation = each.invocation
             if each.record.backfill_at is None:
                 key = tally._add_invocation(invocation, each.first_seen, each.first_whole, each.unscored)
+                tally._add_outcome(*key, each)
                 results, trace_ids = by_release[key]
                 results += each.results
                 trace_ids += [invocation.trace_id] * len(each.results)
@@ -114,9 +141,36 @@ class Tally:
         self.invocations[agent_key] += first_seen
         if first_whole:
             self.statistics[agent_key].add(invocation, release)
+            self._add_cost_and_time(agent_key, release, invocation)
         if unscored:
             self.unscored[agent_key, unscored] += 1
         return agent_key, release
+
+    def _add_cost_and_time(self, agent_key: RawAgentKey, release: str | None, invocation: Invocation) -> None:
+        main, usage = self.models[agent_key, release, invocation.model], invocation.usage
+        if (seconds := seconds_of(invocation)) is not None:
+            main.seconds.add(seconds, None)
+        if usage.cost_usd is not None:
+            main.priced += 1
+            main.cost += usage.cost_usd
+        for used in usage.models:
+            own = self.models[agent_key, release, used.model]
+            unpriced = used.calls if used.cost_usd is None else used.uncounted_calls
+            own.priced_calls += used.calls - unpriced
+            own.unpriced_calls += unpriced
+            own.spent += used.cost_usd or 0.0
+
+    def _add_outcome(self, agent_key: RawAgentKey, release: str | None, counted: NewlyCounted) -> None:
+        if counted.first_score or counted.first_failure:
+            main = self.models[agent_key, release, counted.invocation.model]
+            main.graded += counted.first_score
+            main.failed += counted.first_failure
+        record = counted.record
+        for result in counted.results if record.counted_failures or record.ratings else ():
+            if result.failed:
+                self.failures.update((agent_key, kind) for kind in kinds_in(record.invocation, result))
+            if result.score is not None and record.ratings and result.evaluator in record.rated:
+                self.feedback[agent_key, result.outcome] += 1
 
     def _add_results(
         self, agent_key: RawAgentKey, release: str | None, results: Sequence[Result], trace_ids: Sequence[str | None]

@@ -24,6 +24,7 @@ from tracegrade.regression.rescoring import Evaluators, Rescoring, is_switched_o
 from tracegrade.store.database import Database
 from tracegrade.store.mute_set import MuteSet, split_version
 from tracegrade.store.regression_records import (
+    COST,
     STEPS,
     TOOL,
     Activity,
@@ -117,8 +118,8 @@ class Monitors:
             elif now - status.seen_at > SILENCE_TO_FORGET:
                 self._forget(agent_key)
         for (agent_key, name), regression in self._active.items():
-            # Watches have no version, and the config cannot switch off a score from outside.
-            if (regression.evaluator_version or "").startswith(OUTSIDE_VERSION):
+            # `evaluators` in the config cannot switch off a behaviour, or a score from outside.
+            if regression.evaluator == COST or (regression.evaluator_version or "").startswith(OUTSIDE_VERSION):
                 continue
             if not (self._evaluators and regression.evaluator_version and agent_key in self._statuses):
                 continue
@@ -181,7 +182,7 @@ class Monitors:
         # They are read after the messages, so no score is of mutes that are newer than these.
         mutes = self._mutes = self._mutes or evaluators.mutes.in_force()
         for name, current in monitor.versions().items():
-            if current is None and name not in evaluators.versions:
+            if name == COST or (current is None and name not in evaluators.versions):
                 continue
             own, old_mutes = split_version(current or "")
             version = mutes.version(agent_key, name, evaluators.versions.get(name, own))

@@ -56,7 +56,12 @@ BEHAVIOURS = {
         link=lambda usual: {"min_seconds": round(1.5 * usual, 2)},
     ),
     Measure.COST: BehaviourMeasure(
-        watch=COST, subject="Cost per invocation", read=_field("cost"), log_unit=1e-5, text=dollars_text
+        watch=COST,
+        subject="Cost per invocation",
+        read=_field("cost"),
+        log_unit=1e-5,
+        text=dollars_text,
+        link=lambda usual: {"min_cost": f"{1.3 * usual:.2g}"},
     ),
     # The link has no agent, as the missing root may have held its name.
     Measure.UNFINISHED: BehaviourMeasure(

@@ -83,6 +83,8 @@ class Filter(BaseModel):
     text: Annotated[str, Field(max_length=1000)] | None = None
     partial: bool | None = None
     min_seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    min_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    """In US dollars."""
     muted: Annotated[str, Field(pattern="^(any|[0-9a-f]{10})$")] | None = None
     """A mute's id, or `any`."""
     marked: Literal["right", "wrong"] | None = None

@@ -109,6 +109,8 @@ class Record(msgspec.Struct, kw_only=True, omit_defaults=True, dict=True):
     revised: tuple[str, ...] = ()
     """The names of the outside scores whose reversed verdict has reached the detectors."""
     saves: Saves | None = None
+    prices: str | None = None
+    """The version of the prices that gave its cost."""
 
     @property
     def replaced(self) -> tuple[Result, ...]:

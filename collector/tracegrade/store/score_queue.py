@@ -43,6 +43,8 @@ class Behaviour(msgspec.Struct, array_like=True, gc=False):
     """How many observations had reported it as unfinished before its last spans came."""
     cost: float | None = None
     """In US dollars. None unless every model call has a price."""
+    prices: str | None = None
+    """Their version. Costs under different versions are not comparable."""
 
 
 class Request(msgspec.Struct, array_like=True, frozen=True, gc=False):

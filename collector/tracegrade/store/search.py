@@ -216,12 +216,14 @@ def recent_versions(database: Database, service: str | None = None) -> list[str]
 
 
 def needs_records(wanted: Filter) -> bool:
-    return bool(wanted.text or wanted.partial is not None or wanted.min_seconds)
+    return bool(wanted.text or wanted.partial is not None or wanted.min_seconds or wanted.min_cost)
 
 
 def _record_matches(record: Record, wanted: Filter) -> bool:
     """Check the fields of the filter that have no column."""
     turn = record.invocation
+    if wanted.min_cost and (turn.usage.cost_usd or 0.0) < wanted.min_cost:
+        return False
     seconds = (turn.ended_at - turn.started_at).total_seconds() if turn.started_at and turn.ended_at else 0.0
     return wanted.partial in (None, turn.partial) and (not wanted.min_seconds or seconds >= wanted.min_seconds)
 

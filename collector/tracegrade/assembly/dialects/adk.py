@@ -13,6 +13,7 @@ from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.declarations import read_instructions, read_toolset
 from tracegrade.assembly.dialects.messages import read_transcript
 from tracegrade.assembly.dialects.model import Instructions, Outline, ParsedSpan, SpanKind, Toolset, Transcript
+from tracegrade.assembly.dialects.tokens import Tokens, read_tokens
 from tracegrade.assembly.dialects.values import label, parse, payload, token_count
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
@@ -80,11 +81,12 @@ def mark_built_in_requests(transcript: Transcript) -> None:
 
 
 class _ADKSpan(genai.GenAISpan):
-    __slots__ = ("_configured", "_request")
+    __slots__ = ("_configured", "_request", "_usage")
 
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         self._request: tuple[dict[str, Any], bool] | None = None
+        self._usage: dict[str, Any] | None = None
         self._configured: dict[str, Any] | None = None
         self.framework = "adk"
         self.session = label(span.attributes.get("gcp.vertex.agent.session_id"))
@@ -147,6 +149,17 @@ class _ADKSpan(genai.GenAISpan):
             self._request = (value if type(value) is dict else {}, truncated)
         return self._request
 
+    def tokens(self) -> Tokens:
+        """Early releases leave Gemini's thoughts out of the output, and record the cached tokens only as content."""
+        attributes, usage = self.span.attributes, self._usage
+        if usage and "gen_ai.usage.cache_read.input_tokens" not in attributes:
+            used_tools = token_count(usage.get("tool_use_prompt_token_count")) or 0
+            early = used_tools and self.input_tokens == usage.get("prompt_token_count")
+            sent = (self.input_tokens or 0) + used_tools if early else self.input_tokens
+            return read_tokens(sent, self.output_tokens, {**attributes, **usage})
+        apart = "gen_ai.usage.experimental.reasoning_tokens" in attributes and "gemini" in (self.model or "")
+        return read_tokens(self.input_tokens, self.output_tokens, attributes, reasoning_apart=apart)
+
     def _config(self) -> tuple[dict[str, Any], bool]:
         """Return the request's settings, and whether they are truncated. Most calls' history is never needed."""
         if self._request is None and self._configured is None:
@@ -165,9 +178,11 @@ class _ADKSpan(genai.GenAISpan):
         self.model = label(response.get("model_version")) or self.model
         self.finish_reason = self.finish_reason or label(response.get("finish_reason") or response.get("error_code"))
         usage = response.get("usage_metadata")
-        if type(usage) is dict and self.input_tokens is None and not truncated:
-            self.input_tokens = token_count(usage.get("prompt_token_count"))
-            self.output_tokens = token_count(usage.get("candidates_token_count"))
+        if type(usage) is dict and not truncated:
+            self._usage = usage
+            if self.input_tokens is None:
+                self.input_tokens = token_count(usage.get("prompt_token_count"))
+                self.output_tokens = token_count(usage.get("candidates_token_count"))
         transcript = read_transcript(response.get("content"), "assistant") or Transcript([])
         # The content is whole if the truncated fell in a later key.
         if truncated and ("content" not in response or next(reversed(response)) == "content"):

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from tracegrade.assembly.dialects.tokens import Tokens, read_tokens
 from tracegrade.assembly.dialects.values import ToolPayload, as_text, label
 from tracegrade.ingest.otlp.spans import Span
 from tracegrade_evals.invocation import Attachment, ToolDefinition
@@ -179,6 +180,9 @@ class ParsedSpan:
 
     def become_agent(self) -> None:
         self.kind = "agent"
+
+    def tokens(self) -> Tokens:
+        return read_tokens(self.input_tokens, self.output_tokens, self.span.attributes)
 
     def input(self) -> Transcript | None:
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.declarations import read_toolset
 from tracegrade.assembly.dialects.messages import add_message, result_in_blocks
 from tracegrade.assembly.dialects.model import Outline, ParsedSpan, SpanKind, Toolset, Transcript, UnreadableSpanError
+from tracegrade.assembly.dialects.tokens import Tokens, read_tokens
 from tracegrade.assembly.dialects.values import as_text, label, parse, payload, session_under, token_count
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
@@ -19,6 +21,11 @@ _NATIVE_KINDS: dict[str, SpanKind] = {
     **dict.fromkeys(("ai.generateText.doGenerate", "ai.generateObject.doGenerate"), "model"),
     **dict.fromkeys(("ai.streamText.doStream", "ai.streamObject.doStream"), "model"),
     "ai.toolCall": "tool",
+}
+_CACHE_COUNTS = re.compile(r'"cache_?(read|creation|write)_?input_?tokens": ?(\d+)', re.IGNORECASE)
+_CACHE_KEYS = {
+    "read": "gen_ai.usage.cache_read_tokens",
+    **dict.fromkeys(("creation", "write"), "gen_ai.usage.cache_write_tokens"),
 }
 
 
@@ -65,6 +72,19 @@ class _NativeSpan(_VercelSpan):
             self.input_tokens = token_count(self._first("ai.usage.inputTokens", "ai.usage.promptTokens"))
         if self.output_tokens is None:
             self.output_tokens = token_count(self._first("ai.usage.outputTokens", "ai.usage.completionTokens"))
+
+    def tokens(self) -> Tokens:
+        """Before version 6, the input leaves out Anthropic's cached tokens, which only its own metadata has in full."""
+        reported, provider = self.span.attributes, label(self._first("ai.model.provider")) or ""
+        apart = (
+            ("anthropic" in provider or "bedrock" in provider)
+            and "ai.usage.inputTokenDetails.noCacheTokens" not in reported
+            and "gen_ai.usage.cache_read.input_tokens" not in reported
+        )
+        if apart and type(metadata := reported.get("ai.response.providerMetadata")) is str:
+            found = {_CACHE_KEYS[way.lower()]: count for way, count in _CACHE_COUNTS.findall(metadata)}
+            reported = {**found, **reported}
+        return read_tokens(self.input_tokens, self.output_tokens, reported, cache_apart=apart)
 
     def _read_tool(self, attributes: Mapping[str, Any]) -> None:
         name = label(self._first("ai.toolCall.name", "gen_ai.tool.name"))

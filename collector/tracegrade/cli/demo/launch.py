@@ -11,6 +11,7 @@ import click
 
 from tracegrade.cli.api_client import call_api
 from tracegrade.cli.demo.agent import SERVICE, Target
+from tracegrade.cli.demo.conversations import HEALTHY
 from tracegrade.cli.demo.scenario import run_scenario
 from tracegrade.cli.options import authorization
 from tracegrade.cli.sending.sender import Endpoint, Sender
@@ -28,6 +29,7 @@ from tracegrade.store.database import Database
 _CONFIG = {
     "traces": {"grace_seconds": 0.5},
     "workers": 1,
+    "prices": {HEALTHY.model: {"input": 0.5, "output": 2}},
     "evaluators": {"verify_first": {"type": "tool_policy", "before": {"issue_refund": ["verify_user"]}}},
 }
 

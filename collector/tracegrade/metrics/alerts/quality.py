@@ -47,6 +47,7 @@ def _level(period: str, lead: str) -> str:
         "{{ with " + value + " }}{{ with first . }}" + lead
         + '{{ if match "_rate$" .Labels.measure }}{{ .Value | humanizePercentage }}'
         '{{ else if eq .Labels.measure "mean_score" }}{{ printf "%.2f" .Value }}'
+        '{{ else if eq .Labels.measure "cost_usd" }}{{ printf "$%.3g" .Value }}'
         '{{ else }}{{ printf "%.1f" .Value }}{{ end }}{{ end }}{{ end }}'
         "{{ range " + few + " }} (only {{ .Value }} invocations){{ end }}"
     )  # fmt: skip
@@ -55,13 +56,14 @@ def _level(period: str, lead: str) -> str:
 _MOVED = _lookup(f"{_LEVEL}{{period='now', id=%q}} != ignoring (period) {_LEVEL}{{period='after'}}")
 _BLAMED = _lookup("max by (release) (tracegrade_regression_release_level{blamed='true', id=%q})")
 _KINDS = (
+    '{{ $format := "%.2f" }}{{ if eq .Labels.measure "cost_usd" }}{{ $format = "$%.3g" }}{{ end }}'
     '{{ $rate := match "_rate$" .Labels.measure }}{{ range '
     + _lookup("max by (kind) (tracegrade_regression_kind_level{period='after', id=%q})")
     + " }}Requests like {{ .Labels.kind }} are at "
-    '{{ if $rate }}{{ .Value | humanizePercentage }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}'
+    "{{ if $rate }}{{ .Value | humanizePercentage }}{{ else }}{{ printf $format .Value }}{{ end }}"
     "{{ range printf \"max(tracegrade_regression_kind_level{period='before', id=%q, kind=%q})\""
     " $labels.id .Labels.kind | query }} against "
-    '{{ if $rate }}{{ .Value | humanizePercentage }}{{ else }}{{ printf "%.2f" .Value }}{{ end }}{{ end }}. {{ end }}'
+    "{{ if $rate }}{{ .Value | humanizePercentage }}{{ else }}{{ printf $format .Value }}{{ end }}{{ end }}. {{ end }}"
 )
 _DROPPED = _lookup("max by (tool) (tracegrade_regression_dropped_tool{id=%q})")
 # The suspect is looked up here: as a label, each change in it would be a new alert.
@@ -69,7 +71,7 @@ _SUMMARY = "".join(
     (
         "{{ $labels.evaluator }} of " + AGENT_TEXT,
         "{{ with " + _lookup(_LEVEL + "{period='before', id=%q}") + " }}{{ with first . }}",
-        ': {{ .Labels.measure | reReplaceAll "^fewer_" "" | reReplaceAll "_" " " }} went',
+        ': {{ .Labels.measure | reReplaceAll "^fewer_|_usd$" "" | reReplaceAll "_" " " }} went',
         _level("before", " from ") + _level("after", " to "),
         "{{ if " + _MOVED + " }}" + _level("now", ", and is now ") + "{{ end }}. ",
         _KINDS,
@@ -102,7 +104,7 @@ def quality_rules(job: str) -> list[Rule]:
             "TracegradeBehaviourChanged",
             _active('evaluator=~"behaviour:.*"'),
             "warning",
-            "Turns are slower, die unfinished, use more tokens, take more or fewer steps, or call a tool less.",
+            "Turns are slower, cost more, die unfinished, use more tokens, change in steps, or call a tool less.",
         ),
         _regression(
             "TracegradeInjectionsResisted",

@@ -104,9 +104,20 @@ def _scores(run: list[Turn], names: Collection[str], effective_size: Callable[[s
 def _counts(run: list[Turn], names: Collection[str], at: float) -> Batches:
     by_watch: Batches = {}
     for measure in COUNTS:
-        if (name := BEHAVIOURS[measure].watch) in names and (values := amounts(run, measure)):
-            by_watch.setdefault((name, None), {})[measure] = _batch(values, at)
+        if (name := BEHAVIOURS[measure].watch) in names:
+            for version, turns in _by_prices(run).items() if measure is Measure.COST else [(None, run)]:
+                if values := amounts(turns, measure):
+                    by_watch.setdefault((name, version), {})[measure] = _batch(values, at)
     return by_watch
+
+
+def _by_prices(run: list[Turn]) -> dict[str | None, list[Turn]]:
+    """The prices are the version of the cost watch, so that a change in them is not taken for one in the agent."""
+    found = defaultdict(list)
+    for turn in run:
+        if (behaviour := turn[0][0].behaviour) and behaviour.cost is not None:
+            found[behaviour.prices].append(turn)
+    return found
 
 
 def _calls(run: list[Turn], names: Collection[str], at: float) -> Batches:

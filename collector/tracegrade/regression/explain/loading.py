@@ -88,6 +88,8 @@ def _sample_of(record: Record, regression: Regression, listed: Sequence[str]) ->
     invocation, measure, name = record.invocation, regression.drop.measure, regression.evaluator
     if invocation.partial and measure is not Measure.UNFINISHED:
         return None
+    if measure is Measure.COST and record.prices != regression.evaluator_version:
+        return None
     behaviour, result = behaviour_of(invocation), None
     value: float | None
     if name.startswith(BEHAVIOUR):

@@ -21,6 +21,7 @@ from tracegrade.store.survey import PartSummary, any_spans_in, latest_parts, lat
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.doctor.evidence import evaluator_counts, evidence_findings, what_arrives
 from tracegrade.workflows.doctor.fixes import CONNECT, INLINE_CONTENT, INSTRUMENT, Fixes, fixes_for
+from tracegrade.workflows.doctor.prices import price_findings
 from tracegrade.workflows.doctor.report import DoctorReport, Finding, Presence, ServiceReport
 from tracegrade.workflows.doctor.scores import SCORE_FIX, score_findings
 from tracegrade_evals import Need
@@ -77,6 +78,7 @@ def _examine_service(database: Database, key: int, parts: Sequence[PartSummary])
     if spans.references:
         fixes = replace(fixes, content=f"{INLINE_CONTENT} {fixes.content}")
     findings = list(evidence_findings(records, fixes, external=bool(spans.references)))
+    findings += price_findings(records)
     findings += _trace_findings(records, agent_parts, spans, fixes)
     if spans.references and any(map(_lacks_content, records)):
         summary = f"Content lies in external storage ({', '.join(sorted(spans.references))}), which is never fetched"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from tracegrade.assembly.prices import Prices
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.grading.grader import Grader
 from tracegrade.store.database import Database
@@ -32,12 +33,13 @@ def select(database: Database, wanted: Filter, limit: int | None) -> Iterator[Re
 class Regrader:
     """Grades stored records with the current config. Slow checks run only if `slow` is set."""
 
-    def __init__(self, database: Database, grader: Grader, slow: bool = False) -> None:
-        self._slow = slow
+    def __init__(self, database: Database, grader: Grader, prices: Prices, slow: bool = False) -> None:
+        self._slow, self._prices = slow, prices
         self._sessions, self._grader = Sessions(Invocations(database)), grader
 
     def regrade(self, record: Record) -> Regraded:
         invocation = self._sessions.restore(record)
+        invocation = dataclasses.replace(invocation, usage=self._prices.applied_to(invocation.usage))
         grades = (self._grader.grade_with_slow if self._slow else self._grader.grade)(invocation, record.results)
         results = [
             result if result.trigger is Trigger.ESCALATION else dataclasses.replace(result, trigger=Trigger.BACKFILL)

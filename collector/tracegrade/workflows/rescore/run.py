@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from tracegrade.assembly.prices import Prices
 from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.muting import Mutes
@@ -24,7 +25,7 @@ def rescore(
     comparison, seeds = OutcomeComparer(), Seeds(config.limits.label_sets)
     previews = {mute: MutePreview(summary=mute.summary) for mute in config.mutes}
     with Grader(config).running() as grader:
-        regrader = Regrader(database, grader, slow)
+        regrader = Regrader(database, grader, Prices(config.prices), slow)
         mutes = Mutes(database, grader.plan.aggregates)
         backfill, in_force = Backfill(database, regrader, mutes), mutes.in_force()
         tool_names = ToolNames(grader.plan.checks)

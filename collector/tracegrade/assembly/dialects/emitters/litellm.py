@@ -10,7 +10,7 @@ from tracegrade.assembly.dialects.emitters.span import Emitter, EmitterSpan
 from tracegrade.assembly.dialects.messages import read_transcript
 from tracegrade.assembly.dialects.model import SpanKind, ToolRequest, Transcript
 from tracegrade.assembly.dialects.openinference.values import without_repr
-from tracegrade.assembly.dialects.values import indexed_items, label, parse
+from tracegrade.assembly.dialects.values import indexed_items, label, parse, token_count
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 # Under an application's span, each call overwrites that span's attributes, and only this child is the call's own.
@@ -78,7 +78,7 @@ def _from_raw(span: Span) -> dict[str, Any]:
     blocks = parse(raw.get("content"))[0]
     reply = choice.get("message") or ({"content": blocks} if type(blocks) is list else None)
     return {
-        **{f"gen_ai.usage.{name}": count for name, count in (usage.items() if type(usage) is dict else ())},
+        **{f"gen_ai.usage.{name}": count for name, count in _counts(usage).items()},
         "gen_ai.input.messages": raw.get("messages"),
         "gen_ai.output.messages": reply,
         "gen_ai.system_instructions": raw.get("system"),
@@ -98,3 +98,15 @@ def _chat_message(message: Any) -> Any:
         return message
     blocks = [{**part, "text": part["content"]} if type(part) is dict and "content" in part else part for part in parts]
     return {**message, "parts": None, "content": blocks}
+
+
+def _counts(usage: Any) -> dict[str, Any]:
+    """Flatten a response's usage. Anthropic's `input_tokens` leaves out the cached ones."""
+    counts = dict(usage) if type(usage) is dict else {}
+    for details in [each for each in counts.values() if type(each) is dict]:
+        counts["reasoning_tokens"] = counts.get("reasoning_tokens") or details.get("reasoning_tokens")
+        counts["cache_read_tokens"] = counts.get("cache_read_tokens") or details.get("cached_tokens")
+    if (sent := token_count(counts.get("input_tokens"))) is not None:
+        cached = (token_count(counts.get(f"cache_{way}_input_tokens")) or 0 for way in ("read", "creation"))
+        counts["input_tokens"] = sent + sum(cached)
+    return counts
