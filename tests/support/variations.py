@@ -58,8 +58,10 @@ def with_sdk_spans(spans, logs, rng):
         sides = [step.input(), step.node.parsed.output()] if content else []
         sides = [[*map(_written, side.messages)] if side and not side.truncated else None for side in sides]
         stated = {"gen_ai.response.id": response_id(own), "gen_ai.request.model": step.node.parsed.model}
-        copy = chat(1, 1, *sides, tokens=step.tokens(), attributes=stated)
-        parent = own.span_id if nested or not (own.parent_id and step.tokens()[0]) else own.parent_id
+        counts = [(each.parsed.input_tokens, each.parsed.output_tokens) for each in step.nodes]
+        tokens = next(filter(any, counts), counts[0])
+        copy = chat(1, 1, *sides, tokens=tokens, attributes=stated)
+        parent = own.span_id if nested or not (own.parent_id and tokens[0]) else own.parent_id
         added.append(_placed(copy, own, rng, parent_id=parent, start=own.start + 1, end=own.end - 1, scope="model.sdk"))
     return [*spans, *added]
 

@@ -221,6 +221,7 @@ REGRESSIONS = [
             ("behaviour:steps", "steps", (3.21, 7.5), "steps went from 3.2 to 7.5"),
             ("behaviour:steps", "fewer_steps", (7.5, 2), "steps went from 7.5 to 2.0"),
             ("behaviour:latency", "latency_seconds", (1, 20), "latency seconds went from 1.0 to 20.0"),
+            ("behaviour:cost", "cost_usd", (0.00042, 0.0126), "cost went from $0.00042 to $0.0126"),
             ("behaviour:unfinished", "unfinished_rate", (0.01, 0.5), "unfinished rate went from 1% to 50%"),
         ]
     ),

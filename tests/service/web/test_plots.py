@@ -75,6 +75,7 @@ def test_a_regression_is_plotted_by_the_hour_after_its_invocations_are_gone(data
     ("measure", "said", "query"),
     [
         (Measure.LATENCY, "Time per invocation rose from 0.2 s to 0.9 s", "min_seconds=0.3"),
+        (Measure.COST, "Cost per invocation rose from $0.20 to $0.90", "min_cost=0.26"),
         (Measure.UNFINISHED, "Unfinished turns rose from 20.0% to 90.0%", "partial=true"),
     ],
 )
