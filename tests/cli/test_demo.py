@@ -58,7 +58,7 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
             elsewhere.accept()
 
     assert done.returncode == 0, done.stderr
-    rows = re.findall(r"(\w+) +([\d.]+)% of (\d+) +([\d.]+)% of", done.stdout)
+    rows = re.findall(r"(\w+) +([\d.]+)% of ([\d,]+), mean \S+ +([\d.]+)% of", done.stdout)
     rates = {name: (float(before), float(after)) for name, before, _, after in rows}
     for name in ("grounding", "verify_first"):
         assert rates[name][0] >= 94
@@ -66,9 +66,10 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
     assert rates["thumbs"][0] - rates["thumbs"][1] > 15
     for name in ("tool_loops", "data_leak"):
         assert min(rates[name]) >= 95
-    counts = {name: int(scored) for name, _, scored, _ in rows}
+    counts = {name: int(scored.replace(",", "")) for name, _, scored, _ in rows}
     assert counts["data_leak"] >= 500
     assert 100 <= counts["verify_first"] < counts["data_leak"]
+    assert re.search(r"B is worse than A: .*grounding.*verify_first", done.stdout)
     assert "issue_refund" in done.stdout
     assert "A new kind of request" not in done.stdout
     assert done.stdout.count(f"goes with version {REGRESSED.version}") >= 2

@@ -90,6 +90,16 @@ def test_files(terminal, commands):
     assert len(terminal.service.wait_for_invocations(service="from-files")) == 1
 
 
+@runs("docs/investigating.md", commands="tracegrade compare")
+def test_a_canary(terminal, commands):
+    for version, wrong in (("1.4.0", False), ("1.5.0", True)):
+        resource = {"service_name": "checkout", "service_version": version}
+        turns = (recent(f"{version} {n}", priced_turn(n, wrong=wrong), **resource) for n in range(30))
+        send(terminal.service, [span for turn in turns for span in turn])
+    wait_for(lambda: b'"worse"' in terminal.service.get("/api/v1/compare?a=1.4.0&b=1.5.0").body)
+    assert "B is worse than A: Turns with no failure, grounding." in terminal.run(commands)[0]
+
+
 @runs("docs/connecting.md", commands="tracegrade doctor")
 def test_doctor(terminal, commands):
     terminal.write("traces/a.pb", otlp.traces(priced_turn("a", service_name="only-in-a-file")))

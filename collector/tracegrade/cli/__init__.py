@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from tracegrade.cli.calibrate import calibrate
+from tracegrade.cli.compare import compare
 from tracegrade.cli.demo.command import demo
 from tracegrade.cli.doctor import doctor
 from tracegrade.cli.evaluators import evaluators
@@ -42,6 +43,7 @@ def main() -> None:
 
 
 main.add_command(calibrate)
+main.add_command(compare)
 main.add_command(demo)
 main.add_command(doctor)
 main.add_command(evaluators)

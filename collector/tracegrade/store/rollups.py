@@ -138,6 +138,15 @@ class Rollups:
             for period in self.periods(seconds, start, wanted, end, groups=groups)
         ]
 
+    def names(self, label: str, wanted: Wanted) -> list[str | None]:
+        """Return the values that a label has had, those with the latest traffic first."""
+        column, start = table.c[label], table.c.start
+        query = sa.select(column).where(table.c.seconds == DAY).group_by(column)
+        query = query.where(*(label_matches(table.c[name], value) for name, value in wanted.items() if value))
+        query = query.order_by(sa.func.max(start).desc(), sa.func.min(start).desc(), column.desc())
+        with self._database.reading() as connection:
+            return list(connection.scalars(query))
+
     def read(self, seconds: int, since: float, wanted: Wanted) -> list[Rollup]:
         """Return each measure of each release in the periods that end after `since`. `name` chooses one measure."""
         parts = defaultdict(list)

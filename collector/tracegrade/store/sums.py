@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -69,6 +69,8 @@ class Sums(msgspec.Struct, omit_defaults=True):
     """The turns in each bucket."""
     first_at: float = math.inf
     last_at: float = -math.inf
+    versions: set[tuple[str, str]] = set()
+    """Each evaluator with each version of it that gave scores."""
 
     @property
     def turns(self) -> int:
@@ -93,6 +95,7 @@ class Sums(msgspec.Struct, omit_defaults=True):
         _add_counts(self.tools, other.tools)
         _add_counts(self.failures, other.failures)
         _add_counts(self.latencies, other.latencies)
+        self.versions |= other.versions
         self.first_at, self.last_at = min(self.first_at, other.first_at), max(self.last_at, other.last_at)
 
 
@@ -108,17 +111,24 @@ def total_of_groups(parts: Iterable[Groups]) -> Groups:
     for part in parts:
         for name, pair in part.items():
             by_name[name].append(pair)
+    done: list[tuple[Sequence[Sequence[float]], list[Any]]] = []
+
+    def added(rows: Sequence[Sequence[float]]) -> list[Any]:
+        """Most measures count the same turns and seldom fail, and comparing lists is far quicker than adding them."""
+        for known, total in done:
+            if known == rows:
+                return total.copy()
+        done.append((rows, list(map(sum, zip(*rows, strict=True)))))
+        return done[-1][1]
+
     return {
-        name: (
-            list(map(sum, zip(*[counts for counts, _ in pairs], strict=True))),
-            list(map(sum, zip(*[values for _, values in pairs], strict=True))),
-        )
+        name: (added([counts for counts, _ in pairs]), added([values for _, values in pairs]))
         for name, pairs in by_name.items()
     }
 
 
 def sums_of(observations: Sequence[Observation]) -> tuple[Sums, Groups]:
-    sums = Sums()
+    sums = Sums(versions={(one.evaluator, one.version) for each in observations for one in each.scores if one.version})
     groups: Groups = defaultdict(lambda: ([0] * GROUPS, [0] * GROUPS))
     totals: dict[str, float] = defaultdict(float)
     for each in observations:

@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tracegrade.cli.api_client import fetch
 from tracegrade.cli.demo.agent import SERVICE, Target
 from tracegrade.regression.report import RegressionList, RegressionReport
+from tracegrade.workflows.compare.report import Comparison
 
 _FAILURES_READ = 4
 _SCORES_PER_RATE = 120
@@ -75,6 +76,9 @@ class ScorePoller:
     async def regressions(self) -> list[RegressionReport]:
         body = await self._get("/api/v1/regressions", service=SERVICE, active="true")
         return msgspec.json.decode(body, type=RegressionList).regressions
+
+    async def comparison(self, a: str, b: str) -> Comparison:
+        return msgspec.json.decode(await self._get("/api/v1/compare", service=SERVICE, a=a, b=b), type=Comparison)
 
     async def _failures(self, **filters: str) -> list[FailedResult]:
         body = await self._get("/api/v1/invocations", service=SERVICE, outcome="fail", **filters)

@@ -13,8 +13,9 @@ from rich.live import Live
 
 from tracegrade.cli.demo.agent import SupportAgent, Target
 from tracegrade.cli.demo.conversations import HEALTHY, REGRESSED, Release
-from tracegrade.cli.demo.poller import CounterValues, ScorePoller
+from tracegrade.cli.demo.poller import ScorePoller
 from tracegrade.cli.demo.view import LiveView, ProgressLines, summary, verdict
+from tracegrade.workflows.compare.report import Verdict
 
 _SEED = 1
 _INVOCATIONS_PER_SECOND = 35
@@ -33,18 +34,20 @@ async def run_scenario(console: Console, target: Target, seconds: float) -> None
         view: LiveView | ProgressLines = ProgressLines(console)
         if console.is_interactive:
             view = LiveView(stack.enter_context(Live(console=console, auto_refresh=False)), 2 * ticks)
-        before = await _run_release(HEALTHY, target, seconds / 2, ticks, poller, view)
-        after = await _run_release(REGRESSED, target, seconds / 2, ticks, poller, view)
-    examples = [await poller.example(REGRESSED.version, name) for name in after.evaluators]
+        await _run_release(HEALTHY, target, seconds / 2, ticks, poller, view)
+        await _run_release(REGRESSED, target, seconds / 2, ticks, poller, view)
+    found = await poller.comparison(HEALTHY.version, REGRESSED.version)
+    worse = [row.evaluator for row in found.evaluators if row.verdict is Verdict.WORSE]
+    examples = [await poller.example(REGRESSED.version, name) for name in worse]
     regressions = await poller.regressions()
-    console.print(summary(before, after, [example for example in examples if example]))
+    console.print(summary(found, [example for example in examples if example]))
     console.print(verdict(regressions))
 
 
 async def _run_release(
     release: Release, target: Target, seconds: float, ticks: int, poller: ScorePoller, view: LiveView | ProgressLines
-) -> CounterValues:
-    """Return what the release added to the counters. All of it is graded first, so that releases do not mix."""
+) -> None:
+    """Send its traffic and wait until all of it is graded, so that releases do not mix."""
 
     async def poll(after: float) -> None:
         await asyncio.sleep(after)
@@ -73,4 +76,3 @@ async def _run_release(
         await poll(after=_TICK_SECONDS)
         if poller.history[-1].invocations > poller.history[-2].invocations:  # A slow machine gets as long as it needs.
             deadline = time.monotonic() + _GRADING_TIMEOUT_SECONDS
-    return added

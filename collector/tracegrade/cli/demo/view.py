@@ -6,19 +6,22 @@ import math
 import time
 from collections import Counter
 
-from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.panel import Panel
 from rich.table import Column, Table
 from rich.text import Text
 
-from tracegrade.cli.demo.conversations import HEALTHY, REGRESSED, Release
-from tracegrade.cli.demo.poller import CounterValues, FailedResult, ScorePoller
+from tracegrade.cli.compare_view import rows
+from tracegrade.cli.demo.agent import SERVICE
+from tracegrade.cli.demo.conversations import HEALTHY, Release
+from tracegrade.cli.demo.poller import FailedResult, ScorePoller
 from tracegrade.cli.regressions_view import card
 from tracegrade.cli.terminal import plain
 from tracegrade.regression.report import RegressionReport
 from tracegrade.store.regression_records import Finding
+from tracegrade.workflows.compare.report import Comparison
+from tracegrade.workflows.compare.wording import sections
 
 _BARS = "▁▂▃▄▅▆▇█"
 _WIDTH_BESIDE_SPARKLINE = 34
@@ -26,7 +29,6 @@ _MAX_WIDTH = 120
 _FAILURES_SHOWN = 4
 _SECONDS_PER_LINE = 3
 _RATES_PER_LINE = 2
-_CLEAR_FALL = 0.1
 
 
 class LiveView:
@@ -86,26 +88,12 @@ class ProgressLines:
             self._console.print(f"{counts.invocations:>6} graded; lowest pass rates: {lowest}")
 
 
-def summary(before: CounterValues, after: CounterValues, examples: list[FailedResult]) -> RenderableType:
-    table = Table("Pass rate", box=box.SIMPLE_HEAD)
-    for title in (f"Before ({HEALTHY.version})", f"After ({REGRESSED.version})", "Change"):
-        table.add_column(title, justify="right")
-    fallen = []
-    for name in after.evaluators:
-        old, new = before.pass_rate(name), after.pass_rate(name)
-        change = Text("-")
-        if old is not None and new is not None:
-            change = Text(f"{(new - old) * 100:+.1f} points", "dim")
-            if old - new >= _CLEAR_FALL:
-                change.style = "bold red"
-                fallen.append(name)
-        cells = (f"{_percent(each.pass_rate(name), 1)} of {each.scored(name)}" for each in (before, after))
-        table.add_row(plain(name), *cells, change)
-    if not fallen:
-        return Group(table, "No pass rate fell clearly.")
-    names = " and ".join(filter(None, [", ".join(fallen[:-1]), fallen[-1]]))
-    fall = f"The agent kept answering fluently, but {names} fell. For example:\n"
-    return Group(table, Text(fall, "bold"), _failures([each for each in examples if each.evaluator in fallen]))
+def summary(found: Comparison, examples: list[FailedResult]) -> RenderableType:
+    """Show the quality rows of `tracegrade compare`, and an example for each evaluator that is worse."""
+    command = Text(f"\ntracegrade compare {found.a.name} {found.b.name} --service {SERVICE}", "bold")
+    table = rows("Quality", sections(found)["Quality"], (f"A ({found.a.name})", f"B ({found.b.name})"))
+    conclusion = plain(found.summary + " For example:" * bool(examples), 600, "bold")
+    return Group(command, table, conclusion, *(["", _failures(examples)] if examples else []))
 
 
 def verdict(regressions: list[RegressionReport]) -> RenderableType:
@@ -142,5 +130,5 @@ def _colour(rate: float | None) -> str:
     return "green" if rate >= 0.9 else "yellow" if rate >= 0.8 else "red"
 
 
-def _percent(rate: float | None, decimals: int = 0) -> str:
-    return "-" if rate is None else f"{rate:.{decimals}%}"
+def _percent(rate: float | None) -> str:
+    return "-" if rate is None else f"{rate:.0%}"

@@ -14,6 +14,7 @@ from tracegrade.service.access.policy import Policy
 from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.web.agent_api import agent_routes
+from tracegrade.service.web.compare_api import compare_routes
 from tracegrade.service.web.doctor_api import doctor_routes
 from tracegrade.service.web.export_download import export_routes
 from tracegrade.service.web.failures_api import failure_routes
@@ -23,6 +24,7 @@ from tracegrade.service.web.messages import errors_as_json
 from tracegrade.service.web.mutes_api import mute_routes
 from tracegrade.service.web.overview_api import overview_routes
 from tracegrade.service.web.pages.agent_page import agent_page_routes
+from tracegrade.service.web.pages.compare_page import compare_page_routes
 from tracegrade.service.web.pages.connect_page import connect_routes
 from tracegrade.service.web.pages.failures_page import failures_page_routes
 from tracegrade.service.web.pages.invocation_page import invocation_page_routes
@@ -89,6 +91,8 @@ def web_app(
     app.add_routes(invocation_page_routes(database, config))
     app.add_routes(failure_routes(database))
     app.add_routes(failures_page_routes(database))
+    app.add_routes(compare_routes(database, config))
+    app.add_routes(compare_page_routes(database, config))
     app.add_routes(queue_routes(database))
     app.add_routes(mute_routes(database, config))
     app.add_routes(mute_page_routes(database, config))

@@ -1,0 +1,1 @@
+"""Compares two releases, models or periods, from the rollups alone."""
