@@ -30,6 +30,8 @@ from tracegrade.metrics.registry import Metrics
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.web import export_download, invocations_api, regressions_api, review_input
+from tracegrade.service.web import export_download, invocations_api, overview, regressions_api, review_input
+from tracegrade.service.web.agent_api import AgentQuery
 from tracegrade.service.web.app import web_app
 from tracegrade.store.migrate import open_store
 from tracegrade.workflows.overview.selection import OverviewQuery
@@ -38,6 +40,7 @@ from tracegrade_evals.catalog import BUILT_IN
 RECORDED = Path(__file__).parents[1] / "surface/released.txt"
 _ABSENT = inspect.Parameter.empty
 _INPUTS = {
+    "GET /api/v1/agent": AgentQuery,
     "GET /api/v1/baselines": regressions_api._ServiceQuery,
     "POST /api/v1/export": export_download._Selection,
     "GET /api/v1/invocations": invocations_api.ListQuery,

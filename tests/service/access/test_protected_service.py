@@ -153,6 +153,8 @@ def test_each_route_needs_its_token(service, ending):
         assert statuses("GET", path) == [401, 401, 200, 200]
     for path in ("/", "/connect", "/regressions", service.page):
         assert statuses("GET", path) == [303, 303, 200, 200]
+    assert statuses("GET", "/api/v1/agent?service=absent") == [401, 401, 404, 404]
+    assert statuses("GET", "/agent?service=absent") == [303, 303, 404, 404]
     assert statuses("PUT", f"/api/v1{service.page}/review", '{"label": "bad"}') == [401, 401, 403, 200]
     assert statuses("DELETE", f"/api/v1{service.page}/review") == [401, 401, 403, 204]
     assert statuses("POST", "/api/v1/regressions/none/accept") == [401, 401, 403, 404]

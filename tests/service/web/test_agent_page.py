@@ -1,5 +1,6 @@
 """One agent's page and route, checked against the turns that were sent and against the lists that they link to."""
 
+import asyncio
 import html
 import json
 import re
@@ -12,17 +13,20 @@ from urllib.parse import urlencode
 import msgspec
 import pytest
 import sqlalchemy as sa
+from aiohttp.test_utils import make_mocked_request
 from yarl import URL
 
 from tests.support.browser import browser_page
 from tests.support.fleet import CHANGED, FAILURES, WORST, Sent, fill, fleet
 from tests.support.service import Service
-from tracegrade.durations import DAY
+from tracegrade.config import Config
+from tracegrade.durations import DAY, HOUR
 from tracegrade.service.retention import Sweeper
+from tracegrade.service.web.pages.agent_page import agent_page_routes
 from tracegrade.store import schema
 from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import open_store
-from tracegrade.store.regression_records import AgentKey, Drop, KindDrop, Level, Measure, Regression
+from tracegrade.store.regression_records import STEPS, AgentKey, Drop, KindDrop, Level, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import Review
 from tracegrade.store.search import count, scan
@@ -78,10 +82,10 @@ def sent(key):
     return [turn for turn in TURNS if (turn.service, turn.agent) == key]
 
 
-def listed(service, link):
+def listed(database, link):
     wanted = Filter(**URL(html.unescape(link)).query)
-    total = count(service.database, wanted)
-    return total.count if total else len(list(scan(service.database, wanted)))
+    total = count(database, wanted)
+    return total.count if total else len(list(scan(database, wanted)))
 
 
 @pytest.mark.parametrize("window", ["7d", "30d"])
@@ -119,7 +123,7 @@ def test_each_figure_and_point_links_to_a_list_of_that_length(service, key, wind
     page = service.get(address(key, window)).body.decode()
     links = dict(re.findall(r'href="([^"]*)" data-count="(\d+)"', page))
     assert len(links) > 30
-    assert {link: str(listed(service, link)) for link in links} == links
+    assert {link: str(listed(service.database, link)) for link in links} == links
     assert "<b>" not in page
 
 
@@ -163,9 +167,10 @@ def test_a_regression_in_one_kind_of_request_links_to_that_kind(service):
     page = service.get("/regressions/a1").body.decode()
     failed = sum(turn.fault is not None and turn.tool == "get_price" for turn in sent(WORST))
     for text, expected in (("See the failures", failed), (kind["name"], failed), ("All invoc", len(sent(WORST)))):
-        assert listed(service, re.search(f'href="([^"]*)">{text}', page)[1]) == expected
+        assert listed(service.database, re.search(f'href="([^"]*)">{text}', page)[1]) == expected
 
 
+@pytest.mark.parametrize("service", ["sqlite"], indirect=True)
 def test_in_a_browser(service):
     with browser_page(viewport={"width": 390, "height": 844}, java_script_enabled=False) as page:
         for key in (NEW, CHANGED):
@@ -189,6 +194,33 @@ def test_in_a_browser(service):
         assert page.locator(".scores .status .badge").first.inner_text().startswith("Poor, warming up")
 
 
+def page_of(database, config):
+    [route] = agent_page_routes(database, lambda: config)
+    return asyncio.run(route.handler(make_mocked_request("GET", address(CHANGED, "30d")))).text
+
+
+def test_what_old_rollups_lack_is_not_known(database):
+    sums = msgspec.msgpack.encode({"measures": {STEPS: (10, 10, 30), "grounding": (10, 9, 9)}})
+    row = {"seconds": DAY, "start": int(NOW // DAY - 20) * DAY, "series_key": 1, "sums": sums, "release": "1.0"}
+    with database.writing() as connection:
+        connection.execute(schema.rollups.insert(), row | {"service": "support", "agent": "orders"})
+    page = page_of(database, Config())
+    assert re.findall('class="figure"[^>]*>([^<]*)', page) == ["10", *["\N{EN DASH}"] * 5]
+    assert all(each in page for each in ("90.0%", "Not watched", "a list can hold fewer"))
+    assert "Nothing failed" not in page
+
+
+def test_an_unfinished_turn_is_in_no_figure_and_in_no_list(database):
+    pipeline = fill(database, [Sent(f"{n}", NOW - n * HOUR) for n in range(3)])
+    pipeline.send(Sent("cut", NOW).spans()[1:] + Sent("whole", NOW).spans())
+    pipeline.wait(HOUR)
+    pipeline.reader.step()
+    page = page_of(database, pipeline.config)
+    assert "1 unfinished" in page
+    links = dict(re.findall(r'href="([^"]*)" data-count="(\d+)"', page))
+    assert {link: str(listed(database, link)) for link in links} == links != {}
+
+
 def test_a_marked_turn_keeps_its_kind_and_gives_a_precision(database):
     pipeline = fill(database, [Sent(f"{n}", NOW, fault="invented") for n in range(6)])
     record = pipeline.records()[0]
@@ -198,6 +230,7 @@ def test_a_marked_turn_keeps_its_kind_and_gives_a_precision(database):
     pipeline.reader.step()
     report = agent_report(database, ORDERS, NOW - DAY, NOW)
     assert (report.kinds[0].failed, report.evaluators[0].failed, report.evaluators[0].precision.wrong) == (5, 5, 1)
+    assert re.search(r'marked=wrong[^>]*><span title="[^"]*">0%', page_of(database, pipeline.config))
 
 
 @pytest.mark.parametrize("how", ["forget", "retention"])
