@@ -30,7 +30,6 @@ from tracegrade.metrics.registry import Metrics
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.addresses import Addresses
 from tracegrade.service.web import export_download, invocations_api, regressions_api, review_input
-from tracegrade.service.web import export_download, invocations_api, overview, regressions_api, review_input
 from tracegrade.service.web.agent_api import AgentQuery
 from tracegrade.service.web.app import web_app
 from tracegrade.store.migrate import open_store

@@ -6,6 +6,8 @@ import msgspec
 
 from tracegrade.store.regression_records import COST, TOKENS
 from tracegrade.store.sums import Sum, Sums
+from tracegrade.workflows.overview.report import Rate, State
+from tracegrade.workflows.overview.states import level_of
 
 
 class Figures(msgspec.Struct, kw_only=True):
@@ -43,3 +45,8 @@ def figures_of(sums: Sums) -> Figures:
 
 def failed_in(counted: Sum) -> int:
     return max(0, counted.count - counted.passed)
+
+
+def level_in(counted: Sum) -> State | None:
+    """Say how low a pass rate is, as the overview does."""
+    return level_of(Rate(count=counted.count, failed=failed_in(counted), pass_rate=counted.pass_rate, trend=[]))

@@ -22,10 +22,12 @@ from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import RETENTION_SECONDS, Period, Rollups
 from tracegrade.store.search_columns import kind_id
 from tracegrade.store.sums import Sums, total_of
+from tracegrade.store.survey import outside_score_names
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.text import UNKNOWN
-from tracegrade.workflows.agent_figures import Figures, failed_in, figures_of
+from tracegrade.workflows.agent_figures import Figures, failed_in, figures_of, level_in
 from tracegrade.workflows.agent_trend import Step, by_run, by_time
+from tracegrade.workflows.overview.report import State
 from tracegrade.workflows.precision import Precision, precisions
 
 _MIN_STEPS = 3
@@ -58,6 +60,8 @@ class EvaluatorReport(msgspec.Struct, kw_only=True):
     count: int
     failed: int
     pass_rate: float | None
+    level: State | None
+    """`poor`, `maybe_poor` or `fair` if the pass rate is low."""
     baseline: float | None
     warmup: float | None
     regression: str | None
@@ -120,6 +124,8 @@ class AgentReport(msgspec.Struct, kw_only=True):
     seen_at: datetime
     watched: bool
     figures: Figures
+    level: State | None
+    """As an evaluator's, for the share of turns with no failure."""
     unfinished: int
     """The turns whose spans stopped early. They are in no other figure."""
     regressions: list[RegressionReport]
@@ -154,7 +160,8 @@ def agent_report(database: Database, agent_key: AgentKey, since: float, now: flo
         seen_at=utc_datetime(status.seen_at if status else _seen(days)[1]),
         watched=not status or status.watched,
         figures=figures_of(total),
-        unfinished=round(total.measure(UNFINISHED).total),
+        level=level_in(total.outcomes),
+        unfinished=max(0, round(total.measure(UNFINISHED).total)),
         regressions=regression_reports(database, regressions),
         trend=[Point(utc_datetime(start), utc_datetime(end), figures_of(sums)) for start, end, sums in steps],
         trend_by_run=bool(runs) and steps is runs,
@@ -179,7 +186,7 @@ def _evaluators(
     precision = precisions(note for note in on_reviewed(database) if note.agent_key == status.agent_key)
     watches = {watch.name: watch for watch in status.watches}
     regressed = {each.evaluator: each.id for each in regressions if each.active}
-    found = []
+    outside, found = outside_score_names(database), []
     for name in {*(name for name, each in total.measures.items() if each.count > 0), *regressed}:
         if name.startswith(BEHAVIOUR):
             continue
@@ -187,10 +194,11 @@ def _evaluators(
         found.append(
             EvaluatorReport(
                 evaluator=name,
-                outside=bool(watch and (watch.version or "").startswith(OUTSIDE_VERSION)),
+                outside=watch.version.startswith(f"{OUTSIDE_VERSION}:") if watch and watch.version else name in outside,
                 count=scores.count,
                 failed=failed_in(scores),
                 pass_rate=scores.pass_rate,
+                level=level_in(scores),
                 baseline=watch.baselines.get(Measure.PASS_RATE) if watch else None,
                 warmup=watch.warmup if watch else None,
                 regression=regressed.get(name),

@@ -188,10 +188,11 @@ def test_in_a_browser(service):
             page.go_back()
 
         page.goto(service.web_url + address(NEW))
-        states = page.locator(".scores .status .badge").all_inner_texts()
-        assert (states[0], "Steady" in states) == ("Steady but poor", True)
+        worst, other = page.locator(".scores td.status").all()[:2]
+        assert (worst.inner_text(), worst.locator(".pass").count()) == ("Poor Steady", 0)
+        assert other.locator(".pass").inner_text() == "Steady"
         page.goto(service.web_url + address(("young", "orders")))
-        assert page.locator(".scores .status .badge").first.inner_text().startswith("Poor, warming up")
+        assert "Warming up" in page.locator(".scores td.status").first.inner_text()
 
 
 def page_of(database, config):

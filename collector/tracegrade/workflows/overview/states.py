@@ -29,6 +29,14 @@ def is_poor(rate: Rate) -> bool:
     return rate.failed >= _MIN_FAILURES and at_best(rate) < POOR
 
 
+def level_of(rate: Rate) -> State | None:
+    """Return None for a rate that is good, or not known."""
+    if is_poor(rate):
+        return State.POOR
+    share = 1.0 if rate.pass_rate is None else rate.pass_rate
+    return State.MAYBE_POOR if share < POOR else State.FAIR if share < FAIR else None
+
+
 def states_of(
     agent: AgentOverview, status: AgentStatus, active: Sequence[RegressionReport], since: float, now: float
 ) -> list[State]:
@@ -64,8 +72,4 @@ def _telling_rates(agent: AgentOverview) -> list[Rate]:
 
 
 def _level_state(agent: AgentOverview) -> State | None:
-    rates = _telling_rates(agent)
-    if any(map(is_poor, rates)):
-        return State.POOR
-    lowest = min((each.pass_rate for each in rates if each.pass_rate is not None), default=1.0)
-    return State.MAYBE_POOR if lowest < POOR else State.FAIR if lowest < FAIR else None
+    return min(filter(None, map(level_of, _telling_rates(agent))), key=list(State).index, default=None)
