@@ -2,10 +2,12 @@
 
 import asyncio
 import html
+import io
 import json
 import re
 import statistics
 import time
+import zipfile
 from collections import Counter
 from contextlib import closing
 from urllib.parse import urlencode
@@ -18,7 +20,7 @@ from yarl import URL
 
 from tests.support.browser import browser_page
 from tests.support.fleet import CHANGED, FAILURES, WORST, Sent, fill, fleet
-from tests.support.service import Service
+from tests.support.service import Service, fetch
 from tracegrade.config import Config
 from tracegrade.durations import DAY, HOUR
 from tracegrade.service.retention import Sweeper
@@ -29,6 +31,8 @@ from tracegrade.store.migrate import open_store
 from tracegrade.store.regression_records import STEPS, AgentKey, Drop, KindDrop, Level, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import Review
+from tracegrade.store.rollups import Rollups
+from tracegrade.store.score_queue import Behaviour, Observation
 from tracegrade.store.search import count, scan
 from tracegrade.workflows import agent_trend
 from tracegrade.workflows.agent_report import agent_report
@@ -154,6 +158,17 @@ def test_a_bad_parameter_is_named(service, path, status, cause):
         assert (reply.status, cause in reply.body.decode()) == (status, True)
 
 
+def test_the_api_the_queue_and_a_download_take_a_kind(service):
+    kind = api(service, address(WORST))["kinds"][0]
+    wanted = labels(WORST) | {"kind": str(kind["kind"])}
+    assert len(service.invocations(**wanted)) == kind["turns"]
+    assert f"1 of {kind['turns']}".encode() in service.get(f"/review?{urlencode(wanted)}").body
+    body = json.dumps(wanted | {"eval_set_id": "cases"}).encode()
+    reply = fetch(f"{service.web_url}/api/v1/export", body, {"Content-Type": "application/json"})
+    files = zipfile.ZipFile(io.BytesIO(reply.body))
+    assert any(kind["name"].encode() in files.read(name).lower() for name in files.namelist())
+
+
 def test_a_regression_in_one_kind_of_request_links_to_that_kind(service):
     [kind] = [each for each in api(service, address(WORST))["kinds"] if "lamp" in each["name"]]
     levels = {"before": Level(1, 0.9, 1, 50), "after": Level(0.5, 0.4, 0.6, 50)}
@@ -209,6 +224,15 @@ def test_what_old_rollups_lack_is_not_known(database):
     assert re.findall('class="figure"[^>]*>([^<]*)', page) == ["10", *["\N{EN DASH}"] * 5]
     assert all(each in page for each in ("90.0%", "Not watched", "a list can hold fewer"))
     assert "Nothing failed" not in page
+
+
+def test_turns_with_no_price_are_not_free(database):
+    rollups, costs = Rollups(database), [0.02, 0.04, None]
+    turns = [Observation(NOW, ORDERS, None, "1.0", (), Behaviour((), 1, 10, cost=cost)) for cost in costs]
+    with database.writing() as connection:
+        rollups.add(connection, rollups.rows(turns))
+    page = page_of(database, Config())
+    assert all(each in page for each in (">$0.030<", "$0.060 for the 2 with a price", "<title>$0.030 over 3 turns"))
 
 
 def test_an_unfinished_turn_is_in_no_figure_and_in_no_list(database):
