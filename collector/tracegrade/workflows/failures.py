@@ -28,7 +28,7 @@ from tracegrade_evals import Outcome
 MAX_TURNS = 30_000
 OF_THE_GROUP = ("evaluator", "outcome", "code", "failure")
 """The filters that choose among the groups. The others choose the turns, and so what a share is a share of."""
-_NOT_IN_COLUMNS = ("text", "partial", "min_seconds")
+_NOT_IN_COLUMNS = ("text", "partial", "min_seconds", "min_cost")
 _MAX_REASONS_PER_KIND, _MAX_RARE_REASONS, _RARE_SHARE = 12, 3, 0.01
 _MAX_EXAMPLES, _MAX_AGENTS, _MAX_RECORD_BYTES = 5, 5, 2 << 20
 _TREND_POINTS = 32
