@@ -104,6 +104,8 @@ def test_the_figures_are_those_of_the_turns(service, window):
         assert (figures["turns"], figures["failed"]) == (len(own), sum(turn.failed for turn in own))
         assert figures["p50_seconds"] == pytest.approx(statistics.median_low(t.seconds for t in own), rel=0.026)
         assert figures["tokens_per_turn"] == 2100
+    costs = [each["figures"]["cost_per_turn_usd"] for each in report["releases"]]
+    assert costs == pytest.approx([2 * (1000 * 2.5 + 50 * 10) / 1e6, 2 * (1000 * 0.15 + 50 * 0.6) / 1e6])
     assert sum(point["figures"]["turns"] for point in report["trend"]) == len(turns)
     assert {each["tool"]: each["turns"] for each in report["tools"]} == Counter(turn.tool for turn in turns)
     kinds = {each["name"]: (each["turns"], each["failed"]) for each in report["kinds"]}
@@ -194,7 +196,9 @@ def test_in_a_browser(service):
             assert page.locator(".tiles .figure").first.inner_text() == str(len(sent(key)))
             assert page.evaluate("document.documentElement.scrollWidth") == 390
         assert page.locator(".chart text.release").first.text_content().endswith("2.0")
-        assert "a=1.0&b=2.0" in page.get_by_text("Compare with 1.0").get_attribute("href")
+        comparison = page.get_by_text("Compare with 1.0").get_attribute("href")
+        assert ("a=1.0&b=2.0" in comparison, service.get(comparison).status) == (True, 200)
+        assert service.get(page.get_by_text("With reasons and examples").get_attribute("href")).status == 200
         for selector in ("#kinds a", ".chart a", "#failures td a"):
             link = page.locator(selector).first
             expected = link.get_attribute("data-count")
