@@ -98,7 +98,14 @@ def test_twelve_agents_fit_one_screen_with_the_worst_first_and_their_regressions
     assert ("Regressed" in states[LONG], "grounding" in states[LONG]) == (True, True)
     assert page.locator(".agents .spark").count() == 12
     assert page.locator("main b").count() == 0
-    assert "not known" in page.locator("tr", has_text="leave").locator("[data-column=cost]").inner_text()
+
+
+def test_cost_is_the_mean_of_the_turns_and_not_known_for_an_unpriced_model(service, page):
+    visit(page, service, "/?window=7d&sort=cost")
+    costs = dict(zip(names(page), page.locator("tbody [data-column=cost]").all_inner_texts(), strict=True))
+    # Two calls to gpt-4o-mini, each of 1,000 tokens at $0.15 a million and 50 at $0.60.
+    assert (costs["stock"], costs["leave"]) == ("$0.00036", "not known")
+    assert (names(page)[0], names(page)[-1]) == ("orders", "leave")
 
 
 def test_sorting_and_filtering_need_no_javascript_and_keep_each_other(service, page):
@@ -144,7 +151,7 @@ def test_long_names_wrap_on_a_phone(service, page):
     [invocation, *_] = service.invocations(service=LONG, outcome="fail")
     [regression, *_] = api(service, f"regressions?{urlencode({'service': LONG})}")["regressions"]
     own = urlencode({"service": LONG, "agent": LONG, "version": LONG})
-    paths = ["/", "/connect", "/runbook", "/mutes", "/regressions", f"/regressions/{regression['id']}"]
+    paths = ["/", "/connect", "/runbook", "/mutes", "/failures", "/regressions", f"/regressions/{regression['id']}"]
     paths += [f"/invocations?{own}", f"/invocations/{invocation['id']}", f"/review?{own}", f"/?{own.split('&')[0]}"]
     paths += [f"/agent?{urlencode({'service': LONG, 'agent': LONG})}"]
     paths += [f"/mutes/new?{urlencode({'evaluator': 'grounding', 'service': LONG, 'tool': LONG})}"]

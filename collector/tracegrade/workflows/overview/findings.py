@@ -19,6 +19,8 @@ from tracegrade.workflows.overview.report import ServiceFinding
 _log = logging.getLogger(__name__)
 _FRESH_SECONDS = 30
 _QUICK_INVOCATIONS = 1000
+# The reader's reply is built first, as both threads need the interpreter.
+_HEAD_START_SECONDS = 0.5
 
 
 class RecentFindings:
@@ -40,7 +42,7 @@ class RecentFindings:
         with self._lock:
             ended = self._renewal if self._renewal and self._renewal.done() else None
             if ended or not self._renewal:
-                self._renewal = self._thread.submit(self._renew)
+                self._renewal = self._thread.submit(self._renew, 0 if quick else _HEAD_START_SECONDS)
             renewal = self._renewal
         if quick:
             renewal.result()
@@ -48,7 +50,8 @@ class RecentFindings:
             _log.warning("doctor's findings could not be renewed: %s", type(error).__name__)
         return self._latest
 
-    def _renew(self) -> None:
+    def _renew(self, delay: float) -> None:
+        time.sleep(delay)
         report = examine(self._database)
         by_service = [(None, [*report.findings, *receiver_findings(self._registry)])]
         found = [
