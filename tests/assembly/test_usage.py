@@ -256,7 +256,7 @@ def test_doctor_gives_the_block_that_prices_the_model_and_then_says_no_more():
     unpriced = Record(invocation=turn_of(*spans))
     [finding] = price_findings([unpriced])
     assert 'no price is known for a: "b" #{c}' in finding.summary
-    own = yaml.safe_load(finding.fix.split("`")[1].replace("USD", "1"))["prices"]
+    own = yaml.safe_load(finding.fix.partition("the line ")[2].replace("USD", "1"))["prices"]
     priced = Record(invocation=turn_of(*spans, own=own))
     assert priced.invocation.usage.cost_usd == 2
     assert not list(price_findings([priced, unpriced]))

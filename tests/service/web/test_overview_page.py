@@ -154,6 +154,7 @@ def test_long_names_wrap_on_a_phone(service, page):
     paths = ["/", "/connect", "/runbook", "/mutes", "/failures", "/regressions", f"/regressions/{regression['id']}"]
     paths += [f"/invocations?{own}", f"/invocations/{invocation['id']}", f"/review?{own}", f"/?{own.split('&')[0]}"]
     paths += [f"/agent?{urlencode({'service': LONG, 'agent': LONG})}"]
+    paths += [f"/sessions?{own}", "/compare"]
     paths += [f"/mutes/new?{urlencode({'evaluator': 'grounding', 'service': LONG, 'tool': LONG})}"]
     for path in paths:
         visit(page, service, path, 360, 700)

@@ -27,9 +27,9 @@ def price_findings(records: Sequence[Record]) -> Iterator[Finding]:
         more = f" and {len(unpriced) - len(models)} more" if len(unpriced) > len(models) else ""
         summary = f"{without_price} of {len(records)} invocations have no cost: no price is known for "
         entries = ", ".join(f"{json.dumps(model, ensure_ascii=False)}: {{input: USD, output: USD}}" for model in models)
-        fix = f"Add this to the config, with US dollars per million tokens: `prices: {{{entries}}}`"
+        fix = f"Add to the config, in US dollars per million tokens, the line prices: {{{entries}}}"
         yield Finding("no_price", "advice", summary + ", ".join(models) + more, fix)
     if unrecorded:
         summary = f"{unrecorded} of {len(records)} invocations have no cost: a call lacks its model or its token counts"
-        fix = "Record both on each model span. A streamed OpenAI call needs `stream_options: {include_usage: true}`."
+        fix = "Record both on each model span. A streamed OpenAI call needs stream_options: {include_usage: true}."
         yield Finding("no_usage", "advice", summary, fix)
