@@ -9,7 +9,7 @@ import click
 from tracegrade.cli.options import config_option, filter_from, filter_options, store_option
 from tracegrade.errors import InputError
 
-_BIASING = ("code", "failure", "outcome", "session_id", "trace_id", "tool", "text", "review")
+_BIASING = ("code", "failure", "outcome", "user_id", "session_id", "trace_id", "tool", "text", "review")
 
 
 @click.command(short_help="Try a config on stored traffic.")

@@ -94,3 +94,10 @@ def test_a_long_search_goes_on_by_itself(service, page):
     expect(page.locator(".tick-count")).to_have_text("1 ticked")
     reply = get(service, "/api/v1/invocations?text=needle")
     assert (len(reply["invocations"]), reply["next_cursor"], reply["progress"]) == (2, None, None)
+
+
+def test_without_a_script_a_search_goes_on_by_refresh(service, page):
+    with page.context.browser.new_context(java_script_enabled=False) as context:
+        plain = context.new_page()
+        plain.goto(f"{service.web_url}/invocations?text=absent")
+        expect(plain.locator(".empty")).to_contain_text("No invocation matches", timeout=30_000)
