@@ -69,7 +69,7 @@ def test_the_bad_release_lowers_two_pass_rates_whatever_the_users_exporter_setti
     counts = {name: int(scored.replace(",", "")) for name, _, scored, _ in rows}
     assert counts["data_leak"] >= 500
     assert 100 <= counts["verify_first"] < counts["data_leak"]
-    assert re.search(r"B is worse than A: .*grounding.*verify_first", done.stdout)
+    assert re.search(r"B is worse than A: (?=.*grounding)(?=.*verify_first)", done.stdout)
     assert "issue_refund" in done.stdout
     assert "A new kind of request" not in done.stdout
     assert done.stdout.count(f"goes with version {REGRESSED.version}") >= 2

@@ -91,9 +91,9 @@ class ProgressLines:
 def summary(found: Comparison, examples: list[FailedResult]) -> RenderableType:
     """Show the quality rows of `tracegrade compare`, and an example for each evaluator that is worse."""
     command = Text(f"\ntracegrade compare {found.a.name} {found.b.name} --service {SERVICE}", "bold")
-    table = rows("Quality", sections(found)["Quality"], (f"A ({found.a.name})", f"B ({found.b.name})"))
+    table = rows("Quality", sections(found)["Quality"], (found.a.name, found.b.name))
     conclusion = plain(found.summary + " For example:" * bool(examples), 600, "bold")
-    return Group(command, table, conclusion, *(["", _failures(examples)] if examples else []))
+    return Group(command, table, "", conclusion, *(["", _failures(examples)] if examples else []))
 
 
 def verdict(regressions: list[RegressionReport]) -> RenderableType:
