@@ -166,7 +166,8 @@ def test_long_names_wrap_on_a_phone(service, page):
 def test_a_trailing_slash_changes_nothing(service):
     [invocation, *_] = service.invocations(agent="stock")
     listing = urlencode({"service": LONG, "limit": 2})
-    for path in ("/healthz?", "/runbook?", "/connect?", f"/api/v1/invocations?{listing}", "/api/v1/trends?days=x"):
+    paths = ["/healthz?", "/runbook?", "/connect?", f"/api/v1/invocations?{listing}", "/api/v1/trends?days=x"]
+    for path in (*paths, "/sessions/stock-1?service=warehouse", "/api/v1/sessions/stock-1?"):
         plain, slashed = service.get(path), service.get(path.replace("?", "/?"))
         assert (slashed.status, slashed.body) == (plain.status, plain.body)
     review = f"{service.web_url}/api/v1/invocations/{invocation['id']}/review/"

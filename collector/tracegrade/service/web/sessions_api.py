@@ -16,7 +16,7 @@ from tracegrade.store.database import Database
 from tracegrade.store.search import search, session_keys_for
 from tracegrade.workflows.invocation_json import Json, record_json, timestamp
 
-ANY_ID = r"{id:[\s\S]+}"
+ANY_ID = r"{id:[\s\S]*[^/]}"  # A slash that ends an id must be encoded, as a plain one only ends the path.
 NO_SUCH_CONVERSATION = "there is no such conversation; it may have expired, or may not be graded yet"
 
 
