@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any
 
 from tracegrade.failures.marks import digest, failure_mark
-from tracegrade.failures.marks import kind_id as kind_id
 from tracegrade.store.record import Record
 from tracegrade.store.release import release_of
 from tracegrade.store.schema import key_of

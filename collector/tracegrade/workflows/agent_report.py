@@ -12,6 +12,7 @@ import msgspec
 
 from tracegrade.config.scores import OUTSIDE_VERSION
 from tracegrade.durations import DAY, HOUR
+from tracegrade.failures.marks import kind_id
 from tracegrade.regression.agent_monitor import stored_kinds
 from tracegrade.regression.kinds import OTHER, Kinds
 from tracegrade.regression.report import RegressionReport, regression_reports, utc_datetime
@@ -20,7 +21,6 @@ from tracegrade.store.failure_kinds import short
 from tracegrade.store.regression_records import BEHAVIOUR, UNFINISHED, AgentKey, AgentStatus, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import RETENTION_SECONDS, Period, Rollups
-from tracegrade.store.search_columns import kind_id
 from tracegrade.store.sums import Sums, total_of
 from tracegrade.store.survey import outside_score_names
 from tracegrade.store.verdict_notes import on_reviewed

@@ -34,10 +34,10 @@ def test_an_invocation_has_the_published_shape(service):
         "doubts": [],
         "user_text": "What is the fee?",
         "final_response": "The fee is $95.",
-        "usage": {"model_calls": 2, "input_tokens": 30, "output_tokens": 3},
         "earlier_turns": 1,
     }
     assert got.items() >= expected.items()
+    assert got["usage"].items() >= {"model_calls": 2, "input_tokens": 30, "output_tokens": 3, "cost_usd": None}.items()
     call = {"id": "bad-0", "name": "get_fee", "args": {}, "result": {"fee": 80}, "error": False, "agent": "helper"}
     assert got["tool_calls"][0].items() >= (call | {"delegation": False, "parent_call_id": None}).items()
     [failure] = [result for result in got["results"] if result["outcome"] == "fail"]

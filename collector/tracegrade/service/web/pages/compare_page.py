@@ -12,12 +12,12 @@ from pydantic import ValidationError
 
 from tracegrade.config import Config
 from tracegrade.errors import InputError
+from tracegrade.failures.marks import kind_id
 from tracegrade.service.web.messages import query_of
 from tracegrade.service.web.pages.rendering import link, render
 from tracegrade.store.database import Database
 from tracegrade.store.failure_kinds import FailureKind
 from tracegrade.store.rollups import Rollups
-from tracegrade.store.search_columns import kind_id
 from tracegrade.workflows.compare import wording
 from tracegrade.workflows.compare.report import Comparison, FailureRow, SideReport
 from tracegrade.workflows.compare.run import compare
