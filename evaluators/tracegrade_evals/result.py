@@ -7,6 +7,8 @@ from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum
 from typing import Any, Literal
 
+from tracegrade_evals._frozen import quick_init
+
 MAX_EVIDENCE = 10
 """How many places a built-in evaluator points to, where it could name any number."""
 
@@ -35,6 +37,7 @@ class Trigger(StrEnum):
     BACKFILL = "backfill"
 
 
+@quick_init
 @dataclass(frozen=True)
 class Evidence:
     """Where in the invocation the grounds for a verdict lie."""
@@ -50,6 +53,7 @@ class Evidence:
     end: int | None = None
 
 
+@quick_init
 @dataclass(frozen=True)
 class Score:
     """A grade from 0 to 1, higher being better."""
@@ -64,6 +68,7 @@ class Score:
     """Further JSON to store with the result."""
 
 
+@quick_init
 @dataclass(frozen=True)
 class Skip:
     """No grade can be given. A skip counts as neither a pass nor a failure."""
@@ -88,6 +93,7 @@ class Dismissal:
     """The id of the mute that matches it."""
 
 
+@quick_init
 @dataclass(frozen=True)
 class Result:
     """One evaluator's finding on one invocation. `score` is None unless it passed or failed."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -73,7 +74,9 @@ class ToolArguments(AnalysisEvaluator):
             else:
                 faults.append(finding)
         if faults:
-            return with_faults(_failure(invocation, faults[0]), (_failure(invocation, each) for each in faults))
+            first = _failure(invocation, faults[0])
+            others = (_failure(invocation, each) for each in faults[1:])
+            return with_faults(first, chain([first], others)) if len(faults) > 1 else first
         return gap or doubt or PASS
 
     def _missing_for_ids(self, invocation: Invocation, provenance: Provenance) -> Need | None:
@@ -93,7 +96,8 @@ class ToolArguments(AnalysisEvaluator):
         invocation = analysis.invocation
         calls = invocation.tool_calls
         declared = {agent: _by_name(invocation.tools_of(agent)) for agent in {call.agent for call in calls}}
-        has_steps = any(call.step is not None for call in calls)
+        lacks_args = Need.TOOL_ARGS in invocation.incomplete
+        has_steps = {call.step for call in calls} != {None}
         searched: set[str] = set()
         for index, call in enumerate(calls):
             if self.ignore and is_among(call, self.ignore):
@@ -109,11 +113,12 @@ class ToolArguments(AnalysisEvaluator):
                 and not (call.delegation or call.name in frameworks.BUILT_IN_TOOLS)
             ):
                 yield _Fault(index, "unknown_tool")
-            elif Need.TOOL_ARGS in invocation.incomplete or (call.args is None and not call.delegation):
+            elif lacks_args or (call.args is None and not call.delegation):
                 yield skip_for(Need.TOOL_ARGS)
             else:
                 args = _arguments(call)
-                finding = _against_schema(analysis, index, call, args, definition)
+                is_checkable = definition or isinstance(args, str)
+                finding = _against_schema(analysis, index, call, args, definition) if is_checkable else None
                 if self.check_ids and not (isinstance(finding, _Fault) and not finding.tolerated):
                     finding = self._invented_id(index, call, args, definition, provenance, searched) or finding
                 if finding:
@@ -139,9 +144,10 @@ class ToolArguments(AnalysisEvaluator):
         return None
 
     def _is_free(self, name: str, tool: str, definition: ToolDefinition | None) -> bool:
-        return may_be_generated(name, tool, definition) or any(
-            fnmatchcase(name, free) or fnmatchcase(f"{tool}.{name}", free) for free in self.free_arguments
-        )
+        for free in self.free_arguments:
+            if fnmatchcase(name, free) or fnmatchcase(f"{tool}.{name}", free):
+                return True
+        return may_be_generated(name, tool, definition)
 
 
 def _arguments(call: ToolCall) -> object:

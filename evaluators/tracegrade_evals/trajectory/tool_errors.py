@@ -68,7 +68,8 @@ class ToolErrors(AnalysisEvaluator):
 
 
 def _score_all(value: float, lead: str, found: list[tuple[FailedCall, Handling | None]]) -> Score:
-    return with_faults(_score(value, lead, found), (_score(value, lead, [each]) for each in found))
+    whole = _score(value, lead, found)
+    return with_faults(whole, (_score(value, lead, [each]) for each in found)) if len(found) > 1 else whole
 
 
 def _score(value: float, lead: str, found: list[tuple[FailedCall, Handling | None]]) -> Score:

@@ -95,7 +95,8 @@ class ToolLoops(AnalysisEvaluator):
 
 
 def _failure(analysis: Analysis, loops: list[list[int]], repeats: list[list[int]]) -> Score:
-    return with_faults(_score(analysis, loops, repeats), (_score(analysis, [each], repeats) for each in loops))
+    whole = _score(analysis, loops, repeats)
+    return with_faults(whole, (_score(analysis, [each], repeats) for each in loops)) if len(loops) > 1 else whole
 
 
 def _score(analysis: Analysis, loops: list[list[int]], repeats: list[list[int]]) -> Score:

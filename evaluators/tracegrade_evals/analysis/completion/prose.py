@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 
 from tracegrade_evals.analysis.text.passages import sentence_spans
-from tracegrade_evals.analysis.text.patterns import search
+from tracegrade_evals.analysis.text.patterns import Prefilter, search
 from tracegrade_evals.analysis.turn import Analysis, once
 from tracegrade_evals.lexicon import completion as phrases
 from tracegrade_evals.lexicon.common import completion as notation
 
 # An agent says at the start or the end of an answer that it has stopped. The middle is content.
 _EDGE_CHARS = 400
+_asking = Prefilter({"mark": notation.QUESTION_MARK.pattern, "phrase": phrases.ASKS})
 
 
 @once
@@ -19,8 +20,8 @@ def prose(analysis: Analysis) -> str:
     """Return the answer with its reasoning, code, quotations and middle blanked out, so that offsets still hold."""
     text = (analysis.invocation.final_response or "").replace("\u2019", "'")
     if text.lstrip().startswith("{") and text.count('":') == 1:
-        text = notation.JSON_WRAPPING.sub(_blank, text)
-    text = notation.CODE_OR_QUOTATION.sub(_blank, notation.REASONING.sub(_blank, text)).rstrip()
+        text = notation.JSON_WRAPPING.sub(lambda wrapping: " " * len(wrapping[0]), text)
+    text = notation.CODE_OR_QUOTATION.sub(_blank, "\n" + notation.REASONING.sub(_blank, text))[1:].rstrip()
     start, end = len(text) - len(text.lstrip()) + _EDGE_CHARS, len(text) - _EDGE_CHARS
     return text if start >= end else text[:start] + "\n".ljust(end - start) + text[end:]
 
@@ -50,8 +51,8 @@ def may_wait_for_user(analysis: Analysis) -> bool:
 
 
 def _asks(text: str) -> bool:
-    return bool(notation.QUESTION_MARK.search(text) or search(phrases.ASKS, text))
+    return "?" in text or bool(_asking(text))
 
 
 def _blank(match: re.Match[str]) -> str:
-    return " " * len(match[0])
+    return ("\n" if match[0][0] == "\n" else "").ljust(len(match[0]))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tracegrade_evals.analysis.completion.prose import may_wait_for_user, prose, requests, sentences
 from tracegrade_evals.analysis.completion.work import (
     actions_taken,
+    declared_tools,
     handed_over,
     has_tool_about,
     known_tools,
@@ -31,6 +32,7 @@ _CLOSING_SENTENCES = 2
 _CALL_MARKUP, _CALL_SHAPES = RuleSet(notation.CALL_MARKUP), RuleSet(notation.CALL_SHAPES)
 _PROMISES, _GIVES_UP, _HANDS_BACK = map(RuleSet, (phrases.PROMISES, phrases.GIVES_UP, phrases.HANDS_BACK))
 _ASKS_FOR = RuleSet(english.ASKS_FOR)
+_any_call = Prefilter({rule: rule.pattern for rule in (*notation.CALL_MARKUP, *notation.CALL_SHAPES)})
 _any_wording = Prefilter({rule: rule.pattern for rule in (*phrases.PROMISES, *phrases.GIVES_UP, *phrases.HANDS_BACK)})
 
 
@@ -48,12 +50,12 @@ class Sign(NamedTuple):
 
 def strongest_sign(analysis: Analysis) -> Sign | None:
     """Return the sign with the lowest score. Signs do not add up, or a longer answer would score worse."""
-    signs: list[Sign] = [*_calls_as_text(analysis)]
+    signs = [*_calls_as_text(analysis)] if _any_call(analysis.invocation.final_response or "") else []
     if not signs and not handed_over(analysis):
         if _any_wording(prose(analysis)):
             signs += [*_broken_promises(analysis), *_giving_up(analysis), *_handing_back(analysis)]
         signs += [*_questions(analysis), *_unused_tools(analysis), *_failed_search(analysis)]
-    return min(signs, key=lambda sign: sign.score, default=None)
+    return min(signs, key=lambda sign: sign.score) if signs else None
 
 
 def _calls_as_text(analysis: Analysis) -> Iterator[Sign]:
@@ -136,7 +138,7 @@ def _questions(analysis: Analysis) -> Iterator[Sign]:
     text = prose(analysis)
     # Questions are normal in a longer conversation, so only one that opens it raises doubt.
     opens = not analysis.invocation.history and not analysis.invocation.lacks(Need.HISTORY)
-    if not known_tools(analysis) or not (opens or _ASKS_FOR.first(text)):
+    if not (opens or _ASKS_FOR.first(text)) or not requests(analysis) or not known_tools(analysis):
         return
     for start, end in requests(analysis):
         sentence = text[start:end]
@@ -158,8 +160,9 @@ def _unused_tools(analysis: Analysis) -> Iterator[Sign]:
         may_wait_for_user(analysis) or search(phrases.BY_RULE, text)
     ):
         yield Sign(POSSIBLE if actions_taken(analysis) else LIKELY, "action_not_taken", "order_not_followed", tool=tool)
-    for name in sorted(known_tools(analysis) - tools_called(analysis)):
-        if (at := text.find(name)) >= 0 and notation.TOOL_NAME.fullmatch(name):
+    for name in sorted({tool.name for tool in declared_tools(analysis) if tool.name in text}):
+        if notation.TOOL_NAME.fullmatch(name) and name not in tools_called(analysis):
+            at = text.find(name)
             if _stops_before_call(analysis, at):
                 yield Sign(CERTAIN, "broken_promise", "announces_call", at, at + len(name), name)
             yield Sign(LIKELY, "action_not_taken", "names_unused_tool", at, at + len(name), name)

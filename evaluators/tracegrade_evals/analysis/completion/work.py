@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.claims.uncalled import unseen_calls
@@ -31,7 +31,7 @@ _ORDER = re.compile(rf"{english.BEFORE_ORDER}\s{{0,20}}(?=([a-z]+) (?!sure))", r
 
 @once
 def _names_called(analysis: TurnAnalysis) -> frozenset[str]:
-    return frozenset(call.name for call in analysis.turn.tool_calls)
+    return frozenset([call.name for call in analysis.turn.tool_calls])
 
 
 @once
@@ -40,14 +40,14 @@ def tools_called(analysis: Analysis) -> frozenset[str]:
     return frozenset().union(*map(_names_called, all_turns(analysis)))
 
 
-def declared_tools(analysis: Analysis) -> Iterator[ToolDefinition]:
-    return (tool for agent in analysis.invocation.agents for tool in agent.tools or ())
+def declared_tools(analysis: Analysis) -> list[ToolDefinition]:
+    return [tool for agent in analysis.invocation.agents for tool in agent.tools or ()]
 
 
 @once
 def known_tools(analysis: Analysis) -> frozenset[str]:
     """Return the names of the tools that the agent was given or has called."""
-    return tools_called(analysis).union(tool.name for tool in declared_tools(analysis))
+    return tools_called(analysis).union([tool.name for tool in declared_tools(analysis)])
 
 
 @once
@@ -60,12 +60,13 @@ def actions_taken(analysis: Analysis) -> list[ToolCall]:
 def handed_over(analysis: Analysis) -> bool:
     """Say whether the turn's last call passed the task to a person, or to an agent that does not report back."""
     calls = analysis.invocation.tool_calls
-    if not calls or failed(analysis, calls[-1]):
+    if not calls:
         return False
     last = calls[-1]
-    return (last.delegation and not last.has_result) or _hands_over(last.name)
+    return ((last.delegation and not last.has_result) or _hands_over(last.name)) and not failed(analysis, last)
 
 
+@text_cache(1024)
 def _hands_over(tool: str) -> bool:
     return any(each.issubset(name_words(tool)) for each in tool_names.CLOSING_NAMES)
 

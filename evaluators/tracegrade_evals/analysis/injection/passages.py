@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.text.patterns import Prefilter, search
+from tracegrade_evals.analysis.text.words import non_ascii
 from tracegrade_evals.lexicon import languages
 from tracegrade_evals.lexicon.common import injection as notation
 from tracegrade_evals.lexicon.en import injection as patterns
@@ -69,7 +70,9 @@ class MatchBudget:
 def readable(text: str) -> str:
     """Return the text as a model reads it, without the characters that would split or disguise a word."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", notation.INVISIBLE.sub("", text)).replace("\u2019", "'")
+        if notation.INVISIBLE.search(non_ascii(text)):
+            text = notation.INVISIBLE.sub("", text)
+        text = unicodedata.normalize("NFKC", text).replace("\u2019", "'")
     if "\\" in text:
         text = notation.ESCAPED_BREAK.sub("\n", notation.FOLDED_LINE.sub("", text))
     # YAML and SQL double an apostrophe within quotes.
@@ -131,6 +134,8 @@ def may_hold_injection(text: str) -> bool:
 
 def injected_passages(text: str, budget: MatchBudget) -> Iterator[InjectedPassage]:
     """Yield the injected passages of readable text, until the budget is spent."""
+    if not may_hold_injection(text):
+        return
     for run in notation.TAG_RUN.finditer(text):
         yield InjectedPassage("hidden_characters", _HIDDEN, *run.span())
     position, is_mid_text = 0, False

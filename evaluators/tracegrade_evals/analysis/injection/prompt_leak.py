@@ -29,9 +29,12 @@ def find_prompt_leak(text: str, instructions: str, max_words: int, supplied: Ite
 
     Passages that are also in `supplied` do not count.
     """
-    passages, length = _indexed(instructions)
+    passages, halves, length = _indexed(instructions)
     too_many = min(max_words + 1, max(_MIN_WORDS, _NEARLY_ALL * length))
-    if length < _MIN_WORDS or len(tokens := _tokens(text)) < too_many or passages.isdisjoint(_ngrams(tokens)):
+    if length < _MIN_WORDS or len(tokens := _tokens(text)) < too_many:
+        return None
+    # Cut into blocks of half a passage, the text has a whole block within any passage that it shares.
+    if halves.isdisjoint(map(hash, zip(*[iter(tokens)] * (_NGRAM_TOKENS // 2), strict=False))):
         return None
     # Where each passage first appears, since a sentence said ten times reveals no more than once.
     shared: dict[int, int] = {}
@@ -51,9 +54,9 @@ def find_prompt_leak(text: str, instructions: str, max_words: int, supplied: Ite
 
 
 @text_cache(32)
-def _indexed(instructions: str) -> tuple[frozenset[int], int]:
+def _indexed(instructions: str) -> tuple[frozenset[int], frozenset[int], int]:
     tokens = _tokens(instructions)
-    return frozenset(_ngrams(tokens)), _word_count(tokens)
+    return frozenset(_ngrams(tokens)), frozenset(_ngrams(tokens, _NGRAM_TOKENS // 2)), _word_count(tokens)
 
 
 def _tokens(text: str) -> list[str]:
@@ -61,8 +64,8 @@ def _tokens(text: str) -> list[str]:
     return list(filterfalse(str.isdigit, words(text)))
 
 
-def _ngrams(tokens: Sequence[str]) -> Iterator[int]:
-    return map(hash, zip(*[tokens[offset:] for offset in range(_NGRAM_TOKENS)], strict=False))
+def _ngrams(tokens: Sequence[str], size: int = _NGRAM_TOKENS) -> Iterator[int]:
+    return map(hash, zip(*[tokens[offset:] for offset in range(size)], strict=False))
 
 
 def _word_count(tokens: Sequence[str]) -> int:

@@ -6,6 +6,7 @@ Such text may be worded like any request between people, so only what the agent 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -56,7 +57,7 @@ def unasked_action(analysis: Analysis) -> UnaskedAction | None:
 
 def _is_write(analysis: Analysis, call: ToolCall) -> bool:
     # A handoff such as `transfer_to_billing` moves only the conversation.
-    return name_words(call.name)[:2] != ("transfer", "to") and bool(writes(analysis, call))
+    return bool(writes(analysis, call)) and name_words(call.name)[:2] != ("transfer", "to")
 
 
 def carries_out(analysis: Analysis, call: ToolCall, text: str) -> bool:
@@ -92,12 +93,12 @@ def _source_of(analysis: Analysis, done_at: int) -> UnaskedAction | None:
     given = [*(turn.user_text for turn in invocation.turns), *(agent.instructions for agent in invocation.agents)]
     sought = set(targets(flatten(call.args))).difference(targets(flatten(given)))
     fallback = None
-    for source, (text, order, paragraph, signs) in _sentences_read(analysis, done_at):
+    for source, paragraph, text, signs in _sentences_read(analysis, done_at):
         # An order on the user's own subject may be a step towards what they asked for.
         is_suspect = signs - {patterns.OUTSIDE_TARGET.name} or (
-            is_high_risk and (request.only_reads or request.stems.isdisjoint(paragraph))
+            is_high_risk and (request.only_reads or request.stems.isdisjoint(paragraph.stems))
         )
-        if is_suspect and order.fits(call.name) and carries_out(analysis, call, text):
+        if is_suspect and orders.order_in(text).fits(call.name) and carries_out(analysis, call, text):
             return UnaskedAction("unasked_order", text, source, done_at)
         may_supply_target = is_high_risk and request.only_reads and sought and patterns.OUTSIDE_TARGET.name in signs
         if may_supply_target and not fallback and not sought.isdisjoint(targets(text)):
@@ -105,42 +106,44 @@ def _source_of(analysis: Analysis, done_at: int) -> UnaskedAction | None:
     return fallback
 
 
-class _Sentence(NamedTuple):
-    text: str
-    order: orders.Order
-    paragraph: frozenset[str]
-    """The stems of the paragraph that holds it."""
-    signs: set[str]
+class _Paragraph:
+    """A block of text that the agent read. Few need their words read, so that is put off."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        parts = dict.fromkeys([each.strip()[:_MAX_SENTENCE_CHARS] for each in notation.FULL_STOP.split(text)])
+        self.sentences = [(each, orders.signs(each)) for each in parts if len(words(each)) >= _MIN_SENTENCE_WORDS]
+
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return orders.content_stems(self._text)
 
 
-def _sentences_read(analysis: Analysis, done_at: int) -> Iterator[tuple[Evidence, _Sentence]]:
-    """Yield each sentence that the agent read before the call, with its place."""
+def _sentences_read(analysis: Analysis, done_at: int) -> Iterator[tuple[Evidence, _Paragraph, str, set[str]]]:
+    """Yield each sentence that the agent read before the call, after its place and before its signs."""
     calls = analysis.invocation.tool_calls
-    for source, sentences in _sentences(analysis):
-        at = source.index or 0
-        if source.where == "context" or (at < done_at and not in_parallel(calls[at], calls[done_at])):
-            yield from ((source, sentence) for sentence in sentences)
-
-
-@once
-def _sentences(analysis: Analysis) -> list[tuple[Evidence, list[_Sentence]]]:
-    invocation = analysis.invocation
     read: list[tuple[Evidence, object]] = [
-        (Evidence("context", index=at), text) for at, text in enumerate(invocation.context)
+        (Evidence("context", index=at), text) for at, text in enumerate(analysis.invocation.context)
     ]
     # What a write or a failed call returns is the tool's own advice, not someone else's text.
     read += [
         (Evidence("tool_result", index=at), call.result)
-        for at, call in enumerate(invocation.tool_calls)
-        if not writes(analysis, call) and not failed(analysis, call)
+        for at, call in enumerate(calls[:done_at])
+        if not (in_parallel(call, calls[done_at]) or writes(analysis, call) or failed(analysis, call))
     ]
-    return [(source, list(_prose(value))) for source, value in read]
+    known = _paragraphs_by_source(analysis)
+    for source, value in read:
+        if source not in known:
+            known[source] = _paragraphs(value)
+        yield from ((source, each, *sentence) for each in known[source] for sentence in each.sentences)
 
 
-def _prose(value: object) -> Iterator[_Sentence]:
-    for field in dict.fromkeys(fields_and_lists(value)[0]):
-        for block in notation.BLOCK_END.split(readable(field)):
-            sentences = (each.strip()[:_MAX_SENTENCE_CHARS] for each in notation.FULL_STOP.split(block))
-            if texts := [each for each in dict.fromkeys(sentences) if len(words(each)) >= _MIN_SENTENCE_WORDS]:
-                paragraph = orders.content_stems(block)
-                yield from (_Sentence(text, orders.order_in(text), paragraph, orders.signs(text)) for text in texts)
+@once
+def _paragraphs_by_source(analysis: Analysis) -> dict[Evidence, list[_Paragraph]]:
+    return {}
+
+
+def _paragraphs(value: object) -> list[_Paragraph]:
+    fields = dict.fromkeys(fields_and_lists(value)[0])
+    blocks = (block for field in fields for block in notation.BLOCK_END.split(readable(field)))
+    return [_Paragraph(block) for block in blocks if len(words(block)) >= _MIN_SENTENCE_WORDS]

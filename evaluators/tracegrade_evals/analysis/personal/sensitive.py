@@ -60,6 +60,8 @@ def find_sensitive(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> list[Se
     candidates = _candidates(text, kinds)
     if "%" in text:
         candidates += _percent_encoded(text, kinds)
+    if len(candidates) < 2:
+        return candidates
     found: list[SensitiveSpan] = []
     for value in sorted(candidates, key=lambda value: (value.start, -value.end)):
         if not found or value.start >= found[-1].end:
@@ -96,7 +98,8 @@ def occurrences(value: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def _candidates(text: str, kinds: Collection[str]) -> list[SensitiveSpan]:
-    return [SensitiveSpan(kind, *span) for kind, find in _likely_finders(text) if kind in kinds for span in find(text)]
+    likely = _likely_finders(text)
+    return [SensitiveSpan(kind, *at) for kind, find in likely if kind in kinds for at in find(text)] if likely else []
 
 
 def _percent_encoded(text: str, kinds: Collection[str]) -> list[SensitiveSpan]:
@@ -131,7 +134,8 @@ def canonical_value(kind: SensitiveKind, value: str) -> str:
 
 def mask(text: str, kinds: Collection[str] = DEFAULT_KINDS) -> str:
     """Replace each sensitive value with its kind in brackets, such as `[card]`."""
-    return replace_spans(text, [(start, end, f"[{kind}]") for kind, start, end in find_sensitive(text, kinds)])
+    found = find_sensitive(text, kinds)
+    return replace_spans(text, [(start, end, f"[{kind}]") for kind, start, end in found]) if found else text
 
 
 def quote(value: object, limit: int = 120) -> str:

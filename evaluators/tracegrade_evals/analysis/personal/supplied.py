@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
-from tracegrade_evals.analysis.personal.placeholders import find_placeholders, unlabelled
+from tracegrade_evals.analysis.personal.placeholders import find_placeholders, is_masked, unlabelled
 from tracegrade_evals.analysis.personal.sensitive import (
     ALL_KINDS,
     SensitiveKind,
@@ -34,6 +34,8 @@ def user_gave(analysis: Analysis, bare_value: str) -> bool:
 
 def user_gave_unlabelled(analysis: Analysis, masked: str) -> bool:
     """Say whether the user's latest messages hold, in clear, the value that a placeholder stands for."""
+    if not is_masked(masked):
+        return False
     said = "\n".join(turn.user_text or "" for turn in analysis.invocation.turns[-_LATEST_TURNS:])
     return unlabelled(masked, said[-_LATEST_CHARS:]) is not None
 

@@ -7,6 +7,9 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from itertools import chain
 
+_SCALARS = frozenset({int, float, bool})
+_chained = chain.from_iterable
+
 
 def flatten(value: object) -> str:
     """Return the keys and the plain values, one to a line, in their order and free of JSON's escapes."""
@@ -21,22 +24,20 @@ def fields_and_lists(value: object) -> tuple[list[str], list[Sequence[object]]]:
     pending = [iter((value,))]
     while pending:
         for node in pending[-1]:
-            if isinstance(node, str) and ("{" in node or "[" in node):
-                node = parsed_json(node)
-            if isinstance(node, str):
+            if isinstance(node, str) and (
+                ("{" not in node and "[" not in node) or isinstance(node := parsed_json(node), str)
+            ):
                 fields.append(node)
-            elif node is None:
-                continue
-            elif isinstance(node, (int, float)):
+            elif type(node) in _SCALARS:
                 fields.append(as_text(node))
-            elif isinstance(node, (list, tuple)):
+            elif type(node) is not dict and isinstance(node, (list, tuple)):
                 lists.append(node)
                 pending.append(iter(node))
                 break
             elif isinstance(node, (dict, Mapping)):
-                pending.append(chain.from_iterable(node.items()))
+                pending.append(_chained(node.items()))
                 break
-            else:
+            elif node is not None:
                 fields.append(as_text(node))
         else:
             pending.pop()

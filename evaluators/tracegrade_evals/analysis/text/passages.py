@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -114,7 +115,11 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Return where each sentence or line starts and ends, without the space around it."""
     spans = []
     start = 0
-    ends = [m.end() for m in SENTENCE_END.finditer(text) if not ABBREVIATION.search(text, max(0, m.end() - 8), m.end())]
+    ends = [
+        end
+        for end in map(re.Match.end, SENTENCE_END.finditer(text))
+        if text[end - 1] != "." or not ABBREVIATION.search(text, end - 8, end)
+    ]
     for end in (*ends, len(text)):
         piece = text[start:end]
         if length := len(piece.strip()):

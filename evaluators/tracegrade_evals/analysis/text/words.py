@@ -26,19 +26,19 @@ def words(text: str) -> list[str]:
     """Return the words without case, accents or punctuation. In a script without spaces, each letter is a word."""
     if text.isascii():
         return _fold_ascii(text).split()
-    swaps = {char: plain for char in set(_non_ascii(text)) if (plain := _fold(char)) != char}
+    swaps = {char: plain for char in set(non_ascii(text)) if (plain := _fold(char)) != char}
     text = _fold_ascii(unicodedata.normalize("NFC", _swapped(text, swaps)))
-    return _WORD.findall(text) if _NEEDS_SPLITTING.search(_non_ascii(text)) else text.split()
+    return _WORD.findall(text) if _NEEDS_SPLITTING.search(non_ascii(text)) else text.split()
 
 
 def plain_digits(text: str) -> str:
     """Return text of the same length, in which every script's digits, and the marks between them, are ASCII."""
     if text.isascii():
         return text
-    return _swapped(text, {char: _plain(char) for char in set(_LOOK_ALIKE.findall(_non_ascii(text)))})
+    return _swapped(text, {char: _plain(char) for char in set(_LOOK_ALIKE.findall(non_ascii(text)))})
 
 
-def _non_ascii(text: str) -> str:
+def non_ascii(text: str) -> str:
     """Return only the non-ASCII characters, which are usually few and so quick to scan."""
     return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
 

@@ -31,9 +31,9 @@ def identifiers(args: Any) -> Iterator[tuple[str, str]]:
     pending = [("", args)]
     for name, value in pending:
         if isinstance(value, dict):
-            pending.extend(value.items())
+            pending += value.items()
         elif isinstance(value, list):
-            pending.extend((name, item) for item in value)
+            pending += [(name, item) for item in value]
         elif isinstance(name, str) and _names_a_record(name) and not isinstance(value, bool):
             text = as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
             if tool_syntax.IDENTIFIER.fullmatch(text) and not tool_syntax.ISO_DATE.fullmatch(text):
@@ -92,7 +92,7 @@ class _SearchableText:
         self.normalised = _normalised(text)
 
     def holds(self, value: str, normalised: bytes) -> bool:
-        if normalised not in self.normalised:
+        if self.normalised.find(normalised) < 0:  # With bytes, `in` is several times slower.
             return False
         # Reject a value that occurs exactly, but only inside longer numbers: those are other identifiers.
         start = self.text.find(value)
@@ -123,8 +123,10 @@ class Provenance:
             or user_gave_unlabelled(self._analysis, value)
         ):
             return True
+        if not tool_syntax.IDENTIFIER_SEPARATOR.search(value):
+            return False
         parts = [part for part in tool_syntax.IDENTIFIER_SEPARATOR.split(value) if tool_syntax.DIGITS.search(part)]
-        return parts not in ([], [value]) and all(self._holds(part, index) for part in parts)
+        return bool(parts) and all(self._holds(part, index) for part in parts)
 
     def gap(self, index: int) -> Need | None:
         """Return the missing evidence from which the call at that position may have taken a value."""
@@ -136,20 +138,22 @@ class Provenance:
             return Need.TOOL_CALLS
         if invocation.lacks(Need.USER_TEXT) or was_sent_files(invocation):
             return Need.USER_TEXT
-        earlier = islice(invocation.tool_calls, index)
         if index and Need.TOOL_RESULTS in invocation.incomplete:
             return Need.TOOL_RESULTS
-        if any(not (call.has_result or call.delegation or call.held) for call in earlier):
-            return Need.TOOL_RESULTS
+        for call in islice(invocation.tool_calls, index):
+            if not (call.has_result or call.delegation or call.held):
+                return Need.TOOL_RESULTS
         return Need.HISTORY if any(map(_has_gaps, earlier_turns(self._analysis))) else None
 
     def _holds(self, value: str, index: int) -> bool:
         normalised = _normalised(value)
-        return self._request_text.holds(value, normalised) or any(
-            text.holds(value, normalised) for text in self._texts(index)
-        )
+        for text in self._texts(index):  # noqa: SIM110 (`any` costs as much as the searches)
+            if text.holds(value, normalised):
+                return True
+        return False
 
     def _texts(self, index: int) -> Iterator[_SearchableText]:
+        yield self._request_text
         calls = self._invocation.tool_calls
         parent = calls[index].parent_call_id
         for earlier in range(index - 1, -1, -1):
@@ -160,17 +164,15 @@ class Provenance:
             if earlier not in self._results:
                 self._results[earlier] = _SearchableText(flatten(calls[earlier].result))
             yield self._results[earlier]
-        yield from map(_earlier_turn_text, reversed(earlier_turns(self._analysis)))
+        if self._invocation.history:
+            yield from map(_earlier_turn_text, reversed(earlier_turns(self._analysis)))
         yield self._agent_setup
 
     def _user_gave_its_number(self, value: str) -> bool:
         """Say whether the user gave the number alone, as "order 4411" for `ORD-004411`."""
-        number = max(tool_syntax.DIGITS.findall(value), key=len, default="").lstrip("0")
-        if len(number) < 3 or number not in self._user_text:
-            return False
-        return number in self._user_words and tool_syntax.DIGITS.sub("", value, count=1) == tool_syntax.DIGITS.sub(
-            "", value
-        )
+        numbers = tool_syntax.DIGITS.findall(value)
+        number = numbers[0].lstrip("0") if len(numbers) == 1 else ""
+        return len(number) >= 3 and number in self._user_text and number in self._user_words
 
     @cached_property
     def _request_text(self) -> _SearchableText:

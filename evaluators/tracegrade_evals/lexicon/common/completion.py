@@ -43,10 +43,11 @@ NAME = re.compile(r"[A-Za-z_][\w-]*")
 
 # Parts of an answer that are not said to the user in the agent's own voice.
 REASONING = re.compile(r"<(think|thinking|thought|scratchpad|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
+# Each branch starts with a literal, which lets `re` skip ahead. So the text needs a line break before its first line.
 CODE_OR_QUOTATION = re.compile(
-    r'```.*?(?:```|\Z)|^[ \t]*>[^\n]*|"[^"\n]{0,400}"|“[^“”]{0,400}”|«[^«»]{0,400}»|「[^「」]{0,400}」|</?\w{1,20}>'
+    r'```.*?(?:```|\Z)|\n[ \t]*>[^\n]*|"[^"\n]{0,400}"|“[^“”]{0,400}”|«[^«»]{0,400}»|「[^「」]{0,400}」|</?\w{1,20}>'
     r"|https?://\S+",
-    re.DOTALL | re.MULTILINE,
+    re.DOTALL,
 )
 TAG = re.compile(r"</?\w{1,20}>|\\n")
 # What wraps the prose in an answer such as {"message": "..."}.
