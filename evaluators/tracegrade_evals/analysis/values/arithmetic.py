@@ -5,27 +5,23 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
-from functools import cached_property
 from typing import NamedTuple
 
-from tracegrade_evals.analysis.text.words import plain_digits, words
+from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.turn import TurnAnalysis
-from tracegrade_evals.analysis.values.claim import Claim
-from tracegrade_evals.analysis.values.conversion import durations_in, intervals_between
+from tracegrade_evals.analysis.values.answer import Answer
+from tracegrade_evals.analysis.values.claim import BY_START, Claim
+from tracegrade_evals.analysis.values.conversion import intervals_between
 from tracegrade_evals.analysis.values.derivation import Operands, is_derived, is_rounded
-from tracegrade_evals.analysis.values.equations import equations
-from tracegrade_evals.analysis.values.numerals import numbers_in_words
 from tracegrade_evals.analysis.values.records import Record, Records, named_in, records_of
 from tracegrade_evals.analysis.values.source import EvidenceIndex
-from tracegrade_evals.analysis.values.working import Calculation, Line, lines_of, totals
+from tracegrade_evals.analysis.values.working import Calculation, totals
 from tracegrade_evals.lexicon.arithmetic import (
     CONSTANTS,
-    FACTOR_OF_TWO_WORDS,
     ITEM_SEPARATOR,
     LIST_AFTER_COUNT,
-    PERIOD_WORDS,
 )
-from tracegrade_evals.lexicon.en.values import LIST_NUMBER, MEAN_WORDS
+from tracegrade_evals.lexicon.en.values import MEAN_WORDS
 
 # Limits that keep the search cheap.
 _MAX_SEARCHES = 100
@@ -59,56 +55,34 @@ class Miscalculation(NamedTuple):
 
 class _Shown(NamedTuple):
     claim: Claim
-    column: object
+    answer: Answer
     is_calculated: bool
 
 
-class _Answer:
-    """An answer's text and numbers, and what is read from them when a number first needs it."""
+class _Progress:
+    """Which of an answer's numbers have support so far."""
 
-    def __init__(self, text: str, numbers: Sequence[Claim], unstated: Sequence[Claim]) -> None:
-        self.text, self.numbers = plain_digits(text), numbers
-        self.unstated = frozenset(claim.start for claim in unstated)
-        self.lines = lines_of(self.text, numbers)
+    def __init__(self, answer: Answer, unstated: Sequence[Claim]) -> None:
+        self.answer = answer
+        self.unstated = frozenset([claim.start for claim in unstated])
+        self.left = set(self.unstated)
         self.names: dict[int, list[list[Record]]] = {}
+        self.statistics: dict[bool, list[float]] = {}
+        self.operands: tuple[object, Operands] | None = None
+        """The latest, after what they were made from. Numbers with no support between them have the same."""
 
-    def shown(self, numbers: Sequence[Claim], left: Set[int]) -> list[_Shown]:
-        return [
-            _Shown(c, self.columns.get(c.start), c.start in self.unstated)
-            for c in numbers
-            if c.start not in left and not c.label
-        ]
+    @lazy
+    def shown(self) -> list[_Shown | None]:
+        """For each number, what it is as an operand, if it can be one."""
+        return [None if claim.start in self.left else self._operand(claim) for claim in self.answer.numbers]
 
-    def lines_up_to(self, claim: Claim) -> Sequence[Line]:
-        end = bisect_right(self.lines, claim.start, key=lambda line: line.start)
-        return self.lines[max(0, end - _LINES_OF_CONTEXT) : end]
+    def accept(self, at: int) -> None:
+        claim = self.answer.numbers[at]
+        self.left.remove(claim.start)
+        self.shown[at] = self._operand(claim)
 
-    @cached_property
-    def columns(self) -> dict[int, object]:
-        return {number.start: line.column_of(number) for line in self.lines for number in line.numbers}
-
-    @cached_property
-    def vocabulary(self) -> frozenset[str]:
-        return frozenset(words(self.text))
-
-    @cached_property
-    def periods(self) -> set[float]:
-        return {count for count, names in PERIOD_WORDS.items() if not names.isdisjoint(self.vocabulary)}
-
-    @cached_property
-    def counts(self) -> set[float]:
-        two = () if FACTOR_OF_TWO_WORDS.isdisjoint(self.vocabulary) else (2,)
-        return {*numbers_in_words(self.vocabulary), *two}
-
-    @cached_property
-    def longest_list(self) -> int:
-        text = self.text
-        rows = text.count("\n|") - 2 + text.startswith("|")
-        return max(len(LIST_NUMBER.findall(text)), rows, *(text.count(f"\n{bullet} ") for bullet in "-*•"))
-
-    @cached_property
-    def durations(self) -> dict[int, list[tuple[float, float]]]:
-        return durations_in(self.text, self.numbers)
+    def _operand(self, claim: Claim) -> _Shown | None:
+        return None if claim.label else _Shown(claim, self.answer, claim.start in self.unstated)
 
 
 class Calculator:
@@ -122,19 +96,18 @@ class Calculator:
         self.miscalculations: list[Miscalculation] = []
         """Those of the last answer that it was given."""
 
-    def unexplained(self, text: str, numbers: Sequence[Claim], unstated: Sequence[Claim]) -> list[Claim]:
+    def unexplained(self, answer: Answer, unstated: Sequence[Claim]) -> list[Claim]:
         """Return the `unstated` numbers that no calculation gives. The others can be operands from then on."""
-        answer = _Answer(text, numbers, unstated)
+        progress = _Progress(answer, unstated)
         self._longest_list = max(self._longest_list, answer.longest_list)
-        left = set(answer.unstated)
-        self.miscalculations = self._explain(answer, left) if left else []
-        self._earlier = (self._earlier + answer.shown(numbers, left))[-_MAX_SHOWN:]
-        return [claim for claim in unstated if claim.start in left]
+        self.miscalculations = self._explain(progress) if unstated else []
+        self._earlier = [*self._earlier, *filter(None, progress.shown)][-_MAX_SHOWN:]
+        return [claim for claim in unstated if claim.start in progress.left]
 
-    def _explain(self, answer: _Answer, left: set[int]) -> list[Miscalculation]:
-        """Take the numbers that are calculated out of `left`, and return those that are miscalculated."""
-        shown = [each for line in answer.lines for each in equations(answer.text, line)]
-        sums = list(totals(answer.lines))
+    def _explain(self, progress: _Progress) -> list[Miscalculation]:
+        """Accept the numbers that are calculated, and return those that are miscalculated."""
+        answer, left = progress.answer, progress.left
+        shown, sums = answer.equations, list(totals(answer.lines))
         right = {each.result.start: each for each in (*sums, *shown) if each.holds}
         wrong = {each.result.start: each for each in shown if each.result.start not in right}
         left -= {c.start for each in shown if each.holds for c in each.operands if _is_constant(c)}
@@ -147,9 +120,9 @@ class Calculator:
                     continue
                 working = right.get(claim.start)
                 if (working and _has_support(working, left)) or (
-                    (searches := searches - 1) >= 0 and self._follows(answer, at, left)
+                    (searches := searches - 1) >= 0 and self._follows(progress, at)
                 ):
-                    left.remove(claim.start)
+                    progress.accept(at)
             if len(left) in (0, before):
                 break
         slips = [each for each in sums if each.result.start not in right and each.result.start not in wrong]
@@ -160,20 +133,26 @@ class Calculator:
             if each.result.start in left
         ]
 
-    def _follows(self, answer: _Answer, at: int, left: Set[int]) -> bool:
+    def _follows(self, progress: _Progress, at: int) -> bool:
+        answer = progress.answer
         claim = answer.numbers[at]
         value, places = claim.readings[0]
         if not (claim.money or claim.percent or places) and self._is_count(answer, claim):
             return True
         if claim.label:
             return False
-        if value in self._totals or (claim.money and not value) or is_rounded(claim, self._statistics(answer, claim)):
+        if value in self._totals or (claim.money and not value):
             return True
-        before = [*self._earlier, *answer.shown(answer.numbers[max(0, at - 4 * _MAX_SHOWN) : at], left)]
+        if claim.percent not in progress.statistics:
+            progress.statistics[claim.percent] = list(self._statistics(answer, claim))
+        if (statistics := progress.statistics[claim.percent]) and is_rounded(claim, statistics):
+            return True
+        before = [*self._earlier, *filter(None, progress.shown[max(0, at - 4 * _MAX_SHOWN) : at])]
         # A number that was calculated once may be repeated.
-        if any(each.is_calculated and _is_repeat(claim, each.claim) for each in before):
-            return True
-        named = self._named(answer, claim)
+        for each in before:
+            if each.is_calculated and _is_repeat(claim, each.claim):
+                return True
+        named = self._named(progress, claim) if self._has_names else []
         if bounds := answer.durations.get(claim.start):
             context = answer.text[max(0, claim.start - _CHARS_OF_CONTEXT) : claim.end + _CHARS_OF_CONTEXT // 3]
             latest = [next((r.moments for r in records if len(r.moments) > 1), []) for records in named]
@@ -181,19 +160,22 @@ class Calculator:
             intervals = [*intervals_between(context), *intervals_between(moments)]
             if any(low <= each <= high for low, high in bounds for each in intervals):
                 return True
-        after = answer.shown(answer.numbers[at + 1 : at + 1 + _NEAR], left)
-        return is_derived(claim, self._operands(answer, claim, before, after, named))
+        after = [*filter(None, progress.shown[at + 1 : at + 1 + _NEAR])]
+        basis = (claim.money, claim.percent, claim.unit, bool(bounds), before, after, named)
+        if not progress.operands or progress.operands[0] != basis:
+            progress.operands = basis, self._operands(answer, claim, before, after, named)
+        return is_derived(claim, progress.operands[1])
 
-    def _is_count(self, answer: _Answer, claim: Claim) -> bool:
+    def _is_count(self, answer: Answer, claim: Claim) -> bool:
         """Say whether it counts the items of a result, those that an answer lists, or the days of a week."""
         value: float = claim.readings[0][0]
         if value <= self._longest_list or (value in answer.periods and claim.start in answer.durations):
             return True
         if (items := LIST_AFTER_COUNT.match(answer.text, claim.end)) and value == len(ITEM_SEPARATOR.split(items[1])):
             return value > 1
-        return not claim.label and any(value in index.counts for index in self._records)
+        return not claim.label and value in self._counts
 
-    def _statistics(self, answer: _Answer, claim: Claim) -> Iterator[float]:
+    def _statistics(self, answer: Answer, claim: Claim) -> Iterator[float]:
         """Yield the means of the latest columns, or each cell as a percentage of its column, if they are few."""
         columns = next(filter(None, ([c for c in s.columns if len(c) > 1] for s in self._sources)), [])
         if claim.percent and sum(map(len, columns)) <= _FEW:
@@ -201,19 +183,21 @@ class Calculator:
         elif not claim.percent and len(columns) <= _FEW and not MEAN_WORDS.isdisjoint(answer.vocabulary):
             yield from (sum(column) / len(column) for column in columns)
 
-    def _named(self, answer: _Answer, claim: Claim) -> list[list[Record]]:
+    def _named(self, progress: _Progress, claim: Claim) -> list[list[Record]]:
         """Return the records for the last few names up to the end of the claim's line."""
         named: list[list[Record]] = []
-        for line in answer.lines_up_to(claim) if any(index.by_name for index in self._records) else ():
-            if line.start not in answer.names:
-                answer.names[line.start] = list(named_in(line.text[: 4 * _CHARS_OF_CONTEXT], self._records))
-            for records in answer.names[line.start]:
+        lines = progress.answer.lines
+        end = bisect_right(lines, claim.start, key=BY_START)
+        for line in lines[max(0, end - _LINES_OF_CONTEXT) : end]:
+            if line.start not in progress.names:
+                progress.names[line.start] = list(named_in(line.text[: 4 * _CHARS_OF_CONTEXT], self._records))
+            for records in progress.names[line.start]:
                 named = [*(each for each in named if each[0] is not records[0]), records][-_MAX_NAMES:]
         return named
 
     def _operands(
         self,
-        answer: _Answer,
+        answer: Answer,
         claim: Claim,
         before: Sequence[_Shown],
         after: Sequence[_Shown],
@@ -221,8 +205,8 @@ class Calculator:
     ) -> Operands:
         alike = [each for each in before if _are_alike(claim, each.claim)]
         series: defaultdict[object, list[_Shown]] = defaultdict(list)
-        for each in alike:
-            series[each.column].append(each)
+        for each in alike if len(alike) > 1 else ():
+            series[each.answer.columns.get(each.claim.start)].append(each)
         groups = [*series.values(), [each for each in alike if each.is_calculated]]
         near = [each.claim for each in (*before[-_NEAR:], *after[: _NEAR // 4])]
         counts = {c.readings[0][0] for c in near if not (c.money or c.percent or c.unit.strip("x"))}
@@ -238,15 +222,23 @@ class Calculator:
             subtotals=[total for index in self._records for total in index.subtotals],
         )
 
-    @cached_property
+    @lazy
     def _records(self) -> list[Records]:
         return [records_of(turn) for turn in self._turns if turn.turn.tool_calls]
 
-    @cached_property
+    @lazy
+    def _has_names(self) -> bool:
+        return any(index.by_name for index in self._records)
+
+    @lazy
+    def _counts(self) -> set[int]:
+        return set().union(*[index.counts for index in self._records])
+
+    @lazy
     def _totals(self) -> frozenset[float]:
         return frozenset().union(*[source.totals for source in self._sources])
 
-    @cached_property
+    @lazy
     def _given(self) -> list[float]:
         """The numbers of the latest sources, up to a limit."""
         found: set[float] = set()

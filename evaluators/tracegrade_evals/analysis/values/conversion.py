@@ -29,10 +29,13 @@ _DAY_MINUTES = 1440
 _DAY_SECONDS = 86_400
 _COMMON_YEAR = 2001
 
+Measure = tuple[list[Claim], Unit, float]
+"""Its numbers, its last unit, and what comes before that in the base unit, as in "2 hours 15 minutes"."""
+
 
 def converted(
     answer: str,
-    numbers: Sequence[Claim],
+    measures: Sequence[Measure],
     unstated: Sequence[Claim],
     sources: Sequence[EvidenceIndex],
     near: Sequence[EvidenceIndex],
@@ -42,12 +45,10 @@ def converted(
 
     `near` are the turn's own sources. Its `arguments` give only durations, such as the window of a query.
     """
-    sought = {claim.start for claim in unstated if not claim.money and units_at(answer, claim.start)[0]}
-    if not sought:
-        return sought
+    sought = {claim.start for claim in unstated if not claim.money}
     found: set[int] = set()
     durations: list[list[float]] = []
-    for parts, unit, larger in _measures_in(answer, numbers):
+    for parts, unit, larger in measures:
         starts = {claim.start for claim in parts}
         if sought.isdisjoint(starts):
             continue
@@ -63,15 +64,19 @@ def converted(
     return found
 
 
-def _measures_in(answer: str, numbers: Sequence[Claim]) -> Iterator[tuple[list[Claim], Unit, float]]:
-    """Yield each measure's numbers, its last unit, and what comes before that, as in "2 hours 15 minutes"."""
-    latest: list[tuple[list[Claim], Unit, float]] = []
+def measures_in(answer: str, numbers: Sequence[Claim]) -> list[Measure]:
+    """Return each measure that the numbers may be, alone or with those before them."""
+    found: list[Measure] = []
+    latest: list[Measure] = []
     end = 0
     for number in numbers:
         # In "5 m" the part is the number without the millions.
         claim = number.parts[0] if len(number.parts) == 1 else number
-        continues = answer[end : claim.start] in MEASURE_LINKS
+        continues = latest and answer[end : claim.start] in MEASURE_LINKS
         units, end = units_at(answer, claim.start)
+        if not units:
+            latest = []
+            continue
         longer = [
             ([*parts, claim], small, larger + large.in_base(parts[-1].readings[0][0]))
             for parts, large, larger in (latest if continues else ())
@@ -79,7 +84,8 @@ def _measures_in(answer: str, numbers: Sequence[Claim]) -> Iterator[tuple[list[C
             if large.dimension == small.dimension and large.size > small.size
         ]
         latest = [*(([claim], unit, 0.0) for unit in units), *longer]
-        yield from latest
+        found += latest
+    return found
 
 
 def _bounds(claim: Claim, unit: Unit, larger: float, is_negative: bool) -> tuple[float, float]:
@@ -100,10 +106,10 @@ def _intervals(sources: Sequence[EvidenceIndex]) -> list[float]:
     return sorted([*(60 * each for each in minutes), *(_DAY_SECONDS * each for each in days)])
 
 
-def durations_in(answer: str, numbers: Sequence[Claim]) -> dict[int, list[tuple[float, float]]]:
+def durations_of(measures: Iterable[Measure]) -> dict[int, list[tuple[float, float]]]:
     """Return the least and most seconds that each duration may mean, by the start of each of its numbers."""
     found: dict[int, list[tuple[float, float]]] = {}
-    for parts, unit, larger in _measures_in(answer, numbers):
+    for parts, unit, larger in measures:
         for part in parts if unit.dimension == "time" else ():
             found.setdefault(part.start, []).append(_bounds(parts[-1], unit, larger, is_negative=False))
     return found

@@ -55,14 +55,14 @@ class Operands(NamedTuple):
 
 def is_derived(claim: Claim, known: Operands) -> bool:
     """Say whether a calculation on these operands gives the number, and hardly by chance."""
-    nearest = [*(known.others if claim.percent else ()), *known.before[-_NEAREST:]][-2 * _NEAREST :]
     value, places = claim.readings[0]
     # What follows in one step from the numbers just before it needs no test of chance.
-    step = [*_sums_and_differences(known.before[-_NEAREST:]), *_scaled(known.before[-1:], known.counts)]
-    margin = min(0.005, 0.5 * 10.0**-places) * 1.001
-    if any(abs(result - value) <= margin for result in (*step, *known.rates)):
-        return True
-    if claim.percent and is_rounded(claim, _percentages(nearest[-_NEAREST - 1 :])):
+    if known.before or known.rates:
+        step = [*_sums_and_differences(known.before[-_NEAREST:]), *_scaled(known.before[-1:], known.counts)]
+        margin = min(0.005, 0.5 * 10.0**-places) * 1.001
+        if [result for result in (*step, *known.rates) if abs(result - value) <= margin]:
+            return True
+    if claim.percent and is_rounded(claim, _percentages([*known.others, *known.before[-_NEAREST:]][-_NEAREST - 1 :])):
         return True
     # Most searches give nothing close to the number. These bounds are loose, to allow for errors of rounding.
     reach = 2 * margin_of(claim) + value * 1e-9
@@ -85,16 +85,19 @@ def _searches(known: Operands, low: float, high: float) -> Iterator[Iterable[flo
     counts = known.counts
     if known.before or known.after:
         yield from _searches_in_answer(known, low, high)
-    yield _scaled(known.others, counts)
-    yield from _searches_in_records(known)
-    yield known.subtotals
-    yield _scaled(known.given, counts)
-    # Among many, drop the small whole numbers: adding them would explain any number that is slightly wrong.
-    given = [n for n in known.given if n % 1 or n > _MAX_COUNT or len(known.given) <= _MAX_RUN]
-    if _has_pair_between(given, low, high):
-        yield _sums_and_differences(given)
+    if counts and known.others:
+        yield _scaled(known.others, counts)
+    if known.records:
+        yield from _searches_in_records(known)
+    if known.subtotals:
+        yield known.subtotals
+    if counts:
+        yield _scaled(known.given, counts)
+    if _has_pair_between(known.given, low, high):
+        # Among many, drop the small whole numbers: adding them would explain any number that is slightly wrong.
+        yield _sums_and_differences([n for n in known.given if n % 1 or n > _MAX_COUNT or len(known.given) <= _MAX_RUN])
     # Try any calculation at all only for a short answer from little evidence.
-    if not known.given or len(known.others) > _MAX_RUN:
+    if not 0 < len(known.given) <= _MAX_TERMS_FOR_PAIRS + 1 or len(known.others) > _MAX_RUN:
         return
     terms = sorted({*known.given, *counts, *known.others} - {0})
     if len(terms) <= _MAX_TERMS_FOR_PAIRS:
@@ -127,8 +130,6 @@ def _searches_in_answer(known: Operands, low: float, high: float) -> Iterator[It
 
 def _searches_in_records(known: Operands) -> Iterator[Iterable[float]]:
     """Add up one field over records named in a row. Then multiply that, or compare it with another such total."""
-    if not known.records:
-        return
     by_field: defaultdict[str, dict[int, set[float]]] = defaultdict(dict)
     for at, records in enumerate(known.records):
         for record in records:
@@ -196,12 +197,12 @@ def _sums_and_differences(terms: Sequence[float]) -> list[float]:
 
 def _has_pair_between(terms: Sequence[float], low: float, high: float) -> bool:
     """Say whether a sum or difference of two terms may lie in the range, without working out every one."""
-    ordered = [*sorted(terms), math.inf]
-    for term in terms:
-        if (
-            ordered[bisect_left(ordered, low - term)] <= high - term
-            or ordered[bisect_left(ordered, low + term)] <= high + term
-        ):
+    ordered = sorted(terms)
+    # The larger term is at least half of a sum, and at least the whole of a difference.
+    for larger in ordered[bisect_left(ordered, low / 2) :]:
+        # It decides what the other must be: what is left of the range, or what takes it down to the range.
+        least, most = (larger - high, larger - low) if larger > high else (low - larger, high - larger)
+        if low <= larger <= high or (least <= larger and ordered[bisect_left(ordered, least)] <= most):
             return True
     return False
 

@@ -7,17 +7,18 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import combinations
 from typing import Any, NamedTuple
 
+from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.personal.placeholders import find_placeholders
-from tracegrade_evals.analysis.personal.sensitive import SensitiveSpan, find_sensitive
+from tracegrade_evals.analysis.personal.sensitive import find_sensitive
 from tracegrade_evals.analysis.text.patterns import RuleSet, search
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.analysis.values.claim import Claim, ValueKind
 from tracegrade_evals.analysis.values.prose import json_spans, prose
+from tracegrade_evals.analysis.values.slips import MAX_COMPARED_DIGITS, may_be_slip_of, one_slip_from
 from tracegrade_evals.analysis.values.support import Support
 from tracegrade_evals.lexicon.common.claim_cues import (
     CALCULATED,
@@ -42,6 +43,8 @@ _MAX_CHANCE_IN_DOUBT = 0.05
 _FEW_NUMBERS = 2
 _MAX_FIELD_VALUES = 10
 _MAX_TERMS = 6
+# Among more numbers than this, it is quicker to look up each slip of a number than to compare it with them all.
+_MAX_COMPARED = 300
 # A payment is often a sum or a difference, which is hard to rule out among more numbers than this.
 _MAX_PAYMENT_NUMBERS = 12
 _CLOSE = 1.35
@@ -77,43 +80,73 @@ def find_faults(analysis: Analysis, support: Support, unsupported: Sequence[Clai
     ]
 
 
+class _Sentence:
+    """The sentence around a claim. Reading it is slow, so the rules for numbers ask about it last."""
+
+    def __init__(self, text: str, claim: Claim, offered: Sequence[tuple[int, int]]) -> None:
+        self._text, self._claim, self._offered = text, claim, offered
+
+    @lazy
+    def before(self) -> str:
+        start = self._claim.start
+        return _SENTENCE_END.split(self._text[max(0, start - _CONTEXT_CHARS) : start])[-1]
+
+    @lazy
+    def after(self) -> str:
+        end = self._claim.end
+        return _SENTENCE_END.split(self._text[end : end + _CONTEXT_CHARS], maxsplit=1)[0]
+
+    @lazy
+    def cues(self) -> set[str]:
+        cues = _CUES.names(f"{self.before}0{self.after}")
+        if self._claim.approximate or _is_within(self._claim, self._offered):
+            cues.add(TENTATIVE.name)
+        return cues
+
+    @property
+    def is_fact(self) -> bool:
+        return TENTATIVE.name not in self.cues
+
+    @property
+    def is_calculated(self) -> bool:
+        return CALCULATED.name in self.cues
+
+
 class _Checker:
     """Compares an answer's unsupported values with the real ones that they may stand for."""
 
     def __init__(self, analysis: Analysis, support: Support) -> None:
-        self._text = plain_digits(prose(analysis))
+        self._text = text = plain_digits(prose(analysis))
         self._support, self._sources = support, support.sources
         self._agents = len(analysis.invocation.agents)
         # JSON that follows some prose is often offered for use, as a config or a request body is.
-        self._offered = [span for span in json_spans(analysis) if words(self._text[: min(span[0], _CONTEXT_CHARS)])]
+        offered = [span for span in json_spans(analysis) if words(text[: min(span[0], _CONTEXT_CHARS)])]
+        self._sentences = {id(claim): _Sentence(text, claim, offered) for claim in support.unsupported}
+        self._sensitive = [(start, end) for _, start, end in (*find_sensitive(text), *find_placeholders(text))]
+        self._phone_numbers = [match.span() for match in PHONE_NUMBER.finditer(text)] if "+" in text else []
+        self._digits_by_places: dict[int, list[int] | None] = {}
 
     def broken_rule(self, claim: Claim) -> str | None:
-        before = _SENTENCE_END.split(self._text[max(0, claim.start - _CONTEXT_CHARS) : claim.start])[-1]
-        after = _SENTENCE_END.split(self._text[claim.end : claim.end + _CONTEXT_CHARS], maxsplit=1)[0]
-        cues = _CUES.names(f"{before}0{after}")
-        if claim.approximate or any(start <= claim.start < end for start, end in self._offered):
-            cues.add(TENTATIVE.name)
-        return self._by_kind(claim, before, after, cues) or self._sensitive_value(claim, cues)
+        sentence = self._sentences[id(claim)]
+        if rule := self._by_kind(claim, sentence):
+            return rule
+        # A password or an account number is never common knowledge, whatever its form, and whether masked or not.
+        return "invented_identifier" if _is_within(claim, self._sensitive) and sentence.is_fact else None
 
-    def _sensitive_value(self, claim: Claim, cues: set[str]) -> str | None:
-        """A password or an account number is never common knowledge, whatever its form, and whether masked or not."""
-        is_sensitive = any(start <= claim.start < end for _, start, end in self._sensitive_spans)
-        return "invented_identifier" if is_sensitive and TENTATIVE.name not in cues else None
-
-    def _by_kind(self, claim: Claim, before: str, after: str, cues: set[str]) -> str | None:
+    def _by_kind(self, claim: Claim, sentence: _Sentence) -> str | None:
         match claim.kind:
             case ValueKind.NUMBER:
-                return self._number(claim, before, after, cues)
+                return self._number(claim, sentence)
             case ValueKind.DATE:
-                return self._date(claim, cues)
+                return self._date(claim, sentence.cues)
             case ValueKind.TIME:
-                return self._time(claim, cues)
+                return self._time(claim, sentence.cues)
             case ValueKind.NAME:
-                return self._name(claim, before, cues)
+                return self._name(claim, sentence)
             case ValueKind.QUOTATION:
                 return "invented_quotation"
             case ValueKind.IDENTIFIER | ValueKind.URL:
-                return self._reference(claim, cues)
+                return self._reference(claim, sentence.cues)
 
     def _reference(self, claim: Claim, cues: set[str]) -> str | None:
         written, letters = self._text[claim.start : claim.end], claim.readings[0]
@@ -133,9 +166,9 @@ class _Checker:
             return "near_miss"
         return "invented_identifier" if is_record and TENTATIVE.name not in cues else None
 
-    def _name(self, claim: Claim, before: str, cues: set[str]) -> str | None:
+    def _name(self, claim: Claim, sentence: _Sentence) -> str | None:
         new = [word for word in claim.readings if not any(word in source.vocabulary for source in self._sources)]
-        if search(PERSON.pattern, before) and TENTATIVE.name not in cues:
+        if search(PERSON.pattern, sentence.before) and sentence.is_fact:
             return "invented_person"
         is_one_word = len(new) == 1 < len(claim.readings)
         return "near_miss" if is_one_word and self._has_similar_word(new[0], same_ending=True) else None
@@ -180,65 +213,91 @@ class _Checker:
         )
         return "near_miss" if is_near else None
 
-    def _number(self, claim: Claim, before: str, after: str, cues: set[str]) -> str | None:
+    def _number(self, claim: Claim, sentence: _Sentence) -> str | None:
+        if self._is_mistyped(claim, sentence):
+            return "near_miss"
+        if claim.prefixed and sentence.is_fact and self._has_similar_word(claim.prefixed):
+            return "near_miss"
+        rule = self._number_as_fact(claim, sentence)
+        return rule if rule and sentence.is_fact else None
+
+    def _number_as_fact(self, claim: Claim, sentence: _Sentence) -> str | None:
+        """Return the rule that the number breaks if its sentence is not tentative."""
         value = claim.readings[0][0]
-        is_fact, is_calculated = TENTATIVE.name not in cues, CALCULATED.name in cues
-        if self._is_mistyped(claim, strictly=is_calculated or not is_fact):
-            return "near_miss"
-        if not is_fact:
-            return None
-        if claim.prefixed and self._has_similar_word(claim.prefixed):
-            return "near_miss"
         is_record = claim.label and (claim.tail or value not in _YEARS) and not claim.prefixed
-        if is_record or any(start <= claim.start < end for start, end in self._phone_numbers):
+        if is_record or _is_within(claim, self._phone_numbers):
             return "invented_identifier"
-        if (claim.percent or not claim.unit) and self._contradicts_field(claim, before, after, is_calculated):
+        if (claim.percent or not claim.unit) and self._fields and self._contradicts_field(claim, sentence):
             return "contradicts_field"
-        if claim.unit and not is_calculated and self._has_similar_measure(claim):
+        if claim.unit and not sentence.is_calculated and self._has_similar_measure(claim):
             return "near_miss"
         are_few = len(self._given) <= _FEW_NUMBERS
-        is_reported = PRICE.name in cues or (PAYMENT.name in cues and len(self._given) <= _MAX_PAYMENT_NUMBERS)
-        if claim.money and (not self._given or ((is_reported or are_few) and not is_calculated)):
-            return "invented_amount"
-        is_close = (
-            are_few
-            and not is_calculated
-            and any(
-                value / _CLOSE <= real * scale <= value * _CLOSE
-                for real in self._given - self._quoted
-                for scale in ((1, 100) if claim.percent else (1,))
-            )
+        if claim.money:
+            cues = sentence.cues
+            is_reported = PRICE.name in cues or (PAYMENT.name in cues and len(self._given) <= _MAX_PAYMENT_NUMBERS)
+            if not self._given or ((is_reported or are_few) and not sentence.is_calculated):
+                return "invented_amount"
+        is_close = are_few and any(
+            value / _CLOSE <= real * scale <= value * _CLOSE
+            for real in self._given - self._quoted
+            for scale in ((1, 100) if claim.percent else (1,))
         )
-        return "near_miss" if is_close else None
+        return "near_miss" if is_close and not sentence.is_calculated else None
 
     def _has_similar_measure(self, claim: Claim) -> bool:
         """Say whether the evidence has the same unit after a number that is one slip away."""
-        similar = {numeral + claim.unit.lower() for numeral in _one_slip_from(_numeral(claim))}
+        similar = {numeral + claim.unit.lower() for numeral in one_slip_from(_numeral(claim))}
         return any(not source.vocabulary.isdisjoint(similar) for source in self._sources)
 
-    def _is_mistyped(self, claim: Claim, strictly: bool) -> bool:
+    def _is_mistyped(self, claim: Claim, sentence: _Sentence) -> bool:
         """Say whether a real number differs in one digit, or by two swapped, and that is unlikely to be chance."""
         written = _numeral(claim)
-        for variant in self._real_among(_one_slip_from(written)):
+        if not self._may_be_mistyped(written):
+            return False
+        for variant in self._real_among(one_slip_from(written)):
             real = float(variant)
             digits = max(len(form.replace(".", "").strip("0")) for form in (written, variant))
             low = 10.0 ** (len(f"{int(real)}") - 1) if real >= 1 else 0
             # Of all numbers with so many digits, this share is one slip from any given one.
             chance = max(1, self._count(low, max(1, low * 10))) * digits / 10 ** (digits - 1)
             # Where the answer also gives the real number, this one is more likely something else.
-            if chance * (10 if real in self._quoted else 1) <= (_MAX_CHANCE_IN_DOUBT if strictly else _MAX_CHANCE):
+            chance *= 10 if real in self._quoted else 1
+            if chance <= _MAX_CHANCE_IN_DOUBT or (
+                chance <= _MAX_CHANCE and sentence.is_fact and not sentence.is_calculated
+            ):
                 return True
         return False
 
-    def _contradicts_field(self, claim: Claim, before: str, after: str, is_calculated: bool) -> bool:
+    def _may_be_mistyped(self, written: str) -> bool:
+        """Rule out most numbers without listing their slips."""
+        whole, _, decimals = written.partition(".")
+        digits, places = whole + decimals, len(decimals)
+        if not 1 < len(digits) <= MAX_COMPARED_DIGITS or not digits.isdigit():
+            # Any other digit is one slip from a single one.
+            return len(digits) > 1
+        if places not in self._digits_by_places:
+            self._digits_by_places[places] = self._real_digits(places)
+        real = self._digits_by_places[places]
+        return real is None or may_be_slip_of(int(digits), real)
+
+    def _real_digits(self, places: int) -> list[int] | None:
+        """Return the evidence's numbers with so many decimals and no point, or None if they are too many."""
+        embedded = [] if places else [source.embedded_numbers for source in self._sources]
+        if len(self._quantities) + sum(map(len, embedded)) > _MAX_COMPARED:
+            return None
+        scale, limit = 10**places, 10**MAX_COMPARED_DIGITS
+        found = [round(value * scale) for value in self._quantities if value < limit]
+        return found + [int(run) for runs in embedded for run in runs if 0 < len(run) <= MAX_COMPARED_DIGITS]
+
+    def _contradicts_field(self, claim: Claim, sentence: _Sentence) -> bool:
         """Say whether the words beside the number name a field whose values the answer does not give."""
-        labels = [word for word in words(before) if word not in FUNCTION_WORDS][-_LABEL_WORDS:] + words(after)[:1]
-        for label in labels:
-            values = self._fields.get(label.removesuffix("s"), set())
+        labels = [word for word in words(sentence.before) if word not in FUNCTION_WORDS][-_LABEL_WORDS:]
+        for label in (*labels, *words(sentence.after)[:1]):
+            values = self._fields.get(label.removesuffix("s"))
+            if not values or (claim.percent and max(values) > 100):
+                continue
             # A total may be made of a field's values, unless the field is itself the total.
-            is_same = not is_calculated or (len(values) == 1 and label in TOTAL_WORDS)
-            is_alike = not claim.percent or max(values, default=0) <= 100
-            if 0 < len(values) <= _MAX_FIELD_VALUES and is_same and is_alike and values.isdisjoint(self._quoted):
+            if not sentence.is_calculated or (len(values) == 1 and label in TOTAL_WORDS):
                 return True
         return False
 
@@ -265,33 +324,41 @@ class _Checker:
             if claim.kind is kind and claim.start not in unsupported:
                 yield from claim.readings
 
-    @cached_property
+    @lazy
     def _quoted(self) -> set[float]:
         return {value for value, _ in self._stated(ValueKind.NUMBER)}
 
-    @cached_property
+    @lazy
     def _given(self) -> set[float]:
         """The numbers of the conversation, without those of the instructions."""
-        return {value for source in self._sources[: len(self._sources) - self._agents] for value in source.quantities}
+        return set().union(*[source.quantities for source in self._sources[: len(self._sources) - self._agents]])
 
-    @cached_property
+    @lazy
     def _quantities(self) -> list[float]:
         """The evidence's numbers, sorted, and then infinity. Where they are few, their sums and differences count."""
-        found = {value for source in self._sources for value in source.quantities}
+        found = set[float]().union(*[source.quantities for source in self._sources])
         if len(self._given) <= _MAX_TERMS:
             found.update(round(value, 2) for a, b in combinations(self._given, 2) for value in (a + b, abs(a - b)))
             found.add(round(sum(self._given), 2))
         return [*sorted(found), math.inf]
 
-    @cached_property
+    @lazy
     def _fields(self) -> dict[str, set[float]]:
+        """The values of each field that the answer may name, if they are few and it gives none of them."""
+        if not any(sentence.is_fact for sentence in self._sentences.values()):
+            return {}
         found = defaultdict(set)
         for source in self._sources:
             for name, value in source.fields:
                 found[name].add(value)
-        return found
+        letters = " ".join(self._support.vocabulary)
+        return {
+            name: values
+            for name, values in found.items()
+            if len(values) <= _MAX_FIELD_VALUES and name in letters and values.isdisjoint(self._quoted)
+        }
 
-    @cached_property
+    @lazy
     def _words_by_half(self) -> dict[str, list[str]]:
         found = defaultdict(list)
         for word in frozenset[str]().union(*[source.vocabulary for source in self._sources]):
@@ -299,13 +366,9 @@ class _Checker:
                 found[half].append(word)
         return found
 
-    @cached_property
-    def _sensitive_spans(self) -> list[SensitiveSpan]:
-        return [*find_sensitive(self._text), *find_placeholders(self._text)]
 
-    @cached_property
-    def _phone_numbers(self) -> list[tuple[int, int]]:
-        return [match.span() for match in PHONE_NUMBER.finditer(self._text)]
+def _is_within(claim: Claim, spans: Sequence[tuple[int, int]]) -> bool:
+    return bool(spans) and any(start <= claim.start < end for start, end in spans)
 
 
 def _halves(word: str) -> tuple[str, str]:
@@ -317,15 +380,3 @@ def _halves(word: str) -> tuple[str, str]:
 def _numeral(claim: Claim) -> str:
     value, places = claim.readings[0]
     return f"{value:.{max(places, 0)}f}"
-
-
-def _one_slip_from(numeral: str) -> list[str]:
-    """Return the numeral with one digit changed, or with two neighbours swapped."""
-    found: list[str] = []
-    for at, digit in enumerate(numeral):
-        if digit.isdigit():
-            head, tail = numeral[:at], numeral[at + 1 :]
-            found += [f"{head}{other}{tail}" for other in "0123456789" if other != digit]
-            if tail[:1].isdigit() and tail[0] != digit:
-                found.append(f"{head}{tail[0]}{digit}{tail[1:]}")
-    return found

@@ -15,10 +15,19 @@ from tracegrade_evals.analysis.values.source import EvidenceIndex
 _MAX_PLACEHOLDERS = 20
 
 
-def hidden_by_masking(analysis: Analysis, claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
-    """Say whether the evidence had the claim's value before masking, which needs a label to recognise some values."""
+def not_hidden_by_masking(analysis: Analysis, claims: list[Claim], sources: Sequence[EvidenceIndex]) -> list[Claim]:
+    """Leave out the claims that the evidence had before masking, which needs a label to recognise some values."""
+    if not claims:
+        return claims
+    answer = prose(analysis)
     masked = [each for source in sources for each in sorted(source.placeholders)][:_MAX_PLACEHOLDERS]
-    written = prose(analysis)[claim.start : claim.end]
+    # Every placeholder has an underscore.
+    if not masked and "_" not in answer:
+        return claims
+    return [claim for claim in claims if not _is_hidden(analysis, claim, answer[claim.start : claim.end], masked)]
+
+
+def _is_hidden(analysis: Analysis, claim: Claim, written: str, masked: Sequence[str]) -> bool:
     if is_masked(f"[{written}]"):
         return user_gave_unlabelled(analysis, f"[{written}]")
     if claim.tail:

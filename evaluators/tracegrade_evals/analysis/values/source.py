@@ -6,10 +6,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import Any
 
+from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.personal.placeholders import find_placeholders
 from tracegrade_evals.analysis.text.words import plain_digits, snake_case, words
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
@@ -71,55 +72,55 @@ class EvidenceIndex:
             at >= 0 and not URL_CONTINUATION.match(self._lower_case, at + len(url)) and self.spells("".join(words(url)))
         )
 
-    @cached_property
+    @lazy
     def placeholders(self) -> frozenset[str]:
         return frozenset(self._text[start:end] for _, start, end in find_placeholders(self._text))
 
-    @cached_property
+    @lazy
     def short_hashes(self) -> frozenset[str]:
         """The usual abbreviations of commit hashes and digests."""
         hashes = filter(HEX_DIGEST.fullmatch, self.vocabulary)
         return frozenset(word[:length] for word in hashes for length in range(7, 13))
 
-    @cached_property
+    @lazy
     def stems(self) -> frozenset[str]:
         return frozenset([word[STEM] for word in self.vocabulary])
 
-    @cached_property
+    @lazy
     def initials(self) -> frozenset[str]:
         """What short codes may stand for: NY for New York, SFO for San Francisco."""
         return frozenset(start for code in INITIALISM.findall(self._text) for start in (code.lower(), code[:2].lower()))
 
-    @cached_property
+    @lazy
     def quantities(self) -> list[float]:
         """The numbers that stand alone, sorted: not those inside dates, times and identifiers."""
         return sorted(self._numbers.standalone | numbers_in_words(self.vocabulary))
 
-    @cached_property
+    @lazy
     def measures(self) -> dict[str, list[float]]:
         return measures(self._text)
 
-    @cached_property
+    @lazy
     def fields(self) -> frozenset[tuple[str, float]]:
         """Each number that a key or label names, with the last word of that name."""
         return frozenset(
-            (name[-1].removesuffix("s"), value)
+            (name, value)
             for key, numeral in set(_numeric_fields(self._text))
-            if (name := words(snake_case(key)))
+            if (name := _last_word(key)) is not None
             for value, _ in readings(numeral)[:1]
         )
 
-    @cached_property
+    @lazy
     def embedded_numbers(self) -> frozenset[str]:
         """The runs of digits inside dates, times and identifiers, without leading zeros."""
         return frozenset([run.lstrip("0") for run in _DIGITS.findall(" ".join(self._numbers.embedded))])
 
-    @cached_property
+    @lazy
     def tails(self) -> frozenset[str]:
         """The last four digits of each number, without leading zeros."""
         return frozenset(run[-4:].lstrip("0") for run in _DIGITS.findall(self._text))
 
-    @cached_property
+    @lazy
     def columns(self) -> list[list[float]]:
         """The numbers in each column of each list."""
         found: list[list[float]] = []
@@ -131,7 +132,7 @@ class EvidenceIndex:
             found += by_key.values()
         return found
 
-    @cached_property
+    @lazy
     def totals(self) -> frozenset[float]:
         """The length of each list, the sum of each numeric column, and how often each value fills a column."""
         found: set[float] = {round(abs(sum(column)), 2) for column in self.columns}
@@ -140,7 +141,7 @@ class EvidenceIndex:
             found.update((len(rows), *counts.values()))
         return frozenset(found)
 
-    @cached_property
+    @lazy
     def dates(self) -> frozenset[Date]:
         """The dates as they are given, and a day with no month for each ordinal such as "20th"."""
         reordered = [f"{rest} {year}" for year, rest in YEAR_FIRST.findall(self._text)]
@@ -157,16 +158,16 @@ class EvidenceIndex:
                 found.add((0, 0, int(match[1])))
         return frozenset(found)
 
-    @cached_property
+    @lazy
     def date_parts(self) -> frozenset[Date]:
         """The dates, also with the year or the day left out."""
         return frozenset(part for y, m, d in self.dates for part in ((y, m, d), (0, m, d), (y, m, 0), (0, m, 0)))
 
-    @cached_property
+    @lazy
     def times(self) -> frozenset[int]:
         return frozenset(minute for readings in self.time_readings for minute in readings)
 
-    @cached_property
+    @lazy
     def time_readings(self) -> frozenset[tuple[int, ...]]:
         """For each time, the minutes since midnight that it may mean, starting with the one written."""
         found = {tuple(minutes) for _, _, minutes in find_times(self._text)}
@@ -174,30 +175,30 @@ class EvidenceIndex:
         found.update((minute,) for word, minute in NAMED_TIMES.items() if word in self.vocabulary)
         return frozenset(found)
 
-    @cached_property
+    @lazy
     def urls(self) -> frozenset[str]:
         """The URLs, also without their query, and their sites."""
         bare = [bare_url(url) for url in URL.findall(self._text)]
         return frozenset(form for url in bare for form in (url, url.partition("?")[0].rstrip("/"), url.split("/")[0]))
 
-    @cached_property
+    @lazy
     def _numbers(self) -> Numbers:
         return read_numbers(self._text)
 
-    @cached_property
+    @lazy
     def _lower_case(self) -> str:
         return self._text.lower()
 
-    @cached_property
+    @lazy
     def _numeric_words(self) -> list[str]:
         return [word for word in self.vocabulary if word[0].isdigit()]
 
-    @cached_property
+    @lazy
     def _unix_times(self) -> list[datetime]:
         matches = filter(None, map(UNIX_TIME.fullmatch, self._numeric_words))
         return [datetime.fromtimestamp(int(match[1]), UTC) for match in matches]
 
-    @cached_property
+    @lazy
     def _joined_words(self) -> tuple[str, bytearray]:
         """All the words run together, and a mark at each place where one starts or ends."""
         in_order = words(self._text)
@@ -216,6 +217,12 @@ def _numeric_fields(text: str) -> Iterator[tuple[str, str]]:
     ):
         done = field.end()
         yield field[1], field[2]
+
+
+@lru_cache(maxsize=4096)
+def _last_word(key: str) -> str | None:
+    name = words(snake_case(key))
+    return name[-1].removesuffix("s") if name else None
 
 
 def _cells(rows: Sequence[object]) -> Iterator[tuple[object, object]]:
@@ -255,7 +262,7 @@ def _union(name: str) -> Any:
     def merge(block: _Block) -> frozenset[object]:
         return frozenset().union(*[getattr(member, name) for member in block.members])
 
-    return cached_property(merge)
+    return lazy(merge)
 
 
 class _Block(EvidenceIndex):
@@ -268,11 +275,11 @@ class _Block(EvidenceIndex):
     embedded_numbers, tails, placeholders = _union("embedded_numbers"), _union("tails"), _union("placeholders")
     dates, times, fields = _union("dates"), _union("times"), _union("fields")
 
-    @cached_property
+    @lazy
     def quantities(self) -> list[float]:
         return sorted(chain.from_iterable([member.quantities for member in self.members]))
 
-    @cached_property
+    @lazy
     def measures(self) -> dict[str, list[float]]:
         parts = [member.measures for member in self.members]
         return {key: sorted(chain.from_iterable(part.get(key, ()) for part in parts)) for key in set().union(*parts)}

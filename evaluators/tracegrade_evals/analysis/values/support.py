@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache, partial
-from itertools import chain
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.evidence import evidence_lists, evidence_text
@@ -13,16 +12,14 @@ from tracegrade_evals.analysis.text.escapes import with_both_readings
 from tracegrade_evals.analysis.text.flatten import flatten
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
+from tracegrade_evals.analysis.values.answer import Answer
 from tracegrade_evals.analysis.values.arithmetic import Calculator, Miscalculation
 from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
 from tracegrade_evals.analysis.values.conversion import converted, offset_by_duration
-from tracegrade_evals.analysis.values.equations import equations
-from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.lookup import conventional, is_stated
-from tracegrade_evals.analysis.values.masked import hidden_by_masking
+from tracegrade_evals.analysis.values.masked import not_hidden_by_masking
 from tracegrade_evals.analysis.values.prose import prose
 from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex, in_blocks
-from tracegrade_evals.analysis.values.working import lines_of
 from tracegrade_evals.invocation import Invocation
 from tracegrade_evals.lexicon.common.values import CAPITALISED_WITHIN_SENTENCE, POSSIBLY_SENSITIVE, PRIVATE_IN_ADDRESS
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
@@ -48,6 +45,8 @@ class Support(NamedTuple):
     """Above 0 and up to 1, which means that every content word is in the evidence."""
     sources: Sequence[EvidenceIndex]
     """The evidence of the turns, latest first, and then that of each agent's setup."""
+    vocabulary: Set[str]
+    """The answer's words."""
 
 
 @once
@@ -56,9 +55,10 @@ def measure_support(analysis: Analysis) -> Support:
     invocation, turns = analysis.invocation, all_turns(analysis)[::-1]
     setups = list(_setups(invocation))
     sources = [*in_blocks(turns, _turn_source), *setups]
-    vocabulary, claims = _answer(analysis)
+    answer = _answer(analysis)
+    claims = answer.claims
     unsupported = _unstated(analysis, claims, sources, setups)
-    unsupported = [claim for claim in unsupported if not hidden_by_masking(analysis, claim, sources)]
+    unsupported = not_hidden_by_masking(analysis, unsupported, sources)
     kinds = {claim.kind for claim in unsupported}
     if not kinds.isdisjoint(_COMPOSED_BY_AGENTS):
         # Also accept these kinds from the arguments of successful calls, where "tomorrow" becomes a date.
@@ -67,12 +67,11 @@ def measure_support(analysis: Analysis) -> Support:
     miscalculations: list[Miscalculation] = []
     if ValueKind.NUMBER in kinds:
         unsupported, miscalculations = _not_calculated(turns, unsupported, sources, setups)
-    if slips := _slips_into_real_values(analysis, _numbers(claims), unsupported):
+    if slips := _slips_into_real_values(analysis, unsupported):
         unsupported = sorted([*unsupported, *(each.claim for each in slips)], key=BY_START)
         miscalculations = [*miscalculations, *slips]
-    return Support(
-        claims, unsupported, miscalculations, _wording_support(prose(analysis), vocabulary, sources), sources
-    )
+    wording = _wording_support(prose(analysis), answer.vocabulary, sources)
+    return Support(claims, unsupported, miscalculations, wording, sources, answer.vocabulary)
 
 
 def unsupported_reason(answer: str, unsupported: Sequence[Claim]) -> str:
@@ -101,10 +100,11 @@ def _unstated(
     left = [claim for claim in claims if not is_stated(claim, sources)]
     if not left:
         return left
-    answer, near = plain_digits(prose(analysis)), [_turn_source(analysis), *setups]
+    answer, near = _answer(analysis), [_turn_source(analysis), *setups]
     arguments = partial(_accepted_arguments, analysis)
-    starts = converted(answer, _numbers(_answer(analysis)[1]), _numbers(left), sources, near, arguments)
-    starts |= offset_by_duration(left, near) | conventional(left, answer, sources)
+    numbers = _numbers(left)
+    starts = converted(answer.text, answer.measures, numbers, sources, near, arguments) if numbers else set()
+    starts |= offset_by_duration(left, near) | conventional(left, answer.text, sources)
     return [claim for claim in left if claim.start not in starts]
 
 
@@ -119,20 +119,18 @@ def _not_calculated(
     # Take from earlier answers only their supported numbers, so that repeating an invented one does not support it.
     for analysis in reversed(turns[1 : 1 + _EARLIER_ANSWERS]):
         doubtful = _unstated(analysis, _numbers_not_in_own_evidence(analysis), sources, setups)
-        calculator.unexplained(prose(analysis), _numbers(_answer(analysis)[1]), doubtful)
-    left = calculator.unexplained(prose(turns[0]), _numbers(_answer(turns[0])[1]), _numbers(unstated))
-    left += [claim for claim in unstated if claim.kind is not ValueKind.NUMBER]
+        calculator.unexplained(_answer(analysis), doubtful)
+    left = calculator.unexplained(_answer(turns[0]), _numbers(unstated))
+    number = ValueKind.NUMBER
+    left += [claim for claim in unstated if claim.kind is not number]
     return sorted(left, key=BY_START), calculator.miscalculations
 
 
-def _slips_into_real_values(
-    analysis: Analysis, numbers: Sequence[Claim], unsupported: Sequence[Claim]
-) -> list[Miscalculation]:
+def _slips_into_real_values(analysis: Analysis, unsupported: Sequence[Claim]) -> list[Miscalculation]:
     """Return the results of wrong equations that pass for supported, because the evidence has the same number."""
     if "=" not in prose(analysis):
         return []
-    answer = plain_digits(prose(analysis))
-    shown = [each for line in lines_of(answer, numbers) for each in equations(answer, line)]
+    answer, shown = _answer(analysis).text, _answer(analysis).equations
     settled = {claim.start for claim in unsupported} | {each.result.start for each in shown if each.holds}
     slips = {each.result.start: each for each in shown if each.result.start not in settled}
     # The answer may repeat someone else's equation, to report or correct it.
@@ -150,16 +148,14 @@ def _numbers(claims: Sequence[Claim]) -> list[Claim]:
 
 
 @once
-def _answer(analysis: TurnAnalysis) -> tuple[frozenset[str], list[Claim]]:
-    answer = prose(analysis)
-    vocabulary = frozenset(words(answer))
-    return vocabulary, find_claims(answer, vocabulary)
+def _answer(analysis: TurnAnalysis) -> Answer:
+    return Answer(prose(analysis))
 
 
 @once
 def _numbers_not_in_own_evidence(analysis: TurnAnalysis) -> list[Claim]:
     """Return those that the turn's own evidence does not give, so that later turns need check no others."""
-    return _unstated(analysis, _numbers(_answer(analysis)[1]), [_turn_source(analysis)], ())
+    return _unstated(analysis, _answer(analysis).numbers, [_turn_source(analysis)], ())
 
 
 @once
@@ -191,10 +187,11 @@ def _wording_support(answer: str, vocabulary: Set[str], sources: Sequence[Eviden
         novel = novel - source.vocabulary
         if not novel:
             return 1.0
-    forms = {word: (word[STEM], f"{word}s", word.removesuffix("s")) for word in novel}
-    sought = set(chain.from_iterable(forms.values()))
-    known = set().union(*[source.stems & sought for source in sources])
-    novel = {word for word in novel if known.isdisjoint(forms[word])}
+    for source in sources:
+        stems = source.stems
+        novel = {w for w in novel if not (w[STEM] in stems or f"{w}s" in stems or w.removesuffix("s") in stems)}
+        if not novel:
+            return 1.0
     names = novel & set(words("".join(CAPITALISED_WITHIN_SENTENCE.findall(answer))))
     extra = _EXTRA_WEIGHT_OF_NAMES * len(names)
     return 1 - (len(novel) + extra) / (len(content) + extra + _ASSUMED_SUPPORTED)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.values.numerals import readings
@@ -53,6 +54,7 @@ def _index_units() -> dict[str, list[Unit]]:
 _UNITS = _index_units()
 
 
+@lru_cache(maxsize=4096)
 def units_named(name: str) -> list[Unit]:
     """Return each unit that may be meant: "m" is a metre or a minute."""
     if name in CASE_SENSITIVE_UNITS:

@@ -47,19 +47,21 @@ class Calculation(NamedTuple):
 
 def lines_of(answer: str, numbers: Sequence[Claim]) -> list[Line]:
     """Return the lines that have a letter or a digit."""
-    lines, start = [], 0
-    for end, following in [*(match.span() for match in _BREAK.finditer(answer)), (len(answer), 0)]:
-        if any(map(str.isalnum, text := answer[start:end])):
-            first, last = (bisect_left(numbers, at, key=BY_START) for at in (start, end))
-            lines.append(Line(start, text, numbers[first:last]))
-        start = following
+    lines, start, first = [], 0, 0
+    for text in answer.split("\n") if "\\n" not in answer else _BREAK.split(answer):
+        end = start + len(text)
+        if any(map(str.isalnum, text)):
+            first = bisect_left(numbers, start, first, key=BY_START)
+            lines.append(Line(start, text, numbers[first : bisect_left(numbers, end, first, key=BY_START)]))
+        start = end + (2 if answer.startswith("\\", end) else 1)
     return lines
 
 
 def totals(lines: Sequence[Line]) -> Iterator[Calculation]:
     """Yield each row labelled as a total, with the amounts in the rows just above it."""
-    for at, line in enumerate(lines):
-        if line.numbers and TOTAL_LABEL.search(line.text, 0, line.numbers[0].start - line.start):
+    for at, line in enumerate(lines[2:], 2):
+        has_rows = line.numbers and lines[at - 1].numbers and lines[at - 2].numbers
+        if has_rows and TOTAL_LABEL.search(line.text, 0, line.numbers[0].start - line.start):
             is_table = line.text.lstrip().startswith("|")
             for total in line.numbers if is_table else line.numbers[-1:]:
                 rows = list(_rows_above(lines[max(0, at - _MAX_ROWS) : at], line, total, is_table))
