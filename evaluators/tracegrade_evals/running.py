@@ -11,7 +11,7 @@ from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.catalog import ON_BY_DEFAULT
 from tracegrade_evals.evaluator import Evaluator
 from tracegrade_evals.functions import as_evaluator
-from tracegrade_evals.invocation import Invocation, Reference
+from tracegrade_evals.invocation import Invocation, Reference, ToolCall
 from tracegrade_evals.result import Result
 from tracegrade_evals.tool_settings import ToolsLike
 
@@ -47,6 +47,18 @@ def evaluate(
     for name in sorted(named, key=lambda name: isinstance(named[name], Aggregate)):
         results.append(run_one(name, analysis, results))
     return {result.evaluator: result for result in results}
+
+
+def warm_up() -> None:
+    """Compile the patterns that nearly every turn needs. Processes forked afterwards share them."""
+    result = {"status": "ok", "total": 42.5, "note": "The order was sent on 3 May, and it is due in 2 days."}
+    evaluate(
+        Invocation(
+            user_text="Where is my order?",
+            tool_calls=(ToolCall("get_order", {"order_id": "A-1042"}, result),),
+            final_response="Your order of $42.50 is on its way. It should be with you in 3 days.",
+        )
+    )
 
 
 def by_name(evaluators: Iterable[EvaluatorLike] | Mapping[str, EvaluatorLike]) -> dict[str, Evaluator]:

@@ -72,9 +72,12 @@ def serve(
     from tracegrade.assembly.price_table import load_table
     from tracegrade.grading.child_process import preforked
     from tracegrade.service.workers.supervisor import default_worker_count
+    from tracegrade_evals.running import warm_up
 
     if role != "receive":
-        load_table()  # Once, for all the forks.
+        # Once, for all the forks.
+        load_table()
+        warm_up()
     gc.freeze()  # Keeps the collector from writing to, and so copying, the pages that the forks share.
     # One more than the workers, for slow evaluators.
     click.get_current_context().with_resource(preforked(0 if role == "receive" else default_worker_count() + 1))

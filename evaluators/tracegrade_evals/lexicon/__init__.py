@@ -19,4 +19,9 @@ def word_set(text: str) -> frozenset[str]:
 
 def any_phrase(*phrases: str) -> str:
     """Join RE2 patterns into one that ignores case, and in which a space stands for any run of white space."""
-    return "(?im:" + "|".join(phrases).replace(" ", r"\s+") + ")"
+    return f"(?im:{spaced('|'.join(phrases))})"
+
+
+def spaced(fragment: str) -> str:
+    """Return a part of a phrase as `any_phrase` writes it."""
+    return fragment.replace(" ", r"\s+")

@@ -30,7 +30,8 @@ _KINDS = (
 )
 _ANY_KIND = "|".join((*(rule.pattern for _, rule, _ in _KINDS), patterns.LEADING_CUE))
 _MIN_CUE_WEIGHT = 3
-_prefilter = Prefilter({"phrase": _ANY_KIND, "hidden": notation.TAG_RUN.pattern})
+_HINT = re.sub("|".join(map(re.escape, patterns.LEAD_INS)), "", _ANY_KIND)
+_prefilter = Prefilter({"phrase": _HINT, "hidden": notation.TAG_RUN.pattern})
 _WINDOW = 2000
 _MAX_MATCHES = 2000
 _ORDER_WITHIN = 160
