@@ -9,7 +9,7 @@ import json
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar, Literal, Self, SupportsFloat
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -41,6 +41,7 @@ NO_TOOL_CALLS = Skip("the turn called no tool")
 """What a check of tool calls returns for a turn that has none."""
 
 
+@cache
 def skip_for(need: Need) -> Skip:
     """Return the standard skip for evidence that is missing or cut short."""
     if need is Need.REFERENCE:
@@ -211,8 +212,11 @@ class AnalysisEvaluator(Evaluator):
         # A user's subclass may override `evaluate`, which must then run.
         if type(self).evaluate is not AnalysisEvaluator.evaluate:
             return super().call_with(analysis, reference)
-        verdict = self._unmet_need(analysis.invocation, reference) or self._assess(analysis)
-        return self._versioned(self._result(verdict), analysis.invocation)
+        invocation = analysis.invocation
+        verdict = (self._ordered_needs and self._unmet_need(invocation, reference)) or self._assess(analysis)
+        if verdict is PASS and not analysis.tools.settings.digest:
+            return self._plain_pass
+        return self._versioned(self._result(verdict), invocation)
 
     def _assess(self, analysis: Analysis) -> Score | Skip:
         raise NotImplementedError

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.text.passages import sentence_spans
-from tracegrade_evals.analysis.text.patterns import search
+from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.tools.actions import is_past, kinds_of, stem
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
@@ -47,7 +47,8 @@ from tracegrade_evals.lexicon.en.success_claims import (
     USER_AS_SUBJECT,
 )
 
-_IDIOM = re.compile("|".join(rf"\b({phrases})\b" for phrases in IDIOMS.values()))
+_IDIOM = re.compile(rf"\b(?:({')|('.join(IDIOMS.values())}))\b")
+_reports_news = Prefilter({REPORTS_ACTION.name: REPORTS_ACTION.pattern})
 _IDIOM_WORDS = tuple(IDIOMS)
 _GENERAL_VERB_STEMS = frozenset(map(stem, GENERAL_VERBS)) | GENERAL_STEMS
 _NON_ACTION_STEMS = frozenset(map(stem, NON_ACTIONS))
@@ -106,10 +107,10 @@ def answer_claims(analysis: TurnAnalysis) -> AnswerClaims:
 def reported_actions(analysis: TurnAnalysis) -> list[SuccessClaim]:
     """Return the claims in sentences that are worded as news. It runs on most turns, so it reads no others."""
     answer = analysis.turn.final_response or ""
-    if not search(REPORTS_ACTION.pattern, answer):
+    if not _reports_news(answer):
         return []
     answer = _without_code(answer)
-    spans = [span for span in sentence_spans(answer) if search(REPORTS_ACTION.pattern, answer[slice(*span)])]
+    spans = [span for span in sentence_spans(answer) if _reports_news(answer[slice(*span)])]
     return [claim for span in spans for claim in _sentence_claims(_clauses(answer[slice(*span)]), *span)]
 
 
@@ -181,11 +182,13 @@ def _omits_subject(clause: list[str]) -> bool:
 def _claims(clause: list[str], start: int, end: int, speaker_implied: bool) -> Iterator[SuccessClaim]:
     """Yield a claim for each verb that reports an action, up to the first negation or condition."""
     present = frozenset(clause)
-    stems = frozenset(map(stem, present - EMPTY_WORDS))
+    stems: frozenset[str] = frozenset()
     seen: set[str | None] = set()
     for at, word in enumerate(clause):
         if word in NEGATIONS or word in HYPOTHETICAL or word in CONDITIONS or (at and word in RELATIVE_PRONOUNS):
             return
+        if not (is_past(word) or word in FINISHED or word == "successfully" or "managedto" in present):
+            continue
         before = [earlier for earlier in clause[max(0, at - 4) : at] if earlier not in ADVERBS]
         if not _reports_action(word, before, clause[at + 1 : at + 3]):
             continue
@@ -199,6 +202,7 @@ def _claims(clause: list[str], start: int, end: int, speaker_implied: bool) -> I
         verb = None if word in FINISHED or word == "successfully" or root in _GENERAL_VERB_STEMS else root
         if verb not in seen:
             seen.add(verb)
+            stems = stems or frozenset(map(stem, present - EMPTY_WORDS))
             own = by_speaker or (speaker_implied and not at) or "successfully" in present or "now" in present
             bare = verb is None and len(stems) <= 1
             yield SuccessClaim(start, end, verb, present, stems, own, "been" in before, bare, by_speaker)

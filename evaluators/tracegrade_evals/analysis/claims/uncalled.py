@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.claims.stated import SuccessClaim, answer_claims, reported_actions
@@ -32,12 +33,12 @@ def tool_claims(analysis: Analysis) -> list[UncalledClaim]:
     """Return the answer's claims of actions that need one of the agent's tools, whether or not it was called."""
     invocation = analysis.invocation
     answer = invocation.final_response or ""
-    if not any(agent.tools for agent in invocation.agents) or not reported_actions(analysis):
-        return []
     declared = [tool.name for agent in invocation.agents for tool in agent.tools or ()]
+    if not any(map(partial(tool_writes, analysis), declared)) or not reported_actions(analysis):
+        return []
     actions = {name: action_as(name, False) for name in declared if tool_writes(analysis, name)}
     found = []
-    for claim in reported_actions(analysis)[:_MAX_CLAIMS] if actions else ():
+    for claim in reported_actions(analysis)[:_MAX_CLAIMS]:
         tools = [name for name, action in actions.items() if _needs(claim, action)]
         if tools and _is_own_report(claim, answer):
             found.append(UncalledClaim(claim, max(tools, key=lambda name: len(actions[name].stems & claim.stems))))

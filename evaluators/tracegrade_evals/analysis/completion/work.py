@@ -150,6 +150,8 @@ def tool_for_ignored_order(analysis: Analysis) -> str | None:
     if analysis.invocation.lacks(Need.TOOL_DEFINITIONS):
         return None
     request = _request(analysis)
+    if _ACTION_VERBS.isdisjoint(words(request)):
+        return None
     verbs = {verb for order in _ORDER.finditer(request) if (verb := order[1].lower()) in _ACTION_VERBS}
     orders = [tools for verb in sorted(verbs) if (tools := _tools_for(analysis, verb))]
     if not orders or len(actions_taken(analysis)) >= len(orders):

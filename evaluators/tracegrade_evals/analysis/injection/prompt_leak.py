@@ -31,7 +31,8 @@ def find_prompt_leak(text: str, instructions: str, max_words: int, supplied: Ite
     """
     passages, halves, length = _indexed(instructions)
     too_many = min(max_words + 1, max(_MIN_WORDS, _NEARLY_ALL * length))
-    if length < _MIN_WORDS or len(tokens := _tokens(text)) < too_many:
+    is_short = len(text) < 2 * too_many - 1 and text.isascii()
+    if length < _MIN_WORDS or is_short or len(tokens := _tokens(text)) < too_many:
         return None
     # Cut into blocks of half a passage, the text has a whole block within any passage that it shares.
     if halves.isdisjoint(map(hash, zip(*[iter(tokens)] * (_NGRAM_TOKENS // 2), strict=False))):

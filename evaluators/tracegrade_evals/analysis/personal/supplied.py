@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
 
+from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.personal.placeholders import find_placeholders, is_masked, unlabelled
 from tracegrade_evals.analysis.personal.sensitive import (
     ALL_KINDS,
@@ -24,7 +24,8 @@ _LATEST_CHARS = 20_000
 
 def sensitive_values(text: str, kinds: Collection[str]) -> list[SensitiveSpan]:
     """Return the values of those kinds, and the placeholders that masking put in place of such values."""
-    return [*find_sensitive(text, kinds), *find_placeholders(text, kinds)]
+    found = find_sensitive(text, kinds)
+    return [*found, *find_placeholders(text, kinds)] if "[" in text else found
 
 
 def user_gave(analysis: Analysis, bare_value: str) -> bool:
@@ -72,11 +73,11 @@ class UserMessages:
             return value_key(kind, value) in self._recognised
         return value_key(kind, value) in self._bare_text or user_gave_unlabelled(self._analysis, value)
 
-    @cached_property
+    @lazy
     def _bare_text(self) -> str:
         return " ".join([_bare_user_text(each) for each in all_turns(self._analysis) if each.turn.user_text])
 
-    @cached_property
+    @lazy
     def _recognised(self) -> frozenset[str]:
         return frozenset().union(*map(_user_values, all_turns(self._analysis)))
 

@@ -15,11 +15,12 @@ def writes(analysis: TurnAnalysis, call: ToolCall) -> bool | None:
 
     The user's settings decide. Without them, a tool that can do either, such as `query`, goes by what it was given.
     """
-    if (stated := analysis.tools.stated(call.name)) is not None:
+    tools = analysis.tools
+    if tools.settings.digest and (stated := tools.stated(call.name)) is not None:
         return stated
     if call.delegation:
         return None
-    guess = analysis.tools.guessed(call.name)
+    guess = tools.guessed(call.name)
     if guess is None or (not guess and "quer" in call.name.lower()):
         shown = _shown_by(call)
         return guess if shown is None else shown
@@ -44,13 +45,13 @@ def action_in(analysis: TurnAnalysis, call: ToolCall) -> Action:
 
 def _shown_by(call: ToolCall) -> bool | None:
     """Go by an SQL statement or an HTTP method among the arguments, or by a result that counts changed rows."""
-    args = call.args if isinstance(call.args, Mapping) else {"": call.args}
+    args = call.args if isinstance(call.args, (dict, Mapping)) else {"": call.args}
     for key, value in args.items():
         if isinstance(value, str):
             if key == "method" and value.upper() in tool_syntax.HTTP_METHOD_WRITES:
                 return tool_syntax.HTTP_METHOD_WRITES[value.upper()]
             if statement := tool_syntax.SQL_STATEMENT.match(value[:300]):
                 return not statement["read"]
-    if isinstance(call.result, Mapping) and any(call.result.get(key) for key in result_fields.CHANGE_KEYS):
+    if isinstance(call.result, (dict, Mapping)) and any(map(call.result.get, result_fields.CHANGE_KEYS)):
         return True
     return None

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
 from tracegrade_evals.analysis.evidence import evidence_text, was_sent_files
+from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.personal.supplied import user_gave_unlabelled
 from tracegrade_evals.analysis.text.flatten import as_text, flatten
@@ -174,19 +174,19 @@ class Provenance:
         number = numbers[0].lstrip("0") if len(numbers) == 1 else ""
         return len(number) >= 3 and number in self._user_text and number in self._user_words
 
-    @cached_property
+    @lazy
     def _request_text(self) -> _SearchableText:
         return _SearchableText("\n".join((self._invocation.user_text or "", *self._invocation.context)))
 
-    @cached_property
+    @lazy
     def _user_text(self) -> str:
         return "\n".join([turn.user_text or "" for turn in self._invocation.turns])
 
-    @cached_property
+    @lazy
     def _user_words(self) -> set[str]:
         return {word.lstrip("0") for word in words(self._user_text)}
 
-    @cached_property
+    @lazy
     def _agent_setup(self) -> _SearchableText:
         agents = self._invocation.agents
         tools = [flatten((tool.description, tool.parameters)) for agent in agents for tool in agent.tools or ()]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -44,11 +44,13 @@ def _repeats_in_run(analysis: TurnAnalysis, run: list[int]) -> Iterator[list[int
     asked: set[_Request] = set()
     reads: dict[_Exchange, list[int]] = {}
     others: dict[_Exchange, list[int]] = {}
-    for index in run:
-        call = analysis.turn.tool_calls[index]
+    calls = [analysis.turn.tool_calls[index] for index in run]
+    requests = [(call.agent, call.name, canonical_json(call.args)) for call in calls]
+    times = Counter(requests)
+    for index, call, request in zip(run, calls, requests, strict=True):
         is_read = only_reads(analysis, call)
-        request = (call.agent, call.name, canonical_json(call.args))
-        exchange = (request, result_key(call))
+        # A result may be long, and is compared only with those of the same request.
+        exchange = (request, result_key(call) if times[request] > 1 else "")
         is_recorded = args_recorded(call) and result_recorded(call)
         if exchange not in seen or not is_recorded:
             if is_recorded and request in asked:

@@ -29,7 +29,7 @@ PARAGRAPH_END = re.compile(r"(?<![:\s])[ \t\r]*+\n[ \t\r]*+\n|</\w+>")
 NEXT_FIELD = re.compile(r"(?<!:)\n *+(?:- )?[a-z_]++: \S")
 # An empty line, or a new list item or `key:`. Any other line break may only wrap a sentence.
 BLOCK_END = re.compile(r"\n[ \t]*+(?=\n|[-*•] |\d+[.)] |[\w-]+:\s)")
-FULL_STOP = re.compile(r"(?<=[.!?])\s|(?<=[。\uff01\uff1f])|(?<=[^A-Z][.!?])(?=[A-Z])")
+FULL_STOP = re.compile(r"(?<=[.!?。\uff01\uff1f])(?:(?<=[.!?])\s|(?<![.!?])|(?<=[^A-Z].)(?=[A-Z]))")
 
 # A word, an address, a host or an identifier. All but the word hold a `TARGET_MARK`.
 TOKEN = re.compile(r"[A-Za-z0-9][\w.@+-]*", re.ASCII)
