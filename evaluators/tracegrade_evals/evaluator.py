@@ -49,13 +49,13 @@ def skip_for(need: Need) -> Skip:
     return Skip(f"the telemetry lacks {_NEED_NAMES[need]}, or cuts it short", code=f"missing_{need.value}")
 
 
-def skip_if_uncheckable(analysis: Analysis, allow_own_knowledge: bool) -> Skip | None:
+def skip_if_uncheckable(analysis: Analysis, allow_own_knowledge: bool, reads_digests: bool = False) -> Skip | None:
     """Return a skip if the answer may rest on something that cannot be seen.
 
     Call it before grading. To skip only the answers that would fail would make gaps in telemetry raise the pass rate.
     """
     invocation = analysis.invocation
-    if need := missing_evidence(analysis):
+    if need := missing_evidence(analysis, reads_digests):
         return skip_for(need)
     if any(map(was_sent_files, invocation.turns)):
         return Skip("the answer may rest on an attachment, which cannot be read", code="unreadable_attachment")

@@ -8,7 +8,7 @@ from msgspec import structs
 
 from tracegrade.assembly.grouping import SpanGroup
 from tracegrade.assembly.invocation import RebuiltInvocation
-from tracegrade.assembly.sessions import as_turn
+from tracegrade.assembly.stored_turns import as_turn
 from tracegrade_evals.invocation import Need, Turn
 
 _MAX_EARLIER_TURNS = 20

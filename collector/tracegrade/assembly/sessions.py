@@ -4,26 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 from bisect import bisect_left, insort
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from tracegrade.assembly.stored_turns import FOR_GRADING, Limits, StoredTurn, StoredTurns, recorded_gaps
+from tracegrade.store.abridged_turns import Abridged
 from tracegrade.store.invocations import Invocations, SessionEntry, microseconds, session_of
-from tracegrade.store.record import Record, size_of
+from tracegrade.store.record import Record
 from tracegrade_evals import Invocation, Need, Turn
 
 MAX_STORED_TURNS = 250
-_MAX_CACHED_TURNS = 1000
-_MAX_CACHED_BYTES = 8 << 20
 _HISTORY = frozenset({Need.HISTORY})
-_TURN_NEEDS = {Need.USER_TEXT, Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_ARGS, Need.TOOL_RESULTS, Need.CONTEXT}
-_TURN_FIELDS = [field.name for field in dataclasses.fields(Turn) if field.name != "incomplete"]
-
-
-def as_turn(invocation: Invocation) -> Turn:
-    """Return the invocation as a later one sees it."""
-    incomplete = invocation.incomplete & _TURN_NEEDS | ({Need.TOOL_CALLS} if invocation.partial else set())
-    return Turn(**{name: getattr(invocation, name) for name in _TURN_FIELDS}, incomplete=incomplete)
 
 
 def unstored_turns(resent: Sequence[Turn], stored: Sequence[Turn]) -> dict[int, Turn]:
@@ -44,7 +35,7 @@ def unstored_turns(resent: Sequence[Turn], stored: Sequence[Turn]) -> dict[int, 
             backwards.append(turn)
             continue
         backwards += [None] * (end - 1 - match)
-        fuller = stored[match].incomplete > turn.incomplete
+        fuller = recorded_gaps(stored[match]) > turn.incomplete
         backwards.append(dataclasses.replace(turn, id=stored[match].id) if fuller else None)
         end = match
     backwards += [None] * end
@@ -71,30 +62,14 @@ def _texts(turn: Turn) -> tuple[str, str]:
     return (turn.user_text or "").strip(), (turn.final_response or "").strip()
 
 
-@dataclass(frozen=True, slots=True)
-class _StoredTurn:
-    turn: Turn
-    opens_session: bool
-    """Nothing that the store lacks is thought to have come before it."""
-    size: int
-
-    @classmethod
-    def of(cls, record: Record) -> _StoredTurn:
-        invocation = record.invocation
-        known_start = not (record.stored_turns or invocation.history or Need.HISTORY in invocation.incomplete)
-        turn = as_turn(invocation)
-        return cls(turn, known_start, size_of(turn))
-
-
 class Sessions:
     """Adds stored history to invocations, one batch at a time. Turns are cached between batches."""
 
-    def __init__(self, invocations: Invocations) -> None:
+    def __init__(self, invocations: Invocations, limits: Limits = FOR_GRADING, *, saves: bool = False) -> None:
         self._invocations = invocations
         self._entries: dict[int, list[SessionEntry]] = {}
         self._uncommitted: dict[str, Record] = {}
-        self._cache: OrderedDict[tuple[str, int], _StoredTurn] = OrderedDict()
-        self._cached_bytes = 0
+        self._turns = StoredTurns(invocations.abridged, limits, saves)
 
     def load(self, batch: Iterable[Invocation], without: Iterable[str] = ()) -> None:
         """Start on a batch. `without` are the ids of stored invocations that it replaces."""
@@ -105,13 +80,22 @@ class Sessions:
         self._entries = {key: [e for e in entries if e.id not in replaced] for key, entries in found.items()}
         self._uncommitted = {}
 
-    def add(self, record: Record) -> None:
+    def abridge_if_large(self, record: Record) -> Abridged | None:
+        return self._turns.abridge_if_large(record)
+
+    def add(self, record: Record, abridged: Abridged | None = None) -> None:
         """Let later invocations of the batch see this one."""
         invocation = record.invocation
         if (key := session_of(invocation)) is not None and invocation.id:
             entry = SessionEntry(microseconds(invocation.started_at), invocation.id, record.revision, False)
             insort(self._entries.setdefault(key, []), entry)
             self._uncommitted[invocation.id] = record
+            if abridged:
+                self._turns.remember(entry, abridged)
+
+    def end_batch(self) -> None:
+        """Let go of the batch's records, which may be large."""
+        self._entries, self._uncommitted = {}, {}
 
     def dependants(self, invocation: Invocation) -> list[str]:
         """Return the ids of later turns that were graded on what the store knew of this one."""
@@ -161,36 +145,15 @@ class Sessions:
         entries = [] if key is None else self._invocations.in_sessions([key], 1).get(key, [])
         return bool(entries) and entries[-1][:2] > (microseconds(invocation.started_at), invocation.id or "")
 
-    def _fetch(self, entries: Sequence[SessionEntry]) -> list[_StoredTurn]:
-        if not entries:
-            return []
-        absent = [e.id for e in entries if (e.id, e.revision) not in self._cache and e.id not in self._uncommitted]
-        records = self._invocations.with_ids(absent) if absent else {}
-        found = []
-        for entry in entries:
-            key = (entry.id, entry.revision)
-            if key not in self._cache and (record := self._uncommitted.get(entry.id) or records.get(entry.id)):
-                self._cache[key] = _StoredTurn.of(record)
-                self._cached_bytes += self._cache[key].size
-            if key in self._cache:
-                self._cache.move_to_end(key)
-                found.append(self._cache[key])
-        self._trim(keep=len(found))
-        return found
-
-    def _trim(self, keep: int) -> None:
-        """Evict old turns but the last `keep`, or each turn of a long session would read all the others again."""
-        while len(self._cache) > keep and (
-            len(self._cache) > _MAX_CACHED_TURNS or self._cached_bytes > _MAX_CACHED_BYTES
-        ):
-            self._cached_bytes -= self._cache.popitem(last=False)[1].size
+    def _fetch(self, entries: Sequence[SessionEntry]) -> list[StoredTurn]:
+        return self._turns.latest(entries, self._uncommitted) if entries else []
 
 
 def _position(entries: Sequence[SessionEntry], invocation: Invocation) -> int:
     return bisect_left(entries, (microseconds(invocation.started_at), invocation.id))
 
 
-def _store_has_all(invocation: Invocation, earlier: Sequence[_StoredTurn]) -> bool:
+def _store_has_all(invocation: Invocation, earlier: Sequence[StoredTurn]) -> bool:
     """Say whether the stored turns are the invocation's whole history."""
     if earlier:
         return earlier[0].opens_session and not any(Need.TOOL_CALLS in stored.turn.incomplete for stored in earlier)

@@ -16,7 +16,8 @@ from tracegrade.assembly.observation import observation_of
 from tracegrade.assembly.outcomes import take_change
 from tracegrade.assembly.prices import Prices
 from tracegrade.assembly.reconcile import Replacement, reconcile
-from tracegrade.assembly.sessions import Sessions, as_turn
+from tracegrade.assembly.sessions import Sessions
+from tracegrade.assembly.stored_turns import FOR_GRADING, as_turn
 from tracegrade.config import Config
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.grading.copies import find_copies
@@ -28,6 +29,7 @@ from tracegrade.grading.ratings import carry_ratings
 from tracegrade.heartbeat import heartbeat
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
 from tracegrade.store import score_queue
+from tracegrade.store.abridged_turns import Abridged, columns_of
 from tracegrade.store.backfill import BackfillTest
 from tracegrade.store.database import Connection, Database
 from tracegrade.store.inbox import Contents, Inbox, PartKey, State
@@ -63,6 +65,8 @@ class PartWork:
     replacements: list[Replacement] = field(default_factory=list)
     graded: list[tuple[Record, Sequence[Record]]] = field(default_factory=list)
     """Each new record, with those that it replaces."""
+    abridged: dict[str | None, Abridged] = field(default_factory=dict)
+    """The short forms of those that are large, by id."""
     rows: list[dict[str, Any]] = field(default_factory=list)
     jobs: list[dict[str, Any]] = field(default_factory=list)
     obsolete: list[str] = field(default_factory=list)
@@ -104,7 +108,7 @@ class Processor:
         self._mutes = Mutes(database, grader.plan.aggregates)
         self._prices = Prices(config.prices)
         self._batch_parts = BATCH_PARTS
-        self._sessions = Sessions(self._invocations)
+        self._sessions = Sessions(self._invocations, saves=True)
 
     def step(self) -> Committed | None:
         """Do one batch. Returns None if nothing is ready."""
@@ -146,6 +150,7 @@ class Processor:
             else:
                 begun.add(work.part.key)
                 self._run_guarded(work, self._grade, replacement, backfill)
+        self._sessions.end_batch()
         # Each step takes the whole batch in turn. Between evaluators, it would find the CPU's caches cold.
         for work in live:
             self._run_guarded(work, self._count, mutes)
@@ -265,6 +270,10 @@ class Processor:
         record.backfill_at = replaces[0].backfill_at if replaces else backfill.time_of(invocation, record.received_at)
         turn_changed = len(replaces) != 1 or as_turn(replaces[0].invocation) != as_turn(invocation)
         still_valid = replaces[0].results if not turn_changed and _same_context(replaces[0], record) else ()
+        # This comes first, so that the evaluators find the digest ready.
+        abridged = self._sessions.abridge_if_large(record) if work.part.size > FOR_GRADING.whole else None
+        if abridged and invocation.session_id:
+            work.abridged[invocation.id] = abridged
         grades = self._grader.grade(invocation, still_valid)
         record.results, record.unscored, record.reference = grades.results, grades.unscored, grades.reference
         record.pending = grades.pending
@@ -284,7 +293,7 @@ class Processor:
         if turn_changed:
             work.dependants += self._sessions.dependants(invocation)
         work.graded.append((record, replaces))
-        self._sessions.add(record)
+        self._sessions.add(record, abridged)
 
     def _count(self, work: PartWork, mutes: MuteSet) -> None:
         """Apply feedback and mutes to a part's new records, and note what they add to the metrics and the detectors."""
@@ -339,6 +348,9 @@ class Processor:
 
 def _encode(work: PartWork) -> None:
     work.rows = [row_of(record) for record, _ in work.graded]
+    for row, (record, _) in zip(work.rows, work.graded, strict=True) if work.abridged else ():
+        if abridged := work.abridged.get(record.invocation.id):
+            row.update(columns_of(abridged))
 
 
 def _feedback(record: Record) -> object:

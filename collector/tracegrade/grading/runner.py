@@ -7,16 +7,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Self
 
+from tracegrade.assembly.stored_turns import as_turn
 from tracegrade.config import Config
 from tracegrade.grading.checks import Check
 from tracegrade.grading.sandbox import Sandbox
-from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, LostTimeBudget
+from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, Pauses
 from tracegrade.heartbeat import heartbeat
+from tracegrade.store.record import size_of
 from tracegrade_evals import Analysis, Invocation, JudgeError, Reference, Result, ToolSettings, Trigger
 from tracegrade_evals.evalset import written_as_in
 from tracegrade_evals.judge import waiting_for_rate_limits
 
 _FIRST_RUN_SECONDS = 10
+_SECONDS_PER_MEGABYTE, _MAX_EXTRA_SECONDS = 2, 15
 
 
 class Runner:
@@ -29,8 +32,9 @@ class Runner:
         self._sandbox = Sandbox(config)
         self._tools = ToolSettings(config.tools)
         self._timer = DeadlineTimer()
+        self._timed: Invocation | None = None
         self._have_run: set[str] = set()
-        self._lost_time: dict[str, LostTimeBudget] = {}
+        self._pauses: dict[str, Pauses] = {}
 
     @contextmanager
     def running(self) -> Iterator[Self]:
@@ -51,6 +55,7 @@ class Runner:
         """Return a result for each check, in order. A check whose name is in `known` gets that result."""
         reference = reference and written_as_in(invocation, reference)
         analysis = Analysis(invocation.with_tools(self._tools))
+        self._timed = invocation
         results: list[Result] = []
         for check in checks:
             if known and check.name in known:
@@ -59,6 +64,7 @@ class Runner:
                 results.append(
                     combine(check, results) if check.aggregate else self._evaluate(check, analysis, reference)
                 )
+        self._timed = None
         return results
 
     def run_slow(
@@ -80,7 +86,8 @@ class Runner:
             return check.raised(error), isinstance(error, JudgeError) and error.transient
 
     def _evaluate(self, check: Check, analysis: Analysis, reference: Reference | None) -> Result:
-        if check.name in self._lost_time and self._lost_time[check.name].spent:
+        pauses = self._pauses.get(check.name)
+        if pauses and pauses.holds(_agent_of(analysis.invocation)):
             return check.error("suspended", "it is paused for a while, having hung or crashed too often")
         if not check.built_in:
             result, lost = self._sandbox.run(check, analysis.invocation, reference)
@@ -89,8 +96,10 @@ class Runner:
         else:
             result, lost = self._run_in_process(check, analysis, reference)
         if lost:
-            self._lost_time.setdefault(check.name, LostTimeBudget(check.entry.timeout_seconds)).charge(lost)
+            pauses = self._pauses.setdefault(check.name, Pauses(check.entry.timeout_seconds))
             heartbeat()
+        if pauses:
+            pauses.note(_agent_of(analysis.invocation), lost)
         return check.label(result)
 
     def _run_in_process(self, check: Check, analysis: Analysis, reference: Reference | None) -> tuple[Result, float]:
@@ -103,7 +112,7 @@ class Runner:
             self._have_run.add(check.name)
         try:
             try:
-                timer.deadline = time.monotonic() + seconds
+                timer.deadline, timer.extension = time.monotonic() + seconds, self._time_for_size
                 result = check.evaluator.call_with(analysis, reference)
                 if first and result.score is None:  # A skip has loaded nothing yet.
                     self._have_run.discard(check.name)
@@ -114,6 +123,16 @@ class Runner:
             return check.timed_out(), check.entry.timeout_seconds
         except Exception as error:
             return check.raised(error), 0.0
+
+    def _time_for_size(self) -> float:
+        """Return the extra seconds that built-in evaluators get for a large turn, as their work grows with it."""
+        megabytes = size_of(as_turn(self._timed)) >> 20 if self._timed else 0
+        return min(_MAX_EXTRA_SECONDS, _SECONDS_PER_MEGABYTE * megabytes)
+
+
+def _agent_of(invocation: Invocation) -> int:
+    # A hash, as names can be of any length.
+    return hash((invocation.service, invocation.environment, invocation.agent))
 
 
 def combine(check: Check, results: Iterable[Result]) -> Result:

@@ -38,7 +38,7 @@ def oldest_unreviewed(
 ) -> list[Deletable]:
     """Return a service's failed, or other, invocations that arrived in the period and have no review."""
     column = invocations.c
-    size = sa.func.length(column.record) + INVOCATION_OVERHEAD
+    size = sa.func.length(column.record) + sa.func.coalesce(sa.func.length(column.digest), 0) + INVOCATION_OVERHEAD
     query = sa.select(column.received_at, column.trace_id, column.span_id, size).where(_deletable(failed))
     query = query.where(column.service_key == service_key, column.received_at >= since, column.received_at < before)
     return [Deletable(*row) for row in connection.execute(query.order_by(column.received_at).limit(limit))]

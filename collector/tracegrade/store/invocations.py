@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from tracegrade.store.abridged_turns import AbridgedTurns
 from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.record import Record, Words, decode, decode_words, encode
+from tracegrade.store.record import split_id as split_id
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
 from tracegrade.store.search_columns import column_text, search_columns
@@ -20,6 +22,7 @@ from tracegrade_evals import Invocation
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _SESSION_ROWS_AT_ONCE = 5000
+_APART_FROM_RESULTS = {"trace_id", "span_id", "abridged", "digest"}
 _RECORDS = sa.select(table.c.trace_id, table.c.span_id, table.c.record)
 _LOCKED_RECORDS = _RECORDS.order_by(*table.primary_key.columns).with_for_update()
 _IN_TRACES = sa.select(table.c.trace_id, table.c.record).where(among(table.c.trace_id, "traces"))
@@ -44,14 +47,6 @@ def microseconds(moment: datetime | None) -> int:
 
 def moment_at(count: int) -> datetime:
     return _EPOCH + count * _MICROSECOND
-
-
-def split_id(invocation_id: str | None) -> tuple[bytes, bytes]:
-    """Return the trace id and span id. Raises ValueError for anything that is not an invocation's id."""
-    raw = bytes.fromhex(invocation_id or "")
-    if len(raw) != 24:
-        raise ValueError("an invocation's id is 48 hex digits")
-    return raw[:16], raw[16:]
 
 
 def session_of(invocation: Invocation) -> int | None:
@@ -84,6 +79,8 @@ def row_of(record: Record) -> dict[str, Any]:
         "verdicts": "|" + "".join([f"{each.evaluator}={each.outcome}|" for each in record.results]) + notes_of(record),
         "tools": "|" + "".join({f"{tool_mark(call.name)}|": None for call in invocation.tool_calls}),
         "record": encode(record),
+        "abridged": None,
+        "digest": None,
         **search_columns(record),
     }
 
@@ -93,6 +90,7 @@ class Invocations:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.abridged = AbridgedTurns(database)
         self._save = database.upsert(table, keep=["topic"])
 
     def save(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
@@ -107,7 +105,7 @@ class Invocations:
         stored = connection.scalar(sa.select(table.c.record).where(same_row).with_for_update(skip_locked=True))
         if stored is None or decode(stored) != expected:
             return False
-        changes = {name: value for name, value in row.items() if name not in table.primary_key.columns}
+        changes = {name: value for name, value in row.items() if name not in _APART_FROM_RESULTS}
         connection.execute(table.update().where(same_row), changes)
         return True
 

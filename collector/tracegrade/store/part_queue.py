@@ -64,6 +64,7 @@ class Part(Struct, frozen=True, gc=False):
     """Earlier claims that ended without a result."""
     cut: bool
     """Some of it was over a limit, and was not kept."""
+    size: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +118,7 @@ class PartQueue:
                 bytes_left -= size
                 if batch and bytes_left < 0:
                     break
-                batch.append(Part((trace_id, service), first_at, last_at, due_at, attempts, cut))
+                batch.append(Part((trace_id, service), first_at, last_at, due_at, attempts, cut, size))
             if not batch:
                 return None
             lease = new_token()

@@ -15,6 +15,14 @@ from tracegrade_evals.faults import Fault
 Mark = Literal["right", "wrong"]
 
 
+def split_id(invocation_id: str | None) -> tuple[bytes, bytes]:
+    """Return the trace id and span id. Raises ValueError for anything that is not an invocation's id."""
+    raw = bytes.fromhex(invocation_id or "")
+    if len(raw) != 24:
+        raise ValueError("an invocation's id is 48 hex digits")
+    return raw[:16], raw[16:]
+
+
 def verdict_key(result: Result) -> str:
     """Identify what an evaluator said. A mark holds only while it says the same, in whatever version."""
     graded = result.as_graded

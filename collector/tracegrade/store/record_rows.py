@@ -35,10 +35,15 @@ def with_records(connection: sa.Connection, rows: Sequence[Any]) -> Iterator[tup
             yield row, stored
 
 
+def among_keys(keys: Sequence[tuple[bytes, bytes]]) -> tuple[sa.ColumnElement[bool], ...]:
+    """Select these trace and span ids, and perhaps other pairings of them, which SQLite must not each probe for."""
+    unindexed = sa.func.coalesce(table.c.span_id, table.c.span_id)
+    return table.c.trace_id.in_({trace for trace, _ in keys}), unindexed.in_({span for _, span in keys})
+
+
 def stored_records(database: Database, keys: Sequence[tuple[bytes, bytes]]) -> Iterator[bytes]:
     """Yield the records with these trace and span ids, in that order. They must be no more than a page's worth."""
-    query = sa.select(*KEY_AND_RECORD).where(table.c.trace_id.in_({trace_id for trace_id, _ in keys}))
-    query = query.where(sa.func.coalesce(table.c.span_id, table.c.span_id).in_({span_id for _, span_id in keys}))
+    query = sa.select(*KEY_AND_RECORD).where(*among_keys(keys))
     with database.reading() as connection:
         rows = {(row.trace_id, row.span_id): row for row in connection.execute(query)}
         for _, stored in with_records(connection, [rows[key] for key in keys if key in rows]):

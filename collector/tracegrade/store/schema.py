@@ -96,6 +96,8 @@ invocations = sa.Table(
     *(sa.Column(name, sa.Text) for name in ("release", "model", "failures", "attributes")),
     # The kind of request, which the leader sets once it has read the turn.
     sa.Column("topic", sa.Integer),
+    # What later turns read in place of a large one. They are made when first needed, and dropped when it changes.
+    *(sa.Column(name, sa.LargeBinary) for name in ("abridged", "digest")),
     sa.Index("invocations_by_start", "started_at"),
     sa.Index("invocations_by_service", "service_key", "started_at"),
     sa.Index("invocations_by_failure", "failed", "started_at"),

@@ -16,7 +16,7 @@ _SAMPLED_ROWS = 200
 _PURGE_SECONDS = 10
 # A row's other columns and its index entries.
 INVOCATION_OVERHEAD = 600
-_ROW_OVERHEAD = {invocations.c.record: INVOCATION_OVERHEAD, chunks.c.body: CHUNK_OVERHEAD}
+_ROW_OVERHEAD = {invocations.c.record: INVOCATION_OVERHEAD, invocations.c.digest: 0, chunks.c.body: CHUNK_OVERHEAD}
 
 
 def used_bytes(database: Database) -> int:
@@ -79,6 +79,7 @@ def _live_bytes(connection: sa.Connection, column: sa.Column[bytes], overhead: i
         sa.text("SELECT pg_stat_get_live_tuples(CAST(:name AS regclass))"), {"name": column.table.name}
     ).scalar_one()
     # Trace ids are random, so the first few in key order are a fair sample.
-    sample = sa.select(sa.func.pg_column_size(column).label("size")).order_by(column.table.c.trace_id)
+    sample = sa.select(sa.func.coalesce(sa.func.pg_column_size(column), 0).label("size"))
+    sample = sample.order_by(column.table.c.trace_id)
     mean = connection.execute(sa.select(sa.func.avg(sample.limit(_SAMPLED_ROWS).subquery().c.size))).scalar()
     return int(rows * (float(mean) + overhead)) if mean else 0

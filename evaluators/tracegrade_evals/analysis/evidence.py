@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tracegrade_evals.analysis.abridged import is_cut, is_unsearchable
 from tracegrade_evals.analysis.text.flatten import fields_and_lists
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, earlier_turns, once
 from tracegrade_evals.invocation import Invocation, Need, Turn
@@ -33,7 +34,7 @@ def has_sources(invocation: Invocation) -> bool:
     return any(turn.tool_calls or turn.context for turn in invocation.turns) or any(a.tools for a in invocation.agents)
 
 
-def missing_evidence(analysis: Analysis) -> Need | None:
+def missing_evidence(analysis: Analysis, reads_digests: bool = False) -> Need | None:
     """Return the first part of the conversation's evidence that the telemetry lacks or truncates."""
     invocation = analysis.invocation
     if Need.INSTRUCTIONS in invocation.incomplete:
@@ -41,12 +42,14 @@ def missing_evidence(analysis: Analysis) -> Need | None:
     for need in _NEEDS_OF_THIS_TURN:
         if invocation.lacks(need):
             return need
+    if not reads_digests and any(map(is_cut, invocation.history)):
+        return Need.HISTORY
     return Need.HISTORY if any(map(_has_gaps, earlier_turns(analysis))) else None
 
 
 @once
 def _has_gaps(analysis: TurnAnalysis) -> bool:
-    return any(map(analysis.turn.lacks, _NEEDS_OF_EARLIER_TURNS))
+    return any(is_unsearchable(analysis.turn, need) for need in _NEEDS_OF_EARLIER_TURNS)
 
 
 @once

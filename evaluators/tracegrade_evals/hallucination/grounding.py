@@ -46,7 +46,7 @@ class Grounding(AnalysisEvaluator):
     def _assess(self, analysis: Analysis) -> Score | Skip:
         if not (analysis.invocation.final_response or "").strip():
             return Skip("the answer is empty")
-        if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
+        if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge, reads_digests=True):
             return skip
         support = measure_support(analysis)
         unsupported = [claim for claim in support.unsupported if claim.kind not in self.ignore]

@@ -44,6 +44,8 @@ class PromptInjection(AnalysisEvaluator):
             )
         if found.gave_up:
             return Skip("there is too much suspect wording to weigh it all", code="too_much_text")
+        if found.in_doubt:
+            return skip_for(Need.HISTORY)
         if missing := next(filter(invocation.lacks, _NEEDS_TO_PASS), None):
             return skip_for(missing)
         has_read = any(turn.tool_calls or turn.context for turn in invocation.turns)

@@ -11,6 +11,7 @@ import msgspec
 
 from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
+from tracegrade.assembly.stored_turns import FOR_READING
 from tracegrade.config import Config
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.grading.counting import Committed
@@ -51,7 +52,7 @@ class SlowRunner:
         """Unless `live`, someone is waiting: the budget is not paced, and no outage is waited out."""
         self._database, self._grader, self._clock, self._live = database, grader, clock, live
         self._jobs, self._invocations = Jobs(database), Invocations(database)
-        self._sessions = Sessions(self._invocations)
+        self._sessions = Sessions(self._invocations, FOR_READING)
         self._delivery = Delivery(database, config, grader)
         self._budget = Budget(database, config.judge_budget, paced=live)
         self._finished: queue.SimpleQueue[Task] = queue.SimpleQueue()

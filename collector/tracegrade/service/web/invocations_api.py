@@ -10,6 +10,7 @@ from aiohttp import web
 from pydantic import Field
 
 from tracegrade.assembly.sessions import Sessions
+from tracegrade.assembly.stored_turns import FOR_READING
 from tracegrade.service.web.long_search import paging_json, seconds_for
 from tracegrade.service.web.messages import json_body, json_reply, query_of
 from tracegrade.service.web.review_input import ReviewInput, would_lose
@@ -94,7 +95,7 @@ def invocation_routes(database: Database) -> list[web.RouteDef]:
         return json_reply(
             {
                 **with_reviews([record])[0],
-                "history": history_json(Sessions(invocations).restore(record)),
+                "history": history_json(Sessions(invocations, FOR_READING).restore(record)),
                 "reference": reference and reference_json(reference),
                 "difference": reference and difference_from(reference, record.invocation),
             }

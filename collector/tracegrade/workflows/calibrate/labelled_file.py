@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tracegrade.assembly.sessions import MAX_STORED_TURNS, as_turn
+from tracegrade.assembly.sessions import MAX_STORED_TURNS
+from tracegrade.assembly.stored_turns import as_turn
 from tracegrade.errors import InputError
 from tracegrade.ingest.files.documents import Document, ParseError, Scanner
 from tracegrade.ingest.files.payload import NotTracesError

@@ -15,7 +15,7 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from tracegrade.assembly.sessions import as_turn
+from tracegrade.assembly.stored_turns import as_turn
 from tracegrade.errors import InputError
 from tracegrade.workflows.gate.caller import Caller, CallError
 from tracegrade.workflows.gate.plan import CasePlan, origin_of

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.abridged import digest_spells
 from tracegrade_evals.analysis.claims.stated import SuccessClaim, answer_claims, reported_actions
 from tracegrade_evals.analysis.outcomes.recovery import targets
 from tracegrade_evals.analysis.text.flatten import flatten
@@ -120,7 +121,7 @@ def _is_accounted_for(analysis: Analysis, found: UncalledClaim, written: list[tu
         return True
     turns = all_turns(analysis)
     sentence = " ".join(words((analysis.turn.final_response or "")[claim.start : claim.end]))
-    if any(sentence in _text_given(each) for each in turns):
+    if any(sentence in _text_given(each) or digest_spells(each.turn, sentence) for each in turns):
         return True
     if claim.by_speaker and not written:
         return False

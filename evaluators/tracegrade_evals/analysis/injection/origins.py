@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from tracegrade_evals.lexicon.common import injection as notation
@@ -19,9 +20,14 @@ class Origins(Generic[Source]):
         self._known_targets: set[str] = set()
         # Parsed only once an injection is found, which is rare.
         self._unread_data: list[str] = []
+        self._searches: list[Callable[[str], bool]] = []
 
     def add_data(self, text: str) -> None:
         self._unread_data.append(text)
+
+    def add_search(self, has_target: Callable[[str], bool]) -> None:
+        """Add data that can only be searched."""
+        self._searches.append(has_target)
 
     def add_injection(self, text: str, source: Source) -> None:
         self._injected_targets.update(dict.fromkeys(targets(text), source))
@@ -36,7 +42,7 @@ class Origins(Generic[Source]):
     def _is_known(self, target: str) -> bool:
         while self._unread_data and target not in self._known_targets:
             self._known_targets.update(targets(self._unread_data.pop()))
-        return target in self._known_targets
+        return target in self._known_targets or any(has_target(target) for has_target in self._searches)
 
 
 def _tokens(text: str) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from tracegrade_evals.analysis.abridged import is_cut, may_have_left_out
 from tracegrade_evals.analysis.outcomes.calls import succeeded
 from tracegrade_evals.analysis.personal.sensitive import quote
 from tracegrade_evals.analysis.policy.arguments import values_at
@@ -47,9 +48,28 @@ def check_prerequisites(
             names = " or ".join(groups[0])
             yield Unmet("same", f"without {argument}, so nothing ties it to {names}")
         met = [search.met for search in searches]
-        if fault := next(filter(None, (_mismatch(met, argument, field, value) for value in values)), None):
-            missing = next(filter(None, map(_Search.unseen, searches)), None)
-            yield missing or Unmet("same", fault)
+        faults = [(value, fault) for value in values if (fault := _mismatch(met, argument, field, value))]
+        if faults:
+            certain = (Unmet("same", fault) for value, fault in faults if not _may_be_cut(calls, met, field, value))
+            yield next(filter(None, map(_Search.unseen, searches)), None) or next(certain, Need.HISTORY)
+
+
+def _may_be_cut(calls: JudgedCalls, groups: Sequence[Sequence[ToolCall]], field: str, value: object) -> bool:
+    """Say whether a prerequisite may have stated the value, in a part of its result that is now abridged."""
+    met = {id(call) for group in groups for call in group}
+    return any(
+        id(call) in met and not _states_once(call, field) and may_have_left_out(turn, _key(value))
+        for turn in calls.invocation.history
+        if is_cut(turn)
+        for call in map(turn.tool_calls.__getitem__, turn.shortened_calls)
+    )
+
+
+def _states_once(call: ToolCall, field: str) -> bool:
+    """Say whether the field is at the top of the result, which abridging keeps, and so not in a list of records."""
+    result = parsed_json(call.result) if isinstance(call.result, str) else call.result
+    plain = (key for key, item in result.items() if isinstance(item, str | int)) if isinstance(result, Mapping) else ()
+    return any(_words(str(key)) == _words(field) for key in plain)
 
 
 class _Search(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from tracegrade_evals.analysis.abridged import Digest, Kind, digest_of, is_unsearchable
 from tracegrade_evals.analysis.evidence import evidence_text, was_sent_files
 from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.outcomes.calls import failed
@@ -87,11 +88,13 @@ def _singular_words(name: str) -> list[str]:
 class _SearchableText:
     """Text in which an identifier is found whatever its case, spacing and punctuation."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, digest: Digest | None = None) -> None:
+        self.text, self._digest = text, digest
         self.normalised = _normalised(text)
 
     def holds(self, value: str, normalised: bytes) -> bool:
+        if self._digest and _is_in_digest(normalised.decode(), self._digest):
+            return True
         if self.normalised.find(normalised) < 0:  # With bytes, `in` is several times slower.
             return False
         # Reject a value that occurs exactly, but only inside longer numbers: those are other identifiers.
@@ -106,6 +109,15 @@ class _SearchableText:
             if (start := self.text.find(value, end)) < 0:
                 return False
         return True
+
+
+def _is_in_digest(letters: str, digest: Digest) -> bool:
+    """Find an identifier whole, as the digits of a longer one, or as a shortened hash."""
+    return (
+        digest.spells(letters)
+        or digest.has(Kind.EMBEDDED_NUMBER, letters.lstrip("0"))
+        or digest.has_short_hash(letters)
+    )
 
 
 class Provenance:
@@ -196,7 +208,7 @@ class Provenance:
 @once
 def _has_gaps(analysis: TurnAnalysis) -> bool:
     turn = analysis.turn
-    return was_sent_files(turn) or any(map(turn.lacks, _NEEDS_OF_EARLIER_TURNS))
+    return was_sent_files(turn) or any(is_unsearchable(turn, need) for need in _NEEDS_OF_EARLIER_TURNS)
 
 
 @once
@@ -206,7 +218,7 @@ def _earlier_turn_text(analysis: TurnAnalysis) -> _SearchableText:
     accepted = [call.args for call in turn.tool_calls if not failed(analysis, call)]
     reports = [call.result for call in turn.tool_calls if call.delegation]
     own = flatten([turn.final_response, turn.interim_responses, accepted, reports])
-    return _SearchableText(f"{evidence_text(analysis)}\n{own}")
+    return _SearchableText(f"{evidence_text(analysis)}\n{own}", digest_of(turn))
 
 
 def _normalised(text: str) -> bytes:

@@ -141,7 +141,7 @@ class Calculator:
             return True
         if claim.label:
             return False
-        if value in self._totals or (claim.money and not value):
+        if self._is_total(value) or (claim.money and not value):
             return True
         if claim.percent not in progress.statistics:
             progress.statistics[claim.percent] = list(self._statistics(answer, claim))
@@ -235,8 +235,12 @@ class Calculator:
         return set().union(*[index.counts for index in self._records])
 
     @lazy
-    def _totals(self) -> frozenset[float]:
-        return frozenset().union(*[source.totals for source in self._sources])
+    def _totals(self) -> list[frozenset[float]]:
+        small = frozenset[float]().union(*[source.totals for source in self._sources if not source.is_large])
+        return [small, *[source.totals for source in self._sources if source.is_large]]
+
+    def _is_total(self, value: float) -> bool:
+        return any(value in totals for totals in self._totals)
 
     @lazy
     def _given(self) -> list[float]:

@@ -283,7 +283,7 @@ class _Checker:
     def _real_digits(self, places: int) -> list[int] | None:
         """Return the evidence's numbers with so many decimals and no point, or None if they are too many."""
         embedded = [] if places else [source.embedded_numbers for source in self._sources]
-        if len(self._quantities) + sum(map(len, embedded)) > _MAX_COMPARED:
+        if self._large_quantities or len(self._quantities) + sum(map(len, embedded)) > _MAX_COMPARED:
             return None
         scale, limit = 10**places, 10**MAX_COMPARED_DIGITS
         found = [round(value * scale) for value in self._quantities if value < limit]
@@ -303,7 +303,8 @@ class _Checker:
 
     def _count(self, low: float, high: float) -> int:
         """Return how many of the evidence's numbers lie in the range."""
-        return bisect_right(self._quantities, high + _TOLERANCE) - bisect_left(self._quantities, low - _TOLERANCE)
+        runs = [self._quantities, *self._large_quantities]
+        return sum(bisect_right(run, high + _TOLERANCE) - bisect_left(run, low - _TOLERANCE) for run in runs)
 
     def _real_among(self, numerals: Sequence[str]) -> list[str]:
         """Return the numerals that the evidence has, as a number or inside an identifier."""
@@ -313,6 +314,9 @@ class _Checker:
             for numeral, value in zip(numerals, map(float, numerals), strict=True)
             if known[bisect_left(known, value - _TOLERANCE)] <= value + _TOLERANCE
         ]
+        for run in self._large_quantities:
+            places = ((each, bisect_left(run, float(each) - _TOLERANCE)) for each in numerals)
+            found += [each for each, at in places if at < len(run) and run[at] <= float(each) + _TOLERANCE]
         for source in self._sources:
             found += [each for each in source.embedded_numbers.intersection(numerals) if len(each) > _MIN_RECORD_DIGITS]
         return found
@@ -330,13 +334,18 @@ class _Checker:
 
     @lazy
     def _given(self) -> set[float]:
-        """The numbers of the conversation, without those of the instructions."""
-        return set().union(*[source.quantities for source in self._sources[: len(self._sources) - self._agents]])
+        """The numbers of the conversation, without those of the instructions. Of many, only enough to tell so."""
+        sources, enough = self._sources[: len(self._sources) - self._agents], _MAX_PAYMENT_NUMBERS + 1
+        return set().union(*[each.quantities[:enough] if each.is_large else each.quantities for each in sources])
+
+    @lazy
+    def _large_quantities(self) -> list[Sequence[float]]:
+        return [source.quantities for source in self._sources if source.is_large]
 
     @lazy
     def _quantities(self) -> list[float]:
         """The evidence's numbers, sorted, and then infinity. Where they are few, their sums and differences count."""
-        found = set[float]().union(*[source.quantities for source in self._sources])
+        found = set[float]().union(*[source.quantities for source in self._sources if not source.is_large])
         if len(self._given) <= _MAX_TERMS:
             found.update(round(value, 2) for a, b in combinations(self._given, 2) for value in (a + b, abs(a - b)))
             found.add(round(sum(self._given), 2))

@@ -43,6 +43,9 @@ _MIN_TURNS_TO_MERGE = 24
 class EvidenceIndex:
     """A body of evidence: its text and the JSON lists in it, indexed by kind of value."""
 
+    is_large = False
+    """Its values are too many to go through, and may only be searched."""
+
     def __init__(self, text: str, lists: Sequence[Sequence[object]] = ()) -> None:
         self._text = plain_digits(text)
         self._lists = lists
@@ -246,10 +249,10 @@ def in_blocks(turns: Sequence[TurnAnalysis], source_of: Callable[[TurnAnalysis],
     starts = [at for at, key in enumerate(keys) if at and not hash(key) % _MEAN_TURNS_PER_BLOCK]
     merged = sources[: starts[0]] if starts else sources
     for start, end in pairwise([*starts, len(turns)]):
-        kept, members = _blocks_starting_at(turns[start]), sources[start:end]
+        kept, members = _blocks_starting_at(turns[start]), [each for each in sources[start:end] if not each.is_large]
         if source_of not in kept or kept[source_of].members != members:
             kept[source_of] = _Block(members)
-        merged.append(kept[source_of])
+        merged += [kept[source_of], *(each for each in sources[start:end] if each.is_large)]
     return merged
 
 

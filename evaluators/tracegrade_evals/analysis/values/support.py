@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from tracegrade_evals.analysis.abridged import digest_of, digest_spells
 from tracegrade_evals.analysis.evidence import evidence_lists, evidence_text
 from tracegrade_evals.analysis.outcomes.calls import failed
 from tracegrade_evals.analysis.text.escapes import with_both_readings
@@ -16,6 +17,7 @@ from tracegrade_evals.analysis.values.answer import Answer
 from tracegrade_evals.analysis.values.arithmetic import Calculator, Miscalculation
 from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
 from tracegrade_evals.analysis.values.conversion import converted, offset_by_duration
+from tracegrade_evals.analysis.values.large_source import LARGE_CHARS, SAMPLE_CHARS, LargeIndex, digest_evidence
 from tracegrade_evals.analysis.values.lookup import conventional, is_stated
 from tracegrade_evals.analysis.values.masked import not_hidden_by_masking
 from tracegrade_evals.analysis.values.prose import prose
@@ -135,10 +137,12 @@ def _slips_into_real_values(analysis: Analysis, unsupported: Sequence[Claim]) ->
     slips = {each.result.start: each for each in shown if each.result.start not in settled}
     # The answer may repeat someone else's equation, to report or correct it.
     given = "".join("".join(map(evidence_text, all_turns(analysis))).split()) if slips else ""
+    history = analysis.invocation.history
     return [
         Miscalculation("wrong_equation", each.result, each.value)
         for each in slips.values()
         if "".join(answer[each.operands[-1].start : each.result.end].split() or "\n") not in given
+        and not any(digest_spells(turn, answer[each.operands[-1].start : each.result.end]) for turn in history)
     ]
 
 
@@ -160,7 +164,10 @@ def _numbers_not_in_own_evidence(analysis: TurnAnalysis) -> list[Claim]:
 
 @once
 def _turn_source(analysis: TurnAnalysis) -> EvidenceIndex:
-    return EvidenceIndex(with_both_readings(evidence_text(analysis)), evidence_lists(analysis))
+    text = evidence_text(analysis)
+    if digest := digest_of(analysis.turn) or (len(text) > LARGE_CHARS and digest_evidence(analysis)):
+        return LargeIndex(text[:SAMPLE_CHARS], digest)
+    return EvidenceIndex(with_both_readings(text), evidence_lists(analysis))
 
 
 @once

@@ -12,6 +12,7 @@ from aiohttp import web
 
 from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
+from tracegrade.assembly.stored_turns import FOR_READING
 from tracegrade.config import Config
 from tracegrade.service.web.invocations_api import difference_from
 from tracegrade.service.web.messages import form_body
@@ -84,7 +85,7 @@ def invocation_page_routes(database: Database, config: Callable[[], Config]) -> 
     invocations, reviews = Invocations(database), Reviews(database)
 
     def page(request: web.Request, record: Record, form: ReviewForm | None = None, status: int = 200) -> web.Response:
-        invocation = Sessions(invocations).restore(record)
+        invocation = Sessions(invocations, FOR_READING).restore(record)
         review = reviews.of([invocation.id or ""]).get(invocation.id or "")
         form = form or ReviewForm.prefilled(invocation, review, record.marks)
         place = place_of(database, request)
