@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support.pipeline import IDLE, Pipeline, result_of
 from tests.support.spans import asks, says, shown, user
 from tests.support.turns import turn
-from tracegrade.assembly import sessions
+from tracegrade.assembly import sessions, stored_turns
 from tracegrade.assembly.sessions import unstored_turns, whole_history
 from tracegrade.grading import processor
 from tracegrade.store.invocations import Invocations
@@ -121,7 +121,7 @@ def test_resent_history_is_not_stored_again_and_is_restored_whole(database):
 
 
 def test_large_turns_leave_the_cache_by_size_but_not_while_their_conversation_is_being_read(database, monkeypatch):
-    monkeypatch.setattr(sessions, "_MAX_CACHED_BYTES", 50_000)
+    monkeypatch.setattr(stored_turns, "_MAX_CACHED_BYTES", 50_000)
     pipeline = Pipeline(database, default_evaluators=False)
     for session, length in (("small", 10), ("tiny", 1), ("large", 60_000)):
         pipeline.send(turn(session, calls=[("read", {}, "x" * length)], session=session))

@@ -108,7 +108,7 @@ class Processor:
         self._mutes = Mutes(database, grader.plan.aggregates)
         self._prices = Prices(config.prices)
         self._batch_parts = BATCH_PARTS
-        self._sessions = Sessions(self._invocations, saves=True)
+        self._sessions = Sessions(self._invocations, FOR_GRADING, saves=True)
 
     def step(self) -> Committed | None:
         """Do one batch. Returns None if nothing is ready."""

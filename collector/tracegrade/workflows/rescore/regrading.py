@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tracegrade.assembly.prices import Prices
 from tracegrade.assembly.sessions import Sessions
+from tracegrade.assembly.stored_turns import FOR_GRADING, FOR_READING
 from tracegrade.grading.grader import Grader
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
@@ -35,7 +36,8 @@ class Regrader:
 
     def __init__(self, database: Database, grader: Grader, prices: Prices, slow: bool = False) -> None:
         self._slow, self._prices = slow, prices
-        self._sessions, self._grader = Sessions(Invocations(database)), grader
+        limits = FOR_GRADING._replace(whole=FOR_READING.whole) if slow else FOR_GRADING
+        self._sessions, self._grader = Sessions(Invocations(database), limits), grader
 
     def regrade(self, record: Record) -> Regraded:
         invocation = self._sessions.restore(record)

@@ -1,0 +1,50 @@
+"""An evaluator that loses time is paused for the agent that causes it."""
+
+import itertools
+
+from tracegrade.config import Config
+from tracegrade.grading import time_limits
+from tracegrade.grading.grader import Grader
+from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, Pauses
+from tracegrade_evals import Invocation, ToolLoops
+
+
+def test_timeouts_on_one_agent_pause_the_evaluator_for_no_other(monkeypatch):
+    def evaluate(_, analysis, reference):
+        if analysis.invocation.service == "reports":
+            raise DeadlineExceeded
+        return original(_, analysis, reference)
+
+    original = ToolLoops.call_with
+    monkeypatch.setattr(ToolLoops, "call_with", evaluate)
+    grader = Grader(Config())
+
+    def code(service):
+        results = grader.grade(Invocation(service=service, user_text="Hi", final_response="Hello.")).results
+        return next(each.code for each in results if each.evaluator == "tool_loops")
+
+    assert [code("reports") for _ in range(9)][::8] == ["timed_out", "suspended"]
+    shop = grader.grade(Invocation(service="shop", user_text="Hi", final_response="Hello."))
+    assert not [each for each in shop.results if each.outcome == "error"]
+
+
+def test_hanging_for_ever_new_agents_takes_half_the_time_and_spares_an_agent_that_works():
+    now = wasted = 0.0
+    pauses = Pauses(5, lambda: now)
+    pauses.note("works", 0)
+    for agent in itertools.takewhile(lambda _: now < 20_000, itertools.count()):
+        assert not pauses.holds("works")
+        if pauses.holds(agent):
+            now += 1
+        else:
+            now, wasted = now + 5, wasted + 5
+            pauses.note(agent, 5)
+    assert 10_000 <= wasted <= 10_200
+    assert len(pauses._own) == time_limits._MAX_AGENTS
+
+
+def test_a_deadline_is_extended_once():
+    timer = DeadlineTimer()
+    timer.deadline, timer.extension = 0.0, lambda: 1e12
+    timer._check()
+    assert (timer.deadline, timer.extension) == (1e12, None)
