@@ -189,10 +189,10 @@ def test_a_batch_that_runs_long_commits_what_it_has_and_puts_the_rest_back(datab
 def test_a_part_on_which_the_rebuild_fails_is_set_aside_alone(database, monkeypatch, caplog):
     real = processor.rebuild
 
-    def fragile(spans, logs, truncated):
+    def fragile(spans, logs, **options):
         if spans[0].trace_id == trace_id("bad"):
             raise KeyError("the customer's words")
-        return real(spans, logs, truncated=truncated)
+        return real(spans, logs, **options)
 
     monkeypatch.setattr(processor, "rebuild", fragile)
     pipeline = Pipeline(database)

@@ -1,7 +1,5 @@
 """An evaluator that loses time is paused for the agent that causes it."""
 
-import itertools
-
 from tracegrade.config import Config
 from tracegrade.grading import time_limits
 from tracegrade.grading.grader import Grader
@@ -32,7 +30,8 @@ def test_hanging_for_ever_new_agents_takes_half_the_time_and_spares_an_agent_tha
     now = wasted = 0.0
     pauses = Pauses(5, lambda: now)
     pauses.note("works", 0)
-    for agent in itertools.takewhile(lambda _: now < 20_000, itertools.count()):
+    while now < 20_000:
+        agent = now
         assert not pauses.holds("works")
         if pauses.holds(agent):
             now += 1

@@ -189,7 +189,8 @@ _shared_source = lru_cache(maxsize=32)(EvidenceIndex)
 
 def _wording_support(answer: str, vocabulary: Set[str], sources: Sequence[EvidenceIndex]) -> float:
     """Return the share of the answer's content words that a source holds, in any inflection. Always above 0."""
-    novel = content = vocabulary - FUNCTION_WORDS
+    content = frozenset(vocabulary) - FUNCTION_WORDS
+    novel: Set[str] = content
     for source in sources:
         novel = novel - source.vocabulary
         if not novel:
