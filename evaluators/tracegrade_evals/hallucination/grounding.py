@@ -54,6 +54,8 @@ class Grounding(AnalysisEvaluator):
         if wrong := unsupported if self.strict else [fault.claim for fault in faults]:
             score = 0.5 * support.wording * _FACTOR_PER_WRONG_VALUE ** len(wrong)
             rule = next((fault.rule for fault in faults if fault.claim is wrong[0]), "unsupported_value")
+            if len(wrong) == 1:
+                return _marking(wrong, score, rule, analysis)
             singles = (_marking([each], score, rule, analysis) for each in wrong)
             return with_faults(_marking(wrong, score, rule, analysis), singles)
         # Use a share, so that an answer does not score lower for being longer.

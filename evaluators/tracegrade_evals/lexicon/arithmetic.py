@@ -41,9 +41,9 @@ TIME_UNITS = {
     "semana semaine woche wochen settimane weken недели недель": 604_800,
 }
 # The end of the name of a field that identifies its record.
-NAMING_FIELD = re.compile(r"(?:id|name|number|title|code|sku|symbol)\Z", re.IGNORECASE)
-# The start of each item of a result that is text: a YAML or Markdown list, or a list of strings as Python prints it.
-ITEMS_IN_TEXT = (re.compile(r'(?:\A"?|\n|\\n)(?:[-*•]|[0-9]+\.) '), re.compile(r"\A\"?\['|', '"))
+NAMING_ENDINGS = ("id", "name", "number", "title", "code", "sku", "symbol")
+# The start of each item of a YAML or Markdown list, from the line break before it.
+ITEM_IN_TEXT = re.compile(r"\n(?:[-*•]|[0-9]+\.) ")
 # What separates the items of a list within a sentence.
 ITEM_SEPARATOR = re.compile(r"[,、\uff0c] ?(?:(?:and|y|et|und|e) )?(?![0-9]{3})| (?:and|y|et|und|e|&) ")
 # A list that follows its count: "4 members: Ann, Bo, Cy and Di".

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.text.words import plain_digits, words
-from tracegrade_evals.analysis.values.claim import ValueKind
+from tracegrade_evals.analysis.values.claim import NUMBER
 from tracegrade_evals.analysis.values.conversion import Measure, durations_of, measures_in
 from tracegrade_evals.analysis.values.equations import equations
 from tracegrade_evals.analysis.values.extraction import find_claims
@@ -21,8 +21,7 @@ class Answer:
         self.text = plain_digits(prose)
         self.vocabulary = frozenset(words(prose))
         self.claims = find_claims(prose, self.vocabulary)
-        number = ValueKind.NUMBER
-        self.numbers = [claim for claim in self.claims if claim.kind is number]
+        self.numbers = [claim for claim in self.claims if claim.kind is NUMBER]
 
     @lazy
     def lines(self) -> list[Line]:

@@ -31,6 +31,7 @@ _MAX_SHOWN = 32
 _NEAR = 12
 _FEW = 10
 _MAX_NAMES = 6
+_MAX_LISTED = 601
 _LINES_OF_CONTEXT = 24
 _CHARS_OF_CONTEXT = 300
 
@@ -171,7 +172,8 @@ class Calculator:
         value: float = claim.readings[0][0]
         if value <= self._longest_list or (value in answer.periods and claim.start in answer.durations):
             return True
-        if (items := LIST_AFTER_COUNT.match(answer.text, claim.end)) and value == len(ITEM_SEPARATOR.split(items[1])):
+        items = value <= _MAX_LISTED and LIST_AFTER_COUNT.match(answer.text, claim.end)
+        if items and value == len(ITEM_SEPARATOR.split(items[1])):
             return value > 1
         return not claim.label and value in self._counts
 

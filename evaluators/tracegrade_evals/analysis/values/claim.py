@@ -21,6 +21,10 @@ class ValueKind(StrEnum):
     NAME = "name"
 
 
+NUMBER = ValueKind.NUMBER
+"""The commonest kind. Python 3.11 is slow to look up an enum's member."""
+
+
 @dataclass(slots=True)
 class Claim:
     """A value in an answer. It is supported if one of its `readings` is, or else all of its `parts`."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator, Set
 from decimal import Decimal
+from functools import lru_cache
 from itertools import islice
 
 from tracegrade_evals.analysis.text.patterns import Prefilter, search
 from tracegrade_evals.analysis.text.words import plain_digits, words
-from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
+from tracegrade_evals.analysis.values.claim import BY_START, NUMBER, Claim, ValueKind
 from tracegrade_evals.analysis.values.dates import find_dates, find_times, names_a_month
 from tracegrade_evals.analysis.values.numerals import readings
 from tracegrade_evals.lexicon.common.claim_cues import ATTRIBUTION_AFTER, ATTRIBUTION_BEFORE, EXAMPLE, EXAMPLE_HINT
@@ -62,7 +63,7 @@ _MIN_QUOTATION_WORDS = 4
 _MAX_CLAIMS = 500
 _CUE_CHARS = 100
 _BETWEEN_WORD_AND_NUMBER = f" *:,.{CURRENCY_SIGNS}"
-_DIGIT = re.compile(r"[0-9]")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _NUMERAL = re.compile(NUMERAL)
 _YEARS = range(1900, 2100)
 _MAX_QUANTITY_DIGITS = 9
@@ -107,9 +108,7 @@ def _take_digits(text: str, vocabulary: Set[str], forms: Collection[str], claims
     if "time" in forms:
         text = _take(text, _times(text), claims)
     figures = islice(_find_figures(text), _MAX_CLAIMS)
-    claims += [
-        c for c in figures if c.kind is not ValueKind.IDENTIFIER or not TECHNICAL_TERM.fullmatch(text, c.start, c.end)
-    ]
+    claims += [c for c in figures if c.kind is NUMBER or not TECHNICAL_TERM.fullmatch(text, c.start, c.end)]
     return text
 
 
@@ -171,9 +170,10 @@ def _times(text: str) -> Iterator[Claim]:
 
 def _find_figures(text: str) -> Iterator[Claim]:
     """Yield a claim for everything that has a digit in it, in order."""
-    done = 0
-    while (digit := _DIGIT.search(text, done)) and (match := FIGURE.match(text, digit.start())):
-        start, end = match.span()
+    # Finding one byte is several times quicker than finding any of ten characters.
+    zeros, done = text.encode("ascii", "replace").translate(_DIGITS_AS_ZEROS), 0
+    while (start := zeros.find(b"0", done)) >= 0 and (match := FIGURE.match(text, start)):
+        end = match.end()
         head = 0 if text[start - 1 : start] == " " else _head_length(text, done, start)
         form = match.lastgroup
         if (head or form == "code") and (code := IDENTIFIER.match(text, start - head)):
@@ -182,7 +182,7 @@ def _find_figures(text: str) -> Iterator[Claim]:
             claim = _identifier_at(text, start, end)
         elif form == "power":
             places = -int(Decimal(match[0]).as_tuple().exponent)
-            claim = Claim(ValueKind.NUMBER, start, end, [(float(match[0]), places)])
+            claim = Claim(NUMBER, start, end, [(float(match[0]), places)])
         else:
             claim = _number(text, start, end)
         done = max(end, claim.end)
@@ -224,13 +224,13 @@ def _identifier_at(text: str, start: int, end: int) -> Claim:
 
 
 def _pieces(text: str, start: int, end: int, piece: re.Pattern[str]) -> list[Claim]:
-    pieces = [Claim(ValueKind.NUMBER, *m.span(), readings(m[0])) for m in piece.finditer(text, start, end)]
+    pieces = [Claim(NUMBER, *m.span(), readings(m[0])) for m in piece.finditer(text, start, end)]
     return pieces if len(pieces) <= _MAX_PIECES and all(piece.readings for piece in pieces) else []
 
 
 def _number(text: str, start: int, end: int) -> Claim:
     numeral = text[start:end]
-    claim = Claim(ValueKind.NUMBER, start, end, readings(numeral))
+    claim = Claim(NUMBER, start, end, readings(numeral))
     is_whole = numeral.isdigit()
     if not claim.readings or (is_whole and len(numeral) > _MAX_QUANTITY_DIGITS):
         claim = _identifier_at(text, start, end)
@@ -242,25 +242,27 @@ def _number(text: str, start: int, end: int) -> Claim:
     before = text[max(0, start - 24) : start]
     if (lead := before.removesuffix(" ")) and lead[-1] in CURRENCY_SIGNS:
         claim.money, claim.start = True, start - 1 - len(before) + len(lead)
-    written = before.rstrip(_BETWEEN_WORD_AND_NUMBER).rpartition(" ")[2]
-    last_word = written.lower()
-    claim.money |= last_word in CURRENCIES
-    claim.approximate = last_word in HEDGES or last_word.endswith(HEDGE_MARKS)
+    is_currency, claim.approximate, prefix, is_label = _word_before(
+        before.rstrip(_BETWEEN_WORD_AND_NUMBER).rpartition(" ")[2]
+    )
+    claim.money |= is_currency
     claim.tail = len(numeral) == 4 and not claim.money and bool(LAST_DIGITS_CUE.search(before))
     if unit := NUMBER_SUFFIX.match(text, end):
         claim.unit = unit[1] if unit.start(1) == end else ""
         _apply_unit(claim, unit[1].lower(), unit.end())
     if is_whole and not claim.money:
-        if len(written) == 2 and written.isupper() and written.isalpha() and written != "ID":
-            claim.prefixed = last_word + numeral
-        claim.label = (
-            claim.tail
-            or bool(claim.prefixed)
-            or last_word.strip("(*") in NUMBER_LABELS
-            or written.endswith("#")
-            or (not unit and int(numeral) in _YEARS)
-        )
+        claim.prefixed = prefix and prefix + numeral
+        claim.label = claim.tail or is_label or (not unit and int(numeral) in _YEARS)
     return claim
+
+
+@lru_cache(maxsize=4096)
+def _word_before(written: str) -> tuple[bool, bool, str, bool]:
+    """Return whether the word is a currency, whether a hedge, itself if it is a prefix, and whether it is a label."""
+    word = written.lower()
+    prefix = word if len(written) == 2 and written.isupper() and written.isalpha() and written != "ID" else ""
+    is_label = bool(prefix) or word.strip("(*") in NUMBER_LABELS or written.endswith("#")
+    return word in CURRENCIES, word in HEDGES or word.endswith(HEDGE_MARKS), prefix, is_label
 
 
 def _apply_unit(claim: Claim, unit: str, end: int) -> None:
@@ -273,7 +275,7 @@ def _apply_unit(claim: Claim, unit: str, end: int) -> None:
         scaled = [(round(value * scale, 6), places - zeros) for value, places in claim.readings]
         if len(unit) == 1 and unit.isascii() and not claim.money:
             # It may be a unit, as in "5 m".
-            claim.parts = [Claim(ValueKind.NUMBER, claim.start, claim.end, claim.readings)]
+            claim.parts = [Claim(NUMBER, claim.start, claim.end, claim.readings)]
         claim.readings = scaled
         claim.end, claim.unit = end, ""
 

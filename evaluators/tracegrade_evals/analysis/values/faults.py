@@ -16,7 +16,7 @@ from tracegrade_evals.analysis.personal.sensitive import find_sensitive
 from tracegrade_evals.analysis.text.patterns import RuleSet, search
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis
-from tracegrade_evals.analysis.values.claim import Claim, ValueKind
+from tracegrade_evals.analysis.values.claim import NUMBER, Claim, ValueKind
 from tracegrade_evals.analysis.values.prose import json_spans, prose
 from tracegrade_evals.analysis.values.slips import MAX_COMPARED_DIGITS, may_be_slip_of, one_slip_from
 from tracegrade_evals.analysis.values.support import Support
@@ -124,19 +124,18 @@ class _Checker:
         self._sentences = {id(claim): _Sentence(text, claim, offered) for claim in support.unsupported}
         self._sensitive = [(start, end) for _, start, end in (*find_sensitive(text), *find_placeholders(text))]
         self._phone_numbers = [match.span() for match in PHONE_NUMBER.finditer(text)] if "+" in text else []
+        self._words_by_length: dict[int, dict[str, list[str]]] = {}
         self._digits_by_places: dict[int, list[int] | None] = {}
 
     def broken_rule(self, claim: Claim) -> str | None:
         sentence = self._sentences[id(claim)]
-        if rule := self._by_kind(claim, sentence):
+        if rule := self._number(claim, sentence) if claim.kind is NUMBER else self._by_kind(claim, sentence):
             return rule
         # A password or an account number is never common knowledge, whatever its form, and whether masked or not.
         return "invented_identifier" if _is_within(claim, self._sensitive) and sentence.is_fact else None
 
     def _by_kind(self, claim: Claim, sentence: _Sentence) -> str | None:
         match claim.kind:
-            case ValueKind.NUMBER:
-                return self._number(claim, sentence)
             case ValueKind.DATE:
                 return self._date(claim, sentence.cues)
             case ValueKind.TIME:
@@ -145,7 +144,7 @@ class _Checker:
                 return self._name(claim, sentence)
             case ValueKind.QUOTATION:
                 return "invented_quotation"
-            case ValueKind.IDENTIFIER | ValueKind.URL:
+            case _:
                 return self._reference(claim, sentence.cues)
 
     def _reference(self, claim: Claim, cues: set[str]) -> str | None:
@@ -175,10 +174,14 @@ class _Checker:
 
     def _has_similar_word(self, word: str, same_ending: bool = False) -> bool:
         """Say whether the evidence has the word with one letter changed. Endings change in translation."""
-        return len(word) >= _MIN_NAME_CHARS and any(
+        if len(word) < _MIN_NAME_CHARS:
+            return False
+        if len(word) not in self._words_by_length:
+            self._words_by_length[len(word)] = self._words_by_half(len(word))
+        return any(
             sum(map(str.__ne__, word, other)) == 1 and (not same_ending or other[-1] == word[-1])
             for half in _halves(word)
-            for other in self._words_by_half.get(half, ())
+            for other in self._words_by_length[len(word)].get(half, ())
         )
 
     def _date(self, claim: Claim, cues: set[str]) -> str | None:
@@ -286,7 +289,7 @@ class _Checker:
         if self._large_quantities or len(self._quantities) + sum(map(len, embedded)) > _MAX_COMPARED:
             return None
         scale, limit = 10**places, 10**MAX_COMPARED_DIGITS
-        found = [round(value * scale) for value in self._quantities if value < limit]
+        found = [int(value * scale + 0.5) for value in self._quantities if value < limit]
         return found + [int(run) for runs in embedded for run in runs if 0 < len(run) <= MAX_COMPARED_DIGITS]
 
     def _contradicts_field(self, claim: Claim, sentence: _Sentence) -> bool:
@@ -354,7 +357,8 @@ class _Checker:
     @lazy
     def _fields(self) -> dict[str, set[float]]:
         """The values of each field that the answer may name, if they are few and it gives none of them."""
-        if not any(sentence.is_fact for sentence in self._sentences.values()):
+        # Reading the fields of large evidence takes longer than reading the sentences.
+        if len(self._quantities) > _MAX_COMPARED and not any(sentence.is_fact for sentence in self._sentences.values()):
             return {}
         found = defaultdict(set)
         for source in self._sources:
@@ -367,10 +371,9 @@ class _Checker:
             if len(values) <= _MAX_FIELD_VALUES and name in letters and values.isdisjoint(self._quoted)
         }
 
-    @lazy
-    def _words_by_half(self) -> dict[str, list[str]]:
+    def _words_by_half(self, length: int) -> dict[str, list[str]]:
         found = defaultdict(list)
-        for word in frozenset[str]().union(*[source.vocabulary for source in self._sources]):
+        for word in {word for source in self._sources for word in source.vocabulary if len(word) == length}:
             for half in _halves(word):
                 found[half].append(word)
         return found

@@ -6,13 +6,12 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from http import HTTPStatus
 
-from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.values.claim import Claim, ValueKind
+from tracegrade_evals.analysis.values.claim import NUMBER, Claim, ValueKind
 from tracegrade_evals.analysis.values.dates import Date
 from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex
 from tracegrade_evals.lexicon.common.numbers import VERSION
-from tracegrade_evals.lexicon.common.values import LOCAL_URL, ORIGINAL_NAME, STANDARD_NOTATION
+from tracegrade_evals.lexicon.common.values import LOCAL_URL, ORIGINAL_NAME, STANDARD_NOTATION, STANDARD_NOTATION_HINTS
 from tracegrade_evals.lexicon.en.dates import QUARTERS
 from tracegrade_evals.lexicon.en.values import HTTP_STATUS_CUE
 from tracegrade_evals.lexicon.languages import NAME_ENDINGS
@@ -25,7 +24,6 @@ _IN_WORDS = {
     **{str(status.value): "".join(words(status.phrase)) for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST},
     "127.0.0.1": "localhost",
 }
-_notation_in = Prefilter({"notation": STANDARD_NOTATION.pattern})
 _CONTEXT_CHARS = 24
 
 
@@ -146,7 +144,7 @@ def _has_reading_of_date(date: Date, sources: Sequence[EvidenceIndex]) -> bool:
 
 
 _LOOKUPS = {
-    ValueKind.NUMBER: _has_number,
+    NUMBER: _has_number,
     ValueKind.DATE: _has_date,
     ValueKind.TIME: _has_time,
     ValueKind.IDENTIFIER: _has_letters,
@@ -158,7 +156,9 @@ _LOOKUPS = {
 
 def conventional(claims: Sequence[Claim], answer: str, sources: Sequence[EvidenceIndex]) -> set[int]:
     """Return the starts of the claims that are common technical knowledge, such as 404 for "not found"."""
-    has_notation = bool(_notation_in(answer))
+    has_notation = any(map(answer.__contains__, STANDARD_NOTATION_HINTS))
+    if not has_notation:
+        claims = [claim for claim in claims if claim.kind is not NUMBER or answer[claim.start : claim.end] in _IN_WORDS]
     return {claim.start for claim in claims if _is_conventional(claim, answer, sources, has_notation)}
 
 

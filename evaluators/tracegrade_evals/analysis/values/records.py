@@ -10,10 +10,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.text.flatten import parsed_json
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.turn import TurnAnalysis, once
-from tracegrade_evals.lexicon.arithmetic import ITEMS_IN_TEXT, NAMING_FIELD
+from tracegrade_evals.lexicon.arithmetic import ITEM_IN_TEXT, NAMING_ENDINGS
 
 _MAX_RECORDS = 2000
 _MAX_DEPTH = 8
@@ -23,6 +24,7 @@ _MAX_NAME_WORDS = 4
 _MAX_RECORDS_PER_NAME = 4
 _MAX_PARTS = 6
 _MAX_AMOUNT = 1e15
+_PLAIN = frozenset({str, int, float, bool, type(None)})
 
 
 @dataclass(slots=True)
@@ -52,15 +54,24 @@ class Records:
         for result in results:
             value = parsed_json(result) if isinstance(result, str) else result
             if isinstance(value, str):
-                self.counts.update(len(item.findall(value)) for item in ITEMS_IN_TEXT)
-            self._read(value, Record(), "", 0)
+                self.counts.update(_item_counts(value))
+            elif self._left > 0 and _is_plain_and_nameless(value):
+                self._left -= 1
+                self.counts.add(1)
+            else:
+                self._read(value, Record(), "", 0)
+
+    @lazy
+    def first_words(self) -> frozenset[str]:
+        """The words with which the names start."""
+        return frozenset([name.partition(" ")[0] for name in self.by_name])
 
     def _read(self, node: object, owner: Record, path: str, depth: int) -> None:
         if isinstance(node, str):
             if len(node) <= _MAX_NAME_CHARS:
                 _add_text(owner, path, node)
         elif isinstance(node, (int, float)):
-            if NAMING_FIELD.search(path):
+            if _is_naming(path):
                 owner.names += [str(node)] if abs(node) < _MAX_AMOUNT else []
             elif not isinstance(node, bool) and abs(node) < _MAX_AMOUNT:
                 owner.amounts[path] = node
@@ -69,7 +80,7 @@ class Records:
         elif isinstance(node, (list, tuple)):
             self._read_siblings([(None, item) for item in node[:_MAX_RECORDS]], owner, depth)
         elif isinstance(node, (dict, Mapping)):
-            if len(node) > 1 and all(isinstance(value, Mapping) for value in node.values()):
+            if len(node) > 1 and _holds_only_objects(node):
                 self._read_siblings(list(node.items()), owner, depth)
             elif not depth:
                 self._read_siblings([(None, node)], owner, depth)
@@ -90,17 +101,42 @@ class Records:
                 self.by_name[name].append(record)
             if len(items) <= _MAX_PARTS and record.amounts:
                 owner.parts += record.names[:1]
-            for pair in islice(item.items(), _MAX_FIELDS) if isinstance(item, (dict, Mapping)) else ():
-                if isinstance(pair[1], (bool, str)):
-                    groups[pair].append(record)
+            if len(items) > 1 and type(item) not in _PLAIN and isinstance(item, (dict, Mapping)):
+                for pair in islice(item.items(), _MAX_FIELDS):
+                    if isinstance(pair[1], (bool, str)):
+                        groups[pair].append(record)
         self.counts.update((len(items), *map(len, groups.values())))
         for group in groups.values():
             if len(group) > 1:
                 self.subtotals.update(abs(sum(r.amounts.get(path, 0) for r in group)) for path in group[0].amounts)
 
 
+def _item_counts(text: str) -> tuple[int, int]:
+    """Count the items of a result that is text: as a YAML or Markdown list, and as strings that Python printed."""
+    text = text.removeprefix('"')
+    return len(ITEM_IN_TEXT.findall("\n" + text.replace("\\n", "\n"))), text.startswith("['") + text.count("', '")
+
+
+def _is_naming(path: str) -> bool:
+    return path.lower().endswith(NAMING_ENDINGS)
+
+
+def _is_plain_and_nameless(value: object) -> bool:
+    """Say whether it is an object that no answer can refer to, and that holds no others."""
+    return (
+        type(value) is dict
+        and _PLAIN.issuperset(map(type, value.values()))
+        and not any(map(_is_naming, map(str, value)))
+    )
+
+
+def _holds_only_objects(node: Mapping[object, object]) -> bool:
+    values = node.values()
+    return _PLAIN.isdisjoint(map(type, values)) and all(isinstance(value, (dict, Mapping)) for value in values)
+
+
 def _add_text(record: Record, path: str, text: str) -> None:
-    if NAMING_FIELD.search(path):
+    if _is_naming(path):
         record.names.append(" ".join(words(text)))
     elif text[:1].isdigit():
         if text.replace(".", "", 1).isdecimal() and "." in text and float(text) < _MAX_AMOUNT:
@@ -117,7 +153,8 @@ def records_of(analysis: TurnAnalysis) -> Records:
 def named_in(text: str, indexes: Sequence[Records]) -> Iterator[list[Record]]:
     """Yield the records for each name in the text, in order. The records that one lists follow it."""
     found = words(text)
-    for at in range(len(found)):
+    openings = frozenset[str]().union(*[index.first_words.intersection(found) for index in indexes])
+    for at in [at for at, word in enumerate(found) if word in openings] if openings else ():
         for end in range(min(len(found), at + _MAX_NAME_WORDS), at, -1):
             name = " ".join(found[at:end])
             if len(name) > 2 and (records := _called(name, indexes)):

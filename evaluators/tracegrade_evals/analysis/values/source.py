@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import accumulate, chain, pairwise
+from operator import itemgetter
 from typing import Any
 
 from tracegrade_evals.analysis.lazy import lazy
@@ -77,7 +78,8 @@ class EvidenceIndex:
 
     @lazy
     def placeholders(self) -> frozenset[str]:
-        return frozenset(self._text[start:end] for _, start, end in find_placeholders(self._text))
+        found = find_placeholders(self._text) if "[" in self._text else ()
+        return frozenset([self._text[start:end] for _, start, end in found])
 
     @lazy
     def short_hashes(self) -> frozenset[str]:
@@ -87,7 +89,7 @@ class EvidenceIndex:
 
     @lazy
     def stems(self) -> frozenset[str]:
-        return frozenset([word[STEM] for word in self.vocabulary])
+        return frozenset(map(itemgetter(STEM), self.vocabulary))
 
     @lazy
     def initials(self) -> frozenset[str]:
@@ -214,12 +216,16 @@ class EvidenceIndex:
 
 def _numeric_fields(text: str) -> Iterator[tuple[str, str]]:
     """Yield each key with its numeral. Finding the values first skips prose, where every word could be a key."""
-    done = 0
-    while (value := NUMERIC_FIELD_VALUE.search(text, done)) and (
-        field := NUMERIC_FIELD.search(text, max(done, value.start() - _MAX_KEY_CHARS))
-    ):
-        done = field.end()
-        yield field[1], field[2]
+    lines, done = text.replace(":", "\n").replace("=", "\n"), 0
+    while value := NUMERIC_FIELD_VALUE.search(lines, done):
+        at = value.start()
+        earliest = max(done, at - _MAX_KEY_CHARS)
+        # A key ends where its value starts, so the search need not go past the value's line.
+        end = lines.find("\n", value.end()) + 1 or len(text)
+        field = NUMERIC_FIELD.search(text, max(earliest, lines.rfind("\n", earliest, at) + 1), end)
+        done = field.end() if field else value.end()
+        if field:
+            yield field[1], field[2]
 
 
 @lru_cache(maxsize=4096)

@@ -15,7 +15,7 @@ from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.analysis.turn import Analysis, TurnAnalysis, all_turns, once
 from tracegrade_evals.analysis.values.answer import Answer
 from tracegrade_evals.analysis.values.arithmetic import Calculator, Miscalculation
-from tracegrade_evals.analysis.values.claim import BY_START, Claim, ValueKind
+from tracegrade_evals.analysis.values.claim import BY_START, NUMBER, Claim, ValueKind
 from tracegrade_evals.analysis.values.conversion import converted, offset_by_duration
 from tracegrade_evals.analysis.values.large_source import LARGE_CHARS, SAMPLE_CHARS, LargeIndex, digest_evidence
 from tracegrade_evals.analysis.values.lookup import conventional, is_stated
@@ -67,7 +67,7 @@ def measure_support(analysis: Analysis) -> Support:
         wider = [*sources, *in_blocks(turns, _accepted_arguments)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
     miscalculations: list[Miscalculation] = []
-    if ValueKind.NUMBER in kinds:
+    if NUMBER in kinds:
         unsupported, miscalculations = _not_calculated(turns, unsupported, sources, setups)
     if slips := _slips_into_real_values(analysis, unsupported):
         unsupported = sorted([*unsupported, *(each.claim for each in slips)], key=BY_START)
@@ -123,8 +123,7 @@ def _not_calculated(
         doubtful = _unstated(analysis, _numbers_not_in_own_evidence(analysis), sources, setups)
         calculator.unexplained(_answer(analysis), doubtful)
     left = calculator.unexplained(_answer(turns[0]), _numbers(unstated))
-    number = ValueKind.NUMBER
-    left += [claim for claim in unstated if claim.kind is not number]
+    left += [claim for claim in unstated if claim.kind is not NUMBER]
     return sorted(left, key=BY_START), calculator.miscalculations
 
 
@@ -147,8 +146,7 @@ def _slips_into_real_values(analysis: Analysis, unsupported: Sequence[Claim]) ->
 
 
 def _numbers(claims: Sequence[Claim]) -> list[Claim]:
-    number = ValueKind.NUMBER
-    return [claim for claim in claims if claim.kind is number]
+    return [claim for claim in claims if claim.kind is NUMBER]
 
 
 @once

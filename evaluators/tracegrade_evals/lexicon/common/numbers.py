@@ -5,9 +5,10 @@ import re
 # A number with any separators. It starts with a plain digit, so that a search skips quickly over other text.
 NUMERAL = r"[0-9][0-9]*+(?:[.,][0-9]++|['’][0-9]{3}(?![0-9]))*+"
 # A number with spaces between its thousands: "1 200 000".
-SPACED_NUMERAL = r"[0-9]{1,3}(?: [0-9]{3}(?![0-9])){1,4}+(?:[.,][0-9]++)?"
+_AFTER_FIRST_DIGIT = r"[0-9]{0,2}(?: [0-9]{3}(?![0-9])){1,4}+(?:[.,][0-9]++)?"
+SPACED_NUMERAL = rf"[0-9]{_AFTER_FIRST_DIGIT}"
 # The same, where it is not the end of another number.
-WHOLE_SPACED_NUMERAL = re.compile(rf"(?<![0-9.,]){SPACED_NUMERAL}")
+WHOLE_SPACED_NUMERAL = re.compile(rf"[0-9](?<![0-9.,].){_AFTER_FIRST_DIGIT}")
 # A number with thousands separators. The groups are the separator and the decimals.
 GROUPED_NUMERAL = re.compile(
     r"[1-9][0-9]{0,2}(?:([,.'’ ])[0-9]{2,3}(?:\1[0-9]{2,3})*)(?<=[0-9]{3})(?:(?!\1)[.,]([0-9]+))?"

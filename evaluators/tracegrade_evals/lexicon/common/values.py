@@ -27,10 +27,12 @@ STANDARD_NOTATION = re.compile(
     r"\b(?:ISO[ -]?(?:8601|8859(?:-[0-9]{1,2})?|639|3166|4217)|IEEE[ -]754|RFC[ -]?3339|PEP[ -]?8"
     r"|(?:8|16|32|64)-bit|chmod (?:-R )?[0-7]{3,4})\b"
 )
+# Each of those has one of these in it.
+STANDARD_NOTATION_HINTS = ("ISO", "IEEE", "RFC", "PEP", "-bit", "chmod")
 # A key and its number, on one line or, as flattened JSON has them, on two.
 NUMERIC_FIELD = re.compile(r"""\b([^\W\d]{2,40}+)["']?(?:\n|[:=] ?)["']?[$€£¥]?([0-9]++(?:[.,][0-9]++)*+)(?![-:/\w])""")
-# How the value of such a field starts.
-NUMERIC_FIELD_VALUE = re.compile(r"""[\n:=] ?["']?[$€£¥]?[0-9]""")
+# How the value of such a field starts, once ":" and "=" are line breaks. One mark is much quicker to find than three.
+NUMERIC_FIELD_VALUE = re.compile(r"""\n(?<![0-9]\n) ?["']?[$€£¥]?[0-9]""")
 # An international phone number.
 PHONE_NUMBER = re.compile(r"\+[0-9]{1,3}(?:[ -]\(?[0-9]{1,5}\)?){2,5}")
 # What stands in for a value that the reader is to fill in.
