@@ -16,7 +16,12 @@ _ESCAPE_OR_PATH = re.compile(r"\\[nrtuxU][\w.-]++")
 
 def unescaped(text: str) -> str:
     """Return the text with each escape replaced by its character, and folded lines joined."""
-    return _ESCAPE.sub(_character, text) if "\\" in text else text
+    if "\\" not in text:
+        return text
+    if "\\\\" not in text and "\\\r" not in text:
+        # Each backslash starts an escape of its own, so the commonest need no pattern.
+        text = text.replace("\\n", "\n").replace('\\"', '"')
+    return _ESCAPE.sub(_character, text)
 
 
 def with_both_readings(text: str) -> str:

@@ -7,10 +7,10 @@ only where those are so sparse that a wrong number would seldom hit one.
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import combinations, islice, permutations, product
+from itertools import accumulate, chain, combinations, islice, permutations, product
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.values.claim import Claim
@@ -49,7 +49,7 @@ class Operands(NamedTuple):
     records: Sequence[Sequence[Record]]
     """The records for each of the last few names."""
     given: Sequence[float]
-    """The numbers of the latest evidence, if they are few."""
+    """The numbers of the latest evidence, if they are few. These are sorted."""
     subtotals: Collection[float]
 
 
@@ -91,8 +91,10 @@ def _searches(known: Operands, low: float, high: float) -> Iterator[Iterable[flo
         yield from _searches_in_records(known)
     if known.subtotals:
         yield known.subtotals
-    if counts:
-        yield _scaled(known.given, counts)
+    for count in counts:
+        if bisect_left(known.given, low / count) < bisect_right(known.given, high / count):
+            yield _scaled(known.given, counts)
+            break
     if _has_pair_between(known.given, low, high):
         # Among many, drop the small whole numbers: adding them would explain any number that is slightly wrong.
         yield _sums_and_differences([n for n in known.given if n % 1 or n > _MAX_COUNT or len(known.given) <= _MAX_RUN])
@@ -119,7 +121,7 @@ def _searches_in_answer(known: Operands, low: float, high: float) -> Iterator[It
     yield _scaled(known.before[-2:], [1 / count for count in counts])
     yield _sums_and_differences(near)
     yield _scaled(near, [*counts, *shares, *(1 / count for count in counts)])
-    yield (total for series in (shown, *known.series) for total in _runs(series, len(series)))
+    yield chain.from_iterable(_runs(series, len(series)) for series in (shown, *known.series))
     # A total, then a count or a share of it; a price times a count, plus a fee; a total less another amount.
     yield _scaled([*last[:_MAX_RUN], *_differences(known.before[-_NEAREST:])], [*counts, *shares])
     yield _offset(_scaled(known.before[-_NEAREST:], counts), known.before[-_NEAREST:])
@@ -180,11 +182,12 @@ def _is_significant_match(claim: Claim, results: Collection[float]) -> bool:
     )
 
 
-def _runs(terms: Sequence[float], longest: int) -> Iterator[float]:
-    """Yield the sum of each two or more terms in a row."""
-    for start, total in enumerate(terms):
-        for term in terms[start + 1 : start + longest]:
-            yield (total := total + term)
+def _runs(terms: Sequence[float], longest: int) -> list[float]:
+    """Return the sum of each two or more terms in a row."""
+    found: list[float] = []
+    for start in range(len(terms) - 1):
+        found += islice(accumulate(terms[start : start + longest]), 1, None)
+    return found
 
 
 def _differences(terms: Sequence[float]) -> Iterator[float]:
@@ -198,11 +201,15 @@ def _sums_and_differences(terms: Sequence[float]) -> list[float]:
 def _has_pair_between(terms: Sequence[float], low: float, high: float) -> bool:
     """Say whether a sum or difference of two terms may lie in the range, without working out every one."""
     ordered = sorted(terms)
-    # The larger term is at least half of a sum, and at least the whole of a difference.
-    for larger in ordered[bisect_left(ordered, low / 2) :]:
-        # It decides what the other must be: what is left of the range, or what takes it down to the range.
-        least, most = (larger - high, larger - low) if larger > high else (low - larger, high - larger)
-        if low <= larger <= high or (least <= larger and ordered[bisect_left(ordered, least)] <= most):
+    # Go through the larger terms only: those of sums lie between half of the range and it, of differences above it.
+    first_within, first_above = bisect_left(ordered, low), bisect_right(ordered, high)
+    if first_within < first_above:
+        return True
+    for larger in ordered[first_above:]:
+        if ordered[bisect_left(ordered, larger - high)] <= larger - low:
+            return True
+    for larger in ordered[bisect_right(ordered, low / 2) : first_within]:
+        if ordered[bisect_left(ordered, low - larger)] <= high - larger:
             return True
     return False
 
@@ -211,9 +218,9 @@ def _scaled(amounts: Iterable[float], factors: Collection[float]) -> list[float]
     return [amount * factor for amount in islice(amounts, _MAX_RESULTS) for factor in factors]
 
 
-def _offset(amounts: Iterable[float], terms: Sequence[float]) -> Iterator[float]:
-    for amount, term in product(amounts, terms):
-        yield from (amount + term, abs(amount - term))
+def _offset(amounts: Iterable[float], terms: Sequence[float]) -> list[float]:
+    pairs = islice(product(amounts, terms), _MAX_RESULTS // 2)
+    return [result for amount, term in pairs for result in (amount + term, abs(amount - term))]
 
 
 def _percentages(terms: Sequence[float]) -> Iterator[float]:

@@ -131,6 +131,8 @@ class _Checker:
         sentence = self._sentences[id(claim)]
         if rule := self._number(claim, sentence) if claim.kind is NUMBER else self._by_kind(claim, sentence):
             return rule
+        if not self._sensitive:
+            return None
         # A password or an account number is never common knowledge, whatever its form, and whether masked or not.
         return "invented_identifier" if _is_within(claim, self._sensitive) and sentence.is_fact else None
 
@@ -228,7 +230,7 @@ class _Checker:
         """Return the rule that the number breaks if its sentence is not tentative."""
         value = claim.readings[0][0]
         is_record = claim.label and (claim.tail or value not in _YEARS) and not claim.prefixed
-        if is_record or _is_within(claim, self._phone_numbers):
+        if is_record or (self._phone_numbers and _is_within(claim, self._phone_numbers)):
             return "invented_identifier"
         if (claim.percent or not claim.unit) and self._fields and self._contradicts_field(claim, sentence):
             return "contradicts_field"
@@ -255,7 +257,7 @@ class _Checker:
     def _is_mistyped(self, claim: Claim, sentence: _Sentence) -> bool:
         """Say whether a real number differs in one digit, or by two swapped, and that is unlikely to be chance."""
         written = _numeral(claim)
-        if not self._may_be_mistyped(written):
+        if not self._may_be_mistyped(written, max(0, claim.readings[0][1])):
             return False
         for variant in self._real_among(one_slip_from(written)):
             real = float(variant)
@@ -271,10 +273,9 @@ class _Checker:
                 return True
         return False
 
-    def _may_be_mistyped(self, written: str) -> bool:
+    def _may_be_mistyped(self, written: str, places: int) -> bool:
         """Rule out most numbers without listing their slips."""
-        whole, _, decimals = written.partition(".")
-        digits, places = whole + decimals, len(decimals)
+        digits = written.replace(".", "")
         if not 1 < len(digits) <= MAX_COMPARED_DIGITS or not digits.isdigit():
             # Any other digit is one slip from a single one.
             return len(digits) > 1
@@ -288,8 +289,8 @@ class _Checker:
         embedded = [] if places else [source.embedded_numbers for source in self._sources]
         if self._large_quantities or len(self._quantities) + sum(map(len, embedded)) > _MAX_COMPARED:
             return None
-        scale, limit = 10**places, 10**MAX_COMPARED_DIGITS
-        found = [int(value * scale + 0.5) for value in self._quantities if value < limit]
+        short = self._quantities[: bisect_left(self._quantities, 10**MAX_COMPARED_DIGITS)]
+        found = list(map(round, [value * 10**places for value in short] if places else short))
         return found + [int(run) for runs in embedded for run in runs if 0 < len(run) <= MAX_COMPARED_DIGITS]
 
     def _contradicts_field(self, claim: Claim, sentence: _Sentence) -> bool:
@@ -380,7 +381,7 @@ class _Checker:
 
 
 def _is_within(claim: Claim, spans: Sequence[tuple[int, int]]) -> bool:
-    return bool(spans) and any(start <= claim.start < end for start, end in spans)
+    return any(start <= claim.start < end for start, end in spans)
 
 
 def _halves(word: str) -> tuple[str, str]:
@@ -391,4 +392,4 @@ def _halves(word: str) -> tuple[str, str]:
 
 def _numeral(claim: Claim) -> str:
     value, places = claim.readings[0]
-    return f"{value:.{max(places, 0)}f}"
+    return f"{value:.{places}f}" if places > 0 else f"{value:.0f}"

@@ -15,7 +15,7 @@ _SIZES = frozenset(
 
 def may_be_slip_of(number: int, others: Iterable[int]) -> bool:
     """Say whether it differs from one of the others by as much as a slip can. This is quicker than listing slips."""
-    return not _SIZES.isdisjoint([other - number for other in others])
+    return not _SIZES.isdisjoint(map(number.__sub__, others))
 
 
 def one_slip_from(numeral: str) -> list[str]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from array import array
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -61,7 +63,7 @@ class EvidenceIndex:
         for _ in range(_MAX_PARTIAL_MATCHES):
             if (at := run.find(letters, at + 1)) < 0:
                 break
-            if breaks[at] and breaks[at + len(letters)]:
+            if all(breaks[bisect_left(breaks, place)] == place for place in (at, at + len(letters))):
                 return True
         return False
 
@@ -204,14 +206,10 @@ class EvidenceIndex:
         return [datetime.fromtimestamp(int(match[1]), UTC) for match in matches]
 
     @lazy
-    def _joined_words(self) -> tuple[str, bytearray]:
-        """All the words run together, and a mark at each place where one starts or ends."""
+    def _joined_words(self) -> tuple[str, Sequence[int]]:
+        """All the words run together, and each place where one starts or ends."""
         in_order = words(self._text)
-        run = "".join(in_order)
-        breaks = bytearray(len(run) + 1)
-        for at in accumulate(map(len, in_order), initial=0):
-            breaks[at] = 1
-        return run, breaks
+        return "".join(in_order), array("I", accumulate(map(len, in_order), initial=0))
 
 
 def _numeric_fields(text: str) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence, Set
 from functools import lru_cache, partial
+from operator import itemgetter, methodcaller
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.abridged import digest_of, digest_spells
@@ -193,11 +194,10 @@ def _wording_support(answer: str, vocabulary: Set[str], sources: Sequence[Eviden
         novel = novel - source.vocabulary
         if not novel:
             return 1.0
-    for source in sources:
-        stems = source.stems
-        novel = {w for w in novel if not (w[STEM] in stems or f"{w}s" in stems or w.removesuffix("s") in stems)}
-        if not novel:
-            return 1.0
-    names = novel & set(words("".join(CAPITALISED_WITHIN_SENTENCE.findall(answer))))
+    sought = {*map(itemgetter(STEM), novel), *map("{}s".format, novel), *map(methodcaller("removesuffix", "s"), novel)}
+    if known := set().union(*[source.stems & sought for source in sources]):
+        novel = {word for word in novel if known.isdisjoint((word[STEM], f"{word}s", word.removesuffix("s")))}
+    capitalised = CAPITALISED_WITHIN_SENTENCE.findall(answer) if novel else ()
+    names = novel & set(words("".join(capitalised))) if capitalised else ()
     extra = _EXTRA_WEIGHT_OF_NAMES * len(names)
     return 1 - (len(novel) + extra) / (len(content) + extra + _ASSUMED_SUPPORTED)
