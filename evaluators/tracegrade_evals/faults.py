@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -23,18 +22,20 @@ class Fault(NamedTuple):
 def with_faults(whole: Score, singles: Iterable[Score]) -> Score:
     """List the faults in `details.faults`, if they differ. `singles` has the score that each would get alone."""
     found = [fault_of(each) for each in islice(singles, _MAX_FAULTS + 1)]
-    found[_MAX_FAULTS:] = [Fault(None, "further faults are not listed", ()) for _ in found[_MAX_FAULTS:]]
+    if len(found) > _MAX_FAULTS:
+        found[-1] = Fault(None, "further faults are not listed", ())
     distinct = {(each.code, each.reason): each for each in found}.values()
     if len(distinct) < 2:
         return whole
     listed = [{"code": code, "reason": reason, "calls": list(calls)} for code, reason, calls in distinct]
-    return replace(whole, details={**(whole.details or {}), "faults": listed})
+    details = {**(whole.details or {}), "faults": listed}
+    return Score(whole.value, whole.reason, code=whole.code, evidence=whole.evidence, details=details)
 
 
 def fault_of(verdict: Score | Result) -> Fault:
     """Take a verdict as one fault."""
-    calls = (each.index for each in verdict.evidence if each.where.startswith("tool_"))
-    return Fault(verdict.code, verdict.reason or "", tuple(index for index in calls if index is not None))
+    calls = [each.index for each in verdict.evidence if each.index is not None and each.where.startswith("tool_")]
+    return Fault(verdict.code, verdict.reason or "", tuple(calls))
 
 
 def faults_of(result: Result) -> list[Fault]:
