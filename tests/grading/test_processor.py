@@ -11,6 +11,7 @@ from tests.support.pipeline import GRACE, IDLE, LATE, Pipeline, result_of
 from tests.support.spans import agent, chat, log, says, span, user
 from tests.support.turns import quote, turn
 from tracegrade.grading import processor
+from tracegrade.grading.plan import Plan
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.migrate import open_store
 
@@ -184,6 +185,24 @@ def test_a_batch_that_runs_long_commits_what_it_has_and_puts_the_rest_back(datab
     pipeline.send(quote("a") + quote("b", later=1) + quote("c", later=2))
     assert len(pipeline.wait()) == 3
     assert [tally.invocations.total() for tally in pipeline.tallies] == [1, 1, 1]
+
+
+def test_turns_graded_together_get_their_own_results_and_one_that_breaks_is_set_aside_alone(database, monkeypatch):
+    real = Plan.checks_for
+
+    def fragile(plan, invocation):
+        if invocation.trace_id == trace_id("bad"):
+            raise KeyError("the customer's words")
+        reference, checks = real(plan, invocation)
+        return reference, checks[:2] if invocation.trace_id == trace_id("short") else checks
+
+    monkeypatch.setattr(Plan, "checks_for", fragile)
+    pipeline = Pipeline(database)
+    for names in (["short", "first"], ["bad", "second"]):
+        pipeline.send([span for name in names for span in quote(name)])
+        counts = {record.invocation.trace_id: len(record.results) for record in pipeline.wait()}
+    assert counts == {trace_id("short"): 2, trace_id("first"): 10, trace_id("second"): 10}
+    assert sum(tally.set_aside for tally in pipeline.tallies) == 1
 
 
 def test_a_part_on_which_the_rebuild_fails_is_set_aside_alone(database, monkeypatch, caplog):

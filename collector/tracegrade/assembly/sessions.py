@@ -69,6 +69,8 @@ class Sessions:
         self._invocations = invocations
         self._entries: dict[int, list[SessionEntry]] = {}
         self._uncommitted: dict[str, Record] = {}
+        self.joined_bytes = 0
+        """The size of all the stored turns that `join` has handed out, counted each time."""
         self._turns = StoredTurns(invocations.abridged, limits, saves)
 
     def load(self, batch: Iterable[Invocation], without: Iterable[str] = ()) -> None:
@@ -113,6 +115,7 @@ class Sessions:
         entries = entries[: _position(entries, invocation)]
         earlier = self._fetch(entries[-MAX_STORED_TURNS:])
         turns = [stored.turn for stored in earlier]
+        self.joined_bytes += sum([stored.size + stored.digest_size for stored in earlier])
         if needs_earlier and len(earlier) == len(entries) and _store_has_all(invocation, earlier):
             invocation = dataclasses.replace(invocation, incomplete=invocation.incomplete - _HISTORY)
         unstored = unstored_turns(invocation.history, turns)

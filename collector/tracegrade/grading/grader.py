@@ -1,10 +1,10 @@
-"""Grades one invocation with every evaluator that is due."""
+"""Grades invocations with every evaluator that is due."""
 
 from __future__ import annotations
 
 import dataclasses
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -43,6 +43,16 @@ class Grades(NamedTuple):
     """The names of the results that are yet to come, leaving out those on the whole conversation."""
 
 
+class _Choice(NamedTuple):
+    """The checks that apply to an invocation, those of them that run at once, and the names of those sampled."""
+
+    invocation: Invocation
+    reference: Reference | None
+    wanted: Sequence[Check]
+    fast: Sequence[Check]
+    sampled: Container[str]
+
+
 class Grader(Runner):
     """A runner that chooses the checks itself, by the config's plan, sample rates and escalations."""
 
@@ -51,6 +61,7 @@ class Grader(Runner):
         self.plan = Plan(config)
         every = self.plan.checks
         self.slow_checks = [check for check in every if check.evaluator.slow]
+        self.runs_users_code = any(check.immediate and not check.built_in for check in every)
         self._aggregates = {check.name: check for check in reversed(every) if check.aggregate}
         self._filters = any(check.entry.where is not None for check in every)
         self._all_immediate = all(check.immediate for check in every)
@@ -59,17 +70,31 @@ class Grader(Runner):
 
     def grade(self, invocation: Invocation, previous: Sequence[Result] = ()) -> Grades:
         """Run the fast checks, and defer the slow ones that are due. Reuses `previous` results on this input."""
+        return self.grade_all([(invocation, previous)])[0]
+
+    def grade_all(self, turns: Sequence[tuple[Invocation, Sequence[Result]]]) -> list[Grades]:
+        """Like `grade` on each invocation with its previous results, and quicker."""
+        chosen = [self._choose(invocation) for invocation, _ in turns]
+        results = self.run_all([(each.fast, each.invocation, each.reference) for each in chosen])
+        return list(map(self._grades, chosen, results, [previous for _, previous in turns]))
+
+    def _choose(self, invocation: Invocation) -> _Choice:
         reference, checks = self.plan.checks_for(invocation)
         wanted = [check for check in checks if check.applies_to(invocation)] if self._filters else checks
-        if not wanted:
-            return Grades((), Unscored.NO_EVALUATOR, reference)
         if self._all_immediate and not self._samples:
-            results = self.run(wanted, invocation, reference)
-            return Grades(tuple(results), why_unscored(results), reference)
+            return _Choice(invocation, reference, wanted, wanted, ())
         point = _sample_point(invocation) if self._samples else 0.0
         sampled = {check.name for check in wanted if point < self._sample_rate * check.entry.sample_rate}
         fast = [check for check in wanted if check.name in sampled and check.immediate]
-        results = self.run(fast, invocation, reference)
+        return _Choice(invocation, reference, wanted, fast, sampled)
+
+    def _grades(self, choice: _Choice, results: list[Result], previous: Sequence[Result]) -> Grades:
+        """Add the aggregates and the slow checks to the results of the fast ones."""
+        invocation, reference, wanted, _, sampled = choice
+        if not wanted:
+            return Grades((), Unscored.NO_EVALUATOR, reference)
+        if self._all_immediate:
+            return Grades(tuple(results), why_unscored(results), reference)
         deferred: list[Deferred] = []
         pending: list[str] = []
         for check in wanted:

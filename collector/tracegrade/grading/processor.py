@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tracegrade.assembly import RebuiltInvocation, rebuild
 from tracegrade.assembly.observation import observation_of
@@ -23,7 +23,7 @@ from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.grading.copies import find_copies
 from tracegrade.grading.counting import Committed, NewlyCounted, count_once
 from tracegrade.grading.dismissals import corrections, dismiss
-from tracegrade.grading.grader import Grader
+from tracegrade.grading.grader import Grader, Grades
 from tracegrade.grading.muting import Mutes
 from tracegrade.grading.ratings import carry_ratings
 from tracegrade.heartbeat import heartbeat
@@ -44,13 +44,14 @@ from tracegrade.store.responses import Response, Responses
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.schema import service_key
 from tracegrade.store.score_queue import Observation
-from tracegrade_evals import Need, Result
+from tracegrade_evals import Invocation, Need, Result
 
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 4
 BATCH_SECONDS = 1.5
 _MIN_BATCH_PARTS = 8
+_GROUP_TURNS, _GROUP_BYTES = 64, 1 << 20
 _SET_ASIDE_SECONDS = 7 * 86_400
 
 
@@ -87,6 +88,29 @@ class PartWork:
     was_stored: bool = False
     retry_at: float | None = None
     """When to look again at a lone model call that an unfinished turn may hold too."""
+
+
+class _Ungraded(NamedTuple):
+    work: PartWork
+    record: Record
+    invocation: Invocation
+    """With its whole history."""
+    still_valid: Sequence[Result]
+
+
+@dataclass(slots=True)
+class _Group:
+    """Turns that are graded together, which is quicker. It is kept small, as all their analyses are held at once.
+
+    Users' evaluators can take any time, so with one of those a group is one turn, and the batch's deadline holds.
+    """
+
+    joined_before: int
+    turns: list[_Ungraded] = field(default_factory=list)
+    size: int = 0
+
+    def is_full(self, joined_bytes: int) -> bool:
+        return len(self.turns) >= _GROUP_TURNS or self.size + joined_bytes - self.joined_before >= _GROUP_BYTES
 
 
 class Processor:
@@ -143,13 +167,18 @@ class Processor:
         deadline = time.monotonic() + BATCH_SECONDS
         begun: set[PartKey] = set()
         backfill, mutes = BackfillTest(self._database), self._mutes.in_force()
+        group = _Group(self._sessions.joined_bytes)
         for work, replacement in replacements:
             # Past the deadline, requeue the parts not yet begun, so that the finished scores are committed soon.
             if begun and work.part.key not in begun and time.monotonic() > deadline:
                 work.put_back = True
             else:
                 begun.add(work.part.key)
-                self._run_guarded(work, self._grade, replacement, backfill)
+                self._run_guarded(work, self._make_record, replacement, backfill, group)
+                if self._grader.runs_users_code or group.is_full(self._sessions.joined_bytes):
+                    self._grade(group.turns)
+                    group = _Group(self._sessions.joined_bytes)
+        self._grade(group.turns)
         self._sessions.end_batch()
         # Each step takes the whole batch in turn. Between evaluators, it would find the CPU's caches cold.
         for work in live:
@@ -257,8 +286,8 @@ class Processor:
             ids = [r.invocation.id or "" for r in records if (trace_id, service_key(r.invocation.service)) in copies]
             batch[0].copies += ids
 
-    def _grade(self, work: PartWork, replacement: Replacement, backfill: BackfillTest) -> None:
-        """Grade one invocation, unless it is stored unchanged, and add its record to `work`."""
+    def _make_record(self, work: PartWork, replacement: Replacement, backfill: BackfillTest, group: _Group) -> None:
+        """Add an invocation's record to `work`, and to the group for grading, unless it is stored unchanged."""
         invocation, record = self._sessions.join(replacement.rebuilt.invocation)
         replaces = replacement.replaces
         if len(replaces) == 1 and _same_input(replaces[0], record):
@@ -274,15 +303,6 @@ class Processor:
         abridged = self._sessions.abridge_if_large(record) if work.part.size > FOR_GRADING.whole else None
         if abridged and invocation.session_id:
             work.abridged[invocation.id] = abridged
-        grades = self._grader.grade(invocation, still_valid)
-        record.results, record.unscored, record.reference = grades.results, grades.unscored, grades.reference
-        record.pending = grades.pending
-        for check, trigger in grades.deferred:
-            whole = check.evaluator.scope == "conversation"
-            wait = self._traces.conversation_seconds if whole and invocation.session_id else 0
-            work.jobs.append(
-                job_row(Job(invocation.id or "", check.name, trigger, whole), check.lane, self._clock() + wait)
-            )
         # The revision is random: a counter could repeat one that later turns read but that was never committed.
         record.revision = random.getrandbits(31) if turn_changed else replaces[0].revision
         if replaces:
@@ -294,6 +314,31 @@ class Processor:
             work.dependants += self._sessions.dependants(invocation)
         work.graded.append((record, replaces))
         self._sessions.add(record, abridged)
+        group.turns.append(_Ungraded(work, record, invocation, still_valid))
+        group.size += work.part.size
+
+    def _grade(self, turns: Sequence[_Ungraded]) -> None:
+        """Grade the turns together. If our own code fails, grade each alone, so that one part only is set aside."""
+        try:
+            graded = self._grader.grade_all([(turn.invocation, turn.still_valid) for turn in turns])
+        except PROGRAMMING_ERRORS:
+            for turn in turns:
+                self._run_guarded(turn.work, self._add_grades, turn, None)
+        else:
+            for turn, grades in zip(turns, graded, strict=True):
+                self._run_guarded(turn.work, self._add_grades, turn, grades)
+
+    def _add_grades(self, work: PartWork, turn: _Ungraded, grades: Grades | None) -> None:
+        _, record, invocation, still_valid = turn
+        grades = grades or self._grader.grade(invocation, still_valid)
+        record.results, record.unscored, record.reference = grades.results, grades.unscored, grades.reference
+        record.pending = grades.pending
+        for check, trigger in grades.deferred:
+            whole = check.evaluator.scope == "conversation"
+            wait = self._traces.conversation_seconds if whole and invocation.session_id else 0
+            work.jobs.append(
+                job_row(Job(invocation.id or "", check.name, trigger, whole), check.lane, self._clock() + wait)
+            )
 
     def _count(self, work: PartWork, mutes: MuteSet) -> None:
         """Apply feedback and mutes to a part's new records, and note what they add to the metrics and the detectors."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Self
 
@@ -19,6 +19,7 @@ from tracegrade_evals.evalset import written_as_in
 from tracegrade_evals.judge import waiting_for_rate_limits
 
 _FIRST_RUN_SECONDS = 10
+_RUNS_PER_HEARTBEAT = 10
 _SECONDS_PER_MEGABYTE, _MAX_EXTRA_SECONDS = 2, 15
 
 
@@ -53,19 +54,36 @@ class Runner:
         known: Mapping[str, Result] | None = None,
     ) -> list[Result]:
         """Return a result for each check, in order. A check whose name is in `known` gets that result."""
-        reference = reference and written_as_in(invocation, reference)
-        analysis = Analysis(invocation.with_tools(self._tools))
-        self._timed = invocation
-        results: list[Result] = []
-        for check in checks:
-            if known and check.name in known:
-                results.append(known[check.name])
-            else:
-                results.append(
-                    combine(check, results) if check.aggregate else self._evaluate(check, analysis, reference)
-                )
+        return self.run_all([(list(checks), invocation, reference)], known)[0]
+
+    def run_all(
+        self,
+        turns: Iterable[tuple[Sequence[Check], Invocation, Reference | None]],
+        known: Mapping[str, Result] | None = None,
+    ) -> list[list[Result]]:
+        """Like `run` on each turn, but with every turn's first check before any second one.
+
+        An evaluator that goes straight from one turn to the next finds its code and patterns in the CPU's caches.
+        """
+        runs = [
+            (checks, Analysis(each.with_tools(self._tools)), case and written_as_in(each, case), list[Result]())
+            for checks, each, case in turns
+        ]
+        for position in range(max([len(run[0]) for run in runs], default=0)):
+            for count, (checks, analysis, reference, results) in enumerate(runs, 1):
+                if count % _RUNS_PER_HEARTBEAT == 0:
+                    heartbeat()
+                if position >= len(checks):
+                    continue
+                check, self._timed = checks[position], analysis.invocation
+                if known and check.name in known:
+                    results.append(known[check.name])
+                else:
+                    results.append(
+                        combine(check, results) if check.aggregate else self._evaluate(check, analysis, reference)
+                    )
         self._timed = None
-        return results
+        return [run[-1] for run in runs]
 
     def run_slow(
         self, check: Check, invocation: Invocation, reference: Reference | None, *, wait: bool
