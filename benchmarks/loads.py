@@ -84,6 +84,37 @@ def agent_traces(
         yield _in_own_trace(rng, spans, number * 200)
 
 
+def heavy_turns(turns: int, conversations: int, kilobytes: int) -> Iterator[list[Span]]:
+    """Interleaved conversations, whose every turn has one large result and an answer with an invented total."""
+    rng = random.Random(3)
+    for number in range(turns * conversations):
+        session = {"gen_ai.conversation.id": f"{_STAMP.decode()}-{number % conversations}"}
+        result, request = _large_result(rng, number % 5, kilobytes), asks(("call", "read", {"page": number}))
+        asked, answer = [user(f"Sum page {number}.")], says(f"The total of order B-77{number:04} is $9,120,234.17.")
+        spans = [
+            chat(2, 1, asked, request, attributes=session),
+            tool(3, 1, "read", {"page": number}, result, call_id="call"),
+            chat(4, 1, [*asked, request, shown("call", result)], answer, attributes=session),
+            agent(1, until=6, attributes=session),
+        ]
+        yield _in_own_trace(rng, spans, number * 200)
+
+
+def _large_result(rng: random.Random, kind: int, kilobytes: int) -> object:
+    """JSON rows, CSV, a log, source code or prose."""
+    rows = [(f"A-{rng.randrange(10**7):07}", rng.randrange(10**6) / 100) for _ in range(kilobytes * 15)]
+    if kind == 0:
+        return [{"id": key, "amount": amount, "note": "left at the depot"} for key, amount in rows]
+    if kind == 4:
+        return prose(rng, kilobytes * 140)
+    line = (
+        "{},2025-03-14,{},left at the depot,standard parcel,paid",
+        "2025-03-14T09:30:00Z INFO GET /orders/{} took {}ms",
+        '    orders.append(Order(key="{}", amount=Decimal({})))',
+    )[kind - 1]
+    return "\n".join(line.format(*row) for row in rows)
+
+
 def ordinary_traces(count: int) -> Iterator[list[Span]]:
     """A web request and seven queries."""
     rng = random.Random(2)

@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from benchmarks.harness import GRACE_SECONDS, Cluster, cluster, floor_cost
-from benchmarks.loads import Request, agent_traces, ordinary_traces, packed, recorded, stamped
+from benchmarks.loads import Request, agent_traces, heavy_turns, ordinary_traces, packed, recorded, stamped
 from tests.support.postgres import Postgres
 from tests.support.service import run
 
@@ -121,6 +121,21 @@ def extremes(_: argparse.Namespace) -> None:
         print(f"200,000 stored: {running.measure(times(usual(), 2)).cost:.0f}")
 
 
+def heavy(options: argparse.Namespace) -> None:
+    for turns, conversations, kilobytes in ((options.turns, 1, 5000), (options.turns, 20, 50)):
+        with cluster({"workers": 2}) as running:
+            service, started = running.services[0], running.usage()[0]
+            for spans in heavy_turns(turns, conversations, kilobytes):
+                running.export(packed([spans])[0])
+            peak = running.measure([]).peak_mib
+            for page in ("/", "/invocations"):
+                service.get(page)
+            cost = (running.usage()[0] - started) * 1e6 / (turns * conversations * kilobytes)
+            errors = service.metric("tracegrade_evaluations_total", outcome="error")
+            print(f"{conversations} x {turns} turns of {kilobytes} KB: {cost:.0f} CPU-ms per MB, {errors:.0f} errors")
+            print(f"  {peak:.0f} MiB at once; peak of each process:", *(f"{each:.0f}" for each in running.peaks()))
+
+
 def sustained(options: argparse.Namespace) -> None:
     late = min(60, options.minutes * 15)
     config = {
@@ -169,12 +184,13 @@ def _multiply(running: Cluster, total: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, cost, mixes, latency, extremes, postgresql, sustained)}
+    parts = {part.__name__: part for part in (start, cost, mixes, latency, extremes, heavy, postgresql, sustained)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--recordings", type=Path, help="a folder of real frameworks' requests, for `mixes`")
     parser.add_argument("--rate", type=int, default=500, help="traces a second, for `latency` and `sustained`")
     parser.add_argument("--minutes", type=float, default=10, help="for `sustained`")
+    parser.add_argument("--turns", type=int, default=40, help="in each conversation, for `heavy`")
     options = parser.parse_args()
     if unknown := set(options.parts) - parts.keys():
         parser.error(f"there is no part {unknown.pop()}")

@@ -13,9 +13,9 @@ from tracegrade_evals.analysis.injection.conversation import planted_in
 from tracegrade_evals.analysis.text.flatten import parsed_json
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.analysis.values.large_source import digest_evidence
-from tracegrade_evals.invocation import Invocation, Need, Turn
+from tracegrade_evals.invocation import Invocation, Need, ToolCall, Turn
 
-__all__ = ["VERSION", "AbridgedTurn", "Digest", "abridge"]
+__all__ = ["VERSION", "AbridgedTurn", "Digest", "abridge", "short_evidence"]
 
 VERSION = 1
 """Raise it when a turn would be abridged or digested differently. Stored ones are then made again."""
@@ -35,15 +35,13 @@ def abridge(turn: Turn, *, with_digest: bool = True, on_progress: Callable[[], N
     This takes up to a second a megabyte, during which `on_progress` is called often.
     """
     own = {each.name: getattr(turn, each.name) for each in dataclasses.fields(Turn)}
-    room = min(_MAX_VALUE_CHARS, max(_MIN_VALUE_CHARS, _TURN_CHARS // (len(turn.tool_calls) + len(turn.context) or 1)))
-    calls = [dataclasses.replace(call, result=_shortened(call.result, room)[0]) for call in turn.tool_calls]
+    calls, context = short_evidence(turn)
     cut = frozenset(at for at, call in enumerate(calls) if call.result is not turn.tool_calls[at].result)
-    context = tuple(_start_of(text, room) for text in turn.context)
     changed = {Need.TOOL_RESULTS: bool(cut), Need.CONTEXT: context != turn.context}
     needs = {need for need, is_changed in changed.items() if is_changed}
     analysis = Analysis(Invocation(**own))
     planted, targets_in_data = planted_in(analysis)
-    own.update(tool_calls=tuple(calls), context=context, incomplete=turn.incomplete | needs)
+    own.update(tool_calls=calls, context=context, incomplete=turn.incomplete | needs)
     return AbridgedTurn(
         **own,
         shortened=frozenset(needs) - turn.incomplete,
@@ -52,6 +50,13 @@ def abridge(turn: Turn, *, with_digest: bool = True, on_progress: Callable[[], N
         targets_in_data=targets_in_data,
         digest=digest_evidence(analysis, on_progress) if with_digest else None,
     )
+
+
+def short_evidence(turn: Turn) -> tuple[tuple[ToolCall, ...], tuple[str, ...]]:
+    """Return the turn's calls and context as they are in its abridged form."""
+    room = min(_MAX_VALUE_CHARS, max(_MIN_VALUE_CHARS, _TURN_CHARS // (len(turn.tool_calls) + len(turn.context) or 1)))
+    calls = tuple(dataclasses.replace(call, result=_shortened(call.result, room)[0]) for call in turn.tool_calls)
+    return calls, tuple(_start_of(text, room) for text in turn.context)
 
 
 def _shortened(value: object, room: int, depth: int = 0) -> tuple[object, int]:

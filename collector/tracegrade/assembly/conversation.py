@@ -8,7 +8,35 @@ from msgspec import Struct
 
 from tracegrade.assembly.dialects.model import ChatMessage, Transcript
 from tracegrade.assembly.trajectory import ToolReplies, requested_arguments
+from tracegrade.store.record import size_of
 from tracegrade_evals.invocation import Attachment, Need, ToolCall, Turn
+
+_MIN_TURNS_TO_CACHE = 8
+_MAX_CACHED_BYTES = 1 << 20
+
+
+class _BuiltTurns:
+    """The turns built from the latest long histories. Reusing a turn also reuses what evaluators found in it."""
+
+    def __init__(self) -> None:
+        self._turns: dict[object, tuple[list[ChatMessage], Turn]] = {}
+        self._bytes = 0
+
+    def turn(self, messages: list[ChatMessage]) -> Turn:
+        requests = messages[1].requests if len(messages) > 1 else ()
+        key = messages[0].text, messages[-1].text, requests[0].id if requests else None
+        if (known := self._turns.get(key)) and known[0] == messages:
+            return known[1]
+        turn = _turn(messages, False)
+        if (size := size_of(turn)) <= _MAX_CACHED_BYTES // 8:
+            self._bytes += size
+            if self._bytes > _MAX_CACHED_BYTES:
+                self._turns, self._bytes = {}, size
+            self._turns[key] = messages, turn
+        return turn
+
+
+_built = _BuiltTurns()
 
 
 class TurnInput(Struct):
@@ -32,7 +60,10 @@ def read_turn_input(transcript: Transcript | None, own_calls: tuple[ToolCall, ..
             return TurnInput(only.text, attachments=only.attachments, history_complete=True)
     preamble, *turns = _split_turns(transcript.messages)
     current = turns.pop() if _ends_in_current(turns, transcript) else []
-    history = [_turn(messages, transcript.truncated and not current and messages is turns[-1]) for messages in turns]
+    if len(turns) >= _MIN_TURNS_TO_CACHE and not transcript.truncated:
+        history = list(map(_built.turn, turns))
+    else:
+        history = [_turn(each, transcript.truncated and not current and each is turns[-1]) for each in turns]
     windowed = any(message.role != "system" for message in preamble)
     if any(map(_is_answer, preamble)):
         history.insert(0, _turn(preamble, False))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from operator import neg
 
 from tracegrade.assembly.sessions import Sessions
+from tracegrade.assembly.stored_turns import FOR_READING
 from tracegrade.store.invocations import Invocations, microseconds
 from tracegrade.store.record import Record, Words
 from tracegrade_evals import Turn
@@ -24,7 +25,7 @@ class TurnLinks:
 
     def __init__(self, store: Invocations, at_hand: Iterable[Record] = ()) -> None:
         """`at_hand` are found however many invocations have come since."""
-        self._store, self._sessions = store, Sessions(store)
+        self._store, self._sessions = store, Sessions(store, FOR_READING)
         self._windows: dict[str | None, _Window] = {}
         self._at_hand: dict[tuple[str | None, int], list[tuple[int, str]]] = defaultdict(list)
         for each in (record.invocation for record in at_hand):

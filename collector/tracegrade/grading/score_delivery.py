@@ -21,6 +21,7 @@ from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.outside_scores import OutsideScores, SentScore
 from tracegrade.store.part_queue import PartQueue
 from tracegrade.store.record import Rating, Record
+from tracegrade.store.record_rows import first_batch
 from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Aggregate
 
@@ -57,9 +58,14 @@ class ScoreDelivery:
         # A conversation's score waits for the traces that were due before it, as one may be its last turn.
         if not (batch := self._queue.due(min(now, self._parts.next_due()), _SCORES_PER_STEP)):
             return None
+        traces = first_batch(self._database, [each.trace_id for each in batch if each.trace_id])
+        batch = [each for each in batch if not each.trace_id or each.trace_id in traces]
         targets = ScoreTargets(self._database, batch)
         found: dict[str | None, tuple[Record, list[SentScore]]] = {}
-        for sent in batch:
+        for at, sent in enumerate(batch):
+            if at and targets.are_large:
+                batch = batch[:at]
+                break
             if sent.rating.name not in self._evaluators and (record := targets.find(sent)):
                 found.setdefault(record.invocation.id, (record, []))[1].append(sent)
         mutes = self._mutes.in_force()

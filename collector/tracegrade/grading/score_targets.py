@@ -11,7 +11,8 @@ from tracegrade.store.database import Database
 from tracegrade.store.inbox import Inbox
 from tracegrade.store.invocations import Invocations, microseconds
 from tracegrade.store.outside_scores import OutsideScores, SentScore
-from tracegrade.store.record import Record
+from tracegrade.store.record import Record, size_of
+from tracegrade.store.record_rows import BATCH_BYTES
 from tracegrade.store.schema import service_key, session_key_in
 from tracegrade.store.survey import service_keys
 
@@ -32,6 +33,12 @@ class ScoreTargets:
         # This is asked first, so that a part which is committed meanwhile is seen one way or the other.
         self._unfinished = self._queue.unfinished(trace_ids)
         self._traces = {key: list[Record]() for key in trace_ids} | self._invocations.in_traces(trace_ids)
+        self._bytes_left = BATCH_BYTES
+
+    @property
+    def are_large(self) -> bool:
+        """Those read for scores on conversations fill a batch."""
+        return self._bytes_left <= 0
 
     def find(self, sent: SentScore) -> Record | None:
         """Return its invocation, or None if that has not come, or cannot be told until more of its trace is graded."""
@@ -60,6 +67,7 @@ class ScoreTargets:
     def _candidates(self, trace_id: bytes, sent: SentScore) -> list[Record]:
         if trace_id not in self._traces:
             self._traces[trace_id] = self._invocations.in_traces([trace_id])[trace_id]
+            self._bytes_left -= sum(size_of(each.invocation) for each in self._traces[trace_id])
         return [
             each
             for each in self._traces[trace_id]

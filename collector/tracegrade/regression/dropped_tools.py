@@ -5,7 +5,7 @@ Passes are not stored, as that would mean writing every invocation twice.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -14,7 +14,8 @@ from tracegrade.assembly.outcomes import take_change
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, row_of
-from tracegrade.store.record import CountedFailure, Record
+from tracegrade.store.record import CountedFailure, Record, decode
+from tracegrade.store.record_rows import BATCH_BYTES, stored_with_ids, up_to
 from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Outcome, Result
@@ -25,11 +26,17 @@ _PASSED = Result(USUAL_TOOLS, Outcome.PASS, 1.0)
 def store_failures(database: Database, observations: Iterable[Observation]) -> None:
     """Add a failed result to each invocation that dropped tools. One that is being rewritten is left alone."""
     dropped = {each.id: each.dropped_tools for each in observations if each.dropped_tools and each.id}
-    if not dropped:
-        return
+    stored = stored_with_ids(database, dropped)
+    while records := list(map(decode, up_to(BATCH_BYTES, stored))):
+        _store_batch(database, records, dropped)
+
+
+def _store_batch(database: Database, records: Sequence[Record], dropped: Mapping[str, Sequence[str]]) -> None:
     invocations, rows = Invocations(database), []
-    for invocation_id, record in invocations.with_ids(dropped).items():
-        reason = f"did not call {', '.join(dropped[invocation_id])}, which it used to call for such requests"
+    for record in records:
+        reason = (
+            f"did not call {', '.join(dropped[record.invocation.id or ''])}, which it used to call for such requests"
+        )
         failed = Result(USUAL_TOOLS, Outcome.FAIL, 0.0, reason, "dropped_tool")
         others = [result for result in record.results if result.evaluator != USUAL_TOOLS]
         counted = record.counted_failures

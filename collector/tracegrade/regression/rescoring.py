@@ -18,7 +18,8 @@ from tracegrade.store.agent_invocations import AgentInvocations
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.mute_set import MuteSet, split_version
-from tracegrade.store.record import Record
+from tracegrade.store.record import Record, decode
+from tracegrade.store.record_rows import light, stored_with_ids
 from tracegrade.store.regression_records import AgentKey, AgentStatus
 from tracegrade.store.score_queue import Observation, Scored
 from tracegrade.text import UNKNOWN
@@ -122,7 +123,7 @@ class Rescoring:
     def _stored(self, ids: Sequence[str], name: str, version: str) -> list[tuple[Record, Sequence[Result]]]:
         """Return the invocations with their stored results, which are enough when only the mutes have changed."""
         began = time.monotonic()
-        records = Invocations(self._database).with_ids(ids).values()
+        records = Invocations(self._database).light_with_ids(ids).values()
         self._spent += time.monotonic() - began
         return [
             (record, [each for each in record.results if (each.evaluator, each.version) == (name, version)])
@@ -140,14 +141,12 @@ class Rescoring:
 
     def _grade(self, ids: Sequence[str]) -> list[tuple[Record, Sequence[Result]]]:
         began = time.monotonic()
-        for start in range(0, len(ids), _FEW_SCORES):
+        for stored in stored_with_ids(self._database, [each for each in ids if each not in self._graded]):
             if time.monotonic() - began > _SECONDS_PER_SAMPLE:
                 break
-            wanted = [each for each in ids[start : start + _FEW_SCORES] if each not in self._graded]
-            for each, record in (Invocations(self._database).with_ids(wanted) if wanted else {}).items():
-                if record.counted_whole and time.monotonic() - began <= _SECONDS_PER_SAMPLE:
-                    heartbeat()
-                    self._graded[each] = record, self._evaluators.rescore(record)
+            if (record := decode(stored)).counted_whole:
+                heartbeat()
+                self._graded[record.invocation.id or ""] = light(stored), self._evaluators.rescore(record)
         self._spent += time.monotonic() - began
         return [self._graded[each] for each in ids if each in self._graded]
 
@@ -168,7 +167,7 @@ def is_switched_off(database: Database, evaluators: Evaluators, agent_key: Agent
     if any(where.matches(record.invocation) for record in records for where in scopes):
         return False
     ids = [each for each, _ in stored.newest_ids((-math.inf, math.inf), name)][:_FEW_SCORES]
-    graded = Invocations(database).with_ids(ids).values()
+    graded = Invocations(database).light_with_ids(ids).values()
     still_chosen = [where for where in scopes if any(where.matches(record.invocation) for record in graded)]
     if graded and not still_chosen:
         return True

@@ -18,6 +18,7 @@ from tracegrade.store.inbox import Inbox
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.quotes import Quotes
+from tracegrade.store.record_rows import light, stored_with_ids
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.review_queues import ReviewQueues
 from tracegrade.store.rollups import RETENTION_SECONDS
@@ -60,7 +61,9 @@ class _ReviewedConversations:
         store = Invocations(self._database)
         for some in in_slices(list(reviewed - self._turns.keys())):
             earlier = TurnLinks(store)
-            for each, record in sorted(store.with_ids(some).items(), key=lambda item: -item[1].filed_at):
+            records = map(light, stored_with_ids(self._database, some))
+            for record in sorted(records, key=lambda each: -each.filed_at):
+                each = record.invocation.id or ""
                 self._turns[each] = [turn_id for _, turn_id in earlier.conversation(record)]
                 if record.received_at > now - DAY:
                     self._recent.add(each)

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from tracegrade.store.database import Database
-from tracegrade.store.record import Record, decode
+from tracegrade.store.record import Record
+from tracegrade.store.record_rows import KEY_AND_RECORD, light_sample, with_records
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import filed_at, service_key
 from tracegrade.store.schema import invocations as table
@@ -43,8 +44,8 @@ class AgentInvocations:
         self._service_keys = [service_key(service)] if service else [service_key(None), service_key(UNKNOWN)]
 
     def records(self, start: float, end: float, limit: int, *, latest: bool) -> list[Record]:
-        """Return the first or the latest `limit` that arrived from `start` to `end`, oldest first."""
-        query = sa.select(table.c.record).where(
+        """Return the first or the latest `limit` that arrived from `start` to `end`, oldest first and `light`."""
+        query = sa.select(*KEY_AND_RECORD).where(
             *self._own(),
             table.c.received_at >= start,
             table.c.received_at < end,
@@ -52,8 +53,8 @@ class AgentInvocations:
         )
         query = query.order_by(table.c.received_at.desc() if latest else table.c.received_at).limit(limit)
         with self._database.reading() as connection:
-            rows = connection.execute(query).scalars().all()
-        return [decode(row) for row in (rows[::-1] if latest else rows)]
+            records = light_sample(stored for _, stored in with_records(connection, connection.execute(query).all()))
+        return records[::-1] if latest else records
 
     def outlines(self, since: float, limit: int) -> list[Outline]:
         """Return up to `limit` of the latest, history included, oldest first. No record is read."""

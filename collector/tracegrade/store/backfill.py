@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from tracegrade.store.database import Database
 from tracegrade.store.record import decode
+from tracegrade.store.record_rows import KEY_AND_RECORD, with_records
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key
 from tracegrade_evals import Invocation
@@ -50,11 +51,11 @@ class BackfillTest:
 
     def _newest_starts(self, service: int, now: float) -> dict[_Sender, float]:
         """Return when the latest turn began, for each sender of the service's latest turns."""
-        query = sa.select(table.c.started_at, table.c.record).order_by(table.c.started_at.desc()).limit(_NEWEST_READ)
+        query = sa.select(table.c.started_at, *KEY_AND_RECORD).order_by(table.c.started_at.desc()).limit(_NEWEST_READ)
         query = query.where(table.c.service_key == service, table.c.started_at <= int((now + _HOUR) * 1e6))
         with self._database.reading() as connection:
-            rows = connection.execute(query).all()
-        return {_sender_of(decode(record).invocation): started_at / 1e6 for started_at, record in reversed(rows)}
+            found = with_records(connection, connection.execute(query).all()[::-1])
+            return {_sender_of(decode(stored).invocation): row.started_at / 1e6 for row, stored in found}
 
     def _was_silent(self, service: int, moment: float) -> bool:
         """Say whether the service had been sending, but nothing arrived for a while after that moment."""

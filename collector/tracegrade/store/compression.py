@@ -14,6 +14,8 @@ else:
 
 __all__ = ["zstd"]
 
+HEADER_BYTES = 18
+
 
 class _Contexts(threading.local):
     """One thread's contexts. Making one costs as much as using it, and `zstd` cannot reuse a decompressor."""
@@ -29,6 +31,11 @@ _contexts = _Contexts()
 def pack(data: bytes, *, short_lived: bool = False) -> bytes:
     """Compress the data. If it is `short_lived`, a little more space is spent to save time."""
     return (_contexts.fast if short_lived else _contexts.small).compress(data)
+
+
+def unpacked_size(start: bytes) -> int:
+    """Return the size of what was packed, given at least the first `HEADER_BYTES` of the result."""
+    return zstandard.frame_content_size(start)
 
 
 def unpack(data: bytes) -> bytes:

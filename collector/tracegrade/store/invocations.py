@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from tracegrade.store.abridged_turns import AbridgedTurns
 from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.record import Record, Words, decode, decode_words, encode
 from tracegrade.store.record import split_id as split_id
+from tracegrade.store.record_rows import KEY_AND_RECORD, light_sample, stored_with_ids, with_records
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
 from tracegrade.store.search_columns import column_text, search_columns
@@ -125,14 +126,23 @@ class Invocations:
         with self._database.reading() as connection:
             return _read(connection, _RECORDS, ids)
 
+    def each_with_ids(self, ids: Iterable[str]) -> Iterator[Record]:
+        """Like `with_ids`, for many: each record is read when it is asked for."""
+        return map(decode, stored_with_ids(self._database, ids))
+
+    def light_with_ids(self, ids: Iterable[str]) -> dict[str, Record]:
+        """Like `with_ids`, for a caller that keeps many records, stores none, and reads no long result."""
+        return {each.invocation.id or "": each for each in light_sample(stored_with_ids(self._database, ids))}
+
     def words_before(self, service: str | None, before: tuple[int, str], limit: int) -> list[tuple[int, str, Words]]:
         """Return the start, id and words of a service's invocations before a start and id, the newest first."""
         order = table.c.started_at, table.c.trace_id, table.c.span_id
-        query = sa.select(*order, table.c.record).where(table.c.service_key == service_key(service))
+        query = sa.select(table.c.started_at, *KEY_AND_RECORD).where(table.c.service_key == service_key(service))
         query = query.where(table.c.started_at <= before[0], sa.tuple_(*order) < (before[0], *split_id(before[1])))
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(*(column.desc() for column in order)).limit(limit)).all()
-        return [(at, (trace_id + span_id).hex(), decode_words(record)) for at, trace_id, span_id, record in rows]
+            found = with_records(connection, rows)
+            return [(row.started_at, (row.trace_id + row.span_id).hex(), decode_words(each)) for row, each in found]
 
     def lock(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, Record]:
         """Read records in order to change them in this transaction."""

@@ -25,7 +25,7 @@ DELETED = "(deleted)"
 # These describe the agent, and no customer.
 _OWN_ATTRIBUTES = ("version", "model", "instructions", "tool", "release")
 _MIX_SHIFT = re.compile(r"held steady: (\S+) (.*) went from \d+% to", re.DOTALL)
-_MAX_READ_BEFORE, _MAX_READ_SINCE, _ROWS_PER_READ = 10_000, 500, 100
+_MAX_READ_BEFORE, _MAX_READ_SINCE, _ROWS_PER_READ = 10_000, 500, 10
 
 
 class _Quote(NamedTuple):

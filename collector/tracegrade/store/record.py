@@ -175,6 +175,17 @@ class _RecordedWords(msgspec.Struct):
     invocation: Words
 
 
+class _Named(msgspec.Struct):
+    id: str | None = None
+
+
+class _RecordedVerdicts(msgspec.Struct):
+    invocation: _Named
+    results: tuple[Result, ...] = ()
+    pending: tuple[str, ...] = ()
+
+
+_VERDICTS_DECODER = msgspec.json.Decoder(_RecordedVerdicts)
 _WORDS_DECODER = msgspec.json.Decoder(_RecordedWords)
 _ENCODER = msgspec.json.Encoder(enc_hook=dict)
 _DECODER = msgspec.json.Decoder(Record)
@@ -191,6 +202,12 @@ def size_of(turn: Turn) -> int:
 
 def decode_words(data: bytes) -> Words:
     return _WORDS_DECODER.decode(unpack(data)).invocation
+
+
+def verdicts_only(data: bytes) -> Record:
+    """Decode only the id, the results and what is pending, which is quick even for a large record."""
+    found = _VERDICTS_DECODER.decode(unpack(data))
+    return Record(invocation=Invocation(id=found.invocation.id), results=found.results, pending=found.pending)
 
 
 def decode(data: bytes) -> Record:

@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from msgspec.structs import replace
 
+from tracegrade.store.compression import HEADER_BYTES, unpacked_size
 from tracegrade.store.database import Database
-from tracegrade.store.record import Record
+from tracegrade.store.record import Record, decode, split_id
 from tracegrade.store.schema import invocations as table
-from tracegrade_evals import ToolCall
+from tracegrade_evals import ToolCall, Turn
+from tracegrade_evals.abridging import short_evidence
+
+TurnT = TypeVar("TurnT", bound=Turn)
 
 ROWS_PER_READ = 250
 _SMALL_BYTES = 16 << 10
+BATCH_BYTES = 8 << 20
+"""Of records that are held whole at one time, before compression. A batch has at least one."""
+_LIGHT_BYTES = 32 << 10
+_MAX_SAMPLED_BYTES = 128 << 20
 _BRIEF_CHARACTERS = 2000
 
 KEY_AND_RECORD = (
@@ -48,6 +57,56 @@ def stored_records(database: Database, keys: Sequence[tuple[bytes, bytes]]) -> I
         rows = {(row.trace_id, row.span_id): row for row in connection.execute(query)}
         for _, stored in with_records(connection, [rows[key] for key in keys if key in rows]):
             yield stored
+
+
+def stored_with_ids(database: Database, ids: Iterable[str]) -> Iterator[bytes]:
+    """Yield the records that exist, in that order, with no connection held in between."""
+    keys = list(map(split_id, ids))
+    for start in range(0, len(keys), ROWS_PER_READ):
+        some = keys[start : start + ROWS_PER_READ]
+        with database.reading() as connection:
+            found = connection.execute(sa.select(*KEY_AND_RECORD).where(*among_keys(some)))
+            small = {(row.trace_id, row.span_id): row.record for row in found}
+        for key in filter(small.__contains__, some):
+            yield from [small[key]] if small[key] else list(stored_records(database, [key]))
+
+
+def up_to(limit: int, stored: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield records until they have reached that many bytes, before compression."""
+    for each in stored:
+        yield each
+        if (limit := limit - unpacked_size(each)) <= 0:
+            return
+
+
+def light(stored: bytes) -> Record:
+    """Decode a record, but keep only the start of a large one's results and context. It must never be stored."""
+    record = decode(stored)
+    if unpacked_size(stored) > _LIGHT_BYTES:
+        history = tuple(map(_light_turn, record.invocation.history))
+        record.invocation = dataclasses.replace(_light_turn(record.invocation), history=history)
+    return record
+
+
+def _light_turn(turn: TurnT) -> TurnT:
+    calls, context = short_evidence(turn)
+    return dataclasses.replace(turn, tool_calls=calls, context=context)
+
+
+def light_sample(stored: Iterable[bytes]) -> list[Record]:
+    """Return the records made `light`. Of very large ones it returns only the first, since each must be decoded."""
+    return list(map(light, up_to(_MAX_SAMPLED_BYTES, stored)))
+
+
+def first_batch(database: Database, trace_ids: Sequence[bytes]) -> set[bytes]:
+    """Return the first of a page's worth of traces, as many as have a batch of records between them."""
+    query = sa.select(table.c.trace_id, sa.func.substr(table.c.record, 1, HEADER_BYTES, type_=sa.LargeBinary))
+    sizes = dict.fromkeys(trace_ids, 0)
+    with database.reading() as connection:
+        for trace_id, header in connection.execute(query.where(table.c.trace_id.in_(sizes))):
+            sizes[trace_id] += unpacked_size(header)
+    before = accumulate(sizes.values(), initial=0)
+    return {trace_id for trace_id, total in zip(sizes, before, strict=False) if total < BATCH_BYTES}
 
 
 def brief_of(record: Record) -> Record:

@@ -10,7 +10,8 @@ import sqlalchemy as sa
 
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import PartKey, State
-from tracegrade.store.record import Record, decode
+from tracegrade.store.record import Record
+from tracegrade.store.record_rows import KEY_AND_RECORD, light_sample, with_records
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import chunks, filed_at, invocations, parts, score_names
 from tracegrade.text import UNKNOWN
@@ -23,6 +24,7 @@ class PartSummary(NamedTuple):
     state: State
     has_root: bool
     has_agent: bool
+    size: int
 
 
 def service_keys(database: Database, limit: int) -> list[int]:
@@ -39,15 +41,15 @@ def service_keys(database: Database, limit: int) -> list[int]:
 
 
 def latest_records(database: Database, service_key: int, limit: int) -> list[Record]:
-    query = sa.select(invocations.c.record).where(invocations.c.service_key == service_key)
+    query = sa.select(*KEY_AND_RECORD).where(invocations.c.service_key == service_key)
     with database.reading() as connection:
-        rows = connection.execute(query.order_by(invocations.c.started_at.desc()).limit(limit)).scalars().all()
-    return [decode(row) for row in rows]
+        rows = connection.execute(query.order_by(invocations.c.started_at.desc()).limit(limit)).all()
+        return light_sample(stored for _, stored in with_records(connection, rows))
 
 
 def latest_parts(database: Database, limit: int) -> dict[int, list[PartSummary]]:
     """Return some parts in each state, by service. Ordinary ones expire soonest, so both ends are taken."""
-    query = sa.select(parts.c.trace_id, parts.c.service_key, parts.c.has_root, parts.c.has_agent).limit(limit)
+    query = sa.select(parts.c.trace_id, parts.c.service_key, *parts.c["has_root", "has_agent", "size"]).limit(limit)
     found: dict[int, dict[bytes, PartSummary]] = defaultdict(dict)
     with database.reading() as connection:
         for state in State:

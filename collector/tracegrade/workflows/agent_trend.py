@@ -47,7 +47,7 @@ def by_run(database: Database, agent_key: AgentKey, since: float) -> list[Step]:
     Counts come from the columns. Latency, tokens and cost are only in the records, of which a sample is read.
     """
     outlines = AgentInvocations(database, agent_key).outlines(since, _MAX_OUTLINES)
-    records = Invocations(database).with_ids(_sample(outlines))
+    records = Invocations(database).light_with_ids(_sample(outlines))
     runs: dict[int, list[Outline]] = defaultdict(list)
     count, seen = min(_MAX_RUNS, math.ceil(len(outlines) / _MIN_PER_RUN)), 0
     # Those that arrived together stay together, as no link could tell them apart.

@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.json import Decoder
 
 from tracegrade.assembly.dialects.model import ChatMessage, ToolReply, ToolRequest, Transcript
+from tracegrade.assembly.dialects.prefixes import MIN_CHARS, Prefixes
 from tracegrade.assembly.dialects.templates import CREWAI_TASK, split_crewai_task
 from tracegrade.assembly.dialects.values import PLACEHOLDERS, as_text, label, parse
 from tracegrade_evals.invocation import Attachment
@@ -75,17 +76,20 @@ class _Message(Struct, forbid_unknown_fields=True, gc=False):
 
 
 _decode_standard = Decoder(list[_Message]).decode
+_prefixes = Prefixes()
 
 
 def read_standard_transcript(recorded: Any, role: str) -> Transcript | None:
     """Return what `read_transcript` does, at less cost where the messages keep to the GenAI conventions."""
     if type(recorded) is not str:
         return read_transcript(recorded, role)
+    is_long = len(recorded) >= MIN_CHARS
+    known, rest = _prefixes.take(recorded) if is_long else ([], recorded)
     try:
-        items = _decode_standard(recorded)
+        items = _decode_standard(rest)
     except (ValueError, RecursionError):
         return read_transcript(recorded, role)
-    transcript = Transcript([])
+    transcript = Transcript(known)
     for item in items:
         message = ChatMessage(_ROLES.get(item.role) or _ROLES.get(item.role.lower(), "context"))
         transcript.messages.append(message)
@@ -98,6 +102,8 @@ def read_standard_transcript(recorded: Any, role: str) -> Transcript | None:
                 message.requests += (ToolRequest(name, label(part.id), part.arguments),)
         if item.finish_reason:
             message.finish_reason = label(item.finish_reason)
+    if is_long:
+        transcript.messages = _prefixes.keep(recorded, transcript.messages)
     return transcript
 
 

@@ -28,7 +28,6 @@ from tracegrade_evals import Invocation, Trigger
 _PERIODS = 8
 _MAX_SAMPLES_PER_SIDE = 1200
 _DECODING_SECONDS = 0.35
-_RECORDS_AT_ONCE = 100
 _TURNS_PREFERRED = 5
 
 TopicOf = Callable[[Observation], int]
@@ -78,8 +77,8 @@ def _choose(candidates: list[tuple[str, int | None]]) -> list[str]:
 
 def _records(database: Database, ids: Sequence[str]) -> Iterator[Record]:
     invocations, deadline = Invocations(database), time.thread_time() + _DECODING_SECONDS
-    for start in range(0, len(ids), _RECORDS_AT_ONCE):
-        yield from invocations.with_ids(ids[start : start + _RECORDS_AT_ONCE]).values()
+    for record in invocations.each_with_ids(ids):
+        yield record
         if time.thread_time() > deadline:
             return
 

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 from prometheus_client import CollectorRegistry
 
@@ -15,6 +16,7 @@ from tracegrade.ingest.otlp.spans import read_resource, service_name
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Inbox, State
 from tracegrade.store.record import Record
+from tracegrade.store.record_rows import BATCH_BYTES
 from tracegrade.store.regressions import RegressionStore, unwatched
 from tracegrade.store.schema import service_key
 from tracegrade.store.survey import PartSummary, any_spans_in, latest_parts, latest_records, service_keys
@@ -99,7 +101,9 @@ def _lacks_content(record: Record) -> bool:
 
 def _read_spans(database: Database, key: int, parts: Sequence[PartSummary]) -> _Spans:
     seen = _Spans()
-    for contents in Inbox(database, 0, 0).read([part.key for part in parts]).values():
+    before = accumulate((part.size for part in parts), initial=0)
+    sample = [part.key for part, size in zip(parts, before, strict=False) if size < BATCH_BYTES]
+    for contents in Inbox(database, 0, 0).read(sample).values():
         for resource, _, _ in (*contents.spans(), *contents.logs()):
             if service_key(name := service_name(read_resource(resource))) == key:
                 seen.service = name

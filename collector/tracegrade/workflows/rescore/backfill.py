@@ -10,9 +10,11 @@ from msgspec.structs import replace
 from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
 from tracegrade.grading.grader import why_unscored
 from tracegrade.grading.muting import Mutes
+from tracegrade.store.compression import unpacked_size
 from tracegrade.store.database import Connection, Database
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import Record
+from tracegrade.store.record_rows import BATCH_BYTES
 from tracegrade.store.score_queue import Observation
 from tracegrade.workflows.rescore.regrading import Regraded, Regrader
 from tracegrade_evals import Outcome, Result
@@ -49,16 +51,18 @@ class Backfill:
         self._database, self._regrader, self._mutes = database, regrader, mutes
         self._invocations = Invocations(database)
         self._pending: list[Write] = []
-        self.saved = self.not_saved = 0
+        self.saved = self.not_saved = self._pending_bytes = 0
 
     def add(self, regraded: Regraded) -> None:
-        self._pending += _writes(regraded, self._mutes)
-        if len(self._pending) >= _ROWS_PER_COMMIT:
+        for write in _writes(regraded, self._mutes):
+            self._pending.append(write)
+            self._pending_bytes += unpacked_size(write.row["record"])
+        if len(self._pending) >= _ROWS_PER_COMMIT or self._pending_bytes >= BATCH_BYTES:
             self.flush()
 
     def flush(self) -> None:
         """Write the batch. An invocation that was rebuilt since it was read is read and graded again."""
-        writes, self._pending = self._pending, []
+        writes, self._pending, self._pending_bytes = self._pending, [], 0
         for attempt in range(_ATTEMPTS):
             if attempt:
                 time.sleep(_PAUSE_SECONDS)

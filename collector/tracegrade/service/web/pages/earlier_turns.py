@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations, session_of
-from tracegrade.store.record import Record
+from tracegrade.store.record import Record, verdicts_only
+from tracegrade.store.record_rows import stored_with_ids
 from tracegrade.store.reviews import Review, Reviews
 from tracegrade_evals import Invocation, Result, Turn
 
@@ -46,7 +47,8 @@ def conversation_of(database: Database, invocation: Invocation) -> Conversation:
     # The history may hold turns that were never stored, and leaves out the oldest of a long session.
     before = max(at, len(invocation.history))
     ids = [turn.id for turn in invocation.history if turn.id]
-    records, reviews = invocations.with_ids(ids), Reviews(database).of(ids)
+    records = {each.invocation.id: each for each in map(verdicts_only, stored_with_ids(database, ids))}
+    reviews = Reviews(database).of(ids)
     earlier = [
         EarlierTurn(number, turn, records.get(turn.id or ""), reviews.get(turn.id or ""))
         for number, turn in enumerate(invocation.history, before - len(invocation.history) + 1)

@@ -49,7 +49,7 @@ def regression_page_routes(database: Database) -> list[web.RouteDef]:
             undoable=not regression.active and why_not_undoable(database, regression) is None,
             onset_plot=_around_onset(database, regression),
             trend_plot=_over_time(database, regression),
-            examples=list(Invocations(database).with_ids(regression.explanation.examples).values()),
+            examples=list(Invocations(database).light_with_ids(regression.explanation.examples).values()),
         )
 
     async def list_regressions(request: web.Request) -> web.Response:
