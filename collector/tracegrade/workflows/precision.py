@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import groupby
 
 import msgspec
 
@@ -35,7 +36,8 @@ def precisions(notes: Iterable[Note]) -> dict[str, Precision]:
 
 def _precision(notes: Sequence[Note]) -> Precision:
     failures = sorted((note.conversation, note.kind == RIGHT_FAILURE) for note in notes if note.kind != WRONG_PASS)
-    share = _share(tuple(failures)) if failures else None
+    by_conversation = (tuple(right for _, right in own) for _, own in groupby(failures, key=lambda each: each[0]))
+    share = _share(tuple(sorted(by_conversation))) if failures else None
     return Precision(
         value=share.value if share else None,
         low=share.low if share else None,
@@ -47,6 +49,6 @@ def _precision(notes: Sequence[Note]) -> Precision:
 
 
 @lru_cache(maxsize=512)
-def _share(failures: tuple[tuple[int, bool], ...]) -> Estimate | None:
-    """The interval takes thousands of draws, and marks change far less often than pages are read."""
-    return share_of(failures)
+def _share(conversations: tuple[tuple[bool, ...], ...]) -> Estimate | None:
+    """The interval takes thousands of draws. Marks seldom change, and many agents have the same few."""
+    return share_of([(number, right) for number, own in enumerate(conversations) for right in own])

@@ -73,7 +73,11 @@ def auroc_of(points: Sequence[Point]) -> Estimate | None:
 
 def share_of(items: Sequence[tuple[int, bool]]) -> Estimate | None:
     """Estimate the share of true items. Each is given with its conversation."""
-    return figures_of([Point(conversation, True, 0, counts) for conversation, counts in items]).recall
+    members = [(conversation, int(counts)) for conversation, counts in items]
+    sizes = [_mean_cluster_size(members, {cell}.__contains__) for cell in range(2)]
+    draws = _draws(members, [(0.5, size or max(sizes)) for size in sizes])
+    share = sum(cell for _, cell in members) / len(members) if members else None
+    return _estimate(share, (true / (true + false) for false, true in draws))
 
 
 def _mean_cluster_size(members: Sequence[_Member], wanted: Callable[[int], bool]) -> float:
