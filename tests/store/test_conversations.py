@@ -17,6 +17,8 @@ from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.migrate import open_store
 from tracegrade.store.record import Record
 from tracegrade.store.review_queues import matching_ids
+from tracegrade.store.schema import invocations
+from tracegrade.store.search_columns import column_text
 from tracegrade.store.text_search import TextSearch
 from tracegrade_evals import Invocation, Outcome, Result
 
@@ -73,8 +75,25 @@ def test_models_and_attributes_are_found_as_people_type_them(database):
         return [sent.index(each) for each in search.scan(database, Filter(**wanted))]
 
     assert [found(model=each) for each in ("gpt-4o", "gpt-4o-mini", "gpt_4o", "%")] == [[0, 1, 2], [3, 4], [], []]
+    assert found(model='"gpt-4o"') == [0]
     assert [found(attribute=each) for each in ("n=3", "n=3.0", "n=1.1", "a=b=c=d")] == [[0, 1], [0, 1], [], [2]]
     assert found(attribute=["n=3", "on=True"]) == found(attribute="on=true") == [0]
+
+
+@pytest.mark.parametrize("name", ["long" * 100, "nul\0"])
+def test_a_service_is_found_as_it_was_sent_and_as_links_spell_it(database, name):
+    [own, _] = save(database, [record(0, service=name), record(1, service="other")])
+    for spelling in (name, column_text(name)):
+        assert list(search.scan(database, Filter(service=spelling))) == [own]
+
+
+def test_partial_turns_have_a_total_unless_older_rows_do_not_say(database):
+    save(database, [record(n, partial=n % 3 == 0) for n in range(180)])
+    assert [str(listing(database, Filter(partial=each), None, None).total) for each in (True, False)] == ["60", "120"]
+    with database.writing() as connection:
+        connection.execute(invocations.update().values(attributes=None))
+    assert search.count(database, Filter(partial=True)) is None
+    assert len(list(search.scan(database, Filter(partial=True)))) == 60
 
 
 def test_the_quick_look_at_a_record_misses_no_text():

@@ -25,7 +25,7 @@ from tracegrade.store.record import Record, decode_unpacked
 from tracegrade.store.record_rows import KEY_AND_RECORD, ROWS_PER_READ, brief_of, with_records
 from tracegrade.store.schema import filed_at, reviews, service_key, session_key_in
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.search_columns import attribute_mark, column_text, user_key
+from tracegrade.store.search_columns import attribute_mark, column_text, may_be_altered, user_key, wholeness_mark
 from tracegrade.store.spellings import attribute_spellings, id_spellings, is_maskable
 from tracegrade.store.survey import service_keys
 from tracegrade.store.text_search import TextSearch
@@ -188,14 +188,24 @@ def count(
 
     Returns None for a filter that only the records can answer, as counting would decode them all.
     """
-    return None if needs_records(wanted) else count_allowed(database, wanted, newer_than, older_than)
+    if needs_records(wanted.model_copy(update={"partial": None})):
+        return None
+    total = count_allowed(database, wanted, newer_than, older_than)
+    if wanted.partial is None:
+        return total
+    marked = count_allowed(database, wanted, newer_than, older_than, _marked_partial(database, wanted.partial))
+    return total if marked == total else None
 
 
 def count_allowed(
-    database: Database, wanted: Filter, newer_than: str | None = None, older_than: str | None = None
+    database: Database,
+    wanted: Filter,
+    newer_than: str | None = None,
+    older_than: str | None = None,
+    *also: sa.ColumnElement[bool],
 ) -> Total:
     """Count the invocations that the columns allow, up to a limit."""
-    matches = sa.select(sa.literal(1)).select_from(table).where(*conditions(database, wanted))
+    matches = sa.select(sa.literal(1)).select_from(table).where(*conditions(database, wanted), *also)
     if newer_than:
         matches = matches.where(*beyond(newer_than, wanted, oldest_first=True))
     if older_than:
@@ -281,7 +291,12 @@ def label_matches(column: sa.ColumnElement[str], value: str) -> sa.ColumnElement
 
 
 def _model_matches(database: Database, name: str) -> sa.ColumnElement[bool]:
-    """Match a model in any case, and with the provider before it or the date after it that a response may add."""
+    """Match a model in any case, and with the provider before it or the date after it that a response may add.
+
+    A name in double quotes matches only itself.
+    """
+    if len(name) > 2 and name[0] == name[-1] == '"':
+        return label_matches(table.c.model, name[1:-1])
     model, plain = table.c.model, re.sub(r"[\\%_]", r"\\\g<0>", column_text(name) or "")
     matches = model.like if database.is_sqlite else model.ilike  # SQLite's LIKE ignores case.
 
@@ -300,7 +315,9 @@ def _stored_names(service: str) -> list[str | None]:
 
 def conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:
     """Yield the filter's conditions on the table of invocations. They leave out what `needs_records`."""
-    if wanted.service:
+    if wanted.service and may_be_altered(wanted.service):  # Links spell it as the column does, and not as it was sent.
+        yield label_matches(table.c.service, wanted.service)
+    elif wanted.service:
         yield table.c.service_key.in_(service_keys_for(wanted.service))
     if wanted.session_id:
         keys = session_keys_for(database, wanted.session_id, wanted.service)
@@ -334,6 +351,8 @@ def _mark_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnEl
         splits = [(pair[: sign.start()], pair[sign.end() :]) for sign in re.finditer("=", pair)][:3]
         marks = [attribute_mark(key, v) for key, typed in splits for v in attribute_spellings(database, key, typed)]
         yield sa.or_(*(database.contains(table.c.attributes, f"|{mark}") for mark in marks))
+    if wanted.partial is not None:  # An older row has neither mark, and its record decides.
+        yield ~_marked_partial(database, not wanted.partial)
     if wanted.outcome is Outcome.FAIL or wanted.code or wanted.failure:
         yield table.c.failed == sa.true()
     if wanted.code:
@@ -347,6 +366,10 @@ def _mark_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnEl
         yield database.contains(table.c.verdicts, f"{evaluator}={f'{wanted.outcome}|' if wanted.outcome else ''}")
     if wanted.tool:
         yield database.contains(table.c.tools, f"|{tool_mark(wanted.tool)}|")
+
+
+def _marked_partial(database: Database, partial: bool) -> sa.ColumnElement[bool]:
+    return database.contains(sa.func.coalesce(table.c.attributes, ""), f"|{wholeness_mark(partial)}")
 
 
 def _feedback_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnElement[bool]]:

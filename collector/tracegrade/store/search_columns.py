@@ -21,6 +21,11 @@ def column_text(text: str | None) -> str | None:
     return text and text[:_COLUMN_LENGTH].replace("\0", "\ufffd")
 
 
+def may_be_altered(text: str) -> bool:
+    """Say whether `column_text` could have made this of other text."""
+    return len(text) == _COLUMN_LENGTH or "\ufffd" in text
+
+
 def user_key(user_id: str) -> int:
     return key_of(user_id.encode(errors="replace"))
 
@@ -36,9 +41,14 @@ def masked_id_mark(name: str, masked: str) -> str:
     return attribute_mark(f"\0{name}", without_keys(masked))
 
 
+def wholeness_mark(partial: bool) -> str:
+    return "partial|" if partial else "whole|"
+
+
 def search_columns(record: Record) -> dict[str, Any]:
     invocation, user = record.invocation, user_in(record.invocation)
     marks = list(map(attribute_mark, invocation.attributes, invocation.attributes.values()))
+    marks.append(wholeness_mark(invocation.partial))
     for name, value in (("user_id", user), ("session_id", invocation.session_id)):
         if value and "[" in value and is_masked(value):
             marks.append(masked_id_mark(name, value))

@@ -3,8 +3,9 @@ import shutil
 import pytest
 
 from tests.support.turns import quote, turn
-from tracegrade.store.regression_records import AgentKey, Drop, Level, Measure, Regression
+from tracegrade.store.regression_records import AgentKey, Drop, KindDrop, Level, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
+from tracegrade.store.topics import save_topics
 
 
 def lookup(name, question, tool="find", **moved):
@@ -69,3 +70,27 @@ def test_a_regression_selects_the_failures_since_it_began(desk):
 def test_bad_flags_are_named(desk, flags, message):
     assert message in desk.export(*flags, exit_code=2)
     assert not desk.out.exists()
+
+
+def test_a_regression_in_one_kind_of_request_selects_that_kind(desk):
+    desk.send(*(turn(name, f"{name}?", [(name, {}, 80)], "It is $95.") for name in ("fee", "price")))
+    fee, price, level = desk.record("fee"), desk.record("price"), Level(0.9, 0.8, 1, 50)
+    own, began = fee.invocation, min(fee.filed_at, price.filed_at)
+    drop = Drop(
+        measure=Measure.PASS_RATE,
+        began_at=began,
+        detected_at=began,
+        before=level,
+        after=level,
+        kinds=(KindDrop(7, "fee", level, level),),
+    )
+    key = AgentKey(own.service, own.environment, own.agent)
+    with desk.database.writing() as connection:
+        save_topics(connection, {own.id: 7, price.invocation.id: 8})
+        regression = Regression(id="r1", agent_key=key, evaluator="grounding", drop=drop)
+        RegressionStore(desk.database).save_regressions(connection, [regression])
+    agent = ["--service", own.service, "--environment", own.environment or "unknown", "--agent", own.agent]
+    for args, wanted in ((["--regression", "r1"], fee), (["--kind", "8", *agent], price)):
+        desk.export(*args)
+        assert [case["conversation"][0]["invocation_id"] for case in desk.cases(desk.drafts)] == [wanted.invocation.id]
+        shutil.rmtree(desk.out)
