@@ -24,6 +24,11 @@ def dollars_text(dollars: float) -> str:
     return f"{'-' * (dollars < 0)}${abs(dollars):,.{places}f}"
 
 
+def percent_text(share: float) -> str:
+    """Format a share. Only none is 0% and only all is 100%, so that rounding never hides a failure."""
+    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
+
+
 def printable(text: str) -> str:
     """Replace control characters, so that the text is safe in a terminal or a log line."""
     return text if text.isprintable() else "".join(char if char.isprintable() else "\ufffd" for char in text)

@@ -40,7 +40,8 @@ def rows(title: str, lines: Sequence[wording.Line], sides: tuple[str, str] = ("A
     figures = (Column(name, justify="right", overflow="fold") for name in (*sides, "B less A", "Interval"))
     table = Table(Column(title, overflow="fold"), *figures, "Verdict", box=box.SIMPLE_HEAD, show_edge=False)
     table.collapse_padding, table.pad_edge = not wide, False
-    for line in lines:
+    faultless = [line.name for line in lines if line.faultless]
+    for line in (line for line in lines if not line.faultless):
         cells = (
             Text.assemble(cell.text, (f" {cell.detail}".rstrip() if wide or not cell.text else "", "dim"))
             for cell in (line.a, line.b)
@@ -49,7 +50,8 @@ def rows(title: str, lines: Sequence[wording.Line], sides: tuple[str, str] = ("A
         difference += "*" * bool(line.change.like_for_like)
         verdict = Text(line.verdict, _STYLES.get(line.change.verdict, "dim"))
         table.add_row(plain(line.name, 60), *cells, difference, line.interval, verdict)
-    notes = [f"{line.name}: {line.change.note}" for line in lines if line.change.note]
+    notes = [f"No failure on either side: {', '.join(faultless)}"] * bool(faultless)
+    notes += [f"{line.name}: {line.change.note}" for line in lines if line.change.note]
     notes += [f"* {wording.LIKE_FOR_LIKE}"] * any(line.change.like_for_like for line in lines)
     return Group("", table, *(plain(note, _MAX_CHARS, "dim") for note in notes))
 

@@ -27,7 +27,9 @@ RETENTION_SECONDS = {HOUR: 14 * DAY, DAY: 400 * DAY}
 _LABELS = "service", "environment", "agent", "release", "model"
 _MAX_RELEASES_PER_HOUR = _MAX_MODELS_PER_HOUR = 8
 _MAX_NAMES = 200
-_SUMS, _GROUPS = msgspec.msgpack.Decoder(Sums), msgspec.msgpack.Decoder(Groups)
+_SUMS = msgspec.msgpack.Decoder(Sums)
+# As tuples, which the garbage collector soon stops visiting. A comparison reads a hundred thousand of them.
+_GROUPS = msgspec.msgpack.Decoder(dict[str, tuple[tuple[int, ...], tuple[int | float, ...]]])
 
 Wanted = Mapping[str, str | None]
 """Values for `service`, `environment`, `agent`, `release` and `model`. None matches any."""

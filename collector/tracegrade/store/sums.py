@@ -24,7 +24,7 @@ _READERS = {row.watch: row.read for row in BEHAVIOURS.values()}
 # A latency bucket ends 5% above its start, and the first holds all that took under a millisecond.
 _BUCKET_RATIO, _SHORTEST_SECONDS = math.log(1.05), 0.001
 
-Groups = dict[str, tuple[list[int], list[int | float]]]
+Groups = Mapping[str, tuple[Sequence[int], Sequence[float]]]
 """By measure, its count and its passes (or, for behaviour, its total) in each of `GROUPS` random groups.
 
 A conversation stays in one group, so the spread between groups gives an interval that allows for conversations.
@@ -129,7 +129,7 @@ def total_of_groups(parts: Iterable[Groups]) -> Groups:
 
 def sums_of(observations: Sequence[Observation]) -> tuple[Sums, Groups]:
     sums = Sums(versions={(one.evaluator, one.version) for each in observations for one in each.scores if one.version})
-    groups: Groups = defaultdict(lambda: ([0] * GROUPS, [0] * GROUPS))
+    groups: dict[str, tuple[list[int], list[float]]] = defaultdict(lambda: ([0] * GROUPS, [0] * GROUPS))
     totals: dict[str, float] = defaultdict(float)
     for each in observations:
         group = _group_of(each)

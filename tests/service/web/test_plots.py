@@ -10,12 +10,12 @@ from tracegrade.durations import HOUR
 from tracegrade.regression.trends import TrendPoint, by_arrival
 from tracegrade.service.web.pages.plots import plot
 from tracegrade.service.web.pages.regression_pages import regression_page_routes
-from tracegrade.service.web.pages.rendering import percent
 from tracegrade.store.behaviours import BEHAVIOURS
 from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, AgentKey, Drop, Level, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import Rollups
 from tracegrade.store.score_queue import Behaviour, Observation, Scored
+from tracegrade.text import percent_text
 
 AGENT_KEY = AgentKey("shop", None, None)
 
@@ -49,7 +49,7 @@ def test_everything_lies_inside_the_plot(values, baseline, onset, measure):
 
 
 def test_rounding_never_hides_a_failure():
-    assert list(map(percent, (0, 1e-6, 0.5, 0.99999, 1))) == ["0%", "0.1%", "50.0%", "99.9%", "100%"]
+    assert list(map(percent_text, (0, 1e-6, 0.5, 0.99999, 1))) == ["0%", "0.1%", "50.0%", "99.9%", "100%"]
 
 
 def test_a_regression_is_plotted_by_the_hour_after_its_invocations_are_gone(database):

@@ -8,10 +8,12 @@ from scipy import stats
 from tests.workflows.compare.simulation import START, compared, conversations, period, share_worse, turn
 from tracegrade.config.mutes import Mute
 from tracegrade.durations import DAY
+from tracegrade.store.failure_kinds import FailureKind
 from tracegrade.store.mutes import StoredMute
 from tracegrade.store.regression_records import COST, UNFINISHED
 from tracegrade.store.sums import Sum, Sums
 from tracegrade.workflows.compare.distributions import beta_quantile, t_quantile
+from tracegrade.workflows.compare.report import Amount, Amounts
 from tracegrade.workflows.compare.wording import sections
 
 
@@ -194,3 +196,36 @@ def test_unfinished_turns_count_though_they_name_no_agent():
     found = compared(a, [*b, period(cut, agent=None)])
     assert period(cut).sums.measure(UNFINISHED).total == found.unfinished.b.total == 100
     assert found.summary == "B is worse than A: Unfinished turns."
+
+
+def test_evaluators_that_fail_nothing_do_not_widen_the_intervals():
+    quiet = {f"check_{n}": True for n in range(12)}
+    alone, among = (compared([period(turns(60, 3, also=o))], [period(turns(60, 20, also=o))]) for o in ({}, quiet))
+    assert among.verdict == "worse"
+    assert (row(among).low, row(among).high) == (row(alone).low, row(alone).high)
+
+
+def test_a_release_that_begins_to_call_a_failing_tool_is_worse():
+    def calling(failing):
+        own = period(turns(100, failing, name="tool_errors", also={"refusal": True}, tools=("get_fee",)))
+        own.sums.failures = {FailureKind("tool_errors", "call_failed", "get_fee"): failing}
+        return [own]
+
+    assert compared([period(turns(100, name="refusal"))], calling(40)).verdict == "worse"
+    ungraded = [period(turns(100, name="refusal", tools=("get_fee",)))]
+    assert compared(ungraded, calling(40)).no_failure.verdict == "not_compared"
+
+
+def test_a_better_release_that_is_slower_says_so():
+    a, b = [period(turns(200, 80))], [period(turns(200, seconds=3))]
+    assert compared(a, b).summary.endswith("fewer of its turns fail. B is slower, which this verdict leaves out.")
+    assert "leaves out" not in compared(a, b, fail_on="latency").summary
+
+
+def test_equal_amounts_show_no_rounding_error():
+    found = compared([period(turns(50))], [period(turns(50))])
+    found.cost = Amounts(
+        a=Amount(1, 1, 0.006), b=Amount(1, 1, 0.006), difference=1e-18, low=0, high=0, verdict="unchanged"
+    )
+    line = sections(found)["Speed and cost"][-1]
+    assert (line.difference, line.interval) == ("$0.00", "")

@@ -15,7 +15,7 @@ from tracegrade.store.rollups import Rollups
 from tracegrade.text import counted
 from tracegrade.workflows.compare.failures import new_and_gone
 from tracegrade.workflows.compare.intervals import ASSUMED_TURNS
-from tracegrade.workflows.compare.report import Change, Comparison, SideReport, Verdict
+from tracegrade.workflows.compare.report import Amounts, Change, Comparison, PassRates, SideReport, Verdict
 from tracegrade.workflows.compare.rows import tail_for
 from tracegrade.workflows.compare.selection import Question, Selection, select
 from tracegrade.workflows.compare.sides import Side, graded_otherwise, together
@@ -61,13 +61,28 @@ def comparison_of(
         tools=table.tools(),
         failures=new_and_gone(a, b, table.stratify, [name for name, periods in regraded.items() if periods]),
     )
-    deciding = sum(row.change.decides for row in table.rows)
-    tails = {True: tail_for(deciding), False: tail_for(len(table.rows) - deciding + table.tools_left_out)}
+    deciding = [row.change for row in table.rows if row.change.decides]
+    others = len(table.rows) - len(deciding) + table.tools_left_out
+    tails = {True: tail_for(sum(map(_could_differ, deciding))), False: tail_for(others)}
     mixed = any(each.what in ("agents", "environments") for each in found.traffic)
     overturned = [row.judge(tails[row.change.decides], mix_differs=mixed) and row.change.decides for row in table.rows]
     found.notes += _method_notes(table, a, b, overturned=any(overturned) and mixed)
     found.verdict, found.summary = _conclusion(found, question)
+    found.summary += _worse_without_deciding(found)
     return found
+
+
+def _could_differ(change: Change) -> bool:
+    """A row in which nothing failed can raise no false alarm, so it takes no share of the error rate (Tarone)."""
+    if isinstance(change, PassRates):
+        return bool(change.a.failed or change.b.failed)
+    return not isinstance(change, Amounts) or bool(change.a.total or change.b.total)
+
+
+def _worse_without_deciding(found: Comparison) -> str:
+    rows = {"is slower": (found.latency.p50, found.latency.p95), "costs more": (found.cost,)}
+    worse = [name for name, own in rows.items() if any(c.verdict is Verdict.WORSE and not c.decides for c in own)]
+    return f" B {' and '.join(worse)}, which this verdict leaves out." if worse else ""
 
 
 def _conclusion(found: Comparison, question: Question) -> tuple[Verdict, str]:

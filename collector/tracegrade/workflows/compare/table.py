@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from tracegrade.store.regression_records import STEPS, UNFINISHED
-from tracegrade.store.sums import NO_FAILURE, Sum
+from tracegrade.store.sums import NO_FAILURE, Sum, Sums, total_of
 from tracegrade.workflows.compare import intervals
 from tracegrade.workflows.compare.intervals import Estimator, Sample
 from tracegrade.workflows.compare.report import (
@@ -159,16 +160,25 @@ class Table:
         sums = [side.sums.measure(name) for side in self._sides]
         return {label: Amount(own.count, own.total, own.mean) for label, own in zip("ab", sums, strict=True)}
 
+    @cached_property
+    def _shared_sums(self) -> list[Sums]:
+        """Each side's sums over the agents that both have."""
+        a, b = ({*map(self.stratify, side.parts)} for side in self._sides)
+        shared = a & b
+        return [total_of(p.sums for key, p in s.parts.items() if self.stratify(key) in shared) for s in self._sides]
+
     def _graded_unevenly(self, name: str) -> bool:
         """Say whether an evaluator saw so much more of one side that its failures there tilt the count of all."""
-        a, b = ({*map(self.stratify, side.parts)} for side in self._sides)
-        shared, shares = a & b, []
-        for side in self._sides:
-            parts = [part.sums for key, part in side.parts.items() if self.stratify(key) in shared]
-            turns, own = max(1, sum(each.turns for each in parts)), [each.measure(name) for each in parts]
-            shares.append((sum(n.count for n in own) / turns, sum(n.count - n.passed for n in own) / turns))
-        (less, _), (more, failed) = sorted(shares)
-        return more > _MAX_COVERAGE_RATIO * less and failed > _NEGLIGIBLE
+        less, more = sorted(self._shared_sums, key=lambda sums: sums.measure(name).count / max(1, sums.turns))
+        few, many = less.measure(name), more.measure(name)
+        # A side that seldom calls the failing tools has few scores by its own doing, and truly fails less.
+        tools = {kind.tool for kind in more.failures if kind.evaluator == name}
+        calls = max((less.tools.get(tool, 0) if tool else math.inf for tool in tools), default=math.inf)
+        return (
+            many.count * less.turns > _MAX_COVERAGE_RATIO * few.count * more.turns
+            and many.count - many.passed > _NEGLIGIBLE * more.turns
+            and calls > _MAX_COVERAGE_RATIO * few.count
+        )
 
 
 def _passes(own: Sum, *, scores: bool) -> Passes:

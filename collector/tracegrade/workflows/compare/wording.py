@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from tracegrade.text import counted, dollars_text, seconds_text
+from tracegrade.store.regression_records import USUAL_TOOLS
+from tracegrade.text import counted, dollars_text, percent_text, seconds_text
 from tracegrade.workflows.compare.report import (
     Amount,
     Amounts,
@@ -30,7 +31,8 @@ class Cell:
 
     text: str
     detail: str = ""
-    filters: _Filters = field(default_factory=dict)
+    filters: _Filters | None = field(default_factory=dict)
+    """None if no list has its turns."""
     failed: int = 0
     failed_filters: _Filters = field(default_factory=dict)
 
@@ -61,8 +63,10 @@ class Line:
     @property
     def interval(self) -> str:
         _, low, high = self.figures
+        if low == high:
+            return ""
         if low is None:
-            return "" if high is None else f"at most {self._signed(high)}"
+            return f"at most {self._signed(high or 0)}"
         return f"at least {self._signed(low)}" if high is None else f"{self._signed(low)} to {self._signed(high)}"
 
     @property
@@ -76,8 +80,9 @@ class Line:
         return self.change.verdict.replace("_", " ")
 
     def _signed(self, value: float) -> str:
-        text = self.amount(abs(value)) if self.amount else f"{abs(value) * 100:.1f}"
-        return text if abs(value) < 1e-9 or (self.amount and not text.strip("$0.ms ")) else "+-"[value < 0] + text
+        size = abs(value) if abs(value) >= 1e-9 else 0.0
+        text = self.amount(size) if self.amount else f"{size * 100:.1f}"
+        return text if not size or (self.amount and not text.strip("$0.ms ")) else "+-"[value < 0] + text
 
 
 def sections(found: Comparison) -> dict[str, list[Line]]:
@@ -132,14 +137,15 @@ def _pass_rates(name: str, row: PassRates, filters: _Filters) -> Line:
             return _cell(None, str)
         detail = f"of {own.count:,}" + ("" if own.mean is None else f", mean {own.mean:.2f}")
         passed = {**filters, "outcome": "pass"} if filters else {}
-        return Cell(_percent(own.pass_rate), detail, passed, own.failed, {**filters, "outcome": "fail"})
+        listed = None if name == USUAL_TOOLS else passed  # Only its failures are stored.
+        return Cell(percent_text(own.pass_rate), detail, listed, own.failed, {**filters, "outcome": "fail"})
 
     return Line(name, cell(row.a), cell(row.b), row)
 
 
 def _shares(name: str, row: Amounts, filters: _Filters) -> Line:
     def cell(own: Amount) -> Cell:
-        return _cell(None, str) if own.mean is None else Cell(_percent(own.mean), f"of {own.count:,}", filters)
+        return _cell(None, str) if own.mean is None else Cell(percent_text(own.mean), f"of {own.count:,}", filters)
 
     return Line(name, cell(row.a), cell(row.b), row)
 
@@ -154,11 +160,6 @@ def _line(name: str, a: float | None, b: float | None, change: Change, text: Cal
 
 def _cell(value: float | None, text: Callable[[float], str]) -> Cell:
     return Cell("", "not known") if value is None else Cell(text(value))
-
-
-def _percent(share: float) -> str:
-    """Only none is 0% and only all is 100%, so that rounding never hides a failure."""
-    return f"{share if share in (0, 1) else min(max(share, 0.001), 0.999):.1%}"
 
 
 def _time(moment: datetime) -> str:

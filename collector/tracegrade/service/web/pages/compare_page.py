@@ -48,8 +48,10 @@ def compare_page_routes(database: Database, config: Callable[[], Config]) -> lis
 
         def invocations(side: SideReport, **filters: str) -> str:
             assert found
-            chosen = {} if found.by == "period" else {found.by: side.name}
-            return link("/invocations", **labels, **chosen, since=_iso(side.since), until=_iso(side.until), **filters)
+            chosen = {"release": {"release": side.name}, "model": {"model": f'"{side.name}"'}}.get(found.by, {})
+            # The missing root of an unfinished turn may have held the agent's name.
+            within = labels | {"agent": None} if "partial" in filters else labels
+            return link("/invocations", **within, **chosen, since=_iso(side.since), until=_iso(side.until), **filters)
 
         return render(
             request,

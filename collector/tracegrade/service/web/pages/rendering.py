@@ -21,7 +21,7 @@ from pydantic import ValidationError
 from tracegrade.errors import InputError
 from tracegrade.regression import wording
 from tracegrade.store.database import StoreUnavailableError
-from tracegrade.text import dollars_text, seconds_text
+from tracegrade.text import dollars_text, percent_text, seconds_text
 from tracegrade_evals.validation import describe_errors
 
 
@@ -107,7 +107,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent)
+    environment.filters.update(moment=moment, ago=ago, number="{:,}".format, percent=percent_text)
     environment.filters.update(seconds=seconds_text, dollars=dollars_text)
     environment.globals.update(link=link, session_link=session_link, amount=wording.amount, headline=wording.title)
     environment.filters.update(pairs=pairs)
@@ -127,11 +127,6 @@ def ago(when: datetime | float) -> str:
             span = f"{abs(seconds) // length:.0f} {unit}"
             return f"{span} ago" if seconds > 0 else f"in {span}"
     return "just now"
-
-
-def percent(share: float) -> str:
-    """Format a share. Only none is 0% and only all is 100%, so that rounding never hides a failure."""
-    return f"{share:.0%}" if share in (0, 1) else f"{min(max(share, 0.001), 0.999):.1%}"
 
 
 def is_own_page(address: str) -> bool:
