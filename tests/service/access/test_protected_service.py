@@ -153,6 +153,9 @@ def test_each_route_needs_its_token(service, ending):
         assert statuses("GET", path) == [401, 401, 200, 200]
     for path in ("/", "/connect", "/regressions", service.page):
         assert statuses("GET", path) == [303, 303, 200, 200]
+    for path in ("/failures", "/sessions", "/sessions/absent", "/compare"):
+        assert statuses("GET", path)[:2] + statuses("GET", f"/api/v1{path}")[:2] == [303, 303, 401, 401]
+    assert statuses("GET", "/api/v1/overview") == [401, 401, 200, 200]
     assert statuses("GET", "/api/v1/agent?service=absent") == [401, 401, 404, 404]
     assert statuses("GET", "/agent?service=absent") == [303, 303, 404, 404]
     assert statuses("PUT", f"/api/v1{service.page}/review", '{"label": "bad"}') == [401, 401, 403, 200]

@@ -245,7 +245,8 @@ def test_an_unfinished_turn_is_in_no_figure_and_in_no_list(database):
     pipeline.wait(HOUR)
     pipeline.reader.step()
     page = page_of(database, pipeline.config)
-    assert "1 unfinished" in page
+    [unfinished] = re.findall(r'href="([^"]*)">1 unfinished', page)
+    assert listed(database, unfinished) == 1
     links = dict(re.findall(r'href="([^"]*)" data-count="(\d+)"', page))
     assert {link: str(listed(database, link)) for link in links} == links != {}
 

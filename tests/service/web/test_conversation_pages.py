@@ -13,6 +13,7 @@ from tests.support.browser import browser_page
 from tests.support.fleet import Sent, fill, fleet
 from tests.support.service import Service
 from tracegrade.store.migrate import open_store
+from tracegrade.text import dollars_text
 
 NOW = time.time()
 ODD = ('<b>"&|~^ %2F/a?b#\n/', "..")
@@ -67,6 +68,14 @@ def test_any_id_opens_its_conversation(service, page, name):
     page.locator("#rows .said > a").first.click()
     expect(page.locator("h1 bdi")).to_have_text(name)
     expect(page.locator(".transcript li")).to_have_count(1)
+
+
+def test_a_conversation_shows_what_each_turn_and_all_of_them_cost(service, page):
+    session = max((t.session for t in TURNS), key=[t.session for t in TURNS].count)
+    costs = [each["usage"]["cost_usd"] for each in get(service, f"/api/v1/sessions/{session}")["invocations"]]
+    page.goto(f"{service.web_url}/sessions/{session}")
+    expect(page.locator(".conversation")).to_contain_text(f"{dollars_text(sum(costs))} in all")
+    expect(page.locator(".transcript li")).to_contain_text(list(map(dollars_text, costs)))
 
 
 def test_a_pasted_id_and_repeated_attributes_narrow_the_list(service, page):

@@ -57,7 +57,7 @@ def test_the_route_has_the_figures_of_what_was_sent(service, name):
 
 
 @pytest.mark.parametrize("path", ["/failures", "/api/v1/failures"])
-@pytest.mark.parametrize("name", ["text", "since", "session_id"])
+@pytest.mark.parametrize("name", ["text", "since", "trace_id"])
 def test_a_bad_parameter_is_named(service, path, name):
     reply = service.get(f"{path}?{name}=x")
     assert reply.status == 400
@@ -86,6 +86,7 @@ def test_names_stay_text_and_fit_a_phone(page):
     page.get_by_role("button", name="Filter").click()
     expect(page.locator(".release dd")).to_have_text(ODD)
     expect(page.locator(".users dd")).to_have_text("unknown")
+    assert "note=" not in page.get_by_role("link", name="Mute…").get_attribute("href")  # It would outlive `forget`.
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.goto("/failures?service=none")
     expect(page.locator(".empty")).to_contain_text("No stored turn matches")

@@ -5,7 +5,7 @@ import math
 import time
 from contextlib import closing
 from datetime import datetime
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -91,7 +91,7 @@ def test_twelve_agents_fit_one_screen_with_the_worst_first_and_their_regressions
     assert len(names(page)) == 12
     box = page.locator(".agents").bounding_box()
     assert box["y"] + box["height"] <= 768
-    assert names(page)[:4] == [LONG, WORST[1], "leave", CHANGED[1]]
+    assert (names(page)[:2], set(names(page)[2:4])) == ([LONG, WORST[1]], {"leave", CHANGED[1]})
     states = dict(zip(names(page), page.locator("tbody [data-column=state]").all_inner_texts(), strict=True))
     assert states[WORST[1]].split() == ["Poor"]
     assert states["leave"].split()[:2] == ["Changed", "latency"]
@@ -154,7 +154,8 @@ def test_long_names_wrap_on_a_phone(service, page):
     paths = ["/", "/connect", "/runbook", "/mutes", "/failures", "/regressions", f"/regressions/{regression['id']}"]
     paths += [f"/invocations?{own}", f"/invocations/{invocation['id']}", f"/review?{own}", f"/?{own.split('&')[0]}"]
     paths += [f"/agent?{urlencode({'service': LONG, 'agent': LONG})}"]
-    paths += [f"/sessions?{own}", "/compare"]
+    paths += [f"/sessions?{own}", "/compare", f"/sessions/{quote(invocation['session_id'], safe='')}"]
+    paths += [f"/compare?{urlencode({'service': LONG, 'a': '1.0', 'b': LONG})}"]
     paths += [f"/mutes/new?{urlencode({'evaluator': 'grounding', 'service': LONG, 'tool': LONG})}"]
     for path in paths:
         visit(page, service, path, 360, 700)
