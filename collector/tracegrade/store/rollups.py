@@ -149,6 +149,13 @@ class Rollups:
         with self._database.reading() as connection:
             return list(connection.scalars(query))
 
+    def starts(self, seconds: int, wanted: Wanted) -> list[int]:
+        """Return the starts of the hours or days that had traffic."""
+        query = sa.select(table.c.start).where(table.c.seconds == seconds).distinct()
+        query = query.where(*(label_matches(table.c[name], value) for name, value in wanted.items() if value))
+        with self._database.reading() as connection:
+            return list(connection.scalars(query))
+
     def read(self, seconds: int, since: float, wanted: Wanted) -> list[Rollup]:
         """Return each measure of each release in the periods that end after `since`. `name` chooses one measure."""
         parts = defaultdict(list)

@@ -92,6 +92,12 @@ def test_the_command_exits_with_the_verdict(service, args, code, words):
     assert words in done.stdout + done.stderr
 
 
+def test_only_periods_that_had_traffic_are_suggested(service):
+    page = service.get("/compare").body.decode()
+    assert ("48h..24h against" in page, "14d..7d against" in page) == (True, False)
+    assert answer(service, a="48h..24h", b="24h..")[0] == 200
+
+
 def test_it_works_after_the_traces_have_expired(tmp_path, store_url):
     old = [Sent(f"old {n}", NOW - 40 * DAY, version="1.0") for n in range(20)]
     old += [dataclasses.replace(turn, name=f"new {turn.name}", version="2.0", fault="invented") for turn in old]

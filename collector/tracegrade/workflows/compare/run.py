@@ -68,7 +68,8 @@ def comparison_of(
     overturned = [row.judge(tails[row.change.decides], mix_differs=mixed) and row.change.decides for row in table.rows]
     found.notes += _method_notes(table, a, b, overturned=any(overturned) and mixed)
     found.verdict, found.summary = _conclusion(found, question)
-    found.summary += _worse_without_deciding(found)
+    if found.verdict is not Verdict.WORSE:
+        found.summary += _worse_without_deciding(found)
     return found
 
 

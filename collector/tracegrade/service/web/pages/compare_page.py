@@ -11,6 +11,7 @@ from aiohttp import web
 from pydantic import ValidationError
 
 from tracegrade.config import Config
+from tracegrade.durations import DAY, HOUR
 from tracegrade.errors import InputError
 from tracegrade.failures.marks import kind_id
 from tracegrade.service.web.messages import query_of
@@ -60,7 +61,7 @@ def compare_page_routes(database: Database, config: Callable[[], Config]) -> lis
             given=given,
             problem=problem,
             offered=offered,
-            suggested=[] if found else _suggestions(rollups, labels, offered),
+            suggested=[] if found else _suggestions(rollups, labels, offered, now),
             found=found,
             sections=wording.sections(found) if found else {},
             wording=wording,
@@ -76,16 +77,21 @@ def compare_page_routes(database: Database, config: Callable[[], Config]) -> lis
 
 
 def _suggestions(
-    rollups: Rollups, labels: dict[str, str | None], offered: dict[str, list[str]]
+    rollups: Rollups, labels: dict[str, str | None], offered: dict[str, list[str]], now: float
 ) -> list[dict[str, str | None]]:
-    """Return the queries that compare each service's latest two releases and models, and the last two periods."""
+    """Return the queries that compare each service's latest two releases and models, and the last two days or weeks."""
     found: list[dict[str, str | None]] = []
     for service in [labels["service"]] if labels["service"] else offered["service"][:_MAX_SUGGESTED]:
         within = labels | {"service": service}
         for by in ("release", "model"):
             if len(names := known(rollups, by, within)) > 1:
                 found.append(within | {"by": by, "a": names[1], "b": names[0]})
-    periods = (("48h..24h", "24h.."), ("14d..7d", "7d..")) if offered["release"] else ()
+    hours = rollups.starts(HOUR, labels)
+    periods = [
+        (f"{2 * length}{unit}..{length}{unit}", f"{length}{unit}..")
+        for length, unit, seconds in ((24, "h", DAY), (7, "d", 7 * DAY))
+        if {0, 1} <= {max(0, now // HOUR * HOUR - start - 1) // seconds for start in hours}
+    ]
     return found + [labels | {"by": "period", "a": a, "b": b} for a, b in periods]
 
 
