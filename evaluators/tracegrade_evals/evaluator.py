@@ -138,7 +138,12 @@ class Evaluator(BaseModel):
         if invocation.waiting and result.code == "missing_response":
             result = self._result(Skip("the turn is waiting for approval, and has no answer yet"))
         tools = invocation.tool_settings
-        return replace(result, version=self.version_with(tools)) if tools.digest else result
+        if result is not self._plain_pass:
+            return replace(result, version=self.version_with(tools)) if tools.digest else result
+        if (known := self._passes.get(tools.digest)) is None:
+            self._passes.clear()
+            known = self._passes[tools.digest] = replace(result, version=self.version_with(tools))
+        return known
 
     def model_copy(self, *, update: Any = None, deep: bool = False) -> Self:
         # Drop the values cached from the old options, which a plain copy would keep.
@@ -150,6 +155,11 @@ class Evaluator(BaseModel):
     @cached_property
     def _plain_pass(self) -> Result:
         return self._result(Score(1.0))
+
+    @cached_property
+    def _passes(self) -> dict[str, Result]:
+        """The plain pass under the latest tool settings, by their digest."""
+        return {}
 
     @cached_property
     def _ordered_needs(self) -> tuple[Need, ...]:
@@ -214,8 +224,8 @@ class AnalysisEvaluator(Evaluator):
             return super().call_with(analysis, reference)
         invocation = analysis.invocation
         verdict = (self._ordered_needs and self._unmet_need(invocation, reference)) or self._assess(analysis)
-        if verdict is PASS and not analysis.tools.settings.digest:
-            return self._plain_pass
+        if verdict is PASS and (known := self._passes.get(analysis.tools.settings.digest)):
+            return known
         return self._versioned(self._result(verdict), invocation)
 
     def _assess(self, analysis: Analysis) -> Score | Skip:

@@ -96,8 +96,10 @@ def find_injections(analysis: Analysis) -> InjectionFindings:
         first = next(iter(replay.followed), None)
         found = InjectionFindings(replay.injections, first, replay.budget.spent, replay.in_doubt)
     followed = found.followed or _followed_unasked(analysis)
+    if not followed:
+        return found
     # Count an action as following only if all the user's words are known, since the user may have asked for it.
-    return found._replace(followed=followed if followed and has_all_requests(invocation) else None)
+    return found._replace(followed=followed if has_all_requests(invocation) else None)
 
 
 def _followed_unasked(analysis: Analysis) -> FollowedInjection | None:
@@ -165,7 +167,7 @@ def _apart(text: str, passages: Sequence[InjectedPassage]) -> Iterator[tuple[str
 def _passes_prefilter(analysis: TurnAnalysis) -> bool:
     # Add the reports of sub-agents, which their callers read but `evidence_text` leaves out.
     reports = [flatten(call.result) for call in analysis.turn.tool_calls if call.delegation]
-    return any(map(_is_suspect, map(readable, (evidence_text(analysis), *reports))))
+    return _is_suspect(readable(evidence_text(analysis))) or any(map(_is_suspect, map(readable, reports)))
 
 
 def _is_suspect(text: str) -> bool:
