@@ -1,12 +1,14 @@
 import random
+import re
 
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
+from tracegrade_evals.analysis.text import escapes
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.analysis.values import derivation, source
+from tracegrade_evals.analysis.values import derivation, slips, source
 from tracegrade_evals.analysis.values.extraction import find_claims
 from tracegrade_evals.analysis.values.numerals import read_numbers
-from tracegrade_evals.lexicon.common.values import NUMERIC_FIELD
+from tracegrade_evals.lexicon.common.values import NUMERIC_FIELD, STANDARD_NOTATION, STANDARD_NOTATION_HINTS
 
 PIECES = """7 20 000 2024 1,200 3.5 - / : . _ 5/20/24 2024-05-20 10:30 10.30 pm a.m. Uhr May 月 월 A7 name: Dr. Mr Anna
 Émile went "one two three four" «five six seven eight» 「一二三四五六七八」 „nine ten ok so“ “a long way off” ```py ```
@@ -56,3 +58,27 @@ def test_a_prefilter_searches_past_bytes_that_are_not_utf8():
     prefilter = Prefilter({"word": "needle"})
     assert prefilter.matches_any(b"\xff\xc3\x00needle\x80")
     assert not prefilter.matches_any(b"\xff\xc3\x00need\x80le")
+
+
+def test_comparing_numbers_hides_no_slip():
+    rng = random.Random(1)
+    for _ in range(200):
+        number = rng.randrange(10 ** rng.randint(1, slips.MAX_COMPARED_DIGITS))
+        assert all(slips.may_be_slip_of(number, [int(each)]) for each in slips.one_slip_from(str(number)))
+    assert not slips.may_be_slip_of(4821, [4821, 4932, 1284])
+
+
+def test_each_standard_notation_has_a_hint():
+    for text in ("ISO 8601", "IEEE 754", "RFC3339", "PEP 8", "64-bit", "chmod 755"):
+        assert STANDARD_NOTATION.fullmatch(text)
+    branches = re.sub(r"\(\?:[^()]*(?:\([^()]*\)[^()]*)*\)", "", STANDARD_NOTATION.pattern[5:-3]).split("|")
+    assert len(branches) > 1
+    assert all(any(hint in branch for hint in STANDARD_NOTATION_HINTS) for branch in branches)
+
+
+def test_undoing_the_common_escapes_first_changes_nothing():
+    rng = random.Random(1)
+    pieces = ["\\", "\\n", '\\"', "n", '"', "\n", "\r", " ", "\\ud83d", "\\ude00", "a"]
+    for _ in range(3000):
+        text = "".join(rng.choices(pieces, k=6))
+        assert escapes.unescaped(text) == escapes._ESCAPE.sub(escapes._character, text)

@@ -142,7 +142,7 @@ class Calculator:
             return True
         if claim.label:
             return False
-        if self._is_total(value) or (claim.money and not value):
+        if (self._totals and self._is_total(value)) or (claim.money and not value):
             return True
         if claim.percent not in progress.statistics:
             progress.statistics[claim.percent] = list(self._statistics(answer, claim))
@@ -238,8 +238,9 @@ class Calculator:
 
     @lazy
     def _totals(self) -> list[frozenset[float]]:
-        small = frozenset[float]().union(*[source.totals for source in self._sources if not source.is_large])
-        return [small, *[source.totals for source in self._sources if source.is_large]]
+        small: frozenset[float] = frozenset().union(*[source.totals for source in self._sources if not source.is_large])
+        large = [source.totals for source in self._sources if source.is_large]
+        return [small, *large] if small else large
 
     def _is_total(self, value: float) -> bool:
         return any(value in totals for totals in self._totals)

@@ -45,6 +45,7 @@ _MAX_FIELD_VALUES = 10
 _MAX_TERMS = 6
 # Among more numbers than this, it is quicker to look up each slip of a number than to compare it with them all.
 _MAX_COMPARED = 300
+_MAX_COMPARED_VALUE = 10**MAX_COMPARED_DIGITS
 # A payment is often a sum or a difference, which is hard to rule out among more numbers than this.
 _MAX_PAYMENT_NUMBERS = 12
 _CLOSE = 1.35
@@ -219,7 +220,7 @@ class _Checker:
         return "near_miss" if is_near else None
 
     def _number(self, claim: Claim, sentence: _Sentence) -> str | None:
-        if self._is_mistyped(claim, sentence):
+        if self._may_be_mistyped(claim) and self._is_mistyped(claim, sentence):
             return "near_miss"
         if claim.prefixed and sentence.is_fact and self._has_similar_word(claim.prefixed):
             return "near_miss"
@@ -257,8 +258,6 @@ class _Checker:
     def _is_mistyped(self, claim: Claim, sentence: _Sentence) -> bool:
         """Say whether a real number differs in one digit, or by two swapped, and that is unlikely to be chance."""
         written = _numeral(claim)
-        if not self._may_be_mistyped(written, max(0, claim.readings[0][1])):
-            return False
         for variant in self._real_among(one_slip_from(written)):
             real = float(variant)
             digits = max(len(form.replace(".", "").strip("0")) for form in (written, variant))
@@ -273,23 +272,26 @@ class _Checker:
                 return True
         return False
 
-    def _may_be_mistyped(self, written: str, places: int) -> bool:
+    def _may_be_mistyped(self, claim: Claim) -> bool:
         """Rule out most numbers without listing their slips."""
-        digits = written.replace(".", "")
-        if not 1 < len(digits) <= MAX_COMPARED_DIGITS or not digits.isdigit():
-            # Any other digit is one slip from a single one.
-            return len(digits) > 1
+        value, places = claim.readings[0]
+        places = max(places, 0)
+        digits = value * 10**places
+        if digits < 9.5 and not places:
+            return False  # Any other digit is one slip from a single one.
+        if digits >= _MAX_COMPARED_VALUE or places >= MAX_COMPARED_DIGITS:
+            return True
         if places not in self._digits_by_places:
             self._digits_by_places[places] = self._real_digits(places)
         real = self._digits_by_places[places]
-        return real is None or may_be_slip_of(int(digits), real)
+        return real is None or may_be_slip_of(round(digits), real)
 
     def _real_digits(self, places: int) -> list[int] | None:
         """Return the evidence's numbers with so many decimals and no point, or None if they are too many."""
         embedded = [] if places else [source.embedded_numbers for source in self._sources]
         if self._large_quantities or len(self._quantities) + sum(map(len, embedded)) > _MAX_COMPARED:
             return None
-        short = self._quantities[: bisect_left(self._quantities, 10**MAX_COMPARED_DIGITS)]
+        short = self._quantities[: bisect_left(self._quantities, _MAX_COMPARED_VALUE)]
         found = list(map(round, [value * 10**places for value in short] if places else short))
         return found + [int(run) for runs in embedded for run in runs if 0 < len(run) <= MAX_COMPARED_DIGITS]
 
@@ -349,7 +351,7 @@ class _Checker:
     @lazy
     def _quantities(self) -> list[float]:
         """The evidence's numbers, sorted, and then infinity. Where they are few, their sums and differences count."""
-        found = set[float]().union(*[source.quantities for source in self._sources if not source.is_large])
+        found: set[float] = set().union(*[source.quantities for source in self._sources if not source.is_large])
         if len(self._given) <= _MAX_TERMS:
             found.update(round(value, 2) for a, b in combinations(self._given, 2) for value in (a + b, abs(a - b)))
             found.add(round(sum(self._given), 2))
@@ -359,7 +361,8 @@ class _Checker:
     def _fields(self) -> dict[str, set[float]]:
         """The values of each field that the answer may name, if they are few and it gives none of them."""
         # Reading the fields of large evidence takes longer than reading the sentences.
-        if len(self._quantities) > _MAX_COMPARED and not any(sentence.is_fact for sentence in self._sentences.values()):
+        is_large = self._large_quantities or len(self._quantities) > _MAX_COMPARED
+        if is_large and not any(sentence.is_fact for sentence in self._sentences.values()):
             return {}
         found = defaultdict(set)
         for source in self._sources:

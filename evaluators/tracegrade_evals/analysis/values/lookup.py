@@ -86,6 +86,7 @@ def _has_word(word: str, source: EvidenceIndex) -> bool:
 
 
 def _has_number(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
+    value, places = claim.readings[0]
     ranges = _ranges(claim)
     for source in sources:
         known = source.quantities
@@ -93,11 +94,13 @@ def _has_number(claim: Claim, sources: Sequence[EvidenceIndex]) -> bool:
             at = bisect_left(known, low)
             if at < len(known) and known[at] <= high:
                 return True
-    value, places = claim.readings[0]
     if places or claim.money or claim.percent:
         return False
     digits = str(int(value) or "")
-    return any((claim.tail and digits in source.tails) or source.embeds(digits, claim.prefixed) for source in sources)
+    for source in sources:
+        if digits in source.embedded_numbers and source.embeds(digits, claim.prefixed):
+            return True
+    return claim.tail and any(digits in source.tails for source in sources)
 
 
 def margin_of(claim: Claim) -> float:
@@ -116,8 +119,8 @@ def _ranges(claim: Claim) -> list[tuple[float, float]]:
     """Return the ranges of values that the claim is a fair statement of."""
     value, margin = claim.readings[0][0], margin_of(claim)
     ranges = [(value - margin, value + margin)]
-    for other, _ in claim.readings[1:]:
-        ranges.append((other, other))
+    if len(claim.readings) > 1:
+        ranges += [(other, other) for other, _ in claim.readings[1:]]
     if claim.percent:
         ranges.append(((value - margin) / 100, (value + margin) / 100))
     if claim.money:

@@ -76,7 +76,9 @@ def read_numbers(text: str) -> Numbers:
     is_table = "," in text and CSV_ROW.search(text) is not None
     found: set[float] = set()
     for numeral, suffix in set(_NUMBER.findall(text)):
-        if not suffix and numeral.isdigit() and len(numeral) <= _MAX_NUMERAL_CHARS:
+        # Most are whole, or have a point that cannot be a thousands separator.
+        is_plain = numeral.isdigit() or (numeral.replace(".", "", 1).isdigit() and numeral[-4:-3] != ".")
+        if is_plain and not suffix and len(numeral) <= _MAX_NUMERAL_CHARS:
             found.add(float(numeral))
         else:
             found.update(_values(numeral, suffix, is_table))

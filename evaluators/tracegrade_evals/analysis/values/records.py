@@ -153,7 +153,7 @@ def records_of(analysis: TurnAnalysis) -> Records:
 def named_in(text: str, indexes: Sequence[Records]) -> Iterator[list[Record]]:
     """Yield the records for each name in the text, in order. The records that one lists follow it."""
     found = words(text)
-    openings = frozenset[str]().union(*[index.first_words.intersection(found) for index in indexes])
+    openings: set[str] = set().union(*[index.first_words.intersection(found) for index in indexes])
     for at in [at for at, word in enumerate(found) if word in openings] if openings else ():
         for end in range(min(len(found), at + _MAX_NAME_WORDS), at, -1):
             name = " ".join(found[at:end])

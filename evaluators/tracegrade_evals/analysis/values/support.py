@@ -104,11 +104,14 @@ def _unstated(
     if not left:
         return left
     answer, near = _answer(analysis), [_turn_source(analysis), *setups]
-    arguments = partial(_accepted_arguments, analysis)
     numbers = _numbers(left)
-    starts = converted(answer.text, answer.measures, numbers, sources, near, arguments) if numbers else set()
-    starts |= offset_by_duration(left, near) | conventional(left, answer.text, sources)
-    return [claim for claim in left if claim.start not in starts]
+    starts = conventional(left, answer.text, sources)
+    if numbers and answer.measures:
+        arguments = partial(_accepted_arguments, analysis)
+        starts |= converted(answer.text, answer.measures, numbers, sources, near, arguments)
+    if len(numbers) < len(left):
+        starts |= offset_by_duration(left, near)
+    return [claim for claim in left if claim.start not in starts] if starts else left
 
 
 def _not_calculated(
