@@ -11,7 +11,7 @@ from operator import add, attrgetter
 from tracegrade.assembly.observation import seconds_of
 from tracegrade.grading.counting import Committed, NewlyCounted
 from tracegrade.metrics.distribution import SCORE_BOUNDS, SECOND_BOUNDS, STEP_BOUNDS, TOKEN_BOUNDS, Distribution
-from tracegrade.store.failure_kinds import FailureKind, kinds_in
+from tracegrade.store.failure_kinds import FailureKind
 from tracegrade.store.release import release_of
 from tracegrade_evals import Invocation, Outcome, Result
 from tracegrade_evals.judge import JudgeRequest
@@ -168,7 +168,7 @@ class Tally:
         record = counted.record
         for result in counted.results if record.counted_failures or record.ratings else ():
             if result.failed:
-                self.failures.update((agent_key, kind) for kind in kinds_in(record.invocation, result))
+                self.failures.update((agent_key, kind) for kind in record.kinds_in(result))
             if result.score is not None and record.ratings and result.evaluator in record.rated:
                 self.feedback[agent_key, result.outcome] += 1
 
