@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -9,8 +10,8 @@ from alembic.migration import MigrationContext
 from tests.support.programs import free_port
 from tracegrade.errors import InputError
 from tracegrade.store.database import Database
-from tracegrade.store.migrate import open_store
-from tracegrade.store.schema import metadata
+from tracegrade.store.migrate import REVISIONS, migrate, open_store
+from tracegrade.store.schema import duties, metadata
 
 
 @pytest.mark.filterwarnings("ignore:.*expression-based index")  # SQLite cannot reflect one.
@@ -42,6 +43,31 @@ def test_a_store_from_a_newer_version_is_refused(database, store_url):
         connection.exec_driver_sql("UPDATE tracegrade_version SET version_num = '9999'")
     with pytest.raises(InputError, match=r"schema 9999.*upgrade tracegrade"):
         open_store(store_url)
+
+
+def test_a_command_upgrades_a_store_only_once_the_older_service_is_gone(store_url, monkeypatch):
+    old = Database(store_url)
+    migrate(old, "0005")
+    with old.writing() as connection:
+        connection.execute(duties.insert().values(name="retention", holder=1, until=time.time() + 15))
+
+    def lease_for(seconds):
+        with old.writing() as connection:
+            connection.execute(duties.update().values(until=time.time() + seconds))
+
+    def revision():
+        with old.reading() as connection:
+            return connection.exec_driver_sql("SELECT version_num FROM tracegrade_version").scalar()
+
+    with monkeypatch.context() as patched:
+        patched.setattr(time, "sleep", lambda _: lease_for(15))
+        with pytest.raises(InputError, match="an older tracegrade service is using"):
+            open_store(store_url, create=False)
+    assert revision() == "0005"
+    lease_for(0.5)  # As a stopped service leaves it.
+    open_store(store_url, create=False).close()
+    assert revision() == REVISIONS[-1]
+    old.close()
 
 
 @pytest.mark.parametrize("url", ["store.db", "mysql://host/db", "sqlite://", "sqlite://store.db", "sqlite:///:memory:"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,7 +12,8 @@ import sqlalchemy as sa
 from tracegrade.errors import InputError
 from tracegrade.store.database import Database, StoreUnavailableError
 from tracegrade.store.file_modes import tighten
-from tracegrade.store.schema import key_of
+from tracegrade.store.leases import LEADER_LEASE_SECONDS
+from tracegrade.store.schema import duties, key_of
 
 _SCRIPTS = Path(__file__).with_name("migrations")
 # Read from the file names, as importing Alembic would slow every start.
@@ -31,6 +33,12 @@ def open_store(url: str, *, create: bool = True) -> Database:
             revision = _revision(connection)
         if revision is None and not create:
             raise InputError(f"{database.name} is not a tracegrade store")
+        # `serve` goes ahead, because a rolling update stops the old replicas only once a new one is ready.
+        if not create and revision in REVISIONS[:-1] and _in_use(database, revision):
+            raise InputError(
+                f"an older tracegrade service is using {database.name}, and upgrading the store would break it; "
+                "stop the service first, or use its version"
+            )
         if revision != REVISIONS[-1]:
             migrate(database)
     except (StoreUnavailableError, OSError) as error:
@@ -69,6 +77,22 @@ def migrate(database: Database, target: str = REVISIONS[-1]) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
         command.upgrade(config, target)
+
+
+def _in_use(database: Database, revision: str) -> bool:
+    """Say whether a service renews a leader lease under this schema. A stopped one's lease is waited out."""
+    first = None
+    while True:
+        with database.reading() as connection:
+            if _revision(connection) != revision or not sa.inspect(connection).has_table(duties.name):
+                return False
+            until = connection.scalar(sa.select(sa.func.max(duties.c.until))) or 0
+        if not 0 < until - time.time() < 2 * LEADER_LEASE_SECONDS:
+            return False
+        first = first or until
+        if until > first:
+            return True
+        time.sleep(0.2)
 
 
 def _revision(connection: sa.Connection) -> str | None:
