@@ -33,7 +33,7 @@ def train(*, store_url: str, source: str, out: Path, limit: int, as_json: bool, 
     It is cross-validated by conversation. If it is no better than chance, nothing is written and the exit code is 1.
     """
     if find_spec("sklearn") is None:
-        raise InputError("training needs scikit-learn: run `make install`, or `pip install '.[train]'` in the checkout")
+        raise InputError("training needs scikit-learn: run `pip install scikit-learn`, or `make install` in a checkout")
 
     from tracegrade.cli.terminal import console
     from tracegrade.cli.train_view import print_report

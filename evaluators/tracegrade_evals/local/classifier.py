@@ -32,7 +32,7 @@ class Classifier:
             self._torch = import_module("torch")
             transformers = import_module("transformers")
         except ImportError as error:
-            raise ModelError(f"local models need the local extra: pip install 'tracegrade[local]' ({error})") from error
+            raise ModelError(f"local models need the local extra: pip install torch transformers ({error})") from error
         self._model, self._tokenizer = _load_model(transformers, name)
         config = self._model.config
         self.labels: tuple[str, ...] = tuple(config.id2label[index].lower() for index in range(config.num_labels))
