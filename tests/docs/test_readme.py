@@ -59,9 +59,10 @@ def test_the_eight_steps(
     wait_for(lambda: terminal.service.metric("tracegrade_config_reloads_total", outcome="applied"), what="a reload")
 
     terminal.run(prometheus)
-    *_, regressions = terminal.run(releases, then=terminal.service.drain)
+    *_, regressions, failures, comparison = terminal.run(releases, then=terminal.service.drain)
     for words in ("grounding pass rate fell", "verify_first pass rate fell", "goes with version 1.1.0-broken"):
         assert words in regressions
+    assert ("verify_first" in failures, "grounding" in failures, "B is worse than A" in comparison) == (True,) * 3
     alert = wait_for(lambda: regression_alert(terminal), what="the alert")
     assert alert["summary"].endswith("Top suspect: version=1.1.0-broken")
 
