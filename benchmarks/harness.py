@@ -73,16 +73,15 @@ class Cluster:
         cpu = sum(int(ticks) for each in stats for ticks in each[11:15]) / os.sysconf("SC_CLK_TCK")
         return cpu, [int(each[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20 for each in stats]
 
-    def peaks(self) -> list[float]:
-        """Return the most MiB that each process of the first replica has had resident."""
+    def memory(self) -> float:
+        """Return the first replica's MiB, counting once the pages that its processes share."""
         pids = [self.services[0].process.pid]
         for pid in pids:
-            pids += [
-                int(child)
-                for each in Path(f"/proc/{pid}/task").glob("*/children")
-                for child in each.read_text().split()
-            ]
-        return [int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024 for pid in pids]
+            for children in Path(f"/proc/{pid}/task").glob("*/children"):
+                pids += map(int, children.read_text().split())
+        return (
+            sum(int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) for pid in pids) / 1024
+        )
 
     def measure(self, load: Iterable[Request], *, senders: int = 1) -> Run:
         """From the first request to an empty backlog."""

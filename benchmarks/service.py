@@ -125,15 +125,17 @@ def heavy(options: argparse.Namespace) -> None:
     for turns, conversations, kilobytes in ((options.turns, 1, 5000), (options.turns, 20, 50)):
         with cluster({"workers": 2}) as running:
             service, started = running.services[0], running.usage()[0]
+            peak = 0.0
             for spans in heavy_turns(turns, conversations, kilobytes):
                 running.export(packed([spans])[0])
-            peak = running.measure([]).peak_mib
-            for page in ("/", "/invocations"):
-                service.get(page)
+                peak = max(peak, running.memory())
+            while running.backlog():
+                peak = max(peak, running.memory())
+                time.sleep(0.3)
             cost = (running.usage()[0] - started) * 1e6 / (turns * conversations * kilobytes)
             errors = service.metric("tracegrade_evaluations_total", outcome="error")
             print(f"{conversations} x {turns} turns of {kilobytes} KB: {cost:.0f} CPU-ms per MB, {errors:.0f} errors")
-            print(f"  {peak:.0f} MiB at once; peak of each process:", *(f"{each:.0f}" for each in running.peaks()))
+            print(f"  at most {peak:.0f} MiB")
 
 
 def sustained(options: argparse.Namespace) -> None:

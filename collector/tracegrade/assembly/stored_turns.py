@@ -19,8 +19,8 @@ _SMALL_TURN_BYTES = 8 << 10
 _MAX_TEXT_BYTES = 4 << 20
 _MAX_CACHED_TURNS = 1000
 _MAX_CACHED_BYTES = 40 << 20
-# What evaluators work out from a turn is kept with it, and takes several times its size.
-_COST_OF_TEXT = 8
+# What evaluators work out from a turn is kept with it, and takes many times its size.
+_COST_OF_TEXT, _COST_OF_LARGE_TEXT = 10, 30
 _TURN_NEEDS = {Need.USER_TEXT, Need.RESPONSE, Need.TOOL_CALLS, Need.TOOL_ARGS, Need.TOOL_RESULTS, Need.CONTEXT}
 _TURN_FIELDS = [field.name for field in dataclasses.fields(Turn) if field.name != "incomplete"]
 
@@ -69,7 +69,8 @@ class StoredTurn(NamedTuple):
 
     @property
     def cost(self) -> int:
-        return _COST_OF_TEXT * self.size + self.digest_size * self.has_digest
+        factor = _COST_OF_LARGE_TEXT if self.size > _SMALL_TURN_BYTES else _COST_OF_TEXT
+        return factor * self.size + self.digest_size * self.has_digest
 
 
 def _whole(record: Record) -> StoredTurn:
