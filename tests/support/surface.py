@@ -60,7 +60,7 @@ def _python():
     named = {f"{module.__name__}.{name}": getattr(module, name) for module in modules for name in module.__all__}
     yield from (f"python {name}" for name in named)
     # It grows by the types that are not exported, but that a user is handed.
-    pending = [each for each in named.values() if inspect.isclass(each) or inspect.isfunction(each)]
+    pending = [each for each in named.values() if callable(each)]
     for each in pending:
         reached = []
         yield from _class(each, reached) if inspect.isclass(each) else _function(each.__name__, each, reached)
