@@ -9,7 +9,7 @@ import json
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, ClassVar, Literal, Self, SupportsFloat
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -41,7 +41,6 @@ NO_TOOL_CALLS = Skip("the turn called no tool")
 """What a check of tool calls returns for a turn that has none."""
 
 
-@cache
 def skip_for(need: Need) -> Skip:
     """Return the standard skip for evidence that is missing or cut short."""
     if need is Need.REFERENCE:
