@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import gzip
+import itertools
 import json
 import random
 import secrets
@@ -141,6 +143,38 @@ def recorded(folder: Path) -> list[Request]:
         merged[signal].MergeFrom(request)
     spans = sum(1 for _ in _items(merged["traces"]))
     return [Request(signal, each.SerializeToString(), spans * (signal == "traces")) for signal, each in merged.items()]
+
+
+def real_runs(folder: Path, runs_a_set: int = 40) -> Iterator[list[Span]]:
+    """A sample of each `*.jsonl.gz` in a folder, in the form that `benchmarks.learned` describes, a trace to a turn."""
+    rng, number = random.Random(4), itertools.count()
+    for path in sorted(folder.glob("*.jsonl.gz")):
+        with gzip.open(path, "rt", encoding="utf-8") as lines:
+            runs = [run for run in map(json.loads, lines) if "turns" in run]
+        for run in rng.sample(runs, min(runs_a_set, len(runs))):
+            for spans in _run_traces(run, f"{_STAMP.decode()}-{next(number)}", path.name.partition(".")[0]):
+                yield _in_own_trace(rng, spans, next(number) * 200)
+
+
+def _run_traces(run: dict, session: str, name: str) -> Iterator[list[Span]]:
+    common = {
+        "gen_ai.conversation.id": session,
+        "gen_ai.system_instructions": run.get("system") and [{"type": "text", "content": run["system"]}],
+        "gen_ai.tool.definitions": [{"type": "function", **each} for each in run.get("tools") or ()] or None,
+    }
+    history: list[object] = []
+    for turn in run["turns"]:
+        history.append(user(turn["user"]))
+        spans = []
+        for step, call in enumerate(turn["tool_calls"]):
+            call_id, at = f"call-{len(history)}", 2 + 2 * step
+            request, failed = asks((call_id, call["name"], call["args"])), bool(call.get("error"))
+            spans.append(chat(at, 1, history, request, attributes=common))
+            spans.append(tool(at + 1, 1, call["name"], call["args"], call["result"], call_id=call_id, failed=failed))
+            history += [request, shown(call_id, call["result"])]
+        spans.append(chat(len(spans) + 2, 1, history, says(turn["response"]), attributes=common))
+        history.append(says(turn["response"]))
+        yield [*spans, agent(1, name=name, until=len(spans) + 3, attributes={"gen_ai.conversation.id": session})]
 
 
 def _items(request: ExportTraceServiceRequest | ExportLogsServiceRequest) -> Iterator:

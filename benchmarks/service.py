@@ -13,7 +13,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from benchmarks.harness import GRACE_SECONDS, Cluster, cluster, floor_cost
-from benchmarks.loads import Request, agent_traces, heavy_turns, ordinary_traces, packed, recorded, stamped
+from benchmarks.loads import Request, agent_traces, heavy_turns, ordinary_traces, packed, real_runs, recorded, stamped
 from tests.support.postgres import Postgres
 from tests.support.service import run
 
@@ -85,6 +85,19 @@ def mixes(options: argparse.Namespace) -> None:
         print(f"90% ordinary spans: {running.measure(times(mixed, 4)).cost:.0f}")
         if options.recordings:
             print(f"recordings: {running.measure(times(recorded(options.recordings), 8)).cost:.0f}")
+
+
+def runs(options: argparse.Namespace) -> None:
+    if not options.runs:
+        print("real runs: give --runs")
+        return
+    traces = list(real_runs(options.runs))
+    load = packed(traces, 64)
+    megabytes = sum(len(each.body) for each in load) / 1e6
+    with cluster() as running:
+        floor, done = floor_cost(load), running.measure(stamped(load))
+    print(f"{len(traces)} turns of real runs, {1000 * megabytes / len(traces):.0f} KB each: {done.cost:.0f}")
+    print(f"  {done.cost / floor:.1f}x the floor, {1000 * done.cpu_seconds / len(traces):.1f} CPU-ms a turn")
 
 
 def latency(options: argparse.Namespace) -> None:
@@ -186,10 +199,12 @@ def _multiply(running: Cluster, total: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, cost, mixes, latency, extremes, heavy, postgresql, sustained)}
+    every = start, cost, mixes, runs, latency, extremes, heavy, postgresql, sustained
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--recordings", type=Path, help="a folder of real frameworks' requests, for `mixes`")
+    parser.add_argument("--runs", type=Path, help="a folder of real agents' runs, for `runs`")
     parser.add_argument("--rate", type=int, default=500, help="traces a second, for `latency` and `sustained`")
     parser.add_argument("--minutes", type=float, default=10, help="for `sustained`")
     parser.add_argument("--turns", type=int, default=40, help="in each conversation, for `heavy`")
