@@ -15,10 +15,10 @@ from tracegrade.store.rollups import Rollups
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.workflows.export.conversations import conversations
 from tracegrade.workflows.export.expectations import went_wrong
-from tracegrade.workflows.precision import precisions
 from tracegrade.workflows.rescore.restoring import restore
 from tracegrade.workflows.rescore.run import rescore
-from tracegrade.workflows.reviewing import marks_on, save_review
+from tracegrade.workflows.reviews.precision import precisions
+from tracegrade.workflows.reviews.saving import marks_on, save_review
 
 
 def mark(database, record, how, evaluator="rule"):

@@ -33,7 +33,7 @@ from tracegrade.store.outside_scores import MAX_NAMES, OutsideScores
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import Rollups
 from tracegrade.workflows.doctor.examination import examine
-from tracegrade.workflows.forget import forget
+from tracegrade.workflows.forget.erasure import forget
 from tracegrade.workflows.rescore.run import rescore
 
 EVENT = "gen_ai.evaluation.result"

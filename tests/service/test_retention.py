@@ -39,7 +39,7 @@ from tracegrade.store.regression_records import (
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import Review, Reviews
 from tracegrade.store.space import used_bytes
-from tracegrade.workflows.forget import forget
+from tracegrade.workflows.forget.erasure import forget
 
 DAY = 86_400
 

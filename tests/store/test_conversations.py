@@ -9,7 +9,7 @@ import pytest
 
 from tests.store.test_released_stores import restore
 from tracegrade.service.web.pages.list_page import listing
-from tracegrade.store import search
+from tracegrade.store import counting, search
 from tracegrade.store.conversations import conversations, find_conversations
 from tracegrade.store.filter import Filter
 from tracegrade.store.indexing import index_some, unindexed
@@ -92,7 +92,7 @@ def test_partial_turns_have_a_total_unless_older_rows_do_not_say(database):
     assert [str(listing(database, Filter(partial=each), None, None).total) for each in (True, False)] == ["60", "120"]
     with database.writing() as connection:
         connection.execute(invocations.update().values(attributes=None))
-    assert search.count(database, Filter(partial=True)) is None
+    assert counting.count(database, Filter(partial=True)) is None
     assert len(list(search.scan(database, Filter(partial=True)))) == 60
 
 
@@ -111,7 +111,7 @@ def test_a_search_that_goes_on_keeps_what_it_found(database, monkeypatch):
     pages = [listing(database, wanted, None, None)]
     while pages[-1].onward:
         pages.append(listing(database, wanted, None, None, pages[-1].onward))
-    assert (pages[-1].ids, str(pages[-1].total), pages[9].progress) == (expected, "4", search.Progress(10, 20))
+    assert (pages[-1].ids, str(pages[-1].total), pages[9].progress) == (expected, "4", counting.Progress(10, 20))
     assert matching_ids(database, wanted, None) == (tuple(expected), None)
 
 

@@ -8,7 +8,7 @@ from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import Record
 from tracegrade.store.review_queues import ReviewQueue, ReviewQueues, matching_ids
-from tracegrade.workflows.forget import forget
+from tracegrade.workflows.forget.erasure import forget
 from tracegrade_evals import Invocation
 
 

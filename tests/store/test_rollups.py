@@ -15,7 +15,7 @@ from tracegrade.store.reviews import Review
 from tracegrade.store.rollups import Rollups
 from tracegrade.store.search import Filter, scan
 from tracegrade.store.sums import NO_FAILURE, total_of, total_of_groups
-from tracegrade.workflows.reviewing import marks_on, save_review
+from tracegrade.workflows.reviews.saving import marks_on, save_review
 
 NOW = 20_000 * DAY + 13.5 * HOUR
 TURNS = fleet(NOW, conversations=8)

@@ -29,8 +29,9 @@ from tracegrade.config import Config
 from tracegrade.metrics.registry import Metrics
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.addresses import Addresses
-from tracegrade.service.web import export_download, invocations_api, regressions_api, review_input
-from tracegrade.service.web.agent_api import AgentQuery
+from tracegrade.service.web import export_download, review_input
+from tracegrade.service.web.api import invocations, regressions
+from tracegrade.service.web.api.agent import AgentQuery
 from tracegrade.service.web.app import web_app
 from tracegrade.store.migrate import open_store
 from tracegrade.workflows.overview.selection import OverviewQuery
@@ -40,14 +41,14 @@ RECORDED = Path(__file__).parents[1] / "surface/released.txt"
 _ABSENT = inspect.Parameter.empty
 _INPUTS = {
     "GET /api/v1/agent": AgentQuery,
-    "GET /api/v1/baselines": regressions_api._ServiceQuery,
+    "GET /api/v1/baselines": regressions._ServiceQuery,
     "POST /api/v1/export": export_download._Selection,
-    "GET /api/v1/invocations": invocations_api.ListQuery,
-    "GET /api/v1/sessions": invocations_api.ListQuery,
+    "GET /api/v1/invocations": invocations.ListQuery,
+    "GET /api/v1/sessions": invocations.ListQuery,
     "PUT /api/v1/invocations/{id}/review": review_input.ReviewInput,
     "GET /api/v1/overview": OverviewQuery,
-    "GET /api/v1/regressions": regressions_api._ListQuery,
-    "GET /api/v1/trends": regressions_api._TrendQuery,
+    "GET /api/v1/regressions": regressions._ListQuery,
+    "GET /api/v1/trends": regressions._TrendQuery,
 }
 
 

@@ -9,10 +9,11 @@ from tracegrade.config.mutes import Mute
 from tracegrade.durations import DAY, HOUR
 from tracegrade.errors import InputError
 from tracegrade.store import schema
+from tracegrade.store.counting import count
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import Record
-from tracegrade.store.search import count, scan
+from tracegrade.store.search import scan
 from tracegrade.workflows import failures
 from tracegrade.workflows.failures import mute_for, top_failures
 from tracegrade_evals import Evidence, Invocation, Outcome, Result, ToolCall

@@ -19,8 +19,8 @@ def forget(
     """Erase a user, session or trace from the store, with its reviews and scores. It works beside a running service."""
     from tracegrade.store.migrate import existing_store
     from tracegrade.text import counted
-    from tracegrade.workflows import ownership
-    from tracegrade.workflows.forget import forget as erase
+    from tracegrade.workflows.forget import ownership
+    from tracegrade.workflows.forget.erasure import forget as erase
 
     if not (session_id or user_id or (trace_ids and not service)):
         raise click.UsageError("give --trace-id, or --session-id or --user-id and perhaps --service")

@@ -1,1 +1,1 @@
-"""The running service: its ports, its workers and its periodic_tasks."""
+"""The running service: its ports, its workers and its periodic tasks."""

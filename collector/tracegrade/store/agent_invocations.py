@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from tracegrade.store.conditions import label_matches, service_keys_for
 from tracegrade.store.database import Database
 from tracegrade.store.record import Record
 from tracegrade.store.record_rows import KEY_AND_RECORD, light_sample, with_records
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import filed_at, service_key
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.search import label_matches, service_keys_for
 from tracegrade.text import UNKNOWN
 
 _MAX_ROWS_SEARCHED_PER_PERIOD = 5000

@@ -15,13 +15,15 @@ import msgspec
 import sqlalchemy as sa
 
 from tracegrade.store.compression import unpack
+from tracegrade.store.conditions import needs_records
+from tracegrade.store.cursors import beyond, cursor_at
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import moment_at
 from tracegrade.store.record_rows import ROWS_PER_READ, shortened, stored_records
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import score_names
-from tracegrade.store.search import beyond, cursor_at, needs_records, search_deadline, walk
+from tracegrade.store.search import search_deadline, walk
 from tracegrade.store.user_ids import user_in
 from tracegrade_evals import Invocation, Outcome
 

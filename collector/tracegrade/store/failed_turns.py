@@ -10,6 +10,7 @@ import msgspec
 import sqlalchemy as sa
 
 from tracegrade.durations import DAY, HOUR
+from tracegrade.store.conditions import conditions, label_matches
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.failure_kinds import FailureKind
 from tracegrade.store.filter import Filter
@@ -17,7 +18,6 @@ from tracegrade.store.invocations import split_id
 from tracegrade.store.rollups import RETENTION_SECONDS, Rollups
 from tracegrade.store.schema import filed_at, reviews, rollups
 from tracegrade.store.schema import invocations as table
-from tracegrade.store.search import conditions, label_matches
 
 _ROLLUP_LABELS = {"service", "environment", "agent", "release", "model"}
 _REVIEWED = sa.exists().where(reviews.c.trace_id == table.c.trace_id, reviews.c.span_id == table.c.span_id)

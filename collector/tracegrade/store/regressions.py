@@ -8,10 +8,10 @@ import msgspec
 import sqlalchemy as sa
 
 from tracegrade.store.compression import pack, unpack
+from tracegrade.store.conditions import service_keys_for
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.regression_records import AgentKey, AgentStatus, Regression
 from tracegrade.store.schema import key_of, monitors, regressions, service_key
-from tracegrade.store.search import service_keys_for
 
 _REGRESSION = msgspec.json.Decoder(Regression)
 _STATUS = msgspec.json.Decoder(AgentStatus)

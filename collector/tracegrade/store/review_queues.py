@@ -11,11 +11,13 @@ from itertools import islice
 import msgspec
 import sqlalchemy as sa
 
+from tracegrade.store.conditions import needs_index
+from tracegrade.store.cursors import cursor_at
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.indexing import index_all
 from tracegrade.store.schema import review_queues as table
-from tracegrade.store.search import cursor_at, needs_index, walk
+from tracegrade.store.search import walk
 
 MAX_LENGTH = 1000
 _KEPT, _KEPT_SECONDS = 1000, 7 * 86_400

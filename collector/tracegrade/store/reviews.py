@@ -59,7 +59,7 @@ class Reviews:
             return _decoded(connection, sa.select(reviews).where(reviews.c.label.is_not(None)))
 
     def save(self, invocation_id: str, review: Review | None) -> None:
-        """Like `put`, in a transaction of its own. It leaves the marks alone, which `workflows.reviewing` changes."""
+        """Like `put`, in a transaction of its own. It leaves the marks alone, which `workflows.reviews` changes."""
         with self._database.writing() as connection:
             self.put(connection, invocation_id, review)
 

@@ -13,12 +13,12 @@ import sqlalchemy as sa
 
 from tracegrade.durations import DAY, HOUR
 from tracegrade.store.compression import pack, unpack
+from tracegrade.store.conditions import label_matches
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import key_of
 from tracegrade.store.schema import rollups as table
 from tracegrade.store.score_queue import Observation
-from tracegrade.store.search import label_matches
 from tracegrade.store.sums import Groups, Sums, sums_of, total_of, total_of_groups
 from tracegrade.text import OVERFLOW, Cap
 

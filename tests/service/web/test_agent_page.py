@@ -26,6 +26,7 @@ from tracegrade.durations import DAY, HOUR
 from tracegrade.service.retention import Sweeper
 from tracegrade.service.web.pages.agent_page import agent_page_routes
 from tracegrade.store import schema
+from tracegrade.store.counting import count
 from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import open_store
 from tracegrade.store.regression_records import STEPS, AgentKey, Drop, KindDrop, Level, Measure, Regression
@@ -33,11 +34,11 @@ from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import Review
 from tracegrade.store.rollups import Rollups
 from tracegrade.store.score_queue import Behaviour, Observation
-from tracegrade.store.search import count, scan
-from tracegrade.workflows import agent_trend
-from tracegrade.workflows.agent_report import agent_report
-from tracegrade.workflows.forget import forget
-from tracegrade.workflows.reviewing import marks_on, save_review
+from tracegrade.store.search import scan
+from tracegrade.workflows.agent import trend as agent_trend
+from tracegrade.workflows.agent.report import agent_report
+from tracegrade.workflows.forget.erasure import forget
+from tracegrade.workflows.reviews.saving import marks_on, save_review
 
 NOW = time.time() - 600
 MARKUP = '<b>"&|~^ %'

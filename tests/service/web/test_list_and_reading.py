@@ -13,7 +13,7 @@ from tests.support.browser import browser_page
 from tests.support.service import Service
 from tracegrade.service.web.pages.filter_form import typed_filter
 from tracegrade.service.web.pages.list_page import listing
-from tracegrade.store import search
+from tracegrade.store import counting, search
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.migrate import open_store
@@ -82,8 +82,8 @@ def test_pages_go_both_ways_with_their_place_in_the_total(database):
 def test_a_total_is_bounded_and_decodes_nothing(database, monkeypatch):
     save(database, shop())
     monkeypatch.setattr(search, "unpack", None)
-    monkeypatch.setattr(search, "_MAX_COUNTED", 100)
-    totals = [search.count(database, each) for each in (Filter(), Filter(version="v0"), Filter(text="a"))]
+    monkeypatch.setattr(counting, "_MAX_COUNTED", 100)
+    totals = [counting.count(database, each) for each in (Filter(), Filter(version="v0"), Filter(text="a"))]
     assert list(map(str, totals)) == ["100+", "100", "None"]
 
 
@@ -100,7 +100,7 @@ def test_a_filter_is_read_as_it_was_meant(database):
     assert found(service=" shop ", version="1\t", tool=" ", utm_source="chat") == [id_of(0)]
     assert found(version="2 ") == [id_of(4)]
     assert found(text=' "STRASSE" ') == [id_of(0)]
-    assert search.recent_versions(database, "shop") == ["2 ", "1"]
+    assert counting.recent_versions(database, "shop") == ["2 ", "1"]
 
 
 @pytest.fixture(scope="module")

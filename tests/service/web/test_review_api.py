@@ -5,7 +5,7 @@ import pytest
 from tests.support import otlp
 from tests.support.service import Service, fetch
 from tests.support.turns import quote
-from tracegrade.service.web.invocations_api import difference_from
+from tracegrade.service.web.api.invocations import difference_from
 from tracegrade_evals import Invocation, Reference, ToolCall
 
 CASE = {

@@ -9,7 +9,7 @@ from tests.support.pipeline import Pipeline
 from tracegrade.cli import main
 from tracegrade.store.migrate import open_store
 from tracegrade.store.reviews import ExpectedCall, Review, Reviews
-from tracegrade.workflows.reviewing import marks_on, save_review
+from tracegrade.workflows.reviews.saving import marks_on, save_review
 
 
 class Desk:

@@ -13,7 +13,7 @@ from tracegrade.config import Config
 from tracegrade.grading.grader import Grader
 from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.store.reviews import Review
-from tracegrade.workflows.reviewing import marks_on, save_review
+from tracegrade.workflows.reviews.saving import marks_on, save_review
 
 RECORDINGS = sorted((SHARED / "recordings").glob("*/*/"))
 if not os.environ.get("TRACEGRADE_TEST_ALL_RECORDINGS"):

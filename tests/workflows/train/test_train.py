@@ -25,7 +25,7 @@ from tracegrade.store.reviews import Review, Reviews
 from tracegrade.store.search import scan
 from tracegrade.workflows.doctor.learned import check_learned
 from tracegrade.workflows.doctor.report import DoctorReport
-from tracegrade.workflows.reviewing import save_review
+from tracegrade.workflows.reviews.saving import save_review
 from tracegrade.workflows.train.agreement import agreement_of
 from tracegrade.workflows.train.fitting import Example, _Encoder, _fitted
 from tracegrade.workflows.train.labels import Labelled, labelled_turns

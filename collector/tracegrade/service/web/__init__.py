@@ -1,1 +1,1 @@
-"""The web port: health, metrics and the API."""
+"""The web port: health, metrics, the API and the pages."""

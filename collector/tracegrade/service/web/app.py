@@ -13,16 +13,20 @@ from tracegrade.config import Config
 from tracegrade.service.access.policy import Policy
 from tracegrade.service.access.throttle import Throttle
 from tracegrade.service.addresses import Addresses
-from tracegrade.service.web.agent_api import agent_routes
-from tracegrade.service.web.compare_api import compare_routes
-from tracegrade.service.web.doctor_api import doctor_routes
+from tracegrade.service.web.api.agent import agent_routes
+from tracegrade.service.web.api.compare import compare_routes
+from tracegrade.service.web.api.doctor import doctor_routes
+from tracegrade.service.web.api.failures import failure_routes
+from tracegrade.service.web.api.invocations import invocation_routes
+from tracegrade.service.web.api.mutes import mute_routes
+from tracegrade.service.web.api.overview import overview_routes
+from tracegrade.service.web.api.precision import precision_routes
+from tracegrade.service.web.api.regressions import regression_routes, trend_routes
+from tracegrade.service.web.api.scores import AcceptScores, score_routes
+from tracegrade.service.web.api.sessions import session_routes
 from tracegrade.service.web.export_download import export_routes
-from tracegrade.service.web.failures_api import failure_routes
 from tracegrade.service.web.guard import guard, same_origin_only
-from tracegrade.service.web.invocations_api import invocation_routes
 from tracegrade.service.web.messages import errors_as_json
-from tracegrade.service.web.mutes_api import mute_routes
-from tracegrade.service.web.overview_api import overview_routes
 from tracegrade.service.web.pages.agent_page import agent_page_routes
 from tracegrade.service.web.pages.compare_page import compare_page_routes
 from tracegrade.service.web.pages.connect_page import connect_routes
@@ -37,10 +41,6 @@ from tracegrade.service.web.pages.rendering import errors_as_pages, static_route
 from tracegrade.service.web.pages.runbook_page import runbook_routes
 from tracegrade.service.web.pages.session_pages import session_page_routes
 from tracegrade.service.web.pages.sign_in import sign_in_routes
-from tracegrade.service.web.precision_api import precision_routes
-from tracegrade.service.web.regressions_api import regression_routes, trend_routes
-from tracegrade.service.web.scores_api import AcceptScores, score_routes
-from tracegrade.service.web.sessions_api import session_routes
 from tracegrade.service.web.trailing_slash import add_slashed_routes, without_trailing_slash
 from tracegrade.store.database import Database
 from tracegrade.workflows.overview.findings import RecentFindings

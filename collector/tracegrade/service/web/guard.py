@@ -14,9 +14,9 @@ from tracegrade.ingest.otlp.peer import peer_of
 from tracegrade.service.access.policy import Permission, Policy, is_allowed_host
 from tracegrade.service.access.throttle import TOO_MANY, Throttle
 from tracegrade.service.access.tokens import COOKIE, READ, REVIEW, SEND, bearer_of, is_among, token_of_session
+from tracegrade.service.web.api.scores import SCORES_ROUTE
 from tracegrade.service.web.messages import json_reply
 from tracegrade.service.web.pages.rendering import VISITOR, Visitor, error_page, link
-from tracegrade.service.web.scores_api import SCORES_ROUTE
 from tracegrade.service.web.trailing_slash import route_of
 
 _PROBES = ("/healthz", "/readyz")

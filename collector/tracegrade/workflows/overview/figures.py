@@ -21,7 +21,7 @@ from tracegrade.store.survey import outside_score_names
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.workflows.overview.report import AgentOverview, EvaluatorOverview, Overview, Period, Rate
 from tracegrade.workflows.overview.states import at_best, rank, states_of
-from tracegrade.workflows.precision import precisions
+from tracegrade.workflows.reviews.precision import precisions
 
 Window = Literal["24h", "7d", "30d"]
 PERIODS: dict[Window, tuple[int, int]] = {"24h": (24, HOUR), "7d": (7, DAY), "30d": (30, DAY)}

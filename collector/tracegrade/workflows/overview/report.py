@@ -9,7 +9,7 @@ import msgspec
 
 from tracegrade.regression.report import RegressionReport
 from tracegrade.store.regression_records import USUAL_TOOLS, AgentKey
-from tracegrade.workflows.precision import Precision
+from tracegrade.workflows.reviews.precision import Precision
 
 
 class State(StrEnum):

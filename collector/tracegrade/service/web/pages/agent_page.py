@@ -10,7 +10,7 @@ from aiohttp import web
 
 from tracegrade.config import Config
 from tracegrade.durations import DAY
-from tracegrade.service.web.agent_api import AgentQuery, read_agent
+from tracegrade.service.web.api.agent import AgentQuery, read_agent
 from tracegrade.service.web.messages import query_of
 from tracegrade.service.web.pages.rendering import error_page, render
 from tracegrade.service.web.pages.time_axis import TimeAxis

@@ -12,13 +12,15 @@ from multidict import MultiDict
 
 from tracegrade.service.web.messages import fields_of
 from tracegrade.service.web.pages.rendering import link
+from tracegrade.store.conditions import needs_index
+from tracegrade.store.counting import recent_versions
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.indexing import unindexed
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.regression_records import BEHAVIOUR, TOOL
 from tracegrade.store.regressions import RegressionStore
-from tracegrade.store.search import needs_index, recent_versions, walk
+from tracegrade.store.search import walk
 from tracegrade.text import UNKNOWN
 
 _NAMES = ("service", "environment", "agent", "version", "release", "model", "user_id", "session_id", "tool")

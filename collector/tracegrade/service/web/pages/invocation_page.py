@@ -14,7 +14,7 @@ from tracegrade.assembly.observation import agent_key_of
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.assembly.stored_turns import FOR_READING
 from tracegrade.config import Config
-from tracegrade.service.web.invocations_api import difference_from
+from tracegrade.service.web.api.invocations import difference_from
 from tracegrade.service.web.messages import form_body
 from tracegrade.service.web.pages.earlier_turns import conversation_of
 from tracegrade.service.web.pages.excerpts import Excerpts, anchor
@@ -31,8 +31,8 @@ from tracegrade.store.reviews import Reviews
 from tracegrade.store.user_ids import user_in
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.workflows.export.plan import outlook
-from tracegrade.workflows.precision import precisions
-from tracegrade.workflows.reviewing import save_review
+from tracegrade.workflows.reviews.precision import precisions
+from tracegrade.workflows.reviews.saving import save_review
 from tracegrade_evals import Invocation, Outcome, ToolCall
 
 _MAX_DEPTH = 4

@@ -14,6 +14,7 @@ from tracegrade.errors import InputError
 from tracegrade.service.web.messages import form_body
 from tracegrade.service.web.pages.filter_form import filter_context, filter_of, go_to_pasted_id, typed_filter
 from tracegrade.service.web.pages.rendering import link, render
+from tracegrade.store.counting import Progress, Total, count, progress
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import split_id
@@ -21,7 +22,7 @@ from tracegrade.store.record import Record, decode
 from tracegrade.store.record_rows import brief_of, stored_records
 from tracegrade.store.review_queues import MAX_LENGTH, matching_ids
 from tracegrade.store.reviews import Reviews
-from tracegrade.store.search import Progress, Total, count, progress, search
+from tracegrade.store.search import search
 from tracegrade_evals.validation import describe_errors
 
 _PAGE_SIZE = 50

@@ -11,11 +11,11 @@ from aiohttp import web
 
 from tracegrade.service.web.pages.filter_form import filter_of, typed_filter
 from tracegrade.service.web.pages.rendering import error_page, is_own_page, link, render
+from tracegrade.store.counting import Total
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.review_queues import ReviewQueue, ReviewQueues, matching_ids
 from tracegrade.store.reviews import Reviews
-from tracegrade.store.search import Total
 
 _PLACE = re.compile(r"([0-9a-f]{16})-([0-9]{1,6})")
 

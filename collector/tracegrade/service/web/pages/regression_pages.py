@@ -11,9 +11,9 @@ from aiohttp import web
 from tracegrade.durations import DAY, HOUR
 from tracegrade.regression.report import regression_report, without_dismissed
 from tracegrade.regression.trends import by_arrival, by_period, stored_observations
+from tracegrade.service.web.api.regressions import accept, undo_accept, why_not_undoable
 from tracegrade.service.web.pages.plots import Plot, plot
 from tracegrade.service.web.pages.rendering import error_page, render
-from tracegrade.service.web.regressions_api import accept, undo_accept, why_not_undoable
 from tracegrade.store.behaviours import BEHAVIOURS, COUNTS
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import Invocations

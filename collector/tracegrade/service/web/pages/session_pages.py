@@ -11,14 +11,16 @@ from pydantic import ValidationError
 
 from tracegrade.config import Config
 from tracegrade.errors import InputError
+from tracegrade.service.web.api.sessions import ANY_ID, NO_SUCH_CONVERSATION, session_id_of
 from tracegrade.service.web.pages.filter_form import filter_context, filter_of, go_to_pasted_id, typed_filter
 from tracegrade.service.web.pages.rendering import error_page, link, render
-from tracegrade.service.web.sessions_api import ANY_ID, NO_SUCH_CONVERSATION, session_id_of
+from tracegrade.store.conditions import session_keys_for
 from tracegrade.store.conversations import Found, conversations, find_conversations
+from tracegrade.store.counting import progress
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.reviews import Reviews
-from tracegrade.store.search import progress, search, session_keys_for
+from tracegrade.store.search import search
 from tracegrade_evals.validation import describe_errors
 
 _PAGE_SIZE = 50

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.assembly.stored_turns import FOR_READING
-from tracegrade.service.web.long_search import paging_json, seconds_for
+from tracegrade.service.web.api.long_search import paging_json, seconds_for
 from tracegrade.service.web.messages import json_body, json_reply, query_of
 from tracegrade.service.web.review_input import ReviewInput, would_lose
 from tracegrade.store.database import Database
@@ -20,7 +20,7 @@ from tracegrade.store.record import Record
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import Filter, search
 from tracegrade.workflows.invocation_json import Json, history_json, record_json, reference_json, review_json
-from tracegrade.workflows.reviewing import marks_on, save_review
+from tracegrade.workflows.reviews.saving import marks_on, save_review
 from tracegrade_evals import Invocation, Need, Reference
 from tracegrade_evals.reference import align_calls, compared_calls
 

@@ -12,7 +12,7 @@ from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store.database import Database
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.text import UNKNOWN
-from tracegrade.workflows.precision import precisions
+from tracegrade.workflows.reviews.precision import precisions
 
 
 class _Query(BaseModel):

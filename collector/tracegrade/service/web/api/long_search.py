@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from tracegrade.store.conditions import needs_index, needs_records
+from tracegrade.store.counting import count_allowed, progress
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.indexing import unindexed
-from tracegrade.store.search import count_allowed, needs_index, needs_records, progress
 from tracegrade.workflows.invocation_json import Json
 
 _PATIENT_SECONDS = 20.0

@@ -13,12 +13,12 @@ from tracegrade.assembly import rebuild
 from tracegrade.assembly.dialects.model import session_of
 from tracegrade.assembly.user import user_named_in
 from tracegrade.ingest.otlp.chunks import read_logs, read_spans
+from tracegrade.store.conditions import service_keys_for, session_keys_for
 from tracegrade.store.database import Database
 from tracegrade.store.inbox import Inbox
 from tracegrade.store.indexing import index_all
 from tracegrade.store.owners import Owned, turns_of_sessions, turns_of_users, turns_where, ungraded_parts_holding
 from tracegrade.store.schema import session_key_in
-from tracegrade.store.search import service_keys_for, session_keys_for
 from tracegrade.store.spellings import id_spellings, keyless_spellings, masked_alike
 from tracegrade_evals.safety import is_masked, without_keys
 

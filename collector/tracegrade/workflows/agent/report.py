@@ -25,10 +25,10 @@ from tracegrade.store.sums import Sums, total_of
 from tracegrade.store.survey import outside_score_names
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.text import UNKNOWN
-from tracegrade.workflows.agent_figures import Figures, failed_in, figures_of, level_in
-from tracegrade.workflows.agent_trend import Step, by_run, by_time
+from tracegrade.workflows.agent.figures import Figures, failed_in, figures_of, level_in
+from tracegrade.workflows.agent.trend import Step, by_run, by_time
 from tracegrade.workflows.overview.report import State
-from tracegrade.workflows.precision import Precision, precisions
+from tracegrade.workflows.reviews.precision import Precision, precisions
 
 _MIN_STEPS = 3
 _MAX_ENDED, _MAX_RELEASES = 5, 50

@@ -13,7 +13,7 @@ from tracegrade.store.database import Database
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.search_columns import column_text
 from tracegrade.text import UNKNOWN
-from tracegrade.workflows.agent_report import AgentReport, agent_report
+from tracegrade.workflows.agent.report import AgentReport, agent_report
 from tracegrade.workflows.overview.figures import PERIODS, Window
 
 

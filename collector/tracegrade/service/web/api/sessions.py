@@ -8,12 +8,13 @@ from collections.abc import Callable
 from aiohttp import web
 
 from tracegrade.config import Config
-from tracegrade.service.web.invocations_api import ListQuery
-from tracegrade.service.web.long_search import paging_json, seconds_for
+from tracegrade.service.web.api.invocations import ListQuery
+from tracegrade.service.web.api.long_search import paging_json, seconds_for
 from tracegrade.service.web.messages import json_reply, query_of
+from tracegrade.store.conditions import session_keys_for
 from tracegrade.store.conversations import Conversation, conversations, find_conversations
 from tracegrade.store.database import Database
-from tracegrade.store.search import search, session_keys_for
+from tracegrade.store.search import search
 from tracegrade.workflows.invocation_json import Json, record_json, timestamp
 
 ANY_ID = r"{id:[\s\S]*[^/]}"  # A slash that ends an id must be encoded, as a plain one only ends the path.

@@ -1,0 +1,1 @@
+"""Finds and erases the traces of a user or a conversation."""

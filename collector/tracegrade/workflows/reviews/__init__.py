@@ -1,0 +1,1 @@
+"""Saves reviews, and measures evaluators by the marks in them."""
