@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import cycle
 from pathlib import Path
@@ -127,8 +127,9 @@ def floor_cost(load: Sequence[Request]) -> float:
                 for each in (each for scope in group.scope_spans for each in scope.spans):
                     values = {pair.key: getattr(pair.value, pair.value.WhichOneof("value")) for pair in each.attributes}
                     for value in values.values():
-                        if isinstance(value, str) and value[0] in "[{":
-                            from_json(value)
+                        if isinstance(value, str) and value.startswith(("[", "{")):
+                            with suppress(ValueError):  # Real results are not all JSON.
+                                from_json(value)
             with store:
                 store.execute("INSERT INTO raw VALUES (?)", (request.body,))
         return (time.process_time() - started) * 1e6 / sum(request.spans for request in load)

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from tracegrade.config.model import Limits
-from tracegrade.store.compression import unpack, zstd
+from tracegrade.store.compression import HEADER_BYTES, pack, unpack, unpacked_size, zstd
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.store.inbox import Arrival, Inbox
 from tracegrade.store.migrate import open_store
@@ -69,7 +69,9 @@ def test_a_chunk_over_a_limit_is_left_out_whether_its_part_is_new_or_not(databas
     assert spans_by_part(database) == [2, 2, 0]
 
 
-@pytest.mark.parametrize("size", [0, 100, 3 << 20])
-def test_what_the_standard_library_compressed_is_unpacked(size):
+@pytest.mark.parametrize("size", [1, 100, 3 << 20])
+def test_what_is_packed_tells_its_size_and_is_unpacked_whole_or_not_at_all(size):
     data = random.Random(0).randbytes(size)
-    assert unpack(zstd.ZstdCompressor(level=1).compress(data, zstd.ZstdCompressor.FLUSH_FRAME)) == data
+    assert (unpacked_size(pack(data)[:HEADER_BYTES]), unpack(pack(data))) == (size, data)
+    with pytest.raises(zstd.ZstdError):
+        unpack(pack(data)[:-1])

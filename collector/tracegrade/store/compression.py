@@ -1,11 +1,9 @@
-"""Zstandard: `pack` and `unpack` for what is stored, and the standard library's module for streams."""
+"""Zstandard, from the standard library where it has it."""
 
 from __future__ import annotations
 
 import sys
 import threading
-
-import zstandard
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -17,26 +15,30 @@ __all__ = ["zstd"]
 HEADER_BYTES = 18
 
 
-class _Contexts(threading.local):
-    """One thread's contexts. Making one costs as much as using it, and `zstd` cannot reuse a decompressor."""
+class _Compressors(threading.local):
+    """One thread's compressors. Making one costs as much as using it."""
 
     def __init__(self) -> None:
-        self.small, self.fast = zstandard.ZstdCompressor(level=1), zstandard.ZstdCompressor(level=-1)
-        self.decompressor = zstandard.ZstdDecompressor()
+        self.small, self.fast = zstd.ZstdCompressor(level=1), zstd.ZstdCompressor(level=-1)
 
 
-_contexts = _Contexts()
+_compressors = _Compressors()
 
 
 def pack(data: bytes, *, short_lived: bool = False) -> bytes:
     """Compress the data. If it is `short_lived`, a little more space is spent to save time."""
-    return (_contexts.fast if short_lived else _contexts.small).compress(data)
+    compressor = _compressors.fast if short_lived else _compressors.small
+    return compressor.compress(data, compressor.FLUSH_FRAME)
 
 
 def unpacked_size(start: bytes) -> int:
     """Return the size of what was packed, given at least the first `HEADER_BYTES` of the result."""
-    return zstandard.frame_content_size(start)
+    return zstd.get_frame_info(start).decompressed_size or 0
 
 
 def unpack(data: bytes) -> bytes:
-    return _contexts.decompressor.decompress(data)
+    decompressor = zstd.ZstdDecompressor()
+    unpacked = decompressor.decompress(data)
+    if not decompressor.eof:
+        raise zstd.ZstdError("the data ends early")
+    return unpacked

@@ -8,8 +8,8 @@ import time
 
 import msgspec
 import sqlalchemy as sa
-from zstandard import ZstdError
 
+from tracegrade.store.compression import zstd
 from tracegrade.store.database import Database, execute_many
 from tracegrade.store.record import Record, decode
 from tracegrade.store.record_rows import BY_KEY, KEY_AND_RECORD, ROWS_PER_READ, with_records
@@ -67,5 +67,5 @@ def index_all(database: Database) -> None:
 def _decoded(stored: bytes) -> Record:
     try:
         return decode(stored)
-    except (msgspec.MsgspecError, ZstdError):
+    except (msgspec.MsgspecError, zstd.ZstdError):
         return Record(invocation=Invocation())  # A damaged record must not hold up the rest.
