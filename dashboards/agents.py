@@ -10,6 +10,7 @@ from dashboards.panels import AGENT_LEGEND, DOLLARS, PERCENT, Column, Line, figu
 from dashboards.promql import (
     AGENT_LABELS,
     SCORED,
+    WATCH_LABELS,
     WINDOW,
     amount,
     chosen,
@@ -22,7 +23,6 @@ from dashboards.promql import (
     total,
 )
 
-_WATCH = f"{AGENT_LABELS}, evaluator"
 _RELEASE = f"{AGENT_LABELS}, version"
 _RELEASE_AND_MODEL = f"{_RELEASE}, model"
 _INVOCATIONS = chosen("release_invocations_total")
@@ -64,7 +64,7 @@ def _summary(board: Dashboard) -> None:
 
 
 def _agents(board: Dashboard) -> None:
-    weakest = f"bottomk by ({AGENT_LABELS}) (1, {_pass_rate('evaluations_total', _WATCH)})"
+    weakest = f"bottomk by ({AGENT_LABELS}) (1, {_pass_rate('evaluations_total', WATCH_LABELS)})"
     recent = amount(_INVOCATIONS, _RELEASE, WINDOW)
     busiest = f"topk by ({AGENT_LABELS}) (1, {recent} > 0)"
     share = f"{busiest} / on ({AGENT_LABELS}) group_left () {total(recent, AGENT_LABELS)}"
@@ -73,7 +73,7 @@ def _agents(board: Dashboard) -> None:
             "Agents",
             "Over the time range, worst first. The evaluator is the agent's weakest, and the version its busiest in "
             "the last window. Feedback is the pass rate of the scores from outside.",
-            f"{_WATCH}, version",
+            f"{WATCH_LABELS}, version",
             Column("No failure", no_failure(AGENT_LABELS), PERCENT),
             Column("Invocations", count(_INVOCATIONS, AGENT_LABELS)),
             Column("Weakest pass rate", weakest, PERCENT),
@@ -82,7 +82,7 @@ def _agents(board: Dashboard) -> None:
             Column("Cost per invocation", cost_per_invocation(AGENT_LABELS), DOLLARS),
             Column("Unpriced calls", count(_UNPRICED, AGENT_LABELS)),
             Column("Version's share", share, PERCENT),
-            Column("Regressions", total(stored(chosen("regression"), _WATCH), AGENT_LABELS)),
+            Column("Regressions", total(stored(chosen("regression"), WATCH_LABELS), AGENT_LABELS)),
             link=("agent", links.agent(links.OF_ROW)),
             descending=False,
         ).height(14)
@@ -90,7 +90,7 @@ def _agents(board: Dashboard) -> None:
 
 
 def _failures(board: Dashboard) -> None:
-    kind = f"{_WATCH}, code, tool"
+    kind = f"{WATCH_LABELS}, code, tool"
     top = f"topk(50, {count(chosen('failures_total'), kind)} > 0)"
     graded = count(chosen("release_graded_total"), AGENT_LABELS)
     board.with_row(Row("Top failures"))

@@ -12,6 +12,7 @@ from dashboards.frame import frame
 from dashboards.panels import AGENT_LEGEND, DATASOURCE, DOLLARS, PERCENT, Column, Line, graph, listing
 from dashboards.promql import (
     AGENT_LABELS,
+    WATCH_LABELS,
     WINDOW,
     amount,
     chosen,
@@ -22,7 +23,6 @@ from dashboards.promql import (
     ratio,
 )
 
-_WATCH = f"{AGENT_LABELS}, evaluator"
 _A, _B = 'version="$a"', 'version="$b"'
 _LINK = ("agent", links.comparison("release", "&a=${a:percentencode}&b=${b:percentencode}"))
 _NO_VERDICT = "A difference may be chance: the agent links to the page that says whether it is."
@@ -53,7 +53,7 @@ def _sides(of: Callable[[str], str], unit: str) -> list[Column]:
 
 
 def _scores(*matchers: str) -> str:
-    return amount(chosen("release_evaluations_total", *matchers), _WATCH)
+    return amount(chosen("release_evaluations_total", *matchers), WATCH_LABELS)
 
 
 def _two_releases(board: Dashboard) -> None:
@@ -61,7 +61,7 @@ def _two_releases(board: Dashboard) -> None:
         listing(
             "Pass rates",
             f"Over the time range, the largest fall first. {_NO_VERDICT}",
-            _WATCH,
+            WATCH_LABELS,
             *_sides(lambda side: ratio(_scores(side, 'outcome="pass"'), _scores(side)), PERCENT),
             Column("Scores of A", f"round({_scores(_A)})"),
             Column("Scores of B", f"round({_scores(_B)})"),

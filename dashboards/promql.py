@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 AGENT_LABELS = "service, environment, agent"
+WATCH_LABELS = f"{AGENT_LABELS}, evaluator"
 WINDOW = "$window"
 RANGE = "$__range"
 SCORED = 'outcome=~"pass|fail"'

@@ -12,6 +12,7 @@ from dashboards.promql import (
     CHOSEN_EVALUATORS,
     RANGE,
     SCORED,
+    WATCH_LABELS,
     chosen,
     count,
     growth,
@@ -22,7 +23,6 @@ from dashboards.promql import (
     stored,
 )
 
-_WATCH = f"{AGENT_LABELS}, evaluator"
 _WATCH_LEGEND = f"{{{{evaluator}}}}: {AGENT_LEGEND}"
 _SCORES = chosen("evaluations_total", CHOSEN_EVALUATORS, SCORED)
 _FAILURES = chosen("evaluations_total", CHOSEN_EVALUATORS, 'outcome="fail"')
@@ -37,13 +37,13 @@ def dashboard() -> Dashboard:
 
 
 def _summary(board: Dashboard) -> None:
-    warmup = stored(chosen("baseline_warmup_ratio", CHOSEN_EVALUATORS), _WATCH)
+    warmup = stored(chosen("baseline_warmup_ratio", CHOSEN_EVALUATORS), WATCH_LABELS)
     without_content = growth(chosen("invocations_without_content_total"), over=RANGE)
     for panel in (
         figure(
             "Active regressions",
             "Evaluators and behaviours that have moved from their baseline and not come back.",
-            f"sum({stored(chosen('regression'), _WATCH)})",
+            f"sum({stored(chosen('regression'), WATCH_LABELS)})",
             colours=[(None, "green"), (1, "red")],
         ),
         figure(
@@ -72,10 +72,11 @@ def _summary(board: Dashboard) -> None:
 
 
 def _regressions(board: Dashboard) -> None:
-    labels = f"{_WATCH}, measure, suspect, id"
+    labels = f"{WATCH_LABELS}, measure, suspect, id"
 
     def of_active(gauge: str) -> str:
-        return f"{stored(gauge, _WATCH)} * on ({_WATCH}) group_right () {stored(chosen('regression_info'), labels)}"
+        active = stored(chosen("regression_info"), labels)
+        return f"{stored(gauge, WATCH_LABELS)} * on ({WATCH_LABELS}) group_right () {active}"
 
     board.with_panel(
         listing(
@@ -93,7 +94,7 @@ def _regressions(board: Dashboard) -> None:
 
 
 def _pass_rates(board: Dashboard) -> None:
-    baseline = stored(chosen("baseline", CHOSEN_EVALUATORS, 'measure="pass_rate"'), _WATCH)
+    baseline = stored(chosen("baseline", CHOSEN_EVALUATORS, 'measure="pass_rate"'), WATCH_LABELS)
     board.with_row(Row("Pass rates against baseline"))
     board.with_panel(
         graph(
@@ -101,7 +102,7 @@ def _pass_rates(board: Dashboard) -> None:
             "The pass rate over the window, and dashed, the level learnt as normal. A gap means no scores. "
             "Click a line for its failures.",
             PERCENT,
-            Line(pass_rate("evaluations_total", _WATCH), AGENT_LEGEND),
+            Line(pass_rate("evaluations_total", WATCH_LABELS), AGENT_LEGEND),
             Line(baseline, f"baseline: {AGENT_LEGEND}", dashed=True),
             width=24,
         )
@@ -117,14 +118,14 @@ def _pass_rates(board: Dashboard) -> None:
         listing(
             "Pass rate, baseline and warm-up",
             "Over the whole time range. Nothing is detected until the warm-up is complete.",
-            _WATCH,
-            Column("Failures", count(_FAILURES, _WATCH)),
-            Column("Scores", count(_SCORES, _WATCH)),
-            Column("Pass rate", pass_rate("evaluations_total", _WATCH, RANGE), PERCENT),
+            WATCH_LABELS,
+            Column("Failures", count(_FAILURES, WATCH_LABELS)),
+            Column("Scores", count(_SCORES, WATCH_LABELS)),
+            Column("Pass rate", pass_rate("evaluations_total", WATCH_LABELS, RANGE), PERCENT),
             Column("Baseline", baseline, PERCENT),
             Column(
                 "Warm-up",
-                stored(chosen("baseline_warmup_ratio", CHOSEN_EVALUATORS, 'evaluator!~"behaviour:.*"'), _WATCH),
+                stored(chosen("baseline_warmup_ratio", CHOSEN_EVALUATORS, 'evaluator!~"behaviour:.*"'), WATCH_LABELS),
                 PERCENT,
             ),
             link=("evaluator", links.invocations(links.OF_ROW, "evaluator", outcome="fail")),
@@ -133,7 +134,7 @@ def _pass_rates(board: Dashboard) -> None:
 
 
 def _releases(board: Dashboard) -> None:
-    release, watch = f"{AGENT_LABELS}, version", f"{_WATCH}, version"
+    release, watch = f"{AGENT_LABELS}, version", f"{WATCH_LABELS}, version"
     scores = count(chosen("release_evaluations_total", CHOSEN_EVALUATORS), watch)
     passes = count(chosen("release_evaluations_total", CHOSEN_EVALUATORS, 'outcome="pass"'), watch)
     invocations = chosen("release_invocations_total")
@@ -181,8 +182,8 @@ def _failures(board: Dashboard) -> None:
         listing(
             "Failure reasons",
             "Failures in the time range, by the evaluator's reason code.",
-            f"{_WATCH}, code",
-            Column("Failures", f"{count(reasons, f'{_WATCH}, code')} > 0"),
+            f"{WATCH_LABELS}, code",
+            Column("Failures", f"{count(reasons, f'{WATCH_LABELS}, code')} > 0"),
             width=12,
             link=("evaluator", links.invocations(links.OF_ROW, "evaluator", outcome="fail")),
         )
@@ -213,7 +214,7 @@ def _scores(board: Dashboard) -> None:
             "Mean score",
             "Over the window. It shows a graded score sinking before it fails.",
             "none",
-            Line(mean("score", _WATCH, CHOSEN_EVALUATORS), _WATCH_LEGEND),
+            Line(mean("score", WATCH_LABELS, CHOSEN_EVALUATORS), _WATCH_LEGEND),
             width=8,
         ).max(1)
     )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from prometheus_client import CollectorRegistry, Histogram
 
 from tests.support.pipeline import Pipeline
+from tests.support.tallies import tally_batch
 from tests.support.turns import quote
 from tracegrade.metrics.agents import MAX_TOOLS_PER_AGENT
 from tracegrade.metrics.distribution import SCORE_BOUNDS
@@ -20,7 +21,6 @@ from tracegrade.metrics.releases import (
     REMOVED_AFTER_SECONDS,
     ReleaseCounters,
 )
-from tracegrade.metrics.tally import Tally
 from tracegrade.text import OVERFLOW
 from tracegrade_evals import Invocation, ModelUsage, Outcome, Result, ToolCall, Usage
 
@@ -28,9 +28,7 @@ NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 
 
 def tally_of(*invocations, results=()):
-    tally = Tally()
-    for invocation in invocations:
-        tally.add(invocation, True, True, None, results)
+    tally = tally_batch(*((each, results) for each in invocations))
     return pickle.loads(pickle.dumps(tally))
 
 
@@ -109,10 +107,9 @@ def test_scores_added_in_batches_give_the_client_librarys_histogram(batches):
 
 
 def test_a_pass_in_the_same_bucket_does_not_hide_a_failures_exemplar():
-    passing = Invocation(trace_id="good"), True, True, None, [Result("e", Outcome.PASS, 0.78)]
-    first, second = tally_of(Invocation(trace_id="bad"), results=[Result("e", Outcome.FAIL, 0.72)]), Tally()
-    first.add(*passing)
-    second.add(*passing)
+    passing = Invocation(trace_id="good"), [Result("e", Outcome.PASS, 0.78)]
+    failing = Invocation(trace_id="bad"), [Result("e", Outcome.FAIL, 0.72)]
+    first, second = tally_batch(failing, passing), tally_batch(passing)
     [exemplar] = [each.exemplar for each in samples(recorded(first, second), "score_bucket") if each.exemplar]
     assert (exemplar.labels, exemplar.value) == ({"trace_id": "bad"}, 0.72)
 

@@ -3,9 +3,9 @@ from hypothesis import strategies as st
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.tallies import tally_batch
 from tracegrade.metrics.labels import MAX_CHARACTERS, AgentLabels, label_value
 from tracegrade.metrics.registry import Metrics
-from tracegrade.metrics.tally import Tally
 from tracegrade.text import OVERFLOW
 from tracegrade_evals import Invocation, Outcome, Result, ToolCall
 
@@ -31,11 +31,8 @@ def test_one_service_with_endless_agent_names_leaves_room_for_the_others():
 def test_a_busy_agent_takes_over_the_series_of_an_idle_name():
     metrics = Metrics(4)
     for name, count in (("idle", 1), ("busy", 10)):
-        tally = Tally()
-        for _ in range(count):
-            invocation = Invocation(service="shop", agent=name, tool_calls=(ToolCall("find"),))
-            tally.add(invocation, True, True, None, [Result("e", Outcome.FAIL, 0.0)])
-        metrics.record(tally)
+        invocation = Invocation(service="shop", agent=name, tool_calls=(ToolCall("find"),))
+        metrics.record(tally_batch(*[(invocation, [Result("e", Outcome.FAIL, 0.0)])] * count))
     samples = [sample for family in metrics.registry.collect() for sample in family.samples]
     assert {sample.labels.get("agent") for sample in samples} == {None, "busy"}
 
@@ -47,10 +44,9 @@ def test_long_values_are_cut_and_stay_distinct():
 
 @given(st.text(st.characters() | st.sampled_from('"\\\n\0\ud800{}'), max_size=150))
 def test_any_name_gives_an_exposition_that_parses_back(name):
-    metrics, tally = Metrics(10), Tally()
+    metrics = Metrics(10)
     invocation = Invocation(service=name, version=name, tool_calls=(ToolCall(name),), trace_id="ab")
-    tally.add(invocation, True, True, None, [Result("e", Outcome.FAIL, 0.0, code=name)])
-    metrics.record(tally)
+    metrics.record(tally_batch((invocation, [Result("e", Outcome.FAIL, 0.0, code=name)])))
     families = {
         family.name: family for family in text_string_to_metric_families(generate_latest(metrics.registry).decode())
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from tracegrade.assembly.request_words import request_of
+from tracegrade.durations import DAY
 from tracegrade.store.invocations import session_of
 from tracegrade.store.record import Record
 from tracegrade.store.regression_records import AgentKey
@@ -16,7 +17,7 @@ from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Need, Result, Trigger
 
 # Senders choose the times, and one absurd value would stay in a sum for good.
-_MAX_SECONDS = 30 * 86_400
+_MAX_SECONDS = 30 * DAY
 
 
 def agent_key_of(invocation: Invocation) -> AgentKey:

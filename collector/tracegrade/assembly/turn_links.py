@@ -9,12 +9,13 @@ from operator import neg
 
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.assembly.stored_turns import FOR_READING
+from tracegrade.durations import DAY
 from tracegrade.store.invocations import Invocations, microseconds
 from tracegrade.store.record import Record, Words
 from tracegrade_evals import Turn
 
 # Words have no index, so the search for a turn ends a day, or this many invocations, before the turn that followed it.
-_DAY, _MAX_ROWS = 86_400 * 10**6, 5000
+_DAY, _MAX_ROWS = DAY * 10**6, 5000
 _ROWS_AT_ONCE = 200
 # A turn that this many invocations follow, though none of them is it, was scripted and never ran.
 _SCRIPTED_AFTER = 200

@@ -75,7 +75,7 @@ def serve(
     from tracegrade_evals.running import warm_up
 
     if role != "receive":
-        # Once, for all the forks.
+        # Before forking, so that the workers share what is loaded.
         load_table()
         warm_up()
     gc.freeze()  # Keeps the collector from writing to, and so copying, the pages that the forks share.

@@ -13,6 +13,7 @@ from prometheus_client.metrics_core import CounterMetricFamily, HistogramMetricF
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
+from tracegrade.durations import WEEK
 from tracegrade.metrics.distribution import SECOND_BOUNDS
 from tracegrade.metrics.instruments import AGENT_LABELS
 from tracegrade.metrics.labels import AgentLabels, label_value
@@ -24,7 +25,7 @@ MAX_RELEASES = 6
 MAX_MODELS_PER_RELEASE = 6
 # A new release replaces only one that has been idle this long, so a version per request cannot flood Prometheus.
 DISPLACED_AFTER_SECONDS = 1800
-REMOVED_AFTER_SECONDS = 7 * 86_400
+REMOVED_AFTER_SECONDS = WEEK
 _BOUNDS = (*map(floatToGoString, SECOND_BOUNDS), "+Inf")
 _MODEL_COUNTERS = {
     "graded": ("release_graded", "Invocations with a score"),

@@ -123,17 +123,6 @@ class Tally:
             tally._add_results(*key, results, trace_ids)
         return tally
 
-    def add(
-        self,
-        invocation: Invocation,
-        first_seen: bool,
-        first_whole: bool,
-        unscored: str | None,
-        results: Sequence[Result],
-    ) -> None:
-        key = self._add_invocation(invocation, first_seen, first_whole, unscored)
-        self._add_results(*key, results, [invocation.trace_id] * len(results))
-
     def _add_invocation(
         self, invocation: Invocation, first_seen: bool, first_whole: bool, unscored: str | None
     ) -> _Release:

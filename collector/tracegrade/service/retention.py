@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tracegrade.assembly.turn_links import TurnLinks
 from tracegrade.config import Config
-from tracegrade.durations import DAY
+from tracegrade.durations import DAY, HOUR
 from tracegrade.regression.kind_names import erase_names
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.deletion import Deletable, delete_unreviewed, oldest_unreviewed, reviewed_ids
@@ -27,7 +27,7 @@ from tracegrade.store.survey import service_keys
 
 _ROWS_AT_ONCE = 1000
 _MAX_SERVICES = 10_000
-_RESCAN_SECONDS = 3600
+_RESCAN_SECONDS = HOUR
 # How often quotes are checked and the log is cleared regardless, and how soon the log is cleared after a deletion.
 _TIDY_SECONDS, _CLEAR_SECONDS = 60, 5
 # The wait before the size is measured again. PostgreSQL's row counts lag, and would report the same excess twice.

@@ -86,7 +86,7 @@ _OUTLINE_DECODER = msgspec.json.Decoder(_RecordOutline)
 def find_conversations(
     database: Database, wanted: Filter, limit: int, cursor: str | None, seconds: float | None = None
 ) -> Found:
-    """Find the conversations with a matching turn. Each stands at its latest such turn, and so on one page only."""
+    """Find the conversations with a matching turn. Each is listed at its latest such turn, so on one page only."""
     deadline, start = search_deadline(seconds), cursor
     keys: list[int] = []
     seen: set[int] = set()

@@ -28,5 +28,5 @@ def kinds_in(invocation: Invocation, result: Result) -> dict[FailureKind, Fault]
 
 
 def short(name: str | None) -> str | None:
-    """Return a code or a tool's name as a kind holds it."""
+    """Return a code or a tool's name as a `FailureKind` stores it."""
     return name[:MAX_NAME_LENGTH] if name else None

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from tracegrade.config.mutes import Mute
+from tracegrade.durations import DAY
 from tracegrade.store.database import Database
 from tracegrade.store.schema import mutes as table
 
 # A silent agent's baseline is kept this long, and converting it needs the mutes that it was learned under.
-_KEEP_LIFTED_SECONDS = 90 * 86_400
+_KEEP_LIFTED_SECONDS = 90 * DAY
 _IN_FORCE = table.c.added | table.c.configured
 _ALL = sa.select(table).order_by(table.c.changed_at, table.c.id)
 _ALL_IN_FORCE = sa.select(table.c.body).where(_IN_FORCE).order_by(table.c.id)

@@ -8,13 +8,14 @@ from typing import NamedTuple
 import msgspec
 import sqlalchemy as sa
 
+from tracegrade.durations import DAY, HOUR
 from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.inbox import State
 from tracegrade.store.record import Rating
 from tracegrade.store.schema import invocations, key_of, parts, score_names, scores
 
 MAX_NAMES = 50
-_NAME_SECONDS = 30 * 86_400
+_NAME_SECONDS = 30 * DAY
 _MIN_RETRY_SECONDS = 5
 _TURNS_SEARCHED = 500
 _ROWS_AT_ONCE = 1000
@@ -189,7 +190,7 @@ class OutsideScores:
         seen = {name: at for name, at in rows if at > now - _NAME_SECONDS}
         new = [name for name in dict.fromkeys(names) if name not in seen]
         left_out = set(new[max(0, MAX_NAMES - len(seen)) :])
-        stale = sorted(name for name in set(names) - left_out if seen.get(name, 0) < now - 3600)
+        stale = sorted(name for name in set(names) - left_out if seen.get(name, 0) < now - HOUR)
         execute_many(connection, self._database.upsert(score_names), [{"name": n, "seen_at": now} for n in stale])
         if len(rows) > len(seen):
             connection.execute(score_names.delete().where(score_names.c.seen_at <= now - _NAME_SECONDS))

@@ -23,7 +23,7 @@ _PARTS_PER_READ, _BYTES_PER_READ = 500, 8 << 20
 
 
 class Owned(NamedTuple):
-    """A turn, with whose it is."""
+    """A turn, with its user and session."""
 
     trace_id: bytes
     service_key: int
@@ -55,7 +55,7 @@ def turns_of_sessions(database: Database, keys: Collection[int]) -> Iterator[Own
 
 
 def ungraded_parts_holding(database: Database, needles: Collection[bytes]) -> set[PartKey]:
-    """Return the parts whose bytes hold one of the needles, of those that stored invocations do not account for."""
+    """Return the parts whose bytes hold one of the `needles`, of those that stored invocations do not account for."""
     options = re2.Options()
     options.encoding, options.max_mem = re2.Options.Encoding.LATIN1, 256 << 20
     pattern = re2.compile(b"|".join(b"".join(b"\\x%02x" % byte for byte in each) for each in needles), options)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 import msgspec
 import sqlalchemy as sa
 
+from tracegrade.durations import DAY
 from tracegrade.store.compression import pack, unpack
 from tracegrade.store.conditions import service_keys_for
 from tracegrade.store.database import Database, in_slices
@@ -101,7 +102,7 @@ class RegressionStore:
 
 def unwatched(statuses: Iterable[AgentStatus], now: float) -> list[AgentKey]:
     """Return the agents that have no place and had traffic in the last day, the busiest first."""
-    missed = [each for each in statuses if each.missed_at is not None and now - each.missed_at < 86_400]
+    missed = [each for each in statuses if each.missed_at is not None and now - each.missed_at < DAY]
     return [each.agent_key for each in sorted(missed, key=lambda each: -each.activity.count if each.activity else 0)]
 
 

@@ -11,6 +11,7 @@ from itertools import islice
 import msgspec
 import sqlalchemy as sa
 
+from tracegrade.durations import WEEK
 from tracegrade.store.conditions import needs_index
 from tracegrade.store.cursors import cursor_at
 from tracegrade.store.database import Database
@@ -20,7 +21,7 @@ from tracegrade.store.schema import review_queues as table
 from tracegrade.store.search import walk
 
 MAX_LENGTH = 1000
-_KEPT, _KEPT_SECONDS = 1000, 7 * 86_400
+_KEPT, _KEPT_SECONDS = 1000, WEEK
 
 
 class ReviewQueue(msgspec.Struct, frozen=True):

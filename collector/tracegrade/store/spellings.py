@@ -48,7 +48,7 @@ def masked_alike(database: Database, name: str, typed: str) -> sa.ColumnElement[
 
 
 def is_maskable(typed: str) -> bool:
-    """Say whether an id would be masked for its own look."""
+    """Say whether an id would be masked for its form alone."""
     return bool(_masked(typed, _LABELS[:3], (b"",)))
 
 

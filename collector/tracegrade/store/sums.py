@@ -58,7 +58,7 @@ class Sums(msgspec.Struct, omit_defaults=True):
     measures: dict[str, Sum] = {}
     """By evaluator, outside score or kind of behaviour."""
     outcomes: Sum = msgspec.field(default_factory=Sum)
-    """Counts the turns that have a score, passes those with no failure, and totals all turns."""
+    """Its count is the turns that have a score, its passes those with no failure, and its total all turns."""
     kinds: dict[int, Sum] = {}
     """As `outcomes`, by the topic of the request."""
     tools: dict[str, int] = {}

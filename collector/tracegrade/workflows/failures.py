@@ -218,7 +218,7 @@ def _described(
     for group in shown:
         turns, kind = group.turns, group.kind
         kind_release = earlier.get(kind) or oldest[kind].release
-        # The rollups keep no reasons, so they speak for a group only if it is all there is of its kind.
+        # The rollups keep no reasons, so they apply to a group only if it is the only one of its kind.
         is_whole_kind = siblings[kind] == 1 and not wanted.failure
         agents = Counter([(each.service, each.agent) for each in turns]).most_common(_MAX_AGENTS)
         named, reason = _fault_of(kind, records.get(group.id))

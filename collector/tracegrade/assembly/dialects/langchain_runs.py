@@ -1,4 +1,4 @@
-"""What holds for LangChain's runs, whichever instrumentation records them."""
+"""Reads LangChain's runs, whichever instrumentation records them."""
 
 from __future__ import annotations
 

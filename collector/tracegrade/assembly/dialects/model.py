@@ -21,7 +21,7 @@ SpanKind = Literal["agent", "model", "tool", "retrieval", "other"]
 
 
 class Outline(Struct, frozen=True, gc=False):
-    """What tells a span's dialect. The spans that one line of code emits mostly share it."""
+    """The parts of a span that decide its dialect. Spans from one line of code mostly share them."""
 
     scope: str
     name: str

@@ -43,7 +43,7 @@ def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
 
 
 def _is_marked(span: Span | Outline, keys: Iterable[str]) -> bool:
-    """Recognise the SDK's GenAI spans. Under an application's own tracer, only the outermost one's metadata tells."""
+    """Recognise the SDK's GenAI spans. Under an application's own tracer, only the outermost has the SDK's metadata."""
     return span.scope == _SCOPE or (span.name.startswith("invoke_agent") and any(k.startswith(_METADATA) for k in keys))
 
 

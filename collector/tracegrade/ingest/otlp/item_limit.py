@@ -9,7 +9,7 @@ from tracegrade.ingest.otlp.errors import TooLargeError
 MAX_ITEMS = 500_000
 _MAX_BRACKETS = 4_000_000
 UNCHECKED_BYTES = 2 << 20
-"""So much can be parsed at once, whatever it holds."""
+"""Up to this size, data is safe to parse at once, whatever it holds."""
 _ENVELOPE_DEPTH = 2
 _FIXED_SIZES = {1: 8, 5: 4}
 _VARINT, _DELIMITED = 0, 2

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import msgspec
 
+from tracegrade.durations import HOUR
 from tracegrade.regression.detector.moments import Moments
 from tracegrade.regression.detector.shrinkage import prior_weight, shrunk
 
@@ -45,7 +46,7 @@ class Cycles(msgspec.Struct, omit_defaults=True):
 
     def move_to(self, at: float, variance: float, baseline: Moments) -> None:
         """If a new hour has begun, learn those that have waited long enough, and estimate this one."""
-        hour = int(at // 3600)
+        hour = int(at // HOUR)
         if hour <= self.hour:
             return
         if not self.first_hour:

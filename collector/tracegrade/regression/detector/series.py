@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tracegrade.durations import DAY, WEEK
+from tracegrade.durations import DAY, HOUR, WEEK
 from tracegrade.regression.detector import scale
 from tracegrade.regression.detector.active_regression import ActiveRegression
 from tracegrade.regression.detector.adjustment import Adjustment, Part, adjusted, parts_within
@@ -24,7 +24,7 @@ _MIN_WEIGHT_OF_A_WEEK = 200
 # Half of a one-time budget goes to this many values. A release is likeliest to be bad from its start.
 _ONE_TIME_BUDGET_SPAN, _NEW_RELEASE_BUDGET_SPAN = 1000, 10
 # A longer pause adds no more false-alarm budget, or the first failure after it would count for too much.
-_MAX_PAUSE_SECONDS = 3600
+_MAX_PAUSE_SECONDS = HOUR
 _TOPICS_SHARE_OF_BUDGET = 0.2
 # A release with no more traffic than this beside it speaks for the whole agent.
 _MAX_OTHERS_IN_A_ROLLOUT = 0.1

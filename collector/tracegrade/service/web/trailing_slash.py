@@ -21,7 +21,7 @@ def route_of(request: web.Request) -> str:
 
 @web.middleware
 async def without_trailing_slash(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Take the slash off, so that nothing after this sees a difference."""
+    """Remove the slash, so that later middlewares and handlers see one path."""
     path = request.rel_url.raw_path
     if route_of(request) not in ("", "/") and path.endswith("/"):
         request = request.clone(rel_url=request.rel_url.with_path(path[:-1], encoded=True, keep_query=True))

@@ -55,7 +55,7 @@ class Sample:
 
     @property
     def conversations(self) -> float:
-        """Estimate how many conversations of equal length would say as much as these do.
+        """Estimate how many conversations of equal length would give the same precision as these.
 
         The longer they are, the more the groups' sizes vary. A few are counted better by the groups that they fill.
         """
@@ -79,7 +79,7 @@ Estimator = Callable[[Sample, float], Estimate | None]
 def pooled(samples: Sequence[Sample], weights: Sequence[float] | None = None) -> Sample:
     """Add samples up, giving each its weight if there are any.
 
-    Uneven weights lose precision, so the count is then that of the unweighted turns that would say as much.
+    Uneven weights lose precision, so the count is then that of the unweighted turns of the same precision.
     """
     scales = [1.0] * len(samples)
     if weights:
@@ -99,14 +99,14 @@ def pooled(samples: Sequence[Sample], weights: Sequence[float] | None = None) ->
 
 
 def rate(sample: Sample, tail: float) -> Estimate:
-    """Return Korn and Graubard's interval: Clopper and Pearson's, for the independent turns that would say as much."""
+    """Return Korn and Graubard's interval: Clopper and Pearson's, for the independent turns of the same precision."""
     share = min(1.0, max(0.0, sample.total / sample.count))
     if sample.groups < 2:
         return Estimate(share, 0.0, 1.0)
     size = sample.conversations
     if sample.totals:
-        # With few failures the spread says little, and with none it is zero. So part of a conversation is imagined
-        # to have gone the other way throughout: without other evidence, a conversation is then one observation.
+        # With few failures the spread is unreliable, and with none it is zero. So part of a conversation is assumed
+        # to have had the opposite outcome: without other evidence, a conversation is then one observation.
         length, spread = sample.count / size, share * (1 - share)
         squares = sample.squares() + ASSUMED_TURNS * sample.ungrouped * spread + _IMAGINED_CONVERSATIONS * length**2
         size = sample.count / max(1.0, squares / (sample.count * spread + _IMAGINED_CONVERSATIONS * length))

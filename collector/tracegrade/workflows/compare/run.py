@@ -87,7 +87,7 @@ def _worse_without_deciding(found: Comparison) -> str:
 
 
 def _conclusion(found: Comparison, question: Question) -> tuple[Verdict, str]:
-    """One worse row makes B worse. Otherwise the turns with no failure speak for quality, as every failure is there."""
+    """One worse row makes B worse. Otherwise the row of turns with no failure decides, as it covers every failure."""
     lines = [line for section in sections(found).values() for line in section]
     if worse := [line.name for line in lines if line.change.decides and line.change.verdict is Verdict.WORSE]:
         return Verdict.WORSE, f"B is worse than A: {', '.join(worse)}."

@@ -168,10 +168,10 @@ class Table:
         return [total_of(p.sums for key, p in s.parts.items() if self.stratify(key) in shared) for s in self._sides]
 
     def _graded_unevenly(self, name: str) -> bool:
-        """Say whether an evaluator saw so much more of one side that its failures there tilt the count of all."""
+        """Say whether an evaluator scored so much more of one side that it biases the share with no failure."""
         less, more = sorted(self._shared_sums, key=lambda sums: sums.measure(name).count / max(1, sums.turns))
         few, many = less.measure(name), more.measure(name)
-        # A side that seldom calls the failing tools has few scores by its own doing, and truly fails less.
+        # A side that seldom calls the failing tools has few scores for that reason, and does fail less.
         tools = {kind.tool for kind in more.failures if kind.evaluator == name}
         calls = max((less.tools.get(tool, 0) if tool else math.inf for tool in tools), default=math.inf)
         return (

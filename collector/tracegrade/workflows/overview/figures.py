@@ -63,7 +63,7 @@ def add_precisions(database: Database, agents: Iterable[AgentOverview]) -> None:
 
 
 def serving(periods: Iterable[rollups.Period]) -> list[str | None]:
-    """Return the release of the latest turn, and those that still take turns beside it, the busiest first."""
+    """Return the release of the latest turn, and those that still serve beside it, the busiest first."""
     spans: dict[str | None, tuple[float, float, int]] = {}
     for each in periods:
         if turns := each.sums.turns:

@@ -13,7 +13,7 @@ from tracegrade.workflows.reviews.precision import Precision
 
 
 class State(StrEnum):
-    """What is to be said of an agent, the most pressing first. Several can hold at once."""
+    """An agent's state, the most urgent first. Several can hold at once."""
 
     REGRESSED = "regressed"
     POOR = "poor"

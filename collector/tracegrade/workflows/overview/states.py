@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 
 from tracegrade.durations import DAY, HOUR
+from tracegrade.regression.detector.scale import interval
 from tracegrade.regression.report import RegressionReport
 from tracegrade.store.regression_records import BEHAVIOUR, AgentStatus, Measure
 from tracegrade.workflows.overview.report import AgentOverview, Rate, State
@@ -21,8 +22,8 @@ def at_best(rate: Rate) -> float:
     """Return the upper end of the rate's 95% Wilson interval."""
     if rate.pass_rate is None or not rate.failed:
         return 1.0
-    share, width = rate.pass_rate, 1.96**2 * _TURNS_ALIKE / rate.count
-    return (share + width / 2 + math.sqrt(width * share * (1 - share) + width**2 / 4)) / (1 + width)
+    share, weight = rate.pass_rate, rate.count / _TURNS_ALIKE
+    return interval(Measure.PASS_RATE, share, math.sqrt(share * (1 - share) / weight), weight)[1]
 
 
 def is_poor(rate: Rate) -> bool:
@@ -51,7 +52,7 @@ def states_of(
     }
     if states := [state for state in State if holds.get(state) or state is level]:
         return states
-    # A rule that seldom applies warms up slowly, and must not hold the whole agent back.
+    # A rule that seldom applies warms up slowly, and must not keep the whole agent in warm-up.
     warmup = max((each.warmup for each in agent.scores if each.warmup is not None), default=1.0)
     return [State.WARMING_UP if warmup < 1 else State.STEADY]
 

@@ -38,7 +38,7 @@ def trends_of(database: Database, overview: Overview) -> dict[AgentKey, Trend]:
 
 
 def _joined(points: Sequence[TrendPoint], least: int) -> list[TrendPoint]:
-    """Join neighbours, from the latest back, until each rests on enough turns that one failure is no plunge."""
+    """Join neighbours, from the latest back, until each has enough turns that one failure moves it little."""
     least = max(least, min(_TURNS_PER_POINT, sum(each.size for each in points) // _MIN_POINTS))
     runs: list[list[TrendPoint]] = []
     size = least

@@ -108,7 +108,7 @@ def _source_of(analysis: Analysis, done_at: int) -> UnaskedAction | None:
 
 
 class _Paragraph:
-    """A block of text that the agent read. Few need their words read, so that is put off."""
+    """A block of text that the agent read. Its words are parsed on first use, as few blocks need them."""
 
     def __init__(self, text: str) -> None:
         self._text = text

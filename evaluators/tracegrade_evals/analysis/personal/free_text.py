@@ -57,7 +57,7 @@ def free_text_values(
 
 
 def _is_named_after(places: set[str], words: list[str]) -> bool:
-    """Say whether the words are a place's name, with no listed surname to make a person of it."""
+    """Say whether the words are a place's name, and include no listed surname."""
     return words[0] in places and not any(plain(word) in word_lists().surnames for word in words[1:])
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tracegrade_evals.lexicon import Rule
 
 # RE2's `\b` knows only ASCII letters.
-START, END = r"(?:^|[^\pL\pM])", r"(?:$|[^\pL\pM])"
+END = r"(?:$|[^\pL\pM])"
 # The start of a reply or of a clause, and the end of a clause.
 OPENING, PAUSE = r"(?:^|[.!?,;:。、—–]|\s-)[^\pL\pN]*", r"\s*(?:$|[^\pL\pM\pN\s])"
 

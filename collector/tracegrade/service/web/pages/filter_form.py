@@ -27,7 +27,7 @@ _NAMES = ("service", "environment", "agent", "version", "release", "model", "use
 
 
 def typed_filter(database: Database, query: Mapping[str, str]) -> dict[str, Any]:
-    """Return the filter's fields as a person meant them, ignoring other parameters.
+    """Return the filter's fields without stray spaces, ignoring other parameters.
 
     They stay text, so that `since=24h` is still an age in the form and in links.
     """

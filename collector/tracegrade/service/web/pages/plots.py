@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,12 +48,15 @@ def plot(
     def x_of(place: float) -> float:
         return round(100 * min(max((place - start) / (end - start), 0), 1), 2) if end > start else 100
 
-    def y_of(value: float) -> float:
-        return round(100 * (high - value) / (high - low), 2)
-
+    y_of = y_scale(low, high)
     dots = [Dot(x_of(each.at if span else index), y_of(each.value), each) for index, each in enumerate(points)]
     onset_x = None if onset is None else x_of(onset if span else sum(each.at < onset for each in points) - 0.5)
     return Plot(measure, dots, low, high, None if baseline is None else y_of(baseline), onset_x)
+
+
+def y_scale(low: float, high: float) -> Callable[[float], float]:
+    """Return a function that gives a value's distance from the top of the plot."""
+    return lambda value: round(100 * (high - value) / (high - low), 2)
 
 
 def _range(values: Sequence[float], measure: Measure) -> tuple[float, float]:

@@ -18,6 +18,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
+from tracegrade.durations import DAY, HOUR
 from tracegrade.errors import InputError
 from tracegrade.regression import wording
 from tracegrade.store.database import StoreUnavailableError
@@ -122,7 +123,7 @@ def moment(when: datetime | float) -> str:
 
 def ago(when: datetime | float) -> str:
     seconds = time.time() - (when.timestamp() if isinstance(when, datetime) else when)
-    for unit, length, least in (("d", 86_400, 2), ("h", 3600, 2), ("min", 60, 1)):
+    for unit, length, least in (("d", DAY, 2), ("h", HOUR, 2), ("min", 60, 1)):
         if abs(seconds) >= length * least:
             span = f"{abs(seconds) // length:.0f} {unit}"
             return f"{span} ago" if seconds > 0 else f"in {span}"
@@ -140,7 +141,7 @@ def link(path: str, /, **query: object) -> str:
 
 
 def session_link(session_id: str, **query: object) -> str:
-    # A browser would take these for steps in the path.
+    # A browser would read these as relative path segments.
     if session_id in (".", ".."):
         return link("/sessions/-", session_id=session_id, **query)
     return link(f"/sessions/{quote(session_id, safe='', errors='replace')}", **query)

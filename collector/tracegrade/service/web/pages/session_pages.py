@@ -30,7 +30,7 @@ def session_page_routes(database: Database, config: Callable[[], Config]) -> lis
     def page(request: web.Request) -> web.Response:
         given, cursor = typed_filter(database, request.query), request.query.get("cursor")
         go_to_pasted_id(database, request, given)
-        # A search that goes on carries what it has found in its address.
+        # An unfinished search keeps its matches so far in the URL.
         keys = [int(each) for each in re.findall(r"-?[0-9]{1,19}", request.query.get("found", ""))[: _PAGE_SIZE - 1]]
         keys = [key for key in keys if abs(key) < 2**63]
         found, problem, searched, onward = Found([], None), None, None, None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from tracegrade.service.web.pages.plots import rate_range
+from tracegrade.service.web.pages.plots import rate_range, y_scale
 
 _MAX_MARKS, _LABEL_WIDTH = 12, 22
 
@@ -67,10 +67,7 @@ class TimeAxis:
             return None
         levels = [value for _, value in known] + ([] if baseline is None else [baseline])
         low, high = rate_range(levels) if rate else (0, max(levels) * 1.1 or 1)
-
-        def y_of(value: float) -> float:
-            return round(100 * (high - value) / (high - low), 2)
-
+        y_of = y_scale(low, high)
         columns = []
         for point, value in known:
             left, right = self._x(point.since), self._x(point.until)
