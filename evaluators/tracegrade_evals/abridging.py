@@ -17,12 +17,12 @@ from tracegrade_evals.invocation import Invocation, Need, ToolCall, Turn
 
 __all__ = ["VERSION", "AbridgedTurn", "Digest", "abridge", "short_evidence"]
 
-VERSION = 1
+VERSION = 2
 """Raise it when a turn would be abridged or digested differently. Stored ones are then made again."""
 
 _OMITTED = "[…]"
 _TURN_CHARS, _MAX_VALUE_CHARS, _MIN_VALUE_CHARS = 8000, 2000, 200
-_MAX_KEYS = 100
+_MAX_KEYS, _FEW_KEYS = 100, 20
 _MIN_ITEMS = 2
 _MAX_DEPTH = 12
 _SCALAR_CHARS = 8
@@ -78,7 +78,9 @@ def _shortened(value: object, room: int, depth: int = 0) -> tuple[object, int]:
         fields: dict[object, object] = {}
         plain = ((key, item) for key, item in value.items() if not isinstance(item, (Mapping, list, tuple)))
         for key, item in dict([*islice(value.items(), _MAX_KEYS), *islice(plain, _MAX_KEYS)]).items():
-            if used > 2 * room and isinstance(item, (Mapping, list, tuple)) and item:
+            # So may an object within, unless this is a table of them.
+            limit = 8 * room if isinstance(item, Mapping) and len(value) <= _FEW_KEYS else 2 * room
+            if used > limit and isinstance(item, (Mapping, list, tuple)) and item:
                 fields[key], size = _OMITTED, _SCALAR_CHARS
             else:
                 fields[key], size = _shortened(item, max(room - used, _MIN_VALUE_CHARS), depth + 1)

@@ -145,3 +145,56 @@ def test_a_result_keeps_its_outcome(wrap):
         assert short.incomplete == {Need.TOOL_RESULTS}
         assert len(str(short.tool_calls)) < 5000
         assert succeeded(later(short), short.tool_calls[0]) is worked
+
+
+def test_arithmetic_on_named_records_reads_those_deep_in_a_large_result():
+    first, second = ROWS[150], ROWS[250]
+
+    def grade(turn, cost):
+        answer = f"Orders {first['order_id']} and {second['order_id']} cost ${cost:,.2f}."
+        result = Grounding(strict=True)(Invocation(user_text="Go on.", final_response=answer, history=(turn,)))
+        return result.outcome
+
+    for turn in (read(ROWS), abridge(read(ROWS))):
+        assert grade(turn, first["amount"] + second["amount"]) == "pass"
+        assert grade(turn, first["amount"] + second["amount"] + 1000.37) == "fail"
+
+
+@pytest.mark.parametrize(("given", "used"), [("2009.63645v1", "2009.63645"), ("sku3050165v2", "sku3050165")])
+def test_an_identifier_that_may_be_part_of_a_longer_word_is_not_called_invented(given, used):
+    def fetch(**args):
+        return outcomes(ToolArguments(), read([*ROWS, {"paper": given}]), "Done.", ToolCall("fetch", args, "ok"))
+
+    assert fetch(paper_id=used) == ["pass", "skipped", "skipped"]
+    assert fetch(paper_id=used, order_id="QZ-8830417") == ["fail", "fail", "skipped"]
+
+
+def test_a_prerequisite_is_not_judged_by_a_field_that_was_cut():
+    def cancel(ending, **settings):
+        policy = ToolPolicy(before={"cancel": ["verify"]})
+        earlier = read({"orders": ROWS, "returns": ROWS, "log": "word " * 9000, "notes": ROWS, **ending}, "verify")
+        turns = [later(each, "Done.", ToolCall("cancel", {}, "ok")) for each in (earlier, abridge(earlier))]
+        return [policy(each.with_tools({"verify": settings}) if settings else each).outcome for each in turns]
+
+    assert cancel({"data": {"verified": False}}) == ["fail", "fail"]
+    assert cancel({"check": {"level": "full"}}, succeeded_when={"check.level": "full"}) == ["pass", "pass"]
+    assert cancel({"check": {"level": "none"}}, succeeded_when={"check.level": "full"}) == ["fail", "fail"]
+    assert cancel({}, succeeded_when={"notes.200.note": "at the depot"}) == ["pass", "skipped"]
+
+
+def test_the_short_numbers_of_a_table_do_not_spell_every_longer_one():
+    rng = random.Random(2)
+    table = "\n".join(",".join(str(rng.randrange(10**5) / 100) for _ in range(8)) for _ in range(1000))
+    short = abridge(read(f"{table}\nCall 415 555 0142 77 about crate 12 34 b 56."))
+
+    def outcome(order):
+        return ToolArguments()(later(short, "Done.", ToolCall("cancel", {"order_id": order}, "ok"))).outcome
+
+    assert {outcome(str(rng.randrange(10**7, 10**8))) for _ in range(20)} == {"fail"}
+    assert outcome("415555014277") == outcome("crate-1234-B56") == "pass"
+
+
+def test_an_identifier_with_another_first_digit_is_not_known():
+    short = abridge(read(ALL_ROWS))
+    for order in (f"{digit}471902" for digit in "1235678"):
+        assert ToolArguments()(later(short, "Done.", ToolCall("cancel", {"order_id": order}, "ok"))).failed, order

@@ -12,17 +12,17 @@ from zlib import crc32
 import msgspec
 
 from tracegrade_evals.analysis.text.words import words
-from tracegrade_evals.invocation import Need, Turn
+from tracegrade_evals.invocation import Need, ToolCall, Turn
 
 SHORT_HASH_LENGTHS = range(7, 13)
 _BYTES_PER_DATE, _BYTES_PER_ENTRY = 500, 150
 
 
 class Kind(IntEnum):
-    """What a hash in a digest stands for. It is the hash's seed."""
+    """What a hash in a digest stands for."""
 
     WORD = 0
-    """A word, or two in a row run together."""
+    """A word, two words in a row, or three numbers in a row, with spaces between them."""
     STEM = 1
     EMBEDDED_NUMBER = 2
     TAIL = 3
@@ -30,11 +30,18 @@ class Kind(IntEnum):
     INITIALS = 5
     SHORT_HASH = 6
     TOTAL = 7
+    NAME = 8
+    """The first word of a record's name."""
+
+    @cached_property
+    def seed(self) -> int:
+        """Where its checksums start. The bare number would only flip the first byte, and so confuse the kinds."""
+        return crc32(f"{self.name}:".encode()) if self else 0
 
 
 def hash_of(kind: Kind, value: str | float) -> int:
     text = value if isinstance(value, str) else repr(float(value))
-    return crc32(text.encode(errors="replace"), kind)
+    return crc32(text.encode(errors="replace"), kind.seed)
 
 
 class Digest(msgspec.Struct, frozen=True, dict=True, weakref=True):
@@ -52,11 +59,13 @@ class Digest(msgspec.Struct, frozen=True, dict=True, weakref=True):
     placeholders: frozenset[str]
     columns: list[list[float]]
     """The first few. In a long one, the mean stands for each cell."""
+    records: bytes
+    """Those that have a name, compressed."""
 
     @property
     def size(self) -> int:
         """Roughly the bytes that it takes in memory, once in use."""
-        arrays = sum(map(len, (self.hashes, self.quantities, *self.measures.values())))
+        arrays = sum(map(len, (self.hashes, self.quantities, self.records, *self.measures.values())))
         entries = len(self.time_readings) + len(self.fields)
         return arrays + _BYTES_PER_DATE * len(self.dates) + _BYTES_PER_ENTRY * entries
 
@@ -67,18 +76,34 @@ class Digest(msgspec.Struct, frozen=True, dict=True, weakref=True):
         """Say whether the letters are a usual abbreviation of a commit hash or a checksum."""
         return len(letters) in SHORT_HASH_LENGTHS and self.has(Kind.SHORT_HASH, letters[: SHORT_HASH_LENGTHS.start])
 
+    def has_numeral(self, numeral: str) -> bool:
+        """Say whether the digits occur as a number, or inside an identifier."""
+        known, value = memoryview(self.quantities).cast("d"), float(numeral)
+        at = bisect_left(known, value)
+        return (at < len(known) and known[at] == value) or all(
+            self.has(Kind.EMBEDDED_NUMBER, run.lstrip("0")) for run in numeral.split(".")
+        )
+
     def spells(self, letters: str) -> bool:
-        """Say whether the letters split into words of which each follows the one before it somewhere."""
+        """Say whether the letters split into words of which each follows the one before it somewhere.
+
+        Three numbers must have stood in a row, since a table has nearly every pair of short ones.
+        """
         text, has = letters.encode(errors="replace"), self._has_hash
-        pending, tried = [(0, 0)], set[tuple[int, int]]()
+        pending: list[tuple[int, tuple[bytes, ...]]] = [(0, ())]
+        tried = set(pending)
         while pending:
-            before, start = pending.pop()
+            start, before = pending.pop()
             for end in range(start + 1, len(text) + 1):
-                if has(crc32(text[before:end])) and has(crc32(text[start:end])) and (start, end) not in tried:
+                if not has(crc32(word := text[start:end])):
+                    continue
+                run = (*before, word) if word.isdigit() else (*before[-1:], word)
+                step = end, run[-2:] if b"".join(run[-2:]).isdigit() else (word,)
+                if step not in tried and has(crc32(b" ".join(run))):
                     if end == len(text):
                         return True
-                    tried.add((start, end))
-                    pending.append((start, end))
+                    tried.add(step)
+                    pending.append(step)
         return False
 
     def _has_hash(self, sought: int) -> bool:
@@ -120,6 +145,10 @@ class AbridgedTurn(Turn):
 
 def is_cut(turn: Turn) -> TypeGuard[AbridgedTurn]:
     return isinstance(turn, AbridgedTurn) and bool(turn.shortened or turn.shortened_calls)
+
+
+def was_shortened(turn: Turn, call: ToolCall) -> bool:
+    return is_cut(turn) and any(turn.tool_calls[at] is call for at in turn.shortened_calls)
 
 
 def digest_of(turn: Turn) -> Digest | None:

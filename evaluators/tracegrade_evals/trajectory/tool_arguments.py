@@ -133,6 +133,7 @@ class ToolArguments(AnalysisEvaluator):
         provenance: Provenance,
         searched: set[str],
     ) -> _Fault | Skip | None:
+        doubt = None
         for name, value in identifiers(args):
             if value in searched:
                 continue
@@ -140,8 +141,10 @@ class ToolArguments(AnalysisEvaluator):
                 return _TOO_MANY
             searched.add(value)
             if not (self._is_free(name, call.name, definition) or provenance.knows(value, index)):
-                return _Fault(index, "invented_id", f"{name}={value}")
-        return None
+                if not provenance.may_be_abridged(value):
+                    return _Fault(index, "invented_id", f"{name}={value}")
+                doubt = skip_for(Need.HISTORY)
+        return doubt
 
     def _is_free(self, name: str, tool: str, definition: ToolDefinition | None) -> bool:
         for free in self.free_arguments:

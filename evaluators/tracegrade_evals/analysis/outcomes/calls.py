@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from tracegrade_evals.analysis.outcomes.expected import meets
+from tracegrade_evals.analysis.abridged import was_shortened
+from tracegrade_evals.analysis.outcomes.expected import meets, states_all
 from tracegrade_evals.analysis.outcomes.writes import reports_no_effect, was_asked_for
 from tracegrade_evals.analysis.text.flatten import parsed_json
 from tracegrade_evals.analysis.tools.effects import only_reads
@@ -54,6 +55,7 @@ def succeeded(analysis: TurnAnalysis, call: ToolCall) -> bool | None:
         if meets(layers, expected):
             return True
         is_cut = Need.TOOL_RESULTS in analysis.turn.incomplete and bool(layers) and isinstance(layers[-1], str)
+        is_cut = is_cut or (was_shortened(analysis.turn, call) and not states_all(layers, expected))
         return None if not call.has_result or (is_cut and not failed(analysis, call)) else False
     for layer in layers:
         fields = _fields(layer)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from tracegrade_evals.analysis.text.flatten import as_text
@@ -21,6 +21,11 @@ def meets(layers: Iterable[Any], expected: Mapping[str, tuple[Expected, ...]]) -
         all(_is_among(_field(layer, path), values) for path, values in expected.items())
         for layer in map(_from_python, layers)
     )
+
+
+def states_all(layers: Iterable[Any], paths: Collection[str]) -> bool:
+    """Say whether the result, or what it wraps, has every one of these fields."""
+    return any(all(_field(layer, path) is not _ABSENT for path in paths) for layer in layers)
 
 
 def _from_python(layer: Any) -> Any:

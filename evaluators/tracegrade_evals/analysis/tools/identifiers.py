@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -23,6 +24,7 @@ from tracegrade_evals.text_cache import text_cache
 _LOWER_CASE = bytes(range(256)).lower()
 _PUNCTUATION = bytes(code for code in range(128) if not chr(code).isalnum())
 _MAX_OCCURRENCES = 100
+_NUMERAL, _MIN_TELLING_DIGITS = re.compile(r"[0-9]+(?:\.[0-9]+)?"), 4
 _NEEDS_BEFORE_CALLS = (Need.HISTORY, Need.INSTRUCTIONS, Need.TOOL_DEFINITIONS, Need.CONTEXT)
 _NEEDS_OF_EARLIER_TURNS = (Need.USER_TEXT, Need.CONTEXT, Need.TOOL_RESULTS)
 
@@ -139,6 +141,12 @@ class Provenance:
             return False
         parts = [part for part in tool_syntax.IDENTIFIER_SEPARATOR.split(value) if tool_syntax.DIGITS.search(part)]
         return bool(parts) and all(self._holds(part, index) for part in parts)
+
+    def may_be_abridged(self, value: str) -> bool:
+        """Say whether an abridged turn may have had it within a longer word, as `2507.14293` is in `2507.14293v1`."""
+        numeral = max(_NUMERAL.findall(value), key=len, default="")
+        digests = filter(None, map(digest_of, self._invocation.history))
+        return len(numeral) >= _MIN_TELLING_DIGITS and any(each.has_numeral(numeral) for each in digests)
 
     def gap(self, index: int) -> Need | None:
         """Return the missing evidence from which the call at that position may have taken a value."""

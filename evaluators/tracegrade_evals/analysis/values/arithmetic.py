@@ -230,7 +230,7 @@ class Calculator:
 
     @lazy
     def _has_names(self) -> bool:
-        return any(index.by_name for index in self._records)
+        return any(index.has_names for index in self._records)
 
     @lazy
     def _counts(self) -> set[int]:

@@ -6,7 +6,8 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain, compress, islice, pairwise, repeat
+from operator import and_
 from typing import Any
 from weakref import WeakValueDictionary
 from zlib import crc32
@@ -46,7 +47,8 @@ def digest_evidence(analysis: TurnAnalysis, on_progress: Callable[[], None] = la
 def _digest(analysis: TurnAnalysis, on_progress: Callable[[], None]) -> Digest:
     lists, records = EvidenceIndex("", evidence_lists(analysis)), records_of(analysis)
     totals = chain(lists.totals, records.counts, (round(each, 2) for each in records.subtotals))
-    hashes = [array("I", sorted({hash_of(Kind.TOTAL, each) for each in totals}))]
+    names = {hash_of(Kind.NAME, each) for each in records.first_words}
+    hashes = [array("I", sorted(names.union(hash_of(Kind.TOTAL, each) for each in totals)))]
     columns = [
         [float(cell) for cell in column] if len(column) <= _MAX_CELLS else [sum(column) / len(column)] * _MAX_CELLS
         for column in islice((each for each in lists.columns if len(each) > 1), _MAX_COLUMNS)
@@ -77,6 +79,7 @@ def _digest(analysis: TurnAnalysis, on_progress: Callable[[], None]) -> Digest:
         frozenset((name, value) for name, values in fields.items() for value in values),
         frozenset(sorted(placeholders)[:_MAX_PLACEHOLDERS]),
         columns,
+        records.packed(),
     )
 
 
@@ -98,8 +101,11 @@ def _break_before(text: str, at: int) -> int:
 def _hashes(piece: str, index: EvidenceIndex) -> set[int]:
     in_order = " ".join(words(piece)).encode(errors="replace").split()
     single = list(map(crc32, in_order))
-    # A checksum that starts from the previous word's is that of the two words run together.
-    found = {*single, *map(crc32, in_order[1:], single)}
+    # A checksum that starts from that of some text is the checksum of the two run together.
+    pairs = list(map(crc32, in_order[1:], map(crc32, repeat(b" "), single)))
+    triples = map(crc32, in_order[2:], map(crc32, repeat(b" "), pairs))
+    is_number = list(map(bytes.isdigit, in_order))
+    found = {*single, *pairs, *compress(triples, map(and_, is_number, map(and_, is_number[1:], is_number[2:])))}
     by_kind: dict[Kind, Iterable[str]] = {
         Kind.STEM: {word[STEM] for word in index.vocabulary if word.isalpha()},
         Kind.EMBEDDED_NUMBER: index.embedded_numbers,
@@ -109,7 +115,7 @@ def _hashes(piece: str, index: EvidenceIndex) -> set[int]:
         Kind.SHORT_HASH: [word[: SHORT_HASH_LENGTHS.start] for word in filter(HEX_DIGEST.fullmatch, index.vocabulary)],
     }
     for kind, values in by_kind.items():
-        found.update(map(crc32, [value.encode(errors="replace") for value in values], repeat(int(kind))))
+        found.update(map(crc32, [value.encode(errors="replace") for value in values], repeat(kind.seed)))
     return found
 
 

@@ -5,11 +5,14 @@ A result may hold hundreds of numbers, but those of the few records that an answ
 
 from __future__ import annotations
 
+import json
+import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from tracegrade_evals.analysis.abridged import Digest, Kind, digest_of
 from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.text.flatten import parsed_json
 from tracegrade_evals.analysis.text.words import words
@@ -66,6 +69,23 @@ class Records:
         """The words with which the names start."""
         return frozenset([name.partition(" ")[0] for name in self.by_name])
 
+    @property
+    def has_names(self) -> bool:
+        return bool(self.by_name)
+
+    def opening_names(self, found: Iterable[str]) -> Iterable[str]:
+        """Return those of the words with which a name starts."""
+        return self.first_words.intersection(found)
+
+    def called(self, name: str) -> Sequence[Record]:
+        return self.by_name.get(name, ())
+
+    def packed(self) -> bytes:
+        """Return the named records as a digest holds them."""
+        named = {id(record): record for records in self.by_name.values() for record in records}.values()
+        rows = [(each.names, each.amounts, each.moments, sorted(each.lengths), each.parts) for each in named]
+        return zlib.compress(json.dumps(rows, separators=(",", ":")).encode(), 1) if rows else b""
+
     def _read(self, node: object, owner: Record, path: str, depth: int) -> None:
         if isinstance(node, str):
             if len(node) <= _MAX_NAME_CHARS:
@@ -111,6 +131,32 @@ class Records:
                 self.subtotals.update(abs(sum(r.amounts.get(path, 0) for r in group)) for path in group[0].amounts)
 
 
+class _DigestedRecords(Records):
+    """The records of an abridged turn. They are unpacked only if an answer names one, and are not kept."""
+
+    def __init__(self, visible: Records, digest: Digest) -> None:
+        self.counts, self.subtotals, self._digest = visible.counts, visible.subtotals, digest
+
+    @property
+    def has_names(self) -> bool:
+        return bool(self._digest.records)
+
+    def opening_names(self, found: Iterable[str]) -> Iterable[str]:
+        return [word for word in set(found) if self._digest.has(Kind.NAME, word)]
+
+    def called(self, name: str) -> Sequence[Record]:
+        return self._unpacked.get(name, ()) if self.has_names and self.opening_names(name.split()[:1]) else ()
+
+    @lazy
+    def _unpacked(self) -> dict[str, list[Record]]:
+        by_name = defaultdict(list)
+        for names, amounts, moments, lengths, parts in json.loads(zlib.decompress(self._digest.records)):
+            record = Record(names, amounts, moments, set(lengths), parts)
+            for name in set(names):
+                by_name[name].append(record)
+        return by_name
+
+
 def _item_counts(text: str) -> tuple[int, int]:
     """Count the items of a result that is text: as a YAML or Markdown list, and as strings that Python printed."""
     text = text.removeprefix('"')
@@ -145,15 +191,20 @@ def _add_text(record: Record, path: str, text: str) -> None:
             record.moments.append(text)
 
 
-@once
 def records_of(analysis: TurnAnalysis) -> Records:
+    visible, digest = _visible_records(analysis), digest_of(analysis.turn)
+    return _DigestedRecords(visible, digest) if digest else visible
+
+
+@once
+def _visible_records(analysis: TurnAnalysis) -> Records:
     return Records([call.result for call in analysis.turn.tool_calls])
 
 
 def named_in(text: str, indexes: Sequence[Records]) -> Iterator[list[Record]]:
     """Yield the records for each name in the text, in order. The records that one lists follow it."""
     found = words(text)
-    openings: set[str] = set().union(*[index.first_words.intersection(found) for index in indexes])
+    openings: set[str] = set().union(*[index.opening_names(found) for index in indexes])
     for at in [at for at, word in enumerate(found) if word in openings] if openings else ():
         for end in range(min(len(found), at + _MAX_NAME_WORDS), at, -1):
             name = " ".join(found[at:end])
@@ -167,7 +218,7 @@ def _called(name: str, indexes: Sequence[Records]) -> list[Record]:
     """Return the records of that name, latest first, unless it is too common to point at any."""
     found: list[Record] = []
     for index in indexes:
-        for record in index.by_name.get(name, ()):
+        for record in index.called(name):
             if record not in found:
                 found.append(record)
                 if len(found) > _MAX_RECORDS_PER_NAME:
