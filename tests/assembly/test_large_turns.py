@@ -108,3 +108,22 @@ def test_other_readers_get_the_whole_turn_or_see_that_it_is_abridged(database):
     assert (short.incomplete, short.digest) == ({Need.TOOL_RESULTS}, None)
     assert short.tool_calls[0].result[:2] == ROWS[:2]
     assert len(json.dumps(short.tool_calls[0].result)) < 4000
+
+
+def test_a_users_evaluator_that_needs_earlier_results_skips_once_they_are_abridged(database, tmp_path):
+    source = tmp_path / "own.py"
+    source.write_text(
+        "from tracegrade_evals import Need, as_evaluator\n"
+        "@as_evaluator(needs=[Need.HISTORY, Need.TOOL_RESULTS])\n"
+        "def rows(invocation):\n"
+        "    return all(len(call.result) in (3, 400) for turn in invocation.turns for call in turn.tool_calls)\n"
+        "@as_evaluator(needs=[Need.HISTORY])\n"
+        "def words(invocation):\n"
+        "    return all(turn.user_text for turn in invocation.turns)\n"
+    )
+    pipeline = Pipeline(database, evaluators={name: {"type": f"{source}:{name}"} for name in ("rows", "words")})
+    with pipeline.processor._grader.running():
+        pipeline.send(page(1, ROWS[:3]) + page(2) + page(3, ROWS[:3]))
+        records = pipeline.wait()
+    assert [result_of(each, "rows").code for each in records] == [None, None, "missing_history"]
+    assert all(result_of(each, "words").passed for each in records)

@@ -1,9 +1,12 @@
 """An evaluator that loses time is paused for the agent that causes it."""
 
+import contextvars
+
 from tracegrade.config import Config
 from tracegrade.grading import time_limits
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, Pauses
+from tracegrade.heartbeat import on_heartbeat
 from tracegrade_evals import Invocation, ToolLoops
 
 
@@ -47,3 +50,11 @@ def test_a_deadline_is_extended_once():
     timer.deadline, timer.extension = 0.0, lambda: 1e12
     timer._check()
     assert (timer.deadline, timer.extension) == (1e12, None)
+
+
+def test_a_small_group_of_turns_reports_progress_between_evaluators():
+    beats, in_a_worker = [], contextvars.copy_context()
+    in_a_worker.run(on_heartbeat, lambda: beats.append(1))
+    turns = [(Invocation(user_text="Hi", final_response="Hello."), ())] * 9
+    grades = in_a_worker.run(Grader(Config()).grade_all, turns)
+    assert len(beats) >= sum(len(each.results) for each in grades) // 10 > 0

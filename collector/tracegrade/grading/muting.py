@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tracegrade.config.mutes import Mute
 from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
 from tracegrade.store.database import Database
-from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.mutes import MuteStore, StoredMute
@@ -68,7 +68,7 @@ class MuteBackfill:
                 locked = self._invocations.lock(connection, ids).values()
                 changed = [new for each in locked if (new := _changed(each, mutes))]
                 post_corrections(connection, [each for record in changed for each in corrections(record)])
-                self._invocations.save(connection, list(map(row_of, changed)))
+                self._invocations.save_results(connection, changed)
         self._cursor = page.next_cursor
         if self._cursor is None:
             del self._filters[0]

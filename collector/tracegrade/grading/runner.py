@@ -69,9 +69,10 @@ class Runner:
             (checks, Analysis(each.with_tools(self._tools)), case and written_as_in(each, case), list[Result]())
             for checks, each, case in turns
         ]
+        count = 0
         for position in range(max([len(run[0]) for run in runs], default=0)):
-            for count, (checks, analysis, reference, results) in enumerate(runs, 1):
-                if count % _RUNS_PER_HEARTBEAT == 0:
+            for checks, analysis, reference, results in runs:
+                if (count := count + 1) % _RUNS_PER_HEARTBEAT == 0:
                     heartbeat()
                 if position >= len(checks):
                     continue

@@ -12,7 +12,8 @@ from tracegrade.config.model import EvaluatorEntry
 from tracegrade.grading.checks import Check, checks_of, make_check
 from tracegrade.grading.child_process import Child
 from tracegrade.heartbeat import heartbeat
-from tracegrade_evals import Invocation, Reference, Result
+from tracegrade_evals import Invocation, Need, Reference, Result
+from tracegrade_evals.abridging import AbridgedTurn
 
 # Users' modules may load a model when they are imported.
 _START_SECONDS = 120
@@ -30,6 +31,8 @@ class Sandbox:
 
     def run(self, check: Check, invocation: Invocation, reference: Reference | None) -> tuple[Result, float]:
         """Return the result, and the seconds lost if the process had to be ended."""
+        if not check.built_in and _needs_what_was_cut(check, invocation):
+            return check.skip("missing_history", "it needs all of an earlier turn, which is large and abridged"), 0.0
         started = time.monotonic()
         try:
             child = self._child or self._start()
@@ -68,6 +71,13 @@ class Sandbox:
                 raise TimeoutError
             heartbeat()
         return child.pipe.recv_bytes()
+
+
+def _needs_what_was_cut(check: Check, invocation: Invocation) -> bool:
+    needs = check.evaluator.needs
+    return Need.HISTORY in needs and any(
+        isinstance(turn, AbridgedTurn) and not turn.shortened.isdisjoint(needs) for turn in invocation.history
+    )
 
 
 def _serve(pipe: Connection, config: Config) -> None:

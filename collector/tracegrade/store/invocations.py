@@ -93,9 +93,14 @@ class Invocations:
         self._database = database
         self.abridged = AbridgedTurns(database)
         self._save = database.upsert(table, keep=["topic"])
+        self._save_results = database.upsert(table, keep=["topic", "abridged", "digest"])
 
     def save(self, connection: sa.Connection, rows: Sequence[dict[str, Any]]) -> None:
         execute_many(connection, self._save, rows)
+
+    def save_results(self, connection: sa.Connection, locked: Iterable[Record]) -> None:
+        """Write records whose turns are as they were read, and so keep their abridged forms."""
+        execute_many(connection, self._save_results, list(map(row_of, locked)))
 
     def update_results(self, connection: sa.Connection, expected: Record, row: dict[str, Any]) -> bool:
         """Write the row's results if the stored record is still `expected`, and say whether it was.

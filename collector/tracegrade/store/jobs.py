@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from tracegrade.store.database import Database
 from tracegrade.store.invocations import split_id
 from tracegrade.store.leases import LeasedTable, new_token
+from tracegrade.store.record_rows import first_batch
 from tracegrade.store.schema import jobs
 from tracegrade_evals import Trigger
 
@@ -131,8 +132,12 @@ class Jobs:
         query = sa.select(*_KEY, jobs.c.trigger, jobs.c.for_conversation, jobs.c.counted, jobs.c.attempts)
         query = query.where(_OPEN, wanted, jobs.c.free_at <= now).order_by(jobs.c.due_at.desc())
         with self._database.reading() as connection:
-            if not connection.execute(query.limit(1)).first():
-                return []
+            traces = list(connection.scalars(query.limit(limit)))
+        if not traces:
+            return []
+        # Their records are loaded whole, both to run the jobs and to store the results.
+        if len(set(traces)) > 1 and (fitting := first_batch(self._database, traces)) != set(traces):
+            query = query.where(jobs.c.trace_id.in_(fitting))
         lease = new_token()
         with self._database.writing() as connection:
             rows = connection.execute(query.limit(limit).with_for_update(skip_locked=True)).all()

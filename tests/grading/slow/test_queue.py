@@ -11,6 +11,7 @@ from tests.support.otlp import in_trace
 from tests.support.pipeline import Pipeline, result_of
 from tests.support.spans import agent, chat, says, span, user
 from tests.support.traffic import priced_turn, priced_turns
+from tests.support.turns import turn as plain_turn
 from tracegrade.config import Config
 from tracegrade.errors import InputError
 from tracegrade.grading.checks import checks_of
@@ -18,8 +19,9 @@ from tracegrade.grading.grader import Grader
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.runner import SlowRunner
 from tracegrade.metrics.tally import Tally
-from tracegrade.store import score_queue
+from tracegrade.store import record_rows, score_queue
 from tracegrade.store.database import StoreUnavailableError
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.jobs import Jobs
 from tracegrade.store.leases import LEASE_SECONDS
 from tracegrade.store.spending import spent_today
@@ -268,3 +270,21 @@ def test_a_metric_that_only_an_evalset_names_changes_version_with_the_judge(tmp_
         return check.version
 
     assert version("a") == version("a") != version("b")
+
+
+def test_jobs_on_large_records_are_claimed_a_batch_of_bytes_at_a_time(database, server, monkeypatch):
+    monkeypatch.setattr(record_rows, "BATCH_BYTES", 150_000)
+    pipeline = Judged(database, server)
+    for number, name in enumerate("abcde"):
+        pipeline.send(plain_turn(name, calls=[("read", {}, "ok " * 33_000)], later=100 * number))
+    pipeline.wait()
+    assert [len(pipeline.jobs.claim_stale(pipeline.now + 1, 500, pipeline.now)) for _ in range(4)] == [2, 2, 1, 0]
+    assert all(result_of(each, "safety_v1").passed for each in pipeline.judge(LEASE_SECONDS))
+
+
+def test_a_slow_result_leaves_a_large_turns_digest_in_place(database, server):
+    pipeline = Judged(database, server)
+    pipeline.send(plain_turn("a", calls=[("read", {}, "ok " * 200_000)], session="s"))
+    [record] = pipeline.judge(10)
+    assert result_of(record, "safety_v1").passed
+    assert Invocations(database).abridged.digest(record.invocation.id)

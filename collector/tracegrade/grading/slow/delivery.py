@@ -13,7 +13,7 @@ from tracegrade.grading.grader import Grader, why_unscored
 from tracegrade.grading.muting import Mutes
 from tracegrade.store import score_queue
 from tracegrade.store.database import Database
-from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.jobs import Job, Jobs
 from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.record import Record
@@ -51,7 +51,7 @@ class Delivery:
                     counted = any(each.evaluator == job.evaluator and each.score is not None for each in new.results)
                 ended[counted].append(job)
             corrected = [each for record in changed.values() for each in corrections(record)]
-            self._invocations.save(connection, list(map(row_of, changed.values())))
+            self._invocations.save_results(connection, changed.values())
             for counted, jobs in ended.items():
                 self._jobs.finish(connection, jobs, now, counted=counted)
             observed = [observation_of(each.record, each.results, first=False) for each in committed.counted]

@@ -33,6 +33,7 @@ _MAX_ATTEMPTS = 3
 _RETRY_SECONDS = 5
 _FIRST_TOKEN_ESTIMATE = 3000
 _MAX_SKIPS_PER_STEP = 100
+_MIN_STARTED_AT_ONCE = 10
 _CRASHED = "every attempt ended without a result"
 _OVER_BUDGET = "the judge's token budget is spent for now"
 
@@ -78,7 +79,11 @@ class SlowRunner:
             self._has_adopted = True
         for name, lane in self._lanes.items():
             if (room := lane.concurrency - len(lane.tasks)) > 0 and not (self._live and lane.paused):
-                self._start(lane, self._jobs.claim(name, room + _MAX_SKIPS_PER_STEP * lane.over_budget, self._clock()))
+                claimed = self._jobs.claim(name, room + _MAX_SKIPS_PER_STEP * lane.over_budget, self._clock())
+                # A few at a time, as each is held with its earlier turns until the budget has decided.
+                size = max(room, _MIN_STARTED_AT_ONCE)
+                for at in range(0, len(claimed), size):
+                    self._start(lane, claimed[at : at + size])
         self._unsettled += self._collect(0 if self._results else timeout)
         self._settle()
         self._renew()
@@ -99,7 +104,7 @@ class SlowRunner:
                 self._jobs.put_back(connection, unfinished, self._clock(), tried=False)
 
     def _start(self, lane: Lane, claimed: Sequence[Job]) -> None:
-        tasks = list(self._tasks(claimed)) if claimed else []
+        tasks = list(self._tasks(claimed))
         admitted = [True] * len(tasks)
         if lane.judge and tasks:
             now = self._clock()

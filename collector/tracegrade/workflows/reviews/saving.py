@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from tracegrade.errors import InputError
 from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
 from tracegrade.store.database import Connection, Database
-from tracegrade.store.invocations import Invocations, row_of
+from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Mark, Record, verdict_key
 from tracegrade.store.reviews import Review, Reviews
 
@@ -40,4 +40,4 @@ def _set_marks(database: Database, connection: Connection, record: Record, marks
         record.marks = dict(marks)
         dismiss(record, None)
         post_corrections(connection, corrections(record))
-        Invocations(database).save(connection, [row_of(record)])
+        Invocations(database).save_results(connection, [record])
