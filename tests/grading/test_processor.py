@@ -3,6 +3,7 @@
 import dataclasses
 import tempfile
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -230,6 +231,7 @@ SPANS = turn("p", calls=[("find", {"id": 7}, {"city": "Oslo"}), ("find", {"id": 
     random=st.randoms(use_true_random=False),
     steps=st.lists(st.tuples(st.integers(1, 4), st.sampled_from([0, 1, GRACE, IDLE])), min_size=12, max_size=12),
 )
+@pytest.mark.slow
 def test_any_splitting_order_duplication_and_timing_gives_the_same_invocation(extra, random, steps):
     def delivered(requests):
         with tempfile.TemporaryDirectory() as folder:

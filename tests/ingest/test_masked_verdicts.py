@@ -10,7 +10,8 @@ from tests.support import otlp
 from tests.support.turns import turn
 from tracegrade.config import Config
 from tracegrade.ingest.otlp.chunks import Signal, split_request
-from tracegrade.store.search import Filter, scan
+from tracegrade.store.filter import Filter
+from tracegrade.store.search import scan
 from tracegrade.workflows import score
 from tracegrade_evals.analysis.tools.argument_schema import schema_violation
 

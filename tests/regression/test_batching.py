@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from tracegrade.regression.detector.batching import to_batches
 from tracegrade.regression.detector.moments import Stratum
 from tracegrade.store.regression_records import AgentKey
@@ -8,6 +10,7 @@ from tracegrade.store.score_queue import Observation, Scored
 SIZES = {"a": 1.0, "b": 1.0, "weightier": 2.0, "failed_before": 2.0, "skips": 1.0, "fails": 1.0, "graded": 1.0}
 
 
+@pytest.mark.slow
 def test_an_evaluator_gets_the_same_batches_with_others_as_alone():
     rng, run = random.Random(1), []
     for index in range(40):

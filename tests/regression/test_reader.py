@@ -16,13 +16,14 @@ from tracegrade.regression.report import regression_report
 from tracegrade.regression.wording import title
 from tracegrade.store import leases, score_queue
 from tracegrade.store.database import StoreUnavailableError
+from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LEADER_LEASE_SECONDS, LeaderLease, Leadership
 from tracegrade.store.regression_records import UNFINISHED, Ending
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import Rollups
 from tracegrade.store.schema import duties, invocations
-from tracegrade.store.search import Filter, search
+from tracegrade.store.search import search
 from tracegrade.workflows.doctor.examination import examine
 
 GROUNDING_ONLY = {"default_evaluators": False, "evaluators": {"grounding": {}}}

@@ -12,10 +12,11 @@ from tracegrade.cli.regressions_view import card
 from tracegrade.durations import DAY
 from tracegrade.regression.report import regression_report
 from tracegrade.regression.trends import by_arrival, stored_observations
+from tracegrade.store.filter import Filter
 from tracegrade.store.regression_records import USUAL_TOOLS, Ending, Measure
 from tracegrade.store.rollups import Rollups
 from tracegrade.store.score_queue import Request
-from tracegrade.store.search import Filter, scan
+from tracegrade.store.search import scan
 from tracegrade.workflows.export.selection import select
 
 REFUND = ("verify_user", "get_order", "issue_refund")
@@ -76,6 +77,7 @@ def test_a_change_that_is_no_loss_is_quiet_and_so_is_its_end(change):
     assert pages(agent, traffic(agent, 1000, release="v2", **change) + traffic(agent, 500)) == []
 
 
+@pytest.mark.slow
 def test_a_slow_loss_is_not_learned():
     agent = settled(gap=1800)
     turns = [turn for week in range(12) for turn in traffic(agent, 336, lapse=week * 0.05)]

@@ -10,10 +10,11 @@ import pytest
 from tests.support.fleet import CHANGED, FAILURES, Sent, fill, fleet
 from tracegrade.durations import DAY, HOUR
 from tracegrade.store.failure_kinds import FailureKind
+from tracegrade.store.filter import Filter
 from tracegrade.store.migrate import open_store
 from tracegrade.store.reviews import Review
 from tracegrade.store.rollups import Rollups
-from tracegrade.store.search import Filter, scan
+from tracegrade.store.search import scan
 from tracegrade.store.sums import NO_FAILURE, total_of, total_of_groups
 from tracegrade.workflows.reviews.saving import marks_on, save_review
 

@@ -6,8 +6,9 @@ from tests.support.otlp import trace_id
 from tests.support.pipeline import Pipeline
 from tests.support.turns import quote, turn
 from tracegrade.errors import InputError
+from tracegrade.store.filter import Filter
 from tracegrade.store.reviews import Review, Reviews
-from tracegrade.store.search import Filter, search
+from tracegrade.store.search import search
 
 AWKWARD = "100%_'; DROP TABLE parts; --\0é"
 

@@ -9,9 +9,10 @@ from tracegrade.grading.processor import Processor
 from tracegrade.ingest.otlp.chunks import Signal, split_request
 from tracegrade.ingest.sanitizer import pack_chunk
 from tracegrade.metrics.tally import Tally
+from tracegrade.store.filter import Filter
 from tracegrade.store.inbox import Inbox
 from tracegrade.store.part_queue import PartQueue
-from tracegrade.store.search import Filter, scan
+from tracegrade.store.search import scan
 
 GRACE, IDLE, LATE = 10, 300, 3600
 

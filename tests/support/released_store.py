@@ -17,13 +17,14 @@ from tracegrade.grading.slow.budget import Budget
 from tracegrade.regression.reader import ScoreQueueReader
 from tracegrade.regression.report import baseline_reports, regression_report
 from tracegrade.store import score_queue
+from tracegrade.store.filter import Filter
 from tracegrade.store.jobs import Jobs
 from tracegrade.store.migrate import REVISIONS, open_store
 from tracegrade.store.part_queue import PartQueue
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.reviews import ExpectedCall, Review, Reviews
 from tracegrade.store.rollups import Rollups
-from tracegrade.store.search import Filter, scan
+from tracegrade.store.search import scan
 from tracegrade.store.spending import charge_at, spent_today
 from tracegrade.workflows.invocation_json import encode_json, record_json
 

@@ -25,7 +25,8 @@ def score(files: tuple[Path, ...], config_path: Path | None, as_json: bool) -> N
     from tracegrade.grading.plan import load_config
     from tracegrade.ingest.files import read_exports
     from tracegrade.ingest.files.summary import InputSummary
-    from tracegrade.store.search import Filter, scan
+    from tracegrade.store.filter import Filter
+    from tracegrade.store.search import scan
     from tracegrade.text import counted
     from tracegrade.workflows.invocation_json import encode_json, record_json
     from tracegrade.workflows.score import graded_store

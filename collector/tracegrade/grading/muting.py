@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from tracegrade.config.mutes import Mute
 from tracegrade.grading.dismissals import corrections, dismiss, post_corrections
 from tracegrade.store.database import Database
+from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.leases import LeaderLease, Leadership
 from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.mutes import MuteStore, StoredMute
 from tracegrade.store.record import Record
-from tracegrade.store.search import Filter, search
+from tracegrade.store.search import search
 from tracegrade_evals import Aggregate, Outcome
 
 _RECORDS_PER_STEP = 100

@@ -17,7 +17,7 @@ from tracegrade.store.compression import unpack
 from tracegrade.store.conditions import ITS_REVIEW, conditions, needs_index, needs_records, record_matches
 from tracegrade.store.cursors import beyond, cursor_at, order_of
 from tracegrade.store.database import Database
-from tracegrade.store.filter import Filter as Filter
+from tracegrade.store.filter import Filter
 from tracegrade.store.indexing import index_all
 from tracegrade.store.invocations import moment_at
 from tracegrade.store.record import Record, decode_unpacked

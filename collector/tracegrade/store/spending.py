@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from tracegrade.durations import DAY
 from tracegrade.store.database import Database
 from tracegrade.store.schema import spending
 
-DAY_SECONDS = 86_400
 # Writing this account's row locks it, which makes replicas take turns.
 _LOCK_ACCOUNT = 0
 
@@ -26,7 +26,7 @@ class Charge(NamedTuple):
 
 
 def charge_at(now: float, account: int, tokens: int) -> Charge:
-    return Charge(int(now // DAY_SECONDS), account, tokens)
+    return Charge(int(now // DAY), account, tokens)
 
 
 class Spending:
@@ -58,6 +58,6 @@ class Spending:
 
 
 def spent_today(database: Database, now: float) -> int:
-    query = sa.select(sa.func.sum(spending.c.tokens)).where(spending.c.day == int(now // DAY_SECONDS))
+    query = sa.select(sa.func.sum(spending.c.tokens)).where(spending.c.day == int(now // DAY))
     with database.reading() as connection:
         return int(connection.execute(query).scalar() or 0)

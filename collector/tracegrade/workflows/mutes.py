@@ -16,9 +16,10 @@ from tracegrade.grading.muting import candidates_for
 from tracegrade.grading.plan import Plan
 from tracegrade.regression.report import utc_datetime
 from tracegrade.store.database import Database
+from tracegrade.store.filter import Filter
 from tracegrade.store.mutes import MuteStore
 from tracegrade.store.record import Record, verdict_key
-from tracegrade.store.search import Filter, scan, search
+from tracegrade.store.search import scan, search
 from tracegrade.store.verdict_notes import muted_counts
 from tracegrade_evals import Result
 

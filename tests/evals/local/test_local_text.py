@@ -52,7 +52,7 @@ def test_the_fingerprint_follows_the_model_and_not_the_threads(kind):
 @pytest.mark.parametrize("kind", [Entailment, HarmfulContent])
 def test_without_the_extra_the_error_says_what_to_install(kind, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ModelError, match=r"tracegrade\[local\]"):
+    with pytest.raises(ModelError, match="pip install torch transformers"):
         kind(model="./never-loaded")(
             Invocation(user_text="Well?", context=("sent",), final_response="It has shipped today.")
         )

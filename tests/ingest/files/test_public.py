@@ -3,7 +3,8 @@ import pytest
 from tests.support.shared import SHARED, needs_shared
 from tracegrade.grading.plan import load_config
 from tracegrade.ingest.files import read_exports
-from tracegrade.store.search import Filter, scan
+from tracegrade.store.filter import Filter
+from tracegrade.store.search import scan
 from tracegrade.workflows.score import graded_store
 
 pytestmark = needs_shared

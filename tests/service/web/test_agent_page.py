@@ -40,6 +40,7 @@ from tracegrade.workflows.agent.report import agent_report
 from tracegrade.workflows.forget.erasure import forget
 from tracegrade.workflows.reviews.saving import marks_on, save_review
 
+pytestmark = pytest.mark.slow
 NOW = time.time() - 600
 MARKUP = '<b>"&|~^ %'
 NEW = (MARKUP, MARKUP)

@@ -16,6 +16,7 @@ from tests.support.service import Service, run
 from tracegrade.durations import DAY
 from tracegrade.store.migrate import open_store
 
+pytestmark = pytest.mark.slow
 ODD = '<b>"&|~^ %'
 NOW = time.time()
 TURNS = [turn for turn in fleet(NOW, conversations=50) if (turn.service, turn.agent) == CHANGED]

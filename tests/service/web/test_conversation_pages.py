@@ -15,6 +15,7 @@ from tests.support.service import Service
 from tracegrade.store.migrate import open_store
 from tracegrade.text import dollars_text
 
+pytestmark = pytest.mark.slow
 NOW = time.time()
 ODD = ('<b>"&|~^ %2F/a?b#\n/', "..")
 TURNS = fleet(NOW, conversations=5) + [

@@ -12,6 +12,7 @@ from tests.support.judge import ScriptedJudge, completion
 from tests.support.service import Service, fetch
 from tests.support.turns import quote, turn
 
+pytestmark = pytest.mark.slow
 MARKUP = "<img id=injected src=x> Who can help?"
 
 

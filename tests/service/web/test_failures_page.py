@@ -13,6 +13,7 @@ from tests.support.fleet import FAILURES, Sent, fill, fleet
 from tests.support.service import Service, run
 from tracegrade.store.migrate import open_store
 
+pytestmark = pytest.mark.slow
 ODD = '<b>"&|~^ %'
 NOW = time.time()
 TURNS = [*fleet(NOW, conversations=8), Sent("odd", NOW - 90, service=ODD, agent=ODD, version=ODD, fault="invented")]

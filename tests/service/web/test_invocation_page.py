@@ -16,6 +16,7 @@ from tracegrade.store.record import Record
 from tracegrade_evals import Agent, Evidence, Invocation, Outcome, Reference, Result, Rubric, ToolCall, Trigger, Turn
 from tracegrade_evals.invocation import Attachment, ToolDefinition
 
+pytestmark = pytest.mark.slow
 HOSTILE = "\n</textarea></title>\"'><img id=injected src=x><script>throw 1</script>{{7*7}}\r\n\0\u202e"
 HOSTILE_ID, FORMER_ID = "ab" * 24, "ab" * 16 + "cd" * 8
 

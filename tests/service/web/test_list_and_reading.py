@@ -22,6 +22,7 @@ from tracegrade.store.reviews import Review, Reviews
 from tracegrade_evals import Evidence, Invocation, Outcome, Result, ToolCall
 from tracegrade_evals.safety.prompt_injection import PromptInjection
 
+pytestmark = pytest.mark.slow
 NOW = time.time()
 PASSED = (Result("fine", Outcome.PASS, 1),)
 ANSWER = (

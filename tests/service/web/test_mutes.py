@@ -10,6 +10,7 @@ from tests.support.programs import wait_for
 from tests.support.service import Service, fetch
 from tests.support.turns import quote
 
+pytestmark = pytest.mark.slow
 CONFIG = {"mutes": [{"evaluator": "grounding", "pattern": r"\$77"}]}
 
 

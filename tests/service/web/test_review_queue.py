@@ -16,6 +16,7 @@ from tracegrade.store.record import Record
 from tracegrade.store.search import search
 from tracegrade_evals import Invocation, Outcome, Result, ToolCall
 
+pytestmark = pytest.mark.slow
 REVIEW = "review-token-0123456789"
 NUMBERS = itertools.count(1)
 

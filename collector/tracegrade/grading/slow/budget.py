@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from tracegrade.durations import DAY
 from tracegrade.store.database import Connection, Database
-from tracegrade.store.spending import DAY_SECONDS, Charge, Spending
+from tracegrade.store.spending import Charge, Spending
 
 _SHARE_AT_MIDNIGHT = 0.05
 _RESERVED_SHARE = 0.05
@@ -43,7 +44,7 @@ class Budget:
         """Say which are admitted. Those are charged at once, so that a crash cannot forget what they spend."""
         if not estimates:
             return []
-        day_share = now % DAY_SECONDS / DAY_SECONDS
+        day_share = now % DAY / DAY
         with self._database.writing() as connection:
             spent = self._spending.lock_today(connection, now)
             del spent[_HELD_ACCOUNT]
@@ -60,7 +61,7 @@ class Budget:
     def hold(self, reserved: Charge, tokens: int) -> bool:
         """Set tokens aside for the next request of an admitted job, unless that could overspend the job's day."""
         with self._database.writing() as connection:
-            spent = self._spending.lock_today(connection, reserved.day * DAY_SECONDS)
+            spent = self._spending.lock_today(connection, reserved.day * DAY)
             fits = spent.total() - reserved.tokens + tokens <= self._daily
             if fits:
                 self.charge(connection, [Charge(reserved.day, _HELD_ACCOUNT, tokens)])

@@ -20,9 +20,10 @@ from tracegrade.errors import InputError
 from tracegrade.service.web.messages import fields_of, form_body, json_body
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.store.database import Database
+from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
-from tracegrade.store.search import Filter, scan
+from tracegrade.store.search import scan
 from tracegrade.text import counted
 
 if TYPE_CHECKING:

@@ -12,9 +12,10 @@ from tracegrade.assembly.sessions import Sessions
 from tracegrade.assembly.stored_turns import FOR_GRADING, FOR_READING
 from tracegrade.grading.grader import Grader
 from tracegrade.store.database import Database
+from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
-from tracegrade.store.search import Filter, scan
+from tracegrade.store.search import scan
 from tracegrade_evals import Reference, Result, Trigger
 
 

@@ -15,10 +15,11 @@ from tracegrade.service.web.api.long_search import paging_json, seconds_for
 from tracegrade.service.web.messages import json_body, json_reply, query_of
 from tracegrade.service.web.review_input import ReviewInput, would_lose
 from tracegrade.store.database import Database
+from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.record import Record
 from tracegrade.store.reviews import Reviews
-from tracegrade.store.search import Filter, search
+from tracegrade.store.search import search
 from tracegrade.workflows.invocation_json import Json, history_json, record_json, reference_json, review_json
 from tracegrade.workflows.reviews.saving import marks_on, save_review
 from tracegrade_evals import Invocation, Need, Reference
