@@ -127,3 +127,14 @@ def test_a_users_evaluator_that_needs_earlier_results_skips_once_they_are_abridg
         records = pipeline.wait()
     assert [result_of(each, "rows").code for each in records] == [None, None, "missing_history"]
     assert all(result_of(each, "words").passed for each in records)
+
+
+def test_a_deleted_turn_supports_nothing_though_its_digest_is_cached(database):
+    pipeline = Pipeline(database)
+    pipeline.send(page(1))
+    [first] = pipeline.wait()
+    assert result_of(ask(pipeline, 2, TRUE), "grounding").passed
+    with database.writing() as connection:
+        Invocations(database).delete(connection, [first.invocation.id])
+    assert stored(database, "digest") == 0
+    assert not result_of(ask(pipeline, 3, TRUE), "grounding").passed
