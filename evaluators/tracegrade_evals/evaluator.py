@@ -69,9 +69,7 @@ class Evaluator(BaseModel):
     Call an instance to get a `Result`. The first paragraph of the docstring is its description.
     """
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     name: ClassVar[str]
     """The `type` in the config. Defaults to the class name in snake case."""

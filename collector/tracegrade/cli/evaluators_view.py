@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import json
+import textwrap
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
@@ -18,6 +22,7 @@ from tracegrade.cli.terminal import plain
 from tracegrade.config import Config
 from tracegrade.errors import InputError
 from tracegrade.grading.checks import checks_of
+from tracegrade_evals import Evaluator
 from tracegrade_evals.catalog import BUILT_IN
 from tracegrade_evals.loading import LoadError, find_evaluator, installed_names
 
@@ -53,6 +58,8 @@ def describe_evaluators(config: Config, names: Sequence[str]) -> Iterator[Descri
         except LoadError as error:
             raise InputError(str(error)) from error
         options = kind.model_json_schema(schema_generator=_AnySchema)
+        for name, text in _field_docstrings(kind).items():
+            options["properties"].get(name, {}).setdefault("description", text)
         yield Description(
             type_name,
             " ".join(inspect.cleandoc(kind.__doc__ or "").partition("\n\n")[0].split()),
@@ -64,6 +71,19 @@ def describe_evaluators(config: Config, names: Sequence[str]) -> Iterator[Descri
             kind.scope,
             options,
         )
+
+
+def _field_docstrings(kind: type) -> dict[str, str]:
+    """Return the string under each field. Pydantic can read these too, but only at import, which slows every start."""
+    found = {}
+    for base in reversed([each for each in kind.__mro__ if issubclass(each, Evaluator)]):
+        with suppress(OSError, TypeError, SyntaxError):  # Its source cannot be had.
+            definition = ast.parse(textwrap.dedent(inspect.getsource(base))).body[0]
+            for pair in pairwise(ast.iter_child_nodes(definition)):
+                match pair:
+                    case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(value=ast.Constant(value=str(text))):
+                        found[name] = inspect.cleandoc(text)
+    return found
 
 
 def print_evaluator(console: Console, evaluator: Description) -> None:

@@ -69,6 +69,7 @@ def serve(
     import gc
     import signal
 
+    gc.disable()  # Imports make many objects and no garbage.
     from tracegrade.assembly.price_table import load_table
     from tracegrade.grading.child_process import preforked
     from tracegrade.service.workers.supervisor import default_worker_count
@@ -79,6 +80,7 @@ def serve(
         load_table()
         warm_up()
     gc.freeze()  # Keeps the collector from writing to, and so copying, the pages that the forks share.
+    gc.enable()
     # One more than the workers, for slow evaluators.
     click.get_current_context().with_resource(preforked(0 if role == "receive" else default_worker_count() + 1))
 
