@@ -98,6 +98,11 @@ def near(*columns):
     return [pytest.approx(column, abs=1e-6) for column in columns]
 
 
+def whole(ask, sent):
+    """A panel rounds its counts, and a half may go either way."""
+    return pytest.approx(sent * ask.stretch, abs=0.501)
+
+
 def counts(ask, **sent):
     return pytest.approx({name.replace("_", " "): count * ask.stretch for name, count in sent.items()}, abs=0.501)
 
@@ -110,8 +115,8 @@ def test_the_figures_of_all_agents(ask):
         "Cost": 0.32 * ask.stretch,
     }
     assert {title: ask("agents", title)[0][""] for title in expected} == pytest.approx(expected)
-    assert ask("agents", "Invocations")[0][""] == round(50 * ask.stretch)
-    assert ask("agents", "Unpriced calls")[0][""] == round(20 * ask.stretch)
+    assert ask("agents", "Invocations")[0][""] == whole(ask, 50)
+    assert ask("agents", "Unpriced calls")[0][""] == whole(ask, 20)
 
 
 def test_the_table_of_agents(ask):
@@ -163,7 +168,7 @@ def test_release_b_against_release_a(ask, title, a, b):
 def test_pass_rates_and_every_release_and_model(ask):
     assert [line["shop"] for line in ask("compare", "No failure over time", "agent")] == pytest.approx([0.8, 0.5])
     rates = [column["shop tool_errors"] for column in ask("compare", "Pass rates", "agent", "evaluator")]
-    assert rates == pytest.approx([-0.4, 0.9, 0.5, round(10 * ask.stretch), round(30 * ask.stretch)])
+    assert rates == [*near(-0.4, 0.9, 0.5), whole(ask, 10), whole(ask, 30)]
     for title, label, name in (("Each release", "version", "shop 2"), ("Each model", "model", "shop big")):
         row = [column[name] for column in ask("compare", title, "agent", label)]
-        assert row == pytest.approx([0.5, round(30 * ask.stretch), 22.5, 29.25, 0.01])
+        assert row == [*near(0.5), whole(ask, 30), *near(22.5, 29.25, 0.01)]

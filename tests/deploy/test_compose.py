@@ -89,6 +89,5 @@ def test_the_demo_reaches_a_running_service_with_the_stacks_config_and_tokens(se
         addresses = [f"--endpoint=http://127.0.0.1:{service.http_port}", f"--url=http://127.0.0.1:{service.web_port}"]
         done = run("demo", "--seconds=1", *addresses, env={**os.environ, **services["demo"]["environment"]})
     assert done.returncode == 0, done.stderr
-    assert [
-        name for name in ("grounding", "thumbs", "verify_first") if f"{name} pass rate fell" not in done.stdout
-    ] == []
+    for name in ("grounding", "thumbs", "verify_first"):
+        assert f"{name} pass rate fell" in done.stdout
