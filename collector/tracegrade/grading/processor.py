@@ -19,6 +19,7 @@ from tracegrade.assembly.reconcile import Replacement, reconcile
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.assembly.stored_turns import FOR_GRADING, as_turn
 from tracegrade.config import Config
+from tracegrade.durations import WEEK
 from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
 from tracegrade.grading.copies import find_copies
 from tracegrade.grading.counting import Committed, NewlyCounted, count_once
@@ -52,7 +53,7 @@ MAX_ATTEMPTS = 4
 BATCH_SECONDS = 1.5
 _MIN_BATCH_PARTS = 8
 _GROUP_TURNS, _GROUP_BYTES = 64, 1 << 20
-_SET_ASIDE_SECONDS = 7 * 86_400
+_SET_ASIDE_SECONDS = WEEK
 
 
 @dataclass(slots=True)

@@ -10,17 +10,17 @@ import msgspec
 import sqlalchemy as sa
 
 from tracegrade.durations import DAY, HOUR
-from tracegrade.store.conditions import conditions, label_matches
+from tracegrade.store.conditions import ITS_REVIEW, conditions
 from tracegrade.store.database import Database, in_slices
 from tracegrade.store.failure_kinds import FailureKind
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import split_id
-from tracegrade.store.rollups import RETENTION_SECONDS, Rollups
-from tracegrade.store.schema import filed_at, reviews, rollups
+from tracegrade.store.rollups import RETENTION_SECONDS, Rollups, matching
+from tracegrade.store.schema import filed_at, rollups
 from tracegrade.store.schema import invocations as table
 
 _ROLLUP_LABELS = {"service", "environment", "agent", "release", "model"}
-_REVIEWED = sa.exists().where(reviews.c.trace_id == table.c.trace_id, reviews.c.span_id == table.c.span_id)
+_REVIEWED = sa.exists().where(ITS_REVIEW)
 
 
 class FailedTurn(NamedTuple):
@@ -72,7 +72,7 @@ def earliest_releases(database: Database, wanted: Filter, before: dict[FailureKi
     """Return the first release in which the rollups have each kind, if that was before the time given for it."""
     query = sa.select(rollups.c.release, rollups.c.sums).where(rollups.c.seconds == DAY, rollups.c.release.is_not(None))
     query = query.where(rollups.c.start < int(max(before.values(), default=0)))
-    query = query.where(*(label_matches(rollups.c[name], value) for name, value in _labels(wanted).items()))
+    query = query.where(*matching(_labels(wanted)))
     found: dict[FailureKind, tuple[float, str]] = {}
     with database.reading() as connection:
         for release, packed in connection.execute(query).all():

@@ -13,7 +13,7 @@ from tracegrade.store.abridged_turns import AbridgedTurns
 from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.record import Record, Words, decode, decode_words, encode
 from tracegrade.store.record import split_id as split_id
-from tracegrade.store.record_rows import KEY_AND_RECORD, light_sample, stored_with_ids, with_records
+from tracegrade.store.record_rows import KEY_AND_RECORD, among_keys, light_sample, stored_with_ids, with_records
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
 from tracegrade.store.search_columns import column_text, search_columns
@@ -187,13 +187,6 @@ class Invocations:
 def _read(connection: sa.Connection, query: sa.Select[Any, Any, Any], ids: Collection[str]) -> dict[str, Record]:
     found = {}
     for some in in_slices([split_id(invocation_id) for invocation_id in ids]):
-        trace_ids, span_ids = zip(*some, strict=True)
-        chosen = query.where(table.c.trace_id.in_(trace_ids), _unindexed(table.c.span_id).in_(span_ids))
-        for trace_id, span_id, record in connection.execute(chosen).all():
+        for trace_id, span_id, record in connection.execute(query.where(*among_keys(some))).all():
             found[(trace_id + span_id).hex()] = decode(record)
     return {invocation_id: found[invocation_id] for invocation_id in ids if invocation_id in found}
-
-
-def _unindexed(column: sa.ColumnElement[bytes]) -> sa.ColumnElement[bytes]:
-    """Stop SQLite from probing the key with every pairing of two IN lists."""
-    return sa.func.coalesce(column, column)

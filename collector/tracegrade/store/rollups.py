@@ -116,7 +116,7 @@ class Rollups:
         query = sa.select(*columns, table.c.groups if groups else sa.null())
         query = query.where(table.c.seconds == seconds, table.c.start > math.floor(since) - seconds)
         query = query.where(table.c.start < math.ceil(min(until, 2**62)))
-        query = query.where(*(label_matches(table.c[name], value) for name, value in wanted.items() if value))
+        query = query.where(*matching(wanted))
         with self._database.reading() as connection:
             rows = connection.execute(query.order_by(table.c.start, table.c.series_key)).all()
         return [
@@ -144,7 +144,7 @@ class Rollups:
         """Return the values that a label has had, those with the latest traffic first."""
         column, start = table.c[label], table.c.start
         query = sa.select(column).where(table.c.seconds == DAY).group_by(column)
-        query = query.where(*(label_matches(table.c[name], value) for name, value in wanted.items() if value))
+        query = query.where(*matching(wanted))
         query = query.order_by(sa.func.max(start).desc(), sa.func.min(start).desc(), column.desc())
         with self._database.reading() as connection:
             return list(connection.scalars(query))
@@ -152,7 +152,7 @@ class Rollups:
     def starts(self, seconds: int, wanted: Wanted) -> list[int]:
         """Return the starts of the hours or days that had traffic."""
         query = sa.select(table.c.start).where(table.c.seconds == seconds).distinct()
-        query = query.where(*(label_matches(table.c[name], value) for name, value in wanted.items() if value))
+        query = query.where(*matching(wanted))
         with self._database.reading() as connection:
             return list(connection.scalars(query))
 
@@ -182,6 +182,10 @@ class Rollups:
                     query.where(table.c.seconds == seconds, table.c.start == start, table.c.series_key.in_(some))
                 )
             }
+
+
+def matching(wanted: Wanted) -> list[sa.ColumnElement[bool]]:
+    return [label_matches(table.c[name], value) for name, value in wanted.items() if value]
 
 
 def _groups(packed: bytes | None) -> Groups:

@@ -44,6 +44,10 @@ class Sum(msgspec.Struct, array_like=True, gc=False):
         self.total += total
 
     @property
+    def failed(self) -> int:
+        return max(0, self.count - self.passed)
+
+    @property
     def pass_rate(self) -> float | None:
         return min(1.0, max(0.0, self.passed / self.count)) if self.count > 0 else None
 
@@ -76,6 +80,10 @@ class Sums(msgspec.Struct, omit_defaults=True):
     def turns(self) -> int:
         """The finished turns."""
         return self.measure(STEPS).count
+
+    @property
+    def unfinished(self) -> int:
+        return max(0, round(self.measure(UNFINISHED).total))
 
     def measure(self, name: str) -> Sum:
         return self.measures.get(name) or Sum()

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 
 from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.invocations import split_id
+from tracegrade.store.record_rows import BY_KEY
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.score_queue import Observation
 
 _STORED = sa.select(table.c.trace_id, table.c.span_id, table.c.topic).where(among(table.c.trace_id, "traces"))
 _UNLOCKED = _STORED.with_for_update(skip_locked=True)
-_ITS_ROW = table.c.trace_id == sa.bindparam("trace"), table.c.span_id == sa.bindparam("span")
-_SET = table.update().where(*_ITS_ROW).values(topic=sa.bindparam("new"))
+_SET = table.update().where(BY_KEY).values(topic=sa.bindparam("new"))
 
 
 def settle_topics(database: Database, observations: Sequence[Observation]) -> dict[str, int]:

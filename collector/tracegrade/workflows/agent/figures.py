@@ -32,7 +32,7 @@ def figures_of(sums: Sums) -> Figures:
     return Figures(
         turns=sums.turns,
         graded=sums.outcomes.count,
-        failed=failed_in(sums.outcomes),
+        failed=sums.outcomes.failed,
         no_failure_rate=sums.outcomes.pass_rate,
         p50_seconds=sums.latency(0.5),
         p95_seconds=sums.latency(0.95),
@@ -43,10 +43,6 @@ def figures_of(sums: Sums) -> Figures:
     )
 
 
-def failed_in(counted: Sum) -> int:
-    return max(0, counted.count - counted.passed)
-
-
 def level_in(counted: Sum) -> State | None:
     """Say how low a pass rate is, as the overview does."""
-    return level_of(Rate(count=counted.count, failed=failed_in(counted), pass_rate=counted.pass_rate, trend=[]))
+    return level_of(Rate(count=counted.count, failed=counted.failed, pass_rate=counted.pass_rate, trend=[]))

@@ -10,7 +10,6 @@ from itertools import pairwise
 
 import msgspec
 
-from tracegrade.config.scores import OUTSIDE_VERSION
 from tracegrade.durations import DAY, HOUR
 from tracegrade.failures.marks import kind_id
 from tracegrade.regression.agent_monitor import stored_kinds
@@ -18,15 +17,16 @@ from tracegrade.regression.kinds import OTHER, Kinds
 from tracegrade.regression.report import RegressionReport, regression_reports, utc_datetime
 from tracegrade.store.database import Database
 from tracegrade.store.failure_kinds import short
-from tracegrade.store.regression_records import BEHAVIOUR, UNFINISHED, AgentKey, AgentStatus, Measure, Regression
+from tracegrade.store.regression_records import BEHAVIOUR, AgentKey, AgentStatus, Measure, Regression
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import RETENTION_SECONDS, Period, Rollups
 from tracegrade.store.sums import Sums, total_of
 from tracegrade.store.survey import outside_score_names
 from tracegrade.store.verdict_notes import on_reviewed
 from tracegrade.text import UNKNOWN
-from tracegrade.workflows.agent.figures import Figures, failed_in, figures_of, level_in
+from tracegrade.workflows.agent.figures import Figures, figures_of, level_in
 from tracegrade.workflows.agent.trend import Step, by_run, by_time
+from tracegrade.workflows.overview.figures import is_outside
 from tracegrade.workflows.overview.report import State
 from tracegrade.workflows.reviews.precision import Precision, precisions
 
@@ -161,7 +161,7 @@ def agent_report(database: Database, agent_key: AgentKey, since: float, now: flo
         watched=not status or status.watched,
         figures=figures_of(total),
         level=level_in(total.outcomes),
-        unfinished=max(0, round(total.measure(UNFINISHED).total)),
+        unfinished=total.unfinished,
         regressions=regression_reports(database, regressions),
         trend=[Point(utc_datetime(start), utc_datetime(end), figures_of(sums)) for start, end, sums in steps],
         trend_by_run=bool(runs) and steps is runs,
@@ -194,9 +194,9 @@ def _evaluators(
         found.append(
             EvaluatorReport(
                 evaluator=name,
-                outside=watch.version.startswith(f"{OUTSIDE_VERSION}:") if watch and watch.version else name in outside,
+                outside=is_outside(name, watch, outside),
                 count=scores.count,
-                failed=failed_in(scores),
+                failed=scores.failed,
                 pass_rate=scores.pass_rate,
                 level=level_in(scores),
                 baseline=watch.baselines.get(Measure.PASS_RATE) if watch else None,
@@ -204,7 +204,7 @@ def _evaluators(
                 regression=regressed.get(name),
                 precision=precision.get(name),
                 trend=[
-                    ScorePoint(utc_datetime(start), utc_datetime(end), own.count, failed_in(own), rate)
+                    ScorePoint(utc_datetime(start), utc_datetime(end), own.count, own.failed, rate)
                     for start, end, sums in steps
                     if (rate := (own := sums.measure(name)).pass_rate) is not None
                 ],
@@ -285,7 +285,7 @@ def _kinds(total: Sums, kinds: Kinds) -> list[KindReport]:
             kinds.topic_name(topic) if topic in named else None,
             int(own.total),
             _share(own.total, total.outcomes.total),
-            failed_in(own),
+            own.failed,
             own.pass_rate,
         )
         for topic, own in sorted(total.kinds.items(), key=lambda item: (-item[1].total, item[0]))

@@ -14,7 +14,7 @@ from tracegrade.durations import DAY, HOUR
 from tracegrade.regression.report import RegressionReport, regression_reports, utc_datetime
 from tracegrade.store import rollups
 from tracegrade.store.database import Database
-from tracegrade.store.regression_records import BEHAVIOUR, COST, UNFINISHED, AgentKey, AgentStatus, Measure
+from tracegrade.store.regression_records import BEHAVIOUR, COST, AgentKey, AgentStatus, Measure, WatchStatus
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.sums import Sum, Sums, total_of
 from tracegrade.store.survey import outside_score_names
@@ -29,10 +29,19 @@ PERIODS: dict[Window, tuple[int, int]] = {"24h": (24, HOUR), "7d": (7, DAY), "30
 _GAPS_UNTIL_GONE, _MIN_SECONDS_UNTIL_GONE = 5, 60
 
 
+def start_of(window: Window, now: float) -> float:
+    count, seconds = PERIODS[window]
+    return (now // seconds - count + 1) * seconds
+
+
+def is_outside(name: str, watch: WatchStatus | None, outside: Collection[str]) -> bool:
+    """Say whether the scores come from outside: by their version or, if they have none, by their name."""
+    return watch.version.startswith(f"{OUTSIDE_VERSION}:") if watch and watch.version else name in outside
+
+
 def read_overview(database: Database, window: Window, declared_scores: Collection[str], now: float) -> Overview:
     """Return every watched agent, worst first, without precisions or findings."""
-    count, seconds = PERIODS[window]
-    since = (now // seconds - count + 1) * seconds
+    since, seconds = start_of(window, now), PERIODS[window][1]
     periods = defaultdict(list)
     for period in rollups.Rollups(database).periods(seconds, since, {}):
         periods[period.agent_key].append(period)
@@ -103,7 +112,7 @@ def _agent(
         regressions=[each.id for each in active],
         seen_at=utc_datetime(status.seen_at),
         invocations=total.turns,
-        unfinished=max(0, round(total.measure(UNFINISHED).total)),
+        unfinished=total.unfinished,
         no_failure=Rate(**_rate({start: sums.outcomes for start, sums in by_start.items()})),
         p95_seconds=total.latency(0.95),
         cost_per_turn_usd=total.measure(COST).mean,
@@ -123,7 +132,7 @@ def _evaluator(
     return EvaluatorOverview(
         **_rate({start: sums.measure(name) for start, sums in by_start.items()}),
         evaluator=name,
-        outside=watch.version.startswith(f"{OUTSIDE_VERSION}:") if watch and watch.version else name in outside,
+        outside=is_outside(name, watch, outside),
         baseline=watch.baselines.get(Measure.PASS_RATE) if watch else None,
         warmup=watch.warmup if watch else None,
         regression=regression,
@@ -135,5 +144,4 @@ def _rate(by_start: Mapping[datetime, Sum]) -> dict[str, Any]:
     scored = {start: each for start, each in by_start.items() if each.count > 0}
     total = Sum(sum(each.count for each in scored.values()), sum(each.passed for each in scored.values()))
     trend = [Period(start, each.pass_rate or 0.0, each.count) for start, each in scored.items()]
-    failed = max(0, total.count - total.passed)
-    return {"count": total.count, "failed": failed, "pass_rate": total.pass_rate, "trend": trend}
+    return {"count": total.count, "failed": total.failed, "pass_rate": total.pass_rate, "trend": trend}

@@ -14,7 +14,7 @@ from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.search_columns import column_text
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.agent.report import AgentReport, agent_report
-from tracegrade.workflows.overview.figures import PERIODS, Window
+from tracegrade.workflows.overview.figures import Window, start_of
 
 
 class AgentQuery(BaseModel):
@@ -38,8 +38,8 @@ class AgentQuery(BaseModel):
 
 def read_agent(database: Database, query: AgentQuery) -> AgentReport | None:
     agent_key = AgentKey(*(None if label == UNKNOWN else column_text(label) for label in query.labels.values()))
-    (periods, seconds), now = PERIODS[query.window], time.time()
-    return agent_report(database, agent_key, (now // seconds - periods + 1) * seconds, now)
+    now = time.time()
+    return agent_report(database, agent_key, start_of(query.window, now), now)
 
 
 def agent_routes(database: Database) -> list[web.RouteDef]:
