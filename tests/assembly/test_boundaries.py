@@ -1,6 +1,6 @@
 """Which spans make an invocation, and what happens when some are missing."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from tests.support.spans import TRACE_ID, agent, chat, lookup_turn, says, span, span_id, tool, user
 from tracegrade.assembly import rebuild

@@ -1,11 +1,11 @@
 """What holds for every trace."""
 
 import json
-from dataclasses import replace
 
 import msgspec
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.support import openinference
 from tests.support.spans import agent, asks, chat, log, lookup_turn, says, span, tool, user

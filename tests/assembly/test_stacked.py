@@ -1,8 +1,7 @@
 """Two instrumentations on one client, and model calls under other operation names."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from tests.support.pipeline import IDLE, Pipeline
 from tests.support.spans import agent, chat, says, user

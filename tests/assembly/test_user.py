@@ -46,7 +46,7 @@ def test_a_masked_id_is_hidden_and_still_tells_users_apart(database):
     for number, name in enumerate("aab"):
         body = otlp.traces(turn(number, later=number, user_id=f"{name}@mail.net"))
         export = split_request(body, Signal.TRACES)
-        pipeline.inbox.add([sanitizer.prepare(chunk, pipeline.now, export) for chunk in export.chunks])
+        pipeline.inbox.add(sanitizer.prepare(export.chunks, pipeline.now, export))
     first, same, other = (record.invocation.user_id for record in pipeline.wait())
     assert first == same != other
     assert "mail.net" not in first

@@ -207,14 +207,15 @@ def test_turns_graded_together_get_their_own_results_and_one_that_breaks_is_set_
 
 
 def test_a_part_on_which_the_rebuild_fails_is_set_aside_alone(database, monkeypatch, caplog):
-    real = processor.rebuild
+    real = processor.rebuild_in_stages
 
-    def fragile(spans, logs, **options):
+    def fragile(spans, *rest):
+        yield
         if spans[0].trace_id == trace_id("bad"):
             raise KeyError("the customer's words")
-        return real(spans, logs, **options)
+        return (yield from real(spans, *rest))
 
-    monkeypatch.setattr(processor, "rebuild", fragile)
+    monkeypatch.setattr(processor, "rebuild_in_stages", fragile)
     pipeline = Pipeline(database)
     pipeline.send(quote("bad") + quote("good"))
     assert [record.invocation.trace_id for record in pipeline.wait()] == [trace_id("good")]

@@ -1,7 +1,8 @@
 """Adds to a recorded trace what an application might add to its agent, without changing what the agent did."""
 
 from collections import defaultdict
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tests.support.spans import chat, says, user
 from tracegrade.assembly import rebuild

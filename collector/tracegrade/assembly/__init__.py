@@ -18,8 +18,9 @@ from tracegrade.assembly.turns import find_turns
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 from tracegrade.store.responses import Response
 from tracegrade_evals.invocation import Need
+from tracegrade_evals.stages import Stages, run_alone
 
-__all__ = ["CONTENT_REFERENCES", "Rebuilt", "RebuiltInvocation", "rebuild"]
+__all__ = ["CONTENT_REFERENCES", "Rebuilt", "RebuiltInvocation", "rebuild", "rebuild_in_stages"]
 
 _LISTED_PRICES = Prices({})
 
@@ -43,10 +44,19 @@ def rebuild(
 
     `truncated` says that data over a limit was dropped. It could have been anything, so all is marked incomplete.
     """
+    return run_alone(rebuild_in_stages(spans, logs, truncated, prices))
+
+
+def rebuild_in_stages(
+    spans: Iterable[Span], logs: Iterable[SpanEvent], truncated: bool, prices: Prices
+) -> Stages[Rebuilt]:
     nodes = make_nodes(spans, logs)
+    yield
     nest_copies(nodes)
-    groups = find_turns(find_groups(nodes))
-    invocations = [assemble(group, prices) for group in groups]
+    groups, invocations = find_turns(find_groups(nodes)), []
+    for group in groups:
+        invocations.append((yield from assemble(group, prices)))
+    yield
     if len(groups) > 1:
         invocations = with_earlier_turns(groups, invocations)
     has_root, unreadable = False, 0

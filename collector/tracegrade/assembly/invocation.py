@@ -29,6 +29,7 @@ from tracegrade.assembly.usage import usage_of
 from tracegrade.assembly.user import user_of
 from tracegrade.ingest.otlp.spans import service_name
 from tracegrade_evals.invocation import Invocation, Need, ToolCall
+from tracegrade_evals.stages import Stages
 
 _MAX_ERROR = 2000
 _DROPPED_ATTRIBUTES = attrgetter("span.dropped_attributes")
@@ -54,12 +55,14 @@ class RebuiltInvocation(Struct, frozen=True):
     """It is a whole turn of a conversation, and need not wait for the root."""
 
 
-def assemble(group: SpanGroup, prices: Prices) -> RebuiltInvocation:
+def assemble(group: SpanGroup, prices: Prices) -> Stages[RebuiltInvocation]:
     """Build the group's invocation. Evidence that is truncated or missing is listed in its `incomplete`."""
+    yield
     nodes, head = group.nodes, group.head
     overview = Overview(nodes, group.ancestors)
     agent_nodes, tools, framework = overview.agents, overview.tools, overview.framework
     all_steps = find_steps(overview.models)
+    yield
     recover_requests(all_steps)
     convert_structured_answers(all_steps, overview)
     outer_tool = head.enclosing_tool if head else None
@@ -77,10 +80,13 @@ def assemble(group: SpanGroup, prices: Prices) -> RebuiltInvocation:
     ends = [node.span.end for node in nodes if node.kind != "other" or node is head]
     partial = bool(group.missing_parents) or not all(ends)
 
+    yield
     incomplete = set(conversation.guessed)
     limit = LengthLimit(nodes)
     calls = find_tool_calls(steps, tools, agent_nodes, limit, incomplete)
+    yield
     agents, further_instructions = find_agents(agent_nodes, steps, limit, incomplete)
+    yield
     turn_input = _turn_input(agent_node, first, calls, incomplete)
     conversation.restore_question(turn_input)
     # After a handoff between sibling agents, the first one's record is not the answer.
@@ -112,8 +118,9 @@ def assemble(group: SpanGroup, prices: Prices) -> RebuiltInvocation:
         *computed_answers(overview.marked),
     ]
     context = tuple(dict.fromkeys([*turn_input.context, *given])) if given else turn_input.context
+    yield
     usage = usage_of(all_steps, agent_node, prices, incomplete)
-
+    yield
     span = (head or nodes[0]).span
     resource = span.resource
     sent = first.input() if first else None
@@ -152,6 +159,7 @@ def assemble(group: SpanGroup, prices: Prices) -> RebuiltInvocation:
         error=_failure(head, last, answered=bool(answer)),
         attributes=plain_attributes(group, overview.keys, resource),
     )
+    yield
     invocation = with_argument_names(with_approvals(invocation, own_nodes, visible), tools, steps)
     span_ids = frozenset([node.span.span_id for node in nodes] + group.missing_parents)
     return RebuiltInvocation(invocation, span_ids, group.rooted, group.ended and not partial)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from msgspec import Struct
+
 from tracegrade.assembly.nodes import Node
 
 _MIN_LIMIT = 64
@@ -12,15 +14,12 @@ _USUAL_LIMITS = frozenset(
 )
 
 
-class LengthLimit:
+class LengthLimit(Struct):
     """The length limit inferred for some spans: their longest value's, if it is round or several values share it."""
 
-    __slots__ = ("_limit", "_longest_seen", "_nodes")
-
-    def __init__(self, nodes: list[Node]) -> None:
-        self._nodes = nodes
-        self._limit: int | None = None
-        self._longest_seen = 0
+    _nodes: list[Node]
+    _limit: int | None = None
+    _longest_seen: int = 0
 
     def reached_by(self, value: Any) -> bool:
         """Say whether the value is a text exactly as long as the limit."""

@@ -2,60 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from operator import attrgetter
 from typing import TypeVar
 
+from msgspec import UNSET, Struct, UnsetType
+
 from tracegrade.assembly.dialects import parse_span
-from tracegrade.assembly.dialects.model import ParsedSpan, Transcript
+from tracegrade.assembly.dialects.model import ParsedSpan, SpanKind, Transcript
 from tracegrade.ingest.otlp.spans import Span, SpanEvent
 
 T = TypeVar("T")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_UNREAD = Transcript([])
 _TIME_ORDER = attrgetter("start", "end", "span_id")
 
 
-class Node:
+class Node(Struct, eq=False):
     """A span in the tree of its trace, with what its dialect read from it."""
 
-    __slots__ = (
-        "_input",
-        "_output",
-        "agent",
-        "children",
-        "enclosing_tool",
-        "in_check",
-        "kind",
-        "outer",
-        "parsed",
-        "span",
-        "unreadable",
-    )
-
-    def __init__(self, span: Span, logs: Sequence[SpanEvent]) -> None:
-        self.span = span
-        self.unreadable = False
-        try:
-            parsed = parse_span(span, logs)
-        except Exception:  # one malformed span must not fail the whole trace
-            parsed, self.unreadable = None, True
-        self.parsed = parsed = parsed or ParsedSpan(span, "other")
-        self.kind = parsed.kind
-        self.children: list[Node] = []
-        self.agent = parsed.agent
-        """The name of the agent that the span belongs to."""
-        self.in_check = parsed.is_check
-        """It is part of a guardrail, an evaluator or the like, and not of the conversation."""
-        self.outer: Node | None = None
-        """The nearest agent, model call, tool call or retrieval above."""
-        self.enclosing_tool: Node | None = None
-        """The nearest tool call above. What happens inside one is not shown to the user."""
-        self._input: Transcript | None = _UNREAD
-        self._output: Transcript | None = _UNREAD
+    span: Span
+    parsed: ParsedSpan
+    kind: SpanKind
+    agent: str | None
+    """The name of the agent that the span belongs to."""
+    in_check: bool
+    """It is part of a guardrail, an evaluator or the like, and not of the conversation."""
+    unreadable: bool
+    children: list[Node] = []
+    outer: Node | None = None
+    """The nearest agent, model call, tool call or retrieval above."""
+    enclosing_tool: Node | None = None
+    """The nearest tool call above. What happens inside one is not shown to the user."""
+    _input: Transcript | UnsetType | None = UNSET
+    _output: Transcript | UnsetType | None = UNSET
 
     @property
     def called_as_tool(self) -> bool:
@@ -68,12 +50,12 @@ class Node:
 
     def input(self) -> Transcript | None:
         """Return the messages that it was given. They are parsed once, as that is costly."""
-        if self._input is _UNREAD:
+        if self._input is UNSET:
             self._input = self.try_parse(self.parsed.input)
         return self._input
 
     def output(self) -> Transcript | None:
-        if self._output is _UNREAD:
+        if self._output is UNSET:
             self._output = self.try_parse(self.parsed.output)
         return self._output
 
@@ -97,8 +79,16 @@ def make_nodes(spans: Iterable[Span], logs: Iterable[SpanEvent]) -> list[Node]:
     for record in logs:
         if record.span_id in fullest:
             records.setdefault(record.span_id, []).append(record)
-    ordered = sorted(fullest.values(), key=_TIME_ORDER)
-    return [Node(span, _distinct(records[span.span_id]) if span.span_id in records else ()) for span in ordered]
+    nodes = []
+    for span in sorted(fullest.values(), key=_TIME_ORDER):
+        try:
+            parsed = parse_span(span, _distinct(records[span.span_id]) if span.span_id in records else ())
+            unreadable = False
+        except Exception:  # one malformed span must not fail the whole trace
+            parsed, unreadable = None, True
+        parsed = parsed or ParsedSpan(span, "other")
+        nodes.append(Node(span, parsed, parsed.kind, parsed.agent, parsed.is_check, unreadable))
+    return nodes
 
 
 def to_datetime(nanoseconds: int) -> datetime | None:

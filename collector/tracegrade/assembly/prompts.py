@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from itertools import pairwise
 
+from msgspec import Struct
+
 from tracegrade.assembly.conversation import system_text
 from tracegrade.assembly.dialects.model import Instructions, Toolset
 from tracegrade.assembly.length_limit import LengthLimit
@@ -15,17 +17,15 @@ _MIN_DRAFT_CHARS = 20
 _MAX_DRAFTS = 16
 
 
-class _Declarations:
+class _Declarations(Struct):
     """One agent's instructions and tools, collected over its model calls, between which both may change."""
 
-    __slots__ = ("instructions", "instructions_truncated", "latest", "seen_call", "tools", "tools_truncated")
-
-    def __init__(self) -> None:
-        self.seen_call = False
-        self.instructions: dict[str, None] = {}
-        self.instructions_truncated = self.tools_truncated = False
-        self.tools: dict[str, ToolDefinition] | None = None
-        self.latest: Toolset | None = None
+    seen_call: bool = False
+    instructions: dict[str, None] = {}
+    instructions_truncated: bool = False
+    tools: dict[str, ToolDefinition] | None = None
+    tools_truncated: bool = False
+    latest: Toolset | None = None
 
     def add(self, instructions: Instructions | None, toolset: Toolset | None) -> None:
         if instructions:

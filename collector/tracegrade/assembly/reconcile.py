@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from tracegrade.assembly import RebuiltInvocation
 from tracegrade.store.record import Record
 
 
-@dataclass(slots=True)
-class Replacement:
+class Replacement(Struct):
     """A rebuilt invocation, and the stored ones that it replaces."""
 
     rebuilt: RebuiltInvocation
-    replaces: list[Record] = field(default_factory=list)
+    replaces: list[Record] = []
 
 
 def reconcile(rebuilt: Sequence[RebuiltInvocation], stored: Sequence[Record]) -> tuple[list[Replacement], list[Record]]:

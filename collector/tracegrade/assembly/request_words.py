@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from tracegrade.store.score_queue import Request
 from tracegrade_evals import Invocation
@@ -20,8 +21,9 @@ _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
 _ADDRESS = re.compile(r"(?<![!-~])[!-~]*(?:@|://)[!-~]*")
 _TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}]|-(?=\d))+)")
 _DIGIT = re.compile(r"\d")
-# In ASCII text, this finds the same words several times as fast.
-_ASCII_WORD = re.compile(rf"\b[a-z_]{{1,{_MAX_WORD_LENGTH}}}+(?!\w|-\d)", re.ASCII)
+_HYPHEN_BEFORE_DIGIT = re.compile(r"-(?=[0-9])")
+# Keeps the letters, and turns each digit into a mark that no identifier has.
+_ASCII_WORDS = bytes(code if chr(code).isidentifier() else ord("#" if chr(code).isdigit() else " ") for code in range(256))
 _CONTRACTION = re.compile(
     r"(?:(?<= i)|(?<= we)|(?<= you)|(?<= they)) (?=(?:d|ll|m|re|ve)\b)"
     r"|(?:(?<= it)|(?<=hat)|(?<=ere)|(?<= let)|(?<= who)|(?<= how)) (?=s\b)|(?<=n) (?=t\b(?! shirt))"
@@ -52,8 +54,17 @@ def words_of(text: str) -> tuple[str, ...]:
     text = unicodedata.normalize("NFKC", text).lower()
     if "@" in text or "://" in text:
         text = _ADDRESS.sub(" ", text)
-    words = tuple(dict.fromkeys(_ASCII_WORD.findall(text) if text.isascii() else _words_in_any_script(text)))
+    words = tuple(dict.fromkeys(_ascii_words(text) if text.isascii() else _words_in_any_script(text)))
+    if max(map(len, words), default=0) > _MAX_WORD_LENGTH:
+        words = tuple([word for word in words if len(word) <= _MAX_WORD_LENGTH])
     return words if len(words) <= 2 * _WORDS_PER_END else words[:_WORDS_PER_END] + words[-_WORDS_PER_END:]
+
+
+def _ascii_words(text: str) -> Iterable[str]:
+    """Find what `_words_in_any_script` would, several times as fast."""
+    if "-" in text:
+        text = _HYPHEN_BEFORE_DIGIT.sub("0", text)
+    return filter(str.isidentifier, text.encode().translate(_ASCII_WORDS).decode().split())
 
 
 def _words_in_any_script(text: str) -> list[str]:
@@ -61,7 +72,7 @@ def _words_in_any_script(text: str) -> list[str]:
     for unspaced, word in _TOKEN.findall(text):
         if unspaced:
             found += [unspaced[start : start + 2] for start in range(max(1, len(unspaced) - 1))]
-        elif len(word) <= _MAX_WORD_LENGTH and not _DIGIT.search(word):
+        elif not _DIGIT.search(word):
             found.append(word)
     return found
 

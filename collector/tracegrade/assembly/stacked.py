@@ -6,8 +6,9 @@ Spans that lie apart are the same call if their responses match. Nested spans ar
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
+
+from msgspec.structs import replace
 
 from tracegrade.assembly.dialects.model import Transcript
 from tracegrade.assembly.dialects.response_ids import response_id

@@ -4,55 +4,44 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from msgspec import UNSET, Struct, UnsetType
+
 from tracegrade.assembly.dialects.messages import joined
 from tracegrade.assembly.dialects.model import Instructions, ToolReply, ToolRequest, Toolset, Transcript
 from tracegrade.assembly.nodes import Node
 from tracegrade.assembly.stacked import is_separate_call
 
 
-class ModelCall:
+class ModelCall(Struct, eq=False):
     """One model call. Its first node is the call itself; the others recorded the same call and fill its gaps."""
 
-    __slots__ = (
-        "_input",
-        "_input_read",
-        "finish_reason",
-        "index",
-        "next",
-        "node",
-        "nodes",
-        "recorded",
-        "replies",
-        "requests",
-        "structured",
-        "text",
-        "truncated",
-    )
+    index: int
+    node: Node
+    nodes: list[Node]
+    next: ModelCall | None = None
+    """The same agent's following call, which is shown the results of this one's requests."""
+    text: str | None = None
+    requests: tuple[ToolRequest, ...] = ()
+    replies: tuple[ToolReply, ...] = ()
+    """Results of tools that the provider ran itself."""
+    finish_reason: str | None = None
+    structured: bool = False
+    """Its text was delivered as a tool call."""
+    truncated: bool = False
+    recorded: bool = False
+    """Whatever the model said is known, even if that was nothing."""
+    _input: Transcript | UnsetType | None = UNSET
 
-    def __init__(self, index: int, nodes: list[Node]) -> None:
-        self.index = index
-        self.nodes = nodes
-        self.node = nodes[0]
-        self.next: ModelCall | None = None
-        """The same agent's following call, which is shown the results of this one's requests."""
-        self._input: Transcript | None = None
-        self._input_read = False
-        self.text: str | None = None
-        self.requests: tuple[ToolRequest, ...] = ()
-        self.replies: tuple[ToolReply, ...] = ()
-        """Results of tools that the provider ran itself."""
-        self.finish_reason: str | None = None
-        self.structured = False
-        """Its text was delivered as a tool call."""
+    def read_output(self) -> None:
         output = None
-        for node in nodes:
+        for node in self.nodes:
             found = node.output()
             output = _better(output, found) if output else found
             self.finish_reason = self.finish_reason or node.parsed.finish_reason
-        self.truncated = output is not None and output.truncated
-        self.recorded = output is not None
-        """Whatever the model said is known, even if that was nothing."""
-        for message in output.messages if output else ():
+        if output is None:
+            return
+        self.recorded, self.truncated = True, output.truncated
+        for message in output.messages:
             if message.text:
                 self.text = joined(self.text, message.text)
             if message.withheld or (message.requests and message.requests[0].arguments is None and not message.text):
@@ -67,11 +56,12 @@ class ModelCall:
         return bool(self.node.parsed.failed)
 
     def input(self) -> Transcript | None:
-        if not self._input_read:
-            self._input_read = True
+        if self._input is UNSET:
+            best = None
             for node in self.nodes:
                 found = node.input()
-                self._input = _better(self._input, found) if self._input else found
+                best = _better(best, found) if best else found
+            self._input = best
         return self._input
 
     def declarations(self) -> tuple[Instructions | None, Toolset | None]:
@@ -87,7 +77,8 @@ def find_steps(models: list[Node]) -> list[ModelCall]:
     steps: list[ModelCall] = []
     latest: dict[tuple[Node | None, str | None], ModelCall] = {}
     for nodes in sorted(_records_by_call(models), key=lambda nodes: nodes[0].span.start):
-        step = ModelCall(len(steps), nodes)
+        step = ModelCall(len(steps), nodes[0], nodes)
+        step.read_output()
         thread = step.node.enclosing_tool, step.node.agent
         if before := latest.get(thread):
             before.next = step

@@ -29,18 +29,20 @@ class _Bill(Struct, gc=False):
 
 def usage_of(steps: list[ModelCall], agent_node: Node | None, prices: Prices, incomplete: set[Need]) -> Usage:
     """Without model calls, the agent's own totals are priced as one call."""
-    calls: list[tuple[Sequence[Node], bool]] = [(step.nodes, step.failed) for step in steps]
+    calls = [step.nodes for step in steps]
     if not steps:
         if agent_node is None or _tokens([agent_node]) is None:
             return Usage()
-        calls = [([agent_node], False)]
+        calls = [[agent_node]]
     total, unreported, failed_with_price = Tokens(), False, False
     bills: dict[str | None, _Bill] = {}
-    for nodes, failed in calls:
-        tokens, model = _tokens(nodes), _model(nodes)
+    for nodes in calls:
+        tokens, failed = _tokens(nodes), steps and nodes[0].parsed.failed
+        model = nodes[0].parsed.model if len(nodes) == 1 else _model(nodes)
         tariff = prices.tariff(model, _first(nodes, _REQUEST_MODEL), _first(nodes, _PROVIDER))
-        unreported |= tokens is None and not failed
-        total.add(tokens := tokens or Tokens())
+        if tokens is None:
+            tokens, unreported = Tokens(), unreported or not failed
+        total.add(tokens)
         if failed and not (tokens.input or tokens.output):
             failed_with_price |= tariff is not None
             continue
@@ -59,7 +61,7 @@ def usage_of(steps: list[ModelCall], agent_node: Node | None, prices: Prices, in
             bill.cost += rates.cost(tokens)
     if unreported and (total.input is not None or total.output is not None):
         incomplete.add(Need.USAGE)
-    models = tuple([_model_usage(model, bill) for model, bill in bills.items()])
+    models = tuple(map(_model_usage, bills, bills.values()))
     cost = 0.0 if failed_with_price and not models else total_cost(models)
     counts = total.input, total.output, total.cache_read, total.cache_write, total.reasoning
     return Usage(len(steps) or None, *counts, cost, models)
@@ -88,9 +90,8 @@ def _tokens(nodes: Sequence[Node]) -> Tokens | None:
 def _model(nodes: Sequence[Node]) -> str | None:
     """Prefer the model that answered. A framework may know only the name that it asked for, such as a deployment's."""
     named = [node for node in nodes if node.parsed.model]
-    if len(named) > 1:
-        requested = _first(nodes, _REQUEST_MODEL)
-        named.sort(key=lambda node: (node.parsed.model == requested, not _first([node], _RESPONSE_MODEL)))
+    requested = _first(nodes, _REQUEST_MODEL)
+    named.sort(key=lambda node: (node.parsed.model == requested, not _first([node], _RESPONSE_MODEL)))
     return named[0].parsed.model if named else None
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from tracegrade.grading.dismissals import counted_failures, note_counted
 from tracegrade.grading.grader import Unscored
 from tracegrade.store.record import Record, RolledUp
@@ -13,8 +15,7 @@ from tracegrade_evals import Invocation, Result, Trigger
 from tracegrade_evals.judge import JudgeRequest
 
 
-@dataclass(slots=True)
-class NewlyCounted:
+class NewlyCounted(Struct):
     """What one version of an invocation adds to the metrics, because no earlier version did."""
 
     record: Record

@@ -8,6 +8,8 @@ from collections.abc import Container, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from tracegrade.config import Config
 from tracegrade.grading.checks import Check
 from tracegrade.grading.plan import Plan
@@ -32,7 +34,7 @@ class Deferred(NamedTuple):
     trigger: Trigger
 
 
-class Grades(NamedTuple):
+class Grades(Struct, frozen=True):
     """The results on one invocation, and the checks that are still to run."""
 
     results: tuple[Result, ...]
@@ -43,7 +45,7 @@ class Grades(NamedTuple):
     """The names of the results that are yet to come, leaving out those on the whole conversation."""
 
 
-class _Choice(NamedTuple):
+class _Choice(Struct):
     """The checks that apply to an invocation, those of them that run at once, and the names of those sampled."""
 
     invocation: Invocation
@@ -90,7 +92,7 @@ class Grader(Runner):
 
     def _grades(self, choice: _Choice, results: list[Result], previous: Sequence[Result]) -> Grades:
         """Add the aggregates and the slow checks to the results of the fast ones."""
-        invocation, reference, wanted, _, sampled = choice
+        invocation, reference, wanted, sampled = choice.invocation, choice.reference, choice.wanted, choice.sampled
         if not wanted:
             return Grades((), Unscored.NO_EVALUATOR, reference)
         if self._all_immediate:

@@ -6,12 +6,13 @@ import logging
 import math
 import random
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from tracegrade.assembly import RebuiltInvocation, rebuild
+from msgspec import Struct
+
+from tracegrade.assembly import Rebuilt, RebuiltInvocation, rebuild_in_stages
 from tracegrade.assembly.observation import observation_of
 from tracegrade.assembly.outcomes import take_change
 from tracegrade.assembly.prices import Prices
@@ -39,13 +40,14 @@ from tracegrade.store.jobs import Job, Jobs, job_row
 from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.outside_scores import OutsideScores, SentScore
 from tracegrade.store.part_queue import BATCH_PARTS, Claim, Part, PartQueue
-from tracegrade.store.record import Record
+from tracegrade.store.record import Record, encode
 from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade.store.responses import Response, Responses
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.schema import service_key
 from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Invocation, Need, Result
+from tracegrade_evals.stages import Stages, run_together
 
 log = logging.getLogger(__name__)
 
@@ -56,34 +58,33 @@ _GROUP_TURNS, _GROUP_BYTES = 64, 1 << 20
 _SET_ASIDE_SECONDS = WEEK
 
 
-@dataclass(slots=True)
-class PartWork:
+class PartWork(Struct):
     """What is to be written for one part."""
 
     part: Part
     state: State = State.SETTLED
     put_back: bool = False
     """It returns to its place in the queue, with nothing written."""
-    replacements: list[Replacement] = field(default_factory=list)
-    graded: list[tuple[Record, Sequence[Record]]] = field(default_factory=list)
+    replacements: list[Replacement] = []
+    graded: list[tuple[Record, Sequence[Record]]] = []
     """Each new record, with those that it replaces."""
-    abridged: dict[str | None, Abridged] = field(default_factory=dict)
+    abridged: dict[str | None, Abridged] = {}
     """The short forms of those that are large, by id."""
-    rows: list[dict[str, Any]] = field(default_factory=list)
-    jobs: list[dict[str, Any]] = field(default_factory=list)
-    obsolete: list[str] = field(default_factory=list)
-    read: dict[str, Record] = field(default_factory=dict)
+    rows: list[dict[str, Any]] = []
+    jobs: list[dict[str, Any]] = []
+    obsolete: list[str] = []
+    read: dict[str, Record] = {}
     """Its stored invocations, as they were before it was rebuilt."""
     mutes: MuteSet | None = None
     """Those that it was graded under."""
-    dependants: list[str] = field(default_factory=list)
-    new_ids: dict[str, str] = field(default_factory=dict)
-    counted: list[NewlyCounted] = field(default_factory=list)
-    observations: list[Observation] = field(default_factory=list)
+    dependants: list[str] = []
+    new_ids: dict[str, str] = {}
+    counted: list[NewlyCounted] = []
+    observations: list[Observation] = []
     unreadable: int = 0
     too_late: int = 0
-    responses: list[Response] = field(default_factory=list)
-    copies: list[str] = field(default_factory=list)
+    responses: list[Response] = []
+    copies: list[str] = []
     """Stored invocations, of any trace, that only repeat a model call of another."""
     spans: int = 0
     was_stored: bool = False
@@ -91,7 +92,7 @@ class PartWork:
     """When to look again at a lone model call that an unfinished turn may hold too."""
 
 
-class _Ungraded(NamedTuple):
+class _Ungraded(Struct):
     work: PartWork
     record: Record
     invocation: Invocation
@@ -99,15 +100,14 @@ class _Ungraded(NamedTuple):
     still_valid: Sequence[Result]
 
 
-@dataclass(slots=True)
-class _Group:
+class _Group(Struct):
     """Turns that are graded together, which is quicker. It is kept small, as all their analyses are held at once.
 
     Users' evaluators can take any time, so with one of those a group is one turn, and the batch's deadline holds.
     """
 
     joined_before: int
-    turns: list[_Ungraded] = field(default_factory=list)
+    turns: list[_Ungraded] = []
     size: int = 0
 
     def is_full(self, joined_bytes: int) -> bool:
@@ -149,8 +149,8 @@ class Processor:
         live = [work for work in batch if work.state is State.SETTLED]
         contents = self._inbox.read([work.part.key for work in live])
         stored = self._invocations.in_traces([work.part.key[0] for work in live])
-        for work in live:
-            self._run_guarded(work, self._rebuild, contents.pop(work.part.key), stored.get(work.part.key[0], ()))
+        for some in _in_groups(live):
+            run_together([_guarded(work, self._rebuild(work, contents.pop(work.part.key), stored)) for work in some])
         self._drop_copies(claim, live)
 
         replacements = [(work, replacement) for work in live for replacement in work.replacements]
@@ -181,11 +181,7 @@ class Processor:
                     group = _Group(self._sessions.joined_bytes)
         self._grade(group.turns)
         self._sessions.end_batch()
-        # Each step takes the whole batch in turn. Between evaluators, it would find the CPU's caches cold.
-        for work in live:
-            self._run_guarded(work, self._count, mutes)
-        for work in live:
-            self._run_guarded(work, _encode)
+        run_together([_guarded(work, self._finish(work, mutes)) for work in live])
         # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
         ran_out = any(work.put_back for work in batch)
         self._batch_parts = min(BATCH_PARTS, max(_MIN_BATCH_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
@@ -237,12 +233,21 @@ class Processor:
         sessions = [each.invocation.session_id for work in done for each in work.counted]
         self._scores.wake(connection, [*(work.part.key[0] for work in done), *filter(None, sessions)])
 
-    def _rebuild(self, work: PartWork, contents: Contents, in_trace: Sequence[Record]) -> None:
-        """Assemble a part's invocations, and match them to those stored before its late data came."""
+    def _rebuild(self, work: PartWork, contents: Contents, stored: Mapping[bytes, Sequence[Record]]) -> Stages[None]:
+        """Assemble a part's invocations. `stored` has the records of each trace."""
+        encoded = contents.spans()
+        yield
+        spans = read_spans(encoded)
+        del encoded
+        yield
+        rebuilt = yield from rebuild_in_stages(spans, read_logs(contents.logs()), work.part.cut, self._prices)
+        work.spans = len(spans)
+        self._reconcile(work, rebuilt, stored.get(work.part.key[0], ()))
+
+    def _reconcile(self, work: PartWork, rebuilt: Rebuilt, in_trace: Sequence[Record]) -> None:
+        """Match a part's invocations to those stored before its late data came."""
         part = work.part
-        spans = read_spans(contents.spans())
-        rebuilt = rebuild(spans, read_logs(contents.logs()), truncated=part.cut, prices=self._prices)
-        work.responses, work.spans, work.was_stored = rebuilt.responses, len(spans), bool(in_trace)
+        work.responses, work.was_stored = rebuilt.responses, bool(in_trace)
         candidates = rebuilt.invocations
         stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
         if expired := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
@@ -330,7 +335,7 @@ class Processor:
                 self._run_guarded(turn.work, self._add_grades, turn, grades)
 
     def _add_grades(self, work: PartWork, turn: _Ungraded, grades: Grades | None) -> None:
-        _, record, invocation, still_valid = turn
+        record, invocation, still_valid = turn.record, turn.invocation, turn.still_valid
         grades = grades or self._grader.grade(invocation, still_valid)
         record.results, record.unscored, record.reference = grades.results, grades.unscored, grades.reference
         record.pending = grades.pending
@@ -341,30 +346,37 @@ class Processor:
                 job_row(Job(invocation.id or "", check.name, trigger, whole), check.lane, self._clock() + wait)
             )
 
-    def _count(self, work: PartWork, mutes: MuteSet) -> None:
-        """Apply feedback and mutes to a part's new records, and note what they add to the metrics and the detectors."""
+    def _finish(self, work: PartWork, mutes: MuteSet) -> Stages[None]:
+        """Apply feedback and mutes to a part's new records, count them for the metrics and detectors, and encode them."""
         for record, replaces in work.graded:
-            carry_ratings(replaces, record, self._config)
-            record.results += _dropped_tools(replaces, record)
-            record.marks = {key: mark for old in replaces for key, mark in old.marks.items()}
+            if replaces:
+                carry_ratings(replaces, record, self._config)
+                record.results += _dropped_tools(replaces, record)
+                record.marks = {key: mark for old in replaces for key, mark in old.marks.items()}
             dismiss(record, mutes)
             work.mutes = mutes
             counted = count_once(record, replaces)
             work.counted.append(counted)
+            yield
             if (first := counted.first_seen or counted.first_whole) or counted.results:
                 observation = observation_of(record, counted.results, first=first, was_unfinished=len(replaces))
+                yield
                 observation.change = take_change(record)
                 work.observations.append(mutes.versioned(observation))
             work.observations += corrections(record)
+            yield
+            encoded = encode(record)
+            yield
+            work.rows.append(row := row_of(record, encoded))
+            if abridged := work.abridged.get(record.invocation.id):
+                row.update(columns_of(abridged))
 
     def _run_guarded(self, work: PartWork, action: Callable[..., None], *args: object) -> None:
-        """Run `action`. If our own code fails, set the part aside, since it would fail the same way again."""
         heartbeat()
         try:
             action(work, *args)
         except PROGRAMMING_ERRORS as error:
-            log.error("trace %s is set aside: %s", work.part.key[0].hex(), describe_error(error))
-            work.state, work.replacements, work.graded = State.SET_ASIDE, [], []
+            _set_aside(work, error)
 
     def _wait_for_earlier_claims(self, claim: Claim) -> bool:
         """Wait for earlier work, which may hold a turn that one of these depends on. Says whether it is all done."""
@@ -392,11 +404,31 @@ class Processor:
             self._parts.release(connection, claim, keys, state, now + kept)
 
 
-def _encode(work: PartWork) -> None:
-    work.rows = [row_of(record) for record, _ in work.graded]
-    for row, (record, _) in zip(work.rows, work.graded, strict=True) if work.abridged else ():
-        if abridged := work.abridged.get(record.invocation.id):
-            row.update(columns_of(abridged))
+def _guarded(work: PartWork, task: Stages[None]) -> Stages[None]:
+    heartbeat()
+    try:
+        yield from task
+    except PROGRAMMING_ERRORS as error:
+        _set_aside(work, error)
+
+
+def _set_aside(work: PartWork, error: Exception) -> None:
+    """Give up on a part on which our own code has failed, since it would fail the same way again."""
+    log.error("trace %s is set aside: %s", work.part.key[0].hex(), describe_error(error))
+    work.state, work.replacements, work.graded = State.SET_ASIDE, [], []
+
+
+def _in_groups(batch: Sequence[PartWork]) -> Iterator[list[PartWork]]:
+    """Split a batch into the parts that are rebuilt together. They are few, as all their spans are held at once."""
+    group: list[PartWork] = []
+    size = 0
+    for work in batch:
+        if group and (len(group) >= _GROUP_TURNS or size + work.part.size > _GROUP_BYTES):
+            yield group
+            group, size = [], 0
+        group.append(work)
+        size += work.part.size
+    yield group
 
 
 def _feedback(record: Record) -> object:

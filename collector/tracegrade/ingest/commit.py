@@ -115,8 +115,7 @@ class Ingest:
 
     def _prepare(self, request: Request) -> tuple[Export, list[Arrival]]:
         export = request.decode(self._limits.request_bytes)
-        now = time.time()
-        arrivals = [self._sanitizer.prepare(chunk, now, export) for chunk in export.chunks]
+        arrivals = self._sanitizer.prepare(export.chunks, time.time(), export)
         export.chunks = []
         return export, arrivals
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import msgspec
 
 from tracegrade.config import Config
@@ -27,11 +29,15 @@ class Sanitizer:
         """Mask a text as if it were the value of the attribute `name`."""
         return self._masker.mask_value(text, name, {}) if self._masker else text
 
-    def prepare(self, chunk: Chunk, at: float, export: Export) -> Arrival:
-        """Return the chunk ready to be stored, and count its truncated values in `export`."""
+    def prepare(self, chunks: Sequence[Chunk], at: float, export: Export) -> list[Arrival]:
+        """Return the chunks ready to be stored, and count their truncated values in `export`."""
         # Mask before truncating, since half of a sensitive value is no longer recognised.
         if self._masker:
-            self._masker.mask_chunk(chunk)
+            for chunk in chunks:
+                self._masker.mask_chunk(chunk)
+        return [self._packed(chunk, at, export) for chunk in chunks]
+
+    def _packed(self, chunk: Chunk, at: float, export: Export) -> Arrival:
         arrival = pack_chunk(chunk, at)
         if arrival.size <= _MAX_CHARACTERS or all(
             len(encoded) <= _MAX_CHARACTERS for *origin, items in chunk.groups for encoded in (*origin, *items)

@@ -11,8 +11,7 @@ import math
 import struct
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Sequence
 from itertools import repeat
 
 import msgspec
@@ -58,7 +57,7 @@ class Kind(msgspec.Struct, omit_defaults=True):
     name: list[str] = []
     """The words that most of its clients used."""
 
-    def learn(self, request: Request, client: int | None) -> bool:
+    def learn(self, request: Request, hashes: Sequence[int], client: int | None) -> bool:
         """Count the request's words, and say whether that has changed the kind much."""
         sampled = self.learned_from < _FIRST_REQUESTS or self.count % _SAMPLE_EVERY == 0
         if not sampled or self.learned_from >= _REQUESTS_TO_LEARN_FROM or client in self.clients:
@@ -69,7 +68,7 @@ class Kind(msgspec.Struct, omit_defaults=True):
             self.clients = [*self.clients[1 - _CLIENTS_TO_NAME :], client]
         self.learned_from += 1
         words = self.words
-        for each in map(_hash, request.words):
+        for each in hashes:
             words[each] = words.get(each, 0) + 1
         if not self.name or self.learned_from % _SAMPLE_EVERY == 0:
             self.name = max(self._common(request.words), self._common(self.name), key=len)
@@ -78,12 +77,12 @@ class Kind(msgspec.Struct, omit_defaults=True):
                 del words[each]
         return self.learned_from in _REINDEX_AT
 
-    def _common(self, words: Iterable[str]) -> list[str]:
+    def _common(self, words: Sequence[str]) -> list[str]:
         if self.learned_from < _CLIENTS_TO_NAME:
             return []
         least = max(_CLIENTS_TO_NAME, self.learned_from / 2)
         counts = self.words.get
-        return [word for word in words if counts(_hash(word), 0) >= least]
+        return [word for word, each in zip(words, _hashes(words), strict=True) if counts(each, 0) >= least]
 
 
 class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
@@ -100,7 +99,8 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
         """Return the id of the observation's kind, and learn from it unless it only adds scores."""
         if (request := observation.request) is None:
             return OTHER
-        nearest, likeness = self._index().nearest(request)
+        index, hashes = self._index(), _hashes(request.words)
+        nearest, likeness = index.nearest(hashes, request.follow_up)
         room = 1 - (len(self.kinds) / MAX_KINDS) ** 3
         alike = likeness >= _LIKENESS_WHEN_FULL + room * (_LIKENESS_WHEN_EMPTY - _LIKENESS_WHEN_FULL)
         if observation.behaviour is None:
@@ -114,7 +114,7 @@ class Kinds(msgspec.Struct, omit_defaults=True, dict=True):
             self.kinds[nearest] = Kind(topic, request.follow_up, self.requests)
         kind = self.kinds[nearest]
         kind.count, kind.seen_at = kind.count + 1, observation.at
-        if kind.learn(request, observation.user or observation.session):
+        if kind.learn(request, hashes, observation.user or observation.session):
             self._index().update(nearest, kind)
         return nearest
 
@@ -201,10 +201,9 @@ class _Index:
             for word, value in values.items():
                 rows[word] -= value << field * _FIELD_BITS
 
-    def nearest(self, request: Request) -> tuple[int, float]:
+    def nearest(self, hashes: Sequence[int], follow_up: bool) -> tuple[int, float]:
         """Return the kind's id, and its likeness from 0 to 1."""
-        hashes = set(map(_hash, request.words))
-        total = sum(map(self._rows[request.follow_up].get, hashes, repeat(0)))
+        total = sum(map(self._rows[follow_up].get, hashes, repeat(0)))
         if not total:
             return OTHER, 0.0
         products = self._fields.unpack(total.to_bytes(self._fields.size, "little"))
@@ -220,12 +219,11 @@ def _name(kinds: list[Kind]) -> str:
     half = sum(kind.count for kind in kinds) / 2
     shared = [
         word
-        for word in named.name
-        if sum(kind.count * kind.words.get(_hash(word), 0) / kind.learned_from for kind in kinds) > half
+        for word, each in zip(named.name, _hashes(named.name), strict=True)
+        if sum(kind.count * kind.words.get(each, 0) / kind.learned_from for kind in kinds) > half
     ]
     return phrase_of(shared or named.name, _MAX_NAME_LENGTH) + " (follow-up)" * named.follow_up
 
 
-@lru_cache(4096)
-def _hash(word: str) -> int:
-    return zlib.crc32(word.encode(errors="replace"))
+def _hashes(words: Sequence[str]) -> list[int]:
+    return list(map(zlib.crc32, map(str.encode, words)))

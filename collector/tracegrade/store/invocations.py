@@ -58,8 +58,8 @@ def tool_mark(name: str) -> str:
     return (column_text(name) or "").replace("|", "\ufffd")
 
 
-def row_of(record: Record) -> dict[str, Any]:
-    """Encode a record. This is apart from `save` so that it is not done while holding the write lock."""
+def row_of(record: Record, encoded: bytes | None = None) -> dict[str, Any]:
+    """Encode a record, unless that is given. This is apart from `save`, which holds the write lock."""
     invocation = record.invocation
     trace_id, span_id = split_id(invocation.id)
     return {
@@ -79,7 +79,7 @@ def row_of(record: Record) -> dict[str, Any]:
         "version": column_text(invocation.version),
         "verdicts": "|" + "".join([f"{each.evaluator}={each.outcome}|" for each in record.results]) + notes_of(record),
         "tools": "|" + "".join({f"{tool_mark(call.name)}|": None for call in invocation.tool_calls}),
-        "record": encode(record),
+        "record": encoded or encode(record),
         "abridged": None,
         "digest": None,
         **search_columns(record),

@@ -6,9 +6,10 @@ import struct
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import starmap
-from typing import NamedTuple
 
 import sqlalchemy as sa
+from msgspec import Struct
+from msgspec.structs import asdict, astuple
 
 from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.inbox import PartKey, by_key, key_parameters
@@ -16,7 +17,7 @@ from tracegrade.store.schema import response_batches as batches
 from tracegrade.store.schema import responses as table
 
 
-class Response(NamedTuple):
+class Response(Struct, frozen=True, gc=False):
     """One span's record of a model call. Keys are digests, or 0 for unknown; times are microseconds."""
 
     trace_id: bytes
@@ -54,7 +55,7 @@ class Response(NamedTuple):
 _PACKED = struct.Struct("<16s5q?")
 _PACKED_KEYS = struct.Struct("<16x2q25x")
 _ANY_LONE = sa.select(table.c.position).limit(1)
-_LONE = sa.select(*(table.c[name] for name in Response._fields)).where(
+_LONE = sa.select(*(table.c[name] for name in Response.__struct_fields__)).where(
     among(table.c.key, "keys"),
     table.c.service_key == sa.bindparam("service"),
     table.c.started_at <= sa.bindparam("until"),
@@ -89,7 +90,7 @@ class Responses:
         for (_, service), found in calls.items():
             for position, call in enumerate(found):
                 if call.alone:
-                    lone.append(dict(call._asdict(), service_key=service, position=position, key=call.key))
+                    lone.append(dict(asdict(call), service_key=service, position=position, key=call.key))
                 else:
                     others[service, call.scope_key].append(call)
         rows = [
@@ -142,12 +143,12 @@ def erase_responses(connection: sa.Connection, trace_ids: Collection[bytes]) -> 
     changed = [key for key, body in rows if any(call[0] in erased for call in _PACKED.iter_unpack(body))]
     for key in sorted(changed):
         body = connection.scalar(sa.select(batches.c.body).where(batches.c.id == key).with_for_update()) or b""
-        kept = _packed(call for call in _PACKED.iter_unpack(body) if call[0] not in erased)
+        kept = _packed(Response(*call) for call in _PACKED.iter_unpack(body) if call[0] not in erased)
         connection.execute(batches.update().where(batches.c.id == key).values(body=kept))
 
 
-def _packed(calls: Iterable[tuple[object, ...]]) -> bytes:
-    return b"".join(starmap(_PACKED.pack, calls))
+def _packed(calls: Iterable[Response]) -> bytes:
+    return b"".join(starmap(_PACKED.pack, map(astuple, calls)))
 
 
 def _keys(calls: Sequence[Response]) -> set[int]:

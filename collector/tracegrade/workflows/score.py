@@ -96,7 +96,7 @@ def _spool(exports: Iterable[Export], inbox: Inbox, sanitizer: Sanitizer) -> boo
     size = 0
     for export in exports:
         for chunk in export.chunks:
-            arrivals.append(sanitizer.prepare(chunk, _own_time(chunk), export))
+            arrivals += sanitizer.prepare([chunk], _own_time(chunk), export)
             size += arrivals[-1].size
             if size > _BYTES_PER_COMMIT:
                 left_out |= bool(inbox.add(arrivals))

@@ -1,12 +1,12 @@
 """The older forms of the GenAI conventions, and what holds for every framework that builds on them."""
 
 import json
-from dataclasses import replace
 
 import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.support.spans import chat, lookup_turn, span
 from tracegrade.assembly import rebuild

@@ -6,8 +6,9 @@ in `ingest.markers`.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from tracegrade.assembly.dialects import (
     adk,
@@ -51,20 +52,20 @@ _Reader = Callable[[Span, Sequence[SpanEvent]], ParsedSpan | None]
 def parse_span(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
     """Parse a span of an agent's work, or return None for an ordinary span. `logs` are in time order."""
     attributes = span.attributes
-    provider = str(attributes.get("gen_ai.provider.name") or attributes.get("gen_ai.system"))
-    outline = Outline(span.scope, span.name, tuple(attributes), provider, span.dropped_attributes > 0)
-    small = len(attributes) <= _MAX_CACHED_KEYS and span.size <= _MAX_CACHED_BYTES
-    for read in _cached_readers(outline) if small else _readers(outline):
+    provider = attributes.get("gen_ai.provider.name") or attributes.get("gen_ai.system")
+    readers = _cached_readers if len(attributes) <= _MAX_CACHED_KEYS and span.size <= _MAX_CACHED_BYTES else _readers
+    for read in readers(span.scope, span.name, str(provider), span.dropped_attributes > 0, *attributes):
         parsed = read(span, logs)
         if parsed is not None:
             return parsed
     return None
 
 
-def _readers(outline: Outline) -> Iterator[_Reader]:
+def _readers(scope: str, name: str, provider: str, dropped_attributes: bool, *keys: str) -> Iterable[_Reader]:
+    outline = Outline(scope, name, keys, provider, dropped_attributes)
     return (dialect.read for dialect in _DIALECTS if dialect.recognises(outline))
 
 
 @lru_cache(maxsize=512)
-def _cached_readers(outline: Outline) -> tuple[_Reader, ...]:
-    return tuple(_readers(outline))
+def _cached_readers(*outline: Any) -> Iterable[_Reader]:
+    return tuple(_readers(*outline))

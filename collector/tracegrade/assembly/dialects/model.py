@@ -20,7 +20,7 @@ class UnreadableSpanError(ValueError):
 SpanKind = Literal["agent", "model", "tool", "retrieval", "other"]
 
 
-class Outline(Struct, frozen=True, gc=False):
+class Outline(Struct, gc=False):
     """The parts of a span that decide its dialect. Spans from one line of code mostly share them."""
 
     scope: str

@@ -102,6 +102,8 @@ def read_tokens(
 
     A part was counted apart if the dialect says so, if it is larger than its whole, or if the total shows it.
     """
+    if _KEYS.isdisjoint(reported):
+        return Tokens(sent, received)
     parts: list[int | None] = [None, None, None]
     for key in reported.keys() & _KEYS:
         if (count := token_count(reported[key])) is not None:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import DecodeError
+from msgspec.structs import replace
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
@@ -200,7 +201,7 @@ def _spans_by_trace(
     items: Iterable[tuple[trace_pb2.Span, bytes]], export: Export
 ) -> tuple[dict[bytes, list[bytes]], set[bytes]]:
     """Return the valid spans by trace id, and the ids of the traces whose local root is among them."""
-    by_trace: dict[bytes, list[bytes]] = {}
+    by_trace: dict[bytes, list[bytes]] = defaultdict(list)
     rooted = set()
     for span, item in items:
         trace_id, span_id, parent_id = span.trace_id, span.span_id, span.parent_span_id
@@ -211,10 +212,10 @@ def _spans_by_trace(
         elif len(parent_id) not in (0, 8):
             export.rejected[Rejection.BAD_PARENT_ID] += 1
         else:
-            export.accepted += 1
-            by_trace.setdefault(trace_id, []).append(item)
-            if is_local_root(span, parent_id):
+            by_trace[trace_id].append(item)
+            if is_local_root(parent_id, span.kind, span.flags):
                 rooted.add(trace_id)
+    export.accepted += sum(map(len, by_trace.values()))
     return by_trace, rooted
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from msgspec import Struct
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
 from opentelemetry.proto.logs.v1 import logs_pb2
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
@@ -17,23 +17,21 @@ _KNOWS_IF_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_HAS_IS_REMOTE_MASK
 _IS_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 _ENTRY_KINDS = (trace_pb2.Span.SPAN_KIND_SERVER, trace_pb2.Span.SPAN_KIND_CONSUMER)
 NO_SPAN = bytes(8)
-_UNSET, _ERROR = (False, ""), trace_pb2.Status.STATUS_CODE_ERROR
+_ERROR = trace_pb2.Status.STATUS_CODE_ERROR
 _decode_span = trace_pb2.Span.FromString
 
 
-@dataclass(slots=True)
-class SpanEvent:
+class SpanEvent(Struct, gc=False):
     """A span event, or a log record that belongs to a span. Only log records have a body."""
 
     name: str
     time: int = 0
-    attributes: Mapping[str, Any] = field(default_factory=dict)
+    attributes: Mapping[str, Any] = {}
     body: Any = None
     span_id: str = ""
 
 
-@dataclass(slots=True)
-class Span:
+class Span(Struct, gc=False):
     """A decoded span. Ids are hex, times are nanoseconds, and attributes are JSON-safe: bytes and NaN read as None."""
 
     trace_id: str
@@ -42,9 +40,9 @@ class Span:
     name: str
     start: int = 0
     end: int = 0
-    attributes: Mapping[str, Any] = field(default_factory=dict)
+    attributes: Mapping[str, Any] = {}
     events: Sequence[SpanEvent] = ()
-    resource: Mapping[str, Any] = field(default_factory=dict)
+    resource: Mapping[str, Any] = {}
     scope: str = ""
     scope_version: str = ""
     kind: int = 0
@@ -57,18 +55,45 @@ class Span:
     """Encoded bytes: of two copies of a span, the larger is the fuller."""
 
 
-def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
-    """Say whether the span is where its trace enters the service."""
+def is_local_root(parent_id: bytes, kind: int, flags: int) -> bool:
+    """Say whether a span is where its trace enters the service."""
     if not parent_id or parent_id == NO_SPAN:
         return True
-    flags = span.flags
     # Older SDKs and trace files carry no flags; there only the kind shows that the parent is remote.
-    return bool(flags & _IS_REMOTE) if flags & _KNOWS_IF_REMOTE else span.kind in _ENTRY_KINDS
+    return bool(flags & _IS_REMOTE) if flags & _KNOWS_IF_REMOTE else kind in _ENTRY_KINDS
 
 
 def read_spans_of(resource: Mapping[str, Any], encoded_scope: bytes, items: Iterable[bytes]) -> list[Span]:
-    name, version = _read_scope(encoded_scope)
-    return [_read_span(item, resource, name, version) for item in items]
+    """Decode spans that share a trace, a resource and a scope."""
+    scope, scope_version = _read_scope(encoded_scope)
+    spans, trace_id = [], ""
+    for encoded in items:
+        span = _decode_span(encoded)
+        trace_id, parent, events = trace_id or span.trace_id.hex(), span.parent_span_id, span.events
+        status = span.status if span.HasField("status") else None
+        spans.append(
+            Span(
+                trace_id,
+                span.span_id.hex(),
+                parent.hex() if parent and parent != NO_SPAN else None,
+                span.name,
+                span.start_time_unix_nano,
+                span.end_time_unix_nano,
+                read_attributes(span.attributes),
+                list(map(_read_event, events[:])) if events else [],
+                resource,
+                scope,
+                scope_version,
+                kind := span.kind,
+                is_local_root(parent, kind, span.flags),
+                status is not None and status.code == _ERROR,
+                "" if status is None else status.message,
+                span.dropped_attributes_count,
+                span.dropped_events_count,
+                len(encoded),
+            )
+        )
+    return spans
 
 
 @lru_cache(maxsize=16)
@@ -77,32 +102,8 @@ def _read_scope(encoded: bytes) -> tuple[str, str]:
     return scope.name, scope.version
 
 
-def _read_span(encoded: bytes, resource: Mapping[str, Any], scope_name: str, scope_version: str) -> Span:
-    span = _decode_span(encoded)
-    parent, events = span.parent_span_id, span.events
-    failed, message = ((status := span.status).code == _ERROR, status.message) if span.HasField("status") else _UNSET
-    return Span(
-        span.trace_id.hex(),
-        span.span_id.hex(),
-        parent.hex() if parent and parent != NO_SPAN else None,
-        span.name,
-        span.start_time_unix_nano,
-        span.end_time_unix_nano,
-        read_attributes(span.attributes),
-        [SpanEvent(each.name, each.time_unix_nano, read_attributes(each.attributes)) for each in events[:]]
-        if events
-        else [],
-        resource,
-        scope_name,
-        scope_version,
-        span.kind,
-        is_local_root(span, parent),
-        failed,
-        message,
-        span.dropped_attributes_count,
-        span.dropped_events_count,
-        len(encoded),
-    )
+def _read_event(event: trace_pb2.Span.Event) -> SpanEvent:
+    return SpanEvent(event.name, event.time_unix_nano, read_attributes(event.attributes))
 
 
 def read_log(encoded: bytes) -> SpanEvent:

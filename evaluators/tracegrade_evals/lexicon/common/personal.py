@@ -70,8 +70,9 @@ NATIONAL_IDS = (
 ANY_NATIONAL_ID = _whole("|".join(layout.pattern for _, layout, _ in NATIONAL_IDS))
 
 # RE2 prefilter patterns, under the same rules as those for secrets.
-# A number starts after what is no digit or decimal point, after an escape, or after protobuf's tag and length.
-_START = r"(?:^|[^0-9.]|[^0-9]\.|\\u[0-9A-Fa-f]{4}|[\x0a\x12\x1a\x2a]\C{0,3}[0-9.])"
+# A number starts outside any word or decimal number, after an escape, or after protobuf's tag and length.
+_ESCAPE = r"\\[a-z]|\\u[0-9A-Fa-f]{4}|%(?:25)?[0-9A-Fa-f]{2}"
+_START = rf"(?:(?:^|[^0-9A-Za-z]|{_ESCAPE})_|(?:^|[^0-9])\.|^|[^0-9A-Za-z._]|(?:{_ESCAPE})\.?|[\x0a\x12\x1a\x2a]\C{{1,4}})"
 CARD_HINT = _START + r"(?:[2-6]|1800)[0-9]{11}|[0-9]{4}[ .+-][0-9]{4}(?:[0-9]{2})?[ .+-][0-9]{4}"
 IBAN_HINT = (
     rf"(?:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}(?:[ -]?[A-Za-z0-9]){{11}}"

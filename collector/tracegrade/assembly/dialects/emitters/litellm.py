@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from tracegrade.assembly.dialects.emitters.span import Emitter, EmitterSpan
 from tracegrade.assembly.dialects.messages import read_transcript

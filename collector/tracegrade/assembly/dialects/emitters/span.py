@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import ClassVar
+
+from msgspec.structs import replace
 
 from tracegrade.assembly.dialects import genai
 from tracegrade.assembly.dialects.model import SpanKind, Toolset, Transcript
