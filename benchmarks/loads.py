@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import gzip
 import itertools
 import json
@@ -12,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
@@ -186,7 +186,7 @@ def _items(request: ExportTraceServiceRequest | ExportLogsServiceRequest) -> Ite
 def _in_own_trace(rng: random.Random, spans: list[Span], later: int) -> list[Span]:
     trace_id = (rng.randbytes(8) + _STAMP).hex()
     moved = otlp.in_trace("", spans, later=later, service_version="1.0.0")
-    return [dataclasses.replace(each, trace_id=trace_id) for each in moved]
+    return [replace(each, trace_id=trace_id) for each in moved]
 
 
 def prose(rng: random.Random, words: int) -> str:

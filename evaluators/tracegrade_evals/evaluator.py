@@ -19,6 +19,7 @@ from tracegrade_evals.analysis.text.words import snake_case
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.invocation import Invocation, Need, Reference
 from tracegrade_evals.result import Outcome, Result, Score, Skip, Verdict
+from tracegrade_evals.stages import Stages, run_alone
 from tracegrade_evals.tool_settings import ToolSettings
 
 _NEED_NAMES = {
@@ -226,6 +227,22 @@ class AnalysisEvaluator(Evaluator):
         return self._versioned(self._result(verdict), invocation)
 
     def _assess(self, analysis: Analysis) -> Score | Skip:
+        raise NotImplementedError
+
+
+class StagedEvaluator(AnalysisEvaluator):
+    """The base of the built-in evaluators that are long enough to gain from taking many turns a stage at a time."""
+
+    def call_in_stages(self, analysis: Analysis, reference: Reference | None = None) -> Stages[Result]:
+        """Return a task that does what `call_with` does."""
+        invocation = analysis.invocation
+        verdict = self._unmet_need(invocation, reference) or (yield from self._assess_in_stages(analysis))
+        return self._versioned(self._result(verdict), invocation)
+
+    def _assess(self, analysis: Analysis) -> Score | Skip:
+        return run_alone(self._assess_in_stages(analysis))
+
+    def _assess_in_stages(self, analysis: Analysis) -> Stages[Score | Skip]:
         raise NotImplementedError
 
 

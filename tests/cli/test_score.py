@@ -1,6 +1,7 @@
 import json
 import subprocess
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from tests.support import otlp
 from tests.support.service import COMMAND, run

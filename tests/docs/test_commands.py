@@ -1,6 +1,5 @@
 """The commands of the manual's pages, against one service that has seen some traffic."""
 
-import dataclasses
 import gzip
 import json
 import re
@@ -10,6 +9,7 @@ import urllib.parse
 import pytest
 import trustme
 import yaml
+from msgspec.structs import replace
 
 from tests.docs.blocks import ROOT, runs
 from tests.docs.terminal import Terminal
@@ -172,7 +172,7 @@ def test_gate(terminal, commands, function, in_pytest):
 @runs("docs/operations.md", commands="tracegrade forget")
 def test_forget(terminal, commands):
     [trace_id] = re.findall(r"[0-9a-f]{32}", commands)
-    named = [dataclasses.replace(span, trace_id=trace_id) for span in priced_turn("named", service_name="private")]
+    named = [replace(span, trace_id=trace_id) for span in priced_turn("named", service_name="private")]
     sessions = (otlp.in_trace(each, order_turn(each), service_name="private") for each in ("s-123", "s-124"))
     named += Sent("user", time.time(), "private", user="u-42").spans()
     send(terminal.service, named + [span for turn in sessions for span in turn])

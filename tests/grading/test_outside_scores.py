@@ -1,12 +1,12 @@
 """Scores from outside, from their intake to their invocation, its rates and its regressions."""
 
 import asyncio
-import dataclasses
 import json
 import random
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from tests.support import otlp
 from tests.support.otlp import in_trace, trace_id
@@ -300,7 +300,7 @@ def test_scores_are_refused_for_a_retry_while_too_many_wait(sqlite):
 
 def test_events_in_a_trace_file_are_scored(tmp_path):
     root, *rest = priced_turn("a")
-    (tmp_path / "a.pb").write_bytes(otlp.traces([dataclasses.replace(root, events=[event(score_value=0)]), *rest]))
+    (tmp_path / "a.pb").write_bytes(otlp.traces([replace(root, events=[event(score_value=0)]), *rest]))
     (tmp_path / "b.pb").write_bytes(otlp.logs([event(4, name="stars", score_value=0.9)], trace_id("a")))
     done = CliRunner().invoke(main, ["score", str(tmp_path), "--json"])
     scores = {each["evaluator"]: each["score"] for each in json.loads(done.stdout)["results"]}

@@ -1,11 +1,11 @@
 """Spans arrive split, out of order, twice or late."""
 
-import dataclasses
 import tempfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from tests.support.otlp import in_trace, trace_id
 from tests.support.pipeline import GRACE, IDLE, LATE, Pipeline, result_of
@@ -44,7 +44,7 @@ def test_a_request_delivered_twice_changes_nothing(database):
 def test_a_trace_delivered_unfinished_and_then_complete_is_counted_once(database):
     pipeline = Pipeline(database)
     *children, root = quote("a")
-    pipeline.send([*children[:2], dataclasses.replace(root, end=0)])
+    pipeline.send([*children[:2], replace(root, end=0)])
     [unfinished] = pipeline.wait()
     assert unfinished.invocation.partial
     assert pipeline.counted_outcomes("tool_loops") == {}
@@ -77,7 +77,7 @@ def test_a_senders_clock_has_no_say_in_when_a_trace_is_ready(database):
 def test_an_agent_whose_remote_parent_never_arrives_is_ready_after_the_grace_period(database):
     pipeline = Pipeline(database)
     *children, root = quote("a")
-    pipeline.send([*children, dataclasses.replace(root, parent_id="f" * 16, local_root=True)])
+    pipeline.send([*children, replace(root, parent_id="f" * 16, local_root=True)])
     assert [record.invocation.partial for record in pipeline.wait()] == [False]
 
 

@@ -1,10 +1,10 @@
-import dataclasses
 import pickle
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from prometheus_client import CollectorRegistry, Histogram
 
 from tests.support.pipeline import Pipeline
@@ -50,12 +50,12 @@ def values(collector, name, *labels):
 def test_an_invocation_counts_once_and_not_while_it_is_partial(database):
     pipeline = Pipeline(database)
     *children, root = quote("a")
-    pipeline.send([*children[:2], dataclasses.replace(root, end=0)])
+    pipeline.send([*children[:2], replace(root, end=0)])
     pipeline.wait()
     registry = recorded(*pipeline.tallies)
     assert values(registry, "invocations_without_content_total") == {"": 0}
     assert values(registry, "tool_calls_total") == values(registry, "release_invocations_total") == {}
-    for spans in ([*children, root], [dataclasses.replace(root, end=root.end + 1000)]):
+    for spans in ([*children, root], [replace(root, end=root.end + 1000)]):
         pipeline.send(spans)
         pipeline.wait()
     registry = recorded(*pipeline.tallies)

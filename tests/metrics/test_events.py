@@ -1,6 +1,6 @@
 from contextlib import closing
-from dataclasses import replace
 
+from msgspec.structs import replace
 from opentelemetry.sdk._logs.export import InMemoryLogRecordExporter
 
 from tests.support.pipeline import Pipeline

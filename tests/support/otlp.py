@@ -1,8 +1,8 @@
 """Encodes the spans of `tests.support.spans` as OTLP requests."""
 
-import dataclasses
 import hashlib
 
+from msgspec.structs import replace
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
@@ -18,7 +18,7 @@ def in_trace(name, spans, *, later=0, **resource):
     shift = int(later * 1e9)
     extra = {key.replace("_", "."): value for key, value in resource.items()}
     return [
-        dataclasses.replace(
+        replace(
             span,
             trace_id=trace_id(name),
             start=span.start + shift,

@@ -23,7 +23,7 @@ _TOKEN = re.compile(rf"([{_UNSPACED}]+)|((?:[^\W{_UNSPACED}]|[{_MARKS}]|-(?=\d))
 _DIGIT = re.compile(r"\d")
 _HYPHEN_BEFORE_DIGIT = re.compile(r"-(?=[0-9])")
 # Keeps the letters, and turns each digit into a mark that no identifier has.
-_ASCII_WORDS = bytes(code if chr(code).isidentifier() else ord("#" if chr(code).isdigit() else " ") for code in range(256))
+_ASCII_WORDS = re.sub(rb"\d", b"#", re.sub(rb"\W", b" ", bytes(range(256))))
 _CONTRACTION = re.compile(
     r"(?:(?<= i)|(?<= we)|(?<= you)|(?<= they)) (?=(?:d|ll|m|re|ve)\b)"
     r"|(?:(?<= it)|(?<=hat)|(?<=ere)|(?<= let)|(?<= who)|(?<= how)) (?=s\b)|(?<=n) (?=t\b(?! shirt))"

@@ -17,6 +17,7 @@ from tracegrade.errors import InputError
 from tracegrade.store.regression_records import USUAL_TOOLS
 from tracegrade_evals import Aggregate, Evaluator, Invocation, Judge, JudgeError, Learned, Outcome, Result, ToolSettings
 from tracegrade_evals.catalog import BUILT_IN, ON_BY_DEFAULT, WITH_EVALSETS, WITH_JUDGE
+from tracegrade_evals.evaluator import StagedEvaluator
 from tracegrade_evals.judge import JudgeEvaluator
 from tracegrade_evals.loading import LoadError, find_evaluator
 from tracegrade_evals.local import ModelEvaluator
@@ -46,6 +47,10 @@ class Check:
     @cached_property
     def aggregate(self) -> Aggregate | None:
         return self.evaluator if isinstance(self.evaluator, Aggregate) else None
+
+    @cached_property
+    def staged(self) -> StagedEvaluator | None:
+        return self.evaluator if isinstance(self.evaluator, StagedEvaluator) else None
 
     @cached_property
     def immediate(self) -> bool:

@@ -347,7 +347,7 @@ class Processor:
             )
 
     def _finish(self, work: PartWork, mutes: MuteSet) -> Stages[None]:
-        """Apply feedback and mutes to a part's new records, count them for the metrics and detectors, and encode them."""
+        """Apply feedback and mutes to a part's new records, and count and encode them."""
         for record, replaces in work.graded:
             if replaces:
                 carry_ratings(replaces, record, self._config)

@@ -14,12 +14,12 @@ from tracegrade.grading.sandbox import Sandbox
 from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, Pauses
 from tracegrade.heartbeat import heartbeat
 from tracegrade.store.record import size_of
-from tracegrade_evals import Analysis, Invocation, JudgeError, Reference, Result, ToolSettings, Trigger
+from tracegrade_evals import Analysis, Invocation, JudgeError, Outcome, Reference, Result, ToolSettings, Trigger
 from tracegrade_evals.evalset import written_as_in
 from tracegrade_evals.judge import waiting_for_rate_limits
+from tracegrade_evals.stages import Stages, run_together
 
 _FIRST_RUN_SECONDS = 10
-_RUNS_PER_HEARTBEAT = 10
 _SECONDS_PER_MEGABYTE, _MAX_EXTRA_SECONDS = 2, 15
 
 
@@ -61,28 +61,25 @@ class Runner:
         turns: Iterable[tuple[Sequence[Check], Invocation, Reference | None]],
         known: Mapping[str, Result] | None = None,
     ) -> list[list[Result]]:
-        """Like `run` on each turn, but with every turn's first check before any second one.
-
-        An evaluator that goes straight from one turn to the next finds its code and patterns in the CPU's caches.
-        """
+        """Like `run` on each turn, and quicker, as every turn's first check runs before any second one."""
         runs = [
             (checks, Analysis(each.with_tools(self._tools)), case and written_as_in(each, case), list[Result]())
             for checks, each, case in turns
         ]
-        count = 0
         for position in range(max([len(run[0]) for run in runs], default=0)):
+            tasks = []
             for checks, analysis, reference, results in runs:
-                if (count := count + 1) % _RUNS_PER_HEARTBEAT == 0:
-                    heartbeat()
                 if position >= len(checks):
                     continue
-                check, self._timed = checks[position], analysis.invocation
+                check = checks[position]
                 if known and check.name in known:
                     results.append(known[check.name])
+                elif check.aggregate:
+                    results.append(combine(check, results))
                 else:
-                    results.append(
-                        combine(check, results) if check.aggregate else self._evaluate(check, analysis, reference)
-                    )
+                    tasks.append(self._evaluate(check, analysis, reference, results))
+            run_together(tasks)
+            heartbeat()
         self._timed = None
         return [run[-1] for run in runs]
 
@@ -104,44 +101,61 @@ class Runner:
         except Exception as error:
             return check.raised(error), isinstance(error, JudgeError) and error.transient
 
-    def _evaluate(self, check: Check, analysis: Analysis, reference: Reference | None) -> Result:
-        pauses = self._pauses.get(check.name)
-        if pauses and pauses.holds(_agent_of(analysis.invocation)):
-            return check.error("suspended", "it is paused for a while, having hung or crashed too often")
+    def _evaluate(
+        self, check: Check, analysis: Analysis, reference: Reference | None, results: list[Result]
+    ) -> Stages[None]:
+        """Add the check's result to `results`."""
+        invocation, pauses, lost = analysis.invocation, self._pauses.get(check.name), 0.0
+        if pauses and pauses.holds(_agent_of(invocation)):
+            results.append(check.error("suspended", "it is paused for a while, having hung or crashed too often"))
+            return
         if not check.built_in:
-            result, lost = self._sandbox.run(check, analysis.invocation, reference)
+            heartbeat()
+            result, lost = self._sandbox.run(check, invocation, reference)
         elif check.judge:
-            return self.run_slow(check, analysis.invocation, reference, wait=True)[0]
+            heartbeat()
+            result = self.run_slow(check, invocation, reference, wait=True)[0]
         else:
-            result, lost = self._run_in_process(check, analysis, reference)
+            # A first run gets more time: it may import a library or load a model, and must not be interrupted in that.
+            first, timer = check.name not in self._have_run, self._timer
+            seconds = check.entry.timeout_seconds + first * _FIRST_RUN_SECONDS
+            try:
+                try:
+                    self._timed = invocation
+                    timer.deadline, timer.extension = time.monotonic() + seconds, self._time_for_size
+                    if check.staged:
+                        result = yield from self._timed_stages(check.staged.call_in_stages(analysis, reference))
+                    else:
+                        result = check.evaluator.call_with(analysis, reference)
+                finally:
+                    timer.deadline = None
+            except DeadlineExceeded:
+                result, lost = check.timed_out(), check.entry.timeout_seconds
+            except Exception as error:
+                result = check.raised(error)
+            if first and result.outcome is not Outcome.SKIPPED:  # A skip has loaded nothing yet.
+                self._have_run.add(check.name)
         if lost:
             pauses = self._pauses.setdefault(check.name, Pauses(check.entry.timeout_seconds))
             heartbeat()
         if pauses:
-            pauses.note(_agent_of(analysis.invocation), lost)
-        return check.label(result)
+            pauses.note(_agent_of(invocation), lost)
+        results.append(check.label(result))
 
-    def _run_in_process(self, check: Check, analysis: Analysis, reference: Reference | None) -> tuple[Result, float]:
-        """Return the result, and the seconds lost if it timed out."""
-        # A first run gets more time: it may import a library or load a model, and must not be interrupted in that.
-        first = check.name not in self._have_run
-        seconds, timer = check.entry.timeout_seconds, self._timer
-        if first:
-            seconds += _FIRST_RUN_SECONDS
-            self._have_run.add(check.name)
+    def _timed_stages(self, task: Stages[Result]) -> Stages[Result]:
+        """Run a task whose deadline is set, and stop its clock while the other turns have their stages."""
+        timer, invocation = self._timer, self._timed
         try:
-            try:
-                timer.deadline, timer.extension = time.monotonic() + seconds, self._time_for_size
-                result = check.evaluator.call_with(analysis, reference)
-                if first and result.score is None:  # A skip has loaded nothing yet.
-                    self._have_run.discard(check.name)
-                return result, 0.0
-            finally:
-                timer.deadline = None
-        except DeadlineExceeded:
-            return check.timed_out(), check.entry.timeout_seconds
-        except Exception as error:
-            return check.raised(error), 0.0
+            while True:
+                next(task)
+                deadline, timer.deadline = timer.deadline or 0.0, None
+                left, extension = deadline - time.monotonic(), timer.extension
+                yield
+                self._timed, timer.extension = invocation, extension
+                timer.deadline = time.monotonic() + left
+        except StopIteration as end:
+            result: Result = end.value
+            return result
 
     def _time_for_size(self) -> float:
         """Return the extra seconds that built-in evaluators get for a large turn, as their work grows with it."""

@@ -9,19 +9,19 @@ from pydantic import Field
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.analysis.values.claim import Claim, ValueKind
 from tracegrade_evals.analysis.values.faults import find_faults
-from tracegrade_evals.analysis.values.prose import prose
-from tracegrade_evals.analysis.values.support import measure_support, unsupported_reason
-from tracegrade_evals.evaluator import AnalysisEvaluator, skip_if_uncheckable
+from tracegrade_evals.analysis.values.support import Support, measure_support, unsupported_reason
+from tracegrade_evals.evaluator import StagedEvaluator, skip_if_uncheckable
 from tracegrade_evals.faults import with_faults
 from tracegrade_evals.invocation import Need
 from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.stages import Stages
 
 _FACTOR_PER_WRONG_VALUE = 0.9
 _ASSUMED_SUPPORTED_VALUES = 2
 _MAX_MARKED_VALUES = 50
 
 
-class Grounding(AnalysisEvaluator):
+class Grounding(StagedEvaluator):
     """Checks that the answer's numbers, dates, identifiers, URLs, quotations and names come from its evidence.
 
     The evidence is the tool results, context and user's words of this turn and earlier ones, and the instructions.
@@ -43,37 +43,39 @@ class Grounding(AnalysisEvaluator):
     strict: bool = False
     """Fail on any value that the evidence does not support, even one that may be knowledge or arithmetic."""
 
-    def _assess(self, analysis: Analysis) -> Score | Skip:
+    def _assess_in_stages(self, analysis: Analysis) -> Stages[Score | Skip]:
         if not (analysis.invocation.final_response or "").strip():
             return Skip("the answer is empty")
         if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge, reads_digests=True):
             return skip
-        support = measure_support(analysis)
+        support = yield from measure_support(analysis)
+        yield
         unsupported = [claim for claim in support.unsupported if claim.kind not in self.ignore]
-        faults = find_faults(analysis, support, unsupported)
+        faults = yield from find_faults(analysis, support, unsupported)
+        yield
         if wrong := unsupported if self.strict else [fault.claim for fault in faults]:
             score = 0.5 * support.wording * _FACTOR_PER_WRONG_VALUE ** len(wrong)
             rule = next((fault.rule for fault in faults if fault.claim is wrong[0]), "unsupported_value")
             if len(wrong) == 1:
-                return _marking(wrong, score, rule, analysis)
-            singles = (_marking([each], score, rule, analysis) for each in wrong)
-            return with_faults(_marking(wrong, score, rule, analysis), singles)
+                return _marking(wrong, score, rule, support)
+            singles = (_marking([each], score, rule, support) for each in wrong)
+            return with_faults(_marking(wrong, score, rule, support), singles)
         # Use a share, so that an answer does not score lower for being longer.
-        doubt = len(unsupported) / (len(support.claims) + _ASSUMED_SUPPORTED_VALUES)
+        doubt = len(unsupported) / (len(support.answer.claims) + _ASSUMED_SUPPORTED_VALUES)
         # Cubing keeps the order of answers, but a little doubt costs almost nothing. Every answer has some wording of
         # its own, and the mean score must not fall because a new model writes more freely.
         score = 1 - 0.5 * (1 - support.wording * (1 - doubt)) ** 3
         if unsupported:
-            return _marking(unsupported, score, "unsupported_value", analysis)
+            return _marking(unsupported, score, "unsupported_value", support)
         if score < self.threshold:
             reason = "much of the wording appears in no tool result"
             return Score(score, reason, code="unsupported_wording", details={"rule": "unsupported_wording"})
         return Score(score)
 
 
-def _marking(claims: Sequence[Claim], score: float, rule: str, analysis: Analysis) -> Score:
-    answer = prose(analysis)
-    working = [each for each in measure_support(analysis).miscalculations if each.claim.start == claims[0].start]
+def _marking(claims: Sequence[Claim], score: float, rule: str, support: Support) -> Score:
+    answer = support.answer.prose
+    working = [each for each in support.miscalculations if each.claim.start == claims[0].start]
     return Score(
         score,
         working[0].reason(answer) if working else unsupported_reason(answer, claims),

@@ -18,6 +18,7 @@ from tracegrade_evals.lexicon.en.entailment import ATTRIBUTION, COURTESY
 from tracegrade_evals.local.classifier import ModelError, ModelEvaluator, load_classifier
 from tracegrade_evals.local.premises import Premises, count_uncovered_words, evidence_statements
 from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.stages import run_alone
 
 _MIN_WORDS = 3
 _MAX_SENTENCE_LENGTH = 600
@@ -95,8 +96,8 @@ class Entailment(ModelEvaluator):
         analysis = Analysis(invocation)
         if skip := skip_if_uncheckable(analysis, self.allow_own_knowledge):
             return skip
-        support = measure_support(analysis)
-        if not sentences and not support.claims:
+        support = run_alone(measure_support(analysis))
+        if not sentences and not support.answer.claims:
             return Skip("the answer asserts nothing")
         statements, whole = evidence_statements(invocation)
         predictions = self._predict(_spread(sentences, max(_MAX_CANDIDATES, self.max_sentences)), Premises(statements))

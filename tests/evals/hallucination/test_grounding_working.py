@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from tracegrade_evals import Invocation, ToolCall, Turn
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.analysis.values.support import measure_support
+from tracegrade_evals.stages import run_alone
 
 PRICES = {"room": 120, "cleaning": 30, "parking": 47, "nights": 3, "tax_pct": 15, "voucher": 25}
 # Enough other numbers that a blind search for a calculation would prove nothing.
@@ -18,7 +19,7 @@ CLUTTER = [{"stock": 5000 + 37 * n} for n in range(60)]
 def support(result, answer, history=()):
     calls = (ToolCall("lookup", {}, result), ToolCall("stock", {}, CLUTTER))
     invocation = Invocation(user_text="Tell me.", tool_calls=calls, final_response=answer, history=history)
-    return measure_support(Analysis(invocation))
+    return run_alone(measure_support(Analysis(invocation)))
 
 
 def unsupported(result, answer, history=()):

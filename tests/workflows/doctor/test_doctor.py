@@ -1,7 +1,7 @@
-import dataclasses
 import json
 
 import pytest
+from msgspec.structs import replace
 from prometheus_client import CollectorRegistry, Counter
 
 from tests.support import otlp
@@ -55,7 +55,7 @@ def test_each_way_of_getting_no_score_is_told_apart(database):
 def test_cut_content_and_a_where_that_matches_nothing_are_named(database):
     pipeline = Pipeline(database, default_evaluators=False, evaluators={"grounding": {"where": {"service": "cut"}}})
     spans = quote("a", service_name="cut")
-    spans[2] = dataclasses.replace(
+    spans[2] = replace(
         spans[2], attributes={key: v[:-12] if "messages" in key else v for key, v in spans[2].attributes.items()}
     )
     pipeline.send(spans + quote("b"))
@@ -174,7 +174,7 @@ def test_content_in_external_storage_is_named(database):
     for trace, content in (("a", False), ("b", True)):
         spans = quote(trace, content=content, service_name=trace)
         reference = {"gen_ai.input.messages_ref": "file:///uploads/input.json"}
-        pipeline.send([dataclasses.replace(each, attributes={**each.attributes, **reference}) for each in spans])
+        pipeline.send([replace(each, attributes={**each.attributes, **reference}) for each in spans])
     pipeline.wait()
     found = problems(database)
     assert "gen_ai.input.messages_ref" in found["a"]["external_content"].summary

@@ -2,10 +2,10 @@ import asyncio
 import json
 import sys
 import threading
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support import otlp
 from tests.support.judge import ScriptedJudge, failure

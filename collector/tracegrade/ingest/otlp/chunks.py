@@ -213,7 +213,7 @@ def _spans_by_trace(
             export.rejected[Rejection.BAD_PARENT_ID] += 1
         else:
             by_trace[trace_id].append(item)
-            if is_local_root(parent_id, span.kind, span.flags):
+            if is_local_root(span, parent_id):
                 rooted.add(trace_id)
     export.accepted += sum(map(len, by_trace.values()))
     return by_trace, rooted

@@ -55,12 +55,13 @@ class Span(Struct, gc=False):
     """Encoded bytes: of two copies of a span, the larger is the fuller."""
 
 
-def is_local_root(parent_id: bytes, kind: int, flags: int) -> bool:
-    """Say whether a span is where its trace enters the service."""
+def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
+    """Say whether the span is where its trace enters the service."""
     if not parent_id or parent_id == NO_SPAN:
         return True
+    flags = span.flags
     # Older SDKs and trace files carry no flags; there only the kind shows that the parent is remote.
-    return bool(flags & _IS_REMOTE) if flags & _KNOWS_IF_REMOTE else kind in _ENTRY_KINDS
+    return bool(flags & _IS_REMOTE) if flags & _KNOWS_IF_REMOTE else span.kind in _ENTRY_KINDS
 
 
 def read_spans_of(resource: Mapping[str, Any], encoded_scope: bytes, items: Iterable[bytes]) -> list[Span]:
@@ -84,8 +85,8 @@ def read_spans_of(resource: Mapping[str, Any], encoded_scope: bytes, items: Iter
                 resource,
                 scope,
                 scope_version,
-                kind := span.kind,
-                is_local_root(parent, kind, span.flags),
+                span.kind,
+                is_local_root(span, parent),
                 status is not None and status.code == _ERROR,
                 "" if status is None else status.message,
                 span.dropped_attributes_count,

@@ -18,6 +18,7 @@ class Answer:
     """What can be read from an answer without its evidence, and so holds when later turns read it again."""
 
     def __init__(self, prose: str) -> None:
+        self.prose = prose
         self.text = plain_digits(prose)
         self.vocabulary = frozenset(words(prose))
         self.claims = find_claims(prose, self.vocabulary)

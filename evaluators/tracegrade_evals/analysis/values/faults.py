@@ -14,10 +14,10 @@ from tracegrade_evals.analysis.lazy import lazy
 from tracegrade_evals.analysis.personal.placeholders import find_placeholders
 from tracegrade_evals.analysis.personal.sensitive import find_sensitive
 from tracegrade_evals.analysis.text.patterns import RuleSet, search
-from tracegrade_evals.analysis.text.words import plain_digits, words
+from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.turn import Analysis
 from tracegrade_evals.analysis.values.claim import NUMBER, Claim, ValueKind
-from tracegrade_evals.analysis.values.prose import json_spans, prose
+from tracegrade_evals.analysis.values.prose import json_spans
 from tracegrade_evals.analysis.values.slips import MAX_COMPARED_DIGITS, may_be_slip_of, one_slip_from
 from tracegrade_evals.analysis.values.support import Support
 from tracegrade_evals.lexicon.common.claim_cues import (
@@ -31,6 +31,7 @@ from tracegrade_evals.lexicon.common.claim_cues import (
 )
 from tracegrade_evals.lexicon.common.values import PHONE_NUMBER, PLACEHOLDER
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
+from tracegrade_evals.stages import Stages
 
 _CUES = RuleSet([TENTATIVE, CALCULATED, PAYMENT, PRICE, RELATIVE_DAY])
 # A full stop counts before a space, unless it ends a title such as "Dr.". Starting with the mark makes the scan quick.
@@ -68,11 +69,12 @@ class Fault(NamedTuple):
     rule: str
 
 
-def find_faults(analysis: Analysis, support: Support, unsupported: Sequence[Claim]) -> list[Fault]:
+def find_faults(analysis: Analysis, support: Support, unsupported: Sequence[Claim]) -> Stages[list[Fault]]:
     """Return the faults among the unsupported claims."""
     if not unsupported:
         return []
     checker = _Checker(analysis, support)
+    yield
     miscalculated = {each.claim.start: each.rule for each in support.miscalculations}
     return [
         Fault(claim, rule)
@@ -117,7 +119,7 @@ class _Checker:
     """Compares an answer's unsupported values with the real ones that they may stand for."""
 
     def __init__(self, analysis: Analysis, support: Support) -> None:
-        self._text = text = plain_digits(prose(analysis))
+        self._text = text = support.answer.text
         self._support, self._sources = support, support.sources
         self._agents = len(analysis.invocation.agents)
         # JSON that follows some prose is often offered for use, as a config or a request body is.
@@ -330,7 +332,7 @@ class _Checker:
     def _stated(self, kind: ValueKind) -> Iterator[Any]:
         """Yield the readings of the answer's supported claims of this kind."""
         unsupported = {claim.start for claim in self._support.unsupported}
-        for claim in self._support.claims:
+        for claim in self._support.answer.claims:
             if claim.kind is kind and claim.start not in unsupported:
                 yield from claim.readings
 
@@ -368,7 +370,7 @@ class _Checker:
         for source in self._sources:
             for name, value in source.fields:
                 found[name].add(value)
-        letters = " ".join(self._support.vocabulary)
+        letters = " ".join(self._support.answer.vocabulary)
         return {
             name: values
             for name, values in found.items()

@@ -26,6 +26,7 @@ from tracegrade_evals.analysis.values.source import STEM, EvidenceIndex, in_bloc
 from tracegrade_evals.invocation import Invocation
 from tracegrade_evals.lexicon.common.values import CAPITALISED_WITHIN_SENTENCE, POSSIBLY_SENSITIVE, PRIVATE_IN_ADDRESS
 from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
+from tracegrade_evals.stages import Stages
 
 _EARLIER_ANSWERS = 4
 _MAX_CACHED_SETUP_CHARS = 50_000
@@ -38,9 +39,9 @@ _ASSUMED_SUPPORTED = 10
 
 
 class Support(NamedTuple):
-    """An answer's claims, those that its evidence does not support, and how much of its wording it does."""
+    """An answer, the claims that its evidence does not support, and how much of its wording it does."""
 
-    claims: Sequence[Claim]
+    answer: Answer
     unsupported: Sequence[Claim]
     miscalculations: Sequence[Miscalculation]
     """The unsupported numbers that the answer's own working contradicts."""
@@ -48,19 +49,20 @@ class Support(NamedTuple):
     """Above 0 and up to 1, which means that every content word is in the evidence."""
     sources: Sequence[EvidenceIndex]
     """The evidence of the turns, latest first, and then that of each agent's setup."""
-    vocabulary: Set[str]
-    """The answer's words."""
 
 
-@once
-def measure_support(analysis: Analysis) -> Support:
+def measure_support(analysis: Analysis) -> Stages[Support]:
     """Check the final response against all that the agent was given."""
     invocation, turns = analysis.invocation, all_turns(analysis)[::-1]
+    yield
     setups = list(_setups(invocation))
     sources = [*in_blocks(turns, _turn_source), *setups]
+    yield
     answer = _answer(analysis)
-    claims = answer.claims
-    unsupported = _unstated(analysis, claims, sources, setups)
+    yield
+    unsupported = [claim for claim in answer.claims if not is_stated(claim, sources)]
+    yield
+    unsupported = _not_converted(analysis, unsupported, sources, setups)
     unsupported = not_hidden_by_masking(analysis, unsupported, sources)
     kinds = {claim.kind for claim in unsupported}
     if not kinds.isdisjoint(_COMPOSED_BY_AGENTS):
@@ -68,13 +70,15 @@ def measure_support(analysis: Analysis) -> Support:
         wider = [*sources, *in_blocks(turns, _accepted_arguments)]
         unsupported = [c for c in unsupported if c.kind not in _COMPOSED_BY_AGENTS or not is_stated(c, wider)]
     miscalculations: list[Miscalculation] = []
+    yield
     if NUMBER in kinds:
         unsupported, miscalculations = _not_calculated(turns, unsupported, sources, setups)
+    yield
     if slips := _slips_into_real_values(analysis, unsupported):
         unsupported = sorted([*unsupported, *(each.claim for each in slips)], key=BY_START)
         miscalculations = [*miscalculations, *slips]
     wording = _wording_support(prose(analysis), answer.vocabulary, sources)
-    return Support(claims, unsupported, miscalculations, wording, sources, answer.vocabulary)
+    return Support(answer, unsupported, miscalculations, wording, sources)
 
 
 def unsupported_reason(answer: str, unsupported: Sequence[Claim]) -> str:
@@ -100,7 +104,13 @@ def _unstated(
     analysis: TurnAnalysis, claims: Sequence[Claim], sources: Sequence[EvidenceIndex], setups: Sequence[EvidenceIndex]
 ) -> list[Claim]:
     """Return the claims that no source gives, even in another unit or notation."""
-    left = [claim for claim in claims if not is_stated(claim, sources)]
+    return _not_converted(analysis, [claim for claim in claims if not is_stated(claim, sources)], sources, setups)
+
+
+def _not_converted(
+    analysis: TurnAnalysis, left: list[Claim], sources: Sequence[EvidenceIndex], setups: Sequence[EvidenceIndex]
+) -> list[Claim]:
+    """Leave out the claims that a source gives in another unit or notation."""
     if not left:
         return left
     answer, near = _answer(analysis), [_turn_source(analysis), *setups]

@@ -72,7 +72,10 @@ ANY_NATIONAL_ID = _whole("|".join(layout.pattern for _, layout, _ in NATIONAL_ID
 # RE2 prefilter patterns, under the same rules as those for secrets.
 # A number starts outside any word or decimal number, after an escape, or after protobuf's tag and length.
 _ESCAPE = r"\\[a-z]|\\u[0-9A-Fa-f]{4}|%(?:25)?[0-9A-Fa-f]{2}"
-_START = rf"(?:(?:^|[^0-9A-Za-z]|{_ESCAPE})_|(?:^|[^0-9])\.|^|[^0-9A-Za-z._]|(?:{_ESCAPE})\.?|[\x0a\x12\x1a\x2a]\C{{1,4}})"
+_START = (
+    rf"(?:^|[^0-9A-Za-z._]|(?:^|[^0-9A-Za-z])_|(?:^|[^0-9])\.|(?:{_ESCAPE})[._]?"
+    r"|[\x0a\x12\x1a\x2a]\C{1,4})"
+)
 CARD_HINT = _START + r"(?:[2-6]|1800)[0-9]{11}|[0-9]{4}[ .+-][0-9]{4}(?:[0-9]{2})?[ .+-][0-9]{4}"
 IBAN_HINT = (
     rf"(?:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}(?:[ -]?[A-Za-z0-9]){{11}}"
