@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 from urllib.parse import quote
@@ -17,7 +18,7 @@ from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans, split_r
 from tracegrade.ingest.otlp.spans import SpanEvent
 from tracegrade.store.mask_key import persistent_key
 from tracegrade_evals.analysis.personal.placeholders import placeholder
-from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS
+from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
 
 CARD, OTHER_CARD, KEY = "4539148803436467", "5425233430109903", "ghp_" + "a1B2c3" * 6
 VALUES = [CARD, KEY, "DE89370400440532013000", "ann@example.org", "+44 20 7946 0958", "536-90-4399"]
@@ -48,9 +49,23 @@ def test_placeholders_follow_the_value_and_the_key():
     assert masked(f"{CARD} ann@example.org", kinds={"email"}).startswith(f"{CARD} [email_")
 
 
-@pytest.mark.parametrize("length", [*range(44, 60), 48 << 7, 48 << 14])
-def test_a_length_that_is_encoded_as_a_digit_hides_no_card(length):
-    assert CARD not in masked(CARD.ljust(length), kinds=DEFAULT)
+@pytest.mark.parametrize("length", [*range(20, 130), 48 << 7, 65 << 7, 48 << 14, 65 << 14])
+def test_a_length_that_is_encoded_as_a_letter_or_a_digit_hides_no_card(length):
+    for lead in ("", "_", "."):
+        assert CARD not in masked(f"{lead}{CARD}".ljust(length), kinds=DEFAULT)
+
+
+def test_the_scan_of_the_bytes_finds_a_value_whatever_comes_before_it():
+    leads = ["", "a", "7", " ", ".", "_", "é", "中", "\n", "\\n", "\\u00a0", "%2C", "%252C", "%5F", "-", '"']
+    values = [CARD, "de89370400440532013000", "gb82 west 1234 5698 7654 32", "CONTRASEÑA: hunter2hunter2"]
+    values += ["".join(chr(zero + int(digit)) for digit in CARD) for zero in (0x660, 0x966, 0xFF10, 0x1D7D8)]
+    values += [CARD[:4] + mark + CARD[4:8] + mark + CARD[8:12] + mark + CARD[12:] for mark in "\xa0\u2011\u202f"]
+    kinds, found = {"card", "iban", "secret"}, set()
+    for first, second, value in itertools.product(leads, leads, values):
+        if find_sensitive(text := first + second + value, kinds):
+            found.add(value)
+            assert masked(text, kinds=kinds) != text
+    assert found == set(values)
 
 
 def test_with_no_key_a_placeholder_fits_too_many_values_to_give_one_away():

@@ -58,7 +58,7 @@ def test_a_user_goes_with_their_conversations_graded_or_not(database, forget):
 def test_a_masked_id_is_found_with_the_key_and_never_passed_over_without(database, forget, monkeypatch, typed, graded):
     pipeline = Pipeline(database, mask=["card", "national_id", "email"])
     prepare = Sanitizer(pipeline.config, KEY.encode()).prepare
-    monkeypatch.setattr("tests.support.pipeline.pack_chunk", lambda chunk, at: prepare(chunk, at, None))
+    monkeypatch.setattr("tests.support.pipeline.pack_chunk", lambda chunk, at: prepare([chunk], at, None)[0])
     send(pipeline, ("hers", {"user": typed, "session": typed, "tenant": typed}), ("other", {"user": "bo"}))
     monkeypatch.setenv("TRACEGRADE_MASK_KEY", KEY)
     if graded:

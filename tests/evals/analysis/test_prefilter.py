@@ -3,7 +3,7 @@ import re
 
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
 from tracegrade_evals.analysis.text import escapes
-from tracegrade_evals.analysis.text.patterns import Prefilter
+from tracegrade_evals.analysis.text.patterns import ByteSearch, Prefilter
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.values import derivation, slips, source
 from tracegrade_evals.analysis.values.extraction import find_claims
@@ -54,10 +54,11 @@ def test_ruling_out_sums_and_differences_hides_none():
     assert not derivation._has_pair_between([10, 25, 70], 36, 44)
 
 
-def test_a_prefilter_searches_past_bytes_that_are_not_utf8():
-    prefilter = Prefilter({"word": "needle"})
-    assert prefilter.matches_any(b"\xff\xc3\x00needle\x80")
-    assert not prefilter.matches_any(b"\xff\xc3\x00need\x80le")
+def test_a_byte_search_reads_bytes_that_are_not_utf8():
+    search = ByteSearch(lambda: r"needle[^a-z]|año")
+    assert search(b"\xff\xc3\x00needle\x80")
+    assert search("un año".encode())
+    assert not search(b"\xff\xc3\x00need\x80le.")
 
 
 def test_comparing_numbers_hides_no_slip():

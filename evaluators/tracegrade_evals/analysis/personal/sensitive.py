@@ -120,9 +120,9 @@ def percent_decoded(text: str) -> str:
 
 
 def hint_for(kinds: Collection[str]) -> str:
-    """Return an RE2 pattern that matches wherever a value of those kinds may be, even in JSON or protobuf."""
+    """Return a `ByteSearch` pattern that matches wherever a value of those kinds may be, even in JSON or protobuf."""
     hints = dict.fromkeys(hint for (kind, _), hint in _HINTS.items() if kind in kinds)
-    return "|".join([*hints, personal.DISGUISE_HINT])
+    return "|".join([*hints, personal.disguise_hint()])
 
 
 def canonical_value(kind: SensitiveKind, value: str) -> str:

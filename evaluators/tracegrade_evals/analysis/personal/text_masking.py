@@ -10,7 +10,7 @@ from tracegrade_evals.analysis.personal.finders import cookies
 from tracegrade_evals.analysis.personal.placeholders import placeholder
 from tracegrade_evals.analysis.personal.sensitive import find_in_field, hint_for, is_distinctive, occurrences
 from tracegrade_evals.analysis.text.passages import replace_spans
-from tracegrade_evals.analysis.text.patterns import Prefilter, matches_whole
+from tracegrade_evals.analysis.text.patterns import ByteSearch, matches_whole
 
 # An attribute's integer, as protobuf encodes one of 14 digits or more.
 _LONG_INTEGER_HINT = r"[\x0a\x12\x2a][\x08-\x0a]\x18"
@@ -25,11 +25,11 @@ class TextMasker:
 
     def __init__(self, kinds: Collection[str], keep: Sequence[str] = ()) -> None:
         self._kinds, self._keep = kinds, keep
-        self._hints = Prefilter({"text": hint_for(kinds), "integer": _LONG_INTEGER_HINT})
+        self._hints = ByteSearch(lambda: f"{hint_for(kinds)}|{_LONG_INTEGER_HINT}")
 
     def may_hold_value(self, encoded: bytes) -> bool:
         """Scan UTF-8 text or encoded attributes in native code. False means that there is nothing to mask."""
-        return self._hints.matches_any(encoded)
+        return self._hints(encoded)
 
     def mask(self, text: str, name: str, key: bytes, found: dict[str, str]) -> str:
         """Return a field's text masked. Add to `found` each value whose repeats should be, with its placeholder."""

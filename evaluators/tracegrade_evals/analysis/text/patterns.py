@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
@@ -86,19 +86,37 @@ class Prefilter(Generic[T]):
         found = self._compiled.Match(text.encode(errors="replace"))
         return [self._keys[at] for at in sorted(found)] if found else []
 
-    def matches_any(self, data: bytes) -> bool:
-        """Say whether any hint matches the bytes, which need not all be UTF-8."""
+    @cached_property
+    def _compiled(self) -> Any:
+        return _compiled_set(self._hints)
+
+
+class ByteSearch:
+    """Says whether a pattern occurs in bytes that need not be UTF-8. In it, a class or an escape matches one byte."""
+
+    def __init__(self, pattern: Callable[[], str]) -> None:
+        """`pattern` is called at the first search."""
+        self._pattern = pattern
+
+    def __call__(self, data: bytes) -> bool:
         return bool(self._compiled.Match(data))
 
     @cached_property
     def _compiled(self) -> Any:
-        import re2
+        return _compiled_set([self._pattern()], by_byte=True)
 
-        patterns = re2.Set.SearchSet(_options(sum(map(len, self._hints))))
-        for hint in self._hints:
-            patterns.Add(hint)
-        patterns.Compile()
-        return patterns
+
+def _compiled_set(patterns: Sequence[str], *, by_byte: bool = False) -> Any:
+    import re2
+
+    options = _options(sum(map(len, patterns)))
+    if by_byte:
+        options.encoding = re2.Options.Encoding.LATIN1
+    compiled = re2.Set.SearchSet(options)
+    for pattern in patterns:
+        compiled.Add(_encoded(pattern))
+    compiled.Compile()
+    return compiled
 
 
 class RuleMatch(NamedTuple):

@@ -1,6 +1,7 @@
 """The layouts of card numbers, IBANs, national ids, e-mail addresses and phone numbers."""
 
 import re
+import unicodedata
 
 
 def _whole(layout: str) -> re.Pattern[str]:
@@ -71,15 +72,16 @@ ANY_NATIONAL_ID = _whole("|".join(layout.pattern for _, layout, _ in NATIONAL_ID
 
 # RE2 prefilter patterns, under the same rules as those for secrets.
 # A number starts outside any word or decimal number, after an escape, or after protobuf's tag and length.
-_ESCAPE = r"\\[a-z]|\\u[0-9A-Fa-f]{4}|%(?:25)?[0-9A-Fa-f]{2}"
 _START = (
-    rf"(?:^|[^0-9A-Za-z._]|(?:^|[^0-9A-Za-z])_|(?:^|[^0-9])\.|(?:{_ESCAPE})[._]?"
-    r"|[\x0a\x12\x1a\x2a]\C{1,4})"
+    r"(?:^|[^0-9A-Za-z._]|(?:^|[^0-9A-Za-z])_|(?:^|[^0-9])\.|[\x0a\x12\x1a\x2a\x80-\xff][0-9A-Za-z._][._]?"
+    r"|(?:\\[a-z]|\\u[0-9A-Fa-f]{4}|%(?:25)?[0-9A-Fa-f]{2})[._]?)"
 )
 CARD_HINT = _START + r"(?:[2-6]|1800)[0-9]{11}|[0-9]{4}[ .+-][0-9]{4}(?:[0-9]{2})?[ .+-][0-9]{4}"
+# Hex ids often pass for the start of an IBAN in lower case, but the countries that they can spell use only digits.
 IBAN_HINT = (
-    rf"(?:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}(?:[ -]?[A-Za-z0-9]){{11}}"
-    rf"|(?i:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}[ -]?[A-Za-z0-9]{{4}}[ -]?(?:[0-9][ -]?){{4}}|(?i:iban)"
+    rf"(?:{'|'.join(IBAN_LENGTHS)})[0-9]{{2}}(?:[ -]?[A-Za-z0-9]){{11}}|(?i:iban)"
+    r"|(?i:[g-z][a-z]|[a-f][g-z])[0-9]{2}[ -]?[A-Za-z0-9]{4}[ -]?(?:[0-9][ -]?){4}"
+    r"|(?i:ad|ae|ba|be|de|ee)[0-9]{2}[ -]?[0-9]{4}[ -]?(?:[0-9][ -]?){4}"
 )
 NATIONAL_ID_HINT = (
     r"[0-9]{3}-[0-9]{2}-[0-9]{4}|[0-9]{3}\.[0-9]{3}-[0-9]{2}|[0-9]{6}(?:19|20)[0-9]{2}[01][0-9][0-3][0-9]{4}|SIN[^A-Za-z]"
@@ -87,9 +89,19 @@ NATIONAL_ID_HINT = (
 )
 EMAIL_HINT = r"@[A-Za-z0-9-]+\."
 PHONE_HINT = r"(?:[0-9][ .()-]*){7}"
-# Spellings that hide a value from the other hints: percent and JSON escapes, and digits and marks that are not ASCII.
-DISGUISE_HINT = (
-    r"%(?:2[0-7BCFbcf]|3[ADFadf]|40)|\\u00(?:2[2-7bBdDfF]|3[0-9aAdD]|[4-7])|[^\P{Nd}0-9]{3}|[\x{ff21}-\x{ff5a}]{2}"
-    r"|\\u(?:[fF][fF][1-5]|06[6fF]|09[6eE])[0-9]"
-    r"|[0-9](?:[\x{a0}\x{2009}\x{202f}\x{2010}-\x{2012}\x{ff0d}]|\\+u(?:00[aA]0|2009|202[fF]|201[0-2]))[0-9]"
-)
+
+
+def disguise_hint() -> str:
+    """Match the UTF-8 of what hides a value from the other hints: escapes, and digits and marks that are not ASCII."""
+    zeros = [chr(code).encode() for code in range(0x80, 0x20000) if unicodedata.decimal(chr(code), None) == 0]
+    digit = "|".join(f"{_as_bytes(zero[:-1])}[\\x{zero[-1]:x}-\\x{zero[-1] + 9:x}]" for zero in zeros)
+    mark = "|".join(_as_bytes(each.encode()) for each in "\xa0\u2009\u202f\u2010\u2011\u2012\uff0d")
+    return (
+        r"%(?:2[0-7BCFbcf]|3[ADFadf]|40)|\\u00(?:2[2-7bBdDfF]|3[0-9aAdD]|[4-7])"
+        r"|\\u(?:[fF][fF][1-5]|06[6fF]|09[6eE])[0-9]|(?:\xef\xbc[\xa1-\xbf]|\xef\xbd[\x80-\x9a]){2}"
+        rf"|(?:{digit}){{3}}|[0-9](?:{mark}|\\+u(?:00[aA]0|2009|202[fF]|201[0-2]))[0-9]"
+    )
+
+
+def _as_bytes(data: bytes) -> str:
+    return "".join(f"\\x{byte:x}" for byte in data)

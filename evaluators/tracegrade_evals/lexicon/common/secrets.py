@@ -34,7 +34,7 @@ AUTHORIZATION_HEADER = re.compile(
     r"(?P<token>[\w.~+/-]{8,}+=*)",
     re.ASCII,
 )
-_PASSWORD = "pass(?:word|wd|phrase|code|wort)|pwd|kennwort|senha|mot de passe|contraseña"
+_PASSWORD = "pass(?:word|wd|phrase|code|wort)|pwd|kennwort|senha|mot de passe|contrase(?:ñ|Ñ)a"
 # A value after a name such as `password` or `api_key`. A quoted one runs to its closing quote.
 SECRET_ASSIGNMENT = re.compile(
     rf"(?: (?P<password> {_PASSWORD.replace(' ', '[ ]')} )"
