@@ -14,7 +14,7 @@ from tracegrade.store.inbox import PartKey, State, by_key, key_parameters
 from tracegrade.store.leases import LeasedTable, new_token
 from tracegrade.store.schema import parts
 
-BATCH_PARTS = 256
+BATCH_PARTS = 512
 BATCH_BYTES = 8 << 20
 
 _LEASES = LeasedTable(parts, parts.c.lease, parts.c.wake_at)

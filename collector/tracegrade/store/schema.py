@@ -262,7 +262,7 @@ def service_key(service: str | None) -> int:
     return key_of((service or "").encode(errors="replace"))
 
 
-@lru_cache(maxsize=256)  # Grading a batch asks for each of its sessions several times.
+@lru_cache(maxsize=512)  # Grading a batch asks for each of its sessions several times.
 def session_key(service: str | None, session_id: str) -> int:
     return session_key_in(service_key(service), session_id)
 
