@@ -34,7 +34,7 @@ def read_traces(folder):
 def _turns(spans, logs):
     """Yield each turn's model calls."""
     nodes = make_nodes(spans, logs)
-    nest_copies(nodes)
+    nest_copies(nodes, [node for node in nodes if node.kind == "model"])
     for group in find_turns(find_groups(nodes)):
         yield find_steps([node for node in group.nodes if node.kind == "model"])
 

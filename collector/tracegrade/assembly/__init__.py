@@ -52,7 +52,8 @@ def rebuild_in_stages(
 ) -> Stages[Rebuilt]:
     nodes = make_nodes(spans, logs)
     yield
-    nest_copies(nodes)
+    models = [node for node in nodes if node.kind == "model"]
+    nest_copies(nodes, models)
     groups, invocations = find_turns(find_groups(nodes)), []
     for group in groups:
         invocations.append((yield from assemble(group, prices)))
@@ -70,4 +71,4 @@ def rebuild_in_stages(
             structs.replace(each, invocation=replace(each.invocation, partial=True, incomplete=incomplete))
             for each in invocations
         ]
-    return Rebuilt(invocations, unreadable, has_root, responses_of(nodes))
+    return Rebuilt(invocations, unreadable, has_root, responses_of(nodes, models))

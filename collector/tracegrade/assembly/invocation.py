@@ -33,6 +33,7 @@ from tracegrade_evals.stages import Stages
 
 _MAX_ERROR = 2000
 _DROPPED_ATTRIBUTES = attrgetter("span.dropped_attributes")
+_ATTRIBUTES = attrgetter("span.attributes")
 _IS_UNREADABLE = attrgetter("unreadable")
 _FINISH_REASONS = {
     **dict.fromkeys(("length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"), "length"),
@@ -59,7 +60,7 @@ def assemble(group: SpanGroup, prices: Prices) -> Stages[RebuiltInvocation]:
     """Build the group's invocation. Evidence that is truncated or missing is listed in its `incomplete`."""
     yield
     nodes, head = group.nodes, group.head
-    overview = Overview(nodes, group.ancestors)
+    overview = Overview(nodes)
     agent_nodes, tools, framework = overview.agents, overview.tools, overview.framework
     all_steps = find_steps(overview.models)
     yield
@@ -124,6 +125,7 @@ def assemble(group: SpanGroup, prices: Prices) -> Stages[RebuiltInvocation]:
     span = (head or nodes[0]).span
     resource = span.resource
     sent = first.input() if first else None
+    keys: set[str] = set().union(*map(_ATTRIBUTES, nodes), *map(_ATTRIBUTES, group.ancestors))
     invocation = Invocation(
         id=span.trace_id + group.anchor,
         user_text=turn_input.user_text,
@@ -144,7 +146,7 @@ def assemble(group: SpanGroup, prices: Prices) -> Stages[RebuiltInvocation]:
         model=_model(visible or steps, agent_node),
         framework=framework,
         session_id=_session(group, outer_tool),
-        user_id=user_of(group, overview.keys, outer_tool, resource),
+        user_id=user_of(group, keys, outer_tool, resource),
         partial=partial,
         doubts=("side_calls",) * bool(conversation.guessed)
         + ("unclear_answer",) * found.guessed
@@ -157,7 +159,7 @@ def assemble(group: SpanGroup, prices: Prices) -> Stages[RebuiltInvocation]:
         finish_reason=_finish_reason(last),
         response_id=_response_id(found.step or last),
         error=_failure(head, last, answered=bool(answer)),
-        attributes=plain_attributes(group, overview.keys, resource),
+        attributes=plain_attributes(group, keys, resource),
     )
     yield
     invocation = with_argument_names(with_approvals(invocation, own_nodes, visible), tools, steps)

@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from msgspec import Struct
 
 from tracegrade.assembly.nodes import Node
 
 
-class Overview:
+class Overview(Struct):
     """An invocation's spans by kind, each list in the order given, and what they have between them."""
 
-    __slots__ = ("agents", "framework", "keys", "marked", "models", "nodes", "retrievals", "tool_names", "tools")
+    nodes: list[Node]
+    agents: list[Node] = []
+    models: list[Node] = []
+    tools: list[Node] = []
+    retrievals: list[Node] = []
+    marked: list[Node] = []
+    """Handoffs, checks, blocks and spans that deliver a structured answer. Most turns have none."""
+    tool_names: set[str] = set()
+    framework: str | None = None
 
-    def __init__(self, nodes: list[Node], ancestors: Iterable[Node] = ()) -> None:
-        self.nodes = nodes
-        self.agents: list[Node] = []
-        self.models: list[Node] = []
-        self.tools: list[Node] = []
-        self.retrievals: list[Node] = []
-        self.marked: list[Node] = []
-        """Handoffs, checks, blocks and spans that deliver a structured answer. Most turns have none."""
-        self.tool_names: set[str] = set()
-        self.keys: set[str] = set()
-        """The attribute keys of the spans and of their ancestors."""
-        self.framework: str | None = None
-        for node in nodes:
+    def __post_init__(self) -> None:
+        for node in self.nodes:
             parsed, kind = node.parsed, node.kind
             if kind == "model":
                 self.models.append(node)
@@ -39,6 +36,3 @@ class Overview:
                 self.marked.append(node)
             if parsed.framework and not self.framework:
                 self.framework = parsed.framework
-            self.keys.update(node.span.attributes)
-        for node in ancestors:
-            self.keys.update(node.span.attributes)

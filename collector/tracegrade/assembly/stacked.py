@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -19,18 +20,18 @@ from tracegrade.store.schema import key_of
 
 _MAX_OPEN_CALLS = 64
 _MAX_DEPTH = 64
+_SCOPE = attrgetter("span.scope")
 
 
-def nest_copies(nodes: list[Node]) -> None:
+def nest_copies(nodes: list[Node], models: list[Node]) -> None:
     """Make the SDK's span of a call a child of the framework's, as it is where context propagates."""
-    if len({node.span.scope for node in nodes if node.kind == "model"}) < 2:
+    if len(set(map(_SCOPE, models))) < 2:
         return
-    models = [node for node in nodes if node.kind == "model"]
     by_id = {node.span.span_id: node for node in nodes}
     running: list[tuple[Node, Response]] = []
     taken: set[tuple[Node, str]] = set()
-    for node in sorted(models, key=lambda node: (node.span.start, -node.span.end)):
-        own = _response(node, alone=False)
+    models = sorted(models, key=lambda node: (node.span.start, -node.span.end))
+    for node, own in zip(models, _responses(models, alone=False), strict=True):
         running = [pair for pair in running[-_MAX_OPEN_CALLS:] if pair[1].ended_at >= own.started_at]
         for outer, other in reversed(running):
             slot = outer, node.span.scope
@@ -42,33 +43,27 @@ def nest_copies(nodes: list[Node]) -> None:
         running.append((node, own))
 
 
-def responses_of(nodes: Sequence[Node]) -> list[Response]:
+def responses_of(nodes: Sequence[Node], models: Sequence[Node]) -> list[Response]:
     """Return what identifies each model call of a part, for finding its copies in other traces."""
-    models = [node for node in nodes if node.kind == "model"]
     if not models:
         return []
     alone = (
         (models[0].span.local_root or models[0].span.parent_id is None)
         and all(node.kind in ("model", "other") for node in nodes)
-        and len({node.span.scope for node in models}) == len(models)
+        and len(set(map(_SCOPE, models))) == len(models)
     )
-    return [found for node in models if (found := _response(node, alone=alone)).id_key or found.usage_key]
+    return [found for found in _responses(models, alone) if found.id_key or found.usage_key]
 
 
-def _response(node: Node, *, alone: bool) -> Response:
-    span, parsed = node.span, node.parsed
-    name = response_id(span)
-    # The hash of integers is the same in every process, and far cheaper than a digest.
-    usage = hash((parsed.input_tokens, parsed.output_tokens or 0)) if parsed.input_tokens else int(bool(parsed.failed))
-    return Response(
-        bytes.fromhex(span.trace_id),
-        _key(name) if name else 0,
-        usage,
-        _scope_key(span.scope[:MAX_LABEL]),
-        span.start // 1000,
-        span.end // 1000,
-        alone,
-    )
+def _responses(models: Sequence[Node], alone: bool) -> list[Response]:
+    trace_id, found = bytes.fromhex(models[0].span.trace_id), []
+    for node in models:
+        span, sent = node.span, node.parsed.input_tokens
+        # The hash of integers is the same in every process, and far cheaper than a digest.
+        usage = hash((sent, node.parsed.output_tokens or 0)) if sent else int(bool(node.parsed.failed))
+        id_key, scope = _key(response_id(span)), _scope_key(span.scope[:MAX_LABEL])
+        found.append(Response(trace_id, id_key, usage, scope, span.start // 1000, span.end // 1000, alone))
+    return found
 
 
 def _key(text: str | None) -> int:

@@ -54,6 +54,11 @@ def without_values(reason: str, tool: str | None = None) -> str:
         text = _MORE.sub("", text)
     if _OPENING.search(text):
         text = _ENCLOSED.sub(_replacement, text)
+    return _without_bare_values(text, tool)
+
+
+@lru_cache(maxsize=1024)
+def _without_bare_values(text: str, tool: str | None) -> str:
     words: list[str] = []
     for word in text.split(None, _MAX_WORDS)[:_MAX_WORDS]:
         kept = (word.isalpha() and word.islower()) or word.removesuffix("(…)") == tool

@@ -16,11 +16,12 @@ from tracegrade_evals.analysis.tools.argument_schema import UncheckableError, co
 from tracegrade_evals.analysis.tools.identifiers import Provenance, identifiers, may_be_generated
 from tracegrade_evals.analysis.tools.names import is_among
 from tracegrade_evals.analysis.turn import Analysis
-from tracegrade_evals.evaluator import NO_TOOL_CALLS, PASS, AnalysisEvaluator, skip_for
+from tracegrade_evals.evaluator import NO_TOOL_CALLS, PASS, StagedEvaluator, skip_for
 from tracegrade_evals.faults import with_faults
 from tracegrade_evals.invocation import Invocation, Need, ToolCall, ToolDefinition
 from tracegrade_evals.lexicon.common import frameworks
 from tracegrade_evals.result import Evidence, Score, Skip
+from tracegrade_evals.stages import Stages
 
 _BAD_SCHEMA = Skip("a tool's schema is broken, or too costly to check", code="unusable_schema")
 # Each search reads the whole conversation, so a limit on them keeps the time linear.
@@ -38,7 +39,7 @@ class _Fault(NamedTuple):
     """The tool took a value of the wrong type, such as "3" for 3, as it was meant."""
 
 
-class ToolArguments(AnalysisEvaluator):
+class ToolArguments(StagedEvaluator):
     """Fails on a call to an unknown tool, arguments that break the tool's schema, or an identifier that was made up.
 
     An identifier is made up if nothing that the agent had been given before the call holds it.
@@ -56,7 +57,7 @@ class ToolArguments(AnalysisEvaluator):
     ignore: tuple[str, ...] = ()
     """Tools that are not checked. Names may hold the wildcards `*` and `?`."""
 
-    def _assess(self, analysis: Analysis) -> Score | Skip:
+    def _assess_in_stages(self, analysis: Analysis) -> Stages[Score | Skip]:
         invocation = analysis.invocation
         gap = skip_for(Need.TOOL_CALLS) if invocation.lacks(Need.TOOL_CALLS) else None
         if not invocation.tool_calls:
@@ -74,6 +75,7 @@ class ToolArguments(AnalysisEvaluator):
             else:
                 faults.append(finding)
         if faults:
+            yield
             first = _failure(invocation, faults[0])
             others = (_failure(invocation, each) for each in faults[1:])
             return with_faults(first, chain([first], others)) if len(faults) > 1 else first

@@ -84,26 +84,27 @@ def read_standard_transcript(recorded: Any, role: str) -> Transcript | None:
     if type(recorded) is not str:
         return read_transcript(recorded, role)
     is_long = len(recorded) >= MIN_CHARS
-    known, rest = _prefixes.take(recorded) if is_long else ([], recorded)
+    messages, rest = _prefixes.take(recorded) if is_long else ([], recorded)
     try:
         items = _decode_standard(rest)
     except (ValueError, RecursionError):
         return read_transcript(recorded, role)
-    transcript = Transcript(known)
+    transcript = Transcript(messages)
     for item in items:
         message = ChatMessage(_ROLES.get(item.role) or _ROLES.get(item.role.lower(), "context"))
-        transcript.messages.append(message)
+        messages.append(message)
         for part in item.parts:
-            if isinstance(part, _Text):
+            if type(part) is _Text:
                 message = _add_text(transcript, message, part.content)
-            elif isinstance(part, _Reply):
+            elif type(part) is _Request:
+                if name := label(part.name):
+                    message.requests += (ToolRequest(name, label(part.id), part.arguments),)
+            elif type(part) is _Reply:
                 message.replies += (ToolReply(label(part.name), label(part.id), part.response),)
-            elif name := label(part.name):
-                message.requests += (ToolRequest(name, label(part.id), part.arguments),)
         if item.finish_reason:
             message.finish_reason = label(item.finish_reason)
     if is_long:
-        transcript.messages = _prefixes.keep(recorded, transcript.messages)
+        transcript.messages = _prefixes.keep(recorded, messages)
     return transcript
 
 

@@ -144,8 +144,8 @@ class Provenance:
 
     def may_be_abridged(self, value: str) -> bool:
         """Say whether an abridged turn may have had it within a longer word, as `2507.14293` is in `2507.14293v1`."""
-        numeral = max(_NUMERAL.findall(value), key=len, default="")
-        digests = filter(None, map(digest_of, self._invocation.history))
+        digests = list(filter(None, map(digest_of, self._invocation.history)))
+        numeral = max(_NUMERAL.findall(value), key=len, default="") if digests else ""
         return len(numeral) >= _MIN_TELLING_DIGITS and any(each.has_numeral(numeral) for each in digests)
 
     def gap(self, index: int) -> Need | None:
