@@ -9,6 +9,7 @@ import regex
 
 from tracegrade_evals.analysis.personal.word_lists import plain, word_lists
 from tracegrade_evals.lexicon.en import names
+from tracegrade_evals.lexicon.en.function_words import FUNCTION_WORDS
 
 _WORD = r"(?:\p{Lu}['’]|Ma?c|De|Di|La|Le)?\p{Lu}[\p{Ll}\p{M}]{1,30}+(?:-\p{L}[\p{Ll}\p{M}]{1,30}+)?(?![\w@]|[./-]\w)"
 _BETWEEN = r" (?:\p{Lu}\.? |(?:van|von|der|den|de|del|da|dos|di|la|le|bin|al|ter) ){0,2}"
@@ -19,6 +20,7 @@ _LIST_JOINT = regex.compile(r", |,? (?:and|or|&) ")
 _LOWER_CASE = regex.compile(r"(?<= )\p{Ll}{2,}\b")
 _SENTENCE = regex.compile(r"(?:\b\p{Ll}{1,30}+,? ){3}")
 _SENTENCE_START = regex.compile(r"(?<=^|\n|[.?!] )")
+_AFTER_A_WORD = regex.compile(r"(?<=\b\p{Ll}{1,30},? )")
 _IN_PROSE = regex.compile(r"(?<!\S)\p{Ll}++(?=(?:['’]s|[,.?!])?(?:\s|$))")
 _OTHER_SPACE = regex.compile(r"[^\P{Zs} ]")
 ADDRESS_MARK = "⌂"
@@ -86,7 +88,7 @@ def _name_in(text: str, run: list[_Span], english: bool) -> list[_Span]:
             return run[at : stop + (is_cut and not _is_other(words[stop]))]
         if not names.THING_WORDS.isdisjoint(words[max(0, at - 1) : stop + 1]) and not _is_full_name(words[at:]):
             return []
-        if " ".join(words[at:]) in word_lists().things and not names.LIKELY_NAME_CUE.search(before):
+        if _is_thing(" ".join(words[at:])) and not names.LIKELY_NAME_CUE.search(before):
             return []
         # What follows a street and a comma is its town.
         if (names.THING_CUE.search(before) or before.endswith(f"{ADDRESS_MARK}, ")) and not _is_full_name(words[at:]):
@@ -94,12 +96,36 @@ def _name_in(text: str, run: list[_Span], english: bool) -> list[_Span]:
         cued = _is_cued(text, before, run[at:stop])
         if not (english or cued or _is_full_name([words[at], words[stop - 1]][: stop - at])):
             continue
-        if stop - at > 1:
-            if _are_name(words[at:stop], cued or bool(_INITIAL_OR_PARTICLE.search(text, start, run[stop - 1][1]))):
-                return run[at:stop]
-        elif stop == len(run) and _is_name(words[at], cued=cued, alone=at == 0):
+        if _reads_as_name(text, run, words, at, stop, cued):
             return run[at:stop]
     return []
+
+
+def _reads_as_name(text: str, run: list[_Span], words: list[str], at: int, stop: int, cued: bool) -> bool:
+    """Judge the words of a run from `at` to `stop`."""
+    lists, own, (start, _), (_, end) = word_lists(), words[at:stop], run[at], run[stop - 1]
+    # The word that opens a sentence has a capital anyway.
+    opens = at == 0 or (at == 1 and not _is_unusual(words[0]) and _SENTENCE_START.match(text, run[0][0]) is not None)
+    alone = opens and stop == len(run)
+    if alone and _AFTER_A_WORD.match(text, start) and own[0] in lists.commonest_given_names:
+        return True
+    if len(own) == 1:
+        return stop == len(run) and _is_name(own[0], cued=cued, alone=alone)
+    # Most of the world's names are in no list.
+    unknown = len(own) == 2 and all(_is_unusual(word) and word not in lists.things for word in own)
+    if unknown and alone and _in_english_prose(text, start, end):
+        return True
+    return _are_name(own, cued or bool(_INITIAL_OR_PARTICLE.search(text, start, end)))
+
+
+def _in_english_prose(text: str, start: int, end: int) -> bool:
+    """Say whether a function word adjoins the span, as one would not in a list, a heading or another language."""
+    before, after = text[max(0, start - _CUE_CHARS) : start].split(" "), text[end : end + _CUE_CHARS].split(" ")
+    return not FUNCTION_WORDS.isdisjoint((*before[-2:-1], *after[1:2]))
+
+
+def _is_thing(phrase: str) -> bool:
+    return phrase in word_lists().things and phrase not in word_lists().commonest_given_names
 
 
 def _is_cued(text: str, before: str, words: list[_Span]) -> bool:

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tracegrade_evals.analysis.personal.fields import leaves
-from tracegrade_evals.lexicon.en.names import OTHER_MEANINGS
+from tracegrade_evals.lexicon.en.names import OTHER_MEANINGS, WELL_KNOWN_PLACES
 
 # Further down the census's lists, a word is more often a place or a product than a name.
 _COMMON_NAMES = 1000
+_COMMONEST_NAMES = 400
 
 
 class WordLists(NamedTuple):
@@ -21,6 +22,8 @@ class WordLists(NamedTuple):
 
     given_names: frozenset[str]
     english_given_names: frozenset[str]
+    commonest_given_names: frozenset[str]
+    """Far more often a person than the small town or the ordinary word that they also are."""
     surnames: frozenset[str]
     things: frozenset[str]
     """Cities, regions, countries, companies, and other proper nouns that are frequent in Wikipedia."""
@@ -51,9 +54,11 @@ def word_lists() -> WordLists:
     given_names = _listed("person", "names").union(*by_frequency)
     surnames = _listed("person", "surnames").union(FREQUENCY_LISTS["surnames"])
     well_known = set(FREQUENCY_LISTS["english_wikipedia"]) - ordinary - given_names - surnames
+    commonest = frozenset(name for each in by_frequency for name in each[:_COMMONEST_NAMES])
     return WordLists(
         given_names,
         english,
+        commonest - OTHER_MEANINGS - WELL_KNOWN_PLACES,
         surnames,
         _listed("address", "city", "state", "country") | _listed("finance", "company") | well_known,
         frozenset(ordinary) | OTHER_MEANINGS,

@@ -19,6 +19,7 @@ LIKELY_NAME_CUE = re.compile(
     r"|wife|husband|partner|son|daughter|mother|father|brother|sister|friend|colleague|child|boss|patient|passenger"
     r"|guest|customer|named|'s name|ask|tell|meet|met|invite|remind|on behalf of|belongs to|married to"
     r"|uncle|aunt|cousin|nephew|niece|grand(?:ma|pa|mother|father|son|daughter)|mum|mom|dad|(?:boy|girl)friend|fiancée?"
+    r"|sorry|birthday|congratulations|welcome|manager|assistant|owner|holder|assigned to|payable to|according to"
     r"|neighbou?r|roommate|coworker|landlord|tenant|doctor|nurse|lawyer|teacher|author|singer|actor|actress"
     r")[,:]?|(?:^|\n)name:)[\s*]+$",
     re.I,
@@ -26,7 +27,8 @@ LIKELY_NAME_CUE = re.compile(
 # What often follows one.
 LIKELY_NAME_SEQUEL = re.compile(
     r",? (?:said|says|told|asked|wrote|was born|lives|lived|died|married|who|replied|explained|grew up|graduated"
-    r"|retired|and (?:I|his|her)|is my)\b|['’]s (?:wife|husband|son|daughter|mother|father|birthday|passport)\b"
+    r"|retired|and (?:I|his|her)|is my|called|phoned|resigned)\b"
+    r"|['’]s (?:wife|husband|son|daughter|mother|father|birthday|passport)\b"
 )
 # The rest of a sentence whose subject is probably a person. "He" is left out, as it is Spanish too.
 REFERS_BACK = re.compile(r" [a-z][^.?!\nA-Z]{0,80}\b(?:she|his|her|himself|herself)\b")
@@ -50,6 +52,11 @@ OTHER_MEANINGS = word_set(
     "alexa siri claude gemini cortana django jenkins kafka ada tesla mercedes nike "
     "english french german spanish american asia africa europe america meta ivory jade ruby amber coral "
     "ebony ivy myrtle sherry terra flora"
+)
+# Given names that are as often a city or a region.
+WELL_KNOWN_PLACES = word_set(
+    "alberta austin carolina charlotte chelsea dallas florence geneva georgia jordan kent madison orlando regina "
+    "salvador sydney victoria virginia"
 )
 # Articles and greetings, which some language's list has as names.
 NEVER_NAMES = word_set("the el la le les los las il die der das un una hello hi hey dear hola hallo bonjour ciao ola")
