@@ -58,13 +58,15 @@ class Runner:
 
     def run_all(
         self,
-        turns: Iterable[tuple[Sequence[Check], Invocation, Reference | None]],
+        turns: Sequence[tuple[Sequence[Check], Invocation, Reference | None]],
         known: Mapping[str, Result] | None = None,
     ) -> list[list[Result]]:
         """Like `run` on each turn, and quicker, as every turn's first check runs before any second one."""
+        all_results: list[list[Result]] = [[] for _ in turns]
         runs = [
-            (checks, Analysis(each.with_tools(self._tools)), case and written_as_in(each, case), list[Result]())
-            for checks, each, case in turns
+            (checks, Analysis(each.with_tools(self._tools)), case and written_as_in(each, case), results)
+            for (checks, each, case), results in zip(turns, all_results, strict=True)
+            if checks
         ]
         for position in range(max([len(run[0]) for run in runs], default=0)):
             tasks = []
@@ -81,7 +83,7 @@ class Runner:
             run_together(tasks)
             heartbeat()
         self._timed = None
-        return [run[-1] for run in runs]
+        return all_results
 
     def run_slow(
         self, check: Check, invocation: Invocation, reference: Reference | None, *, wait: bool

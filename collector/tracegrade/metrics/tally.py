@@ -37,22 +37,24 @@ class AgentStatistics:
         self.tokens = Distribution(TOKEN_BOUNDS)
         self.seconds = Distribution(SECOND_BOUNDS)
 
-    def add(self, invocation: Invocation, release: str | None) -> None:
+    def add(self, invocation: Invocation, release: str | None, seconds: float | None) -> None:
         usage, trace_id = invocation.usage, invocation.trace_id
         self.releases[release] += 1
         if invocation.user_text is None and invocation.final_response is None:
             self.without_content += 1
-        calls = [call for call in invocation.tool_calls if not call.held]
-        for call in calls:
-            self.tool_calls[call.name, call.error] += 1
-        self.steps.add((usage.model_calls or 0) + len(calls), trace_id)
+        steps = usage.model_calls or 0
+        for call in invocation.tool_calls:
+            if not (call.approval and call.held):
+                self.tool_calls[call.name, call.error] += 1
+                steps += 1
+        self.steps.add(steps, trace_id)
         if usage.input_tokens is not None or usage.output_tokens is not None:
             sent, received = usage.input_tokens or 0, usage.output_tokens or 0
             if 0 <= sent <= _MAX_TOKENS and 0 <= received <= _MAX_TOKENS:
                 self.input_tokens += sent
                 self.output_tokens += received
                 self.tokens.add(sent + received, trace_id)
-        if (seconds := seconds_of(invocation)) is not None:
+        if seconds is not None:
             self.seconds.add(seconds, trace_id)
 
 
@@ -129,15 +131,18 @@ class Tally:
         agent_key, release = (invocation.service, invocation.environment, invocation.agent), release_of(invocation)
         self.invocations[agent_key] += first_seen
         if first_whole:
-            self.statistics[agent_key].add(invocation, release)
-            self._add_cost_and_time(agent_key, release, invocation)
+            seconds = seconds_of(invocation)
+            self.statistics[agent_key].add(invocation, release, seconds)
+            self._add_cost_and_time(agent_key, release, invocation, seconds)
         if unscored:
             self.unscored[agent_key, unscored] += 1
         return agent_key, release
 
-    def _add_cost_and_time(self, agent_key: RawAgentKey, release: str | None, invocation: Invocation) -> None:
+    def _add_cost_and_time(
+        self, agent_key: RawAgentKey, release: str | None, invocation: Invocation, seconds: float | None
+    ) -> None:
         main, usage = self.models[agent_key, release, invocation.model], invocation.usage
-        if (seconds := seconds_of(invocation)) is not None:
+        if seconds is not None:
             main.seconds.add(seconds, None)
         if usage.cost_usd is not None:
             main.priced += 1

@@ -166,7 +166,8 @@ def execute_many(connection: sa.Connection, statement: sa.UpdateBase, rows: Sequ
         return connection.execute(statement, rows, execution_options={"preserve_rowcount": True}).rowcount
     # SQLAlchemy takes as long over a row's values as SQLite takes to write them, and numbers and bytes bind as is.
     sql, constants, values_of = _compiled(statement, connection.dialect, tuple(rows[0]))
-    return connection.exec_driver_sql(sql, [values_of({**constants, **row}) for row in rows]).rowcount
+    whole = [{**constants, **row} for row in rows] if constants else rows
+    return connection.exec_driver_sql(sql, list(map(values_of, whole))).rowcount
 
 
 @lru_cache(maxsize=64)
