@@ -50,7 +50,7 @@ def test_a_denied_call_is_no_tool_error_and_no_success():
 def test_a_paused_call_is_counted_once():
     statistics = AgentStatistics()
     for turn in (WAITING, resumed("granted")):
-        statistics.add(turn, None)
+        statistics.add(turn, None, None)
     assert statistics.tool_calls == {("get_order", False): 1, ("refund_order", False): 1}
     first, second = (observation_of(Record(invocation=turn), [], first=True) for turn in (WAITING, resumed("granted")))
     assert (first.behaviour, first.unfinished) == (None, None)

@@ -12,7 +12,7 @@ from tracegrade.regression.report import regression_reports
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.reviews import Review, Reviews
 from tracegrade.store.rollups import Rollups
-from tracegrade.store.verdict_notes import on_reviewed
+from tracegrade.store.verdicts import on_reviewed
 from tracegrade.workflows.export.conversations import conversations
 from tracegrade.workflows.export.expectations import went_wrong
 from tracegrade.workflows.rescore.restoring import restore

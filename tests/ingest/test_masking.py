@@ -61,10 +61,13 @@ def test_the_scan_of_the_bytes_finds_a_value_whatever_comes_before_it():
     values += ["".join(chr(zero + int(digit)) for digit in CARD) for zero in (0x660, 0x966, 0xFF10, 0x1D7D8)]
     values += [CARD[:4] + mark + CARD[4:8] + mark + CARD[8:12] + mark + CARD[12:] for mark in "\xa0\u2011\u202f"]
     kinds, found = {"card", "iban", "secret"}, set()
+    masker = Masker(kinds, b"k")
     for first, second, value in itertools.product(leads, leads, values):
         if find_sensitive(text := first + second + value, kinds):
             found.add(value)
-            assert masked(text, kinds=kinds) != text
+            (chunk,) = split_request(otlp.traces([span(2, 1, "s", attributes={"text": text})]), Signal.TRACES).chunks
+            masker.mask_chunk(chunk)
+            assert read_spans(chunk.groups)[0].attributes["text"] != text
     assert found == set(values)
 
 

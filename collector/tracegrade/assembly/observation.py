@@ -13,7 +13,6 @@ from tracegrade.store.release import release_of
 from tracegrade.store.schema import key_of
 from tracegrade.store.score_queue import Behaviour, Observation, Scored
 from tracegrade.store.search_columns import column_text
-from tracegrade.text import UNKNOWN
 from tracegrade_evals import Invocation, Need, Result, Trigger
 
 # Senders choose the times, and one absurd value would stay in a sum for good.
@@ -21,7 +20,9 @@ _MAX_SECONDS = 30 * DAY
 
 
 def agent_key_of(invocation: Invocation) -> AgentKey:
-    return AgentKey(_known(invocation.service), _known(invocation.environment), _known(invocation.agent))
+    return AgentKey.of(
+        column_text(invocation.service), column_text(invocation.environment), column_text(invocation.agent)
+    )
 
 
 def seconds_of(invocation: Invocation) -> float | None:
@@ -84,8 +85,3 @@ def _repeat_of(invocation: Invocation) -> int | None:
 
 def _digest(*texts: str | None) -> int:
     return key_of("\0".join([text or "" for text in texts]).encode(errors="replace"))
-
-
-def _known(label: str | None) -> str | None:
-    """Metrics cannot tell an absent value from the word that stands for it."""
-    return None if label in ("", UNKNOWN) else column_text(label)

@@ -22,7 +22,7 @@ from tracegrade.store.regression_records import (
     Regression,
     Suspect,
 )
-from tracegrade.store.verdict_notes import dismissed_among
+from tracegrade.store.verdicts import dismissed_among
 
 
 class PeriodReport(msgspec.Struct, kw_only=True):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -16,11 +15,11 @@ from tracegrade.store.record_rows import KEY_AND_RECORD, light_sample, with_reco
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import filed_at, service_key
 from tracegrade.store.schema import invocations as table
+from tracegrade.store.verdicts import has_outcome, outcomes_in
 from tracegrade.text import UNKNOWN
 
 _MAX_ROWS_SEARCHED_PER_PERIOD = 5000
 _MAX_IDS_PER_PERIOD = 600
-_SCORED = re.compile(r"\|([^|=~]+)=(pass|fail)(?=\|)")
 
 
 class Outline(NamedTuple):
@@ -65,7 +64,7 @@ class AgentInvocations:
         # The limit may have cut through those that arrived together.
         cut = rows[-1][2] if len(rows) == limit else None
         return [
-            Outline((trace + span).hex(), at, size, {name: how == "pass" for name, how in _SCORED.findall(verdicts)})
+            Outline((trace + span).hex(), at, size, _passes(verdicts))
             for trace, span, at, size, verdicts in reversed(rows)
             if at != cut
         ]
@@ -112,5 +111,9 @@ class AgentInvocations:
             query = query.where(column == label if label else column.is_(None) | column.in_(["", UNKNOWN]))
         if scored_by is None:
             return query
-        verdicts = (f"|{scored_by}={outcome}|" for outcome in ("pass", "fail"))
-        return query.where(sa.or_(*(self._database.contains(newest.c.verdicts, each) for each in verdicts)))
+        scored = (has_outcome(self._database, scored_by, outcome, newest.c.verdicts) for outcome in ("pass", "fail"))
+        return query.where(sa.or_(*scored))
+
+
+def _passes(verdicts: str) -> dict[str, bool]:
+    return {name: outcome == "pass" for name, outcome in outcomes_in(verdicts) if outcome in ("pass", "fail")}

@@ -18,7 +18,7 @@ from tracegrade.store.schema import invocations as table
 from tracegrade.store.search_columns import attribute_mark, column_text, may_be_altered, user_key, wholeness_mark
 from tracegrade.store.spellings import attribute_spellings, id_spellings
 from tracegrade.store.survey import service_keys
-from tracegrade.store.verdict_notes import MUTED, has_note
+from tracegrade.store.verdicts import MUTED, has_note, has_outcome
 from tracegrade.text import UNKNOWN
 from tracegrade_evals import Outcome
 
@@ -139,8 +139,7 @@ def _mark_conditions(database: Database, wanted: Filter) -> Iterator[sa.ColumnEl
         yield database.contains(table.c.failures, chosen)
         yield from (~database.contains(table.c.failures, each) for each in excluded)
     if wanted.evaluator or wanted.outcome:
-        evaluator = f"|{column_text(wanted.evaluator)}" if wanted.evaluator else ""
-        yield database.contains(table.c.verdicts, f"{evaluator}={f'{wanted.outcome}|' if wanted.outcome else ''}")
+        yield has_outcome(database, column_text(wanted.evaluator), wanted.outcome)
     if wanted.tool:
         yield database.contains(table.c.tools, f"|{tool_mark(wanted.tool)}|")
 

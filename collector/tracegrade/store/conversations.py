@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -25,6 +25,7 @@ from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import score_names
 from tracegrade.store.search import search_deadline, walk
 from tracegrade.store.user_ids import user_in
+from tracegrade.store.verdicts import outcomes_in
 from tracegrade_evals import Invocation, Outcome
 
 _OPENING_CHARACTERS = 240
@@ -172,7 +173,7 @@ def _summed_up(
 ) -> Conversation:
     counts: Counter[tuple[str, str]] = Counter()
     for group in groups:
-        counts.update(dict.fromkeys(_verdicts(group.verdicts), group.turns))
+        counts.update(dict.fromkeys(outcomes_in(group.verdicts), group.turns))
     outcomes = {outcome for _, outcome in counts}
     rated = sorted({name for name, outcome in counts if name in outside and outcome in ("pass", "fail")})
     return Conversation(
@@ -191,10 +192,3 @@ def _summed_up(
         feedback={name: {"passed": counts[name, "pass"], "failed": counts[name, "fail"]} for name in rated},
         opening=first.user_text,
     )
-
-
-def _verdicts(column: str) -> Iterator[tuple[str, str]]:
-    for each in column.split("|"):
-        if each and not each.startswith("~"):
-            name, _, outcome = each.rpartition("=")
-            yield name, outcome

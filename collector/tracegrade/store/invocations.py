@@ -17,7 +17,7 @@ from tracegrade.store.record_rows import KEY_AND_RECORD, among_keys, light_sampl
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
 from tracegrade.store.search_columns import column_text, search_columns
-from tracegrade.store.verdict_notes import notes_of
+from tracegrade.store.verdicts import verdicts_of
 from tracegrade_evals import Invocation
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -77,7 +77,7 @@ def row_of(record: Record, encoded: bytes | None = None) -> dict[str, Any]:
         "environment": column_text(invocation.environment),
         "agent": column_text(invocation.agent),
         "version": column_text(invocation.version),
-        "verdicts": "|" + "".join([f"{each.evaluator}={each.outcome}|" for each in record.results]) + notes_of(record),
+        "verdicts": verdicts_of(record),
         "tools": "|" + "".join({f"{tool_mark(call.name)}|": None for call in invocation.tool_calls}),
         "record": encoded or encode(record),
         "abridged": None,

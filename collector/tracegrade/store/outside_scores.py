@@ -13,6 +13,7 @@ from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.inbox import State
 from tracegrade.store.record import Rating
 from tracegrade.store.schema import invocations, key_of, parts, score_names, scores
+from tracegrade.store.verdicts import has_outcome
 
 MAX_NAMES = 50
 _NAME_SECONDS = 30 * DAY
@@ -154,7 +155,7 @@ class OutsideScores:
     def turns(self, session_keys: Sequence[int], name: str) -> list[SessionTurn]:
         """Return the latest turns of the sessions, newest first."""
         column = invocations.c
-        query = sa.select(column.started_at, column.trace_id, self._database.contains(column.verdicts, f"|{name}="))
+        query = sa.select(column.started_at, column.trace_id, has_outcome(self._database, name, None))
         query = query.where(column.session_key.in_(session_keys)).order_by(column.started_at.desc())
         with self._database.reading() as connection:
             return [SessionTurn(*row) for row in connection.execute(query.limit(_TURNS_SEARCHED))]

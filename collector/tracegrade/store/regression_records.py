@@ -6,6 +6,8 @@ from enum import StrEnum
 
 import msgspec
 
+from tracegrade.text import UNKNOWN
+
 # Behaviour is watched under these names, where an evaluator's would be. No evaluator's name holds a colon.
 BEHAVIOUR = "behaviour:"
 STEPS = "behaviour:steps"
@@ -25,6 +27,11 @@ class AgentKey(msgspec.Struct, frozen=True, array_like=True, gc=False):
     service: str | None
     environment: str | None
     agent: str | None
+
+    @classmethod
+    def of(cls, *labels: str | None) -> AgentKey:
+        """Take labels as they were sent. Metrics cannot tell an absent one from the word that stands for it."""
+        return cls(*[None if label in ("", UNKNOWN) else label for label in labels])
 
 
 class Measure(StrEnum):

@@ -47,6 +47,11 @@ class Period(NamedTuple):
     groups: Groups
     """Empty unless they were asked for."""
 
+    @property
+    def times(self) -> tuple[float, float]:
+        """When its first and last turns came. A rollup from before version 0.2.0 knows only its start."""
+        return (self.sums.first_at, self.sums.last_at) if self.sums.last_at > 0 else (self.start, self.start)
+
 
 @dataclass(frozen=True)
 class Rollup:

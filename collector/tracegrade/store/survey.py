@@ -14,7 +14,6 @@ from tracegrade.store.record import Record
 from tracegrade.store.record_rows import KEY_AND_RECORD, light_sample, with_records
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import chunks, filed_at, invocations, parts, score_names
-from tracegrade.text import UNKNOWN
 
 
 class PartSummary(NamedTuple):
@@ -83,7 +82,7 @@ def latest_outcomes(database: Database, since: float, limit: int) -> dict[AgentK
     found = defaultdict(list)
     for at, failed, verdicts, *names in reversed(rows):
         if failed or "=pass|" in verdicts:
-            found[AgentKey(*(None if name in ("", UNKNOWN) else name for name in names))].append((at, failed))
+            found[AgentKey.of(*names)].append((at, failed))
     return found
 
 

@@ -20,7 +20,7 @@ from tracegrade.store.filter import Filter
 from tracegrade.store.mutes import MuteStore
 from tracegrade.store.record import Record, verdict_key
 from tracegrade.store.search import scan, search
-from tracegrade.store.verdict_notes import muted_counts
+from tracegrade.store.verdicts import muted_counts
 from tracegrade_evals import Result
 
 _MAX_EXAMPLES = 5

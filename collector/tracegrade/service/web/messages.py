@@ -17,6 +17,7 @@ from tracegrade.store.database import StoreUnavailableError
 from tracegrade.workflows.invocation_json import encode_json
 from tracegrade_evals.validation import describe_errors
 
+BAD_INPUT = InputError, ValidationError
 _JSON_MEGABYTES = 2
 _FORM_MEGABYTES = 16  # A form spends up to twelve bytes on a character.
 _MAX_FIELDS = 5000
@@ -74,13 +75,16 @@ def fields_of(given: Mapping[str, str]) -> dict[str, Any]:
     return fields
 
 
+def problem_of(error: InputError | ValidationError) -> str:
+    """Return what to tell the sender of a request that raised `BAD_INPUT`."""
+    return describe_errors(error) if isinstance(error, ValidationError) else str(error)
+
+
 @web.middleware
 async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
-    except InputError as error:
-        return json_reply({"error": str(error)}, 400)
-    except ValidationError as error:
-        return json_reply({"error": describe_errors(error)}, 400)
+    except BAD_INPUT as error:
+        return json_reply({"error": problem_of(error)}, 400)
     except StoreUnavailableError:
         return json_reply({"error": "the store is failing; retry shortly"}, 503)

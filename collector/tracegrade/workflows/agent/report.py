@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
@@ -22,7 +21,7 @@ from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.rollups import RETENTION_SECONDS, Period, Rollups
 from tracegrade.store.sums import Sums, total_of
 from tracegrade.store.survey import outside_score_names
-from tracegrade.store.verdict_notes import on_reviewed
+from tracegrade.store.verdicts import on_reviewed
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.agent.figures import Figures, figures_of, level_in
 from tracegrade.workflows.agent.trend import Step, by_run, by_time
@@ -247,12 +246,8 @@ def _by_release(periods: Sequence[Period]) -> dict[str | None, list[Period]]:
 
 
 def _seen(periods: Sequence[Period]) -> tuple[float, float]:
-    """Return the times of the first and the last turn. A rollup from before version 0.2.0 knows only its start."""
-    times = [
-        at if math.isfinite(at) else each.start
-        for each in [each for each in periods if each.sums.turns] or periods
-        for at in (each.sums.first_at, each.sums.last_at)
-    ]
+    """Return the times of the first and the last turn."""
+    times = [at for each in [each for each in periods if each.sums.turns] or periods for at in each.times]
     return min(times), max(times)
 
 

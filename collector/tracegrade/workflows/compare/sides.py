@@ -145,7 +145,7 @@ def graded_otherwise(a: Side, b: Side, mutes: Iterable[StoredMute], kept_seconds
             for each in side.periods:
                 if each.sums.measure(name).count > 0:
                     key = each.agent_key
-                    first = each.sums.first_at if math.isfinite(each.sums.first_at) else each.start
+                    first = each.times[0]
                     missed = tuple(m.id for m, reach in late if first < reach and m.covers(key.service, key.agent))
                     used = [split_version(version)[0] for of, version in each.sums.versions if of == name]
                     own[id(each)] = {(version, missed) for version in used or [""]}

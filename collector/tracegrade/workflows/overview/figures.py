@@ -18,7 +18,7 @@ from tracegrade.store.regression_records import BEHAVIOUR, COST, AgentKey, Agent
 from tracegrade.store.regressions import RegressionStore
 from tracegrade.store.sums import Sum, Sums, total_of
 from tracegrade.store.survey import outside_score_names
-from tracegrade.store.verdict_notes import on_reviewed
+from tracegrade.store.verdicts import on_reviewed
 from tracegrade.workflows.overview.report import AgentOverview, EvaluatorOverview, Overview, Period, Rate
 from tracegrade.workflows.overview.states import at_best, rank, states_of
 from tracegrade.workflows.reviews.precision import precisions
@@ -76,8 +76,7 @@ def serving(periods: Iterable[rollups.Period]) -> list[str | None]:
     spans: dict[str | None, tuple[float, float, int]] = {}
     for each in periods:
         if turns := each.sums.turns:
-            # Rollups from before version 0.2.0 do not say when in the period their turns came.
-            first, last = (each.sums.first_at, each.sums.last_at) if each.sums.last_at > 0 else (each.start,) * 2
+            first, last = each.times
             known = spans.get(each.release, (first, last, 0))
             spans[each.release] = min(first, known[0]), max(last, known[1]), turns + known[2]
     if not spans:

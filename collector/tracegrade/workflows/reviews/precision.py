@@ -9,7 +9,7 @@ from itertools import groupby
 
 import msgspec
 
-from tracegrade.store.verdict_notes import RIGHT_FAILURE, WRONG_FAILURE, WRONG_PASS, Note
+from tracegrade.store.verdicts import RIGHT_FAILURE, WRONG_FAILURE, WRONG_PASS, Note
 from tracegrade.workflows.calibrate.intervals import Estimate, share_of
 
 

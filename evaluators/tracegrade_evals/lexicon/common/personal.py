@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 
 
 def _whole(layout: str) -> re.Pattern[str]:
@@ -91,6 +92,7 @@ EMAIL_HINT = r"@[A-Za-z0-9-]+\."
 PHONE_HINT = r"(?:[0-9][ .()-]*){7}"
 
 
+@cache
 def disguise_hint() -> str:
     """Match the UTF-8 of what hides a value from the other hints: escapes, and digits and marks that are not ASCII."""
     zeros = [chr(code).encode() for code in range(0x80, 0x20000) if unicodedata.decimal(chr(code), None) == 0]

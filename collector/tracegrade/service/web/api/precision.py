@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from tracegrade.service.web.messages import json_reply, query_of
 from tracegrade.store.database import Database
-from tracegrade.store.verdict_notes import on_reviewed
+from tracegrade.store.verdicts import on_reviewed
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.reviews.precision import precisions
 

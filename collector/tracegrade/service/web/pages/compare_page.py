@@ -8,13 +8,11 @@ from collections.abc import Callable
 from datetime import datetime
 
 from aiohttp import web
-from pydantic import ValidationError
 
 from tracegrade.config import Config
 from tracegrade.durations import DAY, HOUR
-from tracegrade.errors import InputError
 from tracegrade.failures.marks import kind_id
-from tracegrade.service.web.messages import query_of
+from tracegrade.service.web.messages import BAD_INPUT, problem_of, query_of
 from tracegrade.service.web.pages.rendering import link, render
 from tracegrade.store.database import Database
 from tracegrade.store.failure_kinds import FailureKind
@@ -23,7 +21,6 @@ from tracegrade.workflows.compare import wording
 from tracegrade.workflows.compare.report import Comparison, FailureRow, SideReport
 from tracegrade.workflows.compare.run import compare
 from tracegrade.workflows.compare.selection import Question, known
-from tracegrade_evals.validation import describe_errors
 
 _MAX_OFFERED = 50
 _MAX_SUGGESTED = 8
@@ -40,10 +37,8 @@ def compare_page_routes(database: Database, config: Callable[[], Config]) -> lis
         try:
             question = query_of(request, Question)
             found = compare(database, config(), question, now) if question.a or question.b else None
-        except InputError as error:
-            problem = str(error)
-        except ValidationError as error:
-            problem = describe_errors(error)
+        except BAD_INPUT as error:
+            problem = problem_of(error)
         offered = {name: known(rollups, name, {})[:_MAX_OFFERED] for name in _LABELS}
         offered |= {name: known(rollups, name, labels)[:_MAX_OFFERED] for name in ("release", "model")}
 

@@ -6,16 +6,14 @@ import asyncio
 from functools import partial
 
 from aiohttp import web
-from pydantic import ValidationError
 
-from tracegrade.errors import InputError
+from tracegrade.service.web.messages import BAD_INPUT, problem_of
 from tracegrade.service.web.pages.filter_form import filter_of, typed_filter
 from tracegrade.service.web.pages.rendering import render
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.text import counted
 from tracegrade.workflows.failures import OF_THE_GROUP, FailureReport, mute_for, top_failures
-from tracegrade_evals.validation import describe_errors
 
 _MAX_GROUPS = 50
 
@@ -27,10 +25,8 @@ def failures_page_routes(database: Database) -> list[web.RouteDef]:
         try:
             wanted = filter_of(given)
             report = top_failures(database, wanted, _MAX_GROUPS)
-        except ValidationError as error:
-            problem = describe_errors(error)
-        except InputError as error:
-            problem = str(error)
+        except BAD_INPUT as error:
+            problem = problem_of(error)
         counted_filter = given | ({"since": report.since.isoformat()} if report.since else {})
         return render(
             request,

@@ -29,7 +29,7 @@ from tracegrade.store.record import Record, verdict_key
 from tracegrade.store.release import release_of
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.user_ids import user_in
-from tracegrade.store.verdict_notes import on_reviewed
+from tracegrade.store.verdicts import on_reviewed
 from tracegrade.workflows.export.plan import outlook
 from tracegrade.workflows.reviews.precision import precisions
 from tracegrade.workflows.reviews.saving import save_review

@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from aiohttp import web
-from pydantic import ValidationError
 
 from tracegrade.errors import InputError
-from tracegrade.service.web.messages import form_body
+from tracegrade.service.web.messages import BAD_INPUT, form_body, problem_of
 from tracegrade.service.web.pages.filter_form import filter_context, filter_of, go_to_pasted_id, typed_filter
 from tracegrade.service.web.pages.rendering import link, render
 from tracegrade.store.counting import Progress, Total, count, progress
@@ -23,7 +22,6 @@ from tracegrade.store.record_rows import brief_of, stored_records
 from tracegrade.store.review_queues import MAX_LENGTH, matching_ids
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import search
-from tracegrade_evals.validation import describe_errors
 
 _PAGE_SIZE = 50
 
@@ -86,10 +84,8 @@ def list_page_routes(database: Database) -> list[web.RouteDef]:
                 found, place = listing(database, wanted, None, None), {}
             if tick == "all":
                 ticked = [*ticked, *_all_ids(database, wanted)]
-        except ValidationError as error:
-            problem = describe_errors(error)
-        except InputError as error:
-            problem = str(error)
+        except BAD_INPUT as error:
+            problem = problem_of(error)
         if "trace_id" in given and len(found.records) == 1 and not (found.newer or found.older):
             raise web.HTTPFound(f"/invocations/{found.ids[0]}")
         if tick == "page":

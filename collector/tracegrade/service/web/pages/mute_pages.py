@@ -6,19 +6,16 @@ import asyncio
 from collections.abc import Callable
 
 from aiohttp import web
-from pydantic import ValidationError
 
 from tracegrade.config import Config
 from tracegrade.config.mutes import Mute, tools_at_fault
-from tracegrade.errors import InputError
-from tracegrade.service.web.messages import form_body
+from tracegrade.service.web.messages import BAD_INPUT, form_body, problem_of
 from tracegrade.service.web.pages.rendering import link, render
 from tracegrade.store.database import Database
 from tracegrade.text import UNKNOWN
 from tracegrade.workflows.mutes import add_mute, lift_mute, mute_reports, preview
 from tracegrade_evals import Invocation, Result
 from tracegrade_evals.faults import faults_of
-from tracegrade_evals.validation import describe_errors
 
 
 def mute_link(invocation: Invocation, failure: Result) -> str:
@@ -44,10 +41,8 @@ def mute_page_routes(database: Database, config: Callable[[], Config]) -> list[w
         found = problem = None
         try:
             found = preview(database, config(), Mute.model_validate(given)) if given else None
-        except ValidationError as error:
-            problem = describe_errors(error)
-        except InputError as error:
-            problem = str(error)
+        except BAD_INPUT as error:
+            problem = problem_of(error)
         return render(request, "new_mute.html", 400 if problem else 200, given=given, preview=found, problem=problem)
 
     async def list_mutes(request: web.Request) -> web.Response:

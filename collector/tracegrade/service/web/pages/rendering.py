@@ -16,14 +16,12 @@ from urllib.parse import quote, urlencode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from pydantic import ValidationError
 
 from tracegrade.durations import DAY, HOUR
-from tracegrade.errors import InputError
 from tracegrade.regression import wording
+from tracegrade.service.web.messages import BAD_INPUT, problem_of
 from tracegrade.store.database import StoreUnavailableError
 from tracegrade.text import dollars_text, percent_text, seconds_text
-from tracegrade_evals.validation import describe_errors
 
 
 @dataclass(frozen=True)
@@ -75,10 +73,8 @@ async def errors_as_pages(request: web.Request, handler: Handler) -> web.StreamR
         return await handler(request)
     try:
         return await handler(request)
-    except InputError as error:
-        return error_page(request, 400, str(error))
-    except ValidationError as error:
-        return error_page(request, 400, describe_errors(error))
+    except BAD_INPUT as error:
+        return error_page(request, 400, problem_of(error))
     except web.HTTPNotFound:
         return error_page(request, 404, "There is no page at this address.")
     except StoreUnavailableError:

@@ -7,11 +7,10 @@ import re
 from collections.abc import Callable
 
 from aiohttp import web
-from pydantic import ValidationError
 
 from tracegrade.config import Config
-from tracegrade.errors import InputError
 from tracegrade.service.web.api.sessions import ANY_ID, NO_SUCH_CONVERSATION, session_id_of
+from tracegrade.service.web.messages import BAD_INPUT, problem_of
 from tracegrade.service.web.pages.filter_form import filter_context, filter_of, go_to_pasted_id, typed_filter
 from tracegrade.service.web.pages.rendering import error_page, link, render
 from tracegrade.store.conditions import session_keys_for
@@ -21,7 +20,6 @@ from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import search
-from tracegrade_evals.validation import describe_errors
 
 _PAGE_SIZE = 50
 
@@ -41,10 +39,8 @@ def session_page_routes(database: Database, config: Callable[[], Config]) -> lis
             if found.unfinished and found.next_cursor:
                 searched, so_far = progress(database, wanted, found.next_cursor), "_".join(map(str, keys))
                 onward = link("/sessions", **given, cursor=cursor, resume=found.next_cursor, found=so_far)
-        except ValidationError as error:
-            problem = describe_errors(error)
-        except InputError as error:
-            problem = str(error)
+        except BAD_INPUT as error:
+            problem = problem_of(error)
         return render(
             request,
             "sessions.html",

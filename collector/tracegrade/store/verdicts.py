@@ -1,6 +1,6 @@
-"""Marks and mutes, as they are noted in the `verdicts` column so that lists and sums need no records.
+"""The `verdicts` column, which spares lists and sums from reading records.
 
-A note is `~KIND~EVALUATOR|`, and follows the outcomes.
+It is `|`, then `EVALUATOR=OUTCOME|` for each result, then a note `~KIND~EVALUATOR|` for each mark and mute.
 """
 
 from __future__ import annotations
@@ -17,9 +17,9 @@ from tracegrade.store.record import Record
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import reviews
-from tracegrade.text import UNKNOWN
 
 RIGHT_FAILURE, WRONG_FAILURE, WRONG_PASS, MUTED = "right-fail", "wrong-fail", "wrong-pass", "muted-"
+_OUTCOME = re.compile(r"\|([^|~][^|]*)=([a-z]+)(?=\|)")
 _NOTE = re.compile(r"~([^~|]+)~([^|]+)")
 
 
@@ -32,12 +32,25 @@ class Note(NamedTuple):
     kind: str
 
 
-def notes_of(record: Record) -> str:
+def verdicts_of(record: Record) -> str:
+    outcomes = [f"{each.evaluator}={each.outcome}|" for each in record.results]
     notes = [f"~{MUTED}{r.dismissed.mute}~{r.evaluator}|" for r in record.results if r.dismissed and r.dismissed.mute]
     if marks := record.marks and record.standing_marks:
         marked = [each for each in record.results if each.evaluator in marks]
         notes[:0] = [f"~{marks[r.evaluator]}-{r.as_graded.outcome}~{r.evaluator}|" for r in marked]
-    return "".join(notes)
+    return "".join(["|", *outcomes, *notes])
+
+
+def outcomes_in(verdicts: str) -> list[tuple[str, str]]:
+    """Return each evaluator with its outcome."""
+    return _OUTCOME.findall(verdicts)
+
+
+def has_outcome(
+    database: Database, evaluator: str | None, outcome: str | None, column: sa.ColumnElement[str] = table.c.verdicts
+) -> sa.ColumnElement[bool]:
+    """Match the rows with a result of that evaluator and outcome. None stands for any."""
+    return database.contains(column, f"{f'|{evaluator}' if evaluator else ''}={f'{outcome}|' if outcome else ''}")
 
 
 def has_note(database: Database, prefix: str) -> sa.ColumnElement[bool]:
@@ -52,7 +65,7 @@ def on_reviewed(database: Database) -> Iterator[Note]:
     with database.reading() as connection:
         rows = connection.execute(query.where(has_note(database, ""))).all()
     for trace_id, session, verdicts, *names in rows:
-        agent_key = AgentKey(*(None if name in ("", UNKNOWN) else name for name in names))
+        agent_key = AgentKey.of(*names)
         for kind, evaluator in _NOTE.findall(verdicts):
             yield Note(agent_key, session or int.from_bytes(trace_id), evaluator, kind)
 
