@@ -1,6 +1,7 @@
 import itertools
 import json
 import re
+from unittest.mock import Mock
 from urllib.parse import quote
 
 import pytest
@@ -17,6 +18,7 @@ from tracegrade.ingest.masking import Masker
 from tracegrade.ingest.otlp.chunks import Signal, read_logs, read_spans, split_request
 from tracegrade.ingest.otlp.spans import SpanEvent
 from tracegrade.store.mask_key import persistent_key
+from tracegrade_evals.analysis.personal import text_masking
 from tracegrade_evals.analysis.personal.placeholders import placeholder
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
 
@@ -58,6 +60,7 @@ def test_a_length_that_is_encoded_as_a_letter_or_a_digit_hides_no_card(length):
 def test_the_scan_of_the_bytes_finds_a_value_whatever_comes_before_it():
     leads = ["", "a", "7", " ", ".", "_", "é", "中", "\n", "\\n", "\\u00a0", "%2C", "%252C", "%5F", "-", '"']
     values = [CARD, "de89370400440532013000", "gb82 west 1234 5698 7654 32", "CONTRASEÑA: hunter2hunter2"]
+    values += [f"CardNumber{CARD}", f"card no {CARD[:7]} {CARD[7:]}"]
     values += ["".join(chr(zero + int(digit)) for digit in CARD) for zero in (0x660, 0x966, 0xFF10, 0x1D7D8)]
     values += [CARD[:4] + mark + CARD[4:8] + mark + CARD[8:12] + mark + CARD[12:] for mark in "\xa0\u2011\u202f"]
     kinds, found = {"card", "iban", "secret"}, set()
@@ -137,6 +140,17 @@ def test_a_chunk_with_nothing_to_mask_is_not_decoded(monkeypatch):
     monkeypatch.setattr(masking, "rewrite_chunk", None)
     sent = {"gen_ai.usage.input_tokens": 812, "text": '{"order": "A-104417", "at": 1735689600000, "key": "shipping"}'}
     assert masked_attributes(sent, kinds=DEFAULT) == sent
+
+
+def test_a_text_that_is_sent_again_is_searched_once_and_masked_each_time(monkeypatch):
+    search = Mock(wraps=text_masking.find_in_field)
+    monkeypatch.setattr(text_masking, "find_in_field", search)
+    masker, history = Masker(DEFAULT, b"k"), [f"Pay with {CARD}"]
+    for turn in range(3):
+        history.append(f"Step {turn}")
+        sent = masker.mask_value(json.dumps(history), "gen_ai.input.messages", {})
+        assert json.loads(sent) == [f"Pay with {placeholder('card', CARD, b'k')}", *history[1:]]
+    assert [call.args[0] for call in search.call_args_list].count(history[0]) == 1
 
 
 @given(st.sampled_from(VALUES), OTHER_TEXT, st.integers(1, 4), st.booleans())

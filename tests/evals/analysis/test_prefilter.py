@@ -1,8 +1,9 @@
+import math
 import random
 import re
 
 from tracegrade_evals.analysis.personal.sensitive import ALL_KINDS, find_sensitive
-from tracegrade_evals.analysis.text import escapes
+from tracegrade_evals.analysis.text import escapes, patterns
 from tracegrade_evals.analysis.text.patterns import ByteSearch, Prefilter
 from tracegrade_evals.analysis.text.words import words
 from tracegrade_evals.analysis.values import derivation, slips, source
@@ -34,6 +35,23 @@ def test_no_hint_hides_what_its_search_would_find(monkeypatch):
     prefiltered = findings()
     monkeypatch.setattr(Prefilter, "__call__", lambda prefilter, _: prefilter._keys)
     assert findings() == prefiltered
+
+
+def test_searching_only_near_the_hints_of_a_long_text_finds_every_value(monkeypatch):
+    rng = random.Random(1)
+    pieces = [*PIECES, "Cookie: sid=a81c47e09b3d", "JSESSIONID=a81c47e09b3d52f6a8", "secret access key = a81c47e09b3d"]
+    pieces += ["card number is 4111 1111 1111 1112", "x-goog-signature=a81c47e09b3d", "?", "\ud800", "contraseña: "]
+
+    def stretch():
+        return (
+            "".join(rng.choice(pieces) + rng.choice(("", " ")) for _ in range(4)) + " " + "é字 ab" * rng.randrange(200)
+        )
+
+    texts = ["".join(stretch() for _ in range(6)) for _ in range(300)]
+    near = list(map(find_sensitive, texts))
+    assert sum(map(len, near)) > 300
+    monkeypatch.setattr(patterns, "_LONG_TEXT", math.inf)
+    assert list(map(find_sensitive, texts)) == near
 
 
 def test_starting_from_the_values_finds_every_numeric_field():

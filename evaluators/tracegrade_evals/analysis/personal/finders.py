@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from tracegrade_evals.analysis.text.patterns import matches_near
 from tracegrade_evals.lexicon.common.personal import (
     ANY_NATIONAL_ID,
+    CARD_HINT,
     CARD_NUMBER,
     CARD_TAIL,
     CODE_AFTER_CARD,
@@ -24,10 +26,12 @@ from tracegrade_evals.lexicon.common.personal import (
 )
 from tracegrade_evals.lexicon.common.secrets import (
     API_KEY,
+    ASSIGNMENT_HINT,
     AUTHORIZATION_HEADER,
     COOKIE_FIELD,
     COOKIE_PAIR,
     COOKIES,
+    COOKIES_HINT,
     DUMMY_SECRET,
     PRIVATE_KEY,
     QUOTED_DESCRIPTION,
@@ -39,6 +43,7 @@ from tracegrade_evals.lexicon.common.secrets import (
 )
 from tracegrade_evals.lexicon.en.personal import (
     LABELLED_CARD,
+    LABELLED_CARD_HINT,
     LABELLED_NATIONAL_ID,
     OTHER_NUMBER_CUE,
     OTHER_NUMBER_FIELD,
@@ -77,7 +82,7 @@ def authorizations(text: str) -> Iterator[tuple[int, int]]:
 
 
 def assignments(text: str) -> Iterator[tuple[int, int]]:
-    for match in SECRET_ASSIGNMENT.finditer(text):
+    for match in matches_near(SECRET_ASSIGNMENT, ASSIGNMENT_HINT, text):
         if span := _assigned_secret(match):
             yield span
         else:
@@ -105,8 +110,8 @@ def _assigned_secret(match: re.Match[str]) -> tuple[int, int] | None:
 
 def cookies(text: str) -> Iterator[tuple[int, int]]:
     """Find the values of cookies, but not of those that hold a setting, such as `theme=dark`."""
-    spans = [value.span(1) for value in SESSION_COOKIE.finditer(text)]
-    for match in COOKIES.finditer(text):
+    spans = [value.span(1) for value in matches_near(SESSION_COOKIE, COOKIES_HINT, text)]
+    for match in matches_near(COOKIES, COOKIES_HINT, text):
         group, form = ("fields", COOKIE_FIELD) if match["fields"] else ("header", COOKIE_PAIR)
         at = match.start(group)
         spans += [(at + value.start(1), at + value.end(1)) for value in form.finditer(match[group])]
@@ -143,8 +148,10 @@ def _is_varied(value: str) -> bool:
 
 
 def cards(text: str) -> Iterator[tuple[int, int]]:
-    yield from (match.span(1) for match in LABELLED_CARD.finditer(text) if _is_varied(match[1]))
-    for match in CARD_NUMBER.finditer(text):
+    yield from (
+        match.span(1) for match in matches_near(LABELLED_CARD, LABELLED_CARD_HINT, text) if _is_varied(match[1])
+    )
+    for match in matches_near(CARD_NUMBER, CARD_HINT, text):
         start, end = match.span()
         before = _before(text, start)
         cued = CARD_CUE.search(before) or CARD_CUE.search(text, end, end + _CUE_CHARS)

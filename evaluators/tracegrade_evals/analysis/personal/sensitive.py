@@ -13,13 +13,14 @@ from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.analysis.text.patterns import Prefilter
 from tracegrade_evals.analysis.text.words import plain_digits, words
 from tracegrade_evals.lexicon.common import personal, secrets
-from tracegrade_evals.lexicon.en.personal import LABELLED_NATIONAL_ID_HINT
+from tracegrade_evals.lexicon.en.personal import LABELLED_CARD_HINT, LABELLED_NATIONAL_ID_HINT
 
 SensitiveKind = Literal["secret", "card", "iban", "national_id", "email", "phone"]
 ALL_KINDS: frozenset[SensitiveKind] = frozenset(get_args(SensitiveKind))
 DEFAULT_KINDS: frozenset[SensitiveKind] = ALL_KINDS - {"email", "phone"}
 
 _Finder = Callable[[str], Iterator[tuple[int, int]]]
+_CARD_HINT = f"{personal.CARD_HINT}|{LABELLED_CARD_HINT}"
 _HINTS: dict[tuple[SensitiveKind, _Finder], str] = {
     ("secret", finders.keys): secrets.API_KEY_HINT,
     ("secret", finders.private_keys): secrets.PRIVATE_KEY_HINT,
@@ -28,8 +29,8 @@ _HINTS: dict[tuple[SensitiveKind, _Finder], str] = {
     ("secret", finders.assignments): secrets.ASSIGNMENT_HINT,
     ("secret", finders.cookies): secrets.COOKIES_HINT,
     ("secret", finders.short_codes): secrets.SHORT_CODE_HINT,
-    ("secret", finders.codes_after_cards): personal.CARD_HINT,
-    ("card", finders.cards): personal.CARD_HINT,
+    ("secret", finders.codes_after_cards): _CARD_HINT,
+    ("card", finders.cards): _CARD_HINT,
     ("iban", finders.ibans): personal.IBAN_HINT,
     ("national_id", finders.national_ids): personal.NATIONAL_ID_HINT,
     ("national_id", finders.labelled_national_ids): LABELLED_NATIONAL_ID_HINT,

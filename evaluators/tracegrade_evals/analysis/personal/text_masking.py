@@ -8,7 +8,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from tracegrade_evals.analysis.personal.finders import cookies
 from tracegrade_evals.analysis.personal.placeholders import placeholder
-from tracegrade_evals.analysis.personal.sensitive import find_in_field, hint_for, is_distinctive, occurrences
+from tracegrade_evals.analysis.personal.sensitive import (
+    SensitiveSpan,
+    find_in_field,
+    hint_for,
+    is_distinctive,
+    occurrences,
+)
 from tracegrade_evals.analysis.text.passages import replace_spans
 from tracegrade_evals.analysis.text.patterns import ByteSearch, matches_whole
 
@@ -17,6 +23,7 @@ _LONG_INTEGER_HINT = r"[\x0a\x12\x2a][\x08-\x0a]\x18"
 _MIN_VALUE_LENGTH = 3
 _LABEL_LENGTH = 64
 _MAX_JSON_DEPTH = 8
+_MAX_SEARCHED = 4096
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
 
 
@@ -25,6 +32,7 @@ class TextMasker:
 
     def __init__(self, kinds: Collection[str], keep: Sequence[str] = ()) -> None:
         self._kinds, self._keep = kinds, keep
+        self._searched: dict[int, list[SensitiveSpan]] = {}
         self._hints = ByteSearch(lambda: f"{hint_for(kinds)}|{_LONG_INTEGER_HINT}")
 
     def may_hold_value(self, encoded: bytes) -> bool:
@@ -42,7 +50,7 @@ class TextMasker:
         def mask_plain(text: str, label: str) -> str:
             spans = [
                 (start, end, note(text[start:end], placeholder(kind, text[start:end], key)))
-                for kind, start, end in find_in_field(text, label, self._kinds)
+                for kind, start, end in self._values_in(text, label)
                 if not any(matches_whole(pattern, text[start:end]) for pattern in self._keep)
             ]
             return replace_spans(text, spans)
@@ -56,6 +64,15 @@ class TextMasker:
             return self.may_hold_value(whole.encode(errors="replace"))
 
         return _rewrite_text(text, f"{name[-_LABEL_LENGTH:]}: " if name else "", is_wanted, mask_plain)
+
+    def _values_in(self, text: str, label: str) -> list[SensitiveSpan]:
+        """Search a text once, though each later model call sends it again. Only its hash is kept."""
+        key = hash((label, text))
+        if (found := self._searched.get(key)) is None:
+            if len(self._searched) >= _MAX_SEARCHED:
+                self._searched.clear()
+            found = self._searched[key] = find_in_field(text, label, self._kinds)
+        return found
 
     @staticmethod
     def mask_repeats(text: str, known: Mapping[str, str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, Generic, NamedTuple, TypeVar
@@ -12,6 +13,7 @@ from tracegrade_evals.lexicon import Rule
 
 _MIN_MEMORY, _MAX_MEMORY = 8 << 20, 48 << 20
 _MEMORY_PER_CHARACTER = 2 << 10
+_LONG_TEXT, _NEAR = 1000, 64
 
 
 def search(pattern: str, text: str, skip: int = 0) -> tuple[int, int] | None:
@@ -24,6 +26,37 @@ def search(pattern: str, text: str, skip: int = 0) -> tuple[int, int] | None:
     if len(encoded) == len(text):
         return start, end
     return len(encoded[:start].decode(errors="replace")), len(encoded[:end].decode(errors="replace"))
+
+
+def matches_near(pattern: re.Pattern[str], hint: str, text: str) -> Iterator[re.Match[str]]:
+    """Yield what `pattern.finditer` would, given an RE2 hint that matches near the start of each match.
+
+    Python's engine takes up to a hundred times as long to pass over the rest of a long text.
+    """
+    places = _places_near(hint, text) if len(text) >= _LONG_TEXT else None
+    if places is None:
+        yield from pattern.finditer(text)
+        return
+    done = 0
+    for start, end in places:
+        for at in range(max(start, done), end):
+            if at >= done and (match := pattern.match(text, at)):
+                yield match
+                done = match.end()
+        done = max(done, end)
+
+
+def _places_near(hint: str, text: str) -> list[tuple[int, int]] | None:
+    """Return the stretches of the text around the hint's matches, or None if they are too many to be of use."""
+    encoded, characters, done = _encoded(text), 0, 0
+    places: list[tuple[int, int]] = []
+    for match in _compiled(hint).finditer(encoded):
+        if len(places) * 8 * _NEAR > len(text):
+            return None
+        start, end = match.span()
+        characters, done = characters + len(encoded[done:start].decode(errors="ignore")), start
+        places.append((characters - _NEAR, characters + end - start + _NEAR // 8))
+    return places
 
 
 def matches_whole(pattern: str, text: str) -> bool:

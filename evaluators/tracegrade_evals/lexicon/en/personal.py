@@ -23,6 +23,7 @@ LABELLED_CARD = re.compile(
     rf"(?<!gift.)(?<!gift)(?<!loyalty.)(?<!sim.){_CARD_LABEL}{_IS}([2-6]\d{{3}}(?:[ -]?\d){{11,12}})(?![ -]?\d|\w)",
     re.I,
 )
+LABELLED_CARD_HINT = rf"""(?i:{_CARD_LABEL}[\\"'*` :=#is]*)[2-6][0-9]{{3}}"""
 _ID_LABEL = (
     "ssn|aadhaa?r|national[ _-]?id|(?:passport|(?:social[ _-]?security|national[ _-]?insurance))[ _-]?n(?:umber|o)"
 )
