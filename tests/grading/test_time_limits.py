@@ -1,13 +1,14 @@
 """An evaluator that loses time is paused for the agent that causes it."""
 
 import contextvars
+from types import SimpleNamespace
 
 from tracegrade.config import Config
-from tracegrade.grading import time_limits
+from tracegrade.grading import runner, time_limits
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.time_limits import DeadlineExceeded, DeadlineTimer, Pauses
 from tracegrade.heartbeat import on_heartbeat
-from tracegrade_evals import Invocation, ToolLoops
+from tracegrade_evals import Grounding, Invocation, Score, ToolLoops
 
 
 def test_timeouts_on_one_agent_pause_the_evaluator_for_no_other(monkeypatch):
@@ -27,6 +28,44 @@ def test_timeouts_on_one_agent_pause_the_evaluator_for_no_other(monkeypatch):
     assert [code("reports") for _ in range(9)][::8] == ["timed_out", "suspended"]
     shop = grader.grade(Invocation(service="shop", user_text="Hi", final_response="Hello."))
     assert not [each for each in shop.results if each.outcome == "error"]
+
+
+def test_turns_that_are_graded_together_are_each_timed_over_their_own_stages(monkeypatch):
+    grader, clock = Grader(Config(evaluators={"grounding": {"timeout_seconds": 10}})), SimpleNamespace(now=0.0)
+
+    def stages(_, analysis):
+        for _ in range(3):
+            clock.now += float(analysis.invocation.user_text)
+            grader._timer._check()
+            yield
+        return Score(1.0)
+
+    def codes(*seconds_a_stage):
+        turns = [(Invocation(user_text=str(each), final_response="Hello."), ()) for each in seconds_a_stage]
+        graded = [each for grades in grader.grade_all(turns) for each in grades.results]
+        return [each.code for each in graded if each.evaluator == "grounding"]
+
+    monkeypatch.setattr(Grounding, "_assess_in_stages", stages)
+    for module in (runner, time_limits):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    assert codes(6) == [None]  # A first run has more time.
+    assert codes(3, 4, 3, 3) == [None, "timed_out", None, None]
+    assert grader._timer.deadline is None
+    hanging = codes(*[4] * 40)
+    assert 0 < hanging.count("timed_out") < 9 < hanging.count("suspended")
+
+
+def test_turns_that_are_graded_together_send_a_heartbeat_every_few_runs(monkeypatch):
+    events, original = [], ToolLoops.call_with
+    monkeypatch.setattr(ToolLoops, "call_with", lambda *given: events.append("run") or original(*given))
+
+    def grade():
+        on_heartbeat(lambda: events.append("|"))
+        Grader(Config()).grade_all([(Invocation(user_text="Hi", final_response="Hello."), ())] * 40)
+
+    contextvars.copy_context().run(grade)
+    assert events.count("run") == 40
+    assert max(stretch.count("run") for stretch in "".join(events).split("|")) <= 10
 
 
 def test_hanging_for_ever_new_agents_takes_half_the_time_and_spares_an_agent_that_works():

@@ -142,6 +142,13 @@ def test_a_chunk_with_nothing_to_mask_is_not_decoded(monkeypatch):
     assert masked_attributes(sent, kinds=DEFAULT) == sent
 
 
+@pytest.mark.parametrize(
+    ("text", "value"), [("PIN\xa0: 4821", "4821"), ("/x?sig: Xk29fjq8Lm3zPw7a", "Xk29fjq8Lm3zPw7a")]
+)
+def test_a_value_is_found_after_any_separator_that_its_label_allows(text, value):
+    assert value not in masked(json.dumps({"note": "lorem ipsum " * 100 + text}), kinds=DEFAULT)
+
+
 def test_a_text_that_is_sent_again_is_searched_once_and_masked_each_time(monkeypatch):
     search = Mock(wraps=text_masking.find_in_field)
     monkeypatch.setattr(text_masking, "find_in_field", search)

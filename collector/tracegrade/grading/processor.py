@@ -150,7 +150,8 @@ class Processor:
         contents = self._inbox.read([work.part.key for work in live])
         stored = self._invocations.in_traces([work.part.key[0] for work in live])
         for some in _in_groups(live):
-            run_together([_guarded(work, self._rebuild(work, contents.pop(work.part.key), stored)) for work in some])
+            tasks = [_guarded(work, self._rebuild(work, contents.pop(work.part.key), stored)) for work in some]
+            run_together(tasks, heartbeat)
         self._drop_copies(claim, live)
 
         replacements = [(work, replacement) for work in live for replacement in work.replacements]
@@ -181,7 +182,7 @@ class Processor:
                     group = _Group(self._sessions.joined_bytes)
         self._grade(group.turns)
         self._sessions.end_batch()
-        run_together([_guarded(work, self._finish(work, mutes)) for work in live])
+        run_together([_guarded(work, self._finish(work, mutes)) for work in live], heartbeat)
         # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
         ran_out = any(work.put_back for work in batch)
         self._batch_parts = min(BATCH_PARTS, max(_MIN_BATCH_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
@@ -405,7 +406,6 @@ class Processor:
 
 
 def _guarded(work: PartWork, task: Stages[None]) -> Stages[None]:
-    heartbeat()
     try:
         yield from task
     except PROGRAMMING_ERRORS as error:

@@ -20,6 +20,7 @@ from tracegrade_evals.judge import waiting_for_rate_limits
 from tracegrade_evals.stages import Stages, run_together
 
 _FIRST_RUN_SECONDS = 10
+_SUSPENDED = "it is paused for a while, having hung or crashed too often"
 _SECONDS_PER_MEGABYTE, _MAX_EXTRA_SECONDS = 2, 15
 
 
@@ -80,8 +81,7 @@ class Runner:
                     results.append(combine(check, results))
                 else:
                     tasks.append(self._evaluate(check, analysis, reference, results))
-            run_together(tasks)
-            heartbeat()
+            run_together(tasks, heartbeat)
         self._timed = None
         return all_results
 
@@ -106,16 +106,14 @@ class Runner:
     def _evaluate(
         self, check: Check, analysis: Analysis, reference: Reference | None, results: list[Result]
     ) -> Stages[None]:
-        """Add the check's result to `results`."""
-        invocation, pauses, lost = analysis.invocation, self._pauses.get(check.name), 0.0
-        if pauses and pauses.holds(_agent_of(invocation)):
-            results.append(check.error("suspended", "it is paused for a while, having hung or crashed too often"))
-            return
-        if not check.built_in:
-            heartbeat()
+        """Add the check's result to `results`, unless it is paused for the turn's agent."""
+        invocation, lost = analysis.invocation, 0.0
+        result: Result | None
+        if self._pauses and self._is_paused(check, invocation):
+            result = None
+        elif not check.built_in:
             result, lost = self._sandbox.run(check, invocation, reference)
         elif check.judge:
-            heartbeat()
             result = self.run_slow(check, invocation, reference, wait=True)[0]
         else:
             # A first run gets more time: it may import a library or load a model, and must not be interrupted in that.
@@ -125,8 +123,8 @@ class Runner:
                 try:
                     self._timed = invocation
                     timer.deadline, timer.extension = time.monotonic() + seconds, self._time_for_size
-                    if check.staged:
-                        result = yield from self._timed_stages(check.staged.call_in_stages(analysis, reference))
+                    if check.staged and not first:
+                        result = yield from self._timed_stages(check, check.staged.call_in_stages(analysis, reference))
                     else:
                         result = check.evaluator.call_with(analysis, reference)
                 finally:
@@ -135,17 +133,20 @@ class Runner:
                 result, lost = check.timed_out(), check.entry.timeout_seconds
             except Exception as error:
                 result = check.raised(error)
-            if first and result.outcome is not Outcome.SKIPPED:  # A skip has loaded nothing yet.
+            if first and result and result.outcome is not Outcome.SKIPPED:  # A skip has loaded nothing yet.
                 self._have_run.add(check.name)
         if lost:
-            pauses = self._pauses.setdefault(check.name, Pauses(check.entry.timeout_seconds))
+            self._pauses.setdefault(check.name, Pauses(check.entry.timeout_seconds))
             heartbeat()
-        if pauses:
-            pauses.note(_agent_of(invocation), lost)
-        results.append(check.label(result))
+        if result and check.name in self._pauses:
+            self._pauses[check.name].note(_agent_of(invocation), lost)
+        results.append(check.label(result) if result else check.error("suspended", _SUSPENDED))
 
-    def _timed_stages(self, task: Stages[Result]) -> Stages[Result]:
-        """Run a task whose deadline is set, and stop its clock while the other turns have their stages."""
+    def _timed_stages(self, check: Check, task: Stages[Result]) -> Stages[Result | None]:
+        """Run a task whose deadline is set, and stop its clock while the other turns have their stages.
+
+        Returns None if their timeouts have paused the check meanwhile.
+        """
         timer, invocation = self._timer, self._timed
         try:
             while True:
@@ -153,11 +154,16 @@ class Runner:
                 deadline, timer.deadline = timer.deadline or 0.0, None
                 left, extension = deadline - time.monotonic(), timer.extension
                 yield
+                if self._pauses and invocation and self._is_paused(check, invocation):
+                    return None
                 self._timed, timer.extension = invocation, extension
                 timer.deadline = time.monotonic() + left
         except StopIteration as end:
             result: Result = end.value
             return result
+
+    def _is_paused(self, check: Check, invocation: Invocation) -> bool:
+        return check.name in self._pauses and self._pauses[check.name].holds(_agent_of(invocation))
 
     def _time_for_size(self) -> float:
         """Return the extra seconds that built-in evaluators get for a large turn, as their work grows with it."""

@@ -23,7 +23,7 @@ _LONG_INTEGER_HINT = r"[\x0a\x12\x2a][\x08-\x0a]\x18"
 _MIN_VALUE_LENGTH = 3
 _LABEL_LENGTH = 64
 _MAX_JSON_DEPTH = 8
-_MAX_SEARCHED = 4096
+_MAX_SEARCHED, _MAX_KEPT_SPANS = 4096, 16
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
 
 
@@ -71,7 +71,9 @@ class TextMasker:
         if (found := self._searched.get(key)) is None:
             if len(self._searched) >= _MAX_SEARCHED:
                 self._searched.clear()
-            found = self._searched[key] = find_in_field(text, label, self._kinds)
+            found = find_in_field(text, label, self._kinds)
+            if len(found) <= _MAX_KEPT_SPANS:
+                self._searched[key] = found
         return found
 
     @staticmethod

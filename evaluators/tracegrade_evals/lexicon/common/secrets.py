@@ -98,9 +98,10 @@ URL_PASSWORD_HINT = r":\\*/\\*/[^\s:/@]*:[^\s/@\"]+@"
 AUTHORIZATION_HINT = rf"Bearer|(?i:authorization(?:{AFTER_NAME_HINT}|[\\\"']*,))"
 ASSIGNMENT_HINT = (
     rf"(?i:(?:{_PASSWORD}|secret|token|(?:secret|api|access|account|private|subscription)[ _-]?key){AFTER_NAME_HINT}"
-    r"|contrase\\|[?&](?:key|sig)=|signature=)"
+    rf"|contrase\\|[?&]key=|(?:[?&]sig|[?&-]signature){AFTER_NAME_HINT}|signature=)"
 )
 COOKIES_HINT = rf"(?i:cookies?(?:{AFTER_NAME_HINT}|[\\\"']+,))|{_SESSION_COOKIES}"
 SHORT_CODE_HINT = (
-    r"(?i:cv[vc]|security[ _-]?code|pin(?:[ _-]?(?:code|number))?(?:\x12|(?:[^a-z0-9]|is|\\[nrt])*[0-9]{4}))"
+    r"(?i:cv[vc]|security[ _-]?code"
+    r"|pin(?:[ _-]?(?:code|number))?(?:\x12|(?:[^a-z0-9]|is|\\[nrt]|\\u[0-9a-f]{4})*[0-9]{4}))"
 )
