@@ -1,6 +1,8 @@
 """An explanation names the cause when there is one, and no other."""
 
 import dataclasses
+import itertools
+import time
 
 import pytest
 from msgspec.structs import replace
@@ -9,6 +11,7 @@ from tests.support.incidents import CAUSES, incident, verdict
 from tracegrade.config.model import Regressions
 from tracegrade.regression.explain import loading
 from tracegrade.regression.explain.explanation import explain, explain_samples
+from tracegrade.store import record_rows
 from tracegrade.store.invocations import Invocations, row_of
 from tracegrade.store.record import Record
 from tracegrade.store.regression_records import STEPS, TOKENS, TOOL, AgentKey, Drop, Finding, Level, Measure, Regression
@@ -124,6 +127,14 @@ def test_the_sample_is_bounded_and_one_conversation_cannot_fill_it(database, mon
     store(database, [record(n, ONSET + n, True, session_id="long" if n % 10 else None) for n in range(200)])
     samples = loading.load_samples(database, regression(), ())
     assert (len(samples), sum(sample.session is None for sample in samples)) == (25, 20)
+
+
+def test_the_sample_goes_by_bytes_on_both_sides_alike_and_not_by_the_clock(database, monkeypatch):
+    monkeypatch.setattr(record_rows, "_MAX_SAMPLED_BYTES", 1_000_000)
+    monkeypatch.setattr(time, "thread_time", itertools.count().__next__)
+    store(database, [record(n, 900 + n, n >= 100, final_response="word " * 20_000) for n in range(200)])
+    samples = loading.load_samples(database, regression(), ())
+    assert (len(samples), sum(sample.at < ONSET for sample in samples)) == (10, 5)
 
 
 def test_it_says_when_retention_has_taken_the_evidence(database):

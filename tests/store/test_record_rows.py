@@ -16,7 +16,7 @@ def test_batches_go_by_the_size_before_compression(database, monkeypatch):
     ids = [record.invocation.id for record in pipeline.wait()]
     traces = [bytes.fromhex(trace_id(name)) for name in names]
     assert record_rows.first_batch(database, traces) == set(traces[:2])
-    assert [record.invocation.id for record in Invocations(database).each_with_ids(ids[::-1])] == ids[::-1]
+    assert [record.invocation.id for record in Invocations(database).sample_with_ids(ids[::-1])] == ids[:0:-1]
     sample = Invocations(database).light_with_ids(ids)
     assert list(sample) == ids[:3]
     result = sample[ids[0]].invocation.tool_calls[0].result

@@ -13,7 +13,14 @@ from tracegrade.store.abridged_turns import AbridgedTurns
 from tracegrade.store.database import Database, among, execute_many, in_slices
 from tracegrade.store.record import Record, Words, decode, decode_words, encode
 from tracegrade.store.record import split_id as split_id
-from tracegrade.store.record_rows import KEY_AND_RECORD, among_keys, light_sample, stored_with_ids, with_records
+from tracegrade.store.record_rows import (
+    KEY_AND_RECORD,
+    among_keys,
+    light_sample,
+    sampled,
+    stored_with_ids,
+    with_records,
+)
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import service_key, session_key
 from tracegrade.store.search_columns import column_text, search_columns
@@ -131,9 +138,9 @@ class Invocations:
         with self._database.reading() as connection:
             return _read(connection, _RECORDS, ids)
 
-    def each_with_ids(self, ids: Iterable[str]) -> Iterator[Record]:
-        """Like `with_ids`, for many: each record is read when it is asked for."""
-        return map(decode, stored_with_ids(self._database, ids))
+    def sample_with_ids(self, ids: Iterable[str]) -> Iterator[Record]:
+        """Like `with_ids`, but each record is read when it is asked for, and of very large ones only the first."""
+        return map(decode, sampled(stored_with_ids(self._database, ids)))
 
     def light_with_ids(self, ids: Iterable[str]) -> dict[str, Record]:
         """Like `with_ids`, for a caller that keeps many records, stores none, and reads no long result."""

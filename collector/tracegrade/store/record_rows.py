@@ -93,9 +93,13 @@ def _light_turn(turn: TurnT) -> TurnT:
     return dataclasses.replace(turn, tool_calls=calls, context=context)
 
 
+def sampled(stored: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield only the first of very large records, since each must be decoded."""
+    return up_to(_MAX_SAMPLED_BYTES, stored)
+
+
 def light_sample(stored: Iterable[bytes]) -> list[Record]:
-    """Return the records made `light`. Of very large ones it returns only the first, since each must be decoded."""
-    return list(map(light, up_to(_MAX_SAMPLED_BYTES, stored)))
+    return list(map(light, sampled(stored)))
 
 
 def first_batch(database: Database, trace_ids: Sequence[bytes]) -> set[bytes]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import random
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
@@ -27,7 +26,6 @@ from tracegrade_evals import Invocation, Trigger
 
 _PERIODS = 8
 _MAX_SAMPLES_PER_SIDE = 1200
-_DECODING_SECONDS = 0.35
 _TURNS_PREFERRED = 5
 
 TopicOf = Callable[[Observation], int]
@@ -55,9 +53,9 @@ def load_samples(
     sides = [
         _choose([row for each in sources for row in each.newest_ids(edges, scored_by)]) for edges in (before, after)
     ]
-    # Interleave the two sides, so that both shrink alike when there is no time to decode every record.
+    # Interleave the two sides, so that both shrink alike when the records are too large to read them all.
     ids = [each for pair in zip_longest(*sides) for each in pair if each]
-    records = _records(database, ids)
+    records = Invocations(database).sample_with_ids(ids)
     if topic_of and (fell := {kind.id for kind in drop.kinds}):
         records = (each for each in records if topic_of(observation_of(each, (), first=False)) in fell)
     return [sample for record in records if (sample := _sample_of(record, regression, listed))]
@@ -73,14 +71,6 @@ def _choose(candidates: list[tuple[str, int | None]]) -> list[str]:
         turns[session] += session is not None
         (preferred if turns[session] <= _TURNS_PREFERRED else rest).append(invocation_id)
     return (preferred + rest)[:_MAX_SAMPLES_PER_SIDE]
-
-
-def _records(database: Database, ids: Sequence[str]) -> Iterator[Record]:
-    invocations, deadline = Invocations(database), time.thread_time() + _DECODING_SECONDS
-    for record in invocations.each_with_ids(ids):
-        yield record
-        if time.thread_time() > deadline:
-            return
 
 
 def _sample_of(record: Record, regression: Regression, listed: Sequence[str]) -> Sample | None:
