@@ -43,8 +43,7 @@ def faults_of(result: Result) -> list[Fault]:
     listed = (result.details or {}).get("faults")
     faults = []
     for each in listed if isinstance(listed, list) else ():
-        if isinstance(each, dict):
-            code, reason, calls = each.get("code", False), each.get("reason"), each.get("calls")
-            if (code is None or isinstance(code, str)) and isinstance(reason, str) and isinstance(calls, list | tuple):
+        match each:
+            case {"code": str() | None as code, "reason": str(reason), "calls": [*calls]}:
                 faults.append(Fault(code, reason, tuple(calls)))
     return faults or [fault_of(result)]

@@ -29,16 +29,15 @@ class _Bill(Struct, gc=False):
 
 def usage_of(steps: list[ModelCall], agent_node: Node | None, prices: Prices, incomplete: set[Need]) -> Usage:
     """Without model calls, the agent's own totals are priced as one call."""
-    calls = [step.nodes for step in steps]
+    calls = [(step.nodes, step.failed) for step in steps]
     if not steps:
         if agent_node is None or _tokens([agent_node]) is None:
             return Usage()
-        calls = [[agent_node]]
+        calls = [([agent_node], False)]
     total, unreported, failed_with_price = Tokens(), False, False
     bills: dict[str | None, _Bill] = {}
-    for nodes in calls:
-        tokens, failed = _tokens(nodes), steps and nodes[0].parsed.failed
-        model = nodes[0].parsed.model if len(nodes) == 1 else _model(nodes)
+    for nodes, failed in calls:
+        tokens, model = _tokens(nodes), _model(nodes)
         tariff = prices.tariff(model, _first(nodes, _REQUEST_MODEL), _first(nodes, _PROVIDER))
         if tokens is None:
             tokens, unreported = Tokens(), unreported or not failed
@@ -89,6 +88,8 @@ def _tokens(nodes: Sequence[Node]) -> Tokens | None:
 
 def _model(nodes: Sequence[Node]) -> str | None:
     """Prefer the model that answered. A framework may know only the name that it asked for, such as a deployment's."""
+    if len(nodes) == 1:
+        return nodes[0].parsed.model
     named = [node for node in nodes if node.parsed.model]
     requested = _first(nodes, _REQUEST_MODEL)
     named.sort(key=lambda node: (node.parsed.model == requested, not _first([node], _RESPONSE_MODEL)))

@@ -44,7 +44,7 @@ class AgentStatistics:
             self.without_content += 1
         steps = usage.model_calls or 0
         for call in invocation.tool_calls:
-            if not (call.approval and call.held):
+            if not call.held:
                 self.tool_calls[call.name, call.error] += 1
                 steps += 1
         self.steps.add(steps, trace_id)

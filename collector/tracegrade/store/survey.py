@@ -14,6 +14,7 @@ from tracegrade.store.record import Record
 from tracegrade.store.record_rows import KEY_AND_RECORD, light_sample, with_records
 from tracegrade.store.regression_records import AgentKey
 from tracegrade.store.schema import chunks, filed_at, invocations, parts, score_names
+from tracegrade.store.verdicts import has_outcome
 
 
 class PartSummary(NamedTuple):
@@ -75,13 +76,14 @@ def holds_more_than(database: Database, count: int) -> bool:
 
 def latest_outcomes(database: Database, since: float, limit: int) -> dict[AgentKey, list[tuple[float, bool]]]:
     """Of the latest invocations, return when each scored one came and whether it failed, by agent and oldest first."""
-    query = sa.select(filed_at, *invocations.c["failed", "verdicts", "service", "environment", "agent"])
+    labels = invocations.c["service", "environment", "agent"]
+    query = sa.select(filed_at, invocations.c.failed, has_outcome(database, None, "pass"), *labels)
     query = query.where(filed_at >= since).order_by(filed_at.desc(), invocations.c.started_at.desc())
     with database.reading() as connection:
         rows = connection.execute(query.limit(limit)).all()
     found = defaultdict(list)
-    for at, failed, verdicts, *names in reversed(rows):
-        if failed or "=pass|" in verdicts:
+    for at, failed, passed, *names in reversed(rows):
+        if failed or passed:
             found[AgentKey.of(*names)].append((at, failed))
     return found
 
