@@ -5,10 +5,11 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import otlp
-from tests.support.pipeline import Pipeline
+from tests.support.pipeline import GRACE, Pipeline
 from tests.support.turns import quote
 from tracegrade.assembly.observation import observation_of
 from tracegrade.config import Config
+from tracegrade.grading import processor
 from tracegrade.ingest import commit as ingest
 from tracegrade.ingest.otlp.chunks import Signal
 from tracegrade.ingest.otlp.request import Request
@@ -51,6 +52,33 @@ def test_a_worker_pauses_for_what_its_batch_left_of_the_time_to_gather(database,
 
     worker.work(SimpleNamespace(send=send, poll=poll), store_url, Config())
     assert pauses == [0, pytest.approx(worker._GATHER_SECONDS - 0.1)]
+
+
+@pytest.mark.parametrize(
+    ("waits", "left"),
+    [
+        pytest.param([1.9], 1, id="the first worker keeps up"),
+        pytest.param([2.1], 0, id="it has fallen behind"),
+        pytest.param([2.1, 1, 0.5, 0.1, 0], 0, id="until the queue is empty"),
+    ],
+)
+def test_a_standby_works_only_once_the_queue_falls_behind(database, store_url, monkeypatch, waits, left):
+    pipeline, now = Pipeline(database), time.time()
+    for wait in waits:
+        pipeline.now = now - GRACE - wait
+        pipeline.send(quote(wait))
+    monkeypatch.setattr(processor, "BATCH_PARTS", 2)
+    monkeypatch.setattr(worker, "time", SimpleNamespace(time=lambda: now, monotonic=lambda: 0.0))
+    polls = iter(range(10, -1, -1))
+
+    def poll(_):
+        if (remaining := next(polls)) == 3:  # By now it stands by again, and leaves this one to the first worker.
+            pipeline.now = now - GRACE
+            pipeline.send(quote("later"))
+        return not remaining
+
+    worker.work(SimpleNamespace(send=lambda _: None, poll=poll), store_url, Config(), standby=True)
+    assert pipeline.leases.backlog(now).total == left + 1
 
 
 def test_a_worker_keeps_up_with_more_messages_than_the_detectors_read_at_once(database, store_url, monkeypatch):

@@ -8,6 +8,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from multiprocessing.connection import Connection
 
 from tracegrade.config import Config
@@ -75,7 +76,8 @@ class _WorkerPool:
         self._database, self._config, self._metrics = database, config, metrics
         self._stopping = threading.Event()
         slow = [run_slow_evaluators] if Grader(config).slow_checks else []
-        mains = [*[work] * (config.workers or default_worker_count()), *slow]
+        standbys = [partial(work, standby=True)] * ((config.workers or default_worker_count()) - 1)
+        mains = [work, *standbys, *slow]
         self._started = [threading.Event() for _ in mains]
         self._threads = [
             threading.Thread(target=self._keep_running, args=pair, daemon=True)

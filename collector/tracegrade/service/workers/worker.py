@@ -12,7 +12,7 @@ from tracegrade.config import Config
 from tracegrade.grading.configured import ConfiguredEvaluators
 from tracegrade.grading.grader import Grader
 from tracegrade.grading.muting import MuteBackfill, Mutes
-from tracegrade.grading.processor import Processor
+from tracegrade.grading.processor import BATCH_SECONDS, Processor
 from tracegrade.grading.score_delivery import ScoreDelivery
 from tracegrade.grading.slow.delivery import Delivery
 from tracegrade.grading.slow.runner import SlowRunner
@@ -29,6 +29,8 @@ from tracegrade.store.part_queue import Claim, PartQueue
 # A batch has a fixed cost of several traces, so traffic that trickles in is left to gather for this long.
 _GATHER_SECONDS = 0.25
 _MAX_PAUSE_SECONDS = 1.0
+# A part that has waited for longer than a batch may take shows that the first worker is not keeping up.
+_STANDBY_SECONDS = BATCH_SECONDS + 2 * _GATHER_SECONDS
 _PERIODIC_SECONDS = 1.0
 # Each step of the detectors saves the monitors' whole state, so it is taken less often while batches are waiting.
 _BUSY_DETECTION_SECONDS = 3.0
@@ -38,10 +40,14 @@ _CATCH_UP_SECONDS = 0.25
 _FEW_OBSERVATIONS = 100
 
 
-def work(pipe: Connection, store_url: str, config: Config) -> None:
-    """Process batches until the parent sends anything."""
+def work(pipe: Connection, store_url: str, config: Config, *, standby: bool = False) -> None:
+    """Process batches until the parent sends anything.
+
+    A `standby` works only from when the queue falls behind until it is empty. One worker does the same work for less:
+    its batches are larger, and it has each conversation's earlier turns in its cache.
+    """
     with open_emitter(config) as emit_events:
-        _Worker(pipe, Database(store_url, durable=False), config, emit_events).run()
+        _Worker(pipe, Database(store_url, durable=False), config, emit_events, standby).run()
 
 
 def run_slow_evaluators(pipe: Connection, store_url: str, config: Config) -> None:
@@ -59,7 +65,9 @@ def run_slow_evaluators(pipe: Connection, store_url: str, config: Config) -> Non
 
 
 class _Worker:
-    def __init__(self, pipe: Connection, database: Database, config: Config, emit_events: EmitEvents | None) -> None:
+    def __init__(
+        self, pipe: Connection, database: Database, config: Config, emit_events: EmitEvents | None, standby: bool
+    ) -> None:
         self._pipe, self._parent = pipe, Parent(pipe)
         self._database, self._parts = database, PartQueue(database)
         self._grader, self._emit_events = Grader(config), emit_events
@@ -69,6 +77,7 @@ class _Worker:
         self._scores = ScoreDelivery(database, config, self._grader.plan.names, self._grader.plan.aggregates)
         self._mute_backfill = MuteBackfill(database, Mutes(database, self._grader.plan.aggregates))
         self._claim: Claim | None = None
+        self._lag_to_join, self._joined = _STANDBY_SECONDS if standby else 0.0, False
         self._renewed_at = self._periodic_at = self._expired_at = self._detected_at = -math.inf
         # What arrives during a pause is not ready before its grace period is over.
         self._max_pause = min(max(config.traces.grace_seconds, _GATHER_SECONDS), _MAX_PAUSE_SECONDS)
@@ -95,7 +104,8 @@ class _Worker:
 
     def _work_if_due(self) -> float:
         """Do a batch, if one is ready. Returns how long after its start the next may begin."""
-        if (wait := self._parent.with_retry(self._parts.next_due) - time.time()) > 0:
+        lag, self._joined = 0.0 if self._joined else self._lag_to_join, False
+        if (wait := self._parent.with_retry(self._parts.next_due) + lag - time.time()) > 0:
             return min(max(wait, _GATHER_SECONDS), self._max_pause)
         claim = self._claim = self._parent.with_retry(self._processor.claim)
         if claim is None:
@@ -106,6 +116,7 @@ class _Worker:
         committed = self._parent.with_retry(lambda: self._processor.commit(claim, batch))
         self._claim = self._parent.lease = None
         self._parent.publish(committed, self._emit_events)
+        self._joined = not claim.exhaustive
         return _GATHER_SECONDS if claim.exhaustive else 0
 
     def _run_periodic_tasks(self, *, busy: bool) -> None:
