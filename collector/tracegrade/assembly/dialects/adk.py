@@ -81,8 +81,6 @@ def mark_built_in_requests(transcript: Transcript) -> None:
 
 
 class _ADKSpan(genai.GenAISpan):
-    __slots__ = ("_configured", "_request", "_usage")
-
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         self._request: tuple[dict[str, Any], bool] | None = None

@@ -113,8 +113,6 @@ def is_model_call(operation: str, attributes: Mapping[str, Any]) -> bool:
 class GenAISpan(ParsedSpan):
     """A span in the GenAI conventions. Frameworks that build on them subclass it."""
 
-    __slots__ = ("_logs", "_sources")
-
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         ParsedSpan.__init__(self, span, kind)
         self._logs = logs

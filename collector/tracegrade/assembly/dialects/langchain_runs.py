@@ -13,8 +13,6 @@ CONTROL_FLOW = ("GraphInterrupt", "NodeInterrupt", "ParentCommand")
 class LangChainRun(ParsedSpan):
     """A span that has the name of its run, which for a graph is the agent's name."""
 
-    __slots__ = ()
-
     def become_agent(self) -> None:
         super().become_agent()
         if self.agent is None and self.span.name != UNNAMED_GRAPH:

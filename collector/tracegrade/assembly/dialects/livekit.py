@@ -33,8 +33,6 @@ def read(span: Span, logs: Sequence[SpanEvent]) -> GenAISpan:
 class LiveKitSpan(GenAISpan):
     """A LiveKit span. Its own attributes fill what the GenAI ones lack."""
 
-    __slots__ = ()
-
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, "other" if kind == "tool" else kind, logs)
         self.kind, self.framework = kind, "livekit"

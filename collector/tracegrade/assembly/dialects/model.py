@@ -113,70 +113,41 @@ class Toolset(Struct, frozen=True):
 class ParsedSpan:
     """A span in terms common to all dialects. Cheap facts are fields; costly ones are methods, called on demand."""
 
-    __slots__ = (
-        "agent",
-        "arguments",
-        "blocked",
-        "call_id",
-        "chain",
-        "delegation",
-        "delivers_answer",
-        "failed",
-        "finish_reason",
-        "first_of_several",
-        "framework",
-        "handoff",
-        "input_tokens",
-        "interrupted",
-        "is_agent_step",
-        "is_check",
-        "is_turn",
-        "kind",
-        "model",
-        "named_agent",
-        "omits_requests",
-        "output_tokens",
-        "result",
-        "session",
-        "span",
-        "tool",
-    )
+    framework: str | None = None
+    agent: str | None = None
+    session: str | None = None
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    finish_reason: str | None = None
+    tool = ""
+    call_id: str | None = None
+    arguments: ToolPayload | None = None
+    result: ToolPayload | None = None
+    # An agent used as a tool answers its caller; one that is handed the turn answers the user.
+    delegation = False
+    handoff = False
+    first_of_several = False
+    """It is the handoff that was made, of several that the model asked for at once."""
+    delivers_answer = False
+    """It ran `tool` only to validate or convert a structured answer, and is no tool call."""
+    # A chain is no agent, but may hold a turn's question and answer. It becomes one if an agent's step is in it.
+    chain = False
+    is_agent_step = False
+    # The emitter marks each turn of a conversation with such a span. The user may interrupt its answer.
+    is_turn = False
+    interrupted = False
+    # A model call whose output leaves out the tools that it asked for.
+    omits_requests = False
+    # A chain that only its name calls an agent. It becomes one if it holds a run's work.
+    named_agent = False
+    # A guardrail or an evaluator, and the span on which a guardrail stopped the turn.
+    is_check = False
+    blocked = False
 
     def __init__(self, span: Span, kind: SpanKind) -> None:
-        self.span = span
-        self.kind = kind
-        self.framework: str | None = None
-        self.agent: str | None = None
-        self.session: str | None = None
+        self.span, self.kind = span, kind
         self.failed: bool | None = span.failed
-        self.model: str | None = None
-        self.input_tokens: int | None = None
-        self.output_tokens: int | None = None
-        self.finish_reason: str | None = None
-        self.tool = ""
-        self.call_id: str | None = None
-        self.arguments: ToolPayload | None = None
-        self.result: ToolPayload | None = None
-        # An agent used as a tool answers its caller; one that is handed the turn answers the user.
-        self.delegation = False
-        self.handoff = False
-        self.first_of_several = False
-        """It is the handoff that was made, of several that the model asked for at once."""
-        self.delivers_answer = False
-        """It ran `tool` only to validate or convert a structured answer, and is no tool call."""
-        # A chain is no agent, but may hold a turn's question and answer. It becomes one if an agent's step is in it.
-        self.chain = False
-        self.is_agent_step = False
-        # The emitter marks each turn of a conversation with such a span. The user may interrupt its answer.
-        self.is_turn = False
-        self.interrupted = False
-        # A model call whose output leaves out the tools that it asked for.
-        self.omits_requests = False
-        # A chain that only its name calls an agent. It becomes one if it holds a run's work.
-        self.named_agent = False
-        # A guardrail or an evaluator, and the span on which a guardrail stopped the turn.
-        self.is_check = False
-        self.blocked = False
 
     def become_agent(self) -> None:
         self.kind = "agent"

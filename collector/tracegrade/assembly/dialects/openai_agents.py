@@ -36,8 +36,6 @@ def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
 
 
 class _ContribSpan(genai.GenAISpan):
-    __slots__ = ()
-
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         if self.agent == _DEFAULT_AGENT:

@@ -28,8 +28,6 @@ def read(span: Span, logs: Sequence[SpanEvent]) -> GenAISpan:
 class PipecatSpan(GenAISpan):
     """A Pipecat span. A model's output has only its text."""
 
-    __slots__ = ()
-
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get

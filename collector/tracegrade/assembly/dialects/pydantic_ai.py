@@ -26,8 +26,6 @@ def read(span: Span, logs: Sequence[SpanEvent]) -> ParsedSpan | None:
 
 
 class _PydanticAISpan(genai.GenAISpan):
-    __slots__ = ()
-
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get

@@ -48,8 +48,6 @@ def _is_marked(span: Span | Outline, keys: Iterable[str]) -> bool:
 
 
 class _VercelSpan(genai.GenAISpan):
-    __slots__ = ()
-
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get
@@ -61,8 +59,6 @@ class _VercelSpan(genai.GenAISpan):
 
 class _NativeSpan(_VercelSpan):
     """A span with the SDK's own `ai.*` attributes. Of several names for one fact, the newest is tried first."""
-
-    __slots__ = ()
 
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)

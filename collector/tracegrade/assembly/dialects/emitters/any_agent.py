@@ -12,8 +12,6 @@ _ANSWER_TOOLS = ("final_answer", "final_output")
 class AnyAgentSpan(EmitterSpan):
     """A span from any-agent."""
 
-    __slots__ = ()
-
     emitter = Emitter(
         "any-agent",
         scopes=("any_agent",),

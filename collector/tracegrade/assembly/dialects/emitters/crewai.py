@@ -10,8 +10,6 @@ from tracegrade.ingest.otlp.spans import Span
 class CrewAISpan(EmitterSpan):
     """A span from OpenLLMetry's CrewAI instrumentation."""
 
-    __slots__ = ()
-
     emitter = Emitter(
         "crewai",
         scopes=("opentelemetry.instrumentation.crewai", "opentelemetry.instrumentation.crewai.instrumentation"),

@@ -8,8 +8,6 @@ from tracegrade.assembly.dialects.emitters.span import Emitter, EmitterSpan
 class KoogSpan(EmitterSpan):
     """A span from Koog's OpenTelemetry feature."""
 
-    __slots__ = ()
-
     emitter = Emitter(
         "koog",
         scopes=("ai.koog",),

@@ -20,8 +20,6 @@ _METADATA = "langsmith.metadata."
 class LangSmithSpan(EmitterSpan, LangChainRun):
     """A LangSmith run, exported as a span."""
 
-    __slots__ = ()
-
     emitter = Emitter(
         "langsmith",
         scopes=("langsmith",),

@@ -23,8 +23,6 @@ _OTHER_CALLS = ("embedding", "image_generation", "moderation", "rerank", "speech
 class LiteLLMSpan(EmitterSpan):
     """A span from LiteLLM."""
 
-    __slots__ = ()
-
     emitter = Emitter(
         "litellm",
         scopes=("litellm",),

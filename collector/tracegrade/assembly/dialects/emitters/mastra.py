@@ -18,8 +18,6 @@ _TOOL_NOTE = re.compile(r"\[tool(?:-result)?: [^\]\n]{1,200}\]")
 class MastraSpan(EmitterSpan):
     """A span from Mastra."""
 
-    __slots__ = ()
-
     emitter = Emitter(
         "mastra",
         scopes=("@mastra/otel-exporter",),

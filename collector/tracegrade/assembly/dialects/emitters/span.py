@@ -35,8 +35,6 @@ class Emitter:
 class EmitterSpan(genai.GenAISpan):
     """A span of the emitter that a subclass describes. The subclass overrides what a table cannot say."""
 
-    __slots__ = ()
-
     emitter: ClassVar[Emitter]
 
     @classmethod

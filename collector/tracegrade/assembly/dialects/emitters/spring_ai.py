@@ -13,8 +13,6 @@ from tracegrade.ingest.otlp.spans import Span
 class SpringAISpan(EmitterSpan):
     """A span from Spring AI."""
 
-    __slots__ = ()
-
     emitter = Emitter(
         "spring-ai",
         scopes=("org.springframework.boot",),

@@ -13,8 +13,6 @@ from tracegrade.assembly.dialects.values import label, parse, payload
 class ADKSpan(OpenInferenceSpan):
     """A span from OpenInference's Google ADK instrumentation."""
 
-    __slots__ = ()
-
     def adapt(self) -> None:
         get = self.span.attributes.get
         if self.chain and self.span.name.startswith("invocation"):

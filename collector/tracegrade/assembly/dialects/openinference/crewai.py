@@ -22,8 +22,6 @@ _ARGUMENTS = re.compile(r"\barguments=(\{.*\})", re.DOTALL)
 class CrewAISpan(OpenInferenceSpan):
     """A span from OpenInference's CrewAI instrumentation."""
 
-    __slots__ = ()
-
     def adapt(self) -> None:
         if self.kind == "agent":
             self.agent = self._role()

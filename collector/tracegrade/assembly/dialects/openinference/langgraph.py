@@ -20,8 +20,6 @@ _CLASS_ROLES = {"HumanMessage": "user", "AIMessage": "assistant", "SystemMessage
 class LangGraphSpan(OpenInferenceSpan, LangChainRun):
     """A span from OpenInference's LangChain instrumentation."""
 
-    __slots__ = ()
-
     def adapt(self) -> None:
         metadata = parse(self.span.attributes.get("metadata"))[0]
         if type(metadata) is not dict:

@@ -20,8 +20,6 @@ _INJECTED_CONTEXT = re.compile(r"<[\w.]+\.Context object at 0x")
 class LlamaIndexSpan(OpenInferenceSpan):
     """A span from OpenInference's LlamaIndex instrumentation."""
 
-    __slots__ = ()
-
     def adapt(self) -> None:
         method = self.span.name.rpartition(".")[2]
         if self.kind == "model" and method.startswith("_prepare"):

@@ -16,8 +16,6 @@ _HANDOFF_RESULT = re.compile(r'\{"assistant": "[^"]*"\}')
 class OpenAIAgentsSpan(OpenInferenceSpan):
     """A span from OpenInference's OpenAI Agents instrumentation."""
 
-    __slots__ = ()
-
     def adapt(self) -> None:
         attributes, name = self.span.attributes, self.span.name
         if self.failed and (self.span.status_message or "").startswith(_TRIPWIRE):

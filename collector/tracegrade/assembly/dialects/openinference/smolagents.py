@@ -19,8 +19,6 @@ _OBSERVATION = "Observation:\n"
 class SmolagentsSpan(OpenInferenceSpan):
     """A span from OpenInference's smolagents instrumentation."""
 
-    __slots__ = ()
-
     roles: ClassVar[dict[str, str]] = {"tool-call": "assistant", "tool-response": "context"}
 
     def adapt(self) -> None:

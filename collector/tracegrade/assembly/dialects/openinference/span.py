@@ -32,8 +32,6 @@ _CONTINUATION_KEYS = ("previous_response_id", "conversation", "previous_interact
 class OpenInferenceSpan(ParsedSpan):
     """An OpenInference span. A subclass for each framework corrects its quirks."""
 
-    __slots__ = ("_parameters",)
-
     roles: ClassVar[dict[str, str]] = {}
     """A framework's own names for the roles of messages."""
 

@@ -66,8 +66,6 @@ def _kind(span: Span) -> SpanKind | None:
 
 
 class _OpenLLMetrySpan(genai.GenAISpan):
-    __slots__ = ()
-
     def __init__(self, span: Span, kind: SpanKind, logs: Sequence[SpanEvent]) -> None:
         super().__init__(span, kind, logs)
         get = span.attributes.get
