@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tracegrade.assembly.request_words import request_of
 from tracegrade.durations import DAY
@@ -20,9 +21,12 @@ _MAX_SECONDS = 30 * DAY
 
 
 def agent_key_of(invocation: Invocation) -> AgentKey:
-    return AgentKey.of(
-        column_text(invocation.service), column_text(invocation.environment), column_text(invocation.agent)
-    )
+    return _agent_key(invocation.service, invocation.environment, invocation.agent)
+
+
+@lru_cache(maxsize=64)
+def _agent_key(*labels: str | None) -> AgentKey:
+    return AgentKey.of(*map(column_text, labels))
 
 
 def seconds_of(invocation: Invocation) -> float | None:

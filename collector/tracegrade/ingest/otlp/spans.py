@@ -18,7 +18,6 @@ _IS_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
 _ENTRY_KINDS = (trace_pb2.Span.SPAN_KIND_SERVER, trace_pb2.Span.SPAN_KIND_CONSUMER)
 NO_SPAN = bytes(8)
 _ERROR = trace_pb2.Status.STATUS_CODE_ERROR
-_decode_span = trace_pb2.Span.FromString
 
 
 class SpanEvent(Struct, gc=False):
@@ -67,9 +66,9 @@ def is_local_root(span: trace_pb2.Span, parent_id: bytes) -> bool:
 def read_spans_of(resource: Mapping[str, Any], encoded_scope: bytes, items: Iterable[bytes]) -> list[Span]:
     """Decode spans that share a trace, a resource and a scope."""
     scope, scope_version = _read_scope(encoded_scope)
-    spans, trace_id = [], ""
+    spans, trace_id, span = [], "", trace_pb2.Span()
     for encoded in items:
-        span = _decode_span(encoded)
+        span.ParseFromString(encoded)  # Reusing one message is cheaper than making each.
         trace_id, parent, events = trace_id or span.trace_id.hex(), span.parent_span_id, span.events
         status = span.status if span.HasField("status") else None
         spans.append(
