@@ -182,7 +182,8 @@ class Processor:
                     group = _Group(self._sessions.joined_bytes)
         self._grade(group.turns)
         self._sessions.end_batch()
-        run_together([_guarded(work, self._finish(work, mutes)) for work in live], heartbeat)
+        for some in _in_groups(live):
+            run_together([_guarded(work, self._finish(work, mutes)) for work in some], heartbeat)
         # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
         ran_out = any(work.put_back for work in batch)
         self._batch_parts = min(BATCH_PARTS, max(_MIN_BATCH_PARTS, len(begun) if ran_out else 2 * self._batch_parts))

@@ -28,6 +28,10 @@ _OLDEST_SQLITE = (3, 35)  # The first with RETURNING.
 _VALUES_PER_QUERY = 5000
 # A replica that stalls must not keep its locks. LOCAL, as a pooler shares the session with other clients.
 _LIMIT_STALLS = f"SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'"
+# sqlite3 searches each value of these types for an adapter, which takes longer than to bind it. These change nothing.
+sqlite3.register_adapter(bytes, bytes.__bytes__)
+sqlite3.register_adapter(bool, int)
+sqlite3.register_adapter(type(None), dict[None, None]().get)
 
 
 class StoreUnavailableError(Exception):
