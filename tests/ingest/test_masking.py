@@ -160,6 +160,34 @@ def test_a_text_that_is_sent_again_is_searched_once_and_masked_each_time(monkeyp
     assert [call.args[0] for call in search.call_args_list].count(history[0]) == 1
 
 
+def masked_in_one_chunk(texts):
+    spans = [span(2 + at, 1, "chat", attributes={"input": text}) for at, text in enumerate(texts)]
+    (chunk,) = split_request(otlp.traces(spans), Signal.TRACES).chunks
+    Masker(ALL_KINDS, b"k").mask_chunk(chunk)
+    return [each.attributes["input"] for each in read_spans(chunk.groups)]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from([*VALUES, "", "}]", "},{"]), OTHER_TEXT), min_size=2, max_size=5),
+    st.sampled_from([(",", ":"), (", ", ": ")]),
+    st.data(),
+)
+def test_a_growing_history_is_masked_as_each_call_would_be_alone(said, separators, data):
+    history = [{"content": f"{other} {value} "} for value, other in said]
+    calls = [json.dumps(history[: at + 1], separators=separators) for at in range(len(history))]
+    calls = [text[: data.draw(st.none() | st.integers(1, len(text)))] for text in calls]
+    assert masked_in_one_chunk(calls) == [masked(text, "input") for text in calls]
+
+
+def test_a_message_that_is_resent_in_one_request_is_read_once(monkeypatch):
+    read = Mock(wraps=text_masking._is_json)
+    monkeypatch.setattr(text_masking, "_is_json", read)
+    history = [{"content": f"Step {turn}: pay with {CARD}"} for turn in range(4)]
+    sent = masked_in_one_chunk([json.dumps(history[: at + 1]) for at in range(4)])
+    assert json.loads(sent[-1]) == [{"content": f"Step {turn}: pay with {masked(CARD)}"} for turn in range(4)]
+    assert sum(call.args[0].startswith("[") and "Step 0" in call.args[0] for call in read.call_args_list) == 1
+
+
 @given(st.sampled_from(VALUES), OTHER_TEXT, st.integers(1, 4), st.booleans())
 def test_json_within_json_stays_valid_and_only_the_value_changes(value, other, layers, ascii_only):
     text = f"é\n{value}\n"
