@@ -11,7 +11,7 @@ from tests.support.otlp import in_trace, trace_id
 from tests.support.pipeline import GRACE, IDLE, LATE, Pipeline, result_of
 from tests.support.spans import agent, chat, log, says, span, user
 from tests.support.turns import quote, turn
-from tracegrade.grading import processor
+from tracegrade.grading import processor, rebuilder
 from tracegrade.grading.plan import Plan
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.migrate import open_store
@@ -207,7 +207,7 @@ def test_turns_graded_together_get_their_own_results_and_one_that_breaks_is_set_
 
 
 def test_a_part_on_which_the_rebuild_fails_is_set_aside_alone(database, monkeypatch, caplog):
-    real = processor.rebuild_in_stages
+    real = rebuilder.rebuild_in_stages
 
     def fragile(spans, *rest):
         yield
@@ -215,7 +215,7 @@ def test_a_part_on_which_the_rebuild_fails_is_set_aside_alone(database, monkeypa
             raise KeyError("the customer's words")
         return (yield from real(spans, *rest))
 
-    monkeypatch.setattr(processor, "rebuild_in_stages", fragile)
+    monkeypatch.setattr(rebuilder, "rebuild_in_stages", fragile)
     pipeline = Pipeline(database)
     pipeline.send(quote("bad") + quote("good"))
     assert [record.invocation.trace_id for record in pipeline.wait()] == [trace_id("good")]

@@ -2,94 +2,51 @@
 
 from __future__ import annotations
 
-import logging
-import math
 import random
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, partial
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from msgspec import Struct
 
-from tracegrade.assembly import Rebuilt, RebuiltInvocation, rebuild_in_stages
 from tracegrade.assembly.observation import observation_of
 from tracegrade.assembly.outcomes import take_change
 from tracegrade.assembly.prices import Prices
-from tracegrade.assembly.reconcile import Replacement, reconcile
+from tracegrade.assembly.reconcile import Replacement
 from tracegrade.assembly.sessions import Sessions
 from tracegrade.assembly.stored_turns import FOR_GRADING, as_turn
 from tracegrade.config import Config
 from tracegrade.durations import WEEK
-from tracegrade.errors import PROGRAMMING_ERRORS, describe_error
-from tracegrade.grading.copies import find_copies
-from tracegrade.grading.counting import Committed, NewlyCounted, count_once
+from tracegrade.errors import PROGRAMMING_ERRORS
+from tracegrade.grading.counting import Committed, count_once
 from tracegrade.grading.dismissals import corrections, dismiss
 from tracegrade.grading.grader import Grader, Grades
 from tracegrade.grading.muting import Mutes
+from tracegrade.grading.part_work import PartWork, in_groups, is_full
 from tracegrade.grading.ratings import carry_ratings
+from tracegrade.grading.rebuilder import Rebuilder
 from tracegrade.heartbeat import heartbeat
-from tracegrade.ingest.otlp.chunks import read_logs, read_spans
 from tracegrade.store import score_queue
-from tracegrade.store.abridged_turns import Abridged, columns_of
+from tracegrade.store.abridged_turns import columns_of
 from tracegrade.store.backfill import BackfillTest
 from tracegrade.store.database import Connection, Database
-from tracegrade.store.inbox import Contents, Inbox, PartKey, State
+from tracegrade.store.inbox import PartKey, State
 from tracegrade.store.invocations import Invocations, microseconds, row_of, split_id
 from tracegrade.store.jobs import Job, Jobs, job_row
 from tracegrade.store.mute_set import MuteSet
 from tracegrade.store.outside_scores import OutsideScores, SentScore
-from tracegrade.store.part_queue import BATCH_PARTS, Claim, Part, PartQueue
+from tracegrade.store.part_queue import BATCH_PARTS, Claim, PartQueue
 from tracegrade.store.record import Record, encode
 from tracegrade.store.regression_records import USUAL_TOOLS
-from tracegrade.store.responses import Response, Responses
+from tracegrade.store.responses import Responses
 from tracegrade.store.reviews import Reviews
-from tracegrade.store.schema import service_key
-from tracegrade.store.score_queue import Observation
 from tracegrade_evals import Invocation, Need, Result
 from tracegrade_evals.stages import Stages, run_together
-
-log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 4
 BATCH_SECONDS = 1.5
 _MIN_BATCH_PARTS = 8
-_GROUP_TURNS, _GROUP_BYTES = 64, 1 << 20
 _SET_ASIDE_SECONDS = WEEK
-
-
-class PartWork(Struct):
-    """What is to be written for one part."""
-
-    part: Part
-    state: State = State.SETTLED
-    put_back: bool = False
-    """It returns to its place in the queue, with nothing written."""
-    replacements: list[Replacement] = []
-    graded: list[tuple[Record, Sequence[Record]]] = []
-    """Each new record, with those that it replaces."""
-    abridged: dict[str | None, Abridged] = {}
-    """The short forms of those that are large, by id."""
-    rows: list[dict[str, Any]] = []
-    jobs: list[dict[str, Any]] = []
-    obsolete: list[str] = []
-    read: dict[str, Record] = {}
-    """Its stored invocations, as they were before it was rebuilt."""
-    mutes: MuteSet | None = None
-    """Those that it was graded under."""
-    dependants: list[str] = []
-    new_ids: dict[str, str] = {}
-    counted: list[NewlyCounted] = []
-    observations: list[Observation] = []
-    unreadable: int = 0
-    too_late: int = 0
-    responses: list[Response] = []
-    copies: list[str] = []
-    """Stored invocations, of any trace, that only repeat a model call of another."""
-    spans: int = 0
-    was_stored: bool = False
-    retry_at: float | None = None
-    """When to look again at a lone model call that an unfinished turn may hold too."""
 
 
 class _Ungraded(Struct):
@@ -101,7 +58,7 @@ class _Ungraded(Struct):
 
 
 class _Group(Struct):
-    """Turns that are graded together, which is quicker. It is kept small, as all their analyses are held at once.
+    """Turns that are graded together, which is quicker.
 
     Users' evaluators can take any time, so with one of those a group is one turn, and the batch's deadline holds.
     """
@@ -111,7 +68,7 @@ class _Group(Struct):
     size: int = 0
 
     def is_full(self, joined_bytes: int) -> bool:
-        return len(self.turns) >= _GROUP_TURNS or self.size + joined_bytes - self.joined_before >= _GROUP_BYTES
+        return is_full(len(self.turns), self.size + joined_bytes - self.joined_before)
 
 
 class Processor:
@@ -125,13 +82,13 @@ class Processor:
     ) -> None:
         self._database, self._traces, self._grader = database, config.traces, grader
         self._clock = clock
-        self._inbox = Inbox(database, config.traces.grace_seconds, config.traces.idle_seconds)
         self._parts, self._jobs = PartQueue(database), Jobs(database)
         self._invocations = Invocations(database)
         self._reviews, self._responses = Reviews(database), Responses(database)
         self._scores, self._config = OutsideScores(database), config
         self._mutes = Mutes(database, grader.plan.aggregates)
         self._prices = Prices(config.prices)
+        self._rebuilder = Rebuilder(database, config, self._prices, clock)
         self._batch_parts = BATCH_PARTS
         self._sessions = Sessions(self._invocations, FOR_GRADING, saves=True)
 
@@ -147,12 +104,7 @@ class Processor:
         """Do all of a claim's work but the writing."""
         batch = [PartWork(p, State.SET_ASIDE if p.attempts >= MAX_ATTEMPTS else State.SETTLED) for p in claim.parts]
         live = [work for work in batch if work.state is State.SETTLED]
-        contents = self._inbox.read([work.part.key for work in live])
-        stored = self._invocations.in_traces([work.part.key[0] for work in live])
-        for some in _in_groups(live):
-            tasks = [_guarded(work, self._rebuild(work, contents.pop(work.part.key), stored)) for work in some]
-            run_together(tasks, heartbeat)
-        self._drop_copies(claim, live)
+        self._rebuilder.rebuild(claim, live)
 
         replacements = [(work, replacement) for work in live for replacement in work.replacements]
         replacements.sort(
@@ -176,14 +128,16 @@ class Processor:
                 work.put_back = True
             else:
                 begun.add(work.part.key)
-                self._run_guarded(work, self._make_record, replacement, backfill, group)
+                heartbeat()
+                with work:
+                    self._make_record(work, replacement, backfill, group)
                 if self._grader.runs_users_code or group.is_full(self._sessions.joined_bytes):
                     self._grade(group.turns)
                     group = _Group(self._sessions.joined_bytes)
         self._grade(group.turns)
         self._sessions.end_batch()
-        for some in _in_groups(live):
-            run_together([_guarded(work, self._finish(work, mutes)) for work in some], heartbeat)
+        for some in in_groups(live):
+            run_together([self._finish(work, mutes) for work in some], heartbeat)
         # What is put back must be rebuilt again, so the next claim is only as large as there was time for.
         ran_out = any(work.put_back for work in batch)
         self._batch_parts = min(BATCH_PARTS, max(_MIN_BATCH_PARTS, len(begun) if ran_out else 2 * self._batch_parts))
@@ -235,65 +189,6 @@ class Processor:
         sessions = [each.invocation.session_id for work in done for each in work.counted]
         self._scores.wake(connection, [*(work.part.key[0] for work in done), *filter(None, sessions)])
 
-    def _rebuild(self, work: PartWork, contents: Contents, stored: Mapping[bytes, Sequence[Record]]) -> Stages[None]:
-        """Assemble a part's invocations. `stored` has the records of each trace."""
-        encoded = contents.spans()
-        yield
-        spans = read_spans(encoded)
-        del encoded
-        yield
-        rebuilt = yield from rebuild_in_stages(spans, read_logs(contents.logs()), work.part.cut, self._prices)
-        work.spans = len(spans)
-        self._reconcile(work, rebuilt, stored.get(work.part.key[0], ()))
-
-    def _reconcile(self, work: PartWork, rebuilt: Rebuilt, in_trace: Sequence[Record]) -> None:
-        """Match a part's invocations to those stored before its late data came."""
-        part = work.part
-        work.responses, work.was_stored = rebuilt.responses, bool(in_trace)
-        candidates = rebuilt.invocations
-        stored = [record for record in in_trace if service_key(record.invocation.service) == part.key[1]]
-        if expired := {record.invocation.span_id for record in stored if record.received_at != part.first_at}:
-            # Their spans have expired, so what came since can only be a fragment of them, or a new turn.
-            candidates = [c for c in candidates if _is_due(c) and not c.invocation.partial and not expired & c.span_ids]
-            work.too_late = len(rebuilt.invocations) - len(candidates) if rebuilt.invocations else 1
-            stored = [record for record in stored if record.received_at == part.first_at]
-        work.replacements, orphaned = reconcile(candidates, stored)
-        work.read = {record.invocation.id or "": record for record in stored}
-        work.obsolete = [record.invocation.id or "" for record in orphaned]
-        work.unreadable = 0 if stored else rebuilt.unreadable
-        if self._clock() < part.last_at + self._traces.idle_seconds and not (
-            rebuilt.has_root and all(each.rebuilt.rooted for each in work.replacements)
-        ):
-            # A conversation, or another run in the same trace, is still going.
-            work.replacements = [replacement for replacement in work.replacements if _is_due(replacement.rebuilt)]
-            if not work.replacements:
-                work.unreadable = work.too_late = 0  # they are counted when it is rebuilt again
-            work.state = State.WAITING
-
-    def _drop_copies(self, claim: Claim, batch: Sequence[PartWork]) -> None:
-        """Drop the lone model calls that other traces hold too, and put off those that an unfinished one may hold."""
-        now, traces = self._clock(), self._traces
-        lone = [work for work in batch if work.responses and work.responses[0].alone and not work.was_stored]
-        # This is asked first, so that a turn which another worker commits meanwhile is seen one way or the other.
-        unfinished = cache(partial(self._parts.has_longer_unfinished, claim))
-        undecided = [
-            work
-            for work in lone
-            if now < work.part.last_at + traces.idle_seconds
-            and unfinished(work.part.key[1], work.spans, math.ceil(work.part.last_at + traces.grace_seconds))
-        ]
-        by_key = {work.part.key: work for work in batch}
-        copies = find_copies(self._responses, {key: work.responses for key, work in by_key.items()})
-        for work in undecided:
-            if work.part.key not in copies:
-                work.replacements, work.state, work.retry_at = [], State.WAITING, now + max(traces.grace_seconds, 1)
-        for key in copies & by_key.keys():
-            by_key[key].replacements = []
-        # A copy that was graded before its turn arrived is deleted. Any part of the batch can carry that.
-        for trace_id, records in self._invocations.in_traces([key[0] for key in copies]).items() if copies else ():
-            ids = [r.invocation.id or "" for r in records if (trace_id, service_key(r.invocation.service)) in copies]
-            batch[0].copies += ids
-
     def _make_record(self, work: PartWork, replacement: Replacement, backfill: BackfillTest, group: _Group) -> None:
         """Add an invocation's record to `work`, and to the group for grading, unless it is stored unchanged."""
         invocation, record = self._sessions.join(replacement.rebuilt.invocation)
@@ -327,18 +222,15 @@ class Processor:
 
     def _grade(self, turns: Sequence[_Ungraded]) -> None:
         """Grade the turns together. If our own code fails, grade each alone, so that one part only is set aside."""
-        try:
+        graded: Sequence[Grades | None] = [None] * len(turns)
+        with suppress(*PROGRAMMING_ERRORS):
             graded = self._grader.grade_all([(turn.invocation, turn.still_valid) for turn in turns])
-        except PROGRAMMING_ERRORS:
-            for turn in turns:
-                self._run_guarded(turn.work, self._add_grades, turn, None)
-        else:
-            for turn, grades in zip(turns, graded, strict=True):
-                self._run_guarded(turn.work, self._add_grades, turn, grades)
+        for turn, grades in zip(turns, graded, strict=True):
+            with turn.work:
+                self._add_grades(turn, grades or self._grader.grade(turn.invocation, turn.still_valid))
 
-    def _add_grades(self, work: PartWork, turn: _Ungraded, grades: Grades | None) -> None:
-        record, invocation, still_valid = turn.record, turn.invocation, turn.still_valid
-        grades = grades or self._grader.grade(invocation, still_valid)
+    def _add_grades(self, turn: _Ungraded, grades: Grades) -> None:
+        work, record, invocation = turn.work, turn.record, turn.invocation
         record.results, record.unscored, record.reference = grades.results, grades.unscored, grades.reference
         record.pending = grades.pending
         for check, trigger in grades.deferred:
@@ -350,35 +242,29 @@ class Processor:
 
     def _finish(self, work: PartWork, mutes: MuteSet) -> Stages[None]:
         """Apply feedback and mutes to a part's new records, and count and encode them."""
-        for record, replaces in work.graded:
-            if replaces:
-                carry_ratings(replaces, record, self._config)
-                record.results += _dropped_tools(replaces, record)
-                record.marks = {key: mark for old in replaces for key, mark in old.marks.items()}
-            dismiss(record, mutes)
-            work.mutes = mutes
-            counted = count_once(record, replaces)
-            work.counted.append(counted)
-            yield
-            if (first := counted.first_seen or counted.first_whole) or counted.results:
-                observation = observation_of(record, counted.results, first=first, was_unfinished=len(replaces))
+        with work:
+            for record, replaces in work.graded:
+                if replaces:
+                    carry_ratings(replaces, record, self._config)
+                    record.results += _dropped_tools(replaces, record)
+                    record.marks = {key: mark for old in replaces for key, mark in old.marks.items()}
+                dismiss(record, mutes)
+                work.mutes = mutes
+                counted = count_once(record, replaces)
+                work.counted.append(counted)
                 yield
-                observation.change = take_change(record)
-                work.observations.append(mutes.versioned(observation))
-            work.observations += corrections(record)
-            yield
-            encoded = encode(record)
-            yield
-            work.rows.append(row := row_of(record, encoded))
-            if abridged := work.abridged.get(record.invocation.id):
-                row.update(columns_of(abridged))
-
-    def _run_guarded(self, work: PartWork, action: Callable[..., None], *args: object) -> None:
-        heartbeat()
-        try:
-            action(work, *args)
-        except PROGRAMMING_ERRORS as error:
-            _set_aside(work, error)
+                if (first := counted.first_seen or counted.first_whole) or counted.results:
+                    observation = observation_of(record, counted.results, first=first, was_unfinished=len(replaces))
+                    yield
+                    observation.change = take_change(record)
+                    work.observations.append(mutes.versioned(observation))
+                work.observations += corrections(record)
+                yield
+                encoded = encode(record)
+                yield
+                work.rows.append(row := row_of(record, encoded))
+                if abridged := work.abridged.get(record.invocation.id):
+                    row.update(columns_of(abridged))
 
     def _wait_for_earlier_claims(self, claim: Claim) -> bool:
         """Wait for earlier work, which may hold a turn that one of these depends on. Says whether it is all done."""
@@ -404,38 +290,8 @@ class Processor:
         self._parts.release(connection, claim, unsettled, now + self._traces.late_seconds)
 
 
-def _guarded(work: PartWork, task: Stages[None]) -> Stages[None]:
-    try:
-        yield from task
-    except PROGRAMMING_ERRORS as error:
-        _set_aside(work, error)
-
-
-def _set_aside(work: PartWork, error: Exception) -> None:
-    """Give up on a part on which our own code has failed, since it would fail the same way again."""
-    log.error("trace %s is set aside: %s", work.part.key[0].hex(), describe_error(error))
-    work.state, work.replacements, work.graded = State.SET_ASIDE, [], []
-
-
-def _in_groups(batch: Sequence[PartWork]) -> Iterator[list[PartWork]]:
-    """Split a batch into the parts that are rebuilt together. They are few, as all their spans are held at once."""
-    group: list[PartWork] = []
-    size = 0
-    for work in batch:
-        if group and (len(group) >= _GROUP_TURNS or size + work.part.size > _GROUP_BYTES):
-            yield group
-            group, size = [], 0
-        group.append(work)
-        size += work.part.size
-    yield group
-
-
 def _feedback(record: Record) -> object:
     return record.ratings, record.marks, [each for each in record.results if each.dismissed]
-
-
-def _is_due(rebuilt: RebuiltInvocation) -> bool:
-    return rebuilt.rooted or rebuilt.ended
 
 
 def _dropped_tools(replaces: Sequence[Record], record: Record) -> tuple[Result, ...]:

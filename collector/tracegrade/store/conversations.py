@@ -20,7 +20,7 @@ from tracegrade.store.cursors import beyond, cursor_at
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
 from tracegrade.store.invocations import moment_at
-from tracegrade.store.record_rows import ROWS_PER_READ, shortened, stored_records
+from tracegrade.store.record_rows import ROWS_PER_READ, shortened, stored_with_ids
 from tracegrade.store.schema import invocations as table
 from tracegrade.store.schema import score_names
 from tracegrade.store.search import search_deadline, walk
@@ -147,8 +147,8 @@ def conversations(database: Database, keys: Sequence[int], declared_scores: Coll
         for row in connection.execute(turns.where(column.session_key.in_(among), sa.tuple_(*place).in_(places))):
             outer[row.session_key].append(row)
     pairs = {key: (min(rows, key=_in_time), max(rows, key=_in_time)) for key, rows in outer.items()}
-    wanted = list({(row.trace_id, row.span_id) for pair in pairs.values() for row in pair})
-    outlines = {each.id: each for each in map(_outline, stored_records(database, wanted))}
+    wanted = {(row.trace_id + row.span_id).hex() for pair in pairs.values() for row in pair}
+    outlines = {each.id: each for each in map(_outline, stored_with_ids(database, wanted))}
     found = []
     for key in keys:
         ids = [(row.trace_id + row.span_id).hex() for row in pairs.get(key, ())]

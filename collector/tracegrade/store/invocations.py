@@ -31,8 +31,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _SESSION_ROWS_AT_ONCE = 5000
 _APART_FROM_RESULTS = {"trace_id", "span_id", "abridged", "digest"}
-_RECORDS = sa.select(table.c.trace_id, table.c.span_id, table.c.record)
-_LOCKED_RECORDS = _RECORDS.order_by(*table.primary_key.columns).with_for_update()
+_LOCKED_RECORDS = sa.select(table.c.record).order_by(*table.primary_key.columns).with_for_update()
 _IN_TRACES = sa.select(table.c.trace_id, table.c.record).where(among(table.c.trace_id, "traces"))
 _SESSION_ENTRIES = sa.select(
     table.c.session_key, table.c.started_at, table.c.trace_id, table.c.span_id, table.c.revision, table.c.needs_earlier
@@ -134,9 +133,8 @@ class Invocations:
                     found[trace_id].append(decode(record))
         return found
 
-    def with_ids(self, ids: Collection[str]) -> dict[str, Record]:
-        with self._database.reading() as connection:
-            return _read(connection, _RECORDS, ids)
+    def with_ids(self, ids: Iterable[str]) -> dict[str, Record]:
+        return _by_id(map(decode, stored_with_ids(self._database, ids)))
 
     def sample_with_ids(self, ids: Iterable[str]) -> Iterator[Record]:
         """Like `with_ids`, but each record is read when it is asked for, and of very large ones only the first."""
@@ -144,7 +142,7 @@ class Invocations:
 
     def light_with_ids(self, ids: Iterable[str]) -> dict[str, Record]:
         """Like `with_ids`, for a caller that keeps many records, stores none, and reads no long result."""
-        return {each.invocation.id or "": each for each in light_sample(stored_with_ids(self._database, ids))}
+        return _by_id(light_sample(stored_with_ids(self._database, ids)))
 
     def words_before(self, service: str | None, before: tuple[int, str], limit: int) -> list[tuple[int, str, Words]]:
         """Return the start, id and words of a service's invocations before a start and id, the newest first."""
@@ -158,7 +156,10 @@ class Invocations:
 
     def lock(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, Record]:
         """Read records in order to change them in this transaction."""
-        return _read(connection, _LOCKED_RECORDS, ids)
+        found: dict[str, Record] = {}
+        for some in in_slices(list(map(split_id, ids))):
+            found |= _by_id(map(decode, connection.scalars(_LOCKED_RECORDS.where(*among_keys(some))).all()))
+        return {each: found[each] for each in ids if each in found}
 
     def get(self, invocation_id: str) -> Record | None:
         """Find an invocation by its id, or by one that it used to have."""
@@ -191,9 +192,5 @@ class Invocations:
         return {key: sorted(entries) for key, entries in found.items()}
 
 
-def _read(connection: sa.Connection, query: sa.Select[Any, Any, Any], ids: Collection[str]) -> dict[str, Record]:
-    found = {}
-    for some in in_slices([split_id(invocation_id) for invocation_id in ids]):
-        for trace_id, span_id, record in connection.execute(query.where(*among_keys(some))).all():
-            found[(trace_id + span_id).hex()] = decode(record)
-    return {invocation_id: found[invocation_id] for invocation_id in ids if invocation_id in found}
+def _by_id(records: Iterable[Record]) -> dict[str, Record]:
+    return {each.invocation.id or "": each for each in records}

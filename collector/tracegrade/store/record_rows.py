@@ -50,15 +50,6 @@ def among_keys(keys: Sequence[tuple[bytes, bytes]]) -> tuple[sa.ColumnElement[bo
     return table.c.trace_id.in_({trace for trace, _ in keys}), unindexed.in_({span for _, span in keys})
 
 
-def stored_records(database: Database, keys: Sequence[tuple[bytes, bytes]]) -> Iterator[bytes]:
-    """Yield the records with these trace and span ids, in that order. They must be no more than a page's worth."""
-    query = sa.select(*KEY_AND_RECORD).where(*among_keys(keys))
-    with database.reading() as connection:
-        rows = {(row.trace_id, row.span_id): row for row in connection.execute(query)}
-        for _, stored in with_records(connection, [rows[key] for key in keys if key in rows]):
-            yield stored
-
-
 def stored_with_ids(database: Database, ids: Iterable[str]) -> Iterator[bytes]:
     """Yield the records that exist, in that order, with no connection held in between."""
     keys = list(map(split_id, ids))
@@ -68,7 +59,11 @@ def stored_with_ids(database: Database, ids: Iterable[str]) -> Iterator[bytes]:
             found = connection.execute(sa.select(*KEY_AND_RECORD).where(*among_keys(some)))
             small = {(row.trace_id, row.span_id): row.record for row in found}
         for key in filter(small.__contains__, some):
-            yield from [small[key]] if small[key] else list(stored_records(database, [key]))
+            if not (stored := small[key]):
+                with database.reading() as connection:
+                    stored = connection.scalar(_RECORD, {"trace": key[0], "span": key[1]})
+            if stored:
+                yield stored
 
 
 def up_to(limit: int, stored: Iterable[bytes]) -> Iterator[bytes]:

@@ -16,9 +16,8 @@ from tracegrade.service.web.pages.rendering import link, render
 from tracegrade.store.counting import Progress, Total, count, progress
 from tracegrade.store.database import Database
 from tracegrade.store.filter import Filter
-from tracegrade.store.invocations import split_id
 from tracegrade.store.record import Record, decode
-from tracegrade.store.record_rows import brief_of, stored_records
+from tracegrade.store.record_rows import brief_of, stored_with_ids
 from tracegrade.store.review_queues import MAX_LENGTH, matching_ids
 from tracegrade.store.reviews import Reviews
 from tracegrade.store.search import search
@@ -51,8 +50,8 @@ def listing(
 ) -> Listing:
     """Read the page that follows `cursor`, or the one that precedes `before`, going on from an earlier `onward`."""
     onward, backwards = onward or {}, bool(before)
-    keys = list(map(split_id, re.findall("[0-9a-f]{48}", onward.get("found", ""))[: _PAGE_SIZE - 1]))
-    records = [brief_of(decode(stored)) for stored in stored_records(database, keys)] if keys else []
+    ids = re.findall("[0-9a-f]{48}", onward.get("found", ""))[: _PAGE_SIZE - 1]
+    records = [brief_of(decode(stored)) for stored in stored_with_ids(database, ids)]
     start = onward.get("resume") or before or cursor
     page = search(database, wanted, _PAGE_SIZE - len(records), start, oldest_first=backwards, brief=True)
     records += page.records
