@@ -24,6 +24,14 @@ def test_workers_that_claim_at_once_never_share_a_part(database, monkeypatch):
     assert len(keys) == len(set(keys)) == 40
 
 
+def test_two_claims_that_draw_the_same_token_do_not_settle_each_other(database, monkeypatch):
+    monkeypatch.setattr(part_queue, "new_token", lambda: 7)
+    pipeline = ready(database, 2)
+    for claim in [pipeline.leases.claim(pipeline.now, 1) for _ in range(2)]:
+        pipeline.processor.commit(claim, pipeline.processor.prepare(claim))
+    assert len(pipeline.records()) == 2
+
+
 def test_a_writer_whose_lease_was_taken_over_writes_and_counts_nothing(database):
     pipeline = ready(database)
     stalled = pipeline.new_processor()

@@ -279,15 +279,17 @@ class Processor:
         return not self._parts.was_overtaken(claim)
 
     def _release(self, connection: Connection, claim: Claim, batch: Sequence[PartWork], now: float) -> None:
-        unsettled = {}
-        for work in batch:
-            if work.put_back:
-                unsettled[work.part.key] = State.WAITING, work.part.due_at
-            elif work.state is State.WAITING:
-                unsettled[work.part.key] = work.state, work.retry_at or work.part.last_at + self._traces.idle_seconds
-            elif work.state is State.SET_ASIDE:
-                unsettled[work.part.key] = work.state, now + _SET_ASIDE_SECONDS
-        self._parts.release(connection, claim, unsettled, now + self._traces.late_seconds)
+        due = {
+            work.part.key: work.part.due_at
+            if work.put_back
+            else work.retry_at or work.part.last_at + self._traces.idle_seconds
+            for work in batch
+            if work.put_back or work.state is State.WAITING
+        }
+        self._parts.requeue(connection, claim, due)
+        for state, kept in ((State.SETTLED, self._traces.late_seconds), (State.SET_ASIDE, _SET_ASIDE_SECONDS)):
+            keys = [work.part.key for work in batch if work.state is state and work.part.key not in due]
+            self._parts.release(connection, claim, keys, state, now + kept)
 
 
 def _feedback(record: Record) -> object:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -33,16 +32,20 @@ _DUE = (
     .limit(sa.bindparam("limit"))
     .with_for_update(skip_locked=True)
 )
-# The state lets the index find a lease's parts, which is far cheaper than naming them.
-_IS_LEASED = parts.c.state == State.LEASED.value
-_HELD = sa.select(*_KEY).where(_IS_LEASED, parts.c.lease == sa.bindparam("lease")).order_by(*_KEY).with_for_update()
+_HELD = (
+    sa.select(*_KEY)
+    .where(among(parts.c.trace_id, "traces"), parts.c.lease == sa.bindparam("lease"))
+    .order_by(*_KEY)
+    .with_for_update()
+)
+_CHOSEN = among(parts.c.trace_id, "traces") & (parts.c.service_key == sa.bindparam("service"))
 _CLAIM = (
     _LEASES.claim(sa.bindparam("token"), sa.bindparam("now", type_=sa.Double))
     .values(state=State.LEASED.value, attempts=parts.c.attempts + 1)
-    .where(among(parts.c.trace_id, "traces"), parts.c.service_key == sa.bindparam("service"))
+    .where(_CHOSEN)
 )
 _RELEASE = _LEASES.release(sa.bindparam("token"), sa.bindparam("due")).values(state=sa.bindparam("next"), attempts=0)
-_RELEASE_ALL, _RELEASE_ONE = _RELEASE.where(_IS_LEASED), _RELEASE.where(by_key(parts))
+_RELEASE_CHOSEN, _RELEASE_ONE = _RELEASE.where(_CHOSEN), _RELEASE.where(by_key(parts))
 _BACKLOG = (
     sa.select(parts.c.state, sa.func.count(), sa.func.sum(sa.case((_IS_DUE, 1), else_=0)), sa.func.min(parts.c.wake_at))
     .where(parts.c.state.in_(_UNFINISHED))
@@ -118,32 +121,32 @@ class PartQueue:
                 batch.append(Part((trace_id, service), first_at, last_at, due_at, attempts, cut, size))
             if not batch:
                 return None
-            lease, by_service = new_token(), defaultdict(list)
-            for trace_id, service in (part.key for part in batch):
-                by_service[service].append(trace_id)
-            for service, trace_ids in by_service.items():
-                connection.execute(_CLAIM, {"traces": trace_ids, "service": service, "token": lease, "now": now})
+            lease = new_token()
+            _run(connection, _CLAIM, [part.key for part in batch], token=lease, now=now)
         return Claim(lease, batch, exhaustive=not expired and len(batch) == len(rows) < limit)
 
     def renew(self, claim: Claim, now: float) -> None:
         with self._database.writing() as connection:
-            self.hold(connection, claim)  # Takes the locks in key order, as the receivers do.
-            connection.execute(_LEASES.renew(claim.lease, now).where(_IS_LEASED))
+            _run(connection, _LEASES.renew(claim.lease, now).where(_CHOSEN), self.hold(connection, claim))
 
     def hold(self, connection: sa.Connection, claim: Claim) -> set[PartKey]:
         """Lock and return the claim's parts that its lease still covers."""
-        return {(trace_id, service) for trace_id, service in connection.execute(_HELD, {"lease": claim.lease}).all()}
+        held = connection.execute(_HELD, {"traces": [part.key[0] for part in claim.parts], "lease": claim.lease})
+        return {(trace_id, service) for trace_id, service in held.all()}
 
     def release(
-        self, connection: sa.Connection, claim: Claim, unsettled: Mapping[PartKey, tuple[State, float]], until: float
+        self, connection: sa.Connection, claim: Claim, keys: Collection[PartKey], state: State, wake_at: float
     ) -> None:
-        """End the lease. `unsettled` gives some parts a state and a `wake_at`. The rest are settled `until`."""
+        """End the lease on finished parts, which stay in `state` until `wake_at`."""
+        _run(connection, _RELEASE_CHOSEN, keys, token=claim.lease, due=wake_at, next=state.value)
+
+    def requeue(self, connection: sa.Connection, claim: Claim, due: Mapping[PartKey, float]) -> None:
+        """End the lease on unfinished parts, each of which can be claimed again at its own time."""
         rows = [
-            {**key, "token": claim.lease, "due": at, "next": state.value}
-            for key, (state, at) in zip(key_parameters(list(unsettled)), unsettled.values(), strict=True)
+            {**key, "token": claim.lease, "due": at, "next": State.WAITING.value}
+            for key, at in zip(key_parameters(list(due)), due.values(), strict=True)
         ]
         execute_many(connection, _RELEASE_ONE, rows)
-        connection.execute(_RELEASE_ALL, {"token": claim.lease, "due": until, "next": State.SETTLED.value})
 
     def reopen(self, connection: sa.Connection, keys: Collection[PartKey], now: float) -> None:
         """Queue settled parts to be rebuilt, if their spans are still kept."""
@@ -155,12 +158,12 @@ class PartQueue:
         """Free the parts of one lease, or of all, whose holder is known to be dead. The attempt still counts."""
         update = _LEASES.revoke(now) if lease is None else _LEASES.release(lease, now)
         with self._database.writing() as connection:
-            connection.execute(update.where(_IS_LEASED))
+            connection.execute(update.where(parts.c.state == State.LEASED.value))
 
     def has_earlier(self, claim: Claim, now: float) -> bool:
         """Say whether a claim made before this one, on any of its services, is still being worked on."""
         query = sa.select(parts.c.lease).where(
-            _IS_LEASED,
+            parts.c.state == State.LEASED.value,
             parts.c.wake_at > now,
             parts.c.lease < claim.lease,
             parts.c.service_key.in_({part.key[1] for part in claim.parts}),
@@ -195,3 +198,12 @@ class PartQueue:
             rows = {state: rest for state, *rest in connection.execute(_BACKLOG, {"now": now})}
         queued, ready, oldest = rows.get(State.WAITING, (0, 0, now))
         return Backlog(queued - ready, ready, rows.get(State.LEASED, (0,))[0], max(0.0, now - oldest))
+
+
+def _run(connection: sa.Connection, update: sa.Update, keys: Collection[PartKey], **values: float) -> None:
+    """Apply an update of `_CHOSEN` parts, with one statement for each service: far cheaper than one for each part."""
+    by_service: dict[int, list[bytes]] = {}
+    for trace_id, service in keys:
+        by_service.setdefault(service, []).append(trace_id)
+    for service, trace_ids in by_service.items():
+        connection.execute(update, {"traces": trace_ids, "service": service, **values})
