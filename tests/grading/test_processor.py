@@ -12,9 +12,11 @@ from tests.support.pipeline import GRACE, IDLE, LATE, Pipeline, result_of
 from tests.support.spans import agent, chat, log, says, span, user
 from tests.support.turns import quote, turn
 from tracegrade.grading import processor, rebuilder
+from tracegrade.grading.part_work import PartWork, in_groups
 from tracegrade.grading.plan import Plan
 from tracegrade.store.invocations import Invocations
 from tracegrade.store.migrate import open_store
+from tracegrade.store.part_queue import Part
 
 DETAILS = "gen_ai.client.inference.operation.details"
 
@@ -204,6 +206,11 @@ def test_turns_graded_together_get_their_own_results_and_one_that_breaks_is_set_
         counts = {record.invocation.trace_id: len(record.results) for record in pipeline.wait()}
     assert counts == {trace_id("short"): 2, trace_id("first"): 10, trace_id("second"): 10}
     assert sum(tally.set_aside for tally in pipeline.tallies) == 1
+
+
+def test_a_large_part_is_rebuilt_alone_and_small_ones_in_bounded_groups():
+    batch = [PartWork(Part((b"", 0), 0, 0, 0, 0, False, size)) for size in (9, 5 << 20, *[9] * 65)]
+    assert [len(group) for group in in_groups(batch)] == [1, 1, 64, 1]
 
 
 def test_a_part_on_which_the_rebuild_fails_is_set_aside_alone(database, monkeypatch, caplog):

@@ -80,8 +80,9 @@ def in_groups(batch: Sequence[PartWork]) -> Iterator[list[PartWork]]:
     group: list[PartWork] = []
     size = 0
     for work in batch:
-        group.append(work)
-        if is_full(len(group), size := size + work.part.size):
+        if group and is_full(len(group), size + work.part.size):
             yield group
             group, size = [], 0
+        group.append(work)
+        size += work.part.size
     yield group
