@@ -1,3 +1,4 @@
+import math
 import os
 
 import pytest
@@ -17,6 +18,12 @@ for name in [name for name in os.environ if name.startswith(("OTEL_", "TRACEGRAD
 os.environ.update(NO_PROXY="127.0.0.1,localhost", no_proxy="127.0.0.1,localhost", DO_NOT_TRACK="1")
 # The one exception is the download of the models that the tests name.
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1")
+
+
+@pytest.fixture(autouse=True)
+def searches_ignore_the_clock(monkeypatch):
+    """A busy machine would end a page early. Tests of that set their own limit."""
+    monkeypatch.setattr("tracegrade.store.search._SEARCH_SECONDS", math.inf)
 
 
 @pytest.fixture(scope="session")
