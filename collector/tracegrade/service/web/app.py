@@ -81,6 +81,7 @@ def web_app(
     app.add_routes(agent_routes(database))
     app.add_routes(agent_page_routes(database, config))
     findings = RecentFindings(database, registry)
+    app.on_cleanup.append(lambda _: asyncio.to_thread(findings.close))
     app.add_routes(overview_routes(database, config, findings))
     app.add_routes(overview_page_routes(database, config, findings, bound))
     app.add_routes(connect_routes(bound))

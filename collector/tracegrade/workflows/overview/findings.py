@@ -50,6 +50,10 @@ class RecentFindings:
             _log.warning("doctor's findings could not be renewed: %s", type(error).__name__)
         return self._latest
 
+    def close(self) -> None:
+        """Wait for a renewal under way, which would otherwise open the store again after it is closed."""
+        self._thread.shutdown()
+
     def _renew(self, delay: float) -> None:
         time.sleep(delay)
         report = examine(self._database)
