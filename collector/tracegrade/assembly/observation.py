@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import lru_cache
 
 from tracegrade.assembly.request_words import request_of
 from tracegrade.durations import DAY
@@ -21,12 +20,9 @@ _MAX_SECONDS = 30 * DAY
 
 
 def agent_key_of(invocation: Invocation) -> AgentKey:
-    return _agent_key(invocation.service, invocation.environment, invocation.agent)
-
-
-@lru_cache(maxsize=64)
-def _agent_key(*labels: str | None) -> AgentKey:
-    return AgentKey.of(*map(column_text, labels))
+    return AgentKey.of(
+        column_text(invocation.service), column_text(invocation.environment), column_text(invocation.agent)
+    )
 
 
 def seconds_of(invocation: Invocation) -> float | None:

@@ -147,11 +147,12 @@ def conversations(database: Database, keys: Sequence[int], declared_scores: Coll
         for row in connection.execute(turns.where(column.session_key.in_(among), sa.tuple_(*place).in_(places))):
             outer[row.session_key].append(row)
     pairs = {key: (min(rows, key=_in_time), max(rows, key=_in_time)) for key, rows in outer.items()}
-    wanted = {(row.trace_id + row.span_id).hex() for pair in pairs.values() for row in pair}
+    ids_of = {key: [(row.trace_id + row.span_id).hex() for row in pair] for key, pair in pairs.items()}
+    wanted = {each for ids in ids_of.values() for each in ids}
     outlines = {each.id: each for each in map(_outline, stored_with_ids(database, wanted))}
     found = []
     for key in keys:
-        ids = [(row.trace_id + row.span_id).hex() for row in pairs.get(key, ())]
+        ids = ids_of.get(key, [])
         if groups[key] and ids and all(each in outlines for each in ids):  # Retention may just have deleted some.
             found.append(_summed_up(groups[key], pairs[key], outlines[ids[0]], outlines[ids[1]], outside))
     return found

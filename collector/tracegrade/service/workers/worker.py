@@ -77,7 +77,7 @@ class _Worker:
         self._scores = ScoreDelivery(database, config, self._grader.plan.names, self._grader.plan.aggregates)
         self._mute_backfill = MuteBackfill(database, Mutes(database, self._grader.plan.aggregates))
         self._claim: Claim | None = None
-        self._lag_to_join, self._joined = _STANDBY_SECONDS if standby else 0.0, False
+        self._standby = standby
         self._renewed_at = self._periodic_at = self._expired_at = self._detected_at = -math.inf
         # What arrives during a pause is not ready before its grace period is over.
         self._max_pause = min(max(config.traces.grace_seconds, _GATHER_SECONDS), _MAX_PAUSE_SECONDS)
@@ -92,19 +92,20 @@ class _Worker:
             mutes = self._grader.plan.config.mutes
             self._parent.with_retry(lambda: MuteStore(self._database).configure(mutes, time.time()))
             self._parent.report()
-            pause = 0.0
+            pause, busy = 0.0, False
             while not self._pipe.poll(pause):
                 self._on_heartbeat()
-                resume_at = time.monotonic() + (wait := self._work_if_due())
+                lag = _STANDBY_SECONDS if self._standby and not busy else 0.0
+                resume_at = time.monotonic() + (wait := self._work_if_due(lag))
+                busy = not wait
                 if time.monotonic() - self._periodic_at >= _PERIODIC_SECONDS:
-                    self._run_periodic_tasks(busy=not wait)
+                    self._run_periodic_tasks(busy=busy)
                 pause = max(0.0, resume_at - time.monotonic())
         with contextlib.suppress(StoreUnavailableError):  # The leader lease then expires by itself.
             self._reader.release_lease()
 
-    def _work_if_due(self) -> float:
-        """Do a batch, if one is ready. Returns how long after its start the next may begin."""
-        lag, self._joined = 0.0 if self._joined else self._lag_to_join, False
+    def _work_if_due(self, lag: float) -> float:
+        """Do a batch, if one has been ready for `lag` seconds. Returns how long after its start the next may begin."""
         if (wait := self._parent.with_retry(self._parts.next_due) + lag - time.time()) > 0:
             return min(max(wait, _GATHER_SECONDS), self._max_pause)
         claim = self._claim = self._parent.with_retry(self._processor.claim)
@@ -116,7 +117,6 @@ class _Worker:
         committed = self._parent.with_retry(lambda: self._processor.commit(claim, batch))
         self._claim = self._parent.lease = None
         self._parent.publish(committed, self._emit_events)
-        self._joined = not claim.exhaustive
         return _GATHER_SECONDS if claim.exhaustive else 0
 
     def _run_periodic_tasks(self, *, busy: bool) -> None:
